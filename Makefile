@@ -1,0 +1,105 @@
+# make setup   install what is missing (Debian, Ubuntu)      make test    unit and integration tests
+# make         build/bin/tomod                               make lint    formatters and linters
+# make demo    simulate a scan and reconstruct it            make bench   time the main ops
+# make dist    a folder that runs without installing         make format  reformat the sources
+
+BUILD ?= build
+# Debian's own interpreter, which is the one that sees the packages that `make setup` installs.
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
+
+PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libpng
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
+            -Wstrict-prototypes -Wmissing-prototypes
+# Libraries' headers count as system headers, so that only our code is held to the warnings.
+COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -I. -isystem /usr/include/vkFFT \
+          $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)) $(WARNINGS)
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
+
+SOURCES := $(wildcard lib/*/*.c server/*.c server/*/*.c)
+KERNELS := $(wildcard kernels/*.cl)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/kernels.o
+SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
+TOMOD := $(BUILD)/bin/tomod
+UNIT_TESTS := $(BUILD)/bin/unit-tests
+
+.PHONY: all setup libraries demo test test-unit test-integration bench dist lint format clean
+.DELETE_ON_ERROR:
+
+all: $(TOMOD)
+
+setup:
+	@config/setup.sh
+
+libraries:
+	@pkg-config --exists --print-errors $(PACKAGES) || { echo 'Run "make setup" first.' >&2; exit 1; }
+
+$(TOMOD): $(OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(UNIT_TESTS): $(UNIT_OBJECTS) $(SHARED_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/obj/%.o: %.c Makefile | libraries
+	@mkdir -p $(@D)
+	@echo "cc   $<"
+	@$(CC) $(COMPILE) $(CFLAGS) $(OWN_CFLAGS) -MMD -MP -c -o $@ $<
+
+# VkFFT is a megabyte of code that only writes kernels; optimising it takes minutes and gains nothing.
+$(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS = -O0 -g0 -U_FORTIFY_SOURCE -w
+
+$(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | libraries
+	@mkdir -p $(@D)
+	@echo "embed kernels"
+	@kernels/embed.sh $(KERNELS) >$(@:.o=.c)
+	@$(CC) $(COMPILE) $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+
+demo: $(TOMOD)
+	@clients/curl/demo.sh $(TOMOD) $(BUILD)/demo
+
+test: test-integration
+
+test-unit: $(UNIT_TESTS)
+	$(UNIT_TESTS)
+
+test-integration: $(TOMOD) test-unit
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+bench: $(TOMOD)
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.bench $(BENCH_FLAGS)
+
+dist: $(TOMOD)
+	@config/dist.sh $(TOMOD) $(BUILD)/dist/tomod
+
+C_FILES = $(SOURCES) $(UNIT_SOURCES) $(wildcard lib/*/*.h server/*.h server/*/*.h tests/unit/*.h)
+SCRIPTS = .ci/run $(wildcard */*.sh clients/curl/*.sh)
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES))
+
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@echo "tidy $<"
+	@clang-tidy --quiet $< -- $(COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+lint: $(TIDY_STAMPS)
+	clang-format --dry-run --Werror $(C_FILES) $(KERNELS)
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+	ruff check .
+	ruff format --check .
+	mypy
+
+format:
+	clang-format -i $(C_FILES) $(KERNELS)
+	ruff format .
+
+clean:
+	rm -rf $(BUILD)

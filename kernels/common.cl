@@ -1,0 +1,24 @@
+// Indexing for kernels that give each element a work-item.
+
+// A strided array of three axes: their strides and its offset, in elements. See ARG_TENSOR.
+typedef long4 Strides;
+
+inline long offset_of(Strides strides, long i, long j, long k) {
+    return strides.s3 + i * strides.s0 + j * strides.s1 + k * strides.s2;
+}
+
+#define LINE_ITEMS 128 // mirrors lib/device/launch.c
+#define LINES_KERNEL kernel __attribute__((reqd_work_group_size(LINE_ITEMS, 1, 1))) void
+
+// A work-item's element in a launch from launch_lines; x may be past the line's end. The grid has
+// one axis because GPUs limit the others to 65535 groups.
+typedef struct {
+    uint line;
+    int x;
+} Place;
+
+inline Place place_in_lines(int width) {
+    uint groups_per_line = (width + LINE_ITEMS - 1) / LINE_ITEMS, group = get_group_id(0);
+    Place place = {group / groups_per_line, group % groups_per_line * LINE_ITEMS + get_local_id(0)};
+    return place;
+}

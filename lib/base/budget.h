@@ -1,0 +1,26 @@
+// Counted memory. Drivers allocate lazily and Linux overcommits, so only our own count says no.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name; // "device" or "host", as in the flag that sets the limit
+    int64_t limit;
+    _Atomic int64_t used;
+    // Frees something, or returns false. Called with no lock held, from whichever thread is short.
+    bool (*reclaim)(void *context);
+    void *reclaim_context;
+} Budget;
+
+// Takes bytes only if they are free now.
+bool budget_try(Budget *budget, int64_t bytes);
+// Takes bytes, reclaiming as needed.
+bool budget_take(Budget *budget, int64_t bytes, Error *error);
+void budget_give(Budget *budget, int64_t bytes);
+
+// Host memory that counts against a budget.
+void *budget_allocate(Budget *budget, int64_t bytes, Error *error);
+void budget_free(Budget *budget, void *memory, int64_t bytes);

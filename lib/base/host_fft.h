@@ -1,0 +1,20 @@
+// A float64 FFT of power-of-two length on the host, for tables and short profiles, where a plan
+// on the device would take far longer than the work and float32 would not do.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <complex.h>
+#include <stdint.h>
+
+typedef struct {
+    int64_t length;
+    double complex *roots; // exp(-2 pi i k / length) for every k under length
+} HostFft;
+
+bool host_fft_plan(HostFft *fft, int64_t length, Error *error);
+void host_fft_release(HostFft *fft);
+// Forward, in place, unscaled.
+void host_fft(const HostFft *fft, double complex *values);
+// `index` with its log2(length) bits in the opposite order.
+int64_t bit_reversed(int64_t index, int64_t length);

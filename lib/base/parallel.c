@@ -1,0 +1,55 @@
+#include "lib/base/parallel.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+
+#include <pthread.h>
+
+// More threads than this do not read a cached file or copy memory any faster.
+#define MOST_THREADS 8
+
+typedef struct {
+    ParallelPart run;
+    void *context;
+    int64_t first, end;
+    pthread_t thread;
+    bool has_thread, ok;
+    Error error;
+} Part;
+
+static void *run_part(void *argument) {
+    Part *part = argument;
+    part->ok = part->run(part->context, part->first, part->end, &part->error);
+    return NULL;
+}
+
+bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error) {
+    int64_t wanted = count / max64(grain, 1);
+    if (wanted < 2) {
+        return part(context, 0, count, error);
+    }
+    int64_t threads = min64(wanted, min64(system_cpu_count(), MOST_THREADS));
+    Part parts[MOST_THREADS];
+    for (int64_t i = threads - 1; i >= 0; i--) {
+        parts[i] = (Part){.run = part,
+                          .context = context,
+                          .first = count * i / threads,
+                          .end = count * (i + 1) / threads};
+        parts[i].has_thread =
+            i > 0 && pthread_create(&parts[i].thread, NULL, run_part, &parts[i]) == 0;
+        if (!parts[i].has_thread) {
+            run_part(&parts[i]);
+        }
+    }
+    bool ok = true;
+    for (int64_t i = 0; i < threads; i++) {
+        if (parts[i].has_thread) {
+            pthread_join(parts[i].thread, NULL);
+        }
+        if (ok && !parts[i].ok) {
+            *error = parts[i].error;
+            ok = false;
+        }
+    }
+    return ok;
+}

@@ -1,0 +1,11 @@
+// Sharing a loop on the host between threads.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdint.h>
+
+typedef bool (*ParallelPart)(void *context, int64_t first, int64_t end, Error *error);
+
+// Covers [0, count) with parts of at least `grain`, one to a thread. Reports the first failure.
+bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error);

@@ -1,0 +1,17 @@
+// What this process is given: clocks, processors and memory.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdint.h>
+
+// Seconds from an arbitrary start; never goes back.
+double system_seconds(void);
+int system_cpu_count(void);
+// The machine's memory, or this process's control group's if that is less, as under Slurm.
+int64_t system_memory_bytes(void);
+
+// Zeroed memory for bookkeeping, outside the budgets; free() it. NULL with an error.
+void *allocate(int64_t count, int64_t size, Error *error);
+// Uninitialised, page-aligned memory for array data, on huge pages where it can be; free() it.
+void *allocate_pages(int64_t bytes, Error *error);

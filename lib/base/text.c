@@ -1,0 +1,144 @@
+#include "lib/base/text.h"
+
+#include "lib/base/numbers.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void text_append(char *buffer, size_t size, const char *format, ...) {
+    size_t used = strlen(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(buffer + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+bool text_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *ending) {
+    size_t length = strlen(text);
+    size_t wanted = strlen(ending);
+    return length >= wanted && strcasecmp(text + length - wanted, ending) == 0;
+}
+
+// The length of the UTF-8 sequence at `at`, or 0 if it is not one.
+static int sequence_length(const unsigned char *at) {
+    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (at[0] < 0x80) {
+        return 1;
+    }
+    int length = __builtin_clz(~((uint32_t)at[0] << 24));
+    if (length < 2 || length > 4) {
+        return 0;
+    }
+    uint32_t point = at[0] & (0x7FU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((at[i] & 0xC0) != 0x80) {
+            return 0;
+        }
+        point = point << 6 | (at[i] & 0x3FU);
+    }
+    bool surrogate = point >= 0xD800 && point < 0xE000;
+    return point >= LEAST[length] && point <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+void text_repair_utf8(char *text) {
+    while (*text) {
+        int length = sequence_length((const unsigned char *)text);
+        if (length == 0) {
+            *text++ = '?';
+        }
+        text += length;
+    }
+}
+
+bool parse_integer(const char *text, int64_t *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return end != text && !*end && errno == 0;
+}
+
+bool parse_finite(const char *text, double *value) {
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return end != text && !*end && isfinite(*value);
+}
+
+bool parse_bytes(const char *text, int64_t *bytes) {
+    static const char UNITS[] = "KMGT";
+    char *end = NULL;
+    double value = strtod(text, &end);
+    if (end == text) {
+        return false;
+    }
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(UNITS, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        value = ldexp(value, 10 * (int)(unit - UNITS + 1));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    end += *end == 'B';
+    if (*end || !(value >= 0 && value < 0x1p60)) {
+        return false;
+    }
+    *bytes = (int64_t)value;
+    return true;
+}
+
+ShortText format_bytes(int64_t bytes) {
+    static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    while (value >= 1024 && unit + 1 < COUNT_OF(UNITS)) {
+        value /= 1024;
+        unit++;
+    }
+    ShortText result;
+    snprintf(result.text, sizeof result.text, "%.4g %s", value, UNITS[unit]);
+    return result;
+}
+
+// Edits from one name to the other, ignoring case; swapping two neighbours is one edit.
+static int edit_distance(const char *a, const char *b) {
+    enum { LONGEST = 40 };
+    int rows = (int)strnlen(a, LONGEST);
+    int columns = (int)strnlen(b, LONGEST);
+    int cost[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            int differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+            int64_t best =
+                min64(cost[i - 1][j - 1] + differs, min64(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+                best = min64(best, cost[i - 2][j - 2] + 1);
+            }
+            cost[i][j] = (int)best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+void nearest_name_offer(NearestName *nearest, const char *candidate) {
+    int distance = edit_distance(nearest->typed, candidate);
+    // "rotation_center" is nearer to "center" than its edits say.
+    if (strlen(nearest->typed) > 2 &&
+        (strcasestr(nearest->typed, candidate) || strcasestr(candidate, nearest->typed))) {
+        distance = (int)min64(distance, 2);
+    }
+    if (!nearest->best || distance < nearest->distance) {
+        nearest->best = candidate;
+        nearest->distance = distance;
+    }
+}

@@ -1,0 +1,154 @@
+#include "lib/device/buffer.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+#include "lib/base/text.h"
+
+#include <stdlib.h>
+
+#define GRANULE 256 // also keeps the size from being zero, which OpenCL refuses
+#define MOST_POOLED 64
+
+void buffer_settle(Buffer *buffer) {
+    if (buffer->last_use) {
+        clWaitForEvents(1, &buffer->last_use);
+        clReleaseEvent(buffer->last_use);
+        buffer->last_use = NULL;
+    }
+}
+
+static void destroy(Buffer *buffer) {
+    buffer_settle(buffer);
+    if (buffer->memory) {
+        clReleaseMemObject(buffer->memory);
+    }
+    budget_give(&buffer->device->budget, buffer->bytes);
+    free(buffer->pages);
+    free(buffer);
+}
+
+// Takes the oldest buffer of `bytes`, or of any size for 0, if the pool has over `least` buffers.
+static Buffer *take_from_pool(Device *device, int64_t bytes, int least) {
+    pthread_mutex_lock(&device->pool_lock);
+    Buffer **found = NULL;
+    int count = 0;
+    for (Buffer **link = &device->pool; *link; link = &(*link)->next) {
+        found = bytes == 0 || (*link)->bytes == bytes ? link : found;
+        count++;
+    }
+    Buffer *buffer = found && count > least ? *found : NULL;
+    if (buffer) {
+        *found = buffer->next;
+        device->pooled_bytes -= buffer->bytes;
+    }
+    pthread_mutex_unlock(&device->pool_lock);
+    return buffer;
+}
+
+static bool release_oldest(Device *device, int least) {
+    Buffer *oldest = take_from_pool(device, 0, least);
+    if (oldest) {
+        destroy(oldest);
+    }
+    return oldest != NULL;
+}
+
+bool buffer_pool_shrink(Device *device) {
+    return release_oldest(device, 0);
+}
+
+// On a CPU our own huge pages take far fewer faults and TLB misses than the driver's memory.
+static bool create_memory(Buffer *buffer, Error *error) {
+    const bool own_pages = !buffer->device->info.is_gpu;
+    buffer->pages = own_pages ? allocate_pages(buffer->bytes, error) : NULL;
+    if (own_pages && !buffer->pages) {
+        return false;
+    }
+    cl_int status = CL_SUCCESS;
+    buffer->memory = clCreateBuffer(buffer->device->context,
+                                    CL_MEM_READ_WRITE | (own_pages ? CL_MEM_USE_HOST_PTR : 0),
+                                    (size_t)buffer->bytes, buffer->pages, &status);
+    return device_check(status, "allocate a buffer", error);
+}
+
+Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
+    bytes = round_up(max64(bytes, 1), GRANULE);
+    Buffer *buffer = take_from_pool(device, bytes, 0);
+    if (buffer) {
+        return buffer;
+    }
+    if (bytes > device->info.largest_buffer) {
+        error_set(error, ERROR_OUT_OF_MEMORY, "",
+                  "This needs a buffer of %s, and the device allows %s in one. Ask for less.",
+                  format_bytes(bytes).text, format_bytes(device->info.largest_buffer).text);
+        return NULL;
+    }
+    buffer = allocate(1, sizeof *buffer, error);
+    if (!buffer || !budget_take(&device->budget, bytes, error)) {
+        free(buffer);
+        return NULL;
+    }
+    *buffer = (Buffer){.device = device, .bytes = bytes};
+    if (!create_memory(buffer, error)) {
+        destroy(buffer);
+        return NULL;
+    }
+    return buffer;
+}
+
+void buffer_free(Buffer *buffer) {
+    if (!buffer) {
+        return;
+    }
+    Device *device = buffer->device;
+    if (buffer->last_use) {
+        clReleaseEvent(buffer->last_use);
+    }
+    if (clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &buffer->last_use) != CL_SUCCESS) {
+        buffer->last_use = NULL;
+        clFinish(device->queue);
+    }
+    pthread_mutex_lock(&device->pool_lock);
+    buffer->next = device->pool;
+    device->pool = buffer;
+    device->pooled_bytes += buffer->bytes;
+    pthread_mutex_unlock(&device->pool_lock);
+    release_oldest(device, MOST_POOLED);
+    while (device->pooled_bytes > device->budget.limit / 3 && release_oldest(device, 8)) {
+    }
+}
+
+Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error) {
+    Buffer *buffer = buffer_new(device, bytes, error);
+    if (buffer && !device_check(clEnqueueWriteBuffer(device->queue, buffer->memory, CL_TRUE, 0,
+                                                     (size_t)bytes, data, 0, NULL, NULL),
+                                "take a table", error)) {
+        buffer_free(buffer);
+        return NULL;
+    }
+    return buffer;
+}
+
+Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count, Error *error) {
+    float *floats = allocate(count, sizeof *floats, error);
+    for (int64_t i = 0; floats && i < count; i++) {
+        floats[i] = (float)values[i];
+    }
+    Buffer *buffer =
+        floats ? buffer_from(device, floats, count * (int64_t)sizeof *floats, error) : NULL;
+    free(floats);
+    return buffer;
+}
+
+bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) {
+    return device_check(clEnqueueReadBuffer(buffer->device->queue, buffer->memory, CL_TRUE, 0,
+                                            (size_t)bytes, data, 0, NULL, NULL),
+                        "return a result", error);
+}
+
+bool buffer_zero(const Buffer *buffer, Error *error) {
+    const cl_uint4 zero = {0};
+    return device_check(clEnqueueFillBuffer(buffer->device->queue, buffer->memory, &zero,
+                                            sizeof zero, 0, (size_t)buffer->bytes, 0, NULL, NULL),
+                        "clear a buffer", error);
+}

@@ -1,0 +1,29 @@
+// Counted device memory. Freed buffers wait in a pool, because a job mostly wants the sizes that
+// the slab or job before it had, and drivers are slow to allocate. So new buffers hold old data.
+#pragma once
+
+#include "lib/device/device.h"
+
+typedef struct Buffer {
+    Device *device;
+    cl_mem memory;
+    int64_t bytes;
+    void *pages;       // what backs it on a CPU
+    cl_event last_use; // by the compute queue, in an earlier life
+    struct Buffer *next;
+} Buffer;
+
+Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
+// Safe while kernels that use the buffer are still queued. Takes NULL.
+void buffer_free(Buffer *buffer);
+// Waits until a new buffer may be used outside the compute queue.
+void buffer_settle(Buffer *buffer);
+// Releases the pool's oldest buffer; false if it is empty.
+bool buffer_pool_shrink(Device *device);
+
+// For tables and counters, in the order of the compute queue. Arrays go through a channel.
+// Doubles become float32.
+Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error);
+Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count, Error *error);
+bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error);
+bool buffer_zero(const Buffer *buffer, Error *error);

@@ -1,0 +1,23 @@
+// A way between host and device for one thread at a time: a queue of its own and two pinned
+// buffers, so that one piece crosses the bus while the host works on the other. Pinned memory is
+// ten times faster to copy than pageable and slow to get, hence few buffers, kept for good.
+#pragma once
+
+#include "lib/device/tensor.h"
+
+typedef struct Channel Channel;
+
+// Fills or drains `host` with the piece's elements, in C order.
+typedef bool (*PieceHandler)(void *context, const Pieces *piece, void *host, Error *error);
+
+// Only a channel that `gathers` can download a tensor with gaps.
+Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error);
+void channel_close(Channel *channel);
+
+// Both return when the transfer is complete. An upload's tensor must be contiguous.
+bool channel_upload(Channel *channel, const Tensor *to, PieceHandler fill, void *context,
+                    Error *error);
+bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, void *context,
+                      Error *error);
+// Copies between tensors of one shape, either or both on the host. `to` must be contiguous.
+bool channel_copy(Channel *channel, const Tensor *to, const Tensor *from, Error *error);

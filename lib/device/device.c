@@ -1,0 +1,87 @@
+#include "lib/device/device.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+#include "lib/device/buffer.h"
+#include "lib/device/fft.h"
+#include "lib/device/launch.h"
+
+#include <stdlib.h>
+
+bool device_check(cl_int status, const char *action, Error *error) {
+    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+        return FAIL(error, ERROR_OUT_OF_MEMORY,
+                    "The driver had no memory to %s. If other programs share the device, lower "
+                    "--device-memory to what they leave.",
+                    action);
+    }
+    return status == CL_SUCCESS ||
+           FAIL(error, ERROR_DEVICE, "The device failed to %s (OpenCL error %d).", action, status);
+}
+
+static bool reclaim(void *context) {
+    Device *device = context;
+    return buffer_pool_shrink(device) || (device->evict && device->evict(device->evict_context));
+}
+
+static int64_t default_limit(const DeviceInfo *info) {
+    // The driver, the kernels and the FFT plans take memory that we do not count.
+    int64_t limit = info->memory_bytes / 100 * 85;
+    return info->shares_host_memory ? min64(limit, system_memory_bytes() / 100 * 40) : limit;
+}
+
+Device *device_open(const DeviceOptions *options, Error *error) {
+    DeviceInfo info;
+    Device *device =
+        devices_choose(options->wanted, &info, error) ? allocate(1, sizeof *device, error) : NULL;
+    if (!device) {
+        return NULL;
+    }
+    device->info = info;
+    device->gpu_kernels =
+        options->kernels == KERNELS_AUTO ? info.is_gpu : options->kernels == KERNELS_GPU;
+    device->fft = options->fft;
+    device->budget.name = "device";
+    device->budget.limit = options->memory_limit ? min64(options->memory_limit, info.memory_bytes)
+                                                 : default_limit(&info);
+    device->budget.reclaim = reclaim;
+    device->budget.reclaim_context = device;
+    pthread_mutex_init(&device->pool_lock, NULL);
+    pthread_mutex_init(&device->program_lock, NULL);
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)info.platform,
+                                          0};
+    cl_int status = CL_SUCCESS;
+    device->context = clCreateContext(properties, 1, &info.id, NULL, NULL, &status);
+    if (status == CL_SUCCESS) {
+        device->queue = clCreateCommandQueue(device->context, info.id, 0, &status);
+    }
+    if (!device_check(status, "make a context", error)) {
+        device_close(device);
+        return NULL;
+    }
+    return device;
+}
+
+void device_close(Device *device) {
+    if (!device) {
+        return;
+    }
+    if (device->queue) {
+        clFinish(device->queue);
+        fft_release_plans(device);
+        launch_release_programs(device);
+        while (buffer_pool_shrink(device)) {
+        }
+        clReleaseCommandQueue(device->queue);
+    }
+    if (device->context) {
+        clReleaseContext(device->context);
+    }
+    pthread_mutex_destroy(&device->pool_lock);
+    pthread_mutex_destroy(&device->program_lock);
+    free(device);
+}
+
+bool device_finish(Device *device, Error *error) {
+    return device_check(clFinish(device->queue), "finish its work", error);
+}

@@ -1,0 +1,45 @@
+// One OpenCL device with its context, compute queue and memory budget.
+// Only the worker thread computes. Other threads move data through channels (channel.h).
+#pragma once
+
+#include "lib/base/budget.h"
+#include "lib/device/discovery.h"
+
+#include <pthread.h>
+
+// The orders match the choices of the settings of the same names.
+typedef enum { KERNELS_AUTO, KERNELS_CPU, KERNELS_GPU } KernelChoice;
+typedef enum { FFT_AUTO, FFT_CLFFT, FFT_VKFFT } FftChoice;
+
+typedef struct {
+    const char *wanted;   // see devices_choose
+    int64_t memory_limit; // 0 picks a share of the device's memory
+    KernelChoice kernels;
+    FftChoice fft;
+} DeviceOptions;
+
+typedef struct Device {
+    DeviceInfo info;
+    bool gpu_kernels; // the variants with work-groups and local memory, not those with vectors
+    FftChoice fft;
+    cl_context context;
+    cl_command_queue queue;
+
+    Budget budget;                // includes the pool
+    _Atomic int64_t pooled_bytes; // of freed buffers that are kept for reuse
+    bool (*evict)(void *context); // frees some buffer that is not in use, or returns false
+    void *evict_context;
+
+    pthread_mutex_t pool_lock;
+    struct Buffer *pool;
+    pthread_mutex_t program_lock;
+    struct Program *programs;
+    struct FftPlan *fft_plans;
+} Device;
+
+Device *device_open(const DeviceOptions *options, Error *error);
+void device_close(Device *device);
+// Waits for all that was launched.
+bool device_finish(Device *device, Error *error);
+// Turns an OpenCL status into an error; `action` completes "The device failed to ...".
+bool device_check(cl_int status, const char *action, Error *error);

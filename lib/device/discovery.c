@@ -1,0 +1,104 @@
+#include "lib/device/discovery.h"
+
+#include "lib/base/text.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define MAX_PLATFORMS 16
+
+static DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
+    DeviceInfo info = {.platform = platform, .id = id};
+    cl_device_type type = 0;
+    cl_bool unified = CL_FALSE;
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info.platform_name, info.platform_name,
+                      NULL);
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof info.name, info.name, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof info.driver, info.driver, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint), &info.compute_units, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong), &info.memory_bytes, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong), &info.largest_buffer, NULL);
+    info.is_gpu = !(type & CL_DEVICE_TYPE_CPU);
+    info.shares_host_memory = unified || !info.is_gpu;
+    return info;
+}
+
+int devices_list(DeviceInfo devices[MAX_DEVICES]) {
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) {
+        return 0;
+    }
+    int count = 0;
+    for (cl_uint p = 0; p < platform_count && p < MAX_PLATFORMS; p++) {
+        cl_device_id ids[MAX_DEVICES];
+        cl_uint found = 0;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found) !=
+            CL_SUCCESS) {
+            continue;
+        }
+        for (cl_uint d = 0; d < found && count < MAX_DEVICES; d++) {
+            devices[count++] = describe(platforms[p], ids[d]);
+        }
+    }
+    return count;
+}
+
+static bool matches(const DeviceInfo *device, int index, const char *wanted) {
+    int64_t number = 0;
+    if (parse_integer(wanted, &number) && number < MAX_DEVICES) { // "4090" is part of a name
+        return number == index;
+    }
+    if (strcasecmp(wanted, "gpu") == 0 || strcasecmp(wanted, "cpu") == 0) {
+        return device->is_gpu == (strcasecmp(wanted, "gpu") == 0);
+    }
+    return strcmp(wanted, "auto") == 0 || strcasestr(device->name, wanted);
+}
+
+// A card before an integrated GPU before a CPU; then the larger memory.
+static bool is_better(const DeviceInfo *a, const DeviceInfo *b) {
+    int rank_a = a->is_gpu + !a->shares_host_memory;
+    int rank_b = b->is_gpu + !b->shares_host_memory;
+    return rank_a != rank_b ? rank_a > rank_b : a->memory_bytes > b->memory_bytes;
+}
+
+bool devices_choose(const char *wanted, DeviceInfo *chosen, Error *error) {
+    DeviceInfo devices[MAX_DEVICES];
+    const int count = devices_list(devices);
+    const DeviceInfo *best = NULL;
+    for (int i = 0; i < count; i++) {
+        if (matches(&devices[i], i, wanted) && (!best || is_better(&devices[i], best))) {
+            best = &devices[i];
+        }
+    }
+    if (best) {
+        *chosen = *best;
+        return true;
+    }
+    const char *advice = devices_hidden_gpu_advice();
+    if (count == 0) {
+        return FAIL(error, ERROR_DEVICE, "There is no OpenCL device. %s",
+                    advice ? advice : "Install a GPU driver, or pocl-opencl-icd for the CPU.");
+    }
+    return FAIL(error, ERROR_DEVICE, "No OpenCL device matches \"%s\". %s", wanted,
+                advice ? advice : "--list-devices shows those there are.");
+}
+
+const char *devices_hidden_gpu_advice(void) {
+    DeviceInfo devices[MAX_DEVICES];
+    for (int i = devices_list(devices) - 1; i >= 0; i--) {
+        if (strstr(devices[i].platform_name, "NVIDIA")) {
+            return NULL;
+        }
+    }
+    void *driver = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_NODELETE);
+    if (!driver) {
+        return NULL;
+    }
+    dlclose(driver);
+    return "NVIDIA's driver is installed, but OpenCL lists no GPU of it. If nvidia-smi shows one, "
+           "register the driver: echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd, or "
+           "without root, export OCL_ICD_VENDORS=libnvidia-opencl.so.1";
+}

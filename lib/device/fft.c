@@ -1,0 +1,79 @@
+#include "lib/device/fft.h"
+
+#include "lib/base/system.h"
+#include "lib/device/fft_library.h"
+
+#include <stdlib.h>
+
+#define MOST_PLANS 16
+
+typedef struct FftPlan {
+    FftShape shape;
+    void *plan;
+    struct FftPlan *next; // less recently used
+} FftPlan;
+
+// VkFFT is several times faster on a GPU; on a CPU they are level.
+static const FftLibrary *library_of(const Device *device) {
+    bool vkfft = device->fft == FFT_AUTO ? device->info.is_gpu : device->fft == FFT_VKFFT;
+    return vkfft ? &VKFFT_LIBRARY : &CLFFT_LIBRARY;
+}
+
+const char *fft_library_name(const Device *device) {
+    return library_of(device)->name;
+}
+
+static void release_from(const Device *device, FftPlan **link) {
+    clFinish(device->queue);
+    while (*link) {
+        FftPlan *entry = *link;
+        *link = entry->next;
+        library_of(device)->release(entry->plan);
+        free(entry);
+    }
+}
+
+void fft_release_plans(Device *device) {
+    release_from(device, &device->fft_plans);
+}
+
+static FftPlan *take_kept_plan(Device *device, FftShape shape) {
+    int count = 0;
+    for (FftPlan **link = &device->fft_plans; *link; link = &(*link)->next) {
+        FftPlan *entry = *link;
+        if (entry->shape.length == shape.length && entry->shape.batch == shape.batch) {
+            *link = entry->next;
+            return entry;
+        }
+        if (++count == MOST_PLANS) {
+            release_from(device, link);
+            break;
+        }
+    }
+    return NULL;
+}
+
+static FftPlan *make_plan(Device *device, FftShape shape, Error *error) {
+    FftPlan *entry = allocate(1, sizeof *entry, error);
+    if (!entry) {
+        return NULL;
+    }
+    *entry = (FftPlan){shape, library_of(device)->plan(device, shape, error), NULL};
+    if (!entry->plan) {
+        free(entry);
+        return NULL;
+    }
+    return entry;
+}
+
+bool fft_transform(const Buffer *buffer, FftShape shape, bool inverse, Error *error) {
+    Device *device = buffer->device;
+    FftPlan *entry = take_kept_plan(device, shape);
+    entry = entry ? entry : make_plan(device, shape, error);
+    if (!entry) {
+        return false;
+    }
+    entry->next = device->fft_plans;
+    device->fft_plans = entry;
+    return library_of(device)->run(entry->plan, buffer, inverse, error);
+}

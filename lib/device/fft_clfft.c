@@ -1,0 +1,53 @@
+#include "lib/base/system.h"
+#include "lib/device/fft_library.h"
+
+#include <clFFT.h>
+#include <stdlib.h>
+
+// The library's set-up and teardown are process-wide; they go with the first and the last plan.
+static int live_plans;
+
+static bool check(clfftStatus status, const char *action, Error *error) {
+    return device_check((cl_int)status, action, error);
+}
+
+static void release(void *plan) {
+    clfftDestroyPlan(plan);
+    free(plan);
+    if (--live_plans == 0) {
+        clfftTeardown();
+    }
+}
+
+static void *make_plan(Device *device, FftShape shape, Error *error) {
+    clfftPlanHandle *handle = allocate(1, sizeof *handle, error);
+    if (!handle) {
+        return NULL;
+    }
+    // Filled by hand: clfftInitSetupData is an inline function that C11 cannot link.
+    const clfftSetupData setup = {clfftVersionMajor, clfftVersionMinor, clfftVersionPatch, 0};
+    const size_t length = (size_t)shape.length;
+    const char *action = "plan an FFT with clFFT";
+    bool ok =
+        (live_plans++ > 0 || check(clfftSetup(&setup), action, error)) &&
+        check(clfftCreateDefaultPlan(handle, device->context, CLFFT_1D, &length), action, error) &&
+        check(clfftSetPlanBatchSize(*handle, (size_t)shape.batch), action, error) &&
+        check(clfftSetPlanDistance(*handle, length, length), action, error) &&
+        check(clfftSetPlanScale(*handle, CLFFT_BACKWARD, 1), action, error) &&
+        check(clfftBakePlan(*handle, 1, &device->queue, NULL, NULL), action, error);
+    if (!ok) {
+        release(handle);
+        return NULL;
+    }
+    return handle;
+}
+
+static bool run(void *plan, const Buffer *buffer, bool inverse, Error *error) {
+    cl_mem memory = buffer->memory;
+    return check(clfftEnqueueTransform(*(clfftPlanHandle *)plan,
+                                       inverse ? CLFFT_BACKWARD : CLFFT_FORWARD, 1,
+                                       &buffer->device->queue, 0, NULL, NULL, &memory, NULL, NULL),
+                 "run an FFT with clFFT", error);
+}
+
+const FftLibrary CLFFT_LIBRARY = {"clfft", make_plan, run, release};

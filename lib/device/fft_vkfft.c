@@ -1,0 +1,57 @@
+#include "lib/base/system.h"
+#include "lib/device/fft_library.h"
+
+#define VKFFT_BACKEND 3 // OpenCL
+#include <vkFFT.h>
+
+// VkFFT keeps pointers to what it is given, so those things live here.
+typedef struct {
+    VkFFTApplication application;
+    uint64_t bytes;
+    cl_mem memory;
+} Plan;
+
+static bool check(VkFFTResult result, const char *action, Error *error) {
+    return result == VKFFT_SUCCESS ||
+           FAIL(error, ERROR_DEVICE,
+                "VkFFT failed to %s (error %d). The setting fft = clfft may work on this device.",
+                action, (int)result);
+}
+
+static void *make_plan(Device *device, FftShape shape, Error *error) {
+    Plan *plan = allocate(1, sizeof *plan, error);
+    if (!plan) {
+        return NULL;
+    }
+    plan->bytes = (uint64_t)(shape.length * shape.batch) * sizeof(cl_float2);
+    VkFFTConfiguration configuration = {
+        .FFTdim = 1,
+        .size = {(uint64_t)shape.length},
+        .numberBatches = (uint64_t)shape.batch,
+        .platform = &device->info.platform,
+        .device = &device->info.id,
+        .context = &device->context,
+        .bufferSize = &plan->bytes,
+        .useLUT = 1, // a GPU's fast sines are too coarse under a ramp filter
+    };
+    if (!check(initializeVkFFT(&plan->application, configuration), "plan an FFT", error)) {
+        free(plan);
+        return NULL;
+    }
+    return plan;
+}
+
+static bool run(void *opaque, const Buffer *buffer, bool inverse, Error *error) {
+    Plan *plan = opaque;
+    plan->memory = buffer->memory;
+    VkFFTLaunchParams launch = {.commandQueue = &buffer->device->queue, .buffer = &plan->memory};
+    return check(VkFFTAppend(&plan->application, inverse ? 1 : -1, &launch), "run an FFT", error);
+}
+
+static void release(void *opaque) {
+    Plan *plan = opaque;
+    deleteVkFFT(&plan->application);
+    free(plan);
+}
+
+const FftLibrary VKFFT_LIBRARY = {"vkfft", make_plan, run, release};

@@ -1,0 +1,57 @@
+// The one way to run a kernel. Programs are built from the embedded sources on first use and kept.
+#pragma once
+
+#include "lib/base/numbers.h"
+#include "lib/device/buffer.h"
+
+// Made from kernels/*.cl by the build, and ended by a NULL name.
+typedef struct {
+    const char *name;
+    const char *source;
+} KernelFile;
+extern const KernelFile KERNEL_FILES[];
+
+typedef struct {
+    const char *file; // in kernels/
+    const char *kernel;
+    const char *options; // for the compiler, or NULL
+    // Work-groups and the items in each; 0 stands for 1. Keep `items` constant for a kernel,
+    // because PoCL compiles again for each value.
+    int64_t groups[3], items[3];
+    int64_t first_group[3];
+    cl_command_queue queue; // NULL for the compute queue
+} Launch;
+
+// Covers `lines` lines of `width` elements, for a kernel that calls place_in_lines.
+Launch launch_lines(const char *file, const char *kernel, const char *options, int64_t lines,
+                    int64_t width);
+
+typedef struct {
+    size_t size;
+    const void *value;
+} KernelArgument;
+
+#define ARG(type, ...)                                                                             \
+    {                                                                                              \
+        sizeof(type), (type[]) {                                                                   \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define ARG_INT(value) ARG(cl_int, (cl_int)(value))
+#define ARG_LONG(value) ARG(cl_long, value)
+#define ARG_FLOAT(value) ARG(cl_float, (cl_float)(value))
+#define ARG_INT2(x, y) ARG(cl_int2, {{(cl_int)(x), (cl_int)(y)}})
+#define ARG_BUFFER(buffer) ARG(cl_mem, buffer_memory(buffer))
+
+static inline cl_mem buffer_memory(const Buffer *buffer) {
+    return buffer ? buffer->memory : NULL;
+}
+
+// Queues the kernel and returns at once. Any thread may call it.
+bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,
+                   size_t count, Error *error);
+#define LAUNCH(device, launch, error, ...)                                                         \
+    launch_kernel(device, launch, (KernelArgument[]){__VA_ARGS__},                                 \
+                  COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)
+
+void launch_release_programs(Device *device);

@@ -1,0 +1,27 @@
+// A strided view of elements on the device or in host memory. It owns nothing.
+#pragma once
+
+#include "lib/base/dtype.h"
+#include "lib/base/layout.h"
+#include "lib/device/launch.h"
+
+typedef struct {
+    DType dtype;
+    Layout layout;
+    Buffer *buffer; // NULL if it is on the host
+    void *host;
+} Tensor;
+
+Tensor tensor_dense(Buffer *buffer, DType dtype, Shape shape);
+Tensor tensor_box(const Tensor *tensor, const Box *box);
+Tensor tensor_narrow(const Tensor *tensor, int axis, Range range);
+Tensor tensor_swap_axes(const Tensor *tensor, int a, int b);
+
+// Two kernel arguments for a tensor of three axes: its buffer, and Strides (kernels/common.cl).
+#define ARG_TENSOR(tensor) ARG_BUFFER((tensor)->buffer), ARG(cl_long4, tensor_strides(tensor))
+cl_long4 tensor_strides(const Tensor *tensor);
+// The compiler option that makes a kernel's Input this real type.
+const char *tensor_input_option(DType dtype);
+
+// Copies between device tensors of one shape and type. A NULL queue is the compute queue.
+bool tensor_copy(const Tensor *to, const Tensor *from, cl_command_queue queue, Error *error);

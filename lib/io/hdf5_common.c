@@ -1,0 +1,121 @@
+#include "lib/io/hdf5_common.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void hdf5_quiet(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static herr_t keep_first(unsigned depth, const H5E_error2_t *entry, void *context) {
+    ShortText *cause = context;
+    if (depth == 0 && entry->desc) {
+        snprintf(cause->text, sizeof cause->text, "%s", entry->desc);
+    }
+    return 0;
+}
+
+ShortText hdf5_cause(void) {
+    ShortText cause = {"no cause given"};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+    return cause;
+}
+
+void hdf5_close(hid_t id) {
+    if (id >= 0) {
+        H5Idec_ref(id);
+    }
+}
+
+hid_t hdf5_lockless_access(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true);
+    return access;
+}
+
+hid_t hdf5_dataset_access(void) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_efile_prefix(access, "${ORIGIN}");
+    return access;
+}
+
+void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size) {
+    text[0] = '\0';
+    if (H5Aexists(object, name) <= 0) {
+        return;
+    }
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t type = H5Aget_type(attribute);
+    hid_t space = H5Aget_space(attribute);
+    if (H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1) {
+        char *value = NULL;
+        if (H5Tis_variable_str(type) > 0) {
+            if (H5Aread(attribute, type, &value) >= 0 && value) {
+                snprintf(text, size, "%s", value);
+            }
+            H5free_memory(value);
+        } else {
+            value = calloc(H5Tget_size(type) + 1, 1);
+            if (value && H5Aread(attribute, type, value) >= 0) {
+                snprintf(text, size, "%s", value);
+            }
+            free(value);
+        }
+    }
+    for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--) {
+        text[end - 1] = '\0';
+    }
+    hdf5_close(space);
+    hdf5_close(type);
+    hdf5_close(attribute);
+}
+
+static hid_t real_type_of(StoredType stored) {
+    const hid_t integers[2][4] = {{H5T_STD_U8LE, H5T_STD_U16LE, H5T_STD_U32LE, H5T_STD_U64LE},
+                                  {H5T_STD_I8LE, H5T_STD_I16LE, H5T_STD_I32LE, H5T_STD_I64LE}};
+    const hid_t real = stored.size == 8 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
+    hid_t type = H5Tcopy(stored.kind == 'f'
+                             ? real
+                             : integers[stored.kind == 'i'][__builtin_ctz((unsigned)stored.size)]);
+    H5Tset_order(type, stored.big_endian ? H5T_ORDER_BE : H5T_ORDER_LE);
+    return type;
+}
+
+hid_t hdf5_type_of(StoredType stored) {
+    if (stored.kind != 'c') {
+        return real_type_of(stored);
+    }
+    hid_t part = real_type_of((StoredType){'f', stored.size / 2, stored.big_endian});
+    hid_t type = H5Tcreate(H5T_COMPOUND, (size_t)stored.size);
+    H5Tinsert(type, "r", 0, part);
+    H5Tinsert(type, "i", (size_t)stored.size / 2, part);
+    hdf5_close(part);
+    return type;
+}
+
+static bool is_complex(hid_t type) {
+    return H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "r") >= 0 &&
+           H5Tget_member_index(type, "i") >= 0;
+}
+
+// Odd types, such as 24-bit integers and long doubles, are left to HDF5 to convert.
+hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored) {
+    const size_t size = H5Tget_size(file_type);
+    const H5T_class_t class = H5Tget_class(file_type);
+    const bool big_endian = H5Tget_order(file_type) == H5T_ORDER_BE;
+    const bool usual_size = size == 1 || size == 2 || size == 4 || size == 8;
+    if (class == H5T_INTEGER || (class == H5T_ENUM && usual_size)) {
+        char kind = H5Tget_sign(file_type) == H5T_SGN_2 ? 'i' : 'u';
+        *stored = (StoredType){kind, usual_size ? (int)size : 8, big_endian};
+        return class == H5T_ENUM ? H5Tcopy(file_type) : hdf5_type_of(*stored);
+    }
+    if (class == H5T_FLOAT) {
+        *stored = (StoredType){'f', size > 4 ? 8 : 4, big_endian};
+    } else if (class == H5T_COMPOUND && is_complex(file_type)) {
+        *stored = (StoredType){'c', size > 8 ? 16 : 8, big_endian};
+    } else {
+        return H5I_INVALID_HID;
+    }
+    return hdf5_type_of(*stored);
+}

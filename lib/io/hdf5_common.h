@@ -1,0 +1,25 @@
+// Helpers round the HDF5 library, for lib/io alone.
+#pragma once
+
+#include "lib/base/text.h"
+#include "lib/io/stored_type.h"
+
+#include <hdf5.h>
+
+// Stops HDF5 from printing errors. The setting is per thread, so every entry point calls this.
+void hdf5_quiet(void);
+// The innermost cause of the last failed call. Any further call to HDF5 clears it.
+ShortText hdf5_cause(void);
+// Closes an identifier of any kind, unless it is negative.
+void hdf5_close(hid_t id);
+// File access that takes no lock: with one, a user's overwrite fails after emptying their file.
+hid_t hdf5_lockless_access(void);
+// Dataset access that looks for external storage beside the file. Every open must use it: HDF5
+// refuses to open a dataset twice with different settings.
+hid_t hdf5_dataset_access(void);
+
+// Reads a string attribute; leaves `text` empty where there is none.
+void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size);
+// The type to read a dataset as, and its description. Negative if it does not hold numbers.
+hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored);
+hid_t hdf5_type_of(StoredType stored);

@@ -1,0 +1,18 @@
+// The HDF5 side of a FileArray, for lib/io alone.
+#pragma once
+
+#include "lib/io/file_array.h"
+
+#include <hdf5.h>
+
+struct Hdf5Dataset {
+    hid_t file, dataset, memory_type;
+    Path holder; // the file that the dataset is really in
+};
+
+// Fills `file`, whose path is set. With a NULL name it picks the one dataset that can be meant.
+bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name, Error *error);
+void hdf5_dataset_close(Hdf5Dataset *hdf5);
+// Reads a box with positive steps through the library.
+bool hdf5_dataset_read(const FileArray *file, const Box *box, void *dense, Error *error);
+bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error);

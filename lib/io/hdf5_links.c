@@ -1,0 +1,224 @@
+#include "lib/io/hdf5_links.h"
+
+#include "lib/io/file_array.h"
+#include "lib/io/hdf5_common.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define DEEPEST_VIRTUAL_NESTING 8
+
+// A writer holds an exclusive lock, and what it has not flushed would read as zeros.
+static bool check_no_writer(const char *path, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
+    }
+    bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return !locked || FAIL(error, ERROR_UNREADABLE_FILE,
+                           "Another program has %s open for writing. Close it there first.", path);
+}
+
+hid_t hdf5_open_file(const char *path, Error *error) {
+    hdf5_quiet();
+    if (!check_no_writer(path, error)) {
+        return H5I_INVALID_HID;
+    }
+    hid_t access = hdf5_lockless_access();
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (file < 0) {
+        ShortText cause = hdf5_cause();
+        if (H5Fis_hdf5(path) > 0) {
+            error_set(error, ERROR_UNREADABLE_FILE, "",
+                      "%s is damaged, cut short or still being written (HDF5: %s).", path,
+                      cause.text);
+        } else {
+            error_set(error, ERROR_UNREADABLE_FILE, "", "%s is neither an HDF5 nor a .npy file.",
+                      path);
+        }
+    }
+    hdf5_close(access);
+    return file;
+}
+
+Path hdf5_file_of(hid_t object) {
+    Path name = {""};
+    Path real = {""};
+    H5Fget_name(object, name.text, sizeof name.text);
+    return realpath(name.text, real.text) ? real : name;
+}
+
+static Path beside(const char *parent, const char *name) {
+    Path path = path_folder(parent);
+    text_append(path.text, sizeof path.text, "/%s", name);
+    return path;
+}
+
+// Finds the file that `parent` refers to in HDF5's order: as written if absolute, then beside the
+// parent, which is how a scan that was moved still opens.
+static bool admit_reference(const Hdf5Trail *trail, const char *parent, const char *name,
+                            Path *real, Error *error) {
+    bool absolute = name[0] == '/';
+    Path near = beside(parent, absolute ? path_name(name) : name);
+    const char *found = absolute && access(name, F_OK) == 0 ? name : near.text;
+    if (path_resolve_file(trail->roots, found, real, error)) {
+        return stamps_add(trail->stamps, real->text, error) && check_no_writer(real->text, error);
+    }
+    if (error->code == ERROR_NO_SUCH_FILE) {
+        return FAIL(error, ERROR_NO_SUCH_FILE,
+                    "%s keeps its data in \"%s\", which is missing. Copy that file too.", parent,
+                    name);
+    }
+    return FAIL(error, error->code, "%s refers to another file: %s", parent, error->message);
+}
+
+typedef struct {
+    const Hdf5Trail *trail;
+    Error *error;
+    bool refused;
+} LinkGuard;
+
+// NOLINTBEGIN(readability-non-const-parameter): HDF5 fixes the signature
+static herr_t guard_link(const char *parent, const char *group, const char *child,
+                         const char *object, unsigned *flags, hid_t access, void *context) {
+    (void)group, (void)object, (void)flags, (void)access;
+    LinkGuard *guard = context;
+    Path real;
+    guard->refused = !admit_reference(guard->trail, parent, child, &real, guard->error);
+    return guard->refused ? -1 : 0;
+}
+// NOLINTEND(readability-non-const-parameter)
+
+static hid_t guarded_access(LinkGuard *guard) {
+    hid_t access = hdf5_dataset_access();
+    H5Pset_elink_cb(access, guard_link, guard);
+    return access;
+}
+
+bool hdf5_has_link(const Hdf5Trail *trail, hid_t file, const char *name) {
+    Error unused;
+    LinkGuard guard = {trail, &unused, false};
+    hid_t access = guarded_access(&guard);
+    bool exists = H5Lexists(file, name, access) > 0;
+    hdf5_close(access);
+    return exists;
+}
+
+static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, hid_t creation,
+                                   Error *error) {
+    for (int i = 0; i < H5Pget_external_count(creation); i++) {
+        Path name = {""};
+        Path real;
+        H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, NULL, NULL);
+        if (!admit_reference(trail, parent, name.text, &real, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
+                         Error *error);
+
+// A source smaller than its mapping also reads as fill values.
+static bool check_source_extent(hid_t creation, size_t index, hid_t source, const char *name,
+                                Error *error) {
+    hid_t target = H5Pget_virtual_vspace(creation, index);
+    hid_t mapped = H5Pget_virtual_srcspace(creation, index);
+    hid_t actual = H5Dget_space(source);
+    hsize_t first[H5S_MAX_RANK];
+    hsize_t last[H5S_MAX_RANK];
+    hsize_t dims[H5S_MAX_RANK];
+    int ndim = H5Sget_simple_extent_dims(actual, dims, NULL);
+    hssize_t wanted = H5Sget_select_npoints(target);
+    bool unlimited = wanted < 0;
+    bool fits = unlimited || wanted <= H5Sget_simple_extent_npoints(actual);
+    if (!unlimited && H5Sget_select_type(mapped) == H5S_SEL_HYPERSLABS &&
+        H5Sget_simple_extent_ndims(mapped) == ndim &&
+        H5Sget_select_bounds(mapped, first, last) >= 0) {
+        for (int axis = 0; axis < ndim; axis++) {
+            fits = fits && last[axis] < dims[axis];
+        }
+    }
+    hdf5_close(actual);
+    hdf5_close(mapped);
+    hdf5_close(target);
+    return fits || FAIL(error, ERROR_UNREADABLE_FILE,
+                        "%s in %s is smaller than the virtual dataset that maps it expects. Is the "
+                        "scan complete?",
+                        name, hdf5_file_of(source).text);
+}
+
+static bool admit_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
+                                 size_t index, int depth, Error *error) {
+    Path name = {""};
+    char dataset[LONGEST_DATASET_NAME] = "";
+    H5Pget_virtual_filename(creation, index, name.text, sizeof name.text);
+    H5Pget_virtual_dsetname(creation, index, dataset, sizeof dataset);
+    if (strstr(name.text, "%b") || strstr(dataset, "%b")) {
+        return FAIL(
+            error, ERROR_UNREADABLE_FILE,
+            "%s has a virtual dataset whose sources are the pattern \"%s\", so missing ones "
+            "cannot be told. Map each source by name.",
+            parent->text, name.text);
+    }
+    Path real = *parent;
+    if (strcmp(name.text, ".") != 0 &&
+        !admit_reference(trail, parent->text, name.text, &real, error)) {
+        return false;
+    }
+    hid_t file = hdf5_open_file(real.text, error);
+    hid_t source = file < 0 ? file : open_nested(trail, file, dataset, depth + 1, error);
+    bool ok = source >= 0 && check_source_extent(creation, index, source, dataset, error);
+    hdf5_close(source);
+    hdf5_close(file);
+    return ok;
+}
+
+static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Error *error) {
+    Path holder = hdf5_file_of(dataset);
+    Path real;
+    if (depth > DEEPEST_VIRTUAL_NESTING) {
+        return FAIL(error, ERROR_UNREADABLE_FILE, "The virtual datasets in %s map each other.",
+                    holder.text);
+    }
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool ok = path_resolve_file(trail->roots, holder.text, &real, error) &&
+              stamps_add(trail->stamps, real.text, error) &&
+              admit_external_storage(trail, real.text, creation, error);
+    size_t sources = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+        H5Pget_virtual_count(creation, &sources);
+    }
+    for (size_t i = 0; ok && i < sources; i++) {
+        ok = admit_virtual_source(trail, &real, creation, i, depth, error);
+    }
+    hdf5_close(creation);
+    return ok;
+}
+
+static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
+                         Error *error) {
+    LinkGuard guard = {trail, error, false};
+    hid_t access = guarded_access(&guard);
+    hid_t dataset = H5Dopen2(file, name, access);
+    hdf5_close(access);
+    if (dataset < 0 && !guard.refused) {
+        error_set(error, ERROR_NO_SUCH_DATASET, "", "%s has no dataset \"%.300s\".",
+                  hdf5_file_of(file).text, name);
+    }
+    if (dataset >= 0 && !admit_storage(trail, dataset, depth, error)) {
+        hdf5_close(dataset);
+        return H5I_INVALID_HID;
+    }
+    return dataset;
+}
+
+hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error) {
+    return open_nested(trail, file, name, 0, error);
+}

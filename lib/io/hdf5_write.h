@@ -1,0 +1,8 @@
+// The HDF5 side of an OutputFile, for lib/io alone.
+#pragma once
+
+#include "lib/io/output_file.h"
+
+// Writes all but the arrays' elements, closes the library's hold on the file, and sets each
+// array's offset, so that threads can fill them in with pwrite.
+bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error *error);

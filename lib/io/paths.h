@@ -1,0 +1,29 @@
+// The data roots: the only folders whose files may be read or written.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <limits.h>
+
+#define MAX_DATA_ROOTS 32
+
+typedef struct {
+    int count;
+    char *paths[MAX_DATA_ROOTS]; // absolute, without symbolic links
+} DataRoots;
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+bool data_roots_add(DataRoots *roots, const char *folder, Error *error);
+void data_roots_clear(DataRoots *roots);
+
+// The real path that `given` leads to, which need not exist but must be under a root.
+// A relative path starts at the first root.
+bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
+// The same for a regular file that exists.
+bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
+// The folder of an absolute path.
+Path path_folder(const char *path);
+const char *path_name(const char *path);

@@ -1,0 +1,23 @@
+// An array that lies whole, in C order, at an offset in a file: the body of a .npy file or a
+// contiguous HDF5 dataset. Several threads read or write it at once, outside HDF5's lock.
+#pragma once
+
+#include "lib/base/shape.h"
+#include "lib/io/stored_type.h"
+
+typedef struct {
+    const char *path; // for messages
+    int descriptor;
+    int64_t offset;
+    StoredType stored;
+    Shape shape;
+} RawArray;
+
+// Reads a box with positive steps into `dense`, converting to the array's type.
+bool raw_array_read(const RawArray *raw, const Box *box, void *dense, Error *error);
+// Writes a box with steps of 1. The stored type must be native.
+bool raw_array_write(const RawArray *raw, const Box *box, const void *dense, Error *error);
+
+bool read_exactly(const RawArray *raw, void *to, int64_t bytes, int64_t position, Error *error);
+bool write_exactly(const RawArray *raw, const void *from, int64_t bytes, int64_t position,
+                   Error *error);

@@ -1,0 +1,126 @@
+#include "lib/io/stamps.h"
+
+#include "lib/base/system.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static bool same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+// The change time catches copies that keep the modification time, as cp -p and rsync make.
+static bool same_state(const struct stat *a, const struct stat *b) {
+    return same_file(a, b) && a->st_size == b->st_size && same_time(a->st_mtim, b->st_mtim) &&
+           same_time(a->st_ctim, b->st_ctim);
+}
+
+// A change within the clock tick of the last one leaves a file's times alone. The kernel's tick
+// is short enough to wait out; a file system that keeps whole seconds is not.
+static bool outwait_clock_tick(struct timespec changed) {
+    struct timespec now;
+    struct timespec tick;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    double age =
+        (double)(now.tv_sec - changed.tv_sec) + 1e-9 * (double)(now.tv_nsec - changed.tv_nsec);
+    if (changed.tv_nsec == 0) {
+        return age > 2;
+    }
+    if (age >= 0 && age < 1e-9 * (double)tick.tv_nsec) {
+        nanosleep(&tick, NULL);
+    }
+    return true;
+}
+
+static bool append(Stamps *stamps, const char *path, const struct stat *status, Error *error) {
+    if (stamps->count == stamps->capacity) {
+        int capacity = 2 * stamps->capacity + 2;
+        Stamp *items = reallocarray(stamps->items, (size_t)capacity, sizeof *items);
+        if (!items) {
+            return FAIL_ERRNO(error, ENOMEM, "Cannot keep track of %s", path);
+        }
+        stamps->items = items;
+        stamps->capacity = capacity;
+    }
+    char *copy = strdup(path);
+    if (!copy) {
+        return FAIL_ERRNO(error, ENOMEM, "Cannot keep track of %s", path);
+    }
+    stamps->items[stamps->count++] = (Stamp){copy, *status};
+    return true;
+}
+
+bool stamps_add(Stamps *stamps, const char *path, Error *error) {
+    for (int i = 0; i < stamps->count; i++) {
+        if (strcmp(stamps->items[i].path, path) == 0) {
+            return true;
+        }
+    }
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
+    }
+    stamps->too_fresh = !outwait_clock_tick(status.st_ctim) || stamps->too_fresh;
+    return append(stamps, path, &status, error);
+}
+
+bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error) {
+    *copy = (Stamps){.too_fresh = stamps->too_fresh};
+    for (int i = 0; i < stamps->count; i++) {
+        if (!append(copy, stamps->items[i].path, &stamps->items[i].status, error)) {
+            stamps_clear(copy);
+            return false;
+        }
+    }
+    return true;
+}
+
+void stamps_clear(Stamps *stamps) {
+    for (int i = 0; i < stamps->count; i++) {
+        free(stamps->items[i].path);
+    }
+    free(stamps->items);
+    *stamps = (Stamps){0};
+}
+
+bool stamps_equal(const Stamps *a, const Stamps *b) {
+    bool equal = a->count == b->count;
+    for (int i = 0; equal && i < a->count; i++) {
+        equal = same_state(&a->items[i].status, &b->items[i].status);
+    }
+    return equal;
+}
+
+bool stamps_verify(const Stamps *stamps, Error *error) {
+    for (int i = 0; i < stamps->count; i++) {
+        const Stamp *stamp = &stamps->items[i];
+        struct stat status;
+        if (stat(stamp->path, &status) != 0 || !same_state(&status, &stamp->status)) {
+            return FAIL(error, ERROR_FILE_CHANGED,
+                        "%s was changed or removed while the job read it. Run the job again when "
+                        "the file is complete.",
+                        stamp->path);
+        }
+    }
+    return true;
+}
+
+bool stamps_include(const Stamps *stamps, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return false;
+    }
+    for (int i = 0; i < stamps->count; i++) {
+        if (same_file(&status, &stamps->items[i].status)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,28 @@
+// The files that an array is read from, and how to tell that one has changed.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    char *path;
+    struct stat status;
+} Stamp;
+
+typedef struct {
+    int count, capacity;
+    Stamp *items;
+    bool too_fresh; // a file is so new that its next change might leave its times as they are
+} Stamps;
+
+// Notes a file's present state, once. Call it before reading the file.
+bool stamps_add(Stamps *stamps, const char *path, Error *error);
+bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error);
+void stamps_clear(Stamps *stamps);
+
+bool stamps_equal(const Stamps *a, const Stamps *b);
+// Fails if a file is no longer as noted.
+bool stamps_verify(const Stamps *stamps, Error *error);
+// Whether `path` is one of the files, under any name.
+bool stamps_include(const Stamps *stamps, const char *path);

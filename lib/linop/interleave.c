@@ -1,0 +1,41 @@
+#include "lib/linop/interleave.h"
+
+Packing packing_for(const Device *device, int64_t slices, const double *centers) {
+    // A group of sixteen takes as long as about this many slices one by one.
+    bool together = slices > (device->gpu_kernels ? 5 : 2);
+    for (int64_t i = 0; together && centers && i < slices; i++) {
+        together = centers[i] == centers[i / FULL_LANES * FULL_LANES];
+    }
+    int lanes = together ? FULL_LANES : 1;
+    return (Packing){slices, divide_up(slices, lanes), lanes};
+}
+
+int64_t packed_bytes(Packing packing, int64_t elements_per_slice) {
+    return packing.groups * packing.lanes * elements_per_slice * (int64_t)sizeof(float);
+}
+
+ShortText packing_options(Packing packing, const char *more) {
+    ShortText options = {""};
+    text_append(options.text, sizeof options.text, "-DLANES=%d %s", packing.lanes, more);
+    return options;
+}
+
+bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *error) {
+    const int64_t *dims = slices->layout.shape.dims;
+    const ShortText options = packing_options(packing, tensor_input_option(slices->dtype));
+    const Launch launch = launch_lines("interleave.cl", "interleave", options.text,
+                                       packing.groups * dims[1], dims[2]);
+    return LAUNCH(packed->device, &launch, error, ARG_BUFFER(packed), ARG_TENSOR(slices),
+                  ARG_INT(packing.slices), ARG_INT2(dims[2], dims[1]));
+}
+
+bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, Finish finish,
+                  Error *error) {
+    const int64_t *dims = slices->layout.shape.dims;
+    const ShortText options = packing_options(packing, tensor_input_option(DTYPE_FLOAT32));
+    const Launch launch = launch_lines("interleave.cl", "deinterleave", options.text,
+                                       packing.groups * dims[1], dims[2]);
+    return LAUNCH(packed->device, &launch, error, ARG_TENSOR(slices), ARG_BUFFER(packed),
+                  ARG_INT(packing.slices), ARG_INT2(dims[2], dims[1]), ARG_FLOAT(finish.scale),
+                  ARG_INT(finish.masked));
+}

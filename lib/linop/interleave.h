@@ -1,0 +1,31 @@
+// The kernels' own layout, with slices innermost: [group][y][x][lane] (see kernels/lanes.cl).
+#pragma once
+
+#include "lib/device/tensor.h"
+
+#define FULL_LANES 16
+
+// How some slices are packed. Lanes past the last slice hold zeros.
+typedef struct {
+    int64_t slices, groups;
+    int lanes;
+} Packing;
+
+// The fastest packing in which each group has one centre. `centers` may be NULL for "all alike",
+// which gives the packing that takes the most memory.
+Packing packing_for(const Device *device, int64_t slices, const double *centers);
+int64_t packed_bytes(Packing packing, int64_t elements_per_slice);
+// Compiler options: LANES, then `more`.
+ShortText packing_options(Packing packing, const char *more);
+
+// `slices` is (slice, y, x), of any real type.
+bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *error);
+
+// What happens to values on their way out.
+typedef struct {
+    double scale;
+    bool masked; // zero outside the inscribed circle
+} Finish;
+
+bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, Finish finish,
+                  Error *error);

@@ -1,0 +1,200 @@
+#include "lib/linop/projector.h"
+
+#include "lib/base/system.h"
+#include "lib/linop/projector_views.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TILE 32 // of the backprojection kernels
+
+typedef struct {
+    Linop linop;
+    Device *device;
+    Geometry geometry;
+    Packing packing;
+    ProjectorOptions options;
+    Buffer *centers, *back_views, *ray_views, *guarded;
+    int64_t shallow_count;
+} Projector;
+
+// The rays that a work-group of the projection kernels takes: neighbouring columns of
+// views * rays views, where one GPU item takes `rays` of them.
+typedef struct {
+    int columns, views, rays;
+} RayBundle;
+
+static RayBundle ray_bundle(const Projector *projector) {
+    if (!projector->device->gpu_kernels) {
+        return (RayBundle){32, 16, 1};
+    }
+    return projector->packing.lanes == 1 ? (RayBundle){32, 4, 2} : (RayBundle){8, 8, 2};
+}
+
+// Two more than a multiple of four, so that lines spread over the cache's sets.
+static int64_t guarded_pitch(int64_t extent) {
+    return round_up(extent + PROJECTOR_GUARD + PROJECTOR_GUARD - 2, 4) + 2;
+}
+
+static int64_t guarded_bytes(const Geometry *geometry, Packing packing) {
+    return packed_bytes(packing, max64(guarded_pitch(geometry->nx) * geometry->ny,
+                                       guarded_pitch(geometry->ny) * geometry->nx));
+}
+
+int64_t projector_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
+    return view_tables_bytes(geometry, packing) +
+           (adjoint_only ? 0 : guarded_bytes(geometry, packing));
+}
+
+// Runs `launch` in bands along its second axis. `updates` is the work of a slice, in pixel-views.
+static bool launch_in_bands(const Projector *projector, Launch launch, int64_t updates,
+                            const Monitor *monitor, const KernelArgument *arguments, size_t count,
+                            Error *error) {
+    Device *device = projector->device;
+    const double work = (double)updates * (double)projector->packing.groups *
+                        (projector->packing.lanes == 1 ? 0.3 : 1);
+    const double work_in_a_fifth_of_a_second =
+        device->info.compute_units * (device->info.is_gpu ? 5e8 : 1.5e8);
+    const int64_t rows = launch.groups[1];
+    const int64_t band = divide_up(rows, 1 + (int64_t)(work / work_in_a_fifth_of_a_second));
+    for (int64_t first = 0; first < rows; first += band) {
+        launch.first_group[1] = first;
+        launch.groups[1] = min64(band, rows - first);
+        if ((first > 0 && !(device_finish(device, error) &&
+                            monitor_step(monitor, (double)first / (double)rows, error))) ||
+            !launch_kernel(device, &launch, arguments, count, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool guard_image(const Projector *projector, const Buffer *image, bool steep, Error *error) {
+    const Geometry *geometry = &projector->geometry;
+    const int64_t extent = steep ? geometry->ny : geometry->nx;
+    const int64_t lines = steep ? geometry->nx : geometry->ny;
+    const ShortText options = packing_options(projector->packing, "");
+    const Launch launch = launch_lines("guard_image.cl", "guard_image", options.text,
+                                       projector->packing.groups * lines, guarded_pitch(extent));
+    return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->guarded),
+                  ARG_BUFFER(image), ARG_INT(extent), ARG_INT(lines),
+                  ARG_INT(guarded_pitch(extent)),
+                  ARG_INT2(steep ? geometry->nx : 1, steep ? 1 : geometry->nx));
+}
+
+// Steep views cross the image's columns, which are the lines of its transpose.
+static bool project_views(const Projector *projector, Buffer *sinogram, const Buffer *image,
+                          bool steep, Error *error) {
+    const Geometry *geometry = &projector->geometry;
+    const int64_t first = steep ? projector->shallow_count : 0;
+    const int64_t end = steep ? geometry->view_count : projector->shallow_count;
+    if (first == end) {
+        return true;
+    }
+    const RayBundle bundle = ray_bundle(projector);
+    char tuning[64];
+    snprintf(tuning, sizeof tuning, "-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns,
+             bundle.views, bundle.rays);
+    const ShortText options = packing_options(projector->packing, tuning);
+    Launch launch = {"project_cpu.cl", "project", options.text,
+                     .groups = {divide_up(geometry->width, bundle.columns),
+                                divide_up(end - first, (int64_t)bundle.views * bundle.rays),
+                                projector->packing.groups}};
+    if (projector->device->gpu_kernels) {
+        launch.file = "project_gpu.cl";
+        launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
+        launch.items[1] = bundle.views;
+    }
+    const int64_t extent = steep ? geometry->ny : geometry->nx;
+    const int64_t lines = steep ? geometry->nx : geometry->ny;
+    const KernelArgument arguments[] = {ARG_BUFFER(projector->guarded),
+                                        ARG_BUFFER(projector->ray_views),
+                                        ARG_BUFFER(projector->centers),
+                                        ARG_BUFFER(sinogram),
+                                        ARG_INT(first),
+                                        ARG_INT(end),
+                                        ARG_INT(geometry->view_count),
+                                        ARG_INT(geometry->width),
+                                        ARG_INT(extent),
+                                        ARG_INT(lines),
+                                        ARG_INT(guarded_pitch(extent))};
+    const Monitor monitor =
+        monitor_part(&projector->options.monitor, (double)first / (double)geometry->view_count,
+                     (double)end / (double)geometry->view_count);
+    return guard_image(projector, image, steep, error) &&
+           launch_in_bands(projector, launch, (end - first) * geometry->width * lines, &monitor,
+                           arguments, COUNT_OF(arguments), error);
+}
+
+static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *error) {
+    const Projector *projector = (Projector *)self;
+    return project_views(projector, sinogram, image, false, error) &&
+           project_views(projector, sinogram, image, true, error);
+}
+
+static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Error *error) {
+    const Projector *projector = (Projector *)self;
+    const Geometry *geometry = &projector->geometry;
+    const bool gpu = projector->device->gpu_kernels;
+    const ShortText options = packing_options(
+        projector->packing,
+        !gpu && projector->options.plain_linear ? "-DPLAIN_LINEAR=1" : "-DPLAIN_LINEAR=0");
+    const Launch launch = {gpu ? "backproject_gpu.cl" : "backproject_cpu.cl", "backproject",
+                           options.text,
+                           .groups = {divide_up(geometry->nx, TILE), divide_up(geometry->ny, TILE),
+                                      projector->packing.groups},
+                           .items = {gpu ? 256 : 1}};
+    const KernelArgument arguments[] = {ARG_BUFFER(sinogram),
+                                        ARG_BUFFER(projector->back_views),
+                                        ARG_BUFFER(projector->centers),
+                                        ARG_BUFFER(image),
+                                        ARG_INT(geometry->view_count),
+                                        ARG_INT(geometry->width),
+                                        ARG_INT2(geometry->nx, geometry->ny),
+                                        ARG_INT(projector->options.skips_masked)};
+    return launch_in_bands(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
+                           &projector->options.monitor, arguments, COUNT_OF(arguments), error);
+}
+
+static void release(Linop *self) {
+    Projector *projector = (Projector *)self;
+    buffer_free(projector->centers);
+    buffer_free(projector->back_views);
+    buffer_free(projector->ray_views);
+    buffer_free(projector->guarded);
+    free(projector);
+}
+
+static bool allocate_buffers(Projector *self, Error *error) {
+    Device *device = self->device;
+    const Geometry *geometry = &self->geometry;
+    return (self->centers = center_table(device, geometry, self->packing, error)) &&
+           (self->back_views =
+                back_view_table(device, geometry, self->options.plain_linear, error)) &&
+           (self->options.adjoint_only ||
+            ((self->ray_views = ray_view_table(device, geometry, &self->shallow_count, error)) &&
+             (self->guarded = buffer_new(device, guarded_bytes(geometry, self->packing), error))));
+}
+
+Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
+                     const ProjectorOptions *options, Error *error) {
+    Projector *projector = allocate(1, sizeof *projector, error);
+    if (!projector) {
+        return NULL;
+    }
+    const int64_t planes = packing.groups * packing.lanes;
+    *projector = (Projector){
+        .linop = {planes * geometry->ny * geometry->nx,
+                  planes * geometry->view_count * geometry->width,
+                  options->adjoint_only ? NULL : project, backproject, release},
+        .device = device,
+        .geometry = *geometry,
+        .packing = packing,
+        .options = *options,
+    };
+    if (!allocate_buffers(projector, error)) {
+        release(&projector->linop);
+        return NULL;
+    }
+    return &projector->linop;
+}

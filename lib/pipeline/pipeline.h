@@ -1,0 +1,60 @@
+// Runs a task over an array slab by slab, so that it may be larger than the device. While one slab
+// is computed, a reader thread fetches the next and a writer thread stores the one before.
+// Arrays that are on the device already are used in place.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/device/channel.h"
+#include "lib/io/file_array.h"
+#include "lib/pipeline/tally.h"
+
+typedef struct {
+    DType dtype;
+    Selection selection;   // of the file, or else of `memory`
+    const FileArray *file; // or NULL
+    Tensor memory;
+    // If it has a buffer or host memory, what is read from the file is copied here as well.
+    // It is dense, with the shape of the selection's box.
+    Tensor copy;
+} Source;
+
+// Room for the whole output in C order; exactly one is set.
+typedef struct {
+    Buffer *buffer;
+    void *host;
+    const RawArray *file;
+} Sink;
+
+typedef struct {
+    Range rows;           // along the task's axes
+    Tensor input, output; // on the device
+    Monitor monitor;      // for this slab alone
+} Slab;
+
+typedef struct {
+    void *state;
+    // Queues the work. It may allocate as much device memory as scratch_bytes says.
+    bool (*compute)(void *state, const Slab *slab, Error *error);
+    int64_t (*scratch_bytes)(void *state, int64_t rows); // never less for more rows; may be NULL
+    int input_axis, output_axis;                         // the ones that slabs cut
+    int64_t granule;                                     // rows that go best together; 0 for 1
+    DType output_dtype;
+    Shape output_shape; // of no axes for a task without output
+} SlabTask;
+
+typedef struct {
+    Device *device;
+    Channel *up, *down;
+} Pipeline;
+
+typedef struct {
+    const SlabTask *task;
+    const Source *source; // NULL for a task without input
+    const Sink *sink;     // NULL for a task without output
+    int64_t room;         // device memory that it may take
+    Monitor monitor;
+} Stream;
+
+// Device memory for slabs of `rows`. A task with output but no sink yet is taken to need slabs.
+int64_t pipeline_bytes(const Stream *stream, int64_t rows);
+bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, Error *error);

@@ -1,0 +1,47 @@
+#include "lib/recon/fbp.h"
+
+#include "lib/linop/projector.h"
+#include "lib/recon/view_filter.h"
+#include "lib/recon/view_weights.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+bool fbp_design(FbpDesign *design, const Geometry *geometry, FilterKind kind, double cutoff,
+                Error *error) {
+    *design = (FbpDesign){
+        .response = filter_response(kind, cutoff, view_filter_length(geometry->width), error),
+        .weights = view_weights(geometry->angles, geometry->view_count, error),
+    };
+    for (int64_t i = 0; design->weights && i < geometry->view_count; i++) {
+        design->coverage += design->weights[i] / M_PI;
+    }
+    return design->response && design->weights;
+}
+
+void fbp_design_release(FbpDesign *design) {
+    free(design->response);
+    free(design->weights);
+    *design = (FbpDesign){0};
+}
+
+int64_t fbp_bytes(const Device *device, const Geometry *geometry, Packing packing) {
+    return view_filter_bytes(device, geometry, packing) + projector_bytes(geometry, packing, true);
+}
+
+bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {
+    Device *device = slab->sinogram->device;
+    const ProjectorOptions options = {.adjoint_only = true,
+                                      .plain_linear = true,
+                                      .skips_masked = slab->masked,
+                                      .monitor = slab->monitor};
+    const ViewFilterDesign ramp = {design->response, design->weights, .extend_edges = true};
+    Linop *projector = projector_new(device, &slab->geometry, slab->packing, &options, error);
+    ViewFilter *filter =
+        projector ? view_filter_new(device, &slab->geometry, slab->packing, &ramp, error) : NULL;
+    bool ok = filter && view_filter_apply(filter, slab->sinogram, error) &&
+              projector->adjoint(projector, slab->slices, slab->sinogram, error);
+    view_filter_free(filter);
+    linop_free(projector);
+    return ok;
+}

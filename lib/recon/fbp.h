@@ -1,0 +1,19 @@
+// Filtered backprojection.
+#pragma once
+
+#include "lib/recon/filter_response.h"
+#include "lib/recon/slab.h"
+
+// What all slabs of one scan share.
+typedef struct {
+    double *response, *weights;
+    double coverage; // the share of the half turn that the views cover
+} FbpDesign;
+
+bool fbp_design(FbpDesign *design, const Geometry *geometry, FilterKind kind, double cutoff,
+                Error *error);
+void fbp_design_release(FbpDesign *design);
+
+bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error);
+// Beyond the sinogram and the slices.
+int64_t fbp_bytes(const Device *device, const Geometry *geometry, Packing packing);

@@ -1,0 +1,157 @@
+#include "lib/recon/view_filter.h"
+
+#include "lib/base/host_fft.h"
+#include "lib/base/system.h"
+#include "lib/device/fft.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// The fused kernel keeps 64 bytes for each point on a thread's stack.
+#define LONGEST_FUSED 16384
+
+struct ViewFilter {
+    Device *device;
+    Packing packing;
+    int64_t view_count, width, length;
+    bool extend_edges;
+    Buffer *response, *weights;
+    Buffer *roots; // for the fused kernel
+    Buffer *batch; // for an FFT library
+};
+
+int64_t view_filter_length(int64_t width) {
+    return power_of_two_above(2 * width);
+}
+
+static bool is_fused(const Device *device, int64_t length) {
+    return device->fft == FFT_AUTO && !device->info.is_gpu && length <= LONGEST_FUSED;
+}
+
+// One batch size for each length, whatever the job, so that one plan serves. It is small enough
+// to stay in the device's cache through the five passes over it.
+static FftShape batch_shape(const Device *device, int64_t length, Packing packing) {
+    int64_t bytes =
+        min64(device->info.is_gpu ? 16 * MIB : MIB, power_of_two_above(device->budget.limit / 32));
+    return (FftShape){length, max64(bytes / (length * (int64_t)sizeof(cl_float2)), packing.lanes)};
+}
+
+static int64_t batch_bytes(FftShape shape) {
+    return shape.length * shape.batch * (int64_t)sizeof(cl_float2);
+}
+
+int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing) {
+    const int64_t length = view_filter_length(geometry->width);
+    return (3 * length + geometry->view_count) * (int64_t)sizeof(float) +
+           (is_fused(device, length) ? 0 : batch_bytes(batch_shape(device, length, packing)));
+}
+
+static Buffer *upload_response(const ViewFilter *filter, const double *response, Error *error) {
+    const int64_t length = filter->length;
+    double *table = allocate(length, sizeof *table, error);
+    for (int64_t i = 0; table && i < length; i++) {
+        int64_t k = is_fused(filter->device, length) ? bit_reversed(i, length) : i;
+        table[i] = response[min64(k, length - k)] / (double)length;
+    }
+    Buffer *buffer = table ? buffer_from_doubles(filter->device, table, length, error) : NULL;
+    free(table);
+    return buffer;
+}
+
+static bool prepare_transform(ViewFilter *filter, Error *error) {
+    Device *device = filter->device;
+    if (!is_fused(device, filter->length)) {
+        filter->batch = buffer_new(
+            device, batch_bytes(batch_shape(device, filter->length, filter->packing)), error);
+        // A short last batch still transforms the rest, where old bytes could be slow denormals.
+        return filter->batch && buffer_zero(filter->batch, error);
+    }
+    HostFft fft;
+    if (host_fft_plan(&fft, filter->length, error)) {
+        filter->roots = buffer_from_doubles(device, (double *)fft.roots, 2 * filter->length, error);
+    }
+    host_fft_release(&fft);
+    return filter->roots != NULL;
+}
+
+ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing packing,
+                            const ViewFilterDesign *design, Error *error) {
+    ViewFilter *filter = allocate(1, sizeof *filter, error);
+    if (!filter) {
+        return NULL;
+    }
+    *filter = (ViewFilter){.device = device,
+                           .packing = packing,
+                           .view_count = geometry->view_count,
+                           .width = geometry->width,
+                           .length = view_filter_length(geometry->width),
+                           .extend_edges = design->extend_edges};
+    if (!(filter->response = upload_response(filter, design->response, error)) ||
+        (design->weights && !(filter->weights = buffer_from_doubles(
+                                  device, design->weights, geometry->view_count, error))) ||
+        !prepare_transform(filter, error)) {
+        view_filter_free(filter);
+        return NULL;
+    }
+    return filter;
+}
+
+void view_filter_free(ViewFilter *filter) {
+    if (filter) {
+        buffer_free(filter->response);
+        buffer_free(filter->weights);
+        buffer_free(filter->roots);
+        buffer_free(filter->batch);
+        free(filter);
+    }
+}
+
+static bool filter_fused(const ViewFilter *filter, Buffer *sinogram, int64_t pairs, Error *error) {
+    char length[32];
+    snprintf(length, sizeof length, "-DLENGTH=%" PRId64, filter->length);
+    const ShortText options = packing_options(filter->packing, length);
+    const Launch launch = {"view_filter_cpu.cl", "filter_views", options.text,
+                           .groups = {filter->packing.lanes == 1 ? divide_up(pairs, 8) : pairs}};
+    return LAUNCH(filter->device, &launch, error, ARG_BUFFER(sinogram), ARG_BUFFER(filter->weights),
+                  ARG_BUFFER(filter->response), ARG_BUFFER(filter->roots), ARG_LONG(pairs),
+                  ARG_INT(filter->view_count), ARG_INT(filter->width),
+                  ARG_INT(filter->extend_edges));
+}
+
+static bool filter_batch(const ViewFilter *filter, Buffer *sinogram, Range pairs, FftShape shape,
+                         Error *error) {
+    Device *device = filter->device;
+    const char *file = "view_filter.cl";
+    const ShortText options = packing_options(filter->packing, "");
+    const Launch pad = launch_lines(file, "pad_views", options.text, pairs.count, shape.length);
+    const Launch multiply = launch_lines(file, "multiply_spectra", options.text,
+                                         pairs.count * filter->packing.lanes, shape.length / 2);
+    const Launch crop = launch_lines(file, "crop_views", options.text, pairs.count, filter->width);
+    return LAUNCH(device, &pad, error, ARG_BUFFER(filter->batch), ARG_BUFFER(sinogram),
+                  ARG_BUFFER(filter->weights), ARG_LONG(pairs.start), ARG_INT(filter->view_count),
+                  ARG_INT(filter->width), ARG_INT(shape.length), ARG_INT(filter->extend_edges)) &&
+           fft_transform(filter->batch, shape, false, error) &&
+           LAUNCH(device, &multiply, error, ARG_BUFFER(filter->batch), ARG_BUFFER(filter->response),
+                  ARG_INT(shape.length / 2)) &&
+           fft_transform(filter->batch, shape, true, error) &&
+           LAUNCH(device, &crop, error, ARG_BUFFER(sinogram), ARG_BUFFER(filter->batch),
+                  ARG_LONG(pairs.start), ARG_INT(filter->view_count), ARG_INT(filter->width),
+                  ARG_INT(shape.length));
+}
+
+bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, Error *error) {
+    const int64_t pairs = filter->packing.groups * divide_up(filter->view_count, 2);
+    if (filter->roots) {
+        return filter_fused(filter, sinogram, pairs, error);
+    }
+    const FftShape shape = batch_shape(filter->device, filter->length, filter->packing);
+    const int64_t most = shape.batch / filter->packing.lanes;
+    for (int64_t first = 0; first < pairs; first += most) {
+        if (!filter_batch(filter, sinogram, range_of(first, min64(most, pairs - first)), shape,
+                          error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+// Filters every view of an interleaved sinogram along the detector, in place.
+#pragma once
+
+#include "lib/linop/geometry.h"
+#include "lib/linop/interleave.h"
+
+typedef struct ViewFilter ViewFilter;
+
+typedef struct {
+    const double *response; // real, at the view_filter_length / 2 + 1 frequencies from zero up
+    const double *weights;  // a factor for each view, or NULL
+    bool extend_edges;      // pad with the edge values rather than zeros
+} ViewFilterDesign;
+
+// The padded length: at least twice the width, so that the ends do not meet.
+int64_t view_filter_length(int64_t width);
+int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing);
+ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing packing,
+                            const ViewFilterDesign *design, Error *error);
+bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, Error *error);
+void view_filter_free(ViewFilter *filter);

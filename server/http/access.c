@@ -1,0 +1,71 @@
+#include "server/http/access.h"
+
+#include "lib/base/text.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+// Takes as long whatever the first difference, so that timing tells nothing.
+static bool same_secret(const char *given, const char *token) {
+    const size_t length = strlen(token);
+    const size_t given_length = strlen(given);
+    unsigned difference = given_length != length;
+    for (size_t i = 0; i < given_length; i++) {
+        difference |= (unsigned char)given[i] ^ (unsigned char)token[i % length];
+    }
+    return difference == 0;
+}
+
+static bool names_loopback(const char *host) {
+    ShortText name = {""};
+    text_append(name.text, sizeof name.text, "%.*s", (int)strcspn(host, ":"), host);
+    struct in_addr address;
+    return text_starts_with(host, "[::1]") || strcasecmp(name.text, "localhost") == 0 ||
+           (inet_pton(AF_INET, name.text, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+bool access_check(const char *token, const AccessHeaders *headers, bool is_public, Error *error) {
+    const char *origin_host = headers->origin ? strstr(headers->origin, "://") : NULL;
+    if (headers->origin &&
+        !(origin_host && headers->host && strcasecmp(origin_host + 3, headers->host) == 0)) {
+        return FAIL(error, ERROR_FOREIGN_ORIGIN, "Pages from %.200s may not use this daemon.",
+                    headers->origin);
+    }
+    if (!token) {
+        return !headers->host || names_loopback(headers->host) ||
+               FAIL(
+                   error, ERROR_FOREIGN_ORIGIN,
+                   "Without a token this daemon answers only as localhost, not as %.200s. Use that "
+                   "name, or start it with --token-file.",
+                   headers->host);
+    }
+    static const char SCHEME[] = "Bearer ";
+    return is_public ||
+           (headers->authorization &&
+            strncasecmp(headers->authorization, SCHEME, strlen(SCHEME)) == 0 &&
+            same_secret(headers->authorization + strlen(SCHEME), token)) ||
+           FAIL(error, ERROR_UNAUTHORIZED,
+                "The token is missing or wrong. Send the header \"Authorization: Bearer TOKEN\".");
+}
+
+char *access_read_token(const char *path, Error *error) {
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        error_set_errno(error, errno, "Cannot read the token file %s", path);
+        return NULL;
+    }
+    char word[1024] = "";
+    char more = 0;
+    const int count = fscanf(file, "%1023s %c", word, &more);
+    fclose(file);
+    char *token = count == 1 ? strdup(word) : NULL;
+    if (!token) {
+        error_set(
+            error, ERROR_INVALID_VALUE, "",
+            "%s must hold one word of under 1024 characters, such as openssl rand -hex 24 prints.",
+            path);
+    }
+    return token;
+}

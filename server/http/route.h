@@ -1,0 +1,48 @@
+// The route table, from which both dispatch and the OpenAPI document come.
+#pragma once
+
+#include "server/ops/service.h"
+#include "server/params/types.h"
+#include "server/store/npy_stream.h"
+
+typedef struct {
+    Service *service;
+    char name[256];     // what stood for {...} in the path
+    const cJSON *query; // checked and complete
+    const char *body;
+    size_t body_length;
+    NpyUpload *upload; // in place of the body, for BODY_NPY
+} Request;
+
+// A handler sets one of `json`, `bytes` and `download`, and the server frees it.
+typedef struct {
+    int status; // 200 unless changed
+    cJSON *json;
+    void *bytes;
+    size_t length;
+    NpyDownload *download;
+    char location[200]; // headers, if not empty
+    char window[64];
+} Reply;
+
+typedef enum { BODY_NONE, BODY_JSON, BODY_NPY } BodyKind;
+
+typedef struct {
+    const char *method, *path;
+    const char *summary;
+    bool (*handle)(const Request *request, Reply *reply, Error *error);
+    const Param *query;
+    BodyKind body;
+    const char *content_type; // of a good reply; NULL for JSON
+    bool is_public;           // needs no token
+} Route;
+
+// Each ends with a zeroed row.
+extern const Route JOB_ROUTES[], ARRAY_ROUTES[], STATUS_ROUTES[];
+
+// In order, from 0; NULL past the last.
+const Route *route_at(int index);
+// Sets request->name. On a wrong method, `allowed` lists the right ones.
+const Route *route_find(const char *method, const char *path, Request *request, ShortText *allowed,
+                        Error *error);
+int http_status_of(ErrorCode code);

@@ -1,0 +1,55 @@
+#include "server/jobs/job.h"
+
+#include "lib/base/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *job_state_name(JobState state) {
+    static const char *const NAMES[] = {"queued", "running", "done", "failed", "cancelled"};
+    return NAMES[state];
+}
+
+static void set_rounded(cJSON *object, const char *name, double value) {
+    json_set_number(object, name, round(value * 1e6) / 1e6);
+}
+
+static cJSON *timing_json(const Job *job) {
+    const double end = job_has_ended(job) ? job->ended : system_seconds();
+    cJSON *timing = cJSON_CreateObject();
+    set_rounded(timing, "queued_s", (job->started > 0 ? job->started : end) - job->submitted);
+    set_rounded(timing, "read_s", job->report.tally.read_s);
+    set_rounded(timing, "compute_s", job->report.tally.compute_s);
+    set_rounded(timing, "write_s", job->report.tally.write_s);
+    set_rounded(timing, "total_s", end - job->submitted);
+    return timing;
+}
+
+cJSON *job_json(const Job *job) {
+    const JobReport *report = &job->report;
+    cJSON *json = cJSON_CreateObject();
+    json_set_text(json, "id", job->order.id.text);
+    json_set_text(json, "op", job->order.op);
+    json_set_text(json, "state", job_state_name(job->state));
+    set_rounded(json, "progress", job->state == JOB_DONE ? 1 : job->progress);
+    json_set(json, "params",
+             cJSON_Duplicate(report->params ? report->params : job->order.params, true));
+    json_set(json, "result",
+             job->state == JOB_DONE ? cJSON_Duplicate(report->result, true) : cJSON_CreateNull());
+    json_set(json, "warnings",
+             report->warnings ? cJSON_Duplicate(report->warnings, true) : cJSON_CreateArray());
+    json_set_integer(json, "bytes_read", report->tally.bytes_read);
+    json_set(json, "timing", timing_json(job));
+    if (job->state == JOB_FAILED) {
+        json_set(json, "error", json_error(&job->error));
+    }
+    return json;
+}
+
+void job_free(Job *job) {
+    cJSON_Delete(job->order.params);
+    cJSON_Delete(job->report.params);
+    cJSON_Delete(job->report.result);
+    cJSON_Delete(job->report.warnings);
+    free(job);
+}

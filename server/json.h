@@ -1,0 +1,23 @@
+// Helpers round cJSON.
+#pragma once
+
+#include "lib/base/shape.h"
+
+#include <cJSON.h>
+
+// Stricter than cJSON: no trailing text and no NUL, which would cut a string short.
+cJSON *json_parse(const char *text, size_t length, Error *error);
+// A member by its exact name; NULL if it is missing or null, or `object` is no object.
+const cJSON *json_get(const cJSON *object, const char *name);
+const char *json_text(const cJSON *object, const char *name);
+// Adds or replaces a member, and takes over `value`.
+void json_set(cJSON *object, const char *name, cJSON *value);
+void json_set_number(cJSON *object, const char *name, double value);
+void json_set_integer(cJSON *object, const char *name, int64_t value);
+void json_set_text(cJSON *object, const char *name, const char *value);
+// Appends a new object to a list and returns it.
+cJSON *json_append_object(cJSON *list);
+cJSON *json_shape(const Shape *shape);
+cJSON *json_error(const Error *error);
+// Valid UTF-8 whatever bytes the strings hold; free() it.
+char *json_print(const cJSON *value);

@@ -1,0 +1,134 @@
+#include "server/ops/array_params.h"
+
+#include "lib/io/output_file.h"
+#include "lib/linop/geometry.h"
+#include "server/store/store.h"
+
+static const Param SOURCE_MEMBERS[] = {
+    {"array", &TEXT_TYPE, .help = "The name of an array."},
+    {"file", &TEXT_TYPE,
+     .help = "An HDF5 or .npy file. A relative path starts at the first data root."},
+    {"dataset", &TEXT_TYPE,
+     .help = "The path within an HDF5 file, where more than one could be meant."},
+    {"select", &TEXT_TYPE,
+     .help = "The part to take, in NumPy's slice syntax, as in \"0:100:2,5,:\"."},
+    {0},
+};
+
+static const Param SINK_MEMBERS[] = {
+    {"file", &TEXT_TYPE, .required = true,
+     .help = "The path to write. Its ending picks the format: .h5, .hdf5, .nxs or .npy."},
+    {"dataset", &TEXT_TYPE, .help = "The path within an HDF5 file, if not /entry/data/data."},
+    {"overwrite", &BOOLEAN_TYPE, .fallback = "false",
+     .help = "Replace the file, whole, if it exists."},
+    {0},
+};
+
+static const Param RANGE_MEMBERS[] = {
+    {"start", &NUMBER_TYPE, .fallback = "0", .least = -1e9, .most = 1e9,
+     .help = "The first angle."},
+    {"stop", &NUMBER_TYPE, .least = -1e9, .most = 1e9,
+     .help = "Where the steps end. Default: half a turn after the start."},
+    {"count", &INTEGER_TYPE, .least = 1, .most = MOST_VIEWS, .help = "Default: one for each view."},
+    {"endpoint", &BOOLEAN_TYPE, .fallback = "false", .help = "Whether stop is the last angle."},
+    {0},
+};
+
+static const ParamSet SOURCE_SET = {{SOURCE_MEMBERS}};
+static const ParamSet SINK_SET = {{SINK_MEMBERS}};
+static const ParamSet RANGE_SET = {{RANGE_MEMBERS}};
+
+static bool check_name_or_object(const Param *param, const cJSON *value, const ParamSet *members,
+                                 Error *error) {
+    if (cJSON_IsString(value)) {
+        return array_name_check(value->valuestring, error);
+    }
+    return cJSON_IsObject(value)
+               ? params_check(members, value, param->name, error)
+               : refuse_value(param, value, "an array's name or {\"file\": PATH}", error);
+}
+
+static bool check_source(const Param *param, const cJSON *value, Error *error) {
+    if (!check_name_or_object(param, value, &SOURCE_SET, error)) {
+        return false;
+    }
+    const char *array = json_text(value, "array");
+    if (cJSON_IsObject(value) && !array == !json_get(value, "file")) {
+        return FAIL(error, ERROR_MALFORMED_VALUE,
+                    "\"%s\" needs exactly one of \"array\" and \"file\".", param->name);
+    }
+    if (array && json_get(value, "dataset")) {
+        return FAIL(error, ERROR_MALFORMED_VALUE,
+                    "\"dataset\" goes with \"file\", not with \"array\".");
+    }
+    return !array || array_name_check(array, error);
+}
+
+static cJSON *source_schema(const Param *param) {
+    return ANY_OF(TEXT_TYPE.schema(param), params_schema(&SOURCE_SET));
+}
+
+static bool check_sink(const Param *param, const cJSON *value, Error *error) {
+    if (!check_name_or_object(param, value, &SINK_SET, error)) {
+        return false;
+    }
+    FileFormat format = FORMAT_HDF5;
+    if (cJSON_IsObject(value) && !output_format(json_text(value, "file"), &format, error)) {
+        return false;
+    }
+    return format == FORMAT_HDF5 || !json_get(value, "dataset") ||
+           FAIL(error, ERROR_INVALID_VALUE,
+                "Only an HDF5 file has datasets. Leave \"dataset\" out.");
+}
+
+static cJSON *sink_schema(const Param *param) {
+    return ANY_OF(TEXT_TYPE.schema(param), params_schema(&SINK_SET));
+}
+
+bool is_source(const cJSON *value) {
+    return cJSON_IsString(value) || json_get(value, "array") || json_get(value, "file");
+}
+
+static bool check_angles(const Param *param, const cJSON *value, Error *error) {
+    if (cJSON_IsArray(value)) {
+        return check_list(param, value, &NUMBER_TYPE, 1, MOST_VIEWS, error);
+    }
+    if (is_source(value)) {
+        return check_source(param, value, error);
+    }
+    return cJSON_IsObject(value)
+               ? params_check(&RANGE_SET, value, param->name, error)
+               : refuse_value(param, value,
+                              "a list, a source or a range such as {\"stop\": 180, \"count\": 900}",
+                              error);
+}
+
+static cJSON *angles_schema(const Param *param) {
+    return ANY_OF(list_schema(NUMBER_TYPE.schema(param), 1, MOST_VIEWS), params_schema(&RANGE_SET),
+                  source_schema(param));
+}
+
+const ParamType SOURCE_TYPE = {"source", check_source, source_schema};
+const ParamType SINK_TYPE = {"sink", check_sink, sink_schema};
+const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
+
+const Param INPUT_PARAM[] = {
+    {"input", &SOURCE_TYPE, .required = true,
+     .help = "The array to read: a name, {\"array\", \"select\"} or {\"file\", \"dataset\", "
+             "\"select\"}."},
+    {0},
+};
+
+const Param OUTPUT_PARAM[] = {
+    {"output", &SINK_TYPE,
+     .help = "Where the result goes: a name, or {\"file\", \"dataset\", \"overwrite\"}. Default: a "
+             "name is made up."},
+    {0},
+};
+
+const char *array_named_by(const Param *param, const cJSON *value) {
+    if (param->type != &SOURCE_TYPE && param->type != &ANGLES_TYPE) {
+        return NULL;
+    }
+    return cJSON_IsString(value) ? value->valuestring : json_text(value, "array");
+}

@@ -1,0 +1,15 @@
+// Parameters that say where an array comes from or goes to.
+#pragma once
+
+#include "server/params/types.h"
+
+extern const ParamType SOURCE_TYPE, SINK_TYPE;
+extern const ParamType ANGLES_TYPE; // a list, a range or a source
+
+// The usual `input` and `output`, each a table of one row.
+extern const Param INPUT_PARAM[], OUTPUT_PARAM[];
+
+// Whether a checked value of ANGLES_TYPE is a source.
+bool is_source(const cJSON *value);
+// The array that a checked value reads, if it is a source that names one; else NULL.
+const char *array_named_by(const Param *param, const cJSON *value);

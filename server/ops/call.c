@@ -1,0 +1,121 @@
+#include "server/ops/call.h"
+
+#include "lib/base/system.h"
+#include "server/ops/array_params.h"
+#include "server/ops/output.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Allocation {
+    struct Allocation *next;
+    max_align_t memory[];
+} Allocation;
+
+void *call_allocate(Call *call, int64_t count, int64_t size, Error *error) {
+    Allocation *allocation = allocate(1, (int64_t)sizeof *allocation + count * size, error);
+    if (!allocation) {
+        return NULL;
+    }
+    allocation->next = call->allocations;
+    call->allocations = allocation;
+    return allocation->memory;
+}
+
+void call_warn(Call *call, const char *format, ...) {
+    char sentence[600];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    for (const cJSON *said = call->report->warnings->child; said; said = said->next) {
+        if (strcmp(said->valuestring, sentence) == 0) {
+            return;
+        }
+    }
+    cJSON_AddItemToArray(call->report->warnings, cJSON_CreateString(sentence));
+}
+
+Monitor call_prelude_monitor(const Call *call) {
+    return monitor_part(&call->report->monitor, 0, 0);
+}
+
+// After a failure too, a change to a file is the better explanation.
+static bool verify_inputs(const Call *call, bool ok, Error *error) {
+    for (int i = 0; i < call->file_count && (ok || error->code != ERROR_CANCELLED); i++) {
+        if (!stamps_verify(&call->files[i]->stamps, error)) {
+            return false;
+        }
+    }
+    return ok;
+}
+
+static bool run(void *state, JobReport *report, Error *error) {
+    Call *call = state;
+    call->device = call->service->pipeline.device;
+    call->params = report->params;
+    call->result = report->result;
+    call->report = report;
+    store_set_job_running(call->service->store, true);
+    bool ok = outputs_check(call, error) && call->op->run(call, error) &&
+              monitor_step(&report->monitor, 0, error);
+    ok = verify_inputs(call, ok, error) && outputs_commit(call, error);
+    store_set_job_running(call->service->store, false);
+    return ok;
+}
+
+static void release(void *state) {
+    Call *call = state;
+    outputs_release(call);
+    for (int i = 0; i < call->binding_count; i++) {
+        promise_release(call->service->store, call->bindings[i]);
+    }
+    for (int i = 0; i < call->file_count; i++) {
+        file_array_close(call->files[i]);
+    }
+    while (call->allocations) {
+        Allocation *allocation = call->allocations;
+        call->allocations = allocation->next;
+        free(allocation);
+    }
+    free(call);
+}
+
+static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
+    const Param *param = NULL;
+    for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
+        const char *name = array_named_by(param, json_get(params, param->name));
+        Promise *promise = name ? promise_find(call->service->store, name, error) : NULL;
+        if (promise) {
+            call->bindings[call->binding_count++] = promise;
+        } else if (name) {
+            return BLAME(error, param->name);
+        }
+    }
+    return true;
+}
+
+bool call_submit(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error) {
+    Call *call =
+        params_check(&op->params, given, op->name, error) ? allocate(1, sizeof *call, error) : NULL;
+    if (!call) {
+        return false;
+    }
+    call->op = op;
+    call->service = service;
+    cJSON *params = params_complete(&op->params, given);
+    pthread_mutex_lock(&service->submitting);
+    *id = jobs_new_id(service->jobs);
+    bool ok = bind_inputs(call, params, error) && outputs_declare(call, params, id, error);
+    if (ok) {
+        ok = jobs_submit(service->jobs, &(JobOrder){*id, op->name, params, call, run, release},
+                         error);
+    } else {
+        release(call);
+        cJSON_Delete(params);
+    }
+    pthread_mutex_unlock(&service->submitting);
+    return ok;
+}

@@ -1,0 +1,43 @@
+// One run of an op, from its submission to its end. The call owns whatever the op opens through
+// it, and commits the outputs only when the op has succeeded and its input files are unchanged.
+#pragma once
+
+#include "lib/io/output_file.h"
+#include "server/ops/op.h"
+#include "server/ops/service.h"
+#include "server/store/promise.h"
+
+#define MOST_INPUTS 16
+#define MOST_OUTPUTS 4
+
+typedef struct {
+    const char *field; // its parameter
+    Promise *promise;  // NULL for a file
+    Array *array;
+    OutputFile file;
+} Output;
+
+struct Call {
+    const Op *op;
+    Service *service;
+    int binding_count, file_count, output_count;
+    Promise *bindings[MOST_INPUTS];
+    FileArray *files[MOST_INPUTS];
+    Output outputs[MOST_OUTPUTS];
+    struct Allocation *allocations;
+
+    // From the start of the run. An op fills in the defaults that depend on the data.
+    Device *device;
+    cJSON *params, *result;
+    JobReport *report;
+};
+
+// Checks the parameters, settles what the names of arrays mean, and queues the job.
+bool call_submit(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error);
+
+// Zeroed, and freed with the call.
+void *call_allocate(Call *call, int64_t count, int64_t size, Error *error);
+// The same sentence is given once.
+void call_warn(Call *call, const char *format, ...) PRINTF_LIKE(2);
+// For work before the main part: it can be cancelled, but moves the progress no further.
+Monitor call_prelude_monitor(const Call *call);

@@ -1,0 +1,242 @@
+#include "server/ops/geometry_params.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+#define RADIANS_SPAN 6.4 // a little over a full turn
+
+enum { DEGREES, RADIANS };
+static const char *const ANGLE_UNITS[] = {"deg", "rad", NULL};
+
+const Param ANGLE_PARAMS[] = {
+    {"angles", &ANGLES_TYPE,
+     .help =
+         "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a source. "
+         "Default: those in the input's file, else even steps over [0, 180) degrees."},
+    {"angle_unit", &CHOICE_TYPE, .choices = ANGLE_UNITS,
+     .help = "Default: degrees for typed angles; for stored ones their units attribute, else "
+             "radians if they span under 6.4."},
+    {0},
+};
+
+const Param SIZE_PARAM[] = {
+    {"size", &SIZE_TYPE, .least = 1, .most = LONGEST_SIDE,
+     .help = "Of each slice, in detector pixels: n or [ny, nx]. Default: the detector's width."},
+    {0},
+};
+
+static bool check_centers(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsArray(value) ? check_list(param, value, &NUMBER_TYPE, 1, MOST_VIEWS, error)
+                                : NUMBER_TYPE.check(param, value, error);
+}
+
+static cJSON *centers_schema(const Param *param) {
+    return ANY_OF(NUMBER_TYPE.schema(param), list_schema(NUMBER_TYPE.schema(param), 1, MOST_VIEWS));
+}
+
+static bool check_centers_or_auto(const Param *param, const cJSON *value, Error *error) {
+    return (cJSON_IsArray(value) ? check_centers : NUMBER_OR_AUTO_TYPE.check)(param, value, error);
+}
+
+static cJSON *centers_or_auto_schema(const Param *param) {
+    return ANY_OF(NUMBER_OR_AUTO_TYPE.schema(param),
+                  list_schema(NUMBER_TYPE.schema(param), 1, MOST_VIEWS));
+}
+
+const ParamType CENTERS_TYPE = {"centers", check_centers, centers_schema};
+const ParamType CENTERS_OR_AUTO_TYPE = {"centers_or_auto", check_centers_or_auto,
+                                        centers_or_auto_schema};
+
+typedef struct {
+    double *values;
+    int64_t count;
+    int unit; // negative until known
+} Angles;
+
+static double *read_numbers(Call *call, const cJSON *list, int64_t *count, Error *error) {
+    *count = 0;
+    double *values = call_allocate(call, cJSON_GetArraySize(list), sizeof *values, error);
+    for (const cJSON *item = list->child; values && item; item = item->next) {
+        values[(*count)++] = item->valuedouble;
+    }
+    return values;
+}
+
+static double span_of(const Angles *angles) {
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t i = 0; i < angles->count; i++) {
+        least = fmin(least, angles->values[i]);
+        most = fmax(most, angles->values[i]);
+    }
+    return most - least;
+}
+
+// `range` is NULL for the default one.
+static bool read_range(Call *call, const cJSON *range, const AngleNeeds *needs, Angles *angles,
+                       Error *error) {
+    const double start = param_number(range, "start", 0);
+    const double stop = param_number(range, "stop", start + (angles->unit == RADIANS ? M_PI : 180));
+    const bool endpoint = param_flag(range, "endpoint", false);
+    angles->count = param_integer(range, "count", needs->count ? needs->count : needs->usual_count);
+    angles->values = call_allocate(call, angles->count, sizeof *angles->values, error);
+    for (int64_t i = 0; angles->values && i < angles->count; i++) {
+        angles->values[i] =
+            start + (stop - start) * (double)i / (double)max64(angles->count - endpoint, 1);
+    }
+    cJSON *settled = cJSON_CreateObject();
+    json_set_number(settled, "start", start);
+    json_set_number(settled, "stop", stop);
+    json_set_integer(settled, "count", angles->count);
+    cJSON_AddBoolToObject(settled, "endpoint", endpoint);
+    json_set(call->params, "angles", settled);
+    return angles->values != NULL;
+}
+
+static bool read_typed(Call *call, const cJSON *given, const AngleNeeds *needs, Angles *angles,
+                       Error *error) {
+    if (!(cJSON_IsArray(given)
+              ? (angles->values = read_numbers(call, given, &angles->count, error)) != NULL
+              : read_range(call, given, needs, angles, error))) {
+        return false;
+    }
+    if (angles->unit < 0 && angles->count >= 8 && span_of(angles) < RADIANS_SPAN) {
+        return FAIL(error, ERROR_INVALID_VALUE,
+                    "The angles span only %.3g, so they are probably radians, and typed angles are "
+                    "degrees. Set \"angle_unit\" to \"rad\" or \"deg\".",
+                    span_of(angles));
+    }
+    angles->unit = angles->unit < 0 ? DEGREES : angles->unit;
+    return true;
+}
+
+static int unit_named(const char *text) {
+    if (strncasecmp(text, "deg", 3) == 0 || text_starts_with(text, "\u00b0")) {
+        return DEGREES;
+    }
+    return strncasecmp(text, "rad", 3) == 0 ? RADIANS : -1;
+}
+
+static bool read_stored(Call *call, const Input *input, Angles *angles, Error *error) {
+    const Shape shape = input_shape(input);
+    angles->count = shape_count(&shape);
+    // A single row or column will do as well.
+    const bool is_list = shape.ndim < 2 || shape.dims[0] == 1 || shape.dims[1] == 1;
+    if (!input_expect(input, 0, is_list ? 2 : 1, "one list", error)) {
+        return false;
+    }
+    if (angles->count > MOST_VIEWS) {
+        return FAIL(error, ERROR_TOO_LARGE, "There can be at most %d angles.", MOST_VIEWS);
+    }
+    if (!(angles->values = input_read_list(call, input, error))) {
+        return false;
+    }
+    for (int64_t i = 0; i < angles->count; i++) {
+        if (!isfinite(angles->values[i])) {
+            return FAIL(error, ERROR_INVALID_VALUE,
+                        "Angle %" PRId64 " (from 0) is %s. Mend it, or give \"angles\".", i,
+                        isnan(angles->values[i]) ? "NaN" : "infinite");
+        }
+    }
+    angles->unit = angles->unit < 0 && input->file ? unit_named(input->file->units) : angles->unit;
+    if (angles->unit < 0) {
+        angles->unit = span_of(angles) < RADIANS_SPAN ? RADIANS : DEGREES;
+        call_warn(call,
+                  "The angles have no unit and span %.4g, so they were taken as %s. Set "
+                  "\"angle_unit\" to be sure.",
+                  span_of(angles), angles->unit == RADIANS ? "radians" : "degrees");
+    }
+    return true;
+}
+
+static bool read_angles(Call *call, const AngleNeeds *needs, Angles *angles, Error *error) {
+    const cJSON *given = json_get(call->params, "angles");
+    Input input;
+    if (given && is_source(given)) {
+        return input_open(call, "angles", &input, error) &&
+               read_stored(call, &input, angles, error);
+    }
+    return !given && needs->stored ? read_stored(call, needs->stored, angles, error)
+                                   : read_typed(call, given, needs, angles, error);
+}
+
+bool geometry_read_angles(Call *call, const AngleNeeds *needs, Geometry *geometry, bool *assumed,
+                          Error *error) {
+    if (needs->count > MOST_VIEWS) {
+        return FAIL_AT(error, ERROR_TOO_LARGE, "input", "A scan can have at most %d views.",
+                       MOST_VIEWS);
+    }
+    *assumed = !json_get(call->params, "angles") && !needs->stored;
+    Angles angles = {.unit = param_choice(call->params, "angle_unit", ANGLE_UNITS)};
+    if (!read_angles(call, needs, &angles, error)) {
+        return BLAME(error, "angles");
+    }
+    if (needs->count && angles.count != needs->count) {
+        return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "angles",
+                       "There are %" PRId64 " angles for %" PRId64
+                       " views. Give one for each view.",
+                       angles.count, needs->count);
+    }
+    json_set_text(call->params, "angle_unit", ANGLE_UNITS[angles.unit]);
+    for (int64_t i = 0; angles.unit == DEGREES && i < angles.count; i++) {
+        angles.values[i] *= M_PI / 180;
+    }
+    geometry->angles = angles.values;
+    geometry->view_count = angles.count;
+    return true;
+}
+
+void warn_of_assumed_angles(Call *call, const Geometry *geometry) {
+    call_warn(call,
+              "The file has no angles, so %" PRId64
+              " even steps over [0, 180) degrees were assumed. "
+              "Give \"angles\" if that is not so.",
+              geometry->view_count);
+}
+
+bool geometry_read_centers(Call *call, Range rows, int64_t all_rows, double otherwise,
+                           Geometry *geometry, Error *error) {
+    const cJSON *given = json_get(call->params, "center");
+    double *centers = call_allocate(call, rows.count, sizeof *centers, error);
+    int64_t count = 0;
+    const double *listed = cJSON_IsArray(given) ? read_numbers(call, given, &count, error) : NULL;
+    if (!centers || (cJSON_IsArray(given) && !listed)) {
+        return false;
+    }
+    if (listed && count != rows.count && count != all_rows) {
+        return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "center",
+                       "There are %" PRId64 " centres for %" PRId64
+                       " rows. Give one number, or one "
+                       "for each row.",
+                       count, rows.count);
+    }
+    const double common = param_number(call->params, "center", otherwise);
+    for (int64_t i = 0; i < rows.count; i++) {
+        centers[i] = listed ? listed[count == all_rows ? rows.start + i * rows.step : i] : common;
+    }
+    if (!given) {
+        json_set_number(call->params, "center", common);
+    }
+    json_set(call->result, "center",
+             listed ? cJSON_CreateDoubleArray(centers, (int)rows.count)
+                    : cJSON_CreateNumber(common));
+    geometry->centers = centers;
+    return true;
+}
+
+void geometry_read_size(Call *call, Geometry *geometry) {
+    if (!json_get(call->params, "size")) {
+        json_set_integer(call->params, "size", geometry->width);
+    }
+    const Shape size = shape_of_value(json_get(call->params, "size"));
+    geometry->ny = size.dims[0];
+    geometry->nx = size.dims[1];
+}
+
+bool check_side(const Input *input, int64_t side, Error *error) {
+    return side <= LONGEST_SIDE ||
+           FAIL_AT(error, ERROR_TOO_LARGE, input->field,
+                   "\"%s\" has %" PRId64 " pixels along one side, and the limit is %d.",
+                   input->field, side, LONGEST_SIDE);
+}

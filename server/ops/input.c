@@ -1,0 +1,96 @@
+#include "server/ops/input.h"
+
+#include "lib/base/system.h"
+
+#include <string.h>
+
+static bool open_file(Call *call, const char *path, const char *dataset, Input *input,
+                      Error *error) {
+    if (call->file_count == MOST_INPUTS) {
+        return FAIL(error, ERROR_TOO_LARGE, "A job can read at most %d arrays.", MOST_INPUTS);
+    }
+    const double start = system_seconds();
+    FileArray *file = file_array_open(call->service->options.roots, path, dataset, error);
+    call->report->tally.read_s += system_seconds() - start;
+    if (file) {
+        call->files[call->file_count++] = file;
+        input->file = file;
+        input->dtype = file->dtype;
+        input->whole = file->shape;
+    }
+    return file != NULL;
+}
+
+static bool open_array(const Call *call, const char *name, Input *input, Error *error) {
+    int bound = 0; // when the job was submitted, so it is there
+    while (strcmp(promise_name(call->bindings[bound]), name) != 0) {
+        bound++;
+    }
+    input->array = promise_array(call->bindings[bound], error);
+    if (input->array) {
+        const ArrayInfo info = store_describe(call->service->store, input->array);
+        input->dtype = info.dtype;
+        input->whole = info.shape;
+    }
+    return input->array != NULL;
+}
+
+bool input_open(Call *call, const char *field, Input *input, Error *error) {
+    const cJSON *source = json_get(call->params, field);
+    const char *name = cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
+    const char *select = json_text(source, "select");
+    *input = (Input){.field = field};
+    return ((name ? open_array(call, name, input, error)
+                  : open_file(call, json_text(source, "file"), json_text(source, "dataset"), input,
+                              error)) &&
+            selection_parse(select ? select : "", &input->whole, &input->selection, error)) ||
+           BLAME(error, field);
+}
+
+bool input_open_beside(Call *call, const Input *beside, const char *dataset, const char *field,
+                       Input *input, Error *error) {
+    *input = (Input){.field = field};
+    if (!open_file(call, beside->file->path.text, dataset, input, error)) {
+        return BLAME(error, field);
+    }
+    input->selection = selection_all(&input->whole);
+    return true;
+}
+
+Shape input_shape(const Input *input) {
+    return selection_shape(&input->selection);
+}
+
+bool input_expect(const Input *input, int fewest, int most, const char *axes, Error *error) {
+    const Shape shape = input_shape(input);
+    if (input->dtype == DTYPE_COMPLEX64) {
+        return FAIL_AT(error, ERROR_UNSUPPORTED_TYPE, input->field,
+                       "\"%s\" is complex, and must be real.", input->field);
+    }
+    if (shape.ndim < fewest || shape.ndim > most) {
+        return FAIL_AT(error, ERROR_SHAPE_MISMATCH, input->field,
+                       "\"%s\" has the shape %s, and must be %s.", input->field,
+                       shape_text(&shape).text, axes);
+    }
+    return shape_count(&shape) > 0 ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, input->field,
+                   "\"%s\" is empty: of the shape %s, %s is selected.", input->field,
+                   shape_text(&input->whole).text, shape_text(&shape).text);
+}
+
+double *input_read_list(Call *call, const Input *input, Error *error) {
+    const Box *box = &input->selection.box;
+    const int64_t count = box_count(box);
+    void *elements = call_allocate(call, count, dtype_size(input->dtype), error);
+    double *values = elements ? call_allocate(call, count, sizeof *values, error) : NULL;
+    if (!values ||
+        !(input->file ? file_array_read(input->file, box, elements, error)
+                      : store_read(call->service->store, input->array, box, elements, error))) {
+        error_blame(error, input->field);
+        return NULL;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = dtype_value(input->dtype, elements, i);
+    }
+    return values;
+}

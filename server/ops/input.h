@@ -1,0 +1,25 @@
+// A source, opened: its type and shape are known, and nothing is read yet.
+#pragma once
+
+#include "server/ops/call.h"
+
+// A plain value: copy and narrow it freely. The call owns what it refers to.
+typedef struct {
+    const char *field; // the parameter to blame
+    DType dtype;
+    Shape whole;         // before any selection
+    Selection selection; // of that
+    Array *array;
+    const FileArray *file;
+} Input;
+
+// Opens the source in a parameter, which must be given.
+bool input_open(Call *call, const char *field, Input *input, Error *error);
+// Opens another dataset of the file that `beside` is in.
+bool input_open_beside(Call *call, const Input *beside, const char *dataset, const char *field,
+                       Input *input, Error *error);
+Shape input_shape(const Input *input);
+// Fails unless the input is real, has elements, and has `fewest` to `most` axes. `axes` names them.
+bool input_expect(const Input *input, int fewest, int most, const char *axes, Error *error);
+// Reads a short list, such as angles, past the pipeline and the cache. The call owns the result.
+double *input_read_list(Call *call, const Input *input, Error *error);

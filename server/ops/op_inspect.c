@@ -1,0 +1,109 @@
+#include "lib/io/hdf5_contents.h"
+#include "server/ops/scan_input.h"
+
+#include <math.h>
+
+#define MOST_LISTED 200
+
+static void list_dataset(void *list, const Hdf5Entry *entry) {
+    if ((entry->is_link || shape_count(&entry->shape) > 1) &&
+        cJSON_GetArraySize(list) < MOST_LISTED) {
+        cJSON *item = json_append_object(list);
+        json_set_text(item, "name", entry->name);
+        json_set(item, "shape", entry->is_link ? cJSON_CreateNull() : json_shape(&entry->shape));
+        json_set_text(item, "dtype", entry->is_link ? NULL : dtype_name(entry->dtype));
+    }
+}
+
+static bool list_datasets(Call *call, Error *error) {
+    Path path;
+    return path_resolve_file(call->service->options.roots,
+                             json_text(json_get(call->params, "input"), "file"), &path, error) &&
+           hdf5_visit_contents(&path, list_dataset,
+                               cJSON_AddArrayToObject(call->result, "datasets"), error);
+}
+
+static void describe_angles(Call *call, const Geometry *geometry) {
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t i = 0; i < geometry->view_count; i++) {
+        least = fmin(least, geometry->angles[i]);
+        most = fmax(most, geometry->angles[i]);
+    }
+    cJSON *angles = cJSON_CreateObject();
+    json_set_integer(angles, "count", geometry->view_count);
+    json_set_number(angles, "min", round(least * 180 / M_PI * 1e4) / 1e4);
+    json_set_number(angles, "max", round(most * 180 / M_PI * 1e4) / 1e4);
+    json_set_text(angles, "unit", "deg");
+    json_set(call->result, "angles", angles);
+}
+
+static bool count_fields(Call *call, const ScanInput *scan, const char *field, Error *error) {
+    Input frames;
+    if (!scan_input_open_fields(call, scan, field, &frames, error)) {
+        return false;
+    }
+    json_set_integer(call->result, field, frames.field ? input_shape(&frames).dims[0] : 0);
+    return true;
+}
+
+// What would stop a reconstruction is only a warning here, where users come to learn why.
+static void describe_scan(Call *call) {
+    cJSON *params = call->params;
+    call->params = cJSON_Duplicate(params, true); // the scan notes what it finds there
+    ScanInput scan;
+    Geometry geometry = {0};
+    bool assumed = true;
+    Error error;
+    if (!scan_input_open(call, &scan, &geometry, &assumed, &error)) {
+        call_warn(call, "%s", error.message);
+    } else if (!assumed) {
+        describe_angles(call, &geometry);
+    }
+    if (scan.layout.name) {
+        json_set_text(call->result, "layout", scan.layout.name);
+    }
+    if (scan.layout.name && !(count_fields(call, &scan, "flats", &error) &&
+                              count_fields(call, &scan, "darks", &error))) {
+        call_warn(call, "%s", error.message);
+    }
+    cJSON_Delete(call->params);
+    call->params = params;
+}
+
+static bool run(Call *call, Error *error) {
+    Input input;
+    if (!input_open(call, "input", &input, error)) {
+        if (error->code != ERROR_AMBIGUOUS_DATASET) {
+            return false;
+        }
+        call_warn(call, "%s", error->message);
+        json_set_text(call->result, "format", "hdf5");
+        return list_datasets(call, error);
+    }
+    const Shape shape = input_shape(&input);
+    json_set_text(call->result, "format", input.file ? file_array_format(input.file) : "array");
+    json_set_text(call->result, "layout", "plain");
+    json_set(call->result, "shape", json_shape(&shape));
+    json_set_text(call->result, "dtype", dtype_name(input.dtype));
+    if (!input.file || !input.file->hdf5) {
+        return true;
+    }
+    json_set_text(call->result, "dataset", input.file->dataset);
+    if ((shape.ndim == 2 || shape.ndim == 3) && input.dtype != DTYPE_COMPLEX64) {
+        json_set_integer(call->result, "projections", shape.dims[0]);
+        json_set(call->result, "angles", cJSON_CreateNull());
+        describe_scan(call);
+    }
+    return list_datasets(call, error);
+}
+
+const Op INSPECT_OP = {
+    .name = "inspect",
+    .summary = "Say what a file or an array holds, without reading its frames.",
+    .gives =
+        "format, layout, shape and dtype; for HDF5 also the dataset, the counts of projections, "
+        "flats and darks, the range of the angles, and a list of datasets.",
+    .params = {{INPUT_PARAM}},
+    .run = run,
+};

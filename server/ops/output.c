@@ -1,0 +1,181 @@
+#include "server/ops/output.h"
+
+#include "lib/base/system.h"
+#include "server/ops/array_params.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static cJSON *make_up_sink(const Op *op, const Param *param, const JobId *id) {
+    ShortText name = {""};
+    text_append(name.text, sizeof name.text, "%s_%s%s",
+                strcmp(param->name, "output") == 0 ? op->name : param->name, id->text,
+                op->made_up_ending ? op->made_up_ending : "");
+    if (!op->made_up_ending) {
+        return cJSON_CreateString(name.text);
+    }
+    cJSON *sink = cJSON_CreateObject();
+    json_set_text(sink, "file", name.text);
+    return sink;
+}
+
+bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
+    const Param *param = NULL;
+    for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
+        if (param->type != &SINK_TYPE) {
+            continue;
+        }
+        if (!json_get(params, param->name)) {
+            json_set(params, param->name, make_up_sink(call->op, param, id));
+        }
+        Output *output = &call->outputs[call->output_count++];
+        output->field = param->name;
+        const char *name = json_text(params, param->name);
+        if (name && !(output->promise = promise_make(call->service->store, name, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool find_path(const Call *call, const Output *output, Path *path, bool *overwrite,
+                      Error *error) {
+    const cJSON *sink = json_get(call->params, output->field);
+    *overwrite = param_flag(sink, "overwrite", false);
+    if (!path_resolve(call->service->options.roots, json_text(sink, "file"), path, error)) {
+        return false;
+    }
+    for (int i = 0; i < call->file_count; i++) {
+        if (stamps_include(&call->files[i]->stamps, path->text)) {
+            return FAIL(error, ERROR_WOULD_OVERWRITE,
+                        "%s is an input of this job, and its output would replace the whole file. "
+                        "Choose another name.",
+                        path->text);
+        }
+    }
+    return output_file_check(path, *overwrite, error);
+}
+
+bool outputs_check(const Call *call, Error *error) {
+    for (int i = 0; i < call->output_count; i++) {
+        const Output *output = &call->outputs[i];
+        Path path;
+        bool overwrite = false;
+        if (!output->promise && !find_path(call, output, &path, &overwrite, error)) {
+            return BLAME(error, output->field);
+        }
+    }
+    return true;
+}
+
+static Output *begin_output(Call *call, const char *field, DType dtype, const Shape *shape) {
+    Output *output = call->outputs;
+    while (strcmp(output->field, field) != 0) {
+        output++;
+    }
+    json_set(call->result, field, cJSON_Duplicate(json_get(call->params, field), true));
+    if (strcmp(field, "output") == 0) {
+        json_set(call->result, "shape", json_shape(shape));
+        json_set_text(call->result, "dtype", dtype_name(dtype));
+    }
+    return output;
+}
+
+static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
+    const double start = system_seconds();
+    char *parameters = json_print(call->params);
+    char *result = json_print(call->result);
+    contents.op = call->op->name;
+    contents.parameters = parameters;
+    contents.result = result;
+    Path path;
+    bool overwrite = false;
+    bool ok = find_path(call, output, &path, &overwrite, error) &&
+              output_file_create(&output->file, &path, overwrite, &contents, error);
+    free(result);
+    free(parameters);
+    call->report->tally.write_s += system_seconds() - start;
+    return ok || BLAME(error, output->field);
+}
+
+bool output_open(Call *call, const char *field, const Product *product, Headroom headroom,
+                 Sink *sink, Error *error) {
+    Output *output = begin_output(call, field, product->dtype, &product->shape);
+    if (!shape_check(&product->shape, error)) {
+        return false;
+    }
+    if (output->promise) {
+        output->array =
+            store_create(call->service->store, product->dtype, &product->shape, headroom, error);
+        const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
+        *sink = (Sink){tensor.buffer, tensor.host, NULL};
+        return output->array != NULL;
+    }
+    const char *dataset = json_text(json_get(call->params, field), "dataset");
+    Path name = {""};
+    text_append(name.text, sizeof name.text, "%s%s", dataset && dataset[0] != '/' ? "/" : "",
+                dataset ? dataset : "/entry/data/data");
+    Path angles = name;
+    angles.text[path_name(name.text) - name.text] = '\0';
+    text_append(angles.text, sizeof angles.text, "rotation_angle");
+    *sink = (Sink){.file = &output->file.arrays[0]};
+    return create_file(call, output,
+                       (OutputContents){.array_count = 1,
+                                        .arrays = {{name.text, product->dtype, product->shape}},
+                                        .angles_dataset = product->angles ? angles.text : NULL,
+                                        .angles = product->angles,
+                                        .angle_count = product->shape.dims[0]},
+                       error);
+}
+
+const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
+                                   Error *error) {
+    const OutputArray *first = &contents.arrays[0];
+    Output *output = begin_output(call, field, first->dtype, &first->shape);
+    const cJSON *sink = json_get(call->params, field);
+    FileFormat format = FORMAT_NPY;
+    if (output->promise || !output_format(json_text(sink, "file"), &format, error) ||
+        format != FORMAT_HDF5 || json_get(sink, "dataset")) {
+        error_set(error, ERROR_INVALID_VALUE, field,
+                  "%s writes several arrays to a whole HDF5 file. Give \"%s\" as "
+                  "{\"file\": \"name.h5\"}.",
+                  call->op->name, field);
+        return NULL;
+    }
+    return shape_check(&first->shape, error) && create_file(call, output, contents, error)
+               ? &output->file
+               : NULL;
+}
+
+bool outputs_commit(Call *call, Error *error) {
+    const double start = system_seconds();
+    for (int i = 0; i < call->output_count; i++) { // files first, since they can fail
+        Output *output = &call->outputs[i];
+        if (!output->promise &&
+            !output_file_commit(&output->file, call->service->options.sync_outputs, error)) {
+            return BLAME(error, output->field);
+        }
+    }
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->outputs[i].promise) {
+            promise_keep(call->service->store, call->outputs[i].promise, call->outputs[i].array);
+        }
+    }
+    call->report->tally.write_s += system_seconds() - start;
+    return true;
+}
+
+void outputs_release(Call *call) {
+    Store *store = call->service->store;
+    for (int i = 0; i < call->output_count; i++) {
+        Output *output = &call->outputs[i];
+        if (output->array) {
+            store_unpin(store, output->array);
+            store_release(store, output->array);
+        }
+        if (output->promise) {
+            promise_end(store, output->promise);
+        }
+        output_file_close(&output->file);
+    }
+}

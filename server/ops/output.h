@@ -1,0 +1,24 @@
+// A call's outputs: declared at submission, opened by the op, committed at the end.
+#pragma once
+
+#include "server/ops/call.h"
+
+// What an op makes.
+typedef struct {
+    DType dtype;
+    Shape shape;
+    const double *angles; // of a sinogram's views, to be kept with it in a file; or NULL
+} Product;
+
+// Opens the output in a parameter. Fill `call->result` first, since a file records it.
+bool output_open(Call *call, const char *field, const Product *product, Headroom headroom,
+                 Sink *sink, Error *error);
+// The same for an op that lays out an HDF5 file of several arrays itself.
+const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
+                                   Error *error);
+
+// For call.c. Declaring makes up the names that were left out, and promises the arrays.
+bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error);
+bool outputs_check(const Call *call, Error *error);
+bool outputs_commit(Call *call, Error *error);
+void outputs_release(Call *call);

@@ -1,0 +1,134 @@
+#include "server/ops/scan.h"
+
+#include "server/ops/stream.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define MOST_ROWS 8
+#define DOUBTFUL 0.5
+
+typedef struct {
+    const Scan *scan;
+    Range rows;
+} Sample;
+
+static bool correct_sample(void *state, const Slab *slab, Error *error) {
+    const Sample *sample = state;
+    CorrectionFaults counted_later = {0};
+    return correction_apply(&sample->scan->correction, &slab->output, &slab->input, sample->rows,
+                            &counted_later, error);
+}
+
+static int64_t sample_scratch(void *state, int64_t views) {
+    const Sample *sample = state;
+    return correction_bytes(&sample->scan->correction, views, sample->rows.count);
+}
+
+// The longest run of evenly spaced views at the start of a list.
+static Range leading_run(const int64_t *views, int count) {
+    Range run = range_of(views[0], 1);
+    if (count > 1 && llabs(views[1] - views[0]) == 1) {
+        run.step = views[1] - views[0];
+        while (run.count < count && views[run.count] == run.start + run.count * run.step) {
+            run.count++;
+        }
+    }
+    return run;
+}
+
+static bool read_profiles(const Scan *scan, const Seams *seams, Range rows, float *values,
+                          Error *error) {
+    Sample sample = {scan, rows};
+    for (int done = 0; done < seams_view_count(seams);) {
+        const Range views = leading_run(seams->views + done, seams_view_count(seams) - done);
+        Input part = scan->frames;
+        selection_narrow(&part.selection, 0, views);
+        selection_narrow(&part.selection, 1, rows);
+        const SlabTask task = {&sample, correct_sample, sample_scratch,
+                               .output_shape = input_shape(&part)};
+        Sink sink = {0};
+        sink.host = values + done * rows.count * scan->geometry.width;
+        if (!stream_to_sink(scan->call, &task, &part, &sink, call_prelude_monitor(scan->call),
+                            error)) {
+            return false;
+        }
+        done += (int)views.count;
+    }
+    return true;
+}
+
+// What any reconstruction should know of the angles.
+static bool check_angles(const Scan *scan, Error *error) {
+    const Geometry *geometry = &scan->geometry;
+    if (scan->angles_assumed && scan->frames.file) {
+        warn_of_assumed_angles(scan->call, geometry);
+    }
+    for (int64_t i = 1; i < geometry->view_count; i++) {
+        if (geometry->angles[i] != geometry->angles[0]) {
+            return true;
+        }
+    }
+    return geometry->view_count == 1 ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "angles",
+                   "All %" PRId64 " views have the same angle. Give the true ones as \"angles\".",
+                   geometry->view_count);
+}
+
+bool scan_find_center(Scan *scan, CenterEstimate *estimate, Error *error) {
+    const Geometry *geometry = &scan->geometry;
+    Seams seams;
+    if (!check_angles(scan, error) ||
+        !seams_choose(geometry->angles, geometry->view_count, &seams, error)) {
+        return false;
+    }
+    const int64_t count = min64(scan->rows.count, MOST_ROWS);
+    const int64_t step = scan->rows.count / count;
+    const Range rows = {(scan->rows.count - 1 - (count - 1) * step) / 2, step, count};
+    float *values = call_allocate(scan->call, seams_view_count(&seams) * count * geometry->width,
+                                  sizeof *values, error);
+    if (!values || !read_profiles(scan, &seams, rows, values, error) ||
+        !center_estimate(&(SeamProfiles){&seams, values, count, geometry->width}, estimate,
+                         error)) {
+        return false;
+    }
+    estimate->center = round(estimate->center * 100) / 100;
+    estimate->confidence = round(estimate->confidence * 100) / 100;
+    if (estimate->confidence < DOUBTFUL) {
+        call_warn(scan->call,
+                  "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly, or "
+                  "the scan has none. Check the angles and a slice, or give \"center\".",
+                  estimate->center, estimate->confidence);
+    }
+    return true;
+}
+
+bool scan_settle_centers(Scan *scan, Error *error) {
+    Call *call = scan->call;
+    if (!json_get(call->params, "center") && scan->frames.file) {
+        json_set_text(call->params, "center", "auto");
+    }
+    const double last_column = (double)(scan->geometry.width - 1);
+    CenterEstimate estimate = {.center = last_column / 2};
+    const bool automatic = json_text(call->params, "center") != NULL;
+    // Preloading keeps the views for the search from being read twice.
+    if (!(automatic ? stream_preload(call, &scan->frames, error) &&
+                          scan_find_center(scan, &estimate, error)
+                    : check_angles(scan, error)) ||
+        !geometry_read_centers(call, scan->rows, scan->all_rows, estimate.center, &scan->geometry,
+                               error)) {
+        return false;
+    }
+    if (automatic) {
+        json_set_number(call->result, "confidence", estimate.confidence);
+    }
+    for (int64_t row = 0; row < scan->rows.count; row++) {
+        if (scan->geometry.centers[row] < -0.5 || scan->geometry.centers[row] > last_column + 0.5) {
+            call_warn(call, "The centre is off the detector, whose columns run from 0 to %.0f.",
+                      last_column);
+            break;
+        }
+    }
+    return true;
+}

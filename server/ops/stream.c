@@ -1,0 +1,111 @@
+#include "server/ops/stream.h"
+
+#define MOST_PRELOADED (64 * MIB)
+
+// A source, and the store's arrays that are pinned for it.
+typedef struct {
+    Source source;
+    Array *pinned;
+    Array *cached; // referenced: found, or being filled
+} Lease;
+
+static Headroom headroom_for(const Call *call, const Stream *stream) {
+    const int64_t ample = min64(call->device->budget.limit / 8, 64 * MIB);
+    return (Headroom){max64(pipeline_bytes(stream, stream->task->granule), ample),
+                      pipeline_bytes(stream, 1)};
+}
+
+static void pin_source(const Call *call, const Input *input, Headroom headroom, Lease *lease) {
+    Store *store = call->service->store;
+    Box within;
+    if (input->file &&
+        (lease->cached = cache_find(store, input->file, &input->selection.box, &within))) {
+        lease->source.selection.box = within;
+        lease->source.file = NULL;
+    }
+    lease->pinned = input->file ? lease->cached : input->array;
+    if (lease->pinned) {
+        lease->source.memory = store_pin_for_job(store, lease->pinned, headroom);
+    }
+}
+
+static void begin_caching(const Call *call, Headroom headroom, Lease *lease) {
+    Source *source = &lease->source;
+    if (source->file && (lease->cached = cache_create(call->service->store, source->file,
+                                                      &source->selection.box, headroom.wanted))) {
+        lease->pinned = lease->cached;
+        source->copy = array_tensor(lease->cached);
+    }
+}
+
+static void end_lease(const Call *call, const Lease *lease, bool all_read) {
+    Store *store = call->service->store;
+    if (all_read && lease->source.file && lease->cached) {
+        cache_publish(store, lease->cached);
+    }
+    if (lease->pinned) {
+        store_unpin(store, lease->pinned);
+    }
+    store_release(store, lease->cached);
+}
+
+// Takes from the cache, and then from named arrays, only what decent slabs need.
+static int64_t room_for_slabs(Store *store, Headroom headroom) {
+    const int64_t free_room = store_device_room(store, ROOM_FREE);
+    return free_room >= headroom.wanted
+               ? free_room
+               : min64(headroom.wanted, store_device_room(store, ROOM_BY_MOVING_ARRAYS));
+}
+
+static bool run_stream(Call *call, Stream stream, const Input *input, const Product *product,
+                       Error *error) {
+    Lease lease = {0};
+    if (input) {
+        lease.source =
+            (Source){.dtype = input->dtype, .selection = input->selection, .file = input->file};
+        stream.source = &lease.source;
+        pin_source(call, input, headroom_for(call, &stream), &lease);
+    }
+    Sink sink;
+    bool ok =
+        !product || output_open(call, "output", product, headroom_for(call, &stream), &sink, error);
+    if (ok) {
+        stream.sink = product ? &sink : stream.sink;
+        const Headroom headroom = headroom_for(call, &stream);
+        begin_caching(call, headroom, &lease);
+        stream.room = room_for_slabs(call->service->store, headroom);
+        ok = pipeline_run(&call->service->pipeline, &stream, &call->report->tally, error);
+    }
+    end_lease(call, &lease, ok);
+    if (!ok && input &&
+        (error->code == ERROR_UNREADABLE_FILE || error->code == ERROR_UNSUPPORTED_TYPE)) {
+        error_blame(error, input->field);
+    }
+    return ok;
+}
+
+bool stream_to_output(Call *call, const SlabTask *task, const Input *input, const Product *product,
+                      Error *error) {
+    return run_stream(call, (Stream){.task = task, .monitor = call->report->monitor}, input,
+                      product, error);
+}
+
+bool stream_to_sink(Call *call, const SlabTask *task, const Input *input, const Sink *sink,
+                    Monitor monitor, Error *error) {
+    return run_stream(call, (Stream){.task = task, .sink = sink, .monitor = monitor}, input, NULL,
+                      error);
+}
+
+static bool do_nothing(void *state, const Slab *slab, Error *error) {
+    (void)state, (void)slab, (void)error;
+    return true;
+}
+
+bool stream_preload(Call *call, const Input *input, Error *error) {
+    const int64_t bytes = box_count(&input->selection.box) * dtype_size(input->dtype);
+    const int64_t room = store_device_room(call->service->store, ROOM_BY_DROPPING_CACHE);
+    return !input->file || input->file->stamps.too_fresh ||
+           bytes > min64(MOST_PRELOADED, room / 4) ||
+           stream_to_sink(call, &(SlabTask){.compute = do_nothing}, input, NULL,
+                          call_prelude_monitor(call), error);
+}

@@ -1,0 +1,232 @@
+#include "server/settings.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/text.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE } SettingKind;
+
+typedef struct {
+    const char *name;
+    SettingKind kind;
+    size_t offset;
+    const char *argument; // for --help; the choices, between bars, of a CHOICE
+    const char *fallback;
+    const char *help;
+} Setting;
+
+#define AT(member) offsetof(Settings, member)
+
+static const Setting SETTINGS[] = {
+    {"listen", TEXT, AT(listen), "HOST:PORT", "127.0.0.1:8470",
+     "Port 0 picks a free one. Beyond loopback it needs --token-file."},
+    {"data-root", FOLDERS, AT(roots), "DIR", "",
+     "A folder that jobs may read and write; repeatable. Default: the working directory."},
+    {"device", TEXT, AT(device), "WHICH", "auto",
+     "An index, gpu, cpu or part of a name; auto is the best GPU, else the CPU."},
+    {"device-memory", BYTES_OR_AUTO, AT(device_memory), "SIZE", "auto",
+     "As 512M or 8G; auto is 85 % of a GPU's memory, or 40 % of the machine's for a CPU."},
+    {"host-memory", BYTES_OR_AUTO, AT(host_memory), "SIZE", "auto",
+     "For arrays and cached files that the device cannot hold; auto is a third."},
+    {"token-file", TEXT, AT(token_file), "FILE", "",
+     "Demand the bearer token that this file holds."},
+    {"fft", CHOICE, AT(fft), "auto|clfft|vkfft", "auto",
+     "auto is VkFFT on a GPU; elsewhere clFFT, and a kernel of our own to filter views."},
+    {"kernels", CHOICE, AT(kernels), "auto|cpu|gpu", "auto",
+     "The variant of the projector's kernels. Forcing one is for testing."},
+    {"sync-outputs", CHOICE, AT(sync_outputs), "false|true", "false",
+     "Wait for the disk before a new file gets its name, so that it outlasts a power cut."},
+    {"max-body", BYTES, AT(max_body), "SIZE", "16M", "The largest JSON request."},
+    {"max-queue", COUNT, AT(max_queue), "N", "1000", "The most jobs that may wait."},
+    {"max-history", COUNT, AT(max_history), "N", "1000",
+     "How many finished jobs can still be read."},
+    {"max-connections", COUNT, AT(max_connections), "N", "256", "The most clients at once."},
+    {"idle-seconds", COUNT, AT(idle_seconds), "N", "300",
+     "How long a connection may be silent. Waiting for a job does not count."},
+};
+
+static const char *const COMMAND_FLAGS[] = {[COMMAND_HELP] = "help",
+                                            [COMMAND_VERSION] = "version",
+                                            [COMMAND_LIST_DEVICES] = "list-devices"};
+
+static const Setting *find_setting(const char *name, Error *error) {
+    ShortText dashed = {""};
+    text_append(dashed.text, sizeof dashed.text, "%s", name);
+    for (char *at = dashed.text; (at = strchr(at, '_'));) {
+        *at = '-';
+    }
+    NearestName nearest = {.typed = dashed.text};
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        if (strcmp(SETTINGS[i].name, dashed.text) == 0) {
+            return &SETTINGS[i];
+        }
+        nearest_name_offer(&nearest, SETTINGS[i].name);
+    }
+    error_set(error, ERROR_UNKNOWN_PARAMETER, "",
+              "There is no setting \"%s\". Did you mean \"%s\"? --help lists them.", name,
+              nearest.best);
+    return NULL;
+}
+
+static bool parse_choice(const char *choices, const char *text, int *index) {
+    for (*index = 0; *choices; ++*index) {
+        const size_t length = strcspn(choices, "|");
+        if (length == strlen(text) && strncmp(choices, text, length) == 0) {
+            return true;
+        }
+        choices += length + (choices[length] == '|');
+    }
+    return false;
+}
+
+static bool apply(Settings *settings, const Setting *setting, const char *text, Error *error) {
+    void *value = (char *)settings + setting->offset;
+    int64_t *number = value;
+    const char *wanted = setting->argument;
+    bool ok = true;
+    switch (setting->kind) {
+    case TEXT:
+        ok = snprintf(((Path *)value)->text, PATH_MAX, "%s", text) < PATH_MAX;
+        break;
+    case FOLDERS:
+        return data_roots_add(value, text, error);
+    case BYTES_OR_AUTO:
+    case BYTES:
+        *number = 0;
+        ok = (setting->kind == BYTES_OR_AUTO && strcmp(text, "auto") == 0) ||
+             (parse_bytes(text, number) && *number >= (setting->kind == BYTES ? KIB : 64 * KIB));
+        wanted = setting->kind == BYTES ? "a size of at least 1K"
+                                        : "a size of at least 64K, as 512M or 8G";
+        break;
+    case COUNT:
+        ok = parse_integer(text, number) && *number >= 1 && *number <= 1000000;
+        wanted = "a whole number from 1 to 1000000";
+        break;
+    case CHOICE:
+        ok = parse_choice(setting->argument, text, value);
+        break;
+    }
+    return ok || FAIL(error, ERROR_INVALID_VALUE, "%s must be %s, not \"%.200s\".", setting->name,
+                      wanted, text);
+}
+
+typedef struct {
+    Settings *settings;
+    Error *error;
+    bool failed;
+} FileReading;
+
+static int apply_key(void *context, const char *section, const char *name, const char *text) {
+    (void)section;
+    FileReading *reading = context;
+    if (!reading->failed) {
+        const Setting *setting = find_setting(name, reading->error);
+        reading->failed = !setting || !apply(reading->settings, setting, text, reading->error);
+    }
+    return !reading->failed;
+}
+
+static bool read_file(Settings *settings, const char *path, Error *error) {
+    FileReading reading = {settings, error, false};
+    const int line = ini_parse(path, apply_key, &reading);
+    if (line < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot read %s", path);
+    }
+    return line == 0 ||
+           FAIL(error, ERROR_INVALID_VALUE, "%s, line %d: %s", path, line,
+                reading.failed ? error->message : "Write name = value, in under 200 characters.");
+}
+
+typedef struct {
+    ShortText name;
+    const char *value; // NULL for a command
+} Flag;
+
+// Reads "--name value" or "--name=value" at *index, and moves past it.
+static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *command,
+                      Error *error) {
+    const char *word = strcmp(argv[*index], "-h") == 0 ? "--help" : argv[*index];
+    ++*index;
+    if (!text_starts_with(word, "--")) {
+        return FAIL(error, ERROR_INVALID_VALUE, "\"%s\" is not a flag. --help lists them.", word);
+    }
+    *flag = (Flag){{""}, strchr(word, '=')};
+    text_append(flag->name.text, sizeof flag->name.text, "%.*s", (int)strcspn(word + 2, "="),
+                word + 2);
+    for (Command known = COMMAND_HELP; known <= COMMAND_LIST_DEVICES; known++) {
+        if (strcmp(word + 2, COMMAND_FLAGS[known]) == 0) {
+            *command = known;
+            return true;
+        }
+    }
+    if (strcmp(flag->name.text, "config") != 0 && !find_setting(flag->name.text, error)) {
+        return false;
+    }
+    if (!flag->value && *index == argc) {
+        return FAIL(error, ERROR_MISSING_PARAMETER, "%s needs a value.", word);
+    }
+    flag->value = flag->value ? flag->value + 1 : argv[(*index)++];
+    return true;
+}
+
+// The first pass takes only --config, and the second all else.
+static bool read_flags(Settings *settings, Command *command, int argc, char **argv, bool config,
+                       Error *error) {
+    bool has_roots = false;
+    for (int index = 1; index < argc;) {
+        Flag flag;
+        if (!next_flag(argc, argv, &index, &flag, command, error)) {
+            return false;
+        }
+        if (!flag.value || config != (strcmp(flag.name.text, "config") == 0)) {
+            continue;
+        }
+        const Setting *setting = config ? NULL : find_setting(flag.name.text, error);
+        if (setting && setting->kind == FOLDERS && !has_roots) { // they replace the file's
+            data_roots_clear(&settings->roots);
+            has_roots = true;
+        }
+        if (!(setting ? apply(settings, setting, flag.value, error)
+                      : read_file(settings, flag.value, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool settings_read(Settings *settings, Command *command, int argc, char **argv, Error *error) {
+    *settings = (Settings){0};
+    *command = COMMAND_SERVE;
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        if (SETTINGS[i].fallback[0] &&
+            !apply(settings, &SETTINGS[i], SETTINGS[i].fallback, error)) {
+            return false;
+        }
+    }
+    return read_flags(settings, command, argc, argv, true, error) &&
+           read_flags(settings, command, argc, argv, false, error) &&
+           (settings->roots.count > 0 || data_roots_add(&settings->roots, ".", error));
+}
+
+void settings_release(Settings *settings) {
+    data_roots_clear(&settings->roots);
+}
+
+void settings_print_help(FILE *stream) {
+    fputs("Usage: tomod [--setting value]...\n"
+          "Serves tomographic reconstruction over HTTP, on one OpenCL device.\n\n"
+          "  --config FILE\n      Read settings from a file of name = value lines. Flags override "
+          "it.\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        const Setting *setting = &SETTINGS[i];
+        fprintf(stream, "  --%s %s%s%s%s\n      %s\n", setting->name, setting->argument,
+                setting->fallback[0] ? "  (default: " : "", setting->fallback,
+                setting->fallback[0] ? ")" : "", setting->help);
+    }
+    fputs("  --list-devices, --version, --help\n      Print that and exit.\n", stream);
+}

@@ -1,0 +1,24 @@
+// The daemon's settings. Each is one row, which serves as a flag, as a key of the configuration
+// file and as a line of --help.
+#pragma once
+
+#include "lib/io/paths.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct {
+    Path listen, device, token_file;
+    DataRoots roots;
+    int64_t device_memory, host_memory; // 0 for automatic
+    int kernels, fft, sync_outputs;     // indices among their choices
+    int64_t max_body, max_queue, max_history, max_connections, idle_seconds;
+} Settings;
+
+typedef enum { COMMAND_SERVE, COMMAND_HELP, COMMAND_VERSION, COMMAND_LIST_DEVICES } Command;
+
+// Flags override the file that --config names, which overrides the defaults.
+// Release the settings whether or not this succeeds.
+bool settings_read(Settings *settings, Command *command, int argc, char **argv, Error *error);
+void settings_release(Settings *settings);
+void settings_print_help(FILE *stream);

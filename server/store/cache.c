@@ -1,0 +1,87 @@
+// Parts of files that were read before. An entry serves any box within its own, for as long as
+// every file behind it is unchanged.
+
+#include "server/store/internal.h"
+
+#include "lib/base/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_ENTRIES 512 // lookups walk the list
+
+static bool is_from(const Array *array, const Stamps *stamps, const char *dataset) {
+    return array->listed && array->origin &&
+           strcmp(array->origin->stamps.items[0].path, stamps->items[0].path) == 0 &&
+           strcmp(array->origin->dataset, dataset) == 0;
+}
+
+Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *within) {
+    pthread_mutex_lock(&store->lock);
+    Array *found = NULL;
+    for (Array *array = store->arrays, *next = NULL; array; array = next) {
+        next = array->next;
+        if (!is_from(array, &file->stamps, file->dataset)) {
+            continue;
+        }
+        if (!stamps_equal(&array->origin->stamps, &file->stamps)) {
+            store_unlist(store, array);
+        } else if (!found && box_locate(&array->origin->box, box, within)) {
+            found = array;
+            found->references++;
+        }
+    }
+    store_unlock(store);
+    return found;
+}
+
+Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom) {
+    const Shape shape = box_shape(box);
+    const int64_t bytes = shape_count(&shape) * dtype_size(file->dtype);
+    const bool on_device = store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
+    if (file->stamps.too_fresh || bytes == 0 || (!on_device && bytes > store_host_room(store))) {
+        return NULL;
+    }
+    Error unused;
+    Origin *origin = allocate(1, sizeof *origin, &unused);
+    if (!origin || !stamps_copy(&origin->stamps, &file->stamps, &unused)) {
+        free(origin);
+        return NULL;
+    }
+    memcpy(origin->dataset, file->dataset, sizeof origin->dataset);
+    origin->box = *box;
+    Array *entry = store_allocate(store, file->dtype, &shape, on_device, &unused);
+    if (!entry) {
+        stamps_clear(&origin->stamps);
+        free(origin);
+        return NULL;
+    }
+    pthread_mutex_lock(&store->lock);
+    entry->origin = origin;
+    store_unlock(store);
+    return entry;
+}
+
+void cache_publish(Store *store, Array *entry) {
+    const Origin *origin = entry->origin;
+    pthread_mutex_lock(&store->lock);
+    Array *oldest = NULL;
+    int count = 0;
+    for (Array *array = store->arrays, *next = NULL; array; array = next) {
+        next = array->next;
+        Box within;
+        if (is_from(array, &origin->stamps, origin->dataset) &&
+            box_locate(&origin->box, &array->origin->box, &within)) {
+            store_unlist(store, array);
+        } else if (array->listed && array->origin) {
+            count++;
+            oldest = oldest && oldest->last_used < array->last_used ? oldest : array;
+        }
+    }
+    if (count >= MOST_ENTRIES) {
+        store_unlist(store, oldest);
+    }
+    entry->listed = true;
+    entry->references++;
+    store_unlock(store);
+}

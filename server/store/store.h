@@ -1,0 +1,80 @@
+// Named arrays and the file cache. Any thread may call these.
+//
+// An array lives on the device or in host memory. When the device runs short, cached file data are
+// dropped and then named arrays move to the host, least recently used first. A reference keeps an
+// array alive after its name is gone; a pin also keeps it in place.
+#pragma once
+
+#include "lib/device/channel.h"
+#include "lib/io/file_array.h"
+
+#define LONGEST_ARRAY_NAME 128
+
+typedef struct Store Store;
+typedef struct Array Array;
+
+typedef struct {
+    char name[LONGEST_ARRAY_NAME + 1];
+    DType dtype;
+    Shape shape;
+    int64_t bytes;
+    bool on_device;
+} ArrayInfo;
+
+typedef struct {
+    int64_t arrays, array_bytes, cache_entries, cache_bytes;
+} StoreTotals;
+
+// Takes charge of reclaiming for both budgets.
+Store *store_open(Device *device, Budget *host, Error *error);
+void store_close(Store *store);
+StoreTotals store_totals(Store *store);
+
+// How far to go for room.
+typedef enum { ROOM_FREE, ROOM_BY_DROPPING_CACHE, ROOM_BY_MOVING_ARRAYS } Effort;
+// Device memory that allocations can get.
+int64_t store_device_room(Store *store, Effort effort);
+// While a job runs it has planned on the free device memory, so uploads keep off it if they can.
+void store_set_job_running(Store *store, bool running);
+
+// Device memory to leave for other work: gladly, and at the least.
+typedef struct {
+    int64_t wanted, needed;
+} Headroom;
+
+// A new array without a name, dense, referenced and pinned.
+Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom, Error *error);
+Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error);
+// Reverses the axes of an array that has no name yet, as data in Fortran order need.
+void array_reverse_axes(Array *array);
+// Gives an array a name, taking it from any other. The caller keeps its reference and pin.
+void store_publish(Store *store, Array *array, const char *name);
+
+bool array_name_check(const char *name, Error *error);
+// Returns a reference.
+Array *store_find(Store *store, const char *name, Error *error);
+bool store_delete(Store *store, const char *name, ArrayInfo *info, Error *error);
+// In order of name; free() the result.
+ArrayInfo *store_list(Store *store, int64_t *count, Error *error);
+ArrayInfo store_describe(Store *store, const Array *array);
+// Takes NULL.
+void store_release(Store *store, Array *array);
+
+Tensor store_pin(Store *store, Array *array);
+// Pins it for a job: on the device if that leaves the headroom, else if possible on the host.
+Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom);
+void store_unpin(Store *store, Array *array);
+// The elements of an array that the caller has pinned.
+Tensor array_tensor(const Array *array);
+
+// Copy between an array and dense host memory. Writing counts elements in storage order, and is
+// for an array that is still pinned from its creation.
+bool store_read(Store *store, Array *array, const Box *box, void *to, Error *error);
+bool store_write(Store *store, Array *array, Range elements, void *from, Error *error);
+
+// A referenced entry that holds all of `box` of the file as it is now, and where; or NULL.
+Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *within);
+// Room for a new entry, as from store_create, if it can be had without moving a named array.
+Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom);
+// Makes a filled entry findable. The caller keeps its reference and pin.
+void cache_publish(Store *store, Array *entry);
