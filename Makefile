@@ -1,13 +1,16 @@
-# make setup   install what is missing (Debian, Ubuntu)      make test    unit and integration tests
-# make         build/bin/tomod                               make lint    formatters and linters
-# make demo    simulate a scan and reconstruct it            make bench   time the main ops
-# make dist    a folder that runs without installing         make format  reformat the sources
+# make demo    simulate a scan and reconstruct it       make         build build/bin/tomod
+# make test    unit and integration tests               make setup   only install what that needs
+# make bench   time the main ops                        make lint    formatters and linters
+# make dist    a folder that runs without installing    make format  reformat the sources
+# The targets on the left first install the Debian or Ubuntu packages that they lack.
 
 BUILD ?= build
 # Debian's own interpreter, which is the one that sees the packages that `make setup` installs.
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
+endif
 
 PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libpng
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
@@ -26,13 +29,13 @@ UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 TOMOD := $(BUILD)/bin/tomod
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
-.PHONY: all setup libraries demo test test-unit test-integration bench dist lint format clean
+.PHONY: all setup libraries demo test bench dist lint format clean
 .DELETE_ON_ERROR:
 
 all: $(TOMOD)
 
 setup:
-	@config/setup.sh
+	@config/setup.sh build
 
 libraries:
 	@pkg-config --exists --print-errors $(PACKAGES) || { echo 'Run "make setup" first.' >&2; exit 1; }
@@ -52,7 +55,7 @@ $(BUILD)/obj/%.o: %.c Makefile | libraries
 	@echo "cc   $<"
 	@$(CC) $(COMPILE) $(CFLAGS) $(OWN_CFLAGS) -MMD -MP -c -o $@ $<
 
-# VkFFT is a megabyte of code that only writes kernels; optimising it takes minutes and gains nothing.
+# VkFFT is a megabyte of code that only writes kernels; optimising it only slows the build.
 $(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS = -O0 -g0 -U_FORTIFY_SOURCE -w
 
 $(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | libraries
@@ -63,21 +66,25 @@ $(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | librar
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
 
-demo: $(TOMOD)
+demo:
+	@config/setup.sh demo
+	@$(MAKE) $(TOMOD)
 	@clients/curl/demo.sh $(TOMOD) $(BUILD)/demo
 
-test: test-integration
-
-test-unit: $(UNIT_TESTS)
+test:
+	@config/setup.sh test
+	@$(MAKE) $(TOMOD) $(UNIT_TESTS)
 	$(UNIT_TESTS)
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration $(PYTEST_FLAGS)
 
-test-integration: $(TOMOD) test-unit
-	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
-
-bench: $(TOMOD)
+bench:
+	@config/setup.sh test
+	@$(MAKE) $(TOMOD)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.bench $(BENCH_FLAGS)
 
-dist: $(TOMOD)
+dist:
+	@config/setup.sh dist
+	@$(MAKE) $(TOMOD)
 	@config/dist.sh $(TOMOD) $(BUILD)/dist/tomod
 
 C_FILES = $(SOURCES) $(UNIT_SOURCES) $(wildcard lib/*/*.h server/*.h server/*/*.h tests/unit/*.h)

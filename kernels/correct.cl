@@ -92,23 +92,45 @@ inline float repair(Line line, int x, int width, int minus_log, int fault) {
     return fault == STARVED ? DARKEST : minus_log || line.flat ? 1 : 0;
 }
 
+// Eight sound samples at once, which is all but always the case. A CPU runs the branches above
+// one sample at a time.
+inline bool read_eight(Line line, int x, int minus_log, float8 *values) {
+    const float8 dark = line.dark ? vload8(0, line.dark + x) : 0;
+    const float8 beam = line.flat ? vload8(0, line.flat + x) - dark : line.air;
+    *values = (convert_float8(vload8(0, line.counts + x)) - dark) / beam;
+    const int8 sound = (beam > 0) & (beam < INFINITY) & (*values < INFINITY) &
+                       (*values > (minus_log ? 0 : -INFINITY));
+    const long4 pairs = as_long4(sound);
+    return (pairs.x & pairs.y & pairs.z & pairs.w) == -1;
+}
+
+// An item takes eight columns.
 LINES_KERNEL correct(global float *restrict out, Strides out_strides,
                      global const Input *restrict frames, Strides strides, int rows, int width,
                      global const float *restrict flat, global const float *restrict dark,
                      int2 field_rows, global const float *restrict air, int minus_log,
                      global uint *faults) {
-    const Place at = place_in_lines(width);
-    if (at.x >= width) {
+    const Place at = place_in_lines((width + 7) / 8);
+    const int first = 8 * at.x;
+    if (first >= width) {
         return;
     }
     Line line = line_at(frames, strides, at.line, rows, width, flat, dark, field_rows);
     line.air = air ? air[at.line] : 1;
-    float value;
-    const int fault = read_sample(line, at.x, minus_log, &value);
-    if (fault != GOOD) {
-        atomic_inc(faults + fault - 1);
-        value = repair(line, at.x, width, minus_log, fault);
+    out += offset_of(out_strides, at.line / rows, at.line % rows, 0);
+    float8 values;
+    if (first + 8 <= width && line.step == 1 && out_strides.s2 == 1 &&
+        read_eight(line, first, minus_log, &values)) {
+        vstore8(minus_log ? -log(values) : values, 0, out + first);
+        return;
     }
-    out[offset_of(out_strides, at.line / rows, at.line % rows, at.x)] =
-        minus_log ? -log(value) : value;
+    for (int x = first; x < min(first + 8, width); x++) {
+        float value;
+        const int fault = read_sample(line, x, minus_log, &value);
+        if (fault != GOOD) {
+            atomic_inc(faults + fault - 1);
+            value = repair(line, x, width, minus_log, fault);
+        }
+        out[x * out_strides.s2] = minus_log ? -log(value) : value;
+    }
 }

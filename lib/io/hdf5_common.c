@@ -106,7 +106,8 @@ hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored) {
     const bool big_endian = H5Tget_order(file_type) == H5T_ORDER_BE;
     const bool usual_size = size == 1 || size == 2 || size == 4 || size == 8;
     if (class == H5T_INTEGER || (class == H5T_ENUM && usual_size)) {
-        char kind = H5Tget_sign(file_type) == H5T_SGN_2 ? 'i' : 'u';
+        bool is_boolean = class == H5T_ENUM && H5Tget_member_index(file_type, "TRUE") >= 0;
+        char kind = H5Tget_sign(file_type) == H5T_SGN_2 && !is_boolean ? 'i' : 'u';
         *stored = (StoredType){kind, usual_size ? (int)size : 8, big_endian};
         return class == H5T_ENUM ? H5Tcopy(file_type) : hdf5_type_of(*stored);
     }

@@ -36,7 +36,8 @@ bool correction_apply(const Correction *correction, const Tensor *out, const Ten
     const int64_t lines = dims[0] * dims[1];
     const char *options = tensor_input_option(frames->dtype);
     const Launch measure = launch_lines("correct.cl", "measure_air", options, 1, lines);
-    const Launch correct = launch_lines("correct.cl", "correct", options, lines, dims[2]);
+    const Launch correct =
+        launch_lines("correct.cl", "correct", options, lines, divide_up(dims[2], 8));
     cl_uint counts[3] = {0};
     Buffer *counters = buffer_new(device, sizeof counts, error);
     Buffer *air = NULL;

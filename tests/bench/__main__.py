@@ -1,0 +1,91 @@
+"""Times the main ops over HTTP, on arrays that are on the device. See docs/performance.md."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from skimage.transform import iradon
+
+from tests.support.daemon import Daemon
+from tests.support.maths import half_turn, radii, relative_error
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    """After one run that is not counted, since it compiles the kernels."""
+    seconds = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[1:])
+
+
+def report(name: str, size: int, slices: int, seconds: float, note: str = "") -> None:
+    rate = size**3 * slices / seconds / 1e9
+    each = 1e3 * seconds / slices
+    print(f"{name:<22}{size:>6}{slices:>8}{each:>12.3f}{rate:>10.1f}  {note}", flush=True)
+
+
+def time_ops(daemon: Daemon, size: int, slices: int, repeats: int) -> float:
+    """Returns the seconds that fbp takes for a slice. Noise keeps zeros out of the data."""
+    daemon.run("phantom", shape=[slices, size, size], noise=0.01, output="volume")
+    jobs = {
+        "project": partial(daemon.run, "project", input="volume", output="scan"),
+        "backproject": partial(daemon.run, "backproject", input="scan", output="slices"),
+        "fbp": partial(daemon.run, "fbp", input="scan", mask=False, output="slices"),
+    }
+    for name, job in jobs.items():
+        seconds = median_seconds(job, repeats)
+        report(name, size, slices, seconds)
+    middle = str(slices // 2)
+    error = daemon.download("slices", middle) - daemon.download("volume", middle)
+    if not np.sqrt(np.mean(error[radii(error.shape) < 0.48 * size] ** 2)) < 0.06:
+        raise SystemExit("The slices are not the phantom, so these times mean nothing.")
+    return seconds / slices
+
+
+def compare_with_scikit_image(daemon: Daemon, size: int, ours: float, repeats: int) -> None:
+    """Its axis is at column size // 2 and pixel size // 2, so the check uses an odd size."""
+    sinogram = daemon.download("scan", ":,0").T
+    theta = np.array(half_turn(size))
+    seconds = median_seconds(
+        partial(iradon, sinogram, theta, circle=False, output_size=size), repeats
+    )
+    odd = size // 2 * 2 - 1
+    sinogram = daemon.compute("project", input={"array": "volume", "select": "0"}, width=odd)
+    theirs = iradon(sinogram.T, np.array(half_turn(odd)))
+    inside = radii(theirs.shape) < 0.45 * odd
+    difference = relative_error(daemon.compute("fbp", input=sinogram)[inside], theirs[inside])
+    note = f"fbp is {seconds / ours:.0f} times faster; slices differ by {difference:.1e}"
+    report("scikit-image iradon", size, 1, seconds, note)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to tomod.")
+    parser.add_argument("--sizes", type=int, nargs="+", help="default: 2048 on a GPU, else 512")
+    parser.add_argument("--slices", type=int, help="default: 128 on a GPU, else 64")
+    parser.add_argument("--repeats", type=int, default=5)
+    options, flags = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as root, Daemon(Path(root), *flags) as daemon:
+        device = daemon.get("/v1/device")
+        on_gpu = device["type"] == "gpu"
+        print(f"{device['name']}, {device['compute_units']} compute units, {device['platform']}")
+        print(
+            f"{'size² from size views':<22}{'size':>6}{'slices':>8}{'ms a slice':>12}{'GU/s':>10}"
+        )
+        for size in options.sizes or [2048 if on_gpu else 512]:
+            time_ops(daemon, size, 1, options.repeats)
+            fbp = time_ops(daemon, size, options.slices or (128 if on_gpu else 64), options.repeats)
+            if not on_gpu:
+                compare_with_scikit_image(daemon, size, fbp, options.repeats)
+        trivial = partial(daemon.run, "phantom", shape=[2, 2], output="trivial")
+        print(f"A trivial job's round trip: {1e3 * median_seconds(trivial, 200):.2f} ms")
+
+
+if __name__ == "__main__":
+    main()

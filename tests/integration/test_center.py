@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from tests.support import maths
+from tests.support.maths import half_turn
+
+# Angles, width, centre, the object's radius, and noise as a share of the largest line integral.
+SCANS = {
+    "half turn": (half_turn(360), 256, 131.3, 110, 0),
+    "few views": (half_turn(60), 256, 120.8, 100, 0),
+    "noisy": (half_turn(400), 400, 190.6, 170, 0.02),
+    "far off centre": (half_turn(500), 545, 160.3, 150, 0.01),
+    "both ends": (np.linspace(-90, 90, 181).tolist(), 300, 155.1, 130, 0.01),
+    "backwards": (half_turn(300)[::-1], 256, 140.45, 100, 0.005),
+    "shuffled": (np.random.default_rng(3).permutation(half_turn(300)).tolist(), 256, 99.9, 90, 0),
+    "full turn": (np.arange(0, 360, 0.9).tolist(), 256, 110.7, 100, 0.02),
+    "full turn, odd count": (np.arange(0, 360, 360 / 301).tolist(), 256, 133.2, 100, 0.01),
+    "wider than the detector": (half_turn(400), 256, 122.4, 200, 0.002),
+    "half acquisition": (np.arange(0, 360, 0.5).tolist(), 300, 235.6, 230, 0.001),
+    "wide": (half_turn(1500), 2048, 1003.7, 900, 0.01),
+}
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("angles", "width", "center", "radius", "noise"), SCANS.values(), ids=SCANS
+)
+def test_finds_the_axis(daemon, rng, angles, width, center, radius, noise, seed):
+    sinogram = maths.disc_sinogram(maths.speckled_object(radius, seed), angles, width, center)
+    scan = sinogram[:, None] + rng.normal(0, noise * sinogram.max(), (len(angles), 2, width))
+    job = daemon.run("find_center", input=scan, angles=angles)
+    assert job["result"]["center"] == pytest.approx(center, abs=0.25)
+    assert job["result"]["confidence"] > 0.6
+    assert job["warnings"] == []
+
+
+def test_empty_rows_and_faulty_columns_do_not_mislead(daemon, rng):
+    scan = rng.normal(0, 0.5, (300, 40, 256))
+    scan[:, 20:] += maths.disc_sinogram(maths.speckled_object(100), half_turn(300), 256, 135.4)[
+        :, None
+    ]
+    scan[:, :, 60] += 500
+    assert daemon.run("find_center", input=scan)["result"]["center"] == pytest.approx(
+        135.4, abs=0.25
+    )
+
+
+@pytest.mark.parametrize("kind", ["noise", "blank", "wedge"])
+def test_says_when_it_cannot_know(daemon, rng, kind):
+    angles = np.arange(0, 130 if kind == "wedge" else 180.0).tolist()
+    sinogram = {
+        "noise": rng.normal(size=(180, 200)),
+        "blank": np.ones((180, 200)),
+        "wedge": maths.disc_sinogram(maths.speckled_object(80), angles, 200, 95),
+    }[kind]
+    job = daemon.run("fbp", input=sinogram, angles=angles, center="auto")
+    assert job["result"]["confidence"] < 0.3
+    assert any("doubtful" in text for text in job["warnings"])
+
+
+def test_default_is_auto_for_a_file_and_the_middle_for_an_array(daemon, write_scan):
+    scan = maths.disc_sinogram(maths.speckled_object(40), half_turn(90), 100, 55)[:, None]
+    assert daemon.run("fbp", input=scan)["result"]["center"] == 49.5
+    assert daemon.run("fbp", input=write_scan(scan))["result"]["center"] == pytest.approx(
+        55, abs=0.2
+    )
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (2, 2), (3, 5), (40, 9), (5, 17)])
+def test_tiny_scans_give_a_column(daemon, rng, shape):
+    result = daemon.run("find_center", input=rng.random(shape))["result"]
+    assert 0 <= result["center"] <= shape[1] - 1
+    assert 0 <= result["confidence"] <= 1

@@ -1,0 +1,106 @@
+"""Public scans, and the project's float64 arbiter, from a folder outside the checkout."""
+
+import runpy
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.integration.test_projector import CASES
+from tests.support.daemon import Daemon
+from tests.support.maths import radii, relative_error
+
+
+@pytest.fixture(scope="module")
+def reference(shared):
+    return runpy.run_path(str(shared / "reference.py"))
+
+
+@pytest.fixture(scope="module")
+def reader(shared):
+    with Daemon(shared / "data") as running:
+        yield running
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_projector_agrees_with_the_arbiter(daemon, reference, rng, case):
+    matrix = reference["system_matrix"](
+        case.shape, np.radians(case.angles), case.width, case.center
+    )
+    volume = rng.standard_normal((case.rows, *case.shape))
+    scan = rng.standard_normal((len(case.angles), case.rows, case.width))
+    common = {"angles": case.angles, "center": case.center}
+    forward = daemon.compute("project", input=volume, width=case.width, **common)
+    back = daemon.compute("backproject", input=scan, size=case.shape, **common)
+    for row in range(case.rows):
+        assert relative_error(forward[:, row].ravel(), matrix @ volume[row].ravel()) < 1e-4
+        assert relative_error(back[row].ravel(), matrix.T @ scan[:, row].ravel()) < 1e-4
+
+
+@pytest.mark.parametrize("stop", [100, 180, 360, 500])
+def test_uneven_views_are_weighted_as_the_arbiter_does(daemon, reference, rng, stop):
+    angles = np.round(rng.uniform(-20, stop, 90))
+    sinogram = rng.random((90, 40))
+    image = daemon.compute("fbp", input=sinogram, angles=angles.tolist(), center=18.2, mask=False)
+    assert (
+        relative_error(image, reference["fbp"](sinogram, np.radians(angles), 18.2, (40, 40))) < 1e-4
+    )
+
+
+def test_tooth(shared, reference, tmp_path):
+    shutil.copyfile(shared / "data/tooth.h5", tmp_path / "tooth.h5")
+    with h5py.File(tmp_path / "tooth.h5") as file:
+        data, flats, darks, theta = (
+            file["exchange"][name][()].astype(float)
+            for name in ("data", "data_white", "data_dark", "theta")
+        )
+    absorbed = -np.log((data - darks.mean(0)) / (flats.mean(0) - darks.mean(0)))
+    source = {"file": "tooth.h5"}
+    with Daemon(tmp_path) as daemon:
+        job = daemon.run("fbp", input=source, output={"file": "tooth_rec.h5"})
+        with h5py.File(tmp_path / "tooth_rec.h5") as file:
+            slices = file["entry/data/data"][()]
+        center = job["result"]["center"]
+        inside = radii(slices.shape) < 290
+        assert center == pytest.approx(296, abs=0.75)
+        assert (job["warnings"], job["bytes_read"]) == ([], 1029120)
+        assert slices[0][inside].sum() == pytest.approx(289, abs=1)
+        for row in (0, 1):
+            expected = reference["fbp"](absorbed[:, row], np.radians(theta), center, (640, 640))
+            assert relative_error(slices[row][inside], expected[inside]) < 1e-4
+
+        assert daemon.run("fbp", input=source, center=297, filter="hann")["bytes_read"] == 0
+
+        with h5py.File(tmp_path / "tooth.h5", "r+") as file:
+            for name in ("data", "data_white", "data_dark"):
+                file["exchange"][name][...] = file["exchange"][name][()][:, ::-1]
+        assert (
+            relative_error(daemon.compute("fbp", input=source, center=center), slices[::-1]) < 1e-5
+        )
+
+
+def test_flats_and_darks_in_other_files(reader):
+    job = reader.run(
+        "fbp",
+        input={"file": "dls_i12_separate/pc2_projections.hdf"},
+        flats={"file": "dls_i12_separate/pco2_flats_00000.hdf"},
+        darks={"file": "dls_i12_separate/pco2_darks_00000.hdf"},
+        output="slices",
+    )
+    assert any("assumed" in text for text in job["warnings"])
+    assert np.isfinite(reader.download("slices")).all()
+
+
+def test_flats_without_signal(reader, refused):
+    refused(reader.attempt("fbp", input={"file": "txm.h5"}), 422, "no_signal", "flats")
+
+
+def test_frames_in_a_missing_file(reader, refused):
+    source = {"file": "112482.nxs", "dataset": "/entry1/tomo_entry/data/data"}
+    refused(reader.attempt("fbp", input=source), 404, "no_such_file", "input", "missing")
+
+
+def test_interleaved_flats_are_not_taken_for_projections(reader, refused):
+    source = {"file": "dls_diad/k11-18014.nxs", "dataset": "/entry/imaging/data"}
+    refused(reader.attempt("fbp", input=source), 422, "unreadable_file", "input", "image_key")

@@ -1,0 +1,133 @@
+"""Starts a tomod on loopback and talks to it, for the tests and the benchmark.
+
+TOMOD names the binary, and TOMOD_DEVICE is passed on as --device.
+"""
+
+from __future__ import annotations
+
+import http.client
+import io
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("TOMOD", str(CHECKOUT / "build/bin/tomod"))
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+def npy_bytes(array: NDArray[Any]) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+class Daemon:
+    def __init__(self, root: Path, *flags: str, binary: str = BINARY) -> None:
+        self.root = root
+        self.headers: dict[str, str] = {}
+        self._log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
+        device = os.environ.get("TOMOD_DEVICE", "auto")
+        own = ["--listen", "127.0.0.1:0", "--data-root", str(root), "--device", device]
+        self.process = subprocess.Popen(
+            [binary, *own, *flags], stdout=subprocess.PIPE, stderr=self._log, text=True
+        )
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        assert line.startswith("listening on http://127.0.0.1:"), self.log()
+        self.url = line.split()[-1]
+        self.port = int(line.rsplit(":", 1)[1])
+
+    def __enter__(self) -> Daemon:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.process.returncode is None:
+            assert self.stop() == 0, self.log()[-6000:]
+
+    def log(self) -> str:
+        self._log.seek(0)
+        return self._log.read()
+
+    def stop(self, number: int = signal.SIGTERM) -> int:
+        self.process.send_signal(number)
+        try:
+            self.process.communicate(timeout=120)
+        finally:
+            self.process.kill()
+        return self.process.returncode
+
+    def request(self, method: str, path: str, body: Any = None, **headers: str) -> Reply:
+        if isinstance(body, dict):
+            body = json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=900)
+        try:
+            connection.request(method, path, body, self.headers | headers)
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def get(self, path: str) -> Any:
+        reply = self.request("GET", path)
+        assert reply.status == 200, reply.body
+        return reply.json
+
+    def upload(self, name: str, array: NDArray[Any]) -> str:
+        reply = self.request("PUT", f"/v1/arrays/{name}", npy_bytes(array))
+        assert reply.status == 200, reply.body
+        return name
+
+    def download(self, name: str, select: str = "") -> NDArray[Any]:
+        reply = self.request("GET", f"/v1/arrays/{name}/data?select={select}")
+        assert reply.status == 200, reply.body
+        array: NDArray[Any] = np.load(io.BytesIO(reply.body))
+        return array
+
+    def delete(self, name: str) -> None:
+        assert self.request("DELETE", f"/v1/arrays/{name}").status == 200
+
+    def attempt(self, op: str, wait: float = 900, **params: Any) -> Reply:
+        """Uploads the parameters that are arrays first. `lambda_` stands for `lambda`."""
+        body = {
+            name.rstrip("_"): self.upload(f"given_{name}", value)
+            if isinstance(value, np.ndarray)
+            else value
+            for name, value in params.items()
+        }
+        return self.request("POST", f"/v1/ops/{op}?wait={wait}", body)
+
+    def submit(self, op: str, **params: Any) -> str:
+        reply = self.attempt(op, wait=0, **params)
+        assert reply.status == 202, reply.body
+        return str(reply.json["id"])
+
+    def run(self, op: str, **params: Any) -> Json:
+        reply = self.attempt(op, **params)
+        assert reply.status == 200, reply.body
+        job: Json = reply.json
+        return job
+
+    def compute(self, op: str, **params: Any) -> NDArray[Any]:
+        self.run(op, output="computed", **params)
+        return self.download("computed")

@@ -1,0 +1,106 @@
+// One test for every Linop: its two directions are transposes, each writes all of its output, and
+// neither reads or writes past the end of a buffer.
+
+#include "tests/unit/device_fixture.h"
+
+#include "lib/linop/projector.h"
+
+#include <math.h>
+
+#define SENTINELS 256
+
+// NaN follows the values, and replaces them if there are none.
+static Buffer *guarded_buffer(Device *device, const float *values, int64_t count) {
+    float *padded = random_floats(count + SENTINELS);
+    for (int64_t i = 0; i < count + SENTINELS; i++) {
+        padded[i] = values && i < count ? values[i] : NAN;
+    }
+    Buffer *buffer = NULL;
+    assert_ok(buffer = buffer_from(device, padded, (count + SENTINELS) * (int64_t)sizeof *padded,
+                                   &error));
+    free(padded);
+    return buffer;
+}
+
+static float *apply(Device *device, Linop *linop, bool adjoint, const float *values) {
+    const int64_t count = adjoint ? linop->domain : linop->range;
+    Buffer *from = guarded_buffer(device, values, adjoint ? linop->range : linop->domain);
+    Buffer *to = guarded_buffer(device, NULL, count);
+    assert_ok((adjoint ? linop->adjoint : linop->forward)(linop, to, from, &error));
+    float *result = read_floats(to, count + SENTINELS);
+    for (int64_t i = 0; i < count + SENTINELS; i++) {
+        assert_int_equal(isnan(result[i]) != 0, i >= count);
+    }
+    buffer_free(to);
+    buffer_free(from);
+    return result;
+}
+
+static double dot(const float *a, const float *b, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        sum += (double)a[i] * b[i];
+    }
+    return sum;
+}
+
+// Frees the operator.
+static void check_operator(Device *device, Linop *linop) {
+    float *x = random_floats(linop->domain);
+    float *y = random_floats(linop->range);
+    float *forward = apply(device, linop, false, x);
+    float *adjoint = apply(device, linop, true, y);
+    // With y of unit size, each product is about as large as the norm of the forward result.
+    const double scale = sqrt(dot(forward, forward, linop->range));
+    assert_true(scale > 0);
+    assert_true(fabs(dot(forward, y, linop->range) - dot(x, adjoint, linop->domain)) <
+                1e-5 * scale);
+    free(adjoint);
+    free(forward);
+    free(y);
+    free(x);
+    linop_free(linop);
+}
+
+static void check_projectors(KernelChoice kernels) {
+    Device *device = open_test_device((DeviceOptions){.kernels = kernels});
+    for (int trial = 0; trial < 24; trial++) {
+        double angles[40];
+        double centers[20];
+        const Geometry geometry = {1 + random_below(70),
+                                   1 + random_below(70),
+                                   1 + random_below(90),
+                                   1 + random_below(40),
+                                   angles,
+                                   centers};
+        const double center = (double)random_below(100 * geometry.width) / 100;
+        for (int i = 0; i < 40; i++) {
+            angles[i] = (double)random_below(720) * M_PI / 180;
+            centers[i / 2] = center;
+        }
+        Linop *projector = NULL;
+        assert_ok(projector = projector_new(device, &geometry,
+                                            packing_for(device, trial % 2 ? 20 : 2, centers),
+                                            &(ProjectorOptions){0}, &error));
+        check_operator(device, projector);
+    }
+    device_close(device);
+}
+
+static void projector_for_this_device(void **state) {
+    (void)state;
+    check_projectors(KERNELS_AUTO);
+}
+
+static void projector_for_gpus(void **state) {
+    (void)state;
+    check_projectors(KERNELS_GPU);
+}
+
+int test_operators(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(projector_for_this_device),
+        cmocka_unit_test(projector_for_gpus),
+    };
+    return cmocka_run_group_tests_name("operators", tests, NULL, NULL);
+}
