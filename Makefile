@@ -98,14 +98,14 @@ $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mv $@.log $@
 
 lint: $(TIDY_STAMPS)
-	clang-format --dry-run --Werror $(C_FILES) $(KERNELS)
+	@clang-format --dry-run --Werror $(C_FILES) $(KERNELS)
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 	ruff check .
 	ruff format --check .
 	mypy
 
 format:
-	clang-format -i $(C_FILES) $(KERNELS)
+	@clang-format -i $(C_FILES) $(KERNELS)
 	ruff format .
 
 clean:

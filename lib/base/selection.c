@@ -9,10 +9,10 @@
 
 // What stands between two commas.
 typedef struct {
+    int64_t numbers[3]; // start, stop, step
+    bool given[3];
     bool is_ellipsis;
     int colons;
-    bool given[3];
-    int64_t numbers[3]; // start, stop, step
 } Term;
 
 Selection selection_all(const Shape *shape) {

@@ -70,7 +70,7 @@ bool listener_open(Listener *listener, const char *address, bool loopback_only, 
     struct addrinfo *found = NULL;
     const int status =
         getaddrinfo(host.text, colon + 1, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (status != 0) {
+    if (status != 0 || !found) {
         return FAIL(error, ERROR_INVALID_VALUE, "Cannot listen on %s: %s.", address,
                     gai_strerror(status));
     }

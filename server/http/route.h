@@ -32,9 +32,9 @@ typedef struct {
     const char *summary;
     bool (*handle)(const Request *request, Reply *reply, Error *error);
     const Param *query;
-    BodyKind body;
     const char *content_type; // of a good reply; NULL for JSON
-    bool is_public;           // needs no token
+    BodyKind body;
+    bool is_public; // needs no token
 } Route;
 
 // Each ends with a zeroed row.

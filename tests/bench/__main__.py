@@ -61,6 +61,8 @@ def compare_with_scikit_image(daemon: Daemon, size: int, ours: float, repeats: i
     theirs = iradon(sinogram.T, np.array(half_turn(odd)))
     inside = radii(theirs.shape) < 0.45 * odd
     difference = relative_error(daemon.compute("fbp", input=sinogram)[inside], theirs[inside])
+    if not difference < 0.01:
+        raise SystemExit(f"Our slice differs from scikit-image's by {difference:.1e}.")
     note = f"fbp is {seconds / ours:.0f} times faster; slices differ by {difference:.1e}"
     report("scikit-image iradon", size, 1, seconds, note)
 

@@ -106,7 +106,7 @@ def test_abandoned_upload_gives_its_memory_back(daemon):
     before = daemon.get("/v1/device")["device_memory"]["used"]
     body = npy_bytes(np.zeros(1_000_000, "f4"))
     with socket.create_connection(("127.0.0.1", daemon.port)) as client:
-        head = f"PUT /v1/arrays/half HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"PUT /v1/arrays/half HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
         client.sendall(head.encode() + body[:1000])
         wait_for(lambda used: used > before)
     wait_for(lambda used: used == before)

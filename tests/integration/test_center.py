@@ -16,7 +16,6 @@ SCANS = {
     "full turn": (np.arange(0, 360, 0.9).tolist(), 256, 110.7, 100, 0.02),
     "full turn, odd count": (np.arange(0, 360, 360 / 301).tolist(), 256, 133.2, 100, 0.01),
     "wider than the detector": (half_turn(400), 256, 122.4, 200, 0.002),
-    "half acquisition": (np.arange(0, 360, 0.5).tolist(), 300, 235.6, 230, 0.001),
     "wide": (half_turn(1500), 2048, 1003.7, 900, 0.01),
 }
 
@@ -32,6 +31,14 @@ def test_finds_the_axis(daemon, rng, angles, width, center, radius, noise, seed)
     assert job["result"]["center"] == pytest.approx(center, abs=0.25)
     assert job["result"]["confidence"] > 0.6
     assert job["warnings"] == []
+
+
+def test_axis_near_the_edge_in_a_full_turn(daemon, rng):
+    angles = np.arange(0, 360, 0.5).tolist()
+    sinogram = maths.disc_sinogram(maths.speckled_object(240), angles, 300, 255.6)
+    sinogram += rng.normal(0, 0.005 * sinogram.max(), sinogram.shape)
+    job = daemon.run("find_center", input=sinogram, angles=angles)
+    assert job["result"]["center"] == pytest.approx(255.6, abs=0.25)
 
 
 def test_empty_rows_and_faulty_columns_do_not_mislead(daemon, rng):

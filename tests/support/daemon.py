@@ -46,7 +46,7 @@ class Daemon:
     def __init__(self, root: Path, *flags: str, binary: str = BINARY) -> None:
         self.root = root
         self.headers: dict[str, str] = {}
-        self._log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
+        self._log = tempfile.TemporaryFile("a+", errors="replace")
         device = os.environ.get("TOMOD_DEVICE", "auto")
         own = ["--listen", "127.0.0.1:0", "--data-root", str(root), "--device", device]
         self.process = subprocess.Popen(

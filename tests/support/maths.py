@@ -67,7 +67,7 @@ def backproject(scan: NDArray[Any], angles: Angles, shape: Sequence[int], center
 
 
 def ramp_matrix(width: int) -> Floats:
-    """The ramp filter as a matrix: a circular convolution, with the padding folded into the ends."""
+    """The ramp filter as a matrix: a circular convolution, its padding folded into the ends."""
     length = 2 ** int(np.ceil(np.log2(2 * width)))
     source = np.arange(length) - (length - width) // 2
     lag = np.abs((np.arange(width)[:, None] - source + length // 2) % length - length // 2)
