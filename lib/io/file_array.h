@@ -18,6 +18,7 @@ typedef struct {
     DType dtype;
     Shape shape;
     Stamps stamps;
+    double unwritten; // the share of it that was never written, and reads as a fill value
 
     bool fortran_order; // then raw.shape is the reverse of shape
     RawArray raw;       // its descriptor is negative where only HDF5 can read the data

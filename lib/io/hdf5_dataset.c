@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,39 @@ static bool open_raw(FileArray *file, hid_t creation, hid_t file_type, Error *er
     return file->raw.descriptor >= 0 || FAIL_ERRNO(error, errno, "Cannot open %s", file->raw.path);
 }
 
+static double mapped_elements(hid_t creation) {
+    size_t count = 0;
+    double elements = 0;
+    H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count; i++) {
+        hid_t target = H5Pget_virtual_vspace(creation, i);
+        const hssize_t points = H5Sget_select_npoints(target); // fails for an unlimited mapping
+        elements += points < 0 ? INFINITY : (double)points;
+        hdf5_close(target);
+    }
+    return elements;
+}
+
+static double written_share(const FileArray *file, hid_t creation) {
+    hid_t dataset = file->hdf5->dataset;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+        return mapped_elements(creation) / (double)shape_count(&file->shape);
+    }
+    if (H5Pget_layout(creation) != H5D_CHUNKED) {
+        return H5Dget_storage_size(dataset) > 0;
+    }
+    hsize_t chunk[MAX_DIMS];
+    hsize_t written = 0;
+    double chunks = 1;
+    for (int axis = H5Pget_chunk(creation, MAX_DIMS, chunk) - 1; axis >= 0; axis--) {
+        chunks *= (double)divide_up(file->shape.dims[axis], (int64_t)chunk[axis]);
+    }
+    hid_t space = H5Dget_space(dataset);
+    const bool counted = H5Dget_num_chunks(dataset, space, &written) >= 0;
+    hdf5_close(space);
+    return counted ? (double)written / chunks : 1;
+}
+
 static bool describe(FileArray *file, Error *error) {
     Hdf5Dataset *hdf5 = file->hdf5;
     hid_t file_type = H5Dget_type(hdf5->dataset);
@@ -140,6 +174,9 @@ static bool describe(FileArray *file, Error *error) {
                     file->path.text)) &&
               hdf5_dataset_shape(hdf5->dataset, &file->shape, error) &&
               check_filters(file, creation, error) && open_raw(file, creation, file_type, error);
+    if (ok && shape_count(&file->shape) > 0) {
+        file->unwritten = fmax(1 - written_share(file, creation), 0);
+    }
     hdf5_close(creation);
     hdf5_close(file_type);
     return ok;

@@ -109,14 +109,26 @@ bool hdf5_has_link(const Hdf5Trail *trail, hid_t file, const char *name) {
     return exists;
 }
 
-static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, hid_t creation,
-                                   Error *error) {
+// HDF5 reads what is past the end of such a file as zeros.
+static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, hid_t dataset,
+                                   hid_t creation, Error *error) {
+    hsize_t remaining = H5Pget_external_count(creation) > 0 ? H5Dget_storage_size(dataset) : 0;
     for (int i = 0; i < H5Pget_external_count(creation); i++) {
         Path name = {""};
         Path real;
-        H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, NULL, NULL);
+        off_t offset = 0;
+        hsize_t size = 0;
+        struct stat status;
+        H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, &offset, &size);
         if (!admit_reference(trail, parent, name.text, &real, error)) {
             return false;
+        }
+        size = size < remaining ? size : remaining;
+        remaining -= size;
+        if (stat(real.text, &status) != 0 || status.st_size < offset + (off_t)size) {
+            return FAIL(error, ERROR_UNREADABLE_FILE,
+                        "%s, which holds the data of %s, is cut short. Copy it again.", real.text,
+                        parent);
         }
     }
     return true;
@@ -190,7 +202,7 @@ static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Erro
     hid_t creation = H5Dget_create_plist(dataset);
     bool ok = path_resolve_file(trail->roots, holder.text, &real, error) &&
               stamps_add(trail->stamps, real.text, error) &&
-              admit_external_storage(trail, real.text, creation, error);
+              admit_external_storage(trail, real.text, dataset, creation, error);
     size_t sources = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {
         H5Pget_virtual_count(creation, &sources);

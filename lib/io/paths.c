@@ -62,11 +62,15 @@ bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *
         *slash = '\0';
     }
     const char *tail = full.text + strlen(head.text);
-    if (!is_under_a_root(roots, real->text) || climbs(tail)) {
+    if (!is_under_a_root(roots, real->text)) {
         return FAIL(error, ERROR_OUTSIDE_DATA_ROOTS,
                     "\"%.300s\" is outside the data roots (%s%s). Move it there, or start tomod "
                     "with a --data-root that holds it.",
                     given, roots->paths[0], roots->count > 1 ? ", ..." : "");
+    }
+    if (climbs(tail)) {
+        return FAIL(error, ERROR_NO_SUCH_FILE,
+                    "\"%.300s\" climbs out of a folder that does not exist.", given);
     }
     if (strlen(real->text) + strlen(tail) >= PATH_MAX) {
         return FAIL_ERRNO(error, ENAMETOOLONG, "Cannot use \"%.200s\"", given);

@@ -22,6 +22,7 @@ static bool find_sibling(const FileArray *projections, const Hdf5Trail *trail, c
 static void note_image_key(void *context, const Hdf5Entry *entry) {
     ScanLayout *layout = context;
     if (strcmp(path_name(entry->name), "image_key") == 0) {
+        layout->has_image_key = true;
         snprintf(
             layout->obstacle, sizeof layout->obstacle,
             "The file marks flats and darks among its frames with %.150s, which tomod does not "
@@ -61,11 +62,13 @@ bool scan_layout_find(const FileArray *projections, const DataRoots *roots, Scan
     if (find_data_exchange(projections, &trail, layout)) {
         layout->name = "data_exchange";
     } else {
-        find_sibling(projections, &trail, "rotation_angle", layout->angles);
         ok = hdf5_visit_contents(&projections->path, note_image_key, layout, error);
         if (layout->obstacle[0] || text_starts_with(projections->dataset, "/entry")) {
             layout->name = "nexus";
         }
+    }
+    if (!layout->angles[0]) {
+        find_sibling(projections, &trail, "rotation_angle", layout->angles);
     }
     stamps_clear(&reached);
     return ok;

@@ -11,6 +11,7 @@ typedef struct {
     char angles[LONGEST_DATASET_NAME];
     // Set where the frames need sorting that this layout does not do: a sentence that says so.
     char obstacle[400];
+    bool has_image_key; // the obstacle is one that selecting the projections overcomes
 } ScanLayout;
 
 bool scan_layout_find(const FileArray *projections, const DataRoots *roots, ScanLayout *layout,

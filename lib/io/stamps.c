@@ -3,9 +3,14 @@
 #include "lib/base/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <time.h>
+#include <unistd.h>
 
 static bool same_time(struct timespec a, struct timespec b) {
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
@@ -39,6 +44,25 @@ static bool outwait_clock_tick(struct timespec changed) {
     return true;
 }
 
+// Writes through a memory map can leave a file's times alone too. A read lease is refused while
+// anyone has the file open for writing; network file systems refuse it for other reasons as well.
+static bool has_writer(const char *path) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        return false;
+    }
+    struct statfs system = {0};
+    fstatfs(descriptor, &system);
+    const bool is_local = system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+                          system.f_type == BTRFS_SUPER_MAGIC || system.f_type == TMPFS_MAGIC ||
+                          system.f_type == OVERLAYFS_SUPER_MAGIC;
+    // A writer that comes just now would raise SIGIO, which kills; SIGURG is ignored.
+    const bool refused = is_local && fcntl(descriptor, F_SETSIG, SIGURG) == 0 &&
+                         fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    close(descriptor);
+    return refused;
+}
+
 static bool append(Stamps *stamps, const char *path, const struct stat *status, Error *error) {
     if (stamps->count == stamps->capacity) {
         int capacity = 2 * stamps->capacity + 2;
@@ -67,7 +91,8 @@ bool stamps_add(Stamps *stamps, const char *path, Error *error) {
     if (stat(path, &status) != 0) {
         return FAIL_ERRNO(error, errno, "Cannot open %s", path);
     }
-    stamps->too_fresh = !outwait_clock_tick(status.st_ctim) || stamps->too_fresh;
+    stamps->too_fresh =
+        !outwait_clock_tick(status.st_ctim) || has_writer(path) || stamps->too_fresh;
     return append(stamps, path, &status, error);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     int count, capacity;
     Stamp *items;
-    bool too_fresh; // a file is so new that its next change might leave its times as they are
+    bool too_fresh; // a file's next change might leave its times as they are
 } Stamps;
 
 // Notes a file's present state, once. Call it before reading the file.

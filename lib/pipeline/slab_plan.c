@@ -72,7 +72,8 @@ bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error
         if (plan->rows == 1) {
             return FAIL(error, ERROR_OUT_OF_MEMORY,
                         "Even one slice at a time, this needs %s of device memory, and %s of the "
-                        "%s budget can be had. Delete arrays, ask for a smaller size, or raise "
+                        "%s budget can be had. Delete arrays, ask for a smaller size or fewer "
+                        "rows, or raise "
                         "--device-memory.",
                         format_bytes(pipeline_bytes(stream, 1)).text,
                         format_bytes(max64(stream->room, 0)).text,

@@ -1,5 +1,32 @@
 #include "lib/prep/correction.h"
 
+#include <math.h>
+
+static double mean_of(const double *values, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        sum += values[i];
+    }
+    return sum / (double)count;
+}
+
+double bright_edge_level(const double *line, int64_t width) {
+    const int64_t count = clamp64(width / 32, 6, 32);
+    if (width < 4 * count) {
+        return 0;
+    }
+    const double *right = line + width - count;
+    const double *edge = mean_of(line, count) > mean_of(right, count) ? line : right;
+    const double level = mean_of(edge, count);
+    const double shadow = level - mean_of(line, width);
+    for (int64_t i = 0; i < count; i++) {
+        if (!(fabs(edge[i] - level) < shadow / 2)) {
+            return 0;
+        }
+    }
+    return shadow < level ? level : 0;
+}
+
 bool add_frames(Buffer *sum, const Tensor *frames, double weight, Error *error) {
     const int64_t *dims = frames->layout.shape.dims;
     const Launch launch = launch_lines("correct.cl", "add_frames",

@@ -16,6 +16,10 @@ typedef struct {
     int64_t starved; // the sample is not above the dark, so it has no logarithm
 } CorrectionFaults;
 
+// The level of a line's edge, if that is positive, quiet, and clearly brighter than the line's
+// mean, as air is before the logarithm; otherwise 0.
+double bright_edge_level(const double *line, int64_t width);
+
 // Adds `weight` times each of `frames` (frame, row, column) to `sum`.
 bool add_frames(Buffer *sum, const Tensor *frames, double weight, Error *error);
 

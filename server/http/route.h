@@ -7,6 +7,7 @@
 
 typedef struct {
     Service *service;
+    int socket;         // only to see whether the client is still there
     char name[256];     // what stood for {...} in the path
     const cJSON *query; // checked and complete
     const char *body;

@@ -1,8 +1,11 @@
 // Ops and jobs.
 
+#include "lib/base/system.h"
 #include "server/http/route.h"
 #include "server/ops/call.h"
 
+#include <math.h>
+#include <poll.h>
 #include <stdio.h>
 
 static const Param WAIT_QUERY[] = {
@@ -10,6 +13,26 @@ static const Param WAIT_QUERY[] = {
      .help = "Seconds to wait for the job to end before replying."},
     {0},
 };
+
+static bool has_hung_up(const Request *request) {
+    return poll(&(struct pollfd){.fd = request->socket, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+// A second at a time, so that a client that has gone does not keep its connection.
+static bool await_job(const Request *request, const char *id, JobView *job, Error *error) {
+    const double end = system_seconds() + param_number(request->query, "wait", 0);
+    for (;;) {
+        const double left = end - system_seconds();
+        if (!jobs_read(request->service->jobs, id, fmin(left, 1), job, error)) {
+            return false;
+        }
+        if (job->state > JOB_RUNNING || left <= 1 || has_hung_up(request)) {
+            return true;
+        }
+        cJSON_Delete(job->json);
+        job->json = NULL;
+    }
+}
 
 static bool list_ops(const Request *request, Reply *reply, Error *error) {
     (void)request, (void)error;
@@ -39,7 +62,7 @@ static bool start_job(const Request *request, Reply *reply, Error *error) {
     cJSON_Delete(params);
     const double wait = param_number(request->query, "wait", 0);
     JobView job;
-    if (!submitted || !jobs_read(request->service->jobs, id.text, wait, &job, error)) {
+    if (!submitted || !await_job(request, id.text, &job, error)) {
         return false;
     }
     reply->json = job.json;
@@ -60,8 +83,7 @@ static bool list_jobs(const Request *request, Reply *reply, Error *error) {
 
 static bool read_job(const Request *request, Reply *reply, Error *error) {
     JobView job = {0};
-    const bool found = jobs_read(request->service->jobs, request->name,
-                                 param_number(request->query, "wait", 0), &job, error);
+    const bool found = await_job(request, request->name, &job, error);
     reply->json = job.json;
     return found;
 }

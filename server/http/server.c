@@ -82,6 +82,8 @@ static bool begin(const HttpServer *server, struct MHD_Connection *connection, c
                   const char *path, Exchange *exchange, Error *error) {
     Request *request = &exchange->request;
     request->service = server->service;
+    request->socket =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     const Route *route = exchange->route =
         route_find(method, path, request, &exchange->allowed, error);
     const AccessHeaders headers = {header(connection, "Authorization"),

@@ -18,6 +18,12 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
         input->dtype = file->dtype;
         input->whole = file->shape;
     }
+    if (file && file->unwritten > 0) {
+        call_warn(call,
+                  "%.3g %% of %.100s in %.200s was never written, and reads as its fill value. Was "
+                  "the scan cut short?",
+                  100 * file->unwritten, file->dataset, path_name(file->path.text));
+    }
     return file != NULL;
 }
 

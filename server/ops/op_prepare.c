@@ -15,6 +15,10 @@ static int64_t scratch_bytes(void *state, int64_t rows) {
 static bool prepare(Call *call, Error *error) {
     Scan scan;
     bool ok = scan_open(call, &scan, error);
+    if (ok && (json_get(call->params, "center") || json_get(call->params, "pixel_size_um"))) {
+        call_warn(call, "prepare neither applies nor keeps \"center\" and \"pixel_size_um\". Give "
+                        "them to the reconstruction.");
+    }
     if (ok) {
         const SlabTask task = {
             &scan,           correct_slab,     scratch_bytes,
@@ -31,7 +35,7 @@ static bool prepare(Call *call, Error *error) {
 const Op PREPARE_OP = {
     .name = "prepare",
     .summary = "Turn a raw scan into line integrals: darks, flats and the logarithm.",
-    .gives = "Line integrals (angle, row, column). An HDF5 file keeps the angles with them.",
+    .gives = "Line integrals (angle, row, column). Only an HDF5 file keeps the angles with them.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS}},
     .run = prepare,
 };

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define MOST_TRANSMISSION 2 // brighter air than this is in counts
+
 static bool check_rows(const Param *param, const cJSON *value, Error *error) {
     return cJSON_IsString(value) ||
            (cJSON_IsNumber(value)
@@ -77,6 +79,45 @@ static bool average_fields(const Scan *scan, Input fields, Buffer **mean, Error 
                           NULL, call_prelude_monitor(scan->call), error);
 }
 
+// Floats without flats may be line integrals, transmission or counts. Only the last two are
+// brightest at the edges, where there is air; so this looks at the middle line of the scan.
+static bool measure_bright_edge(const Scan *scan, double *level, Error *error) {
+    Input line = scan->frames;
+    selection_narrow(&line.selection, 0, range_of(scan->geometry.view_count / 2, 1));
+    selection_narrow(&line.selection, 1, range_of(scan->rows.count / 2, 1));
+    const double *values = input_read_list(scan->call, &line, error);
+    *level = values ? bright_edge_level(values, scan->geometry.width) : 0;
+    return values != NULL;
+}
+
+static bool choose_logarithm(Scan *scan, Error *error) {
+    Call *call = scan->call;
+    Correction *correction = &scan->correction;
+    const bool is_told = json_get(call->params, "minus_log") != NULL;
+    bool are_counts = dtype_is_integer(scan->frames.dtype);
+    correction->minus_log = param_flag(call->params, "minus_log", correction->flat || are_counts);
+    json_set(call->params, "minus_log", cJSON_CreateBool(correction->minus_log));
+    double edge = 0;
+    if (!correction->flat && !are_counts &&
+        (is_told ? correction->minus_log : scan->frames.file != NULL) &&
+        !measure_bright_edge(scan, &edge, error)) {
+        return false;
+    }
+    if (!is_told && !correction->minus_log && (edge > 0 || correction->dark)) {
+        call_warn(call,
+                  "The data look like counts or transmission, but being floats without flats they "
+                  "were taken for line integrals. Give \"flats\", or set \"minus_log\".");
+    }
+    are_counts = are_counts || edge > MOST_TRANSMISSION || correction->dark;
+    correction->normalize_by_air = correction->minus_log && are_counts && !correction->flat;
+    if (correction->normalize_by_air) {
+        call_warn(call, "There are no flats, so the counts were divided by those at the detector's "
+                        "edges, which must see air. Give \"flats\", or set \"minus_log\" to false "
+                        "if the data are line integrals.");
+    }
+    return true;
+}
+
 static bool prepare_correction(Scan *scan, const ScanInput *input, Error *error) {
     Call *call = scan->call;
     Correction *correction = &scan->correction;
@@ -88,17 +129,9 @@ static bool prepare_correction(Scan *scan, const ScanInput *input, Error *error)
         !average_fields(scan, darks, &correction->dark, error)) {
         return false;
     }
-    const bool are_counts = dtype_is_integer(scan->frames.dtype);
-    correction->minus_log = param_flag(call->params, "minus_log", correction->flat || are_counts);
-    json_set(call->params, "minus_log", cJSON_CreateBool(correction->minus_log));
-    correction->normalize_by_air = correction->minus_log && are_counts && !correction->flat;
-    if (correction->normalize_by_air) {
-        call_warn(call, "There are no flats, so the counts were divided by those at the detector's "
-                        "edges, which must see air. Give \"flats\", or set \"minus_log\" to false "
-                        "if the data are line integrals.");
-    }
-    return !correction->flat ||
-           correction_check_beam(correction, scan->rows.count, scan->geometry.width, error);
+    return choose_logarithm(scan, error) &&
+           (!correction->flat ||
+            correction_check_beam(correction, scan->rows.count, scan->geometry.width, error));
 }
 
 bool scan_open(Call *call, Scan *scan, Error *error) {
@@ -140,7 +173,7 @@ bool scan_report_faults(const Scan *scan, Error *error) {
         if (counts[i] > 0) {
             call_warn(scan->call,
                       "%" PRId64 " of %" PRId64
-                      " samples %s. They took the value of their neighbours.",
+                      " samples %s. They took the value of good neighbours, where there were any.",
                       counts[i], total, causes[i]);
         }
     }

@@ -55,8 +55,9 @@ bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angl
     if (scan->is_planar) {
         selection_insert_axis(&frames->selection, 1);
     }
-    // Whoever names the angles has taken the matter in hand.
-    if (scan->layout.obstacle[0] && !json_get(call->params, "angles")) {
+    const bool is_sorted_by_hand = scan->layout.has_image_key && json_get(call->params, "angles") &&
+                                   input_shape(frames).dims[0] < frames->whole.dims[0];
+    if (scan->layout.obstacle[0] && !is_sorted_by_hand) {
         return FAIL_AT(error, ERROR_UNREADABLE_FILE, "input", "%s", scan->layout.obstacle);
     }
     geometry->width = input_shape(frames).dims[2];
@@ -78,21 +79,30 @@ static Detector detector_of(const Input *frames) {
                                   ranges[last - 1], ranges[last]};
 }
 
+// Cuts an axis of the flats or darks as the scan's was cut, unless their own selection has.
+static void follow_scan(Input *fields, int axis, int64_t length, Range range) {
+    const int own = fields->selection.axes[axis];
+    if (own != NEW_AXIS && fields->whole.dims[own] == length &&
+        fields->selection.box.ranges[own].count == length &&
+        fields->selection.box.ranges[own].step == 1) {
+        selection_narrow(&fields->selection, axis, range);
+    }
+}
+
 static bool fit_to_scan(const ScanInput *scan, Input *fields, Error *error) {
     const Shape given = input_shape(fields);
     const Shape wanted = input_shape(&scan->frames);
     const Detector detector = detector_of(&scan->frames);
     // Two axes are one whole frame, unless they can only be several frames of a single row.
-    const bool is_frame = given.ndim == 2 && given.dims[0] == detector.height;
+    const bool is_frame = fields->whole.ndim == 3
+                              ? fields->selection.axes[0] != 0
+                              : given.ndim == 2 && given.dims[0] == detector.height;
     while (fields->selection.ndim < 3) {
         bool lacks_rows = fields->selection.ndim == 2 && wanted.dims[1] == 1 && !is_frame;
         selection_insert_axis(&fields->selection, lacks_rows ? 1 : 0);
     }
-    const Shape shape = input_shape(fields);
-    if (shape.dims[1] == detector.height && shape.dims[2] == detector.width) {
-        selection_narrow(&fields->selection, 1, detector.rows);
-        selection_narrow(&fields->selection, 2, detector.columns);
-    }
+    follow_scan(fields, 1, detector.height, detector.rows);
+    follow_scan(fields, 2, detector.width, detector.columns);
     const Shape cut = input_shape(fields);
     return (cut.dims[1] == wanted.dims[1] && cut.dims[2] == wanted.dims[2]) ||
            FAIL_AT(error, ERROR_SHAPE_MISMATCH, fields->field,

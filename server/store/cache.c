@@ -39,7 +39,10 @@ Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t
     const Shape shape = box_shape(box);
     const int64_t bytes = shape_count(&shape) * dtype_size(file->dtype);
     const bool on_device = store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
-    if (file->stamps.too_fresh || bytes == 0 || (!on_device && bytes > store_host_room(store))) {
+    // The job may yet need the host's room, to move named arrays out of its way.
+    const bool on_host = bytes <= store_host_room(store) &&
+                         store_fits_device(store, 0, headroom, ROOM_BY_DROPPING_CACHE);
+    if (file->stamps.too_fresh || bytes == 0 || !(on_device || on_host)) {
         return NULL;
     }
     Error unused;

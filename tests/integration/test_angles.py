@@ -70,8 +70,9 @@ def test_assuming_them_is_a_warning_for_a_file_only(daemon, write_scan, scan):
     assert "assumed" in daemon.run("fbp", input=write_scan(scan), center=9)["warnings"][0]
 
 
-def test_they_travel_with_a_saved_sinogram(daemon, folder, rng):
-    saved = {"file": str(folder / "sinogram.h5")}
+@pytest.mark.parametrize("dataset", [None, "/exchange/data"])
+def test_they_travel_with_a_saved_sinogram(daemon, folder, rng, dataset):
+    saved = {"file": str(folder / "sinogram.h5"), "dataset": dataset}
     daemon.run("project", input=rng.random((20, 20)), angles=DEGREES.tolist(), output=saved)
     expected = daemon.compute("backproject", input=saved, angles=DEGREES.tolist())
     assert relative_error(daemon.compute("backproject", input=saved), expected) < 1e-5

@@ -231,8 +231,10 @@ def test_nothing_leaves_the_data_root(daemon, folder, tmp_path, refused):
     ]
     for each in inputs:
         refused(daemon.attempt("copy", input=each), 403, "outside_data_roots", "input")
-    for path in (tmp_path / "new.h5", folder / "door/new.h5", "absent/../../new.h5"):
+    for path in (tmp_path / "new.h5", folder / "door/new.h5", "../new.h5"):
         refused(daemon.attempt("phantom", output=source(path)), 403, "outside_data_roots", "output")
+    climbing = daemon.attempt("phantom", output=source("absent/../../new.h5"))
+    refused(climbing, 404, "no_such_file", "output")
     refused(daemon.request("GET", "/v1/files?path=.."), 403, "outside_data_roots", "path")
     assert os.listdir(tmp_path) == ["secret.h5"]
 
@@ -251,3 +253,20 @@ def test_listing(daemon, folder, tmp_path, refused):
     ]
     assert daemon.get("/v1/files")["path"] == str(daemon.root)
     refused(daemon.request("GET", "/v1/files?path=absent"), 404, "no_such_file", "path")
+
+
+def test_parts_never_written_are_not_silent(daemon, folder, refused):
+    (folder / "short.raw").write_bytes(bytes(8))
+    save(folder / "part.h5", data=np.ones(4, "f4"))
+    layout = h5py.VirtualLayout((2, 4), "f4")
+    layout[0] = h5py.VirtualSource("part.h5", "data", (4,))
+    with h5py.File(folder / "a.h5", "w") as file:
+        file.create_dataset("chunked", (8, 5), "f4", chunks=(1, 5), compression="gzip")[:6] = 1
+        file.create_dataset("plain", (8, 5), "f4")
+        file.create_virtual_dataset("virtual", layout)
+        file.create_dataset("raw", (4,), "f4", external=[("short.raw", 0, 16)])
+    for name, share in {"chunked": 25, "plain": 100, "virtual": 50}.items():
+        job = daemon.run("copy", input=source(folder / "a.h5", dataset=name))
+        assert job["warnings"][0].startswith(f"{share} % of /{name}")
+    reply = daemon.attempt("copy", input=source(folder / "a.h5", dataset="raw"))
+    refused(reply, 422, "unreadable_file", "input", "short.raw", "cut short")

@@ -1,5 +1,7 @@
+import contextlib
 import os
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -133,3 +135,18 @@ def test_clients_at_once_each_get_their_own(tmp_path):
 
         with ThreadPoolExecutor(8) as pool:
             assert len(list(pool.map(work, range(8)))) == 8
+
+
+def test_waiters_that_hang_up_give_their_connections_back(tmp_path):
+    with Daemon(tmp_path, "--max-connections=3") as daemon:
+        job = start_long_job(daemon)
+        for _ in range(3):
+            with socket.create_connection(("127.0.0.1", daemon.port)) as client:
+                client.sendall(f"GET /v1/jobs/{job}?wait=600 HTTP/1.1\r\n\r\n".encode())
+                time.sleep(0.1)
+        for _ in range(600):
+            with contextlib.suppress(OSError):
+                state = daemon.get(f"/v1/jobs/{job}")["state"]
+                break
+            time.sleep(0.1)
+        assert state == "running"

@@ -120,3 +120,19 @@ def test_too_little_memory_is_refused_and_the_next_job_works(tmp_path, rng, refu
             sum(after[m]["used"] - before[m]["used"] for m in ("device_memory", "host_memory")) == 0
         )
         np.testing.assert_array_equal(daemon.compute("fbp", input=sinogram), expected)
+
+
+def test_cache_sees_writes_through_a_memory_map(daemon, folder):
+    mapped = np.lib.format.open_memmap(folder / "a.npy", "w+", "f4", (8,))
+    for value in (1, 2):
+        mapped[:] = value
+        assert daemon.compute("copy", input={"file": str(folder / "a.npy")})[0] == value
+
+
+def test_cache_leaves_named_arrays_room_to_move(tmp_path, rng):
+    np.save(tmp_path / "scan.npy", rng.random((256, 24, 256), "f4"))
+    with Daemon(tmp_path, "--device-memory=8M", "--host-memory=8M") as daemon:
+        for name in "abc":
+            daemon.upload(name, np.ones(660_000, "f4"))
+        daemon.run("fbp", input={"file": "scan.npy"}, center=127, output={"file": "out.npy"})
+    assert np.load(tmp_path / "out.npy").shape == (24, 256, 256)

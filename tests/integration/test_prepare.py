@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 
@@ -104,3 +105,44 @@ def test_flats_of_another_shape(daemon, raw, refused):
     data, flats, _ = raw
     reply = daemon.attempt("fbp", input=data, flats=flats[:, :, :20])
     refused(reply, 422, "shape_mismatch", "flats", "(4, 6, 20)", "(6, 21)")
+
+
+@pytest.mark.parametrize("select", [":,:,::-1", ":,::-1", ":,4", ":,1:5,2:"])
+def test_flats_selected_like_the_scan_are_cut_once(daemon, raw, select):
+    data, flats, darks = raw
+    flats = np.concatenate([flats, flats[:2] + 500])  # as many frames as rows
+    sources = {
+        name: {"array": daemon.upload(name, array), "select": select}
+        for name, array in {"input": data, "flats": flats, "darks": darks}.items()
+    }
+    expected = eval(f"a[{select}]", {"a": line_integrals(data, flats, darks)})
+    assert relative_error(daemon.compute("prepare", **sources), expected) < 1e-6
+
+
+def test_float_counts_without_flats(daemon, write_scan, rng):
+    absorbed = np.pad(rng.uniform(0, 2, (8, 3, 48)), ((0, 0), (0, 0), (8, 8)))
+    assert daemon.run("prepare", input=write_scan(absorbed))["warnings"] == []
+    counts = write_scan(5000 * np.exp(-absorbed))
+    assert "look like counts" in daemon.run("prepare", input=counts)["warnings"][0]
+    assert relative_error(daemon.compute("prepare", input=counts, minus_log=True), absorbed) < 1e-5
+
+
+def test_says_that_it_does_not_keep_the_centre(daemon, raw):
+    assert "center" in daemon.run("prepare", input=raw[0], flats=raw[1], center=9)["warnings"][0]
+
+
+def test_frames_that_need_sorting_are_refused(daemon, folder, raw, refused):
+    source = {"file": str(folder / "scan.h5")}
+    with h5py.File(source["file"], "w") as file:
+        file["entry/data/data"] = raw[0]
+        file["entry/data/image_key"] = [2, 1] + [0] * 8
+    reply = daemon.attempt("prepare", input=source, angles={"stop": 180})
+    refused(reply, 422, "unreadable_file", "input", "image_key")
+    by_hand = {"input": source | {"select": "2:"}, "flats": source | {"select": "1"}}
+    result = daemon.compute("prepare", angles={"stop": 180}, **by_hand)
+    assert relative_error(result, -np.log(raw[0][2:] / raw[0][1])) < 1e-6
+
+    with h5py.File(source["file"], "w") as file:
+        file.create_dataset("exchange/data", data=raw[0]).attrs["axes"] = "y:theta:x"
+    reply = daemon.attempt("prepare", input=source | {"select": "2:"}, angles={"stop": 180})
+    refused(reply, 422, "unreadable_file", "input", "y:theta:x")
