@@ -19,15 +19,16 @@ LINES_KERNEL interleave(global Lanes *restrict packed, global const Input *restr
     packed[(size_t)at.line * size.x + at.x] = values.all;
 }
 
-// With `masked`, pixels whose centres are outside the inscribed circle become zero.
+// Leaves out the first `skipped` slices. With `masked`, pixels whose centres are outside the
+// inscribed circle become zero.
 LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
-                          global const Lanes *restrict packed, int slices, int2 size, float scale,
-                          int masked) {
+                          global const Lanes *restrict packed, int skipped, int slices, int2 size,
+                          float scale, int masked) {
     const Place at = place_in_lines(size.x);
     if (at.x >= size.x) {
         return;
     }
-    const int first = at.line / size.y * LANES, y = at.line % size.y;
+    const int first = at.line / size.y * LANES - skipped, y = at.line % size.y;
     const long across = 2 * at.x - (size.x - 1), down = 2 * y - (size.y - 1);
     const long diameter = min(size.x, size.y);
     const bool kept = !masked || across * across + down * down <= diameter * diameter;
@@ -35,7 +36,7 @@ LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
     plain += offset_of(strides, first, y, at.x);
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
-        if (first + lane < slices) {
+        if (first + lane >= 0 && first + lane < slices) {
             plain[lane * strides.s0] = values.each[lane];
         }
     }

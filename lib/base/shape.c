@@ -3,6 +3,7 @@
 #include "lib/base/numbers.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 bool shape_check(const Shape *shape, Error *error) {
     int64_t count = 1;
@@ -24,6 +25,10 @@ int64_t shape_count(const Shape *shape) {
         count *= shape->dims[axis];
     }
     return count;
+}
+
+bool shape_equal(const Shape *a, const Shape *b) {
+    return a->ndim == b->ndim && memcmp(a->dims, b->dims, (size_t)a->ndim * sizeof *a->dims) == 0;
 }
 
 Shape shape_reversed(const Shape *shape) {

@@ -29,6 +29,7 @@ typedef struct {
 // Every shape from outside passes this once; the other functions rely on it.
 bool shape_check(const Shape *shape, Error *error);
 int64_t shape_count(const Shape *shape);
+bool shape_equal(const Shape *a, const Shape *b);
 Shape shape_reversed(const Shape *shape);
 // As NumPy prints it: "(181, 2, 640)".
 ShortText shape_text(const Shape *shape);

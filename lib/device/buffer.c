@@ -140,15 +140,23 @@ Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count,
     return buffer;
 }
 
-bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) {
-    return device_check(clEnqueueReadBuffer(buffer->device->queue, buffer->memory, CL_TRUE, 0,
-                                            (size_t)bytes, data, 0, NULL, NULL),
+bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error) {
+    return device_check(clEnqueueReadBuffer(buffer->device->queue, buffer->memory, CL_TRUE,
+                                            (size_t)offset, (size_t)bytes, data, 0, NULL, NULL),
                         "return a result", error);
 }
 
+bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) {
+    return buffer_read_at(buffer, 0, data, bytes, error);
+}
+
+bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error) {
+    return device_check(clEnqueueFillBuffer(buffer->device->queue, buffer->memory, &value,
+                                            sizeof value, (size_t)floats.start * sizeof value,
+                                            (size_t)floats.count * sizeof value, 0, NULL, NULL),
+                        "fill a buffer", error);
+}
+
 bool buffer_zero(const Buffer *buffer, Error *error) {
-    const cl_uint4 zero = {0};
-    return device_check(clEnqueueFillBuffer(buffer->device->queue, buffer->memory, &zero,
-                                            sizeof zero, 0, (size_t)buffer->bytes, 0, NULL, NULL),
-                        "clear a buffer", error);
+    return buffer_fill(buffer, 0, range_of(0, buffer->bytes / (int64_t)sizeof(float)), error);
 }

@@ -2,6 +2,7 @@
 // the slab or job before it had, and drivers are slow to allocate. So new buffers hold old data.
 #pragma once
 
+#include "lib/base/shape.h"
 #include "lib/device/device.h"
 
 typedef struct Buffer {
@@ -26,4 +27,7 @@ bool buffer_pool_shrink(Device *device);
 Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error);
 Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count, Error *error);
 bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error);
+bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error);
+// `floats` has a step of 1.
+bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error);
 bool buffer_zero(const Buffer *buffer, Error *error);

@@ -156,6 +156,17 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                            &projector->options.monitor, arguments, COUNT_OF(arguments), error);
 }
 
+// No weight is negative, so these are the products with ones.
+static bool magnitudes(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error) {
+    Buffer *ones = buffer_new(of_rows->device, self->domain * (int64_t)sizeof(float), error);
+    const bool ok = ones && buffer_fill(of_rows, 1, range_of(0, self->range), error) &&
+                    backproject(self, of_columns, of_rows, error) &&
+                    buffer_fill(ones, 1, range_of(0, self->domain), error) &&
+                    project(self, of_rows, ones, error);
+    buffer_free(ones);
+    return ok;
+}
+
 static void release(Linop *self) {
     Projector *projector = (Projector *)self;
     buffer_free(projector->centers);
@@ -186,7 +197,7 @@ Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
     *projector = (Projector){
         .linop = {planes * geometry->ny * geometry->nx,
                   planes * geometry->view_count * geometry->width,
-                  options->adjoint_only ? NULL : project, backproject, release},
+                  options->adjoint_only ? NULL : project, backproject, magnitudes, release},
         .device = device,
         .geometry = *geometry,
         .packing = packing,

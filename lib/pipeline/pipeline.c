@@ -9,7 +9,7 @@ typedef struct {
     const Pipeline *pipeline;
     const Stream *stream;
     SlabPlan plan;
-    Buffer *inputs[2], *outputs[2]; // slab i passes through those at i % 2
+    Buffer *inputs[MOST_SOURCES][2], *outputs[2]; // slab i passes through those at i % 2
     int64_t bytes_read;
 
     pthread_mutex_t lock;
@@ -25,23 +25,31 @@ static Range slab_rows(const Flow *flow, int64_t index) {
     return range_of(first, min64(flow->plan.rows, flow->plan.extent - first));
 }
 
-static Selection slab_selection(const Flow *flow, int64_t index) {
-    Selection selection = flow->stream->source->selection;
-    selection_narrow(&selection, flow->stream->task->input_axis, slab_rows(flow, index));
-    return selection;
+static Range slab_reach(const Flow *flow, int64_t index) {
+    const Range rows = slab_rows(flow, index);
+    const int64_t halo = flow->stream->task->halo;
+    const int64_t first = max64(rows.start - halo, 0);
+    return range_of(first, min64(rows.start + rows.count + halo, flow->plan.extent) - first);
 }
 
-// The slab's part of the source's copy.
-static Tensor slab_copy(const Flow *flow, int64_t index) {
-    const Source *source = flow->stream->source;
-    int axis = source->selection.axes[flow->stream->task->input_axis];
-    return axis == NEW_AXIS ? source->copy
-                            : tensor_narrow(&source->copy, axis, slab_rows(flow, index));
+// A slab's part of one source: its selection and its copy are narrowed.
+static Source slab_source(const Flow *flow, int which, int64_t index) {
+    const SlabTask *task = flow->stream->task;
+    Source part = flow->stream->sources[which];
+    const int axis = task->is_undivided ? NEW_AXIS : part.selection.axes[task->input_axes[which]];
+    if (axis != NEW_AXIS) {
+        selection_narrow(&part.selection, task->input_axes[which], slab_reach(flow, index));
+        part.copy = tensor_narrow(&part.copy, axis, slab_reach(flow, index));
+    }
+    return part;
 }
 
 static Box slab_output_box(const Flow *flow, int64_t index) {
-    Box box = box_all(&flow->stream->task->output_shape);
-    box.ranges[flow->stream->task->output_axis] = slab_rows(flow, index);
+    const SlabTask *task = flow->stream->task;
+    Box box = box_all(&task->output_shape);
+    if (!task->is_undivided) {
+        box.ranges[task->output_axis] = slab_rows(flow, index);
+    }
     return box;
 }
 
@@ -49,12 +57,12 @@ static Box slab_output_box(const Flow *flow, int64_t index) {
 typedef struct {
     Flow *flow;
     Box box;
-    Tensor copy;
+    const Source *source;
 } Passage;
 
 static bool read_piece(void *context, const Pieces *piece, void *host, Error *error) {
     const Passage *passage = context;
-    const Source *source = passage->flow->stream->source;
+    const Source *source = passage->source;
     const int64_t size = dtype_size(source->dtype);
     const Box box = box_narrow(&passage->box, &piece->box);
     if (!monitor_step(&passage->flow->stream->monitor, 0, error)) {
@@ -69,18 +77,23 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
         return false;
     }
     passage->flow->bytes_read += piece->count * source->file->raw.stored.size;
-    if (passage->copy.host) {
-        const Tensor part = tensor_box(&passage->copy, &piece->box);
+    if (source->copy.host) {
+        const Tensor part = tensor_box(&source->copy, &piece->box);
         layout_scatter(part.host, host, &part.layout, size);
     }
     return true;
 }
 
 static bool read_slab(Flow *flow, int64_t index, Error *error) {
-    Passage passage = {flow, slab_selection(flow, index).box, slab_copy(flow, index)};
-    const Tensor slab =
-        tensor_dense(flow->inputs[index % 2], flow->stream->source->dtype, box_shape(&passage.box));
-    return channel_upload(flow->pipeline->up, &slab, read_piece, &passage, error);
+    bool ok = true;
+    for (int which = 0; ok && which < flow->stream->source_count; which++) {
+        const Source part = slab_source(flow, which, index);
+        Passage passage = {flow, part.selection.box, &part};
+        const Tensor slab =
+            tensor_dense(flow->inputs[which][index % 2], part.dtype, box_shape(&passage.box));
+        ok = !slab.buffer || channel_upload(flow->pipeline->up, &slab, read_piece, &passage, error);
+    }
+    return ok;
 }
 
 static bool write_piece(void *context, const Pieces *piece, void *host, Error *error) {
@@ -108,18 +121,17 @@ static bool write_slab(Flow *flow, int64_t index, Error *error) {
     return channel_download(flow->pipeline->down, &slab, write_piece, &passage, error);
 }
 
-static bool find_input(const Flow *flow, int64_t index, Tensor *input, Error *error) {
-    const Source *source = flow->stream->source;
-    const Selection selection = slab_selection(flow, index);
-    if (source->memory.buffer) {
-        *input = source->memory;
-        input->layout = layout_select(&source->memory.layout, &selection);
+static bool find_input(const Flow *flow, int which, int64_t index, Tensor *input, Error *error) {
+    const Source part = slab_source(flow, which, index);
+    if (part.memory.buffer) {
+        *input = part.memory;
+        input->layout = layout_select(&part.memory.layout, &part.selection);
         return true;
     }
-    *input = tensor_dense(flow->inputs[index % 2], source->dtype, selection_shape(&selection));
-    const Tensor as_read = tensor_dense(input->buffer, source->dtype, box_shape(&selection.box));
-    const Tensor copy = slab_copy(flow, index);
-    return !copy.buffer || tensor_copy(&copy, &as_read, NULL, error);
+    *input =
+        tensor_dense(flow->inputs[which][index % 2], part.dtype, selection_shape(&part.selection));
+    const Tensor as_read = tensor_dense(input->buffer, part.dtype, box_shape(&part.selection.box));
+    return !part.copy.buffer || tensor_copy(&part.copy, &as_read, NULL, error);
 }
 
 static Tensor find_output(const Flow *flow, int64_t index) {
@@ -138,14 +150,17 @@ static bool compute_slab(Flow *flow, int64_t index, Error *error) {
     const Range rows = slab_rows(flow, index);
     const double extent = (double)flow->plan.extent;
     Slab slab = {.rows = rows,
+                 .reach = slab_reach(flow, index),
                  .monitor = monitor_part(&stream->monitor, (double)rows.start / extent,
                                          (double)(rows.start + rows.count) / extent)};
     if (stream->sink) {
         slab.output = find_output(flow, index);
     }
-    bool ok = monitor_step(&slab.monitor, 0, error) &&
-              (!stream->source || find_input(flow, index, &slab.input, error)) &&
-              stream->task->compute(stream->task->state, &slab, error);
+    bool ok = monitor_step(&slab.monitor, 0, error);
+    for (int which = 0; ok && which < stream->source_count; which++) {
+        ok = find_input(flow, which, index, &slab.inputs[which], error);
+    }
+    ok = ok && stream->task->compute(stream->task->state, &slab, error);
     Error later; // after a failure too, nothing may be left running on the caller's arrays
     return device_finish(flow->pipeline->device, ok ? error : &later) && ok;
 }
@@ -191,7 +206,7 @@ static void *run_writer(void *flow) {
 }
 
 static void run_stages(Flow *flow) {
-    flow->done[READ] = flow->plan.input_row_bytes ? 0 : flow->plan.count;
+    flow->done[READ] = flow->plan.streamed_row_bytes ? 0 : flow->plan.count;
     flow->done[WRITE] = flow->plan.output_row_bytes ? 0 : flow->plan.count;
     if (flow->plan.count == 1) {
         for (Stage stage = READ; stage < STAGE_COUNT; stage++) {
@@ -219,9 +234,9 @@ static void run_stages(Flow *flow) {
     }
 }
 
-static bool allocate_slots(const Flow *flow, Buffer *slots[2], int64_t row_bytes, Error *error) {
-    for (int64_t i = 0; row_bytes > 0 && i < min64(flow->plan.count, 2); i++) {
-        slots[i] = buffer_new(flow->pipeline->device, flow->plan.rows * row_bytes, error);
+static bool allocate_slots(const Flow *flow, Buffer *slots[2], int64_t bytes, Error *error) {
+    for (int64_t i = 0; bytes > 0 && i < min64(flow->plan.count, 2); i++) {
+        slots[i] = buffer_new(flow->pipeline->device, bytes, error);
         if (!slots[i]) {
             return false;
         }
@@ -235,12 +250,16 @@ bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, 
                  .stream = stream,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER};
-    if (stream->source && box_count(&stream->source->selection.box) == 0) {
+    if (stream->source_count > 0 && box_count(&stream->sources[0].selection.box) == 0) {
         return true;
     }
-    bool ok = slab_plan(pipeline->device, stream, &flow.plan, error) &&
-              allocate_slots(&flow, flow.inputs, flow.plan.input_row_bytes, error) &&
-              allocate_slots(&flow, flow.outputs, flow.plan.output_row_bytes, error);
+    bool ok =
+        slab_plan(pipeline->device, stream, &flow.plan, error) &&
+        allocate_slots(&flow, flow.outputs, flow.plan.rows * flow.plan.output_row_bytes, error);
+    for (int which = 0; ok && which < stream->source_count; which++) {
+        ok = allocate_slots(&flow, flow.inputs[which],
+                            flow.plan.reach * flow.plan.input_row_bytes[which], error);
+    }
     if (ok) {
         run_stages(&flow);
     }
@@ -248,7 +267,9 @@ bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, 
         *error = flow.error;
     }
     for (int i = 0; i < 2; i++) {
-        buffer_free(flow.inputs[i]);
+        for (int which = 0; which < MOST_SOURCES; which++) {
+            buffer_free(flow.inputs[which][i]);
+        }
         buffer_free(flow.outputs[i]);
     }
     tally_add(tally,

@@ -8,6 +8,8 @@
 #include "lib/io/file_array.h"
 #include "lib/pipeline/tally.h"
 
+#define MOST_SOURCES 2
+
 typedef struct {
     DType dtype;
     Selection selection;   // of the file, or else of `memory`
@@ -26,9 +28,10 @@ typedef struct {
 } Sink;
 
 typedef struct {
-    Range rows;           // along the task's axes
-    Tensor input, output; // on the device
-    Monitor monitor;      // for this slab alone
+    Range rows;                          // along the task's axes
+    Range reach;                         // those with the halo, which is what the inputs cover
+    Tensor inputs[MOST_SOURCES], output; // on the device
+    Monitor monitor;                     // for this slab alone
 } Slab;
 
 typedef struct {
@@ -36,8 +39,13 @@ typedef struct {
     // Queues the work. It may allocate as much device memory as scratch_bytes says.
     bool (*compute)(void *state, const Slab *slab, Error *error);
     int64_t (*scratch_bytes)(void *state, int64_t rows); // never less for more rows; may be NULL
-    int input_axis, output_axis;                         // the ones that slabs cut
+    int more_inputs;                                     // than one, if it has any
+    int input_axes[MOST_SOURCES], output_axis;           // the ones that slabs cut
     int64_t granule;                                     // rows that go best together; 0 for 1
+    // Rows of input that a slab needs to each side. Such a task gets the largest slabs that fit,
+    // and scratch_bytes is asked about their rows with the halo.
+    int64_t halo;
+    bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output
 } SlabTask;
@@ -49,9 +57,10 @@ typedef struct {
 
 typedef struct {
     const SlabTask *task;
-    const Source *source; // NULL for a task without input
-    const Sink *sink;     // NULL for a task without output
-    int64_t room;         // device memory that it may take
+    int source_count;
+    const Source *sources;
+    const Sink *sink; // NULL for a task without output
+    int64_t room;     // device memory that it may take
     Monitor monitor;
 } Stream;
 

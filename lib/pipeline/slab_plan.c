@@ -4,33 +4,39 @@
 #define MOST_GRANULES 256  // keeps the kernels' grids within a GPU's limits
 #define OVERLAPPED_SLABS 8 // hides all but an eighth of the reading and writing
 
-typedef struct {
-    int64_t extent, input, output;
-} RowSizes;
-
-static RowSizes row_sizes(const Stream *stream) {
+static int64_t extent_of(const Stream *stream) {
     const SlabTask *task = stream->task;
-    RowSizes sizes = {0};
-    if (stream->source) {
-        const Shape shape = selection_shape(&stream->source->selection);
-        sizes.extent = shape.dims[task->input_axis];
-        sizes.input =
-            shape_count(&shape) / max64(sizes.extent, 1) * dtype_size(stream->source->dtype);
+    if (task->is_undivided) {
+        return 1;
     }
-    if (task->output_shape.ndim > 0) {
-        sizes.extent = task->output_shape.dims[task->output_axis];
-        sizes.output = shape_count(&task->output_shape) / max64(sizes.extent, 1) *
-                       dtype_size(task->output_dtype);
-    }
-    return sizes;
+    return stream->source_count > 0
+               ? selection_shape(&stream->sources[0].selection).dims[task->input_axes[0]]
+               : task->output_shape.dims[task->output_axis];
+}
+
+static int64_t source_bytes(const Source *source) {
+    return box_count(&source->selection.box) * dtype_size(source->dtype);
+}
+
+static int64_t output_bytes(const SlabTask *task) {
+    return task->output_shape.ndim > 0
+               ? shape_count(&task->output_shape) * dtype_size(task->output_dtype)
+               : 0;
 }
 
 static SlabPlan plan_with(const Stream *stream, int64_t rows) {
-    const RowSizes sizes = row_sizes(stream);
-    rows = clamp64(rows, 1, max64(sizes.extent, 1));
-    return (SlabPlan){sizes.extent, rows, divide_up(sizes.extent, rows),
-                      stream->source && stream->source->memory.buffer ? 0 : sizes.input,
-                      stream->sink && stream->sink->buffer ? 0 : sizes.output};
+    const int64_t extent = max64(extent_of(stream), 1);
+    rows = clamp64(rows, 1, extent);
+    SlabPlan plan = {
+        extent, rows, divide_up(extent, rows), min64(rows + 2 * stream->task->halo, extent),
+        .output_row_bytes =
+            stream->sink && stream->sink->buffer ? 0 : output_bytes(stream->task) / extent};
+    for (int i = 0; i < stream->source_count; i++) {
+        const Source *source = &stream->sources[i];
+        plan.input_row_bytes[i] = source->memory.buffer ? 0 : source_bytes(source) / extent;
+        plan.streamed_row_bytes += plan.input_row_bytes[i];
+    }
+    return plan;
 }
 
 static int64_t scratch_bytes(const SlabTask *task, int64_t rows) {
@@ -39,28 +45,33 @@ static int64_t scratch_bytes(const SlabTask *task, int64_t rows) {
 
 int64_t pipeline_bytes(const Stream *stream, int64_t rows) {
     const SlabPlan plan = plan_with(stream, rows);
-    return min64(plan.count, 2) * plan.rows * (plan.input_row_bytes + plan.output_row_bytes) +
-           scratch_bytes(stream->task, plan.rows) + SLACK;
+    return min64(plan.count, 2) *
+               (plan.reach * plan.streamed_row_bytes + plan.rows * plan.output_row_bytes) +
+           scratch_bytes(stream->task, plan.reach) + SLACK;
 }
 
 // Enough to fill the device and to hide the cost of a launch; more would only delay the overlap.
 static int64_t preferred_rows(const Device *device, const Stream *stream, int64_t granule) {
-    const RowSizes sizes = row_sizes(stream);
     const SlabPlan plan = plan_with(stream, 1);
-    const int64_t row = max64(sizes.input + sizes.output, 1);
+    int64_t total = output_bytes(stream->task);
+    for (int i = 0; i < stream->source_count; i++) {
+        total += source_bytes(&stream->sources[i]);
+    }
     const int64_t least = device->info.is_gpu ? 64 * MIB : 16 * MIB;
     int64_t bytes = device->info.is_gpu ? GIB : 32 * MIB;
-    if (plan.input_row_bytes || plan.output_row_bytes) {
-        bytes = clamp64(row * sizes.extent / OVERLAPPED_SLABS, least, bytes);
+    if (plan.streamed_row_bytes || plan.output_row_bytes) {
+        bytes = clamp64(total / OVERLAPPED_SLABS, least, bytes);
     }
-    int64_t rows = min64(bytes / row, sizes.extent);
+    int64_t rows = stream->task->halo ? round_up(plan.extent, granule)
+                                      : min64(bytes / max64(total / plan.extent, 1), plan.extent);
     rows = granule > 1 ? min64(rows, MOST_GRANULES * granule) : rows;
     return max64(rows / granule, 1) * granule;
 }
 
 static bool fits(const Device *device, const Stream *stream, const SlabPlan *plan) {
-    const int64_t largest = max64(plan->rows * max64(plan->input_row_bytes, plan->output_row_bytes),
-                                  plan->rows > 1 ? scratch_bytes(stream->task, plan->rows) / 2 : 0);
+    const int64_t largest =
+        max64(plan->reach * max64(plan->streamed_row_bytes, plan->output_row_bytes),
+              plan->rows > 1 ? scratch_bytes(stream->task, plan->reach) / 2 : 0);
     return pipeline_bytes(stream, plan->rows) <= stream->room &&
            largest <= device->info.largest_buffer;
 }
@@ -73,8 +84,7 @@ bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error
             return FAIL(error, ERROR_OUT_OF_MEMORY,
                         "Even one slice at a time, this needs %s of device memory, and %s of the "
                         "%s budget can be had. Delete arrays, ask for a smaller size or fewer "
-                        "rows, or raise "
-                        "--device-memory.",
+                        "rows, or raise --device-memory.",
                         format_bytes(pipeline_bytes(stream, 1)).text,
                         format_bytes(max64(stream->room, 0)).text,
                         format_bytes(device->budget.limit).text);

@@ -7,9 +7,13 @@
 
 typedef struct {
     Geometry geometry;
-    Packing packing;
-    Buffer *sinogram; // line integrals, which the method may overwrite
+    Packing packing;       // of the sinogram
+    Packing slice_packing; // the same, unless a user's matrix makes a whole volume from one "slice"
+    Buffer *sinogram;      // line integrals, which the method may overwrite
     Buffer *slices;
-    bool masked; // the corners will be masked, so their values do not matter
+    Range own;          // the slices that will be kept; others only give them their neighbours
+    bool has_start;     // `slices` holds an estimate to go on from,
+    double start_scale; // times this
+    bool masked;        // the corners will be masked, so their values do not matter
     Monitor monitor;
 } ReconSlab;

@@ -30,10 +30,13 @@ static const Param PREVIEW_QUERY[] = {
 static cJSON *array_json(const ArrayInfo *info) {
     cJSON *json = cJSON_CreateObject();
     json_set_text(json, "name", info->name);
-    json_set_text(json, "kind", "dense");
+    json_set_text(json, "kind", info->is_csr ? "csr" : "dense");
     json_set(json, "shape", json_shape(&info->shape));
     json_set_text(json, "dtype", dtype_name(info->dtype));
     json_set_integer(json, "bytes", info->bytes);
+    if (info->is_csr) {
+        json_set_integer(json, "nnz", info->nnz);
+    }
     json_set_text(json, "location", info->on_device ? "device" : "host");
     return json;
 }
@@ -114,7 +117,8 @@ static bool choose_slice(const cJSON *query, const Shape *shape, Selection *slic
 static bool draw_slice(const Request *request, Array *array, Reply *reply, Error *error) {
     const ArrayInfo info = store_describe(request->service->store, array);
     Selection slice;
-    if (!choose_slice(request->query, &info.shape, &slice, error)) {
+    if (!array_check_dense(&info, error) ||
+        !choose_slice(request->query, &info.shape, &slice, error)) {
         return false;
     }
     const int64_t axis = param_integer(request->query, "axis", 0);

@@ -69,6 +69,10 @@ static bool run(void *state, JobReport *report, Error *error) {
 static void release(void *state) {
     Call *call = state;
     outputs_release(call);
+    for (int i = 0; i < call->pinned_count; i++) {
+        store_unpin(call->service->store, call->pinned[i]);
+        store_release(call->service->store, call->pinned[i]);
+    }
     for (int i = 0; i < call->binding_count; i++) {
         promise_release(call->service->store, call->bindings[i]);
     }

@@ -24,6 +24,8 @@ struct Call {
     Promise *bindings[MOST_INPUTS];
     FileArray *files[MOST_INPUTS];
     Output outputs[MOST_OUTPUTS];
+    int pinned_count;
+    Array *pinned[MOST_INPUTS]; // and referenced: CSR matrices
     struct Allocation *allocations;
 
     // From the start of the run. An op fills in the defaults that depend on the data.

@@ -27,36 +27,45 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
     return file != NULL;
 }
 
-static bool open_array(const Call *call, const char *name, Input *input, Error *error) {
+static const char *array_name_in(const cJSON *source) {
+    return cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
+}
+
+Array *input_bound_array(const Call *call, const char *field, Error *error) {
+    const char *name = array_name_in(json_get(call->params, field));
     int bound = 0; // when the job was submitted, so it is there
     while (strcmp(promise_name(call->bindings[bound]), name) != 0) {
         bound++;
     }
-    input->array = promise_array(call->bindings[bound], error);
-    if (input->array) {
-        const ArrayInfo info = store_describe(call->service->store, input->array);
-        input->dtype = info.dtype;
-        input->whole = info.shape;
+    return promise_array(call->bindings[bound], error);
+}
+
+static bool open_array(const Call *call, Input *input, Error *error) {
+    input->array = input_bound_array(call, input->field, error);
+    if (!input->array) {
+        return false;
     }
-    return input->array != NULL;
+    const ArrayInfo info = store_describe(call->service->store, input->array);
+    input->dtype = info.dtype;
+    input->whole = info.shape;
+    return array_check_dense(&info, error);
 }
 
 bool input_open(Call *call, const char *field, Input *input, Error *error) {
     const cJSON *source = json_get(call->params, field);
-    const char *name = cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
     const char *select = json_text(source, "select");
     *input = (Input){.field = field};
-    return ((name ? open_array(call, name, input, error)
-                  : open_file(call, json_text(source, "file"), json_text(source, "dataset"), input,
-                              error)) &&
+    return ((array_name_in(source) ? open_array(call, input, error)
+                                   : open_file(call, json_text(source, "file"),
+                                               json_text(source, "dataset"), input, error)) &&
             selection_parse(select ? select : "", &input->whole, &input->selection, error)) ||
            BLAME(error, field);
 }
 
-bool input_open_beside(Call *call, const Input *beside, const char *dataset, const char *field,
-                       Input *input, Error *error) {
+bool input_open_file(Call *call, const char *path, const char *dataset, const char *field,
+                     Input *input, Error *error) {
     *input = (Input){.field = field};
-    if (!open_file(call, beside->file->path.text, dataset, input, error)) {
+    if (!open_file(call, path, dataset, input, error)) {
         return BLAME(error, field);
     }
     input->selection = selection_all(&input->whole);
@@ -84,14 +93,17 @@ bool input_expect(const Input *input, int fewest, int most, const char *axes, Er
                    shape_text(&input->whole).text, shape_text(&shape).text);
 }
 
+bool input_read_box(const Call *call, const Input *input, const Box *box, void *to, Error *error) {
+    return input->file ? file_array_read(input->file, box, to, error)
+                       : store_read(call->service->store, input->array, box, to, error);
+}
+
 double *input_read_list(Call *call, const Input *input, Error *error) {
     const Box *box = &input->selection.box;
     const int64_t count = box_count(box);
     void *elements = call_allocate(call, count, dtype_size(input->dtype), error);
     double *values = elements ? call_allocate(call, count, sizeof *values, error) : NULL;
-    if (!values ||
-        !(input->file ? file_array_read(input->file, box, elements, error)
-                      : store_read(call->service->store, input->array, box, elements, error))) {
+    if (!values || !input_read_box(call, input, box, elements, error)) {
         error_blame(error, input->field);
         return NULL;
     }

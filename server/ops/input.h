@@ -15,11 +15,15 @@ typedef struct {
 
 // Opens the source in a parameter, which must be given.
 bool input_open(Call *call, const char *field, Input *input, Error *error);
-// Opens another dataset of the file that `beside` is in.
-bool input_open_beside(Call *call, const Input *beside, const char *dataset, const char *field,
-                       Input *input, Error *error);
+// Opens all of a dataset that the op has found for a parameter.
+bool input_open_file(Call *call, const char *path, const char *dataset, const char *field,
+                     Input *input, Error *error);
+// The array, dense or CSR, that the source in a parameter names.
+Array *input_bound_array(const Call *call, const char *field, Error *error);
 Shape input_shape(const Input *input);
 // Fails unless the input is real, has elements, and has `fewest` to `most` axes. `axes` names them.
 bool input_expect(const Input *input, int fewest, int most, const char *axes, Error *error);
-// Reads a short list, such as angles, past the pipeline and the cache. The call owns the result.
+// Reads a box of the whole into host memory, past the pipeline and the cache.
+bool input_read_box(const Call *call, const Input *input, const Box *box, void *to, Error *error);
+// The same for all of a short list, such as angles. The call owns the result.
 double *input_read_list(Call *call, const Input *input, Error *error);

@@ -11,7 +11,18 @@
     X(BACKPROJECT)                                                                                 \
     X(PREPARE)                                                                                     \
     X(FIND_CENTER)                                                                                 \
-    X(FBP)
+    X(FBP)                                                                                         \
+    X(SIRT)                                                                                        \
+    X(CGLS)                                                                                        \
+    X(TV)                                                                                          \
+    X(TGV)                                                                                         \
+    X(SPARSIFY)                                                                                    \
+    X(DENSIFY)                                                                                     \
+    X(CSR_FROM_PARTS)                                                                              \
+    X(CSR_PARTS)                                                                                   \
+    X(CSR_TRANSPOSE)                                                                               \
+    X(SPMV)                                                                                        \
+    X(SYSTEM_MATRIX)
 
 #define DECLARE(NAME) extern const Op NAME##_OP;
 OPS(DECLARE)

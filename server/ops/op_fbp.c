@@ -13,9 +13,9 @@ static bool reconstruct(void *design, const ReconSlab *slab, Error *error) {
     return fbp_run(design, slab, error);
 }
 
-static int64_t scratch_bytes(void *design, const Scan *scan, Packing packing) {
+static int64_t scratch_bytes(void *design, const Device *device, const ReconSlab *slab) {
     (void)design;
-    return fbp_bytes(scan->call->device, &scan->geometry, packing);
+    return fbp_bytes(device, &slab->geometry, slab->packing);
 }
 
 static bool run(Call *call, Error *error) {
@@ -25,7 +25,7 @@ static bool run(Call *call, Error *error) {
         reconstruction_open(call, &scan, error) &&
         fbp_design(&design, &scan.geometry, param_choice(call->params, "filter", FILTER_NAMES),
                    param_number(call->params, "cutoff", 1), error) &&
-        reconstruction_run(&scan, &(Method){&design, reconstruct, scratch_bytes}, error);
+        reconstruction_run(&scan, &(Method){&design, reconstruct, scratch_bytes, 0}, error);
     if (ok && design.coverage < 0.95) {
         call_warn(call,
                   "The views cover only %.3g of 180 degrees, so the slices are smeared and too "
@@ -42,6 +42,6 @@ const Op FBP_OP = {
     .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
     .gives =
         "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
-    .params = {{RECONSTRUCTION_PARAMS, PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, SIZE_PARAM, PARAMS}},
     .run = run,
 };

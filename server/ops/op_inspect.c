@@ -1,4 +1,5 @@
 #include "lib/io/hdf5_contents.h"
+#include "server/ops/matrices.h"
 #include "server/ops/scan_input.h"
 
 #include <math.h>
@@ -71,9 +72,25 @@ static void describe_scan(Call *call) {
     call->params = params;
 }
 
+static bool describe_matrix(Call *call, Error *error) {
+    const bool in_file = json_get(json_get(call->params, "input"), "file") != NULL;
+    json_set_text(call->result, "format", in_file ? "hdf5" : "array");
+    json_set_text(call->result, "layout", "csr");
+    if (in_file) {
+        return list_datasets(call, error);
+    }
+    const ArrayInfo info =
+        store_describe(call->service->store, input_bound_array(call, "input", error));
+    matrix_report(call, (CsrShape){info.shape.dims[0], info.shape.dims[1], info.nnz});
+    return true;
+}
+
 static bool run(Call *call, Error *error) {
     Input input;
     if (!input_open(call, "input", &input, error)) {
+        if (source_is_matrix(call, "input")) {
+            return describe_matrix(call, error);
+        }
         if (error->code != ERROR_AMBIGUOUS_DATASET) {
             return false;
         }

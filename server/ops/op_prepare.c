@@ -3,8 +3,10 @@
 #include "server/ops/scan.h"
 #include "server/ops/stream.h"
 
-static bool correct_slab(void *scan, const Slab *slab, Error *error) {
-    return scan_correct(scan, &slab->output, &slab->input, slab->rows, error);
+static bool correct_slab(void *state, const Slab *slab, Error *error) {
+    Scan *scan = state;
+    return correction_apply(&scan->correction, &slab->output, &slab->inputs[0], slab->rows,
+                            &scan->faults, error);
 }
 
 static int64_t scratch_bytes(void *state, int64_t rows) {
@@ -20,9 +22,12 @@ static bool prepare(Call *call, Error *error) {
                         "them to the reconstruction.");
     }
     if (ok) {
-        const SlabTask task = {
-            &scan,           correct_slab,     scratch_bytes,
-            .input_axis = 1, .output_axis = 1, .output_shape = input_shape(&scan.frames)};
+        const SlabTask task = {&scan,
+                               correct_slab,
+                               scratch_bytes,
+                               .input_axes = {1},
+                               .output_axis = 1,
+                               .output_shape = input_shape(&scan.frames)};
         const Product product = {.shape = shape_for_users(task.output_shape, 1, scan.is_planar),
                                  .angles = scan.angles_assumed ? NULL : scan.geometry.angles};
         ok = stream_to_output(call, &task, &scan.frames, &product, error) &&

@@ -1,7 +1,9 @@
-// project and backproject.
+// The projector: project, backproject and system_matrix.
 
 #include "lib/linop/interleave.h"
+#include "lib/linop/system_matrix.h"
 #include "lib/recon/projection.h"
+#include "server/ops/matrices.h"
 #include "server/ops/scan_input.h"
 #include "server/ops/stream.h"
 
@@ -27,8 +29,8 @@ typedef struct {
 static bool compute(void *state, const Slab *slab, Error *error) {
     const Projection *self = state;
     const Geometry geometry = geometry_from_slice(&self->geometry, slab->rows.start);
-    return projection_run(self->direction, &geometry, &slab->output, &slab->input, &slab->monitor,
-                          error);
+    return projection_run(self->direction, &geometry, &slab->output, &slab->inputs[0],
+                          &slab->monitor, error);
 }
 
 static int64_t scratch_bytes(void *state, int64_t rows) {
@@ -43,7 +45,7 @@ static bool stream(Call *call, Projection *self, const Input *input, bool is_pla
     const SlabTask task = {self,
                            compute,
                            scratch_bytes,
-                           .input_axis = !forward,
+                           .input_axes = {!forward},
                            .output_axis = forward,
                            .granule = FULL_LANES,
                            .output_shape =
@@ -107,4 +109,41 @@ const Op BACKPROJECT_OP = {
     .gives = "Slices (z, y, x), one for each row.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SIZE_PARAM, CENTER_PARAM}},
     .run = backproject,
+};
+
+static const Param MATRIX_PARAMS[] = {
+    {"size", &SIZE_TYPE, .required = true, .least = 1, .most = LONGEST_SIDE,
+     .help = "Of the image: n or [ny, nx]."},
+    {"center", &NUMBER_TYPE, CENTER_BOUNDS,
+     .help = "The column of the rotation axis. Default: the middle."},
+    {0},
+};
+
+static bool system_matrix(Call *call, Error *error) {
+    Geometry geometry = {0};
+    geometry_read_size(call, &geometry);
+    geometry.width = param_integer(call->params, "width", geometry.nx);
+    json_set_integer(call->params, "width", geometry.width);
+    bool assumed = false;
+    SystemMatrix system = {0};
+    Matrix matrix = {0};
+    bool ok = geometry_read_angles(call, &(AngleNeeds){.usual_count = geometry.width}, &geometry,
+                                   &assumed, error) &&
+              geometry_read_centers(call, range_of(0, 1), 1, (double)(geometry.width - 1) / 2,
+                                    &geometry, error) &&
+              system_matrix_count(&system, call->device, &geometry, error) &&
+              matrix_create(call, system.csr.shape, &matrix, error);
+    system.csr.buffer = matrix.csr.buffer;
+    ok = ok && system_matrix_fill(&system, error);
+    system_matrix_release(&system);
+    return ok && matrix_deliver(call, &matrix, error);
+}
+
+const Op SYSTEM_MATRIX_OP = {
+    .name = "system_matrix",
+    .summary = "Give the projector of one slice as a CSR matrix.",
+    .gives = "A CSR array with a row for each (angle, column) and a column for each (y, x), and "
+             "its nnz.",
+    .params = {{OUTPUT_PARAM, MATRIX_PARAMS, ANGLE_PARAMS, WIDTH_PARAM}},
+    .run = system_matrix,
 };

@@ -101,6 +101,10 @@ static bool simulate_scan(Call *call, Error *error) {
         .angles_dataset = "/exchange/theta",
         .angles = geometry.angles,
         .angle_count = geometry.view_count};
+    if (json_get(json_get(call->params, "output"), "dataset")) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "output",
+                       "A Data Exchange file has fixed paths. Leave \"dataset\" out.");
+    }
     const OutputFile *file = output_open_hdf5(call, "output", contents, error);
     bool ok = file != NULL;
     for (int frames = FRAMES_DARKS; ok && frames >= FRAMES_PROJECTIONS; frames--) {

@@ -31,6 +31,17 @@ bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
         Output *output = &call->outputs[call->output_count++];
         output->field = param->name;
         const char *name = json_text(params, param->name);
+        for (const Output *other = call->outputs; other < output; other++) {
+            if (cJSON_Compare(json_get(params, other->field), json_get(params, param->name),
+                              true) ||
+                cJSON_Compare(json_get(json_get(params, other->field), "file"),
+                              json_get(json_get(params, param->name), "file"), true)) {
+                return FAIL_AT(
+                    error, ERROR_INVALID_VALUE, param->name,
+                    "\"%s\" and \"%s\" would replace each other. Give each its own name or file.",
+                    other->field, param->name);
+            }
+        }
         if (name && !(output->promise = promise_make(call->service->store, name, error))) {
             return false;
         }
@@ -68,17 +79,38 @@ bool outputs_check(const Call *call, Error *error) {
     return true;
 }
 
-static Output *begin_output(Call *call, const char *field, DType dtype, const Shape *shape) {
+static Output *begin_output(Call *call, const char *field) {
     Output *output = call->outputs;
     while (strcmp(output->field, field) != 0) {
         output++;
     }
     json_set(call->result, field, cJSON_Duplicate(json_get(call->params, field), true));
-    if (strcmp(field, "output") == 0) {
+    return output;
+}
+
+// Unless the op has said it itself.
+static void report_shape(Call *call, DType dtype, const Shape *shape) {
+    if (!json_get(call->result, "shape")) {
         json_set(call->result, "shape", json_shape(shape));
         json_set_text(call->result, "dtype", dtype_name(dtype));
     }
-    return output;
+}
+
+bool output_adopt(Call *call, const char *field, Array *array) {
+    Output *output = begin_output(call, field);
+    if (output->promise) {
+        output->array = store_retain(call->service->store, array);
+        store_pin(call->service->store, array);
+    }
+    return output->promise != NULL;
+}
+
+Path output_dataset(const Call *call, const char *field) {
+    const char *dataset = json_text(json_get(call->params, field), "dataset");
+    Path name = {""};
+    text_append(name.text, sizeof name.text, "%s%s", dataset && dataset[0] != '/' ? "/" : "",
+                dataset ? dataset : "/entry/data/data");
+    return name;
 }
 
 static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
@@ -98,9 +130,10 @@ static bool create_file(Call *call, Output *output, OutputContents contents, Err
     return ok || BLAME(error, output->field);
 }
 
-bool output_open(Call *call, const char *field, const Product *product, Headroom headroom,
-                 Sink *sink, Error *error) {
-    Output *output = begin_output(call, field, product->dtype, &product->shape);
+bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error) {
+    const char *field = product->field ? product->field : "output";
+    Output *output = begin_output(call, field);
+    report_shape(call, product->dtype, &product->shape);
     if (!shape_check(&product->shape, error)) {
         return false;
     }
@@ -111,10 +144,7 @@ bool output_open(Call *call, const char *field, const Product *product, Headroom
         *sink = (Sink){tensor.buffer, tensor.host, NULL};
         return output->array != NULL;
     }
-    const char *dataset = json_text(json_get(call->params, field), "dataset");
-    Path name = {""};
-    text_append(name.text, sizeof name.text, "%s%s", dataset && dataset[0] != '/' ? "/" : "",
-                dataset ? dataset : "/entry/data/data");
+    const Path name = output_dataset(call, field);
     Path angles = name;
     angles.text[path_name(name.text) - name.text] = '\0';
     text_append(angles.text, sizeof angles.text, "rotation_angle");
@@ -131,13 +161,14 @@ bool output_open(Call *call, const char *field, const Product *product, Headroom
 const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
                                    Error *error) {
     const OutputArray *first = &contents.arrays[0];
-    Output *output = begin_output(call, field, first->dtype, &first->shape);
+    Output *output = begin_output(call, field);
+    report_shape(call, first->dtype, &first->shape);
     const cJSON *sink = json_get(call->params, field);
     FileFormat format = FORMAT_NPY;
     if (output->promise || !output_format(json_text(sink, "file"), &format, error) ||
-        format != FORMAT_HDF5 || json_get(sink, "dataset")) {
+        format != FORMAT_HDF5) {
         error_set(error, ERROR_INVALID_VALUE, field,
-                  "%s writes several arrays to a whole HDF5 file. Give \"%s\" as "
+                  "%s writes several arrays, which takes an HDF5 file. Give \"%s\" as "
                   "{\"file\": \"name.h5\"}.",
                   call->op->name, field);
         return NULL;

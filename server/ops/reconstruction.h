@@ -2,21 +2,24 @@
 // slab, and from interleaved slices to the output.
 #pragma once
 
-#include "lib/linop/interleave.h"
 #include "lib/recon/slab.h"
 #include "server/ops/scan.h"
 
 extern const Param MASK_PARAM[];
-#define RECONSTRUCTION_PARAMS                                                                      \
-    INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SIZE_PARAM, MASK_PARAM
+// An op adds its own `size`, and may add `initial`.
+#define RECONSTRUCTION_PARAMS INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, MASK_PARAM
 
 typedef struct {
     void *state;
     bool (*reconstruct)(void *state, const ReconSlab *slab, Error *error);
-    // Beyond the slab's sinogram and slices.
-    int64_t (*scratch_bytes)(void *state, const Scan *scan, Packing packing);
+    // Beyond the sinogram and the slices, of a slab that has no buffers yet.
+    int64_t (*scratch_bytes)(void *state, const Device *device, const ReconSlab *slab);
+    int64_t halo; // slices that it needs to each side of those it makes
 } Method;
 
 // scan_open, and then the rest of the geometry. Close the scan whether or not it succeeds.
 bool reconstruction_open(Call *call, Scan *scan, Error *error);
+// Gives the method one slab of a few slices, and keeps nothing of it. They are neighbours if it has
+// a halo, and otherwise spread over the scan. If `is_long`, it counts towards the job's progress.
+bool reconstruction_sample(Scan *scan, const Method *method, bool is_long, Error *error);
 bool reconstruction_run(Scan *scan, const Method *method, Error *error);

@@ -62,7 +62,7 @@ typedef struct {
 
 static bool add_slab(void *state, const Slab *slab, Error *error) {
     const Average *average = state;
-    return add_frames(average->mean, &slab->input, average->weight, error);
+    return add_frames(average->mean, &slab->inputs[0], average->weight, error);
 }
 
 static bool average_fields(const Scan *scan, Input fields, Buffer **mean, Error *error) {
@@ -153,10 +153,6 @@ bool scan_open(Call *call, Scan *scan, Error *error) {
 void scan_close(Scan *scan) {
     buffer_free(scan->correction.flat);
     buffer_free(scan->correction.dark);
-}
-
-bool scan_correct(Scan *scan, const Tensor *out, const Tensor *frames, Range rows, Error *error) {
-    return correction_apply(&scan->correction, out, frames, rows, &scan->faults, error);
 }
 
 bool scan_report_faults(const Scan *scan, Error *error) {

@@ -12,6 +12,7 @@ typedef struct {
     Input frames; // (view, row, column), cut to `rows`
     Range rows;
     int64_t all_rows;
+    int64_t volume_depth; // the slices that a user's matrix makes of all rows at once; else 0
     bool is_planar, angles_assumed;
     Geometry geometry; // without a size; with centres after scan_settle_centers
     Correction correction;
@@ -22,8 +23,6 @@ typedef struct {
 bool scan_open(Call *call, Scan *scan, Error *error);
 void scan_close(Scan *scan);
 
-// Corrects a slab of `scan->frames` that is cut along its rows, and counts the faults.
-bool scan_correct(Scan *scan, const Tensor *out, const Tensor *frames, Range rows, Error *error);
 // After all of the scan was corrected: warns of the faults, or fails if no sample was usable.
 bool scan_report_faults(const Scan *scan, Error *error);
 

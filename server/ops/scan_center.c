@@ -17,8 +17,8 @@ typedef struct {
 static bool correct_sample(void *state, const Slab *slab, Error *error) {
     const Sample *sample = state;
     CorrectionFaults counted_later = {0};
-    return correction_apply(&sample->scan->correction, &slab->output, &slab->input, sample->rows,
-                            &counted_later, error);
+    return correction_apply(&sample->scan->correction, &slab->output, &slab->inputs[0],
+                            sample->rows, &counted_later, error);
 }
 
 static int64_t sample_scratch(void *state, int64_t views) {

@@ -25,7 +25,8 @@ static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, b
     if (json_get(call->params, "angles") || !scan->layout.angles[0]) {
         return geometry_read_angles(call, &needs, geometry, assumed, error);
     }
-    if (!input_open_beside(call, frames, scan->layout.angles, "angles", &stored, error)) {
+    if (!input_open_file(call, frames->file->path.text, scan->layout.angles, "angles", &stored,
+                         error)) {
         return false;
     }
     const Range views = frames->selection.box.ranges[0];
@@ -45,22 +46,32 @@ bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angl
                      Error *error) {
     Input *frames = &scan->frames;
     scan->layout = (ScanLayout){0};
+    const bool has_matrix = json_get(call->params, "matrix") != NULL; // which is the whole geometry
     if (!input_open(call, "input", frames, error) ||
-        !input_expect(frames, 2, 3, "(angle, column) or (angle, row, column)", error) ||
+        !input_expect(frames, has_matrix ? 1 : 2, 3, "(angle, column) or (angle, row, column)",
+                      error) ||
         (frames->file &&
          !scan_layout_find(frames->file, call->service->options.roots, &scan->layout, error))) {
         return BLAME(error, "input");
+    }
+    if (frames->selection.ndim == 1) {
+        selection_insert_axis(&frames->selection, 0);
     }
     scan->is_planar = frames->selection.ndim == 2;
     if (scan->is_planar) {
         selection_insert_axis(&frames->selection, 1);
     }
-    const bool is_sorted_by_hand = scan->layout.has_image_key && json_get(call->params, "angles") &&
+    const bool is_sorted_by_hand = scan->layout.has_image_key &&
+                                   (has_matrix || json_get(call->params, "angles")) &&
                                    input_shape(frames).dims[0] < frames->whole.dims[0];
     if (scan->layout.obstacle[0] && !is_sorted_by_hand) {
         return FAIL_AT(error, ERROR_UNREADABLE_FILE, "input", "%s", scan->layout.obstacle);
     }
     geometry->width = input_shape(frames).dims[2];
+    if (has_matrix) {
+        geometry->view_count = input_shape(frames).dims[0];
+        return check_side(frames, input_shape(frames).dims[1], error);
+    }
     return check_side(frames, max64(geometry->width, input_shape(frames).dims[1]), error) &&
            read_angles(call, scan, geometry, angles_assumed, error);
 }
@@ -74,7 +85,7 @@ typedef struct {
 static Detector detector_of(const Input *frames) {
     const int last = frames->whole.ndim - 1;
     const Range *ranges = frames->selection.box.ranges;
-    return last == 1 ? (Detector){1, frames->whole.dims[1], range_of(0, 1), ranges[1]}
+    return last <= 1 ? (Detector){1, frames->whole.dims[last], range_of(0, 1), ranges[last]}
                      : (Detector){frames->whole.dims[last - 1], frames->whole.dims[last],
                                   ranges[last - 1], ranges[last]};
 }
@@ -122,7 +133,7 @@ bool scan_input_open_fields(Call *call, const ScanInput *scan, const char *field
         }
     } else if (!found[0]) {
         return true;
-    } else if (!input_open_beside(call, &scan->frames, found, field, frames, error)) {
+    } else if (!input_open_file(call, scan->frames.file->path.text, found, field, frames, error)) {
         return false;
     } else if (shape_count(&frames->whole) == 0) { // detectors leave such placeholders
         *frames = (Input){0};

@@ -4,7 +4,7 @@
 
 // A source, and the store's arrays that are pinned for it.
 typedef struct {
-    Source source;
+    Source *source;
     Array *pinned;
     Array *cached; // referenced: found, or being filled
 } Lease;
@@ -20,17 +20,17 @@ static void pin_source(const Call *call, const Input *input, Headroom headroom, 
     Box within;
     if (input->file &&
         (lease->cached = cache_find(store, input->file, &input->selection.box, &within))) {
-        lease->source.selection.box = within;
-        lease->source.file = NULL;
+        lease->source->selection.box = within;
+        lease->source->file = NULL;
     }
     lease->pinned = input->file ? lease->cached : input->array;
     if (lease->pinned) {
-        lease->source.memory = store_pin_for_job(store, lease->pinned, headroom);
+        lease->source->memory = store_pin_for_job(store, lease->pinned, headroom);
     }
 }
 
 static void begin_caching(const Call *call, Headroom headroom, Lease *lease) {
-    Source *source = &lease->source;
+    Source *source = lease->source;
     if (source->file && (lease->cached = cache_create(call->service->store, source->file,
                                                       &source->selection.box, headroom.wanted))) {
         lease->pinned = lease->cached;
@@ -40,7 +40,7 @@ static void begin_caching(const Call *call, Headroom headroom, Lease *lease) {
 
 static void end_lease(const Call *call, const Lease *lease, bool all_read) {
     Store *store = call->service->store;
-    if (all_read && lease->source.file && lease->cached) {
+    if (all_read && lease->source->file && lease->cached) {
         cache_publish(store, lease->cached);
     }
     if (lease->pinned) {
@@ -57,29 +57,38 @@ static int64_t room_for_slabs(Store *store, Headroom headroom) {
                : min64(headroom.wanted, store_device_room(store, ROOM_BY_MOVING_ARRAYS));
 }
 
-static bool run_stream(Call *call, Stream stream, const Input *input, const Product *product,
+static bool run_stream(Call *call, Stream stream, const Input *inputs, const Product *product,
                        Error *error) {
-    Lease lease = {0};
-    if (input) {
-        lease.source =
-            (Source){.dtype = input->dtype, .selection = input->selection, .file = input->file};
-        stream.source = &lease.source;
-        pin_source(call, input, headroom_for(call, &stream), &lease);
+    Source sources[MOST_SOURCES];
+    Lease leases[MOST_SOURCES];
+    const int count = inputs ? 1 + stream.task->more_inputs : 0;
+    for (int i = 0; i < count; i++) {
+        sources[i] = (Source){
+            .dtype = inputs[i].dtype, .selection = inputs[i].selection, .file = inputs[i].file};
+        leases[i] = (Lease){.source = &sources[i]};
+    }
+    stream.source_count = count;
+    stream.sources = sources;
+    for (int i = 0; i < count; i++) {
+        pin_source(call, &inputs[i], headroom_for(call, &stream), &leases[i]);
     }
     Sink sink;
-    bool ok =
-        !product || output_open(call, "output", product, headroom_for(call, &stream), &sink, error);
+    bool ok = !product || output_open(call, product, headroom_for(call, &stream), &sink, error);
     if (ok) {
         stream.sink = product ? &sink : stream.sink;
         const Headroom headroom = headroom_for(call, &stream);
-        begin_caching(call, headroom, &lease);
+        for (int i = 0; i < count; i++) {
+            begin_caching(call, headroom, &leases[i]);
+        }
         stream.room = room_for_slabs(call->service->store, headroom);
         ok = pipeline_run(&call->service->pipeline, &stream, &call->report->tally, error);
     }
-    end_lease(call, &lease, ok);
-    if (!ok && input &&
+    for (int i = 0; i < count; i++) {
+        end_lease(call, &leases[i], ok);
+    }
+    if (!ok && count == 1 &&
         (error->code == ERROR_UNREADABLE_FILE || error->code == ERROR_UNSUPPORTED_TYPE)) {
-        error_blame(error, input->field);
+        error_blame(error, inputs->field);
     }
     return ok;
 }
@@ -108,4 +117,27 @@ bool stream_preload(Call *call, const Input *input, Error *error) {
            bytes > min64(MOST_PRELOADED, room / 4) ||
            stream_to_sink(call, &(SlabTask){.compute = do_nothing}, input, NULL,
                           call_prelude_monitor(call), error);
+}
+
+static bool copy_slab(void *state, const Slab *slab, Error *error) {
+    (void)state;
+    return tensor_copy(&slab->output, &slab->inputs[0], NULL, error);
+}
+
+// The outermost axis reads and writes in the longest runs, if it can be cut finely enough.
+static int axis_to_cut(const Shape *shape) {
+    int axis = 0;
+    for (int next = 1; next < shape->ndim && shape->dims[axis] < 32; next++) {
+        axis = shape->dims[next] > shape->dims[axis] ? next : axis;
+    }
+    return axis;
+}
+
+SlabTask copying_task(const Input *input) {
+    const Shape shape = input_shape(input);
+    return (SlabTask){.compute = copy_slab,
+                      .input_axes = {axis_to_cut(&shape)},
+                      .output_axis = axis_to_cut(&shape),
+                      .output_dtype = input->dtype,
+                      .output_shape = shape};
 }

@@ -1,5 +1,5 @@
 // Sends an op's task through the pipeline, with the store's arrays and cache on either side.
-// `input` may be NULL for a task without one.
+// `input` is NULL for a task without one, and is followed by the others of a task with more.
 #pragma once
 
 #include "server/ops/input.h"
@@ -13,3 +13,5 @@ bool stream_to_sink(Call *call, const SlabTask *task, const Input *input, const 
                     Monitor monitor, Error *error);
 // Reads an input into the cache now, if it is small enough to wait for and there is room.
 bool stream_preload(Call *call, const Input *input, Error *error);
+// A task whose output is its input, which has an axis or more.
+SlabTask copying_task(const Input *input);

@@ -169,6 +169,14 @@ static cJSON *shape_schema(const Param *param) {
     return list_schema(integer_schema(param), 2, 3);
 }
 
+static bool check_size_or_volume(const Param *param, const cJSON *value, Error *error) {
+    return (cJSON_IsArray(value) ? check_shape : check_integer)(param, value, error);
+}
+
+static cJSON *size_or_volume_schema(const Param *param) {
+    return ANY_OF(integer_schema(param), shape_schema(param));
+}
+
 Shape shape_of_value(const cJSON *value) {
     if (cJSON_IsNumber(value)) {
         return (Shape){2, {(int64_t)value->valuedouble, (int64_t)value->valuedouble}};
@@ -189,3 +197,5 @@ const ParamType NUMBER_OR_AUTO_TYPE = {"number_or_auto", check_number_or_auto,
                                        number_or_auto_schema};
 const ParamType SIZE_TYPE = {"size", check_size, size_schema};
 const ParamType SHAPE_TYPE = {"shape", check_shape, shape_schema};
+const ParamType SIZE_OR_VOLUME_TYPE = {"size_or_volume", check_size_or_volume,
+                                       size_or_volume_schema};

@@ -6,8 +6,9 @@
 
 extern const ParamType BOOLEAN_TYPE, INTEGER_TYPE, NUMBER_TYPE, TEXT_TYPE, CHOICE_TYPE;
 extern const ParamType NUMBER_OR_AUTO_TYPE;
-extern const ParamType SIZE_TYPE;  // n or [ny, nx]
-extern const ParamType SHAPE_TYPE; // two or three lengths
+extern const ParamType SIZE_TYPE;           // n or [ny, nx]
+extern const ParamType SIZE_OR_VOLUME_TYPE; // or [nz, ny, nx]
+extern const ParamType SHAPE_TYPE;          // two or three lengths
 
 // Always false. `wanted` completes "... must be ".
 bool refuse_value(const Param *param, const cJSON *value, const char *wanted, Error *error);

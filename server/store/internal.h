@@ -14,6 +14,7 @@ struct Array {
     char name[LONGEST_ARRAY_NAME + 1];
     Origin *origin; // NULL unless it is for the cache
     Tensor tensor;
+    CsrShape csr; // of no rows unless it is a CSR matrix
     int64_t bytes;
     bool listed;    // can be found, by name or by origin; that counts as a reference
     bool is_moving; // by a thread that holds a reference but not the lock

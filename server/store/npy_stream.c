@@ -146,7 +146,7 @@ NpyDownload *npy_download_new(Store *store, const char *name, const char *select
     const ArrayInfo info =
         download->array ? store_describe(store, download->array) : (ArrayInfo){0};
     Selection selection;
-    if (!download->array ||
+    if (!download->array || !array_check_dense(&info, error) ||
         !(selection_parse(select ? select : "", &info.shape, &selection, error) ||
           BLAME(error, "select")) ||
         !(download->piece = allocate_pages(PIECE_BYTES, error))) {

@@ -170,14 +170,8 @@ bool store_evict_from_device(void *context) {
     return move_and_unlock(store, oldest);
 }
 
-Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom) {
-    const bool on_device = store_pin(store, array).buffer != NULL;
-    const bool move =
-        on_device ? !store_fits_device(store, 0, headroom.needed, ROOM_BY_MOVING_ARRAYS)
-                  : store_fits_device(store, array->bytes, headroom.wanted, ROOM_BY_DROPPING_CACHE);
-    if (!move) {
-        return array->tensor;
-    }
+// Moves an array that the caller has pinned to the other memory, if no one else has.
+static Tensor move_pinned(Store *store, Array *array, bool on_device) {
     pthread_mutex_lock(&store->lock);
     array->pins--;
     if (is_idle(array, on_device)) {
@@ -186,6 +180,48 @@ Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom) {
         store_unlock(store);
     }
     return store_pin(store, array);
+}
+
+Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom) {
+    const bool on_device = store_pin(store, array).buffer != NULL;
+    const bool move =
+        on_device ? !store_fits_device(store, 0, headroom.needed, ROOM_BY_MOVING_ARRAYS)
+                  : store_fits_device(store, array->bytes, headroom.wanted, ROOM_BY_DROPPING_CACHE);
+    return move ? move_pinned(store, array, on_device) : array->tensor;
+}
+
+static bool refuse_matrix(Store *store, int64_t bytes, Error *error) {
+    const int64_t room =
+        min64(store_device_room(store, ROOM_BY_MOVING_ARRAYS), store->device->info.largest_buffer);
+    return FAIL(
+        error, ERROR_OUT_OF_MEMORY,
+        "A CSR matrix must be whole on the device. This one takes %s, and there is room for %s. "
+        "Delete arrays, or raise --device-memory.",
+        format_bytes(bytes).text, format_bytes(room).text);
+}
+
+bool store_hold_on_device(Store *store, Array *array, Error *error) {
+    if (!store_pin(store, array).buffer &&
+        !(store_fits_device(store, array->bytes, 0, ROOM_BY_MOVING_ARRAYS) &&
+          move_pinned(store, array, false).buffer)) {
+        store_unpin(store, array);
+        return refuse_matrix(store, array->bytes, error);
+    }
+    store_retain(store, array);
+    return true;
+}
+
+Array *store_create_csr(Store *store, CsrShape shape, Error *error) {
+    const int64_t bytes = csr_elements(shape) * dtype_size(DTYPE_INT32);
+    Array *array =
+        store_fits_device(store, bytes, 0, ROOM_BY_MOVING_ARRAYS) ||
+                refuse_matrix(store, bytes, error)
+            ? store_allocate(store, DTYPE_INT32, &(Shape){1, {csr_elements(shape)}}, true, error)
+            : NULL;
+    if (array) {
+        array->csr = shape;
+    }
+    return array;
 }
 
 Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom,

@@ -74,6 +74,13 @@ void store_unlist(Store *store, Array *array) {
     store_drop_reference(store, array);
 }
 
+Array *store_retain(Store *store, Array *array) {
+    pthread_mutex_lock(&store->lock);
+    array->references++;
+    store_unlock(store);
+    return array;
+}
+
 void store_release(Store *store, Array *array) {
     if (array) {
         pthread_mutex_lock(&store->lock);
@@ -139,6 +146,12 @@ static ArrayInfo describe_locked(const Array *array) {
                       .shape = array->tensor.layout.shape,
                       .bytes = array->bytes,
                       .on_device = array->tensor.buffer != NULL};
+    if (array->csr.rows > 0) {
+        info.dtype = DTYPE_FLOAT32;
+        info.shape = (Shape){2, {array->csr.rows, array->csr.columns}};
+        info.is_csr = true;
+        info.nnz = array->csr.count;
+    }
     memcpy(info.name, array->name, sizeof info.name);
     return info;
 }
@@ -148,6 +161,13 @@ ArrayInfo store_describe(Store *store, const Array *array) {
     ArrayInfo info = describe_locked(array);
     store_unlock(store);
     return info;
+}
+
+bool array_check_dense(const ArrayInfo *info, Error *error) {
+    return !info->is_csr || FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                                 "\"%s\" is a CSR matrix, and this takes a dense array. Use "
+                                 "densify or csr_parts first.",
+                                 info->name);
 }
 
 bool store_delete(Store *store, const char *name, ArrayInfo *info, Error *error) {

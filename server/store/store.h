@@ -7,6 +7,7 @@
 
 #include "lib/device/channel.h"
 #include "lib/io/file_array.h"
+#include "lib/sparse/csr.h"
 
 #define LONGEST_ARRAY_NAME 128
 
@@ -19,6 +20,8 @@ typedef struct {
     Shape shape;
     int64_t bytes;
     bool on_device;
+    bool is_csr;
+    int64_t nnz;
 } ArrayInfo;
 
 typedef struct {
@@ -45,6 +48,8 @@ typedef struct {
 // A new array without a name, dense, referenced and pinned.
 Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom, Error *error);
 Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error);
+// The same for a CSR matrix, on the device. Its tensor is the int32 buffer of lib/sparse/csr.h.
+Array *store_create_csr(Store *store, CsrShape shape, Error *error);
 // Reverses the axes of an array that has no name yet, as data in Fortran order need.
 void array_reverse_axes(Array *array);
 // Gives an array a name, taking it from any other. The caller keeps its reference and pin.
@@ -57,12 +62,17 @@ bool store_delete(Store *store, const char *name, ArrayInfo *info, Error *error)
 // In order of name; free() the result.
 ArrayInfo *store_list(Store *store, int64_t *count, Error *error);
 ArrayInfo store_describe(Store *store, const Array *array);
+bool array_check_dense(const ArrayInfo *info, Error *error);
+// Another reference.
+Array *store_retain(Store *store, Array *array);
 // Takes NULL.
 void store_release(Store *store, Array *array);
 
 Tensor store_pin(Store *store, Array *array);
 // Pins it for a job: on the device if that leaves the headroom, else if possible on the host.
 Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom);
+// References it and pins it on the device, or fails.
+bool store_hold_on_device(Store *store, Array *array, Error *error);
 void store_unpin(Store *store, Array *array);
 // The elements of an array that the caller has pinned.
 Tensor array_tensor(const Array *array);

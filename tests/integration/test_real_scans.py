@@ -104,3 +104,12 @@ def test_frames_in_a_missing_file(reader, refused):
 def test_interleaved_flats_are_not_taken_for_projections(reader, refused):
     source = {"file": "dls_diad/k11-18014.nxs", "dataset": "/entry/imaging/data"}
     refused(reader.attempt("fbp", input=source), 422, "unreadable_file", "input", "image_key")
+
+
+def test_tv_from_a_quarter_of_the_tooths_views(reader):
+    params = {"rows": 0, "center": 296}
+    everything = reader.compute("fbp", input={"file": "tooth.h5"}, **params)
+    quarter = {"file": "tooth.h5", "select": "::4"}
+    fbp, tv = (reader.compute(op, input=quarter, **params) for op in ("fbp", "tv"))
+    inside = radii(everything.shape) < 290
+    assert relative_error(tv[0][inside], everything[0][inside]) < 0.5 * relative_error(fbp[0][inside], everything[0][inside])

@@ -3,7 +3,9 @@
 
 #include "tests/unit/device_fixture.h"
 
+#include "lib/linop/matrix.h"
 #include "lib/linop/projector.h"
+#include "lib/sparse/convert.h"
 
 #include <math.h>
 
@@ -97,10 +99,59 @@ static void projector_for_gpus(void **state) {
     check_projectors(KERNELS_GPU);
 }
 
+static Csr random_matrix(Device *device) {
+    int32_t lengths[90];
+    CsrShape shape = {1 + random_below(90), 1 + random_below(400), 0};
+    for (int64_t row = 0; row < shape.rows; row++) {
+        lengths[row] = (int32_t)(row == 0 ? 3000 : random_below(4)); // a long row among short ones
+        shape.count += lengths[row];
+    }
+    float *elements = random_floats(csr_elements(shape));
+    int32_t *integers = (int32_t *)elements;
+    integers[0] = 0;
+    for (int64_t row = 0; row < shape.rows; row++) {
+        integers[row + 1] = integers[row] + lengths[row];
+    }
+    for (int64_t i = 0; i < shape.count; i++) {
+        integers[csr_part(shape, CSR_INDICES).start + i] = (int32_t)random_below(shape.columns);
+    }
+    Csr matrix = {shape, guarded_buffer(device, elements, csr_elements(shape))};
+    free(elements);
+    return matrix;
+}
+
+static void check_matrices(KernelChoice kernels) {
+    Device *device = open_test_device((DeviceOptions){.kernels = kernels});
+    for (int trial = 0; trial < 6; trial++) {
+        const Csr matrix = random_matrix(device);
+        const CsrShape shape = csr_shape_transposed(matrix.shape);
+        const Csr transpose = {shape, guarded_buffer(device, NULL, csr_elements(shape))};
+        Linop *linop = NULL;
+        assert_ok(csr_transpose(&transpose, &matrix, &error));
+        assert_ok(linop = matrix_operator_new(&matrix, &transpose, packing_for(device, trial % 2 ? 20 : 2, NULL), &error));
+        check_operator(device, linop);
+        buffer_free(transpose.buffer);
+        buffer_free(matrix.buffer);
+    }
+    device_close(device);
+}
+
+static void matrix_for_this_device(void **state) {
+    (void)state;
+    check_matrices(KERNELS_AUTO);
+}
+
+static void matrix_for_gpus(void **state) {
+    (void)state;
+    check_matrices(KERNELS_GPU);
+}
+
 int test_operators(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(projector_for_this_device),
         cmocka_unit_test(projector_for_gpus),
+        cmocka_unit_test(matrix_for_this_device),
+        cmocka_unit_test(matrix_for_gpus),
     };
     return cmocka_run_group_tests_name("operators", tests, NULL, NULL);
 }

@@ -1,0 +1,79 @@
+// The elementwise steps of SIRT and CGLS. `active` is 0 for slices that have converged.
+
+#include "parts.cl"
+
+// From the projection to the weighted residual. Sums the misfit.
+LINES_KERNEL sirt_residual(global Part *restrict projection, global const Part *restrict data,
+                           global const Part *restrict row_steps, int plane, global Part *sums) {
+    local Part scratch[LINE_ITEMS];
+    const Item at = item_in(plane);
+    Part misfit = 0;
+    if (at.exists) {
+        const Part residual = data[at.index] - projection[at.index];
+        projection[at.index] = row_steps[at.index] * residual;
+        misfit = residual * residual;
+    }
+    add_to_sums(sums, scratch, 1, &misfit);
+}
+
+// x += step * direction, where `steps` has a value for each element or else `lengths` one for each
+// slice. Sums the change and the size.
+LINES_KERNEL advance(global Part *restrict x, global const Part *restrict direction,
+                     global const Part *restrict steps, global const Part *restrict lengths,
+                     global const Part *restrict active, int nonnegative, int plane,
+                     global Part *sums) {
+    local Part scratch[2 * LINE_ITEMS];
+    const Item at = item_in(plane);
+    Part values[2] = {0, 0};
+    if (at.exists) {
+        const Part old = x[at.index];
+        Part next = old + active[at.slices] * (steps ? steps[at.index] : lengths[at.slices]) *
+                              direction[at.index];
+        next = nonnegative ? (next > 0 ? next : 0) : next;
+        x[at.index] = next;
+        values[0] = (next - old) * (next - old);
+        values[1] = next * next;
+    }
+    add_to_sums(sums, scratch, 2, values);
+}
+
+// to = keep * to + gain * from, each factor 1 or else one for each slice; with a null `from` it
+// changes nothing. Sums the squares of the result.
+LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
+                   global const Part *restrict from, global const Part *restrict gain, float sign,
+                   int plane, global Part *sums) {
+    local Part scratch[LINE_ITEMS];
+    const Item at = item_in(plane);
+    Part value = at.exists ? to[at.index] : 0;
+    if (at.exists && from) {
+        value = (keep ? keep[at.slices] : 1) * value +
+                sign * (gain ? gain[at.slices] : 1) * from[at.index];
+        to[at.index] = value;
+    }
+    value *= value;
+    add_to_sums(sums, scratch, 1, &value);
+}
+
+// CGLS's two ratios, from the squared norm that was just summed into `norms`. That of the gradient
+// gives the share of the old direction and is kept in `gradients`; that of the projected direction
+// gives the step's length. A slice that has come down to rounding stays where it is.
+LINES_KERNEL cgls_ratio(global float *ratios, global float2 *gradients, global const float *norms,
+                        int first_norm, global const float *active, int planes, int slices,
+                        int coupled, int of_gradient) {
+    const int slice = get_global_id(0);
+    if (slice >= planes) {
+        return;
+    }
+    float norm = 0;
+    for (int k = coupled ? 0 : slice; k < (coupled ? slices : slice + 1); k++) {
+        norm += norms[first_norm + k];
+    }
+    const float last = gradients[slice].x, largest = gradients[slice].y;
+    const bool moves = active[slice] != 0 && last > 1e-14f * largest;
+    if (of_gradient) {
+        ratios[slice] = moves ? norm / last : 0;
+        gradients[slice] = (float2)(norm, fmax(norm, largest));
+    } else {
+        ratios[slice] = moves && norm > 0 ? last / norm : 0;
+    }
+}

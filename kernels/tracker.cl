@@ -1,0 +1,47 @@
+// Finishing sums, and deciding on the device which slices have converged.
+
+#include "parts.cl"
+
+#define FOLD 64 // mirrors lib/solve/tracker.c
+
+// From `count` sums in each line to one for every FOLD of them. A line is a channel of a group.
+LINES_KERNEL fold(global Part *restrict to, long to_offset, long to_per_channel,
+                  global const Part *restrict from, int count, int groups) {
+    const int plane = (count + FOLD - 1) / FOLD * PARTS;
+    const Place at = place_in_lines(plane);
+    if (at.x >= plane) {
+        return;
+    }
+    const int first = at.x / PARTS * FOLD;
+    Part sum = 0;
+    for (int k = first; k < min(first + FOLD, count); k++) {
+        sum += from[((long)at.line * count + k) * PARTS + at.x % PARTS];
+    }
+    to[to_offset + at.line / groups * to_per_channel + (long)(at.line % groups) * plane + at.x] =
+        sum;
+}
+
+enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total
+
+// Records each slice's objective, and stops those whose estimate has all but ceased to change.
+// Coupled slices are judged together.
+LINES_KERNEL judge(global float *active, global float *objectives, int row,
+                   global const float *totals, int planes, int slices, int coupled, float weight,
+                   float tolerance) {
+    const int slice = get_global_id(0);
+    if (slice >= planes) {
+        return;
+    }
+    objectives[row * planes + slice] =
+        active[slice] == 0
+            ? -1
+            : 0.5f * totals[MISFIT * planes + slice] + weight * totals[PENALTY * planes + slice];
+    float change = 0, size = 0;
+    for (int k = coupled ? 0 : slice; k < (coupled ? slices : slice + 1); k++) {
+        change += totals[CHANGE * planes + k];
+        size += totals[SIZE * planes + k];
+    }
+    if (tolerance > 0 && change <= tolerance * tolerance * size) {
+        active[slice] = 0;
+    }
+}

@@ -1,0 +1,100 @@
+#include "lib/linop/matrix.h"
+
+#include "lib/base/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CPU_ROWS 64
+#define GPU_ITEMS 128
+
+typedef struct {
+    Linop linop;
+    const Csr *matrix, *transpose;
+    Packing packing;
+} MatrixOperator;
+
+// Without `from`, the sums of the rows' absolute values.
+static bool multiply(const Csr *csr, Packing packing, Buffer *to, const Buffer *from,
+                     Error *error) {
+    Device *device = to->device;
+    const bool gpu = device->gpu_kernels;
+    // About eight elements for each item of a team.
+    const int64_t team =
+        min64(power_of_two_above(csr->shape.count / csr->shape.rows / 8), GPU_ITEMS);
+    char tuning[48];
+    snprintf(tuning, sizeof tuning, "-DITEMS=%d -DTEAM=%d", gpu ? GPU_ITEMS : 1,
+             gpu ? (int)team : 1);
+    const ShortText options = packing_options(packing, tuning);
+    const Launch launch = {
+        "csr_product.cl", "multiply", options.text,
+        .groups = {divide_up(csr->shape.rows, gpu ? GPU_ITEMS / team : CPU_ROWS), packing.groups},
+        .items = {gpu ? GPU_ITEMS : 1}};
+    return LAUNCH(device, &launch, error, ARG_BUFFER(to), ARG_BUFFER(from), ARG_CSR(csr),
+                  ARG_INT(!from));
+}
+
+static bool forward(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
+    const MatrixOperator *self = (MatrixOperator *)linop;
+    return multiply(self->matrix, self->packing, to, from, error);
+}
+
+static bool adjoint(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
+    const MatrixOperator *self = (MatrixOperator *)linop;
+    return multiply(self->transpose, self->packing, to, from, error);
+}
+
+static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
+    return forward(linop, of_rows, NULL, error) && adjoint(linop, of_columns, NULL, error);
+}
+
+static void release(Linop *linop) {
+    free(linop);
+}
+
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, Packing packing, Error *error) {
+    MatrixOperator *self = allocate(1, sizeof *self, error);
+    if (!self) {
+        return NULL;
+    }
+    const int64_t planes = packing.groups * packing.lanes;
+    *self = (MatrixOperator){{planes * matrix->shape.columns, planes * matrix->shape.rows, forward,
+                              transpose ? adjoint : NULL, magnitudes, release},
+                             matrix,
+                             transpose,
+                             packing};
+    return &self->linop;
+}
+
+int64_t matrix_multiply_bytes(const Csr *matrix, int64_t columns) {
+    return packed_bytes(packing_for(matrix->buffer->device, columns, NULL),
+                        matrix->shape.rows + matrix->shape.columns);
+}
+
+static bool is_whole_vector(const Tensor *block) {
+    return block->dtype == DTYPE_FLOAT32 && block->layout.shape.dims[1] == 1 &&
+           block->layout.offset == 0 && layout_is_contiguous(&block->layout);
+}
+
+// Each column as a slice of one line.
+static Tensor as_slices(const Tensor *block) {
+    Tensor slices = *block;
+    const Layout *layout = &block->layout;
+    slices.layout = (Layout){{3, {layout->shape.dims[1], 1, layout->shape.dims[0]}},
+                             layout->offset,
+                             {layout->strides[1], 0, layout->strides[0]}};
+    return slices;
+}
+
+bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Error *error) {
+    const Packing packing = packing_for(to->buffer->device, to->layout.shape.dims[1], NULL);
+    if (is_whole_vector(to) && is_whole_vector(from)) {
+        return multiply(matrix, packing, to->buffer, from->buffer, error);
+    }
+    const Tensor source = as_slices(from);
+    const Tensor target = as_slices(to);
+    Linop *linop = matrix_operator_new(matrix, NULL, packing, error);
+    const bool ok = linop && linop_apply_to_slices(linop, false, packing, &target, &source, error);
+    linop_free(linop);
+    return ok;
+}

@@ -1,0 +1,13 @@
+// A CSR matrix as an operator on interleaved vectors.
+#pragma once
+
+#include "lib/linop/interleave.h"
+#include "lib/linop/linop.h"
+#include "lib/sparse/csr.h"
+
+// Both matrices must outlive it. Without `transpose` it has no adjoint.
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, Packing packing, Error *error);
+
+// to = matrix @ from, for (row, column) blocks with any strides; `to` is float32.
+bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Error *error);
+int64_t matrix_multiply_bytes(const Csr *matrix, int64_t columns);

@@ -1,0 +1,250 @@
+// The start and the steps that make Chambolle-Pock converge in tens of iterations.
+//
+// For the projector the dual step is a ramp along the detector, which makes A' S A nearly the
+// identity. The ramp levels off where neighbouring views stop overlapping in frequency; beyond that
+// A'A is flat, and a rising step would only shrink the step everywhere else. A user's matrix gets
+// Pock and Chambolle's diagonal steps, from the sums of its rows and columns.
+
+#include "lib/recon/iterative_parts.h"
+
+#include "lib/base/system.h"
+#include "lib/recon/view_filter.h"
+#include "lib/solve/least_squares.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The primal step is BALANCE * peak / weight, unless that would take the largest dual step under
+// LEAST_DUAL_STEP, as a small weight would. Neither changes with the scale of the data.
+#define BALANCE 0.025
+#define LEAST_DUAL_STEP 0.2
+#define MATRIX_BALANCE (getenv("MB") ? atof(getenv("MB")) : 0.02)
+#define MATRIX_LEAST_DUAL_STEP (getenv("ML") ? atof(getenv("ML")) : 0.05)
+#define POWER_ITERATIONS 12
+
+static int64_t frequencies(const Geometry *geometry) {
+    return view_filter_length(geometry->width) / 2 + 1;
+}
+
+static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error) {
+    const int64_t views = geometry->view_count;
+    if (!fbp_design(&self->fbp, geometry, FILTER_RAMP, 1, error) ||
+        !(self->shape = allocate(frequencies(geometry), sizeof *self->shape, error)) ||
+        !(self->view_factors = allocate(views, sizeof *self->view_factors, error))) {
+        return false;
+    }
+    // Crowded views take smaller steps. A few lonely ones must not make all others look crowded.
+    memcpy(self->view_factors, self->fbp.weights, (size_t)views * sizeof *self->view_factors);
+    qsort(self->view_factors, (size_t)views, sizeof *self->view_factors, compare_doubles);
+    const double spacing = self->view_factors[3 * (views - 1) / 4];
+    for (int64_t view = 0; view < views; view++) {
+        self->view_factors[view] = fmin(self->fbp.weights[view] / spacing, 1);
+    }
+    const double side = (double)max64(geometry->nx, geometry->ny);
+    for (int64_t k = 0; k < frequencies(geometry); k++) {
+        const double frequency = 0.5 * (double)k / (double)(frequencies(geometry) - 1);
+        self->shape[k] =
+            fmin(fmax(frequency, 0.5 / fmax(side, (double)geometry->width)), 2 / (spacing * side));
+    }
+    return true;
+}
+
+typedef struct {
+    double largest, squares, mean_of_positive;
+} Summary;
+
+static bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Error *error) {
+    float *values = download_floats(buffer, count, error);
+    int64_t positive = 0;
+    *summary = (Summary){0};
+    for (int64_t i = 0; values && i < count; i++) {
+        summary->largest =
+            fabsf(values[i]) > summary->largest ? fabsf(values[i]) : summary->largest;
+        summary->squares += (double)values[i] * values[i];
+        summary->mean_of_positive += values[i] > 0 ? values[i] : 0;
+        positive += values[i] > 0;
+    }
+    summary->mean_of_positive /= (double)max64(positive, 1);
+    free(values);
+    return values != NULL;
+}
+
+static Buffer *upload_noise(Device *device, int64_t count, Error *error) {
+    float *values = allocate(count, sizeof *values, error);
+    uint64_t state = 1;
+    for (int64_t i = 0; values && i < count; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        values[i] = (float)(state >> 40) * 0x1p-23F - 1;
+    }
+    Buffer *buffer =
+        values ? buffer_from(device, values, count * (int64_t)sizeof *values, error) : NULL;
+    free(values);
+    return buffer;
+}
+
+// By power iteration on one slice. It comes out a few percent low, which the method bears.
+static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error) {
+    Device *device = sample->slices->device;
+    ReconSlab one = *sample;
+    one.packing = one.slice_packing = packing_for(device, 1, NULL);
+    Problem problem;
+    if (!iterative_pose(self, &one, &problem, error)) {
+        return false;
+    }
+    Linop *linop = problem.linop;
+    const ViewFilterDesign design = {self->shape, self->view_factors, false};
+    ViewFilter *filter = view_filter_new(device, &one.geometry, one.packing, &design, error);
+    Buffer *image = filter ? upload_noise(device, linop->domain, error) : NULL;
+    Buffer *views = image ? buffer_new(device, space_bytes(problem.range), error) : NULL;
+    const double guess = (double)one.geometry.view_count / M_PI; // keeps the powers in range
+    Summary now = {0};
+    Summary before = {0};
+    bool ok = views != NULL;
+    for (int i = 1; ok && i <= POWER_ITERATIONS; i++) {
+        before = now;
+        ok = linop->forward(linop, views, image, error) &&
+             view_filter_apply(filter, views, error) &&
+             linop->adjoint(linop, image, views, error) &&
+             vector_combine(image, 1 / guess, NULL, 0, linop->domain, error) &&
+             monitor_step(&sample->monitor, 0, error) &&
+             (i < POWER_ITERATIONS - 1 || summarize(image, linop->domain, &now, error));
+    }
+    self->norm = guess * (now.squares > 0 ? 1.05 * sqrt(now.squares / before.squares) : 1);
+    buffer_free(views);
+    buffer_free(image);
+    view_filter_free(filter);
+    linop_free(linop);
+    return ok;
+}
+
+static bool measure_sums(Iterative *self, const Problem *problem, Error *error) {
+    Linop *linop = problem->linop;
+    Buffer *of_rows = buffer_new(problem->x->device, space_bytes(problem->range), error);
+    Summary rows = {0};
+    Summary columns = {0};
+    const bool ok = of_rows && linop->magnitudes(linop, of_rows, problem->x, error) &&
+                    summarize(of_rows, linop->range, &rows, error) &&
+                    summarize(problem->x, linop->domain, &columns, error);
+    self->mean_row = rows.mean_of_positive > 0 ? rows.mean_of_positive : 1;
+    self->mean_column = columns.mean_of_positive > 0 ? columns.mean_of_positive : 1;
+    buffer_free(of_rows);
+    return ok;
+}
+
+bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *problem,
+                     Error *error) {
+    Problem rough = *problem;
+    rough.iterations = 10;
+    rough.tolerance = 0;
+    rough.monitor = monitor_part(&problem->monitor, 0, 0);
+    Summary estimate = {0};
+    const bool ok = (self->matrix ? measure_sums(self, problem, error) &&
+                                        buffer_zero(problem->x, error) && cgls_solve(&rough, error)
+                                  : design_ramp(self, &sample->geometry, error) &&
+                                        measure_norm(self, sample, error) &&
+                                        start_estimate(self, sample, (HeldOut){0}, error)) &&
+                    summarize(problem->x, problem->linop->domain, &estimate, error);
+    self->peak = estimate.largest;
+    return ok;
+}
+
+// `factors` with zeros for the views held out, and the rest times `gain`; free() it.
+static double *without_held(const double *factors, int64_t count, HeldOut held, double gain,
+                            Error *error) {
+    double *kept = allocate(count, sizeof *kept, error);
+    for (int64_t view = 0; kept && view < count; view++) {
+        kept[view] = is_held_out(held, view) ? 0 : gain * factors[view];
+    }
+    return kept;
+}
+
+bool start_estimate(const Iterative *self, const ReconSlab *slab, HeldOut held, Error *error) {
+    if (self->matrix) {
+        return buffer_zero(slab->slices, error);
+    }
+    const Geometry *geometry = &slab->geometry;
+    const int64_t bytes = packed_bytes(slab->packing, geometry->view_count * geometry->width);
+    const double gain = held.period ? (double)held.period / (double)(held.period - 1) : 1;
+    FbpDesign design = self->fbp;
+    design.weights = without_held(self->fbp.weights, geometry->view_count, held, gain, error);
+    ReconSlab copy = *slab;
+    copy.masked = false;
+    copy.monitor = monitor_part(&slab->monitor, 0, 0);
+    copy.sinogram = design.weights ? buffer_new(slab->slices->device, bytes, error) : NULL;
+    const bool ok = copy.sinogram &&
+                    vector_combine(copy.sinogram, 0, slab->sinogram, 1,
+                                   bytes / (int64_t)sizeof(float), error) &&
+                    fbp_run(&design, &copy, error);
+    buffer_free(copy.sinogram);
+    free(design.weights);
+    return ok;
+}
+
+static double primal_step(const Iterative *self, double balance, double weight, double most) {
+    return self->peak > 0 && weight > 0 ? fmin(balance * self->peak / weight, most) : most;
+}
+
+static bool filter_direction(const void *filter, Buffer *direction, Error *error) {
+    return view_filter_apply(filter, direction, error);
+}
+
+// Padding and cropping the filter S / (1 + S), and the views' factors, can only lessen the step
+// that it stands for; so the norm measured for S still bounds it.
+static bool solve_with_ramp(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                            const Variation *variation, HeldOut held, Error *error) {
+    const Geometry *geometry = &slab->geometry;
+    const int64_t count = frequencies(geometry);
+    Steps steps = {.primal = primal_step(self, BALANCE, variation->weight,
+                                         self->shape[count - 1] / self->norm / LEAST_DUAL_STEP),
+                   .apply_dual = filter_direction};
+    double *response = allocate(count, sizeof *response, error);
+    double *factors =
+        response ? without_held(self->view_factors, geometry->view_count, held, 1, error) : NULL;
+    for (int64_t k = 0; response && k < count; k++) {
+        response[k] = 1 / (1 + self->norm * steps.primal / self->shape[k]);
+    }
+    ViewFilter *filter = factors
+                             ? view_filter_new(slab->slices->device, geometry, slab->packing,
+                                               &(ViewFilterDesign){response, factors, false}, error)
+                             : NULL;
+    steps.context = filter;
+    const bool ok =
+        filter && chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
+    view_filter_free(filter);
+    free(factors);
+    free(response);
+    return ok;
+}
+
+static bool solve_with_sums(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                            const Variation *variation, HeldOut held, Error *error) {
+    Linop *linop = problem->linop;
+    Workspace workspace = {.device = problem->x->device, .error = error};
+    Buffer *dual = workspace_take(&workspace, space_bytes(problem->range));
+    Buffer *primal = workspace_take(&workspace, space_bytes(problem->domain));
+    const double step =
+        primal_step(self, MATRIX_BALANCE, variation->weight,
+                    1 / (self->mean_row * self->mean_column * MATRIX_LEAST_DUAL_STEP));
+    const int64_t run =
+        problem->range.per_slice / max64(held.views, 1) * problem->range.packing.lanes;
+    const bool ok =
+        !workspace.failed && linop->magnitudes(linop, dual, primal, error) &&
+        vector_invert(dual, (Inversion){1, step * self->mean_column, 1, 0}, linop->range, error) &&
+        vector_invert(primal, (Inversion){0, 1 / self->mean_column, 1, 1}, linop->domain, error) &&
+        vector_hold_out(dual, held, run, linop->range, error) &&
+        chambolle_pock_solve(
+            problem, variation,
+            &(Steps){.primal = step, .primal_factors = primal, .dual_factors = dual},
+            slab->has_start, error);
+    workspace_free(&workspace);
+    return ok;
+}
+
+bool solve_variation(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                     double weight, HeldOut held, Error *error) {
+    Variation variation = self->variation;
+    variation.weight = weight;
+    return (self->matrix ? solve_with_sums : solve_with_ramp)(self, slab, problem, &variation, held,
+                                                              error);
+}

@@ -1,0 +1,133 @@
+// Choosing the weight of the variation: hold out every eighth view, reconstruct from the rest, and
+// see how well the result predicts them. Too little weight fits noise and streaks, too much blurs;
+// either shows in the views that the solver never saw.
+
+#include "lib/recon/iterative_parts.h"
+
+#include "lib/base/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define PERIOD 8
+#define MOST_TRIALS 14
+#define NOISE_SAMPLES 20000
+
+typedef struct {
+    const Iterative *iterative;
+    const ReconSlab *sample;
+    Problem problem;
+    const float *data;
+    HeldOut held;
+    int trials;
+} Search;
+
+// From the median second difference along the detector, which edges do not move.
+static bool estimate_noise(const Search *search, double *noise, Error *error) {
+    const Space range = search->problem.range;
+    const int64_t lanes = range.packing.lanes;
+    const int64_t count = min64(range.per_slice - 2, NOISE_SAMPLES);
+    double *bends = allocate(count, sizeof *bends, error);
+    for (int64_t i = 0; bends && i < count; i++) {
+        const int64_t slice = i % range.packing.slices;
+        const float *at =
+            search->data +
+            (slice / lanes * range.per_slice + i * (range.per_slice - 2) / count) * lanes +
+            slice % lanes;
+        bends[i] = fabs((double)at[0] - 2 * at[lanes] + at[2 * lanes]);
+    }
+    if (bends) {
+        qsort(bends, (size_t)count, sizeof *bends, compare_doubles);
+        *noise = bends[count / 2] / (0.6745 * sqrt(6));
+    }
+    free(bends);
+    return bends != NULL;
+}
+
+static bool try_weight(Search *search, double weight, double *misfit, Error *error) {
+    Problem problem = search->problem;
+    Linop *linop = problem.linop;
+    problem.monitor = monitor_part(&problem.monitor, (double)search->trials / MOST_TRIALS,
+                                   (search->trials + 1.0) / MOST_TRIALS);
+    search->trials++;
+    if (!start_estimate(search->iterative, search->sample, search->held, error) ||
+        !solve_variation(search->iterative, search->sample, &problem, weight, search->held,
+                         error)) {
+        return false;
+    }
+    Buffer *projection = buffer_new(problem.x->device, space_bytes(problem.range), error);
+    float *predicted = projection && linop->forward(linop, projection, problem.x, error)
+                           ? download_floats(projection, linop->range, error)
+                           : NULL;
+    buffer_free(projection);
+    const int64_t run = problem.range.per_slice / search->held.views * problem.range.packing.lanes;
+    *misfit = 0;
+    for (int64_t view = 0; predicted && view * run < linop->range; view++) {
+        for (int64_t i = view * run; is_held_out(search->held, view) && i < (view + 1) * run; i++) {
+            *misfit += pow(predicted[i] - search->data[i], 2);
+        }
+    }
+    free(predicted);
+    return predicted != NULL;
+}
+
+// Doubles or halves while that helps, and ends on the parabola through the last three.
+static bool descend(Search *search, double *weight, Error *error) {
+    double below = 0;
+    double here = 0;
+    double above = 0;
+    bool ok =
+        try_weight(search, *weight, &here, error) && try_weight(search, *weight * 2, &above, error);
+    const double factor = above < here ? 2 : 0.5;
+    if (above < here) {
+        const double first = here;
+        *weight *= 2;
+        here = above;
+        above = first;
+    }
+    // From here on `above` is the side that was left and `below` the one that is tried.
+    while (ok && search->trials < MOST_TRIALS &&
+           (ok = try_weight(search, *weight * factor, &below, error))) {
+        if (below >= here) {
+            const double curvature = above + below - 2 * here;
+            *weight *= pow(factor, curvature > 0 ? (above - below) / (2 * curvature) : 0);
+            break;
+        }
+        above = here;
+        here = below;
+        *weight *= factor;
+    }
+    return ok;
+}
+
+bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem *problem,
+                   const float *data, double *weight, Error *error) {
+    // The data of a user's matrix need not come in views; then single samples are held out.
+    const int64_t views = self->matrix && sample->geometry.view_count < PERIOD
+                              ? problem->range.per_slice
+                              : sample->geometry.view_count;
+    if (views < 3) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "lambda",
+                       "Choosing lambda takes three views or more. Give it as a number.");
+    }
+    const int64_t period = min64(views, PERIOD);
+    Search search = {self, sample, *problem, data, .held = {views, period, period / 2}};
+    search.problem.iterations = self->matrix ? 500 : 60;
+    search.problem.tolerance = self->matrix ? 1e-4 : 3e-4;
+    double noise = 0;
+    if (!estimate_noise(&search, &noise, error)) {
+        return false;
+    }
+    // The noise that a pixel gathers from all views; the data's largest value is about 1 here.
+    const double gathered =
+        self->matrix
+            ? self->mean_column /
+                  sqrt((double)self->matrix->shape.count / (double)self->matrix->shape.columns + 1)
+            : sqrt((double)views);
+    *weight = 0.5 * fmax(noise, 1e-3) * gathered;
+    if (!descend(&search, weight, error)) {
+        return false;
+    }
+    *weight *= sqrt((double)period / (double)(period - 1)); // for all of the views
+    return true;
+}

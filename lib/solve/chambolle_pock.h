@@ -1,0 +1,33 @@
+// Minimises |Ax - b|^2 / 2 + a variation of x, by Chambolle and Pock's primal-dual method.
+//
+// Only the data term is dualised in the outer loop, with over-relaxation and a preconditioned dual
+// step. The variation's proximal map is a few passes of projected ascent on its own dual, which
+// goes on from where the last iteration left it. Those passes cost little beside a projection, and
+// they cut the iterations two- to fourfold against one joint dual step. The fixed point is the
+// exact minimiser however few they are.
+#pragma once
+
+#include "lib/solve/problem.h"
+
+typedef struct {
+    double weight;
+    bool isotropic;
+    bool across_slices;
+    double ratio; // of TGV's second-order weight to its first; 0 for TV
+} Variation;
+
+// With T the primal step and S the dual one, convergence needs |T^(1/2) A'S A T^(1/2)| <= 1.
+// The dual step is given as M = S / (1 + S): by element, or else as a function.
+typedef struct {
+    double primal;
+    const Buffer *primal_factors; // at most 1, by element; or NULL
+    const Buffer *dual_factors;
+    bool (*apply_dual)(const void *context, Buffer *direction, Error *error);
+    const void *context;
+} Steps;
+
+// `is_warm` says that x starts near the minimiser, so that the duals are worth guessing.
+bool chambolle_pock_solve(const Problem *problem, const Variation *variation, const Steps *steps,
+                          bool is_warm, Error *error);
+// Beyond the data, x, the operator and the steps.
+int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation);

@@ -1,0 +1,43 @@
+// What a solver is given: an operator, data, and when to stop. Slices are solved side by side but
+// each on its own, with its own step lengths and its own end, unless they are coupled.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/linop/linop.h"
+
+// One side of an operator.
+typedef struct {
+    Packing packing;
+    int64_t per_slice; // elements
+} Space;
+
+// The objective after each iteration, summed over slices and over solves. A slice that has stopped
+// keeps adding its last value.
+typedef struct {
+    double *values;  // room for every iteration
+    int64_t count;   // the most iterations that any slice ran
+    bool unfinished; // some slice ran out of iterations before it met the tolerance
+} History;
+
+typedef struct {
+    Linop *linop;
+    Space domain, range;
+    int64_t ny, nx;
+    bool coupled; // the slices are one problem
+    const Buffer *data;
+    Buffer *x; // the start, and then the result
+    int64_t iterations;
+    double tolerance; // on the change of a slice in one iteration, relative to its size; 0 for none
+    bool nonnegative;
+    History *history; // or NULL
+    Range counted;    // the slices that add to it
+    Monitor monitor;
+} Problem;
+
+static inline int64_t space_bytes(Space space) {
+    return packed_bytes(space.packing, space.per_slice);
+}
+
+static inline int64_t space_floats(Space space) {
+    return space_bytes(space) / (int64_t)sizeof(float);
+}

@@ -1,0 +1,168 @@
+#include "lib/solve/tracker.h"
+
+#include "lib/base/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define FOLD 64
+#define MOST_CHANNELS 3
+#define LONGEST_INTERVAL 8 // iterations between looks
+#define LOOK_SECONDS 0.25  // the time between them, if iterations are slow
+
+static int64_t parts_in(Packing packing) {
+    return divide_up(packing.lanes, 4);
+}
+
+int64_t space_plane(Space space) {
+    return space.per_slice * parts_in(space.packing);
+}
+
+Launch launch_in_space(const char *file, const char *kernel, const ShortText *options,
+                       Space space) {
+    return launch_lines(file, kernel, options->text, space.packing.groups, space_plane(space));
+}
+
+static int64_t sums_per_slice(Space space) {
+    return launch_lines(NULL, NULL, NULL, 1, space_plane(space)).groups[0];
+}
+
+static int64_t sums_bytes(Space domain, Space range) {
+    return MOST_CHANNELS * max64(packed_bytes(domain.packing, sums_per_slice(domain)),
+                                 packed_bytes(range.packing, sums_per_slice(range)));
+}
+
+int64_t tracker_bytes(Space domain, Space range) {
+    // The last term also covers a solver's own few values for each slice.
+    return 2 * sums_bytes(domain, range) + packed_bytes(domain.packing, 32) + 4 * KIB;
+}
+
+bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspace, Error *error) {
+    const Packing packing = problem->domain.packing;
+    *tracker = (Tracker){
+        .problem = problem,
+        .planes = packing.groups * packing.lanes,
+        .sums = {workspace_take(workspace, sums_bytes(problem->domain, problem->range)),
+                 workspace_take(workspace, sums_bytes(problem->domain, problem->range))},
+        .totals = workspace_take(workspace, packed_bytes(packing, TOTAL_COUNT)),
+        .active = workspace_take(workspace, packed_bytes(packing, 1)),
+        .objectives = workspace_take(workspace, packed_bytes(packing, LONGEST_INTERVAL)),
+        .interval = 1,
+        .looked_at = system_seconds(),
+    };
+    if (max64(space_plane(problem->domain), space_plane(problem->range)) > INT32_MAX - KIB) {
+        return FAIL(error, ERROR_TOO_LARGE,
+                    "A solver takes at most 2^29 pixels or samples a slice.");
+    }
+    return !workspace->failed &&
+           (tracker->seen =
+                allocate(LONGEST_INTERVAL * tracker->planes, sizeof *tracker->seen, error)) &&
+           (tracker->last = allocate(tracker->planes, sizeof *tracker->last, error)) &&
+           buffer_fill(tracker->active, 1, range_of(0, tracker->planes), error);
+}
+
+void tracker_release(Tracker *tracker) {
+    free(tracker->seen);
+    free(tracker->last);
+}
+
+// A range with fewer planes than the domain has its totals in the first of them.
+bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error) {
+    const ShortText options = packing_options(space.packing, "");
+    const int64_t parts = parts_in(space.packing);
+    const int64_t per_total = tracker->problem->domain.packing.groups * parts;
+    int side = 0;
+    for (int64_t count = sums_per_slice(space);; count = divide_up(count, FOLD), side = !side) {
+        const bool is_last = count <= FOLD;
+        const Launch launch =
+            launch_lines("tracker.cl", "fold", options.text,
+                         (last - first + 1) * space.packing.groups, divide_up(count, FOLD) * parts);
+        if (!LAUNCH(tracker->totals->device, &launch, error,
+                    ARG_BUFFER(is_last ? tracker->totals : tracker->sums[!side]),
+                    ARG_LONG(is_last ? first * per_total : 0),
+                    ARG_LONG(is_last ? per_total
+                                     : divide_up(count, FOLD) * parts * space.packing.groups),
+                    ARG_BUFFER(tracker->sums[side]), ARG_INT(count),
+                    ARG_INT(space.packing.groups))) {
+            return false;
+        }
+        if (is_last) {
+            return true;
+        }
+    }
+}
+
+// Returns whether any slice took part in the iteration.
+static bool record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
+    const Problem *problem = tracker->problem;
+    bool any = false;
+    for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
+        const bool took_part = objectives[slice] != -1;
+        const bool counts = slice >= problem->counted.start &&
+                            slice < problem->counted.start + problem->counted.count;
+        tracker->last[slice] = took_part ? objectives[slice] : tracker->last[slice];
+        *finite = *finite && isfinite(objectives[slice]);
+        any = any || took_part;
+        if (problem->history && counts) {
+            problem->history->values[iteration] += tracker->last[slice];
+        }
+    }
+    if (problem->history && any) {
+        problem->history->count = max64(problem->history->count, iteration + 1);
+    }
+    return any;
+}
+
+static bool look(Tracker *tracker, Error *error) {
+    const Problem *problem = tracker->problem;
+    const int64_t rows = tracker->done - tracker->looked;
+    const int64_t row_bytes = tracker->planes * (int64_t)sizeof *tracker->seen;
+    bool finite = true;
+    if (!buffer_read(tracker->objectives, tracker->seen, rows * row_bytes, error)) {
+        return false;
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        record(tracker, tracker->looked + row, tracker->seen + row * tracker->planes, &finite);
+    }
+    if (!buffer_read(tracker->active, tracker->seen, row_bytes, error)) {
+        return false;
+    }
+    tracker->converged = true;
+    for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
+        tracker->converged = tracker->converged && tracker->seen[slice] == 0;
+        tracker->seen[slice] = -1;
+    }
+    if (problem->history && !tracker_goes_on(tracker)) {
+        problem->history->unfinished = problem->history->unfinished || !tracker->converged;
+        for (int64_t iteration = tracker->done; iteration < problem->iterations; iteration++) {
+            record(tracker, iteration, tracker->seen, &finite);
+        }
+    }
+    const double now = system_seconds();
+    tracker->interval = (int64_t)fmax(
+        fmin(LOOK_SECONDS * (double)rows / (now - tracker->looked_at), LONGEST_INTERVAL), 1);
+    tracker->looked = tracker->done;
+    tracker->looked_at = now;
+    return (finite || FAIL(error, ERROR_INVALID_VALUE,
+                           "The solver met NaN or infinity. Check \"initial\" and \"matrix\" for "
+                           "such values.")) &&
+           monitor_step(&problem->monitor, (double)tracker->done / (double)problem->iterations,
+                        error);
+}
+
+bool tracker_step(Tracker *tracker, double weight, Error *error) {
+    const Problem *problem = tracker->problem;
+    const ShortText options = packing_options(problem->domain.packing, "");
+    const Launch launch = launch_lines("tracker.cl", "judge", options.text, 1, tracker->planes);
+    if (!LAUNCH(tracker->totals->device, &launch, error, ARG_BUFFER(tracker->active),
+                ARG_BUFFER(tracker->objectives), ARG_INT(tracker->done - tracker->looked),
+                ARG_BUFFER(tracker->totals), ARG_INT(tracker->planes),
+                ARG_INT(problem->domain.packing.slices), ARG_INT(problem->coupled),
+                ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance))) {
+        return false;
+    }
+    tracker->done++;
+    return (tracker->done - tracker->looked < tracker->interval &&
+            tracker->done < problem->iterations) ||
+           look(tracker, error);
+}

@@ -1,0 +1,47 @@
+// Follows a solve. Sums, step lengths and the decision to stop all stay on the device; the host
+// looks in only every few iterations, to collect the history and to hear of a cancellation.
+#pragma once
+
+#include "lib/solve/problem.h"
+#include "lib/solve/vectors.h"
+
+// Sums over a slice. A kernel's channels are neighbours here.
+typedef enum {
+    TOTAL_MISFIT,
+    TOTAL_AUXILIARY,
+    TOTAL_PENALTY,
+    TOTAL_CHANGE,
+    TOTAL_SIZE,
+    TOTAL_COUNT
+} Total;
+
+typedef struct {
+    const Problem *problem;
+    int64_t planes;     // slices, with the lanes that pad their last group
+    Buffer *sums[2];    // kernels write to the first; see add_to_sums
+    Buffer *totals;     // (Total, plane)
+    Buffer *active;     // 1 for each plane that still moves, else 0
+    Buffer *objectives; // (iteration since the last look, plane)
+    float *seen;        // those on the host
+    double *last;       // each plane's last objective
+    int64_t done, looked, interval;
+    double looked_at;
+    bool converged;
+} Tracker;
+
+// The buffers come from the workspace. Release it whether or not this succeeds.
+bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspace, Error *error);
+void tracker_release(Tracker *tracker);
+int64_t tracker_bytes(Space domain, Space range);
+
+// For a kernel that includes parts.cl. `options` must outlive the launch.
+Launch launch_in_space(const char *file, const char *kernel, const ShortText *options, Space space);
+int64_t space_plane(Space space);
+
+// Finishes the sums that the last kernel left, into the totals from `first` to `last`.
+bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error);
+// Ends an iteration, whose totals are in. `weight` is that of the penalty.
+bool tracker_step(Tracker *tracker, double weight, Error *error);
+static inline bool tracker_goes_on(const Tracker *tracker) {
+    return !tracker->converged && tracker->done < tracker->problem->iterations;
+}

@@ -1,0 +1,172 @@
+"""tv and tgv."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from tests.support import maths, minimisers
+from tests.support.daemon import Daemon
+from tests.support.maths import half_turn, relative_error
+
+SIZE = 36
+
+
+def noisy_scan(angles, size=SIZE, radius=None, noise=0.01, seed=0):
+    discs = maths.speckled_object(radius or 0.48 * size, seed)
+    sinogram = maths.disc_sinogram(discs, angles, size, (size - 1) / 2)
+    return sinogram + np.random.default_rng(seed).normal(0, noise * sinogram.max(), sinogram.shape)
+
+
+def joseph(angles, size=SIZE):
+    return maths.joseph_matrix((size, size), angles, size, (size - 1) / 2)
+
+
+def psnr(image, truth):
+    return 10 * np.log10(truth.max() ** 2 / np.mean((image - truth) ** 2))
+
+
+# Angles, the object's radius, and parameters.
+PROBLEMS = {
+    "few views": (half_turn(12), 17, {"lambda_": 1}),
+    "strong": (half_turn(30), 17, {"lambda_": 30}),
+    "weak": (half_turn(50), 17, {"lambda_": 0.1}),
+    "anisotropic": (half_turn(20), 17, {"lambda_": 2, "isotropic": False}),
+    "signed": (half_turn(20), 17, {"lambda_": 1, "nonnegative": False}),
+    "uneven": (np.random.default_rng(0).uniform(0, 360, 30).tolist(), 17, {"lambda_": 1}),
+    "crowded on one side": ([*np.arange(0, 90.0), *np.arange(90, 180.0, 10)], 17, {"lambda_": 3}),
+    "missing wedge": (np.arange(0, 120, 4.0).tolist(), 17, {"lambda_": 1}),
+    "wider than the detector": (half_turn(30), 26, {"lambda_": 2}),
+}
+
+
+@pytest.mark.parametrize(("angles", "radius", "params"), PROBLEMS.values(), ids=PROBLEMS)
+def test_tv_reaches_the_minimiser_at_any_scale(daemon, angles, radius, params):
+    sinogram = noisy_scan(angles, radius=radius)
+    penalties = minimisers.total_variation((SIZE, SIZE), params["lambda_"], params.get("isotropic", True))
+    best = minimisers.minimise(joseph(angles), sinogram, penalties, params.get("nonnegative", True))
+    for scale in (1, 1e-3, 1e-25, 1e25):
+        scaled = params | {"lambda_": params["lambda_"] * scale, "angles": angles, "mask": False}
+        image = daemon.compute("tv", input=sinogram * scale, iterations=100, **scaled)
+        assert relative_error(image.ravel().astype(float) / scale, best) < 0.01
+
+
+def test_no_weight_is_least_squares(daemon):
+    angles = half_turn(60)
+    sinogram = noisy_scan(angles, 16)
+    best = np.linalg.lstsq(joseph(angles, 16).toarray(), sinogram.ravel(), rcond=None)[0]
+    image = daemon.compute("tv", input=sinogram, lambda_=0, nonnegative=False, mask=False, iterations=2000, tolerance=0)
+    assert relative_error(image.ravel(), best) < 0.01
+
+
+def test_tgv_reaches_the_minimiser(each_daemon):
+    angles = half_turn(20)
+    sinogram = noisy_scan(angles, 24)
+    best = minimisers.minimise(joseph(angles, 24), sinogram, minimisers.generalised_variation((24, 24), 1, 1.5))
+    stack = np.repeat(sinogram[:, None], 17, 1)
+    slices = each_daemon.compute("tgv", input=stack, lambda_=1, alpha=1.5, mask=False, iterations=100)
+    assert max(relative_error(image.ravel(), best) for image in slices) < 0.005
+
+
+def wavy_scan(angles, rows, size, noise):
+    """Discs that move and change from row to row, and their images."""
+    objects = [[(1, 0, 0, 0.4 * size), (np.cos(z / 4), 0.15 * size * np.sin(z / 5), 1, 0.17 * size)] for z in range(rows)]
+    scan = np.stack([maths.disc_sinogram(d, angles, size, (size - 1) / 2) for d in objects], 1)
+    scan += np.random.default_rng(0).normal(0, noise * scan.max(), scan.shape)
+    return scan, np.array([maths.disc_image(d, size) for d in objects])
+
+
+@pytest.mark.parametrize(("op", "rows", "size"), [("tv", 19, 9), ("tv", 2, 16), ("tgv", 18, 5), ("tgv", 2, 12)])
+def test_coupled_slices_reach_the_minimiser(daemon, op, rows, size):
+    angles = half_turn(10)
+    scan, _ = wavy_scan(angles, rows, size, 0.05)
+    penalty = minimisers.total_variation if op == "tv" else minimisers.generalised_variation
+    matrix = sparse.block_diag([joseph(angles, size)] * rows).tocsr()
+    best = minimisers.minimise(matrix, scan.transpose(1, 0, 2), penalty((rows, size, size), 0.7))
+    params = {"input": scan, "lambda_": 0.7, "mask": False}
+    assert relative_error(daemon.compute(op, couple_slices=True, **params).ravel(), best) < 0.005
+    assert relative_error(daemon.compute(op, **params).ravel(), best) > 0.02
+
+
+def test_coupled_slabs_leave_no_seam(daemon, tmp_path):
+    scan, _ = wavy_scan(half_turn(24), 90, 48, 0.03)
+    scan[3, 40, 5] = np.nan
+    params = {"input": scan, "lambda_": 4, "couple_slices": True, "output": "out"}
+    whole = daemon.run("tv", **params)
+    with Daemon(tmp_path, "--device-memory=4M") as tight:
+        cut = tight.run("tv", **params)
+        errors = list(map(relative_error, tight.download("out"), daemon.download("out")))
+    assert 0 < max(errors) < 0.005
+    assert cut["warnings"] == whole["warnings"]
+    assert cut["result"]["history"][-1] == pytest.approx(whole["result"]["history"][-1], rel=0.002)
+
+
+def test_history_is_the_objective_and_tolerance_stops(daemon):
+    angles = half_turn(20)
+    scan, _ = wavy_scan(angles, 3, SIZE, 0.01)
+
+    def run(**params):
+        job = daemon.run("tv", input=scan, lambda_=2, mask=False, output="out", **params)
+        slices = daemon.download("out")
+        misfit = np.sum((maths.project(slices, angles, SIZE, 17.5) - scan) ** 2) / 2
+        variation = sum(map(minimisers.total_variation((SIZE, SIZE), 2)[0].value, slices))
+        assert len(job["result"]["history"]) == job["result"]["iterations"]
+        assert job["result"]["history"][-1] == pytest.approx(misfit + variation, rel=1e-4)
+        return job["result"], job["warnings"]
+
+    settled, warnings = run()
+    assert (settled["converged"], settled["lambda"], warnings) == (True, 2, [])
+    assert 5 < settled["iterations"] < 100
+    assert run(tolerance=0.01)[0]["iterations"] < settled["iterations"]
+    everything, warnings = run(tolerance=0, iterations=150)
+    assert (everything["iterations"], warnings) == (150, [])
+    short, warnings = run(iterations=3)
+    assert short["history"] == pytest.approx(everything["history"][:3], rel=1e-5)
+    assert not short["converged"]
+    assert "after 3 iterations" in warnings[0]
+
+
+def test_warm_start(daemon, refused):
+    params = {"input": noisy_scan(half_turn(20), 64), "lambda_": 2, "mask": False, "pixel_size_um": 5}
+    best = daemon.compute("tv", tolerance=0, **params)
+    cold, warm = (daemon.compute("tv", iterations=2, initial=start, **params) for start in (None, best))
+    assert relative_error(warm, best) < 0.2 * relative_error(cold, best)
+    assert relative_error(daemon.compute("tv", initial=0 * best, **params), best) < 0.005
+    refused(daemon.attempt("tv", initial=best[1:], **params), 422, "shape_mismatch", "initial", "(63, 64)")
+
+
+@pytest.mark.parametrize(
+    ("views", "noise", "seed"), [(40, 0.01, 0), (20, 0.003, 1), (128, 0.05, 2), (64, 0.001, 3)]
+)
+def test_automatic_weight_is_within_a_decibel_of_the_best(daemon, views, noise, seed):
+    truth = maths.disc_image(maths.speckled_object(0.48 * 128, seed), 128)
+    daemon.upload("scan", noisy_scan(half_turn(views), 128, noise=noise, seed=seed))
+    job = daemon.run("tv", input="scan", output="auto")
+    automatic = psnr(daemon.download("auto"), truth)
+    grid = [psnr(daemon.compute("tv", input="scan", lambda_=2.0**k), truth) for k in range(-4, 9)]
+    assert 0 < np.argmax(grid) < len(grid) - 1
+    assert automatic > max(grid) - 1
+    assert job["warnings"] == []
+    again = daemon.compute("tv", input="scan", lambda_=job["result"]["lambda"])
+    assert relative_error(again, daemon.download("auto")) < 1e-6
+    if views == 40:
+        assert automatic > psnr(daemon.compute("fbp", input="scan"), truth) + 10
+
+
+def test_tgv_beats_tv_on_ramps(daemon, rng):
+    # Projected four times finer than it is reconstructed.
+    y, x = np.meshgrid(maths.centred(384) / 192, maths.centred(384) / 192, indexing="ij")
+    fine = (np.hypot(x, y) < 0.9) * (0.7 + 0.7 * x) + (np.hypot(x - 0.2, y) < 0.45) * (0.4 - y)
+    truth = fine.reshape(96, 4, 96, 4).mean((1, 3))
+    sinogram = maths.project(fine[None], half_turn(48), 384, 191.5).reshape(48, 96, 4).mean(2) / 4
+    sinogram += rng.normal(0, 0.01 * sinogram.max(), sinogram.shape)
+    tv, tgv = (psnr(daemon.compute(op, input=sinogram), truth) for op in ("tv", "tgv"))
+    assert tgv > tv + 0.3
+
+
+def test_degenerate_data(daemon, refused):
+    job = daemon.run("tv", input=np.zeros((16, 2, 20)), output="out")
+    assert not daemon.download("out").any()
+    assert job["result"]["converged"]
+    assert np.isfinite(daemon.compute("tgv", input=np.ones((3, 1)), couple_slices=True)).all()
+    assert np.isfinite(daemon.compute("tv", input=np.ones((9, 8)), center=500)).all()
+    refused(daemon.attempt("tv", input=np.ones((2, 9))), 422, "invalid_value", "lambda", "three views")
