@@ -23,7 +23,8 @@ typedef struct {
     // From iterative_calibrate. Solvers see the data divided by `scale`, so squares cannot
     // overflow.
     double scale;
-    double peak;                  // of a first estimate of the slices, in those units
+    double peak,
+        contrast; // a first estimate's largest magnitude and 99.5th percentile, in those units
     double mean_row, mean_column; // of the matrix's sums of magnitudes
     FbpDesign fbp;                // the rest is for the projector
     double *shape, *view_factors; // of the dual step, by frequency and by view

@@ -19,8 +19,8 @@
 // LEAST_DUAL_STEP, as a small weight would. Neither changes with the scale of the data.
 #define BALANCE 0.025
 #define LEAST_DUAL_STEP 0.2
-#define MATRIX_BALANCE (getenv("MB") ? atof(getenv("MB")) : 0.02)
-#define MATRIX_LEAST_DUAL_STEP (getenv("ML") ? atof(getenv("ML")) : 0.05)
+#define MATRIX_BALANCE 0.01
+#define MATRIX_LEAST_DUAL_STEP 0.03
 #define POWER_ITERATIONS 12
 
 static int64_t frequencies(const Geometry *geometry) {
@@ -51,7 +51,7 @@ static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error)
 }
 
 typedef struct {
-    double largest, squares, mean_of_positive;
+    double largest, bright, squares, mean_of_positive;
 } Summary;
 
 static bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Error *error) {
@@ -66,6 +66,15 @@ static bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Err
         positive += values[i] > 0;
     }
     summary->mean_of_positive /= (double)max64(positive, 1);
+    if (values) {
+        double samples[4099];
+        const int64_t taken = min64(count, COUNT_OF(samples));
+        for (int64_t i = 0; i < taken; i++) {
+            samples[i] = fabsf(values[i * count / taken]);
+        }
+        qsort(samples, (size_t)taken, sizeof *samples, compare_doubles);
+        summary->bright = samples[taken * 995 / 1000];
+    }
     free(values);
     return values != NULL;
 }
@@ -146,6 +155,7 @@ bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *pr
                                         start_estimate(self, sample, (HeldOut){0}, error)) &&
                     summarize(problem->x, problem->linop->domain, &estimate, error);
     self->peak = estimate.largest;
+    self->contrast = estimate.bright;
     return ok;
 }
 

@@ -1,6 +1,13 @@
 // Choosing the weight of the variation: hold out every eighth view, reconstruct from the rest, and
 // see how well the result predicts them. Too little weight fits noise and streaks, too much blurs;
 // either shows in the views that the solver never saw.
+//
+// That alone picks too little where the noise is low. A grid of pixels cannot hold a sharp edge,
+// and ringing predicts the views better than the true pixel means do. So a floor that grows with
+// the contrast is added in quadrature; it dims a lone pixel by about 2 % of the contrast. It and
+// the margin were fitted on 27 scans of discs and of Shepp and Logan's head, with 12 to 128 views
+// and up to 4 % noise, where they brought the worst loss against the best weight from 4.2 dB to
+// 0.7.
 
 #include "lib/recon/iterative_parts.h"
 
@@ -10,6 +17,8 @@
 #include <stdlib.h>
 
 #define PERIOD 8
+#define FLOOR 0.028 // times the contrast and the number of views
+#define MARGIN 1.3  // for the views held out, and because too much costs less than too little
 #define MOST_TRIALS 14
 #define NOISE_SAMPLES 20000
 
@@ -19,6 +28,7 @@ typedef struct {
     Problem problem;
     const float *data;
     HeldOut held;
+    double floor;
     int trials;
 } Search;
 
@@ -86,7 +96,7 @@ static bool descend(Search *search, double *weight, Error *error) {
         above = first;
     }
     // From here on `above` is the side that was left and `below` the one that is tried.
-    while (ok && search->trials < MOST_TRIALS &&
+    while (ok && search->trials < MOST_TRIALS && (factor > 1 || *weight > search->floor / 4) &&
            (ok = try_weight(search, *weight * factor, &below, error))) {
         if (below >= here) {
             const double curvature = above + below - 2 * here;
@@ -118,16 +128,17 @@ bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem
     if (!estimate_noise(&search, &noise, error)) {
         return false;
     }
-    // The noise that a pixel gathers from all views; the data's largest value is about 1 here.
-    const double gathered =
-        self->matrix
-            ? self->mean_column /
-                  sqrt((double)self->matrix->shape.count / (double)self->matrix->shape.columns + 1)
-            : sqrt((double)views);
-    *weight = 0.5 * fmax(noise, 1e-3) * gathered;
+    // For a matrix, the number of views at which the projector's columns would weigh as much.
+    const double seen = self->matrix ? 1.8 * pow(self->mean_column, 2) *
+                                           (double)self->matrix->shape.columns /
+                                           (double)max64(self->matrix->shape.count, 1)
+                                     : (double)views;
+    search.floor = FLOOR * self->contrast * seen;
+    // The data's largest value is about 1 here.
+    *weight = fmax(0.7 * fmax(noise, 1e-3) * sqrt(seen), search.floor / 2);
     if (!descend(&search, weight, error)) {
         return false;
     }
-    *weight *= sqrt((double)period / (double)(period - 1)); // for all of the views
+    *weight = hypot(MARGIN * *weight, search.floor);
     return true;
 }

@@ -26,7 +26,8 @@ static ReconSlab lay_out(const Reconstruction *self, int64_t rows, const double 
                       .start_scale = self->finish.scale};
     slab.geometry.centers = centers;
     // A sample goes unpacked, so that it is whole even in a small budget.
-    slab.packing = slab.slice_packing = self->is_sample ? (Packing){rows, rows, 1} : packing_for(scan->call->device, rows, centers);
+    slab.packing = slab.slice_packing =
+        self->is_sample ? (Packing){rows, rows, 1} : packing_for(scan->call->device, rows, centers);
     if (scan->volume_depth) {
         slab.geometry.width *= scan->rows.count;
         slab.packing = (Packing){1, 1, 1};

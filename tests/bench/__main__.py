@@ -1,28 +1,17 @@
 """Times the main ops over HTTP, on arrays that are on the device. See docs/performance.md."""
 
 import argparse
-import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from skimage.transform import iradon
 
+from tests.bench.sparse import time_spmv
+from tests.bench.timing import median_seconds
 from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, radii, relative_error
-
-
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    """After one run that is not counted, since it compiles the kernels."""
-    seconds = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:])
 
 
 def report(name: str, size: int, slices: int, seconds: float, note: str = "") -> None:
@@ -31,22 +20,40 @@ def report(name: str, size: int, slices: int, seconds: float, note: str = "") ->
     print(f"{name:<22}{size:>6}{slices:>8}{each:>12.3f}{rate:>10.1f}  {note}", flush=True)
 
 
-def time_ops(daemon: Daemon, size: int, slices: int, repeats: int) -> float:
-    """Returns the seconds that fbp takes for a slice. Noise keeps zeros out of the data."""
+def time_ops(daemon: Daemon, size: int, slices: int, repeats: int) -> dict[str, float]:
+    """Returns the seconds that each takes for a slice. Noise keeps zeros out of the data."""
     daemon.run("phantom", shape=[slices, size, size], noise=0.01, output="volume")
     jobs = {
         "project": partial(daemon.run, "project", input="volume", output="scan"),
         "backproject": partial(daemon.run, "backproject", input="scan", output="slices"),
         "fbp": partial(daemon.run, "fbp", input="scan", mask=False, output="slices"),
     }
+    seconds = {}
     for name, job in jobs.items():
-        seconds = median_seconds(job, repeats)
-        report(name, size, slices, seconds)
+        seconds[name] = median_seconds(job, repeats)
+        report(name, size, slices, seconds[name])
     middle = str(slices // 2)
     error = daemon.download("slices", middle) - daemon.download("volume", middle)
     if not np.sqrt(np.mean(error[radii(error.shape) < 0.48 * size] ** 2)) < 0.06:
         raise SystemExit("The slices are not the phantom, so these times mean nothing.")
-    return seconds / slices
+    return {name: total / slices for name, total in seconds.items()}
+
+
+def time_solvers(daemon: Daemon, size: int, slices: int, pair: float, repeats: int) -> None:
+    """An iteration is the difference between runs of 12 and of 2, over 10."""
+    for op, params in {"tv": {"lambda_": 1}, "tgv": {"lambda_": 1}, "sirt": {}, "cgls": {}}.items():
+        run = partial(
+            daemon.run, op, input="scan", rows=f":{slices}", tolerance=0, output="slices", **params
+        )
+        few, many = (median_seconds(partial(run, iterations=n), repeats) for n in (2, 12))
+        each = (many - few) / 10
+        report(
+            f"{op}, an iteration",
+            size,
+            slices,
+            each,
+            f"{each / slices / pair:.2f} of project + backproject",
+        )
 
 
 def compare_with_scikit_image(daemon: Daemon, size: int, ours: float, repeats: int) -> None:
@@ -82,9 +89,15 @@ def main() -> None:
         )
         for size in options.sizes or [2048 if on_gpu else 512]:
             time_ops(daemon, size, 1, options.repeats)
-            fbp = time_ops(daemon, size, options.slices or (128 if on_gpu else 64), options.repeats)
+            slices = options.slices or (128 if on_gpu else 64)
+            seconds = time_ops(daemon, size, slices, options.repeats)
             if not on_gpu:
-                compare_with_scikit_image(daemon, size, fbp, options.repeats)
+                compare_with_scikit_image(daemon, size, seconds["fbp"], options.repeats)
+            pair = seconds["project"] + seconds["backproject"]
+            time_solvers(
+                daemon, size, min(slices, 64 if on_gpu else 16), pair, options.repeats // 2 + 1
+            )
+        time_spmv(daemon, 10**8 if on_gpu else 10**7, 4 * options.repeats)
         trivial = partial(daemon.run, "phantom", shape=[2, 2], output="trivial")
         print(f"A trivial job's round trip: {1e3 * median_seconds(trivial, 200):.2f} ms")
 

@@ -1,5 +1,6 @@
 """Public scans, and the project's float64 arbiter, from a folder outside the checkout."""
 
+import itertools
 import runpy
 import shutil
 
@@ -112,4 +113,26 @@ def test_tv_from_a_quarter_of_the_tooths_views(reader):
     quarter = {"file": "tooth.h5", "select": "::4"}
     fbp, tv = (reader.compute(op, input=quarter, **params) for op in ("fbp", "tv"))
     inside = radii(everything.shape) < 290
-    assert relative_error(tv[0][inside], everything[0][inside]) < 0.5 * relative_error(fbp[0][inside], everything[0][inside])
+    assert relative_error(tv[0][inside], everything[0][inside]) < 0.5 * relative_error(
+        fbp[0][inside], everything[0][inside]
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "views", "weight"), [(128, 40, 3), (128, 128, 10), (256, 64, 10), (256, 64, 40)]
+)
+def test_tv_on_the_prototypes_cases(daemon, shared, monkeypatch, size, views, weight):
+    monkeypatch.syspath_prepend(shared)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    prototype = runpy.run_path(str(shared / "prototypes/tv_convergence.py"))
+    arbiter = prototype["ref"]
+    angles = np.arange(views) * np.pi / views
+    matrix = arbiter.system_matrix((size, size), angles, size, (size - 1) / 2)
+    data = (matrix @ prototype["phantom"](size).ravel()).reshape(views, size)
+    data += np.random.default_rng(2).normal(0, 0.01 * data.max(), data.shape)
+    start = np.maximum(0, arbiter.fbp(data, angles, (size - 1) / 2, (size, size)))
+    best = next(itertools.islice(prototype["ramp"](matrix, data, weight, start), 800, None))
+    for scale in (1, 1e-3):
+        params = {"input": data * scale, "lambda_": weight * scale, "mask": False}
+        assert relative_error(daemon.compute("tv", iterations=20, **params), best * scale) < 0.01
+        assert relative_error(daemon.compute("tv", iterations=100, **params), best * scale) < 0.003

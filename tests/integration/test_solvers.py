@@ -32,13 +32,19 @@ def cgls(matrix, data, iterations):
 @pytest.mark.parametrize("rows", [1, 18])
 @pytest.mark.parametrize(
     ("op", "method", "params"),
-    [("sirt", sirt, {"iterations": 25}), ("sirt", sirt, {"iterations": 25, "nonnegative": True}), ("cgls", cgls, {"iterations": 5})],
+    [
+        ("sirt", sirt, {"iterations": 25}),
+        ("sirt", sirt, {"iterations": 25, "nonnegative": True}),
+        ("cgls", cgls, {"iterations": 5}),
+    ],
 )
 def test_iterates_are_the_textbook_ones(each_daemon, op, method, params, rows):
     angles = half_turn(21)
     scan = wavy_scan(angles, rows, 30, 0.02)[0] * np.geomspace(1, 1000, rows)[:, None]
     matrix = maths.joseph_matrix((33, 28), angles, 30, 13.2)
-    job = each_daemon.run(op, input=scan, size=[33, 28], center=13.2, mask=False, tolerance=0, output="out", **params)
+    job = each_daemon.run(
+        op, input=scan, size=[33, 28], center=13.2, mask=False, tolerance=0, output="out", **params
+    )
     misfit = 0
     for image, data in zip(each_daemon.download("out"), scan.transpose(1, 0, 2), strict=True):
         expected = method(matrix, data.ravel(), **params)
@@ -52,13 +58,17 @@ def test_sirt_goes_on_from_where_it_was(daemon):
     params = {"input": noisy_scan(half_turn(20)), "mask": False}
     half = daemon.compute("sirt", iterations=10, **params)
     whole = daemon.compute("sirt", iterations=20, **params)
-    assert relative_error(daemon.compute("sirt", iterations=10, initial=half, **params), whole) < 1e-6
+    assert (
+        relative_error(daemon.compute("sirt", iterations=10, initial=half, **params), whole) < 1e-6
+    )
 
 
 def test_cgls_stays_at_the_solution(daemon, rng):
     image = rng.random((6, 6))
     sinogram = maths.project(image[None], half_turn(30), 9, 4)[:, 0]
-    result = daemon.compute("cgls", input=sinogram, size=6, mask=False, iterations=1000, tolerance=0)
+    result = daemon.compute(
+        "cgls", input=sinogram, size=6, mask=False, iterations=1000, tolerance=0
+    )
     assert relative_error(result, image) < 1e-4
 
 
@@ -67,10 +77,17 @@ def test_a_slice_does_not_depend_on_its_slab(daemon, tmp_path, op):
     scan, truth = wavy_scan(half_turn(24), 37, 40, 0.01)
     np.save(tmp_path / "scan.npy", scan)
     np.save(tmp_path / "start.npy", truth / 2)
-    params = {"center": 19.5, "output": "out", "iterations": 6 if op == "cgls" else 40, "tolerance": 0.003}
+    params = {
+        "center": 19.5,
+        "output": "out",
+        "iterations": 6 if op == "cgls" else 40,
+        "tolerance": 0.003,
+    }
     whole = daemon.run(op, input=scan, initial=truth / 2, **params)["result"]
     with Daemon(tmp_path, "--device-memory=900K") as tight:
-        cut = tight.run(op, input={"file": "scan.npy"}, initial={"file": "start.npy"}, **params)["result"]
+        cut = tight.run(op, input={"file": "scan.npy"}, initial={"file": "start.npy"}, **params)[
+            "result"
+        ]
         assert relative_error(tight.download("out"), daemon.download("out")) < 1e-3
     assert cut.get("lambda") == whole.get("lambda")
     assert cut["history"] == pytest.approx(whole["history"], rel=1e-2)
@@ -79,12 +96,16 @@ def test_a_slice_does_not_depend_on_its_slab(daemon, tmp_path, op):
 def test_straight_from_a_raw_scan(daemon):
     scan = daemon.run("simulate_scan", shape=[60, 9, 96], center=45.5, noise=0.02)["result"]
     truth = daemon.compute("phantom", shape=[9, 96, 96])[3:6] * scan["attenuation"]
-    fbp, tv = (psnr(daemon.compute(op, input=scan["output"], rows="3:6"), truth) for op in ("fbp", "tv"))
+    fbp, tv = (
+        psnr(daemon.compute(op, input=scan["output"], rows="3:6"), truth) for op in ("fbp", "tv")
+    )
     assert tv > fbp + 2
 
 
 def test_cancelling_between_iterations(daemon):
-    job = daemon.submit("tv", input=noisy_scan(half_turn(64), 128), lambda_=1, iterations=100_000, tolerance=0)
+    job = daemon.submit(
+        "tv", input=noisy_scan(half_turn(64), 128), lambda_=1, iterations=100_000, tolerance=0
+    )
     while (state := daemon.get(f"/v1/jobs/{job}"))["progress"] == 0:
         assert state["state"] in ("queued", "running"), state
         time.sleep(0.01)
@@ -102,7 +123,12 @@ def test_any_matrix(each_daemon, rng, size):
     matrix = signed_matrix(rng, 200, 120)
     data = matrix @ np.repeat([1.0, 0, 2], 40) + rng.normal(0, 0.1, 200)
     given = data if len(size) == 2 else data.reshape(10, 4, 5)
-    params = {"matrix": upload_matrix(each_daemon, matrix), "input": given, "size": size, "mask": False}
+    params = {
+        "matrix": upload_matrix(each_daemon, matrix),
+        "input": given,
+        "size": size,
+        "mask": False,
+    }
     for op, method in {"sirt": sirt, "cgls": cgls}.items():
         result = each_daemon.compute(op, iterations=8, **params)
         assert relative_error(result, method(matrix, data, 8).reshape(size)) < 1e-4
@@ -127,8 +153,12 @@ def test_a_matrix_must_fit(daemon, rng, refused):
     params = {"input": np.ones((5, 8)), "matrix": upload_matrix(daemon, matrix)}
     refused(daemon.attempt("sirt", **params), 422, "shape_mismatch", "size", "12 columns")
     short = params | {"input": np.ones((5, 7)), "size": [3, 4]}
-    refused(daemon.attempt("sirt", **short), 422, "shape_mismatch", "matrix", "40 rows", "35 samples")
-    refused(daemon.attempt("sirt", input=np.ones((5, 8)), size=[2, 3, 4]), 422, "invalid_value", "size")
+    refused(
+        daemon.attempt("sirt", **short), 422, "shape_mismatch", "matrix", "40 rows", "35 samples"
+    )
+    refused(
+        daemon.attempt("sirt", input=np.ones((5, 8)), size=[2, 3, 4]), 422, "invalid_value", "size"
+    )
     matrix.data[0] = np.nan
     upload_matrix(daemon, matrix)
     for op in ("sirt", "cgls", "tv"):

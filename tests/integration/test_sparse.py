@@ -18,7 +18,9 @@ def upload_matrix(daemon, matrix, name="matrix"):
 
 def download_matrix(daemon, name):
     result = daemon.run("csr_parts", input=name)["result"]
-    return sparse.csr_matrix(tuple(daemon.download(result[part]) for part in PARTS), result["shape"])
+    return sparse.csr_matrix(
+        tuple(daemon.download(result[part]) for part in PARTS), result["shape"]
+    )
 
 
 def assert_same_parts(actual, expected):
@@ -32,7 +34,9 @@ def ragged(lengths, columns):
     rng = np.random.default_rng(0)
     indptr = np.cumsum([0, *lengths])
     data = rng.integers(1, 9, indptr[-1]) * rng.choice([-1, 1], indptr[-1])
-    return sparse.csr_matrix((data.astype("f4"), rng.integers(0, columns, indptr[-1]), indptr), (len(lengths), columns))
+    return sparse.csr_matrix(
+        (data.astype("f4"), rng.integers(0, columns, indptr[-1]), indptr), (len(lengths), columns)
+    )
 
 
 MATRICES = {
@@ -51,7 +55,11 @@ def test_equals_scipy(each_daemon, rng, matrix):
     daemon = each_daemon
     name = upload_matrix(daemon, matrix)
     described = daemon.get(f"/v1/arrays/{name}")
-    assert (described["kind"], tuple(described["shape"]), described["nnz"]) == ("csr", matrix.shape, matrix.nnz)
+    assert (described["kind"], tuple(described["shape"]), described["nnz"]) == (
+        "csr",
+        matrix.shape,
+        matrix.nnz,
+    )
     assert_same_parts(download_matrix(daemon, name), matrix)
     np.testing.assert_array_equal(daemon.compute("densify", input=name), matrix.toarray())
 
@@ -98,7 +106,13 @@ GOOD = {"data": [1.0, 2, 3], "indices": [0, 3, 1], "indptr": [0, 2, 2, 3]}
 )
 def test_bad_parts(daemon, refused, part, values, code, words):
     parts = {name: np.array(given) for name, given in (GOOD | {part: values}).items()}
-    refused(daemon.attempt("csr_from_parts", shape=[3, 4], output="bad", **parts), 422, code, part, words)
+    refused(
+        daemon.attempt("csr_from_parts", shape=[3, 4], output="bad", **parts),
+        422,
+        code,
+        part,
+        words,
+    )
     assert daemon.request("GET", "/v1/arrays/bad").status == 404
 
 
@@ -115,7 +129,9 @@ def test_files_are_scipys_parts(daemon, folder, group, name):
     daemon.run("copy", input=upload_matrix(daemon, matrix), output=file)
     with h5py.File(file["file"]) as saved:
         parts = saved[group or "entry/data/data"]
-        assert_same_parts(sparse.csr_matrix(tuple(parts[part][()] for part in PARTS), parts["shape"][()]), matrix)
+        assert_same_parts(
+            sparse.csr_matrix(tuple(parts[part][()] for part in PARTS), parts["shape"][()]), matrix
+        )
     for source in (file, {"file": file["file"]}, "matrix"):
         daemon.run("copy", input=source, output="loaded")
         assert_same_parts(download_matrix(daemon, "loaded"), matrix)
@@ -129,10 +145,18 @@ def test_a_file_from_scipy_is_used_as_it_is_and_checked(daemon, folder, refused)
     with h5py.File(source["file"], "w") as file:
         for part in (*PARTS, "shape"):
             file[part] = np.asarray(getattr(matrix, part), "f8" if part == "data" else "i8")
-    np.testing.assert_array_equal(daemon.compute("spmv", matrix=source, input=np.ones(300)), matrix @ np.ones(300))
+    np.testing.assert_array_equal(
+        daemon.compute("spmv", matrix=source, input=np.ones(300)), matrix @ np.ones(300)
+    )
     with h5py.File(source["file"], "r+") as file:
         file["indices"][2] = 300
-    refused(daemon.attempt("spmv", matrix=source, input=np.ones(300)), 422, "invalid_value", "matrix", "300 columns")
+    refused(
+        daemon.attempt("spmv", matrix=source, input=np.ones(300)),
+        422,
+        "invalid_value",
+        "matrix",
+        "300 columns",
+    )
 
 
 def test_wrong_kinds(daemon, refused):
@@ -140,20 +164,50 @@ def test_wrong_kinds(daemon, refused):
     refused(daemon.attempt("fbp", input=name), 422, "unsupported_type", "input", "densify")
     for path in ("data", "preview.png"):
         refused(daemon.request("GET", f"/v1/arrays/{name}/{path}"), 422, "unsupported_type", None)
-    refused(daemon.attempt("spmv", matrix=np.eye(3), input=np.ones(3)), 422, "unsupported_type", "matrix", "sparsify")
-    refused(daemon.attempt("spmv", matrix=name, input=np.ones(8)), 422, "shape_mismatch", "input", "(200, 7)")
-    refused(daemon.attempt("copy", input=name, output={"file": "m.npy"}), 422, "invalid_value", "output", "HDF5")
-    refused(daemon.attempt("csr_parts", input=name, data="a", indptr="a"), 422, "invalid_value", "indptr")
+    refused(
+        daemon.attempt("spmv", matrix=np.eye(3), input=np.ones(3)),
+        422,
+        "unsupported_type",
+        "matrix",
+        "sparsify",
+    )
+    refused(
+        daemon.attempt("spmv", matrix=name, input=np.ones(8)),
+        422,
+        "shape_mismatch",
+        "input",
+        "(200, 7)",
+    )
+    refused(
+        daemon.attempt("copy", input=name, output={"file": "m.npy"}),
+        422,
+        "invalid_value",
+        "output",
+        "HDF5",
+    )
+    refused(
+        daemon.attempt("csr_parts", input=name, data="a", indptr="a"),
+        422,
+        "invalid_value",
+        "indptr",
+    )
     refused(daemon.attempt("densify"), 400, "missing_parameter", "input")
 
 
-@pytest.mark.parametrize(("size", "width", "center"), [((33, 20), 41, 17.3), ((16, 16), 16, 7.5), ((1, 1), 3, 0)])
+@pytest.mark.parametrize(
+    ("size", "width", "center"), [((33, 20), 41, 17.3), ((16, 16), 16, 7.5), ((1, 1), 3, 0)]
+)
 def test_system_matrix_is_josephs(daemon, rng, size, width, center):
     angles = [*rng.uniform(-360, 360, 20), 0, 45, 89.99, 90, 135, 180, 270]
-    daemon.run("system_matrix", size=size, width=width, center=center, angles=angles, output="matrix")
+    daemon.run(
+        "system_matrix", size=size, width=width, center=center, angles=angles, output="matrix"
+    )
     matrix = download_matrix(daemon, "matrix")
     assert matrix.has_canonical_format
-    assert relative_error(matrix.toarray(), maths.joseph_matrix(size, angles, width, center).toarray()) < 1e-6
+    assert (
+        relative_error(matrix.toarray(), maths.joseph_matrix(size, angles, width, center).toarray())
+        < 1e-6
+    )
 
 
 def test_under_a_tight_budget(tmp_path, rng, refused):

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import lsq_linear
+from skimage.data import shepp_logan_phantom
 
 from tests.support import maths, minimisers
 from tests.support.daemon import Daemon
@@ -42,7 +44,9 @@ PROBLEMS = {
 @pytest.mark.parametrize(("angles", "radius", "params"), PROBLEMS.values(), ids=PROBLEMS)
 def test_tv_reaches_the_minimiser_at_any_scale(daemon, angles, radius, params):
     sinogram = noisy_scan(angles, radius=radius)
-    penalties = minimisers.total_variation((SIZE, SIZE), params["lambda_"], params.get("isotropic", True))
+    penalties = minimisers.total_variation(
+        (SIZE, SIZE), params["lambda_"], params.get("isotropic", True)
+    )
     best = minimisers.minimise(joseph(angles), sinogram, penalties, params.get("nonnegative", True))
     for scale in (1, 1e-3, 1e-25, 1e25):
         scaled = params | {"lambda_": params["lambda_"] * scale, "angles": angles, "mask": False}
@@ -52,30 +56,43 @@ def test_tv_reaches_the_minimiser_at_any_scale(daemon, angles, radius, params):
 
 def test_no_weight_is_least_squares(daemon):
     angles = half_turn(60)
-    sinogram = noisy_scan(angles, 16)
-    best = np.linalg.lstsq(joseph(angles, 16).toarray(), sinogram.ravel(), rcond=None)[0]
-    image = daemon.compute("tv", input=sinogram, lambda_=0, nonnegative=False, mask=False, iterations=2000, tolerance=0)
-    assert relative_error(image.ravel(), best) < 0.01
+    sinogram = noisy_scan(angles, 24, radius=8)
+    matrix = maths.joseph_matrix((16, 16), angles, 24, 11.5)
+    for nonnegative in (False, True):
+        bounds = (0 if nonnegative else -np.inf, np.inf)
+        best = lsq_linear(matrix.toarray(), sinogram.ravel(), bounds).x
+        params = {"size": 16, "nonnegative": nonnegative, "mask": False}
+        image = daemon.compute("tv", input=sinogram, lambda_=0, **params)
+        assert relative_error(image.ravel(), best) < 0.01
 
 
 def test_tgv_reaches_the_minimiser(each_daemon):
     angles = half_turn(20)
     sinogram = noisy_scan(angles, 24)
-    best = minimisers.minimise(joseph(angles, 24), sinogram, minimisers.generalised_variation((24, 24), 1, 1.5))
+    best = minimisers.minimise(
+        joseph(angles, 24), sinogram, minimisers.generalised_variation((24, 24), 1, 1.5)
+    )
     stack = np.repeat(sinogram[:, None], 17, 1)
-    slices = each_daemon.compute("tgv", input=stack, lambda_=1, alpha=1.5, mask=False, iterations=100)
+    slices = each_daemon.compute(
+        "tgv", input=stack, lambda_=1, alpha=1.5, mask=False, iterations=100
+    )
     assert max(relative_error(image.ravel(), best) for image in slices) < 0.005
 
 
 def wavy_scan(angles, rows, size, noise):
     """Discs that move and change from row to row, and their images."""
-    objects = [[(1, 0, 0, 0.4 * size), (np.cos(z / 4), 0.15 * size * np.sin(z / 5), 1, 0.17 * size)] for z in range(rows)]
+    objects = [
+        [(1, 0, 0, 0.4 * size), (np.cos(z / 4), 0.15 * size * np.sin(z / 5), 1, 0.17 * size)]
+        for z in range(rows)
+    ]
     scan = np.stack([maths.disc_sinogram(d, angles, size, (size - 1) / 2) for d in objects], 1)
     scan += np.random.default_rng(0).normal(0, noise * scan.max(), scan.shape)
     return scan, np.array([maths.disc_image(d, size) for d in objects])
 
 
-@pytest.mark.parametrize(("op", "rows", "size"), [("tv", 19, 9), ("tv", 2, 16), ("tgv", 18, 5), ("tgv", 2, 12)])
+@pytest.mark.parametrize(
+    ("op", "rows", "size"), [("tv", 19, 9), ("tv", 2, 16), ("tgv", 18, 5), ("tgv", 2, 12)]
+)
 def test_coupled_slices_reach_the_minimiser(daemon, op, rows, size):
     angles = half_turn(10)
     scan, _ = wavy_scan(angles, rows, size, 0.05)
@@ -126,20 +143,55 @@ def test_history_is_the_objective_and_tolerance_stops(daemon):
 
 
 def test_warm_start(daemon, refused):
-    params = {"input": noisy_scan(half_turn(20), 64), "lambda_": 2, "mask": False, "pixel_size_um": 5}
+    params = {
+        "input": noisy_scan(half_turn(20), 64),
+        "lambda_": 2,
+        "mask": False,
+        "pixel_size_um": 5,
+    }
     best = daemon.compute("tv", tolerance=0, **params)
-    cold, warm = (daemon.compute("tv", iterations=2, initial=start, **params) for start in (None, best))
+    cold, warm = (
+        daemon.compute("tv", iterations=2, initial=start, **params) for start in (None, best)
+    )
     assert relative_error(warm, best) < 0.2 * relative_error(cold, best)
     assert relative_error(daemon.compute("tv", initial=0 * best, **params), best) < 0.005
-    refused(daemon.attempt("tv", initial=best[1:], **params), 422, "shape_mismatch", "initial", "(63, 64)")
+    refused(
+        daemon.attempt("tv", initial=best[1:], **params),
+        422,
+        "shape_mismatch",
+        "initial",
+        "(63, 64)",
+    )
+
+
+def head_scan(views, noise):
+    """Projected five times finer than it is reconstructed."""
+    fine = shepp_logan_phantom()
+    sinogram = (
+        maths.project(fine[None], half_turn(views), 400, 199.5).reshape(views, 80, 5).mean(2) / 5
+    )
+    sinogram += np.random.default_rng(0).normal(0, noise * sinogram.max(), sinogram.shape)
+    return sinogram, fine.reshape(80, 5, 80, 5).mean((1, 3))
 
 
 @pytest.mark.parametrize(
-    ("views", "noise", "seed"), [(40, 0.01, 0), (20, 0.003, 1), (128, 0.05, 2), (64, 0.001, 3)]
+    ("views", "noise", "seed"),
+    [
+        (40, 0.01, 5),
+        (24, 0.003, 6),
+        (100, 0.05, 7),
+        (72, 0.001, 8),
+        (50, 0.002, "head"),
+        (90, 0.02, "head"),
+    ],
 )
 def test_automatic_weight_is_within_a_decibel_of_the_best(daemon, views, noise, seed):
-    truth = maths.disc_image(maths.speckled_object(0.48 * 128, seed), 128)
-    daemon.upload("scan", noisy_scan(half_turn(views), 128, noise=noise, seed=seed))
+    if seed == "head":
+        sinogram, truth = head_scan(views, noise)
+    else:
+        sinogram = noisy_scan(half_turn(views), 128, noise=noise, seed=seed)
+        truth = maths.disc_image(maths.speckled_object(0.48 * 128, seed), 128)
+    daemon.upload("scan", sinogram)
     job = daemon.run("tv", input="scan", output="auto")
     automatic = psnr(daemon.download("auto"), truth)
     grid = [psnr(daemon.compute("tv", input="scan", lambda_=2.0**k), truth) for k in range(-4, 9)]
@@ -169,4 +221,6 @@ def test_degenerate_data(daemon, refused):
     assert job["result"]["converged"]
     assert np.isfinite(daemon.compute("tgv", input=np.ones((3, 1)), couple_slices=True)).all()
     assert np.isfinite(daemon.compute("tv", input=np.ones((9, 8)), center=500)).all()
-    refused(daemon.attempt("tv", input=np.ones((2, 9))), 422, "invalid_value", "lambda", "three views")
+    refused(
+        daemon.attempt("tv", input=np.ones((2, 9))), 422, "invalid_value", "lambda", "three views"
+    )

@@ -64,7 +64,9 @@ def generalised_variation(shape: Sequence[int], weight: float, alpha: float = 2)
     return [Penalty(weight, first), Penalty(alpha * weight, second)]
 
 
-def minimise(matrix: Any, data: Floats, penalties: list[Penalty], nonnegative: bool = True) -> Floats:
+def minimise(
+    matrix: Any, data: Floats, penalties: list[Penalty], nonnegative: bool = True
+) -> Floats:
     """The x of least |matrix x - data|² / 2 + penalties. Fails unless ADMM has settled."""
     count = matrix.shape[1]
     maps = [sparse.vstack(penalty.components).tocsr() for penalty in penalties]
@@ -78,7 +80,9 @@ def minimise(matrix: Any, data: Floats, penalties: list[Penalty], nonnegative: b
     duals = [np.zeros(k.shape[0]) for k in maps]
     previous = splits[-1]
     for iteration in range(1, 6001):
-        unknowns = inverse @ (pull + rho * sum(k.T @ (z - u) for k, z, u in zip(maps, splits, duals, strict=True)))
+        unknowns = inverse @ (
+            pull + rho * sum(k.T @ (z - u) for k, z, u in zip(maps, splits, duals, strict=True))
+        )
         for index, k in enumerate(maps):
             moved = 1.7 * (k @ unknowns) - 0.7 * splits[index] + duals[index]
             if index < len(penalties):
