@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #define CPU_ROWS 64
-#define GPU_ITEMS 128
+#define GPU_ITEMS 256
+#define LARGEST_TEAM 32 // more would spend longer on adding up than they save
 
 typedef struct {
     Linop linop;
@@ -19,9 +20,9 @@ static bool multiply(const Csr *csr, Packing packing, Buffer *to, const Buffer *
                      Error *error) {
     Device *device = to->device;
     const bool gpu = device->gpu_kernels;
-    // About eight elements for each item of a team.
+    // Up to sixteen elements for each item of a team.
     const int64_t team =
-        min64(power_of_two_above(csr->shape.count / csr->shape.rows / 8), GPU_ITEMS);
+        min64(power_of_two_above(csr->shape.count / csr->shape.rows / 16), LARGEST_TEAM);
     char tuning[48];
     snprintf(tuning, sizeof tuning, "-DITEMS=%d -DTEAM=%d", gpu ? GPU_ITEMS : 1,
              gpu ? (int)team : 1);

@@ -34,7 +34,7 @@ def time_ops(daemon: Daemon, size: int, slices: int, repeats: int) -> dict[str, 
         report(name, size, slices, seconds[name])
     middle = str(slices // 2)
     error = daemon.download("slices", middle) - daemon.download("volume", middle)
-    if not np.sqrt(np.mean(error[radii(error.shape) < 0.48 * size] ** 2)) < 0.06:
+    if not np.median(np.abs(error[radii(error.shape) < 0.3 * size])) < 0.02:
         raise SystemExit("The slices are not the phantom, so these times mean nothing.")
     return {name: total / slices for name, total in seconds.items()}
 

@@ -54,16 +54,21 @@ def test_tv_reaches_the_minimiser_at_any_scale(daemon, angles, radius, params):
         assert relative_error(image.ravel().astype(float) / scale, best) < 0.01
 
 
-def test_no_weight_is_least_squares(daemon):
+@pytest.mark.parametrize("nonnegative", [False, True])
+def test_no_weight_is_least_squares(daemon, nonnegative):
+    # The minimiser of noisy data is mostly amplified noise, which no solver reaches soon; so it is
+    # the misfit that is compared there, and the image where the data are exact.
     angles = half_turn(60)
-    sinogram = noisy_scan(angles, 24, radius=8)
-    matrix = maths.joseph_matrix((16, 16), angles, 24, 11.5)
-    for nonnegative in (False, True):
-        bounds = (0 if nonnegative else -np.inf, np.inf)
-        best = lsq_linear(matrix.toarray(), sinogram.ravel(), bounds).x
-        params = {"size": 16, "nonnegative": nonnegative, "mask": False}
-        image = daemon.compute("tv", input=sinogram, lambda_=0, **params)
-        assert relative_error(image.ravel(), best) < 0.01
+    matrix = joseph(angles, 24)
+    params = {"lambda_": 0, "nonnegative": nonnegative, "mask": False}
+    sinogram = noisy_scan(angles, 24)
+    least = lsq_linear(matrix.toarray(), sinogram.ravel(), (0 if nonnegative else -np.inf, np.inf))
+    image = daemon.compute("tv", input=sinogram, **params)
+    assert np.sum((matrix @ image.ravel() - sinogram.ravel()) ** 2) / 2 < 1.01 * least.cost
+
+    truth = maths.disc_image(maths.speckled_object(11), 24)
+    exact = (matrix @ truth.ravel()).reshape(60, 24)
+    assert relative_error(daemon.compute("tv", input=exact, iterations=100, **params), truth) < 0.01
 
 
 def test_tgv_reaches_the_minimiser(each_daemon):
