@@ -31,12 +31,13 @@ inline Lanes partial_product(Csr csr, global const Lanes *restrict vector, uint 
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 multiply(global Lanes *restrict out, global const Lanes *restrict vector, global int *buffer,
-         int4 shape, int magnitudes) {
+         int4 shape, int magnitudes, float gain) {
     const Csr csr = csr_in(buffer, shape);
     const long first = get_global_id(0) * ROWS, group = get_global_id(1);
     for (long row = first; row < min(first + ROWS, (long)csr.rows); row++) {
-        out[group * csr.rows + row] = partial_product(
-            csr, vector + group * csr.columns, csr.indptr[row], csr.indptr[row + 1], 1, magnitudes);
+        out[group * csr.rows + row] =
+            gain * partial_product(csr, vector + group * csr.columns, csr.indptr[row],
+                                   csr.indptr[row + 1], 1, magnitudes);
     }
 }
 
@@ -63,7 +64,7 @@ inline void add_up(local Lanes *sums, int team) {
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 multiply(global Lanes *restrict out, global const Lanes *restrict vector, global int *buffer,
-         int4 shape, int magnitudes) {
+         int4 shape, int magnitudes, float gain) {
     local Lanes sums[ITEMS];
     local int long_rows[ITEMS / TEAM], long_count;
     const Csr csr = csr_in(buffer, shape);
@@ -84,7 +85,7 @@ multiply(global Lanes *restrict out, global const Lanes *restrict vector, global
         partial_product(csr, vector, (uint)span.x + member, is_long ? 0 : span.y, TEAM, magnitudes);
     add_up(sums, TEAM);
     if (member == 0 && row < csr.rows && !is_long) {
-        out[row] = sums[item];
+        out[row] = gain * sums[item];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int k = 0; k < long_count; k++) {
@@ -93,7 +94,7 @@ multiply(global Lanes *restrict out, global const Lanes *restrict vector, global
                                      csr.indptr[taken + 1], ITEMS, magnitudes);
         add_up(sums, ITEMS);
         if (item == 0) {
-            out[taken] = sums[0];
+            out[taken] = gain * sums[0];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }

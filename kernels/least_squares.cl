@@ -29,7 +29,7 @@ LINES_KERNEL advance(global Part *restrict x, global const Part *restrict direct
         const Part old = x[at.index];
         Part next = old + active[at.slices] * (steps ? steps[at.index] : lengths[at.slices]) *
                               direction[at.index];
-        next = nonnegative ? (next > 0 ? next : 0) : next;
+        next = nonnegative ? (next < 0 ? 0 : next) : next;
         x[at.index] = next;
         values[0] = (next - old) * (next - old);
         values[1] = next * next;
@@ -38,7 +38,7 @@ LINES_KERNEL advance(global Part *restrict x, global const Part *restrict direct
 }
 
 // to = keep * to + gain * from, each factor 1 or else one for each slice; with a null `from` it
-// changes nothing. Sums the squares of the result.
+// changes nothing. Sums the result times itself, or times `from` if there is a `keep`.
 LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
                    global const Part *restrict from, global const Part *restrict gain, float sign,
                    int plane, global Part *sums) {
@@ -50,30 +50,28 @@ LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
                 sign * (gain ? gain[at.slices] : 1) * from[at.index];
         to[at.index] = value;
     }
-    value *= value;
+    value *= keep && at.exists ? from[at.index] : value;
     add_to_sums(sums, scratch, 1, &value);
 }
 
-// CGLS's two ratios, from the squared norm that was just summed into `norms`. That of the gradient
-// gives the share of the old direction and is kept in `gradients`; that of the projected direction
-// gives the step's length. A slice that has come down to rounding stays where it is.
-LINES_KERNEL cgls_ratio(global float *ratios, global float2 *gradients, global const float *norms,
-                        int first_norm, global const float *active, int planes, int slices,
-                        int coupled, int of_gradient) {
+// CGLS's two ratios. With `of_gradient` the sum just made is the gradient's squared norm, which
+// gives the share of the old direction and is kept in `last`. Otherwise it is the projected
+// direction's, and gives the step's length. That length is the exact minimum along the direction,
+// from its product with the gradient; the textbook's form equals it only without rounding, and
+// diverges in float32.
+LINES_KERNEL cgls_ratio(global float *ratios, global float *last, global const float *totals,
+                        int first_norm, int first_product, global const float *active, int planes,
+                        int slices, int coupled, int of_gradient) {
     const int slice = get_global_id(0);
     if (slice >= planes) {
         return;
     }
-    float norm = 0;
+    float norm = 0, product = 0;
     for (int k = coupled ? 0 : slice; k < (coupled ? slices : slice + 1); k++) {
-        norm += norms[first_norm + k];
+        norm += totals[first_norm + k];
+        product += totals[first_product + k];
     }
-    const float last = gradients[slice].x, largest = gradients[slice].y;
-    const bool moves = active[slice] != 0 && last > 1e-14f * largest;
-    if (of_gradient) {
-        ratios[slice] = moves ? norm / last : 0;
-        gradients[slice] = (float2)(norm, fmax(norm, largest));
-    } else {
-        ratios[slice] = moves && norm > 0 ? last / norm : 0;
-    }
+    const float above = of_gradient ? norm : product, below = of_gradient ? last[slice] : norm;
+    ratios[slice] = active[slice] != 0 && below > 1e-30f ? above / below : 0;
+    last[slice] = of_gradient ? norm : last[slice];
 }

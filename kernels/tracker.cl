@@ -23,25 +23,33 @@ LINES_KERNEL fold(global Part *restrict to, long to_offset, long to_per_channel,
 
 enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total
 
-// Records each slice's objective, and stops those whose estimate has all but ceased to change.
-// Coupled slices are judged together.
-LINES_KERNEL judge(global float *active, global float *objectives, int row,
+#define PATIENCE 3 // quiet iterations in a row; conjugate gradients take some short steps
+
+// Records each slice's objective, and stops those that have all but ceased to change. Coupled
+// slices are judged together. `memory` holds the last objective and the count of quiet iterations.
+LINES_KERNEL judge(global float *active, global float2 *memory, global float *objectives, int row,
                    global const float *totals, int planes, int slices, int coupled, float weight,
                    float tolerance) {
     const int slice = get_global_id(0);
     if (slice >= planes) {
         return;
     }
+    global const float *misfits = totals + MISFIT * planes, *penalties = totals + PENALTY * planes;
     objectives[row * planes + slice] =
-        active[slice] == 0
-            ? -1
-            : 0.5f * totals[MISFIT * planes + slice] + weight * totals[PENALTY * planes + slice];
-    float change = 0, size = 0;
+        active[slice] == 0 ? -1 : 0.5f * misfits[slice] + weight * penalties[slice];
+    float objective = 0, change = 0, size = 0;
     for (int k = coupled ? 0 : slice; k < (coupled ? slices : slice + 1); k++) {
+        objective += 0.5f * misfits[k] + weight * penalties[k];
         change += totals[CHANGE * planes + k];
         size += totals[SIZE * planes + k];
     }
-    if (tolerance > 0 && change <= tolerance * tolerance * size) {
+    // A bright background makes every change look small, so the objective must settle too; unless
+    // the change is far smaller still, as when the objective is on its way to zero.
+    const bool settled = fabs(objective - memory[slice].x) <= 10 * tolerance * objective;
+    const float limit = settled ? tolerance : tolerance / 30;
+    const float quiet = change <= limit * limit * size ? memory[slice].y + 1 : 0;
+    memory[slice] = (float2)(objective, quiet);
+    if (tolerance > 0 && quiet >= PATIENCE) {
         active[slice] = 0;
     }
 }

@@ -145,7 +145,7 @@ LINES_KERNEL primal(global Part *restrict estimate, global Part *restrict iterat
     for (int axis = 0; axis < AXES; axis++) {
         x += own_step * backward(p + axis * at.count, at, axis);
     }
-    x = nonnegative ? (x > 0 ? x : 0) : x;
+    x = nonnegative ? (x < 0 ? 0 : x) : x;
     // The old estimate is read only where some lane must keep it.
     estimate[i] = dot(moves, (Part)1) == sizeof(Part) / sizeof(float) ? x
                   : moves == 0                                        ? estimate[i]

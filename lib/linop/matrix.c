@@ -12,11 +12,12 @@
 typedef struct {
     Linop linop;
     const Csr *matrix, *transpose;
+    double gain;
     Packing packing;
 } MatrixOperator;
 
 // Without `from`, the sums of the rows' absolute values.
-static bool multiply(const Csr *csr, Packing packing, Buffer *to, const Buffer *from,
+static bool multiply(const Csr *csr, double gain, Packing packing, Buffer *to, const Buffer *from,
                      Error *error) {
     Device *device = to->device;
     const bool gpu = device->gpu_kernels;
@@ -32,17 +33,17 @@ static bool multiply(const Csr *csr, Packing packing, Buffer *to, const Buffer *
         .groups = {divide_up(csr->shape.rows, gpu ? GPU_ITEMS / team : CPU_ROWS), packing.groups},
         .items = {gpu ? GPU_ITEMS : 1}};
     return LAUNCH(device, &launch, error, ARG_BUFFER(to), ARG_BUFFER(from), ARG_CSR(csr),
-                  ARG_INT(!from));
+                  ARG_INT(!from), ARG_FLOAT(gain));
 }
 
 static bool forward(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
     const MatrixOperator *self = (MatrixOperator *)linop;
-    return multiply(self->matrix, self->packing, to, from, error);
+    return multiply(self->matrix, self->gain, self->packing, to, from, error);
 }
 
 static bool adjoint(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
     const MatrixOperator *self = (MatrixOperator *)linop;
-    return multiply(self->transpose, self->packing, to, from, error);
+    return multiply(self->transpose, self->gain, self->packing, to, from, error);
 }
 
 static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
@@ -53,7 +54,8 @@ static void release(Linop *linop) {
     free(linop);
 }
 
-Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, Packing packing, Error *error) {
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Packing packing,
+                           Error *error) {
     MatrixOperator *self = allocate(1, sizeof *self, error);
     if (!self) {
         return NULL;
@@ -63,6 +65,7 @@ Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, Packing pack
                               transpose ? adjoint : NULL, magnitudes, release},
                              matrix,
                              transpose,
+                             gain,
                              packing};
     return &self->linop;
 }
@@ -90,11 +93,11 @@ static Tensor as_slices(const Tensor *block) {
 bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Error *error) {
     const Packing packing = packing_for(to->buffer->device, to->layout.shape.dims[1], NULL);
     if (is_whole_vector(to) && is_whole_vector(from)) {
-        return multiply(matrix, packing, to->buffer, from->buffer, error);
+        return multiply(matrix, 1, packing, to->buffer, from->buffer, error);
     }
     const Tensor source = as_slices(from);
     const Tensor target = as_slices(to);
-    Linop *linop = matrix_operator_new(matrix, NULL, packing, error);
+    Linop *linop = matrix_operator_new(matrix, NULL, 1, packing, error);
     const bool ok = linop && linop_apply_to_slices(linop, false, packing, &target, &source, error);
     linop_free(linop);
     return ok;

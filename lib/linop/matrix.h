@@ -5,8 +5,9 @@
 #include "lib/linop/linop.h"
 #include "lib/sparse/csr.h"
 
-// Both matrices must outlive it. Without `transpose` it has no adjoint.
-Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, Packing packing, Error *error);
+// `gain` times the matrix. Both matrices must outlive it. Without `transpose` it has no adjoint.
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Packing packing,
+                           Error *error);
 
 // to = matrix @ from, for (row, column) blocks with any strides; `to` is float32.
 bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Error *error);

@@ -32,10 +32,10 @@ int64_t iterative_bytes(const Iterative *self, const Device *device, const Recon
 bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *problem, Error *error) {
     const ProjectorOptions options = {.monitor = monitor_part(&slab->monitor, 0, 0)};
     *problem = (Problem){
-        .linop = self->matrix
-                     ? matrix_operator_new(self->matrix, self->transpose, slab->packing, error)
-                     : projector_new(slab->slices->device, &slab->geometry, slab->packing, &options,
-                                     error),
+        .linop = self->matrix ? matrix_operator_new(self->matrix, self->transpose, self->gain,
+                                                    slab->packing, error)
+                              : projector_new(slab->slices->device, &slab->geometry, slab->packing,
+                                              &options, error),
         .domain = domain_of(slab),
         .range = range_of_slab(slab),
         .ny = slab->geometry.ny,
@@ -86,8 +86,8 @@ static bool calibrate_variation(Iterative *self, const ReconSlab *sample, const 
         steps_calibrate(self, sample, &problem, error) &&
         (!searches || weight_search(self, sample, &problem, data, &weight, error));
     if (ok && searches) { // to three digits, so that what is reported is what is used
-        const double unit = pow(10, floor(log10(weight * self->scale)) - 2);
-        self->variation.weight = round(weight * self->scale / unit) * unit;
+        const double unit = pow(10, floor(log10(weight * self->scale / self->gain)) - 2);
+        self->variation.weight = round(weight * self->scale / self->gain / unit) * unit;
     }
     linop_free(problem.linop);
     return ok;
@@ -95,12 +95,14 @@ static bool calibrate_variation(Iterative *self, const ReconSlab *sample, const 
 
 bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error) {
     const int64_t count = space_floats(range_of_slab(sample));
+    self->gain = 1;
     float *data = download_floats(sample->sinogram, count, error);
     bool ok = data && (self->history.values = allocate(self->iterations, sizeof(double), error));
     if (ok) {
         self->scale = scale_of(data, count);
-        ok = self->algorithm != ALGORITHM_VARIATION ||
-             calibrate_variation(self, sample, data, error);
+        ok = (!self->matrix || measure_matrix(self, sample, error)) &&
+             (self->algorithm != ALGORITHM_VARIATION ||
+              calibrate_variation(self, sample, data, error));
     }
     free(data);
     return ok;
@@ -110,8 +112,9 @@ static bool solve(const Iterative *self, const ReconSlab *slab, const Problem *p
                   Error *error) {
     if (self->algorithm == ALGORITHM_VARIATION) {
         return (slab->has_start || start_estimate(self, slab, (HeldOut){0}, error)) &&
-               solve_variation(self, slab, problem, self->variation.weight / self->scale,
-                               (HeldOut){0}, error);
+               solve_variation(self, slab, problem,
+                               self->variation.weight * self->gain / self->scale, (HeldOut){0},
+                               error);
     }
     return (slab->has_start || buffer_zero(slab->slices, error)) &&
            (self->algorithm == ALGORITHM_SIRT ? sirt_solve : cgls_solve)(problem, error);
@@ -126,10 +129,11 @@ bool iterative_run(Iterative *self, const ReconSlab *slab, Error *error) {
     const Linop *linop = problem.linop;
     const bool ok =
         vector_combine(slab->sinogram, 1 / self->scale, NULL, 0, linop->range, error) &&
-        (!slab->has_start || vector_combine(slab->slices, 1 / (self->scale * slab->start_scale),
-                                            NULL, 0, linop->domain, error)) &&
+        (!slab->has_start ||
+         vector_combine(slab->slices, 1 / (self->scale * self->gain * slab->start_scale), NULL, 0,
+                        linop->domain, error)) &&
         solve(self, slab, &problem, error) &&
-        vector_combine(slab->slices, self->scale, NULL, 0, linop->domain, error);
+        vector_combine(slab->slices, self->scale * self->gain, NULL, 0, linop->domain, error);
     linop_free(problem.linop);
     return ok;
 }

@@ -23,6 +23,7 @@ typedef struct {
     // From iterative_calibrate. Solvers see the data divided by `scale`, so squares cannot
     // overflow.
     double scale;
+    double gain; // likewise they see a user's matrix times this
     double peak,
         contrast; // a first estimate's largest magnitude and 99.5th percentile, in those units
     double mean_row, mean_column; // of the matrix's sums of magnitudes

@@ -6,7 +6,9 @@
 // The slab as a problem, with the job's stopping rule and no history. Free its linop.
 bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *problem, Error *error);
 
-// steps.c: from the sample's geometry and its scaled data.
+// steps.c. Sets the gain and the mean sums.
+bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error);
+// From the sample's geometry and its scaled data.
 bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *problem,
                      Error *error);
 // Fills the slices with a first estimate that owes nothing to the views held out.

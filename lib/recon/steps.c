@@ -34,12 +34,14 @@ static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error)
         !(self->view_factors = allocate(views, sizeof *self->view_factors, error))) {
         return false;
     }
-    // Crowded views take smaller steps. A few lonely ones must not make all others look crowded.
+    // Crowded views take smaller steps, but not so small that their data go unheard.
+    // A few lonely ones must not make all others look crowded.
     memcpy(self->view_factors, self->fbp.weights, (size_t)views * sizeof *self->view_factors);
     qsort(self->view_factors, (size_t)views, sizeof *self->view_factors, compare_doubles);
-    const double spacing = self->view_factors[3 * (views - 1) / 4];
+    const double spacing =
+        fmax(self->view_factors[3 * (views - 1) / 4], M_PI * self->fbp.coverage / (double)views);
     for (int64_t view = 0; view < views; view++) {
-        self->view_factors[view] = fmin(self->fbp.weights[view] / spacing, 1);
+        self->view_factors[view] = fmax(fmin(self->fbp.weights[view] / spacing, 1), 0.25);
     }
     const double side = (double)max64(geometry->nx, geometry->ny);
     for (int64_t k = 0; k < frequencies(geometry); k++) {
@@ -127,17 +129,24 @@ static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error)
     return ok;
 }
 
-static bool measure_sums(Iterative *self, const Problem *problem, Error *error) {
-    Linop *linop = problem->linop;
-    Buffer *of_rows = buffer_new(problem->x->device, space_bytes(problem->range), error);
+bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error) {
+    Problem problem;
+    if (!iterative_pose(self, sample, &problem, error)) {
+        return false;
+    }
+    Linop *linop = problem.linop;
+    Buffer *of_rows = buffer_new(problem.x->device, space_bytes(problem.range), error);
     Summary rows = {0};
     Summary columns = {0};
-    const bool ok = of_rows && linop->magnitudes(linop, of_rows, problem->x, error) &&
+    const bool ok = of_rows && linop->magnitudes(linop, of_rows, problem.x, error) &&
                     summarize(of_rows, linop->range, &rows, error) &&
-                    summarize(problem->x, linop->domain, &columns, error);
-    self->mean_row = rows.mean_of_positive > 0 ? rows.mean_of_positive : 1;
-    self->mean_column = columns.mean_of_positive > 0 ? columns.mean_of_positive : 1;
+                    summarize(problem.x, linop->domain, &columns, error);
+    const bool has_scale = isnormal(rows.mean_of_positive) && isnormal(columns.mean_of_positive);
+    self->gain = has_scale ? ldexp(1, -ilogb(rows.mean_of_positive)) : 1;
+    self->mean_row = has_scale ? self->gain * rows.mean_of_positive : 1;
+    self->mean_column = has_scale ? self->gain * columns.mean_of_positive : 1;
     buffer_free(of_rows);
+    linop_free(linop);
     return ok;
 }
 
@@ -148,8 +157,7 @@ bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *pr
     rough.tolerance = 0;
     rough.monitor = monitor_part(&problem->monitor, 0, 0);
     Summary estimate = {0};
-    const bool ok = (self->matrix ? measure_sums(self, problem, error) &&
-                                        buffer_zero(problem->x, error) && cgls_solve(&rough, error)
+    const bool ok = (self->matrix ? buffer_zero(problem->x, error) && cgls_solve(&rough, error)
                                   : design_ramp(self, &sample->geometry, error) &&
                                         measure_norm(self, sample, error) &&
                                         start_estimate(self, sample, (HeldOut){0}, error)) &&

@@ -38,10 +38,18 @@ static void measure_gaps(Group *groups, int64_t count, double *scratch) {
     }
     qsort(scratch, (size_t)count, sizeof *scratch, compare_doubles);
     const double usual = (scratch[(count - 1) / 2] + scratch[count / 2]) / 2;
+    const double widest = fmax(M_PI / 18, 3 * usual);
+    int64_t wedges = 0;
+    double covered = 0;
     for (int64_t g = 0; g < count; g++) {
-        if (groups[g].gap_after > fmax(M_PI / 18, 3 * usual)) {
-            groups[g].gap_after = usual;
-        }
+        wedges += groups[g].gap_after > widest;
+        covered += groups[g].gap_after > widest ? usual : groups[g].gap_after;
+    }
+    // Many wedges with next to nothing between them are sparse views, each taken several times
+    // with a jitter that passed for the usual step.
+    const bool are_repeats = wedges >= 3 && covered < M_PI / 20;
+    for (int64_t g = 0; g < count && !are_repeats; g++) {
+        groups[g].gap_after = groups[g].gap_after > widest ? usual : groups[g].gap_after;
     }
 }
 

@@ -128,7 +128,7 @@ bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem
     if (!estimate_noise(&search, &noise, error)) {
         return false;
     }
-    // For a matrix, the number of views at which the projector's columns would weigh as much.
+    // The sum of a column's squares, near enough. For the projector it goes with the views.
     const double seen = self->matrix ? 1.8 * pow(self->mean_column, 2) *
                                            (double)self->matrix->shape.columns /
                                            (double)max64(self->matrix->shape.count, 1)

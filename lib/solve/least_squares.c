@@ -67,7 +67,7 @@ typedef struct {
     double sign;
 } Blend;
 
-// Leaves the sums of the result's squares.
+// Leaves the sums of the result's squares; with `keep`, of its products with `from`.
 static bool blend(const Solver *self, Space space, Blend terms, Error *error) {
     const Launch launch = launch_in_space(KERNELS, "blend", &self->options, space);
     return LAUNCH(self->device, &launch, error, ARG_BUFFER(terms.to), ARG_BUFFER(terms.keep),
@@ -82,13 +82,18 @@ static bool find_ratios(const Solver *self, bool of_gradient, Error *error) {
     const Space space = of_gradient ? problem->domain : problem->range;
     const Launch launch =
         launch_lines(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
-    return blend(self, space, (Blend){.to = of_gradient ? self->gradient : self->projection},
+    // A range of fewer slices would leave the domain's other sums in place.
+    return (space.packing.slices == problem->domain.packing.slices ||
+            buffer_fill(tracker->totals, 0,
+                        range_of(TOTAL_AUXILIARY * tracker->planes, tracker->planes), error)) &&
+           blend(self, space, (Blend){.to = of_gradient ? self->gradient : self->projection},
                  error) &&
            tracker_collect(tracker, space, TOTAL_AUXILIARY, TOTAL_AUXILIARY, error) &&
            LAUNCH(self->device, &launch, error, ARG_BUFFER(self->ratios),
                   ARG_BUFFER(self->gradient_norms), ARG_BUFFER(tracker->totals),
-                  ARG_INT(TOTAL_AUXILIARY * tracker->planes), ARG_BUFFER(tracker->active),
-                  ARG_INT(tracker->planes), ARG_INT(space.packing.slices),
+                  ARG_INT(TOTAL_AUXILIARY * tracker->planes),
+                  ARG_INT(TOTAL_PENALTY * tracker->planes), ARG_BUFFER(tracker->active),
+                  ARG_INT(tracker->planes), ARG_INT(problem->domain.packing.slices),
                   ARG_INT(problem->coupled), ARG_INT(of_gradient));
 }
 
@@ -98,19 +103,21 @@ static bool run_cgls(Solver *self, Workspace *workspace, Error *error) {
     self->residual = workspace_take(workspace, space_bytes(problem->range));
     self->direction = workspace_take(workspace, space_bytes(problem->domain));
     self->ratios = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
-    self->gradient_norms = workspace_take(workspace, packed_bytes(problem->domain.packing, 2));
+    self->gradient_norms = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
     const Blend turn = {self->direction, self->ratios, self->gradient, NULL, 1};
     const Blend shrink = {self->residual, NULL, self->projection, self->ratios, -1};
     bool ok = !workspace->failed && linop->forward(linop, self->residual, problem->x, error) &&
               vector_combine(self->residual, -1, problem->data, 1, linop->range, error);
     while (ok && tracker_goes_on(&self->tracker)) {
-        ok = linop->adjoint(linop, self->gradient, self->residual, error) &&
-             find_ratios(self, true, error) && blend(self, problem->domain, turn, error) &&
-             linop->forward(linop, self->projection, self->direction, error) &&
-             find_ratios(self, false, error) && advance(self, self->direction, false, error) &&
-             blend(self, problem->range, shrink, error) &&
-             tracker_collect(&self->tracker, problem->range, TOTAL_MISFIT, TOTAL_MISFIT, error) &&
-             tracker_step(&self->tracker, 0, error);
+        ok =
+            linop->adjoint(linop, self->gradient, self->residual, error) &&
+            find_ratios(self, true, error) && blend(self, problem->domain, turn, error) &&
+            tracker_collect(&self->tracker, problem->domain, TOTAL_PENALTY, TOTAL_PENALTY, error) &&
+            linop->forward(linop, self->projection, self->direction, error) &&
+            find_ratios(self, false, error) && advance(self, self->direction, false, error) &&
+            blend(self, problem->range, shrink, error) &&
+            tracker_collect(&self->tracker, problem->range, TOTAL_MISFIT, TOTAL_MISFIT, error) &&
+            tracker_step(&self->tracker, 0, error);
     }
     return ok;
 }

@@ -46,6 +46,7 @@ bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspac
                  workspace_take(workspace, sums_bytes(problem->domain, problem->range))},
         .totals = workspace_take(workspace, packed_bytes(packing, TOTAL_COUNT)),
         .active = workspace_take(workspace, packed_bytes(packing, 1)),
+        .memory = workspace_take(workspace, packed_bytes(packing, 2)),
         .objectives = workspace_take(workspace, packed_bytes(packing, LONGEST_INTERVAL)),
         .interval = 1,
         .looked_at = system_seconds(),
@@ -92,8 +93,7 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
     }
 }
 
-// Returns whether any slice took part in the iteration.
-static bool record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
+static void record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
     const Problem *problem = tracker->problem;
     bool any = false;
     for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
@@ -110,7 +110,6 @@ static bool record(Tracker *tracker, int64_t iteration, const float *objectives,
     if (problem->history && any) {
         problem->history->count = max64(problem->history->count, iteration + 1);
     }
-    return any;
 }
 
 static bool look(Tracker *tracker, Error *error) {
@@ -155,10 +154,10 @@ bool tracker_step(Tracker *tracker, double weight, Error *error) {
     const ShortText options = packing_options(problem->domain.packing, "");
     const Launch launch = launch_lines("tracker.cl", "judge", options.text, 1, tracker->planes);
     if (!LAUNCH(tracker->totals->device, &launch, error, ARG_BUFFER(tracker->active),
-                ARG_BUFFER(tracker->objectives), ARG_INT(tracker->done - tracker->looked),
-                ARG_BUFFER(tracker->totals), ARG_INT(tracker->planes),
-                ARG_INT(problem->domain.packing.slices), ARG_INT(problem->coupled),
-                ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance))) {
+                ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
+                ARG_INT(tracker->done - tracker->looked), ARG_BUFFER(tracker->totals),
+                ARG_INT(tracker->planes), ARG_INT(problem->domain.packing.slices),
+                ARG_INT(problem->coupled), ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance))) {
         return false;
     }
     tracker->done++;

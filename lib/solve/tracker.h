@@ -21,6 +21,7 @@ typedef struct {
     Buffer *sums[2];    // kernels write to the first; see add_to_sums
     Buffer *totals;     // (Total, plane)
     Buffer *active;     // 1 for each plane that still moves, else 0
+    Buffer *memory;     // of the kernel that judges
     Buffer *objectives; // (iteration since the last look, plane)
     float *seen;        // those on the host
     double *last;       // each plane's last objective

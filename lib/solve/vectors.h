@@ -30,7 +30,7 @@ typedef struct {
     Error *error;
     bool failed;
     int count;
-    Buffer *buffers[16];
+    Buffer *buffers[20];
 } Workspace;
 
 // Zeroed; NULL once anything has failed.

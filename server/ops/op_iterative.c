@@ -19,7 +19,7 @@
 
 static const Param SOLVER_PARAMS[] = {
     {"tolerance", &NUMBER_TYPE, .fallback = "0.0001", .least = 0, .most = 1,
-     .help = "A slice is done when an iteration changes it by less than this fraction. 0 runs all "
+     .help = "A slice is done when iterations change it by less than this fraction. 0 runs all "
              "iterations."},
     {"initial", &SOURCE_TYPE,
      .help = "Slices to start from, in the shape and units of the output."},

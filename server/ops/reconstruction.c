@@ -1,5 +1,6 @@
 #include "server/ops/reconstruction.h"
 
+#include "lib/prep/rows.h"
 #include "server/ops/stream.h"
 
 #define SAMPLED_SLICES 3
@@ -161,16 +162,31 @@ static bool open_initial(Scan *scan, Input *initial, Error *error) {
     return true;
 }
 
-bool reconstruction_sample(Scan *scan, const Method *method, bool is_long, Error *error) {
+// Judges by one view where the sample is.
+static bool choose_rows(const Scan *scan, bool neighbours, Range *rows, Error *error) {
     const int64_t all = scan->rows.count;
-    const int64_t count =
-        scan->volume_depth ? all : min64(all, method->halo ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES);
-    const int64_t step = method->halo ? 1 : max64(all / (count + 1), 1);
-    Reconstruction self = {scan,
-                           method,
-                           {(all - 1 - (count - 1) * step) / 2, step, count},
-                           {.scale = 1},
-                           .is_sample = true};
+    const int64_t count = min64(all, neighbours ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES);
+    *rows = range_of(0, all);
+    if (scan->volume_depth || count == all) {
+        return true;
+    }
+    float *view = call_allocate(scan->call, all * scan->geometry.width, sizeof *view, error);
+    if (!view || !scan_read(scan, range_of(scan->geometry.view_count / 2, 1), *rows, view, error)) {
+        return false;
+    }
+    *rows = telling_rows(view, all, scan->geometry.width, count, neighbours);
+    return true;
+}
+
+bool reconstruction_sample(Scan *scan, const Method *method, bool is_long, Error *error) {
+    Reconstruction self = {scan, method, .finish = {.scale = 1}, .is_sample = true};
+    Input initial; // checked before the work
+    if (!open_initial(scan, &initial, error) || !stream_preload(scan->call, &scan->frames, error) ||
+        !choose_rows(scan, method->halo > 0, &self.rows, error)) {
+        return false;
+    }
+    const int64_t all = scan->rows.count;
+    const int64_t count = self.rows.count;
     Input frames = scan->frames;
     selection_narrow(&frames.selection, 1, self.rows);
     // A search solves the sample five or six times over.
@@ -179,10 +195,7 @@ bool reconstruction_sample(Scan *scan, const Method *method, bool is_long, Error
     const Monitor monitor = monitor_part(whole, 0, share);
     *whole = monitor_part(whole, share, 1);
     const SlabTask task = task_for(&self);
-    Input initial; // checked before the work
-    return open_initial(scan, &initial, error) &&
-           stream_preload(scan->call, &scan->frames, error) &&
-           stream_to_sink(scan->call, &task, &frames, NULL, monitor, error);
+    return stream_to_sink(scan->call, &task, &frames, NULL, monitor, error);
 }
 
 bool reconstruction_run(Scan *scan, const Method *method, Error *error) {

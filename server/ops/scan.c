@@ -155,6 +155,37 @@ void scan_close(Scan *scan) {
     buffer_free(scan->correction.dark);
 }
 
+typedef struct {
+    const Scan *scan;
+    Range views, rows;
+} Excerpt;
+
+static bool correct_excerpt(void *state, const Slab *slab, Error *error) {
+    const Excerpt *excerpt = state;
+    CorrectionFaults counted_later = {0};
+    return correction_apply(&excerpt->scan->correction, &slab->output, &slab->inputs[0],
+                            range_narrow(excerpt->rows, slab->rows), &counted_later, error);
+}
+
+static int64_t excerpt_scratch(void *state, int64_t rows) {
+    const Excerpt *excerpt = state;
+    return correction_bytes(&excerpt->scan->correction, excerpt->views.count, rows);
+}
+
+bool scan_read(const Scan *scan, Range views, Range rows, void *values, Error *error) {
+    Input part = scan->frames;
+    selection_narrow(&part.selection, 0, views);
+    selection_narrow(&part.selection, 1, rows);
+    const SlabTask task = {&(Excerpt){scan, views, rows},
+                           correct_excerpt,
+                           excerpt_scratch,
+                           .input_axes = {1},
+                           .output_axis = 1,
+                           .output_shape = input_shape(&part)};
+    return stream_to_sink(scan->call, &task, &part, &(Sink){.host = values},
+                          call_prelude_monitor(scan->call), error);
+}
+
 bool scan_report_faults(const Scan *scan, Error *error) {
     const CorrectionFaults *faults = &scan->faults;
     const int64_t total = box_count(&scan->frames.selection.box);

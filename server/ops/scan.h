@@ -23,6 +23,8 @@ typedef struct {
 bool scan_open(Call *call, Scan *scan, Error *error);
 void scan_close(Scan *scan);
 
+// Some corrected views and rows, as float32 (view, row, column) on the host.
+bool scan_read(const Scan *scan, Range views, Range rows, void *values, Error *error);
 // After all of the scan was corrected: warns of the faults, or fails if no sample was usable.
 bool scan_report_faults(const Scan *scan, Error *error);
 

@@ -9,23 +9,6 @@
 #define MOST_ROWS 8
 #define DOUBTFUL 0.5
 
-typedef struct {
-    const Scan *scan;
-    Range rows;
-} Sample;
-
-static bool correct_sample(void *state, const Slab *slab, Error *error) {
-    const Sample *sample = state;
-    CorrectionFaults counted_later = {0};
-    return correction_apply(&sample->scan->correction, &slab->output, &slab->inputs[0],
-                            sample->rows, &counted_later, error);
-}
-
-static int64_t sample_scratch(void *state, int64_t views) {
-    const Sample *sample = state;
-    return correction_bytes(&sample->scan->correction, views, sample->rows.count);
-}
-
 // The longest run of evenly spaced views at the start of a list.
 static Range leading_run(const int64_t *views, int count) {
     Range run = range_of(views[0], 1);
@@ -40,18 +23,10 @@ static Range leading_run(const int64_t *views, int count) {
 
 static bool read_profiles(const Scan *scan, const Seams *seams, Range rows, float *values,
                           Error *error) {
-    Sample sample = {scan, rows};
     for (int done = 0; done < seams_view_count(seams);) {
         const Range views = leading_run(seams->views + done, seams_view_count(seams) - done);
-        Input part = scan->frames;
-        selection_narrow(&part.selection, 0, views);
-        selection_narrow(&part.selection, 1, rows);
-        const SlabTask task = {&sample, correct_sample, sample_scratch,
-                               .output_shape = input_shape(&part)};
-        Sink sink = {0};
-        sink.host = values + done * rows.count * scan->geometry.width;
-        if (!stream_to_sink(scan->call, &task, &part, &sink, call_prelude_monitor(scan->call),
-                            error)) {
+        if (!scan_read(scan, views, rows, values + done * rows.count * scan->geometry.width,
+                       error)) {
             return false;
         }
         done += (int)views.count;

@@ -163,3 +163,30 @@ def test_a_matrix_must_fit(daemon, rng, refused):
     upload_matrix(daemon, matrix)
     for op in ("sirt", "cgls", "tv"):
         refused(daemon.attempt(op, size=[3, 4], **params), 422, "invalid_value", None, "NaN")
+
+
+def test_cgls_is_not_stopped_by_one_heavy_row(daemon):
+    truth = maths.disc_image(maths.speckled_object(11), 24)
+    matrix = sparse.vstack([joseph(half_turn(30), 24), np.full((1, 576), 300.0)]).tocsr()
+    params = {
+        "input": matrix @ truth.ravel(),
+        "matrix": upload_matrix(daemon, matrix),
+        "mask": False,
+    }
+    assert relative_error(daemon.compute("cgls", iterations=100, **params), truth) < 0.05
+
+
+@pytest.mark.parametrize("op", ["sirt", "cgls", "tv"])
+def test_a_matrix_may_have_any_unit(daemon, op):
+    sinogram = noisy_scan(half_turn(16), 24)
+    results = []
+    for unit in (1, 2.0**-40, 2.0**30):
+        matrix = upload_matrix(daemon, joseph(half_turn(16), 24) * unit)
+        results.append(daemon.compute(op, input=sinogram, matrix=matrix).astype(float) * unit)
+    assert max(relative_error(result, results[0]) for result in results[1:]) < 2e-3
+
+
+@pytest.mark.parametrize("op", ["sirt", "cgls", "tv"])
+def test_nan_in_the_start_is_refused(daemon, op, refused):
+    reply = daemon.attempt(op, input=np.ones((9, 8)), initial=np.full((8, 8), np.nan))
+    refused(reply, 422, "invalid_value", None, "initial")

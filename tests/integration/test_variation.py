@@ -11,6 +11,7 @@ from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, relative_error
 
 SIZE = 36
+JITTERED = np.random.default_rng(0).normal(np.repeat(half_turn(12), 4), 0.005).tolist()
 
 
 def noisy_scan(angles, size=SIZE, radius=None, noise=0.01, seed=0):
@@ -36,6 +37,7 @@ PROBLEMS = {
     "signed": (half_turn(20), 17, {"lambda_": 1, "nonnegative": False}),
     "uneven": (np.random.default_rng(0).uniform(0, 360, 30).tolist(), 17, {"lambda_": 1}),
     "crowded on one side": ([*np.arange(0, 90.0), *np.arange(90, 180.0, 10)], 17, {"lambda_": 3}),
+    "repeats with jitter": (JITTERED, 17, {"lambda_": 3}),
     "missing wedge": (np.arange(0, 120, 4.0).tolist(), 17, {"lambda_": 1}),
     "wider than the detector": (half_turn(30), 26, {"lambda_": 2}),
 }
@@ -68,7 +70,7 @@ def test_no_weight_is_least_squares(daemon, nonnegative):
 
     truth = maths.disc_image(maths.speckled_object(11), 24)
     exact = (matrix @ truth.ravel()).reshape(60, 24)
-    assert relative_error(daemon.compute("tv", input=exact, iterations=100, **params), truth) < 0.01
+    assert relative_error(daemon.compute("tv", input=exact, **params), truth) < 0.01
 
 
 def test_tgv_reaches_the_minimiser(each_daemon):
@@ -229,3 +231,21 @@ def test_degenerate_data(daemon, refused):
     refused(
         daemon.attempt("tv", input=np.ones((2, 9))), 422, "invalid_value", "lambda", "three views"
     )
+
+
+@pytest.mark.parametrize("coupled", [False, True])
+@pytest.mark.parametrize("filled", [[0, 1], [2, 3, 4, 26, 27]])
+def test_weight_is_chosen_where_the_sample_is(daemon, filled, coupled):
+    sinogram = noisy_scan(half_turn(30), 48)
+    alone = daemon.run("tv", input=sinogram)["result"]["lambda"]
+    scan = np.zeros((30, 30, 48))
+    scan[:, filled] = sinogram[:, None]
+    chosen = daemon.run("tv", input=scan, couple_slices=coupled)["result"]["lambda"]
+    assert alone / 4 < chosen < 2 * alone
+
+
+def test_a_bright_background_does_not_stop_it_early(daemon):
+    features = maths.disc_image(maths.speckled_object(20), 48)
+    sinogram = maths.project(features[None] + 300, half_turn(30), 70, 34.5)[:, 0]
+    image = daemon.compute("tv", input=sinogram, size=48, lambda_=1, mask=False)
+    assert relative_error(image - 300, features) < 0.04

@@ -128,8 +128,9 @@ static void check_matrices(KernelChoice kernels) {
         const Csr transpose = {shape, guarded_buffer(device, NULL, csr_elements(shape))};
         Linop *linop = NULL;
         assert_ok(csr_transpose(&transpose, &matrix, &error));
-        assert_ok(linop = matrix_operator_new(
-                      &matrix, &transpose, packing_for(device, trial % 2 ? 20 : 2, NULL), &error));
+        assert_ok(linop =
+                      matrix_operator_new(&matrix, &transpose, 0.5,
+                                          packing_for(device, trial % 2 ? 20 : 2, NULL), &error));
         check_operator(device, linop);
         buffer_free(transpose.buffer);
         buffer_free(matrix.buffer);

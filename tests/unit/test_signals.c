@@ -50,6 +50,8 @@ static void views_share_the_half_turn(void **state) {
     expect_weights((double[]){33}, (double[]){180}, 1);
     expect_weights((double[]){0, 60, 120, 180}, (double[]){30, 60, 60, 30}, 4);
     expect_weights((double[]){100, -180, 40}, (double[]){70, 60, 50}, 3);
+    expect_weights((double[]){0, 0.01, 0.02, 60, 60.01, 120, 120.01},
+                   (double[]){30, 0.01, 29.995, 29.995, 30, 30, 30}, 7);
     expect_weights((double[]){0, 2, 4, 6}, (double[]){2, 2, 2, 2},
                    4); // the rest is a missing wedge
 }
