@@ -29,7 +29,7 @@ enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total
 // slices are judged together. `memory` holds the last objective and the count of quiet iterations.
 LINES_KERNEL judge(global float *active, global float2 *memory, global float *objectives, int row,
                    global const float *totals, int planes, int slices, int coupled, float weight,
-                   float tolerance) {
+                   float tolerance, float least_size) {
     const int slice = get_global_id(0);
     if (slice >= planes) {
         return;
@@ -47,7 +47,7 @@ LINES_KERNEL judge(global float *active, global float2 *memory, global float *ob
     // the change is far smaller still, as when the objective is on its way to zero.
     const bool settled = fabs(objective - memory[slice].x) <= 10 * tolerance * objective;
     const float limit = settled ? tolerance : tolerance / 30;
-    const float quiet = change <= limit * limit * size ? memory[slice].y + 1 : 0;
+    const float quiet = change <= limit * limit * fmax(size, least_size) ? memory[slice].y + 1 : 0;
     memory[slice] = (float2)(objective, quiet);
     if (tolerance > 0 && quiet >= PATIENCE) {
         active[slice] = 0;

@@ -46,6 +46,7 @@ bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *probl
         .x = slab->slices,
         .iterations = self->iterations,
         .tolerance = self->tolerance,
+        .negligible = self->typical,
         .nonnegative = self->nonnegative,
         .counted = slab->own,
         .monitor = slab->monitor,
@@ -75,8 +76,22 @@ static double scale_of(float *data, int64_t count) {
     return scale;
 }
 
+// The data's root mean square over the length of a ray: somewhat under that of the slices, and
+// unlike a first estimate's not swollen by noise.
+static double typical_value(const Iterative *self, const ReconSlab *sample, const float *data) {
+    const int64_t count = space_floats(range_of_slab(sample));
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        squares += (double)data[i] * data[i];
+    }
+    const double ray =
+        self->matrix ? self->mean_row : (double)max64(sample->geometry.nx, sample->geometry.ny);
+    return sqrt(squares / (double)count) / ray;
+}
+
 static bool calibrate_variation(Iterative *self, const ReconSlab *sample, const float *data,
                                 Error *error) {
+    self->typical = typical_value(self, sample, data);
     Problem problem;
     double weight = 0;
     const bool searches = isnan(self->variation.weight);

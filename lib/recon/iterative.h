@@ -25,7 +25,8 @@ typedef struct {
     double scale;
     double gain; // likewise they see a user's matrix times this
     double peak,
-        contrast; // a first estimate's largest magnitude and 99.5th percentile, in those units
+        contrast;   // a first estimate's largest magnitude and 99.5th percentile, in those units
+    double typical; // of the slices' values, likewise
     double mean_row, mean_column; // of the matrix's sums of magnitudes
     FbpDesign fbp;                // the rest is for the projector
     double *shape, *view_factors; // of the dual step, by frequency and by view

@@ -28,6 +28,7 @@ typedef struct {
     Buffer *x; // the start, and then the result
     int64_t iterations;
     double tolerance; // on the change of a slice in one iteration, relative to its size; 0 for none
+    double negligible; // a fainter slice, such as one of air, is judged as if its values were this
     bool nonnegative;
     History *history; // or NULL
     Range counted;    // the slices that add to it

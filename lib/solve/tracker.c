@@ -157,7 +157,8 @@ bool tracker_step(Tracker *tracker, double weight, Error *error) {
                 ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
                 ARG_INT(tracker->done - tracker->looked), ARG_BUFFER(tracker->totals),
                 ARG_INT(tracker->planes), ARG_INT(problem->domain.packing.slices),
-                ARG_INT(problem->coupled), ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance))) {
+                ARG_INT(problem->coupled), ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance),
+                ARG_FLOAT(pow(problem->negligible, 2) * (double)problem->domain.per_slice))) {
         return false;
     }
     tracker->done++;

@@ -249,3 +249,13 @@ def test_a_bright_background_does_not_stop_it_early(daemon):
     sinogram = maths.project(features[None] + 300, half_turn(30), 70, 34.5)[:, 0]
     image = daemon.compute("tv", input=sinogram, size=48, lambda_=1, mask=False)
     assert relative_error(image - 300, features) < 0.04
+
+
+def test_a_row_of_air_does_not_keep_it_running(daemon, rng):
+    sinogram = noisy_scan(half_turn(64), 256, noise=0)
+    scan = np.stack([sinogram, 0 * sinogram], 1) + rng.normal(
+        0, 0.02 * sinogram.max(), (64, 2, 256)
+    )
+    job = daemon.run("tv", input=scan, lambda_=150)
+    assert job["result"]["iterations"] < 70
+    assert job["warnings"] == []
