@@ -60,7 +60,8 @@ def cusparse_seconds(matrix: Any, vector: Any, repeats: int) -> float:
 
 
 def time_spmv(daemon: Daemon, count: int, repeats: int) -> None:
-    has_cusparse = daemon.get("/v1/device")["type"] == "gpu" and importlib.util.find_spec("cupy")
+    on_gpu = daemon.get("/v1/device")["type"] == "gpu"
+    has_cusparse = on_gpu and importlib.util.find_spec("cupy")
     daemon.run("phantom", shape=[count // 10**6, 1000, 1000], noise=1, output="block")
     bandwidth = 8 * count / compute_seconds(daemon, repeats, "copy", input="block")
     print(f"Copying on the device: {bandwidth / 1e9:.0f} GB/s read and written")
@@ -74,8 +75,9 @@ def time_spmv(daemon: Daemon, count: int, repeats: int) -> None:
             raise SystemExit(f"spmv differs from SciPy on {name}.")
         moved = 8 * matrix.nnz + 8 * matrix.shape[0] + 4 * matrix.shape[1]
         theirs = f"{1e3 * cusparse_seconds(matrix, vector, repeats):.3f}" if has_cusparse else "-"
-        share = moved / seconds / bandwidth
+        # PoCL's copy is far from a CPU's limit, so it is no yardstick.
+        share = f"{moved / seconds / bandwidth:.0%}" if on_gpu else "-"
         print(
-            f"{name:<24}{matrix.nnz:>10.3g}{1e3 * seconds:>9.3f}{share:>12.0%}{theirs:>13}",
+            f"{name:<24}{matrix.nnz:>10.3g}{1e3 * seconds:>9.3f}{share:>12}{theirs:>13}",
             flush=True,
         )
