@@ -63,8 +63,8 @@ float *download_floats(const Buffer *buffer, int64_t count, Error *error) {
     return values;
 }
 
-// A power of two, so that scaling rounds nothing.
-static double scale_of(float *data, int64_t count) {
+// Divides the data by their scale and returns it: a power of two, so that nothing is rounded.
+static double normalize(float *data, int64_t count) {
     float largest = 0;
     for (int64_t i = 0; i < count; i++) {
         largest = fmaxf(largest, fabsf(data[i]));
@@ -114,7 +114,7 @@ bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error)
     float *data = download_floats(sample->sinogram, count, error);
     bool ok = data && (self->history.values = allocate(self->iterations, sizeof(double), error));
     if (ok) {
-        self->scale = scale_of(data, count);
+        self->scale = normalize(data, count);
         ok = (!self->matrix || measure_matrix(self, sample, error)) &&
              (self->algorithm != ALGORITHM_VARIATION ||
               calibrate_variation(self, sample, data, error));

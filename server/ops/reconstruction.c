@@ -132,11 +132,15 @@ static SlabTask task_for(Reconstruction *self) {
                       .is_undivided = self->scan->volume_depth > 0};
 }
 
+static Shape slices_shape(const Scan *scan) {
+    return (Shape){3,
+                   {scan->volume_depth ? scan->volume_depth : scan->rows.count, scan->geometry.ny,
+                    scan->geometry.nx}};
+}
+
 static Product product_of(const Scan *scan) {
-    const Shape shape = {3,
-                         {scan->volume_depth ? scan->volume_depth : scan->rows.count,
-                          scan->geometry.ny, scan->geometry.nx}};
-    return (Product){.shape = shape_for_users(shape, 0, scan->is_planar && !scan->volume_depth)};
+    return (Product){
+        .shape = shape_for_users(slices_shape(scan), 0, scan->is_planar && !scan->volume_depth)};
 }
 
 // Leaves `initial` zeroed if there is none.
@@ -216,10 +220,7 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
     SlabTask task = task_for(&self);
     task.more_inputs = self.has_start;
     task.halo = method->halo;
-    task.output_shape =
-        (Shape){3,
-                {shape_count(&product.shape) / (scan->geometry.ny * scan->geometry.nx),
-                 scan->geometry.ny, scan->geometry.nx}};
+    task.output_shape = slices_shape(scan);
     return stream_to_output(call, &task, inputs, &product, error) &&
            scan_report_faults(scan, error);
 }
