@@ -12,7 +12,8 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
-PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libpng
+PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libpng libtiff-4 libdeflate \
+            liblz4 liblzf libzstd blosc
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.
@@ -63,6 +64,9 @@ $(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | librar
 	@echo "embed kernels"
 	@kernels/embed.sh $(KERNELS) >$(@:.o=.c)
 	@$(CC) $(COMPILE) $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+# Undoing a shuffle wants the vectoriser.
+$(BUILD)/obj/lib/io/codecs.o: OWN_CFLAGS = -O3
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
 

@@ -4,13 +4,15 @@
 set -eu
 
 wanted="gcc libc6-dev make pkg-config ocl-icd-opencl-dev libclfft-dev libvkfft-dev libhdf5-dev
-        libmicrohttpd-dev libcjson-dev libinih-dev libpng-dev"
+        libmicrohttpd-dev libcjson-dev libinih-dev libpng-dev libtiff-dev libdeflate-dev
+        liblz4-dev liblzf-dev libzstd-dev libblosc-dev"
 for purpose in "$@"; do
     case $purpose in
     build) ;;
     demo) wanted="$wanted curl jq" ;;
     test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-numpy python3-scipy
-                  python3-h5py python3-skimage python3-pil python3-jsonschema" ;;
+                  python3-h5py python3-skimage python3-pil python3-jsonschema python3-tifffile
+                  hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle" ;;
     dist) wanted="$wanted patchelf" ;;
     lint) wanted="$wanted libcmocka-dev clang-format clang-tidy shellcheck python3-venv" ;;
     *) echo "setup: unknown purpose $purpose" >&2 && exit 2 ;;

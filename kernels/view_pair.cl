@@ -1,4 +1,5 @@
-// Which two views share a complex transform, and how they are padded.
+// Which two views share a complex transform.
+#include "padding.cl"
 
 // An odd last view is paired with itself at weight 0; so store the second of a pair first.
 typedef struct {
@@ -14,9 +15,4 @@ inline ViewPair view_pair(uint index, int view_count, global const float *weight
                      weights ? (float2)(weights[first], weights[second]) : (float2)1};
     pair.weights.y = second > first ? pair.weights.y : 0;
     return pair;
-}
-
-// The data come first; the padding repeats the right edge and then, wrapping round, the left.
-inline int padded_column(int x, int width, int length) {
-    return x < length - (length - width) / 2 ? min(x, width - 1) : 0;
 }

@@ -7,6 +7,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -55,6 +56,15 @@ static sigset_t block_stop_signals(void) {
     return signals;
 }
 
+// Not /tmp, which is often in memory.
+static const char *scratch_folder(const Settings *settings) {
+    const char *usual = getenv("TMPDIR");
+    if (strcmp(settings->scratch_dir.text, "auto") != 0) {
+        return settings->scratch_dir.text;
+    }
+    return usual && usual[0] ? usual : "/var/tmp";
+}
+
 static bool serve(const Settings *settings, const char *token, Error *error) {
     const sigset_t stop_signals = block_stop_signals();
     Listener listener;
@@ -65,6 +75,7 @@ static bool serve(const Settings *settings, const char *token, Error *error) {
         .device = {settings->device.text, settings->device_memory, settings->kernels,
                    settings->fft},
         .roots = &settings->roots,
+        .scratch_folder = scratch_folder(settings),
         .host_memory = settings->host_memory,
         .longest_queue = settings->max_queue,
         .longest_history = settings->max_history,

@@ -32,6 +32,8 @@ static const Setting SETTINGS[] = {
      "As 512M or 8G; auto is 85 % of a GPU's memory, or 40 % of the machine's for a CPU."},
     {"host-memory", BYTES_OR_AUTO, AT(host_memory), "SIZE", "auto",
      "For arrays and cached files that the device cannot hold; auto is a third."},
+    {"scratch-dir", TEXT, AT(scratch_dir), "DIR", "auto",
+     "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
      "Demand the bearer token that this file holds."},
     {"fft", CHOICE, AT(fft), "auto|clfft|vkfft", "auto",

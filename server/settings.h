@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 typedef struct {
-    Path listen, device, token_file;
+    Path listen, device, token_file, scratch_dir;
     DataRoots roots;
     int64_t device_memory, host_memory; // 0 for automatic
     int kernels, fft, sync_outputs;     // indices among their choices

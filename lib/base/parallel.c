@@ -6,7 +6,8 @@
 #include <pthread.h>
 
 // More threads than this do not read a cached file or copy memory any faster.
-#define MOST_THREADS 8
+#define MOST_COPYING 8
+#define MOST_THREADS 32
 
 typedef struct {
     ParallelPart run;
@@ -23,12 +24,11 @@ static void *run_part(void *argument) {
     return NULL;
 }
 
-bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error) {
-    int64_t wanted = count / max64(grain, 1);
+static bool share(int64_t count, int64_t wanted, ParallelPart part, void *context, Error *error) {
     if (wanted < 2) {
         return part(context, 0, count, error);
     }
-    int64_t threads = min64(wanted, min64(system_cpu_count(), MOST_THREADS));
+    int64_t threads = min64(wanted, system_cpu_count());
     Part parts[MOST_THREADS];
     for (int64_t i = threads - 1; i >= 0; i--) {
         parts[i] = (Part){.run = part,
@@ -52,4 +52,13 @@ bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context
         }
     }
     return ok;
+}
+
+bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error) {
+    return share(count, min64(count / max64(grain, 1), MOST_COPYING), part, context, error);
+}
+
+bool parallel_compute(int64_t count, int64_t grain, ParallelPart part, void *context,
+                      Error *error) {
+    return share(count, min64(count / max64(grain, 1), MOST_THREADS), part, context, error);
 }

@@ -1,5 +1,6 @@
 #include "lib/device/fft.h"
 
+#include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/device/fft_library.h"
 
@@ -21,6 +22,16 @@ static const FftLibrary *library_of(const Device *device) {
 
 const char *fft_library_name(const Device *device) {
     return library_of(device)->name;
+}
+
+FftShape fft_usual_shape(const Device *device, int64_t length, int64_t least_batch) {
+    const int64_t bytes =
+        min64(device->info.is_gpu ? 16 * MIB : MIB, power_of_two_above(device->budget.limit / 32));
+    return (FftShape){length, max64(bytes / fft_bytes((FftShape){length, 1}), least_batch)};
+}
+
+int64_t fft_bytes(FftShape shape) {
+    return shape.length * shape.batch * (int64_t)sizeof(cl_float2);
 }
 
 static void release_from(const Device *device, FftPlan **link) {

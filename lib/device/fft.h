@@ -10,6 +10,10 @@ typedef struct {
     int64_t length, batch;
 } FftShape;
 
+// One batch size for each length, whatever the job, so that one plan serves. It is small enough
+// to stay in the device's cache through several passes, unless `least_batch` is not.
+FftShape fft_usual_shape(const Device *device, int64_t length, int64_t least_batch);
+int64_t fft_bytes(FftShape shape);
 bool fft_transform(const Buffer *buffer, FftShape shape, bool inverse, Error *error);
 const char *fft_library_name(const Device *device);
 void fft_release_plans(Device *device);

@@ -4,6 +4,12 @@ Tensor tensor_dense(Buffer *buffer, DType dtype, Shape shape) {
     return (Tensor){dtype, layout_dense(&shape), buffer, NULL};
 }
 
+bool tensor_new(Tensor *tensor, Device *device, DType dtype, Shape shape, Error *error) {
+    *tensor = tensor_dense(buffer_new(device, shape_count(&shape) * dtype_size(dtype), error),
+                           dtype, shape);
+    return tensor->buffer != NULL;
+}
+
 Tensor tensor_box(const Tensor *tensor, const Box *box) {
     Tensor part = *tensor;
     part.layout = layout_box(&tensor->layout, box);

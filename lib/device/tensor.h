@@ -13,6 +13,8 @@ typedef struct {
 } Tensor;
 
 Tensor tensor_dense(Buffer *buffer, DType dtype, Shape shape);
+// The same over a new buffer, which the caller frees; that is NULL after a failure.
+bool tensor_new(Tensor *tensor, Device *device, DType dtype, Shape shape, Error *error);
 Tensor tensor_box(const Tensor *tensor, const Box *box);
 Tensor tensor_narrow(const Tensor *tensor, int axis, Range range);
 Tensor tensor_swap_axes(const Tensor *tensor, int a, int b);

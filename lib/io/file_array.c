@@ -1,119 +1,121 @@
+// Reading a FileArray. Files are read forwards and in their own order of axes; memory does the
+// rest.
+
 #include "lib/io/file_array.h"
 
 #include "lib/base/layout.h"
 #include "lib/base/system.h"
-#include "lib/io/hdf5_dataset.h"
-#include "lib/io/npy.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-static bool open_npy(FileArray *file, char bytes[NPY_LONGEST_HEADER], const char *dataset,
-                     Error *error) {
-    if (dataset) {
-        return FAIL(error, ERROR_NO_SUCH_DATASET,
-                    "%s is a .npy file, which has no datasets. Leave \"dataset\" out.",
-                    file->path.text);
-    }
-    int64_t length = 0;
-    NpyHeader header;
-    if (!npy_header_length(bytes, &length, error) ||
-        !read_exactly(&file->raw, bytes, length, 0, error) ||
-        !npy_header_parse(bytes, length, &header, error)) {
-        // The request is well formed, whatever the file is.
-        return FAIL(error, error->code == ERROR_MALFORMED_NPY ? ERROR_UNREADABLE_FILE : error->code,
-                    "%s: %s", file->path.text, error->message);
-    }
-    file->dtype = header.dtype;
-    file->shape = header.shape;
-    file->fortran_order = header.fortran_order;
-    file->raw.offset = length;
-    file->raw.stored = header.stored;
-    file->raw.shape = header.fortran_order ? shape_reversed(&header.shape) : header.shape;
-    int64_t wanted = length + shape_count(&header.shape) * header.stored.size;
-    return read_exactly(&file->raw, bytes, 1, wanted - 1, error);
+static void note_in_view(FileArray *file, int64_t value) {
+    file->view = (file->view + (uint64_t)value + 1) * 0x9e3779b97f4a7c15;
+    file->view ^= file->view >> 29;
 }
 
-static bool open_by_content(FileArray *file, const DataRoots *roots, const char *dataset,
-                            Error *error) {
-    file->raw.descriptor = open(file->path.text, O_RDONLY | O_CLOEXEC);
-    if (file->raw.descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", file->path.text);
+bool file_array_pick_frames(FileArray *file, const int64_t *frames, int64_t count, Error *error) {
+    if (!(file->frames = allocate(count, sizeof *frames, error))) {
+        return false;
     }
-    char bytes[NPY_LONGEST_HEADER];
-    if (pread(file->raw.descriptor, bytes, NPY_PREFIX_BYTES, 0) == NPY_PREFIX_BYTES &&
-        npy_has_magic(bytes)) {
-        return open_npy(file, bytes, dataset, error);
+    for (int64_t i = 0; i < count; i++) {
+        file->frames[i] = frames[i];
+        note_in_view(file, frames[i]);
     }
-    close(file->raw.descriptor);
-    file->raw.descriptor = -1;
-    return hdf5_dataset_open(file, roots, dataset, error);
+    file->shape.dims[0] = count;
+    return true;
 }
 
-FileArray *file_array_open(const DataRoots *roots, const char *path, const char *dataset,
-                           Error *error) {
-    FileArray *file = allocate(1, sizeof *file, error);
-    if (!file) {
-        return NULL;
-    }
-    file->raw = (RawArray){.path = file->path.text, .descriptor = -1};
-    if (!path_resolve_file(roots, path, &file->path, error) ||
-        !stamps_add(&file->stamps, file->path.text, error) ||
-        !open_by_content(file, roots, dataset, error)) {
-        file_array_close(file);
-        return NULL;
-    }
-    return file;
+void file_array_swap_leading_axes(FileArray *file) {
+    const int64_t length = file->shape.dims[0];
+    const int axis = file->axes[0];
+    file->shape.dims[0] = file->shape.dims[1];
+    file->axes[0] = file->axes[1];
+    file->shape.dims[1] = length;
+    file->axes[1] = axis;
+    note_in_view(file, -2);
 }
 
-void file_array_close(FileArray *file) {
-    if (!file) {
-        return;
-    }
-    if (file->raw.descriptor >= 0) {
-        close(file->raw.descriptor);
-    }
-    hdf5_dataset_close(file->hdf5);
-    stamps_clear(&file->stamps);
-    free(file);
+bool file_array_read_raw(const FileArray *file, const Box *box, void *dense, Error *error) {
+    return raw_array_read(&file->raw, box, dense, error);
 }
 
-const char *file_array_format(const FileArray *file) {
-    return file->hdf5 ? "hdf5" : "npy";
-}
-
-static bool read_as_stored(const FileArray *file, const Box *box, void *dense, Error *error) {
-    return file->raw.descriptor >= 0 ? raw_array_read(&file->raw, box, dense, error)
-                                     : hdf5_dataset_read(file, box, dense, error);
-}
-
-bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error) {
-    // Files are read forwards and in their own order of axes; memory does the rest.
+static bool read_arranged(const FileArray *file, const Box *box, void *dense, Error *error) {
     Box stored = {.ndim = box->ndim};
     Box turn = {.ndim = box->ndim};
-    bool rearranged = file->fortran_order;
+    bool rearranged = false;
     for (int axis = 0; axis < box->ndim; axis++) {
         Range range = box->ranges[axis];
         turn.ranges[axis] =
             range.step < 0 ? (Range){range.count - 1, -1, range.count} : range_of(0, range.count);
-        stored.ranges[file->fortran_order ? box->ndim - 1 - axis : axis] =
-            range_narrow(range, turn.ranges[axis]);
-        rearranged = rearranged || range.step < 0;
+        stored.ranges[file->axes[axis]] = range_narrow(range, turn.ranges[axis]);
+        rearranged = rearranged || range.step < 0 || file->axes[axis] != axis;
     }
     if (!rearranged) {
-        return read_as_stored(file, box, dense, error);
+        return file->read(file, box, dense, error);
     }
     void *as_stored = allocate_pages(box_count(box) * dtype_size(file->dtype), error);
-    bool ok = as_stored && read_as_stored(file, &stored, as_stored, error);
+    bool ok = as_stored && file->read(file, &stored, as_stored, error);
     if (ok) {
-        Shape shape = box_shape(&stored);
-        Layout layout = layout_dense(&shape);
-        layout = file->fortran_order ? layout_reversed(&layout) : layout;
+        const Shape shape = box_shape(&stored);
+        const Layout as_read = layout_dense(&shape);
+        Layout layout = {.shape = box_shape(box)};
+        for (int axis = 0; axis < box->ndim; axis++) {
+            layout.strides[axis] = as_read.strides[file->axes[axis]];
+        }
         layout = layout_box(&layout, &turn);
         layout_gather(dense, as_stored, &layout, dtype_size(file->dtype));
     }
     free(as_stored);
     return ok;
+}
+
+// The longest run of evenly spaced frames at the start of `picks`.
+static Range leading_run(const int64_t *frames, Range picks) {
+    Range run = range_of(frames[picks.start], 1);
+    const int64_t step = picks.count > 1 ? frames[picks.start + picks.step] - run.start : 0;
+    while (step != 0 && run.count < picks.count &&
+           frames[picks.start + run.count * picks.step] == run.start + run.count * step) {
+        run.step = step;
+        run.count++;
+    }
+    return run;
+}
+
+bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error) {
+    Box part = *box;
+    if (box_count(box) == 0) {
+        return true;
+    }
+    if (file->unpacked && box_locate(&file->unpacked_box, box, &part)) {
+        return file_array_read(file->unpacked, &part, dense, error);
+    }
+    if (!file->frames) {
+        return read_arranged(file, box, dense, error);
+    }
+    part = *box;
+    const Range picks = box->ranges[0];
+    const int64_t frame_bytes = box_count(box) / picks.count * dtype_size(file->dtype);
+    for (int64_t done = 0; done < picks.count; done += part.ranges[0].count) {
+        part.ranges[0] =
+            leading_run(file->frames, range_narrow(picks, range_of(done, picks.count - done)));
+        if (!read_arranged(file, &part, (char *)dense + done * frame_bytes, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+double *file_array_read_numbers(const FileArray *file, Error *error) {
+    const Box all = box_all(&file->shape);
+    const int64_t count = box_count(&all);
+    void *elements = allocate(count, dtype_size(file->dtype), error);
+    double *numbers = elements && file_array_read(file, &all, elements, error)
+                          ? allocate(count, sizeof *numbers, error)
+                          : NULL;
+    for (int64_t i = 0; numbers && i < count; i++) {
+        numbers[i] = dtype_value(file->dtype, elements, i);
+    }
+    free(elements);
+    return numbers;
 }

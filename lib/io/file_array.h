@@ -9,26 +9,57 @@
 
 #define LONGEST_DATASET_NAME 1024
 
-typedef struct Hdf5Dataset Hdf5Dataset;
+typedef struct FileArray FileArray;
 
-typedef struct {
+// Reads a box of the array as it is stored. The steps are positive.
+typedef bool (*StoredReader)(const FileArray *file, const Box *box, void *dense, Error *error);
+
+struct FileArray {
     Path path;
-    char dataset[LONGEST_DATASET_NAME]; // empty but for HDF5
-    char units[64];                     // its attribute of that name, or empty
+    const char *format;                 // "hdf5", "npy", "tiff" or "text"
+    char dataset[LONGEST_DATASET_NAME]; // of an HDF5 file, or a table's column; else empty
+    char units[64];                     // as the file names them, or empty
     DType dtype;
     Shape shape;
-    Stamps stamps;
-    double unwritten; // the share of it that was never written, and reads as a fill value
+    Stamps stamps;     // none for a scratch array
+    double unwritten;  // the share of it that was never written, and reads as a fill value
+    char caution[400]; // a sentence, if something else about it looks wrong
+    Shape grain;       // along the stored axes, what is compressed together; no axes if nothing is
 
-    bool fortran_order; // then raw.shape is the reverse of shape
-    RawArray raw;       // its descriptor is negative where only HDF5 can read the data
-    Hdf5Dataset *hdf5;
-} FileArray;
+    // How it differs from the array as stored.
+    int axes[MAX_DIMS]; // the stored axis behind each of its own
+    int64_t *frames;    // likewise for the indices along its first axis, or NULL
+    uint64_t view;      // a digest of both, or 0 if they are as opened
 
-// `dataset` may be NULL where only one can be meant. The format is told from the content.
+    StoredReader read;
+    RawArray raw; // its type is always set; its descriptor only where pread can do the reading
+    struct Hdf5Dataset *hdf5;
+    struct TiffSeries *tiff;
+    float *table;
+    FileArray *unpacked; // an uncompressed copy of `unpacked_box`, or NULL
+    Box unpacked_box;
+};
+
+// `dataset` may be NULL where only one can be meant. The format is told from the content; a folder
+// or a pattern stands for TIFF files.
 FileArray *file_array_open(const DataRoots *roots, const char *path, const char *dataset,
                            Error *error);
+// An uninitialised array in a nameless file, to be filled through `raw`.
+FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error);
 void file_array_close(FileArray *file);
-const char *file_array_format(const FileArray *file);
+
+// Leaves only these indices along the first axis. At most once, and before any reading.
+bool file_array_pick_frames(FileArray *file, const int64_t *frames, int64_t count, Error *error);
+// Swaps the first two axes, before any frames are picked.
+void file_array_swap_leading_axes(FileArray *file);
+
 // Reads a box into `dense`, in C order and in the array's dtype.
 bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error);
+// What a job reports for reading so many elements: nothing, if they are its own scratch.
+static inline int64_t file_array_stored_bytes(const FileArray *file, int64_t count) {
+    return file->stamps.count > 0 ? count * file->raw.stored.size : 0;
+}
+// All of a short array as numbers; free() them.
+double *file_array_read_numbers(const FileArray *file, Error *error);
+// The StoredReader of an array whose `raw` has a descriptor.
+bool file_array_read_raw(const FileArray *file, const Box *box, void *dense, Error *error);

@@ -37,27 +37,30 @@ hid_t hdf5_lockless_access(void) {
 hid_t hdf5_dataset_access(void) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_efile_prefix(access, "${ORIGIN}");
+    // With a cache, it would fetch a whole chunk for each few rows that a slab wants of it.
+    H5Pset_chunk_cache(access, 0, 0, 1);
     return access;
 }
 
-void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size) {
+static bool read_whole(hid_t holder, hid_t type, void *value) {
+    return (H5Iget_type(holder) == H5I_ATTR
+                ? H5Aread(holder, type, value)
+                : H5Dread(holder, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value)) >= 0;
+}
+
+// From an attribute or a dataset. Closes `type` and `space`.
+static void read_text(hid_t holder, hid_t type, hid_t space, char *text, size_t size) {
     text[0] = '\0';
-    if (H5Aexists(object, name) <= 0) {
-        return;
-    }
-    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-    hid_t type = H5Aget_type(attribute);
-    hid_t space = H5Aget_space(attribute);
     if (H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1) {
         char *value = NULL;
         if (H5Tis_variable_str(type) > 0) {
-            if (H5Aread(attribute, type, &value) >= 0 && value) {
+            if (read_whole(holder, type, &value) && value) {
                 snprintf(text, size, "%s", value);
             }
             H5free_memory(value);
         } else {
             value = calloc(H5Tget_size(type) + 1, 1);
-            if (value && H5Aread(attribute, type, value) >= 0) {
+            if (value && read_whole(holder, type, value)) {
                 snprintf(text, size, "%s", value);
             }
             free(value);
@@ -68,7 +71,19 @@ void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size
     }
     hdf5_close(space);
     hdf5_close(type);
-    hdf5_close(attribute);
+}
+
+void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size) {
+    text[0] = '\0';
+    if (H5Aexists(object, name) > 0) {
+        hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+        read_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute), text, size);
+        hdf5_close(attribute);
+    }
+}
+
+void hdf5_text_dataset(hid_t dataset, char *text, size_t size) {
+    read_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset), text, size);
 }
 
 static hid_t real_type_of(StoredType stored) {

@@ -6,6 +6,10 @@
 
 #include <hdf5.h>
 
+#ifndef H5_HAVE_THREADSAFE
+#error "tomod calls HDF5 from several threads, and needs a thread-safe build such as Debian's"
+#endif
+
 // Stops HDF5 from printing errors. The setting is per thread, so every entry point calls this.
 void hdf5_quiet(void);
 // The innermost cause of the last failed call. Any further call to HDF5 clears it.
@@ -20,6 +24,7 @@ hid_t hdf5_dataset_access(void);
 
 // Reads a string attribute; leaves `text` empty where there is none.
 void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size);
+void hdf5_text_dataset(hid_t dataset, char *text, size_t size);
 // The type to read a dataset as, and its description. Negative if it does not hold numbers.
 hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored);
 hid_t hdf5_type_of(StoredType stored);

@@ -5,14 +5,15 @@
 
 #include <hdf5.h>
 
-struct Hdf5Dataset {
+typedef struct Hdf5Dataset {
     hid_t file, dataset, memory_type;
-    Path holder; // the file that the dataset is really in
-};
+    Path holder;                  // the file that the dataset is really in
+    struct VirtualBlocks *blocks; // see hdf5_virtual.h
+} Hdf5Dataset;
 
+// False only for a file that is surely something else.
+bool hdf5_may_be(const char *path);
 // Fills `file`, whose path is set. With a NULL name it picks the one dataset that can be meant.
 bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name, Error *error);
 void hdf5_dataset_close(Hdf5Dataset *hdf5);
-// Reads a box with positive steps through the library.
-bool hdf5_dataset_read(const FileArray *file, const Box *box, void *dense, Error *error);
 bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error);

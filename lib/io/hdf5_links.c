@@ -1,7 +1,7 @@
 #include "lib/io/hdf5_links.h"
 
-#include "lib/io/file_array.h"
 #include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_filters.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +26,7 @@ static bool check_no_writer(const char *path, Error *error) {
 
 hid_t hdf5_open_file(const char *path, Error *error) {
     hdf5_quiet();
+    hdf5_lend_codecs();
     if (!check_no_writer(path, error)) {
         return H5I_INVALID_HID;
     }
@@ -38,8 +39,7 @@ hid_t hdf5_open_file(const char *path, Error *error) {
                       "%s is damaged, cut short or still being written (HDF5: %s).", path,
                       cause.text);
         } else {
-            error_set(error, ERROR_UNREADABLE_FILE, "", "%s is neither an HDF5 nor a .npy file.",
-                      path);
+            error_set(error, ERROR_UNREADABLE_FILE, "", "%s is not an HDF5 file.", path);
         }
     }
     hdf5_close(access);
@@ -166,12 +166,13 @@ static bool check_source_extent(hid_t creation, size_t index, hid_t source, cons
                         name, hdf5_file_of(source).text);
 }
 
-static bool admit_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
-                                 size_t index, int depth, Error *error) {
+bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
+                              size_t index, Path *real, char dataset[LONGEST_DATASET_NAME],
+                              Error *error) {
     Path name = {""};
-    char dataset[LONGEST_DATASET_NAME] = "";
+    dataset[0] = '\0';
     H5Pget_virtual_filename(creation, index, name.text, sizeof name.text);
-    H5Pget_virtual_dsetname(creation, index, dataset, sizeof dataset);
+    H5Pget_virtual_dsetname(creation, index, dataset, LONGEST_DATASET_NAME);
     if (strstr(name.text, "%b") || strstr(dataset, "%b")) {
         return FAIL(
             error, ERROR_UNREADABLE_FILE,
@@ -179,9 +180,16 @@ static bool admit_virtual_source(const Hdf5Trail *trail, const Path *parent, hid
             "cannot be told. Map each source by name.",
             parent->text, name.text);
     }
-    Path real = *parent;
-    if (strcmp(name.text, ".") != 0 &&
-        !admit_reference(trail, parent->text, name.text, &real, error)) {
+    *real = *parent;
+    return strcmp(name.text, ".") == 0 ||
+           admit_reference(trail, parent->text, name.text, real, error);
+}
+
+static bool admit_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
+                                 size_t index, int depth, Error *error) {
+    Path real;
+    char dataset[LONGEST_DATASET_NAME];
+    if (!hdf5_find_virtual_source(trail, parent, creation, index, &real, dataset, error)) {
         return false;
     }
     hid_t file = hdf5_open_file(real.text, error);

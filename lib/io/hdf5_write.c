@@ -29,17 +29,36 @@ static bool set_attribute(hid_t file, const char *object, const char *name, cons
     return ok;
 }
 
-// Allocated now and never filled. Closes `type`.
-static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shape *shape) {
+static bool set_numbers(hid_t dataset, const char *name, const double *values, hsize_t count) {
+    hid_t space = H5Screate_simple(1, &count, NULL);
+    hid_t attribute = H5Acreate2(dataset, name, H5T_IEEE_F64LE, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool ok = H5Awrite(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    hdf5_close(attribute);
+    hdf5_close(space);
+    return ok;
+}
+
+// In compressed chunks of `strip_rows`, or if that is 0 allocated now and never filled.
+// Closes `type`.
+static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shape *shape,
+                            int64_t strip_rows) {
     hsize_t dims[MAX_DIMS];
+    hsize_t chunk[MAX_DIMS];
     for (int axis = 0; axis < shape->ndim; axis++) {
         dims[axis] = (hsize_t)shape->dims[axis];
+        chunk[axis] = axis == shape->ndim - 1   ? dims[axis]
+                      : axis == shape->ndim - 2 ? (hsize_t)strip_rows
+                                                : 1;
     }
     hid_t space = H5Screate_simple(shape->ndim, dims, NULL);
     hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, true);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (H5Tget_class(type) != H5T_STRING) {
+    if (strip_rows > 0) {
+        H5Pset_chunk(creation, shape->ndim, chunk);
+        H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, 1);
+    } else if (H5Tget_class(type) != H5T_STRING) {
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     }
@@ -52,7 +71,7 @@ static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shap
 }
 
 static bool write_small(hid_t file, const char *name, hid_t type, Shape shape, const void *values) {
-    hid_t dataset = create_dataset(file, name, H5Tcopy(type), &shape);
+    hid_t dataset = create_dataset(file, name, H5Tcopy(type), &shape, 0);
     bool ok = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
     hdf5_close(dataset);
     return ok;
@@ -104,21 +123,14 @@ static bool mark_default_plot(hid_t file, const char *dataset) {
            set_attribute(file, "/entry/data", "signal", path_name(dataset));
 }
 
-static bool create_arrays(hid_t id, OutputFile *file, const OutputContents *contents,
-                          Error *error) {
-    for (int i = 0; i < contents->array_count; i++) {
-        RawArray *array = &file->arrays[i];
-        const char *name = contents->arrays[i].dataset;
-        hid_t dataset = create_dataset(id, name, hdf5_type_of(array->stored), &array->shape);
-        if (dataset < 0) {
-            return FAIL(error, ERROR_INVALID_VALUE,
-                        "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
-                        name);
-        }
-        array->offset = (int64_t)H5Dget_offset(dataset);
-        hdf5_close(dataset);
-    }
-    return true;
+// Fiji's HDF5 reader takes its scale from element_size_um.
+static bool describe_values(hid_t dataset, const OutputContents *contents) {
+    const double voxel[] = {contents->voxel_um, contents->voxel_um, contents->voxel_um};
+    return (!contents->range || set_numbers(dataset, "range", contents->range, 2)) &&
+           (!contents->units ||
+            set_attribute(dataset, ".", contents->range ? "range_units" : "units",
+                          contents->units)) &&
+           (contents->voxel_um == 0 || set_numbers(dataset, "element_size_um", voxel, 3));
 }
 
 static bool cannot_write(const OutputFile *file, Error *error) {
@@ -126,19 +138,92 @@ static bool cannot_write(const OutputFile *file, Error *error) {
                 file->path.text);
 }
 
+typedef struct {
+    const OutputFile *file;
+    hid_t id, first; // the file and its first array
+} Hdf5Output;
+
+static bool create_arrays(Hdf5Output *self, OutputFile *file, const OutputContents *contents,
+                          int64_t strip_rows, Error *error) {
+    for (int i = 0; i < contents->array_count; i++) {
+        RawArray *array = &file->arrays[i];
+        const char *name = contents->arrays[i].dataset;
+        hid_t dataset =
+            create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape, strip_rows);
+        if (dataset < 0) {
+            return FAIL(error, ERROR_INVALID_VALUE,
+                        "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
+                        name);
+        }
+        array->offset = strip_rows ? 0 : (int64_t)H5Dget_offset(dataset);
+        if (i == 0) {
+            self->first = dataset;
+        } else {
+            hdf5_close(dataset);
+        }
+    }
+    return true;
+}
+
+static bool store_chunk(void *state, const Strip *strip, Error *error) {
+    const Hdf5Output *self = state;
+    const Shape *shape = &self->file->arrays[0].shape;
+    hsize_t origin[MAX_DIMS] = {0};
+    int64_t rest = strip->frame;
+    for (int axis = shape->ndim - 3; axis >= 0; axis--) {
+        origin[axis] = (hsize_t)(rest % shape->dims[axis]);
+        rest /= shape->dims[axis];
+    }
+    origin[shape->ndim > 1 ? shape->ndim - 2 : 0] = (hsize_t)strip->row;
+    hdf5_quiet();
+    return H5Dwrite_chunk(self->first, H5P_DEFAULT, 0, origin, (size_t)strip->length,
+                          strip->bytes) >= 0 ||
+           cannot_write(self->file, error);
+}
+
+static bool finish(void *state, Error *error) {
+    Hdf5Output *self = state;
+    const bool closed = self->first < 0 || H5Dclose(self->first) >= 0;
+    const bool ok = (self->id < 0 || H5Fclose(self->id) >= 0) && closed;
+    self->first = self->id = H5I_INVALID_HID;
+    return ok || cannot_write(self->file, error);
+}
+
+static void release(void *state) {
+    Error unused;
+    finish(state, &unused);
+    free(state);
+}
+
 bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error *error) {
+    const OutputArray *first = &contents->arrays[0];
+    Striping striping = {0};
+    Hdf5Output *self = NULL;
+    if ((contents->compressed && first->shape.ndim > 0 && shape_count(&first->shape) > 0 &&
+         !striping_of(first->dtype, &first->shape, &striping, error)) ||
+        !(self = allocate(1, sizeof *self, error))) {
+        return false;
+    }
     hdf5_quiet();
     hid_t access = hdf5_lockless_access();
-    H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
-    hid_t id = H5Fcreate(file->temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    hdf5_close(access);
-    if (id < 0) {
-        return cannot_write(file, error);
+    if (!striping.rows) {
+        H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
     }
-    bool ok = ((write_process(id, contents) &&
+    const hid_t id = H5Fcreate(file->temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hdf5_close(access);
+    *self = (Hdf5Output){file, id, H5I_INVALID_HID};
+    bool ok = ((id >= 0 && write_process(id, contents) &&
                 (!contents->angles_dataset || write_angles(id, contents))) ||
                cannot_write(file, error)) &&
-              create_arrays(id, file, contents, error) &&
-              (mark_default_plot(id, contents->arrays[0].dataset) || cannot_write(file, error));
-    return H5Fclose(id) >= 0 ? ok : cannot_write(file, error);
+              create_arrays(self, file, contents, striping.rows, error) &&
+              ((describe_values(self->first, contents) && mark_default_plot(id, first->dataset)) ||
+               cannot_write(file, error));
+    if (ok && striping.rows) {
+        file->strips = strip_writer_new(striping, STRIPS_AS_CHUNKS,
+                                        (StripTarget){self, store_chunk, finish, release}, error);
+        return file->strips != NULL;
+    }
+    ok = ok && finish(self, error);
+    release(self);
+    return ok;
 }

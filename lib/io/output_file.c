@@ -1,7 +1,11 @@
 #include "lib/io/output_file.h"
 
+#include "lib/base/numbers.h"
+#include "lib/io/disk_space.h"
 #include "lib/io/hdf5_write.h"
 #include "lib/io/npy.h"
+#include "lib/io/output_folder.h"
+#include "lib/io/tiff_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,35 +14,50 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 bool output_format(const char *path, FileFormat *format, Error *error) {
-    *format = text_ends_with(path, ".npy") ? FORMAT_NPY : FORMAT_HDF5;
-    return *format == FORMAT_NPY || text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5") ||
-           text_ends_with(path, ".nxs") ||
-           FAIL(error, ERROR_INVALID_VALUE,
-                "The ending of \"%.300s\" names no format that tomod writes. Use .h5, .hdf5, .nxs "
-                "or .npy.",
+    static const struct {
+        const char *ending;
+        FileFormat format;
+    } ENDINGS[] = {{".h5", FORMAT_HDF5},     {".hdf5", FORMAT_HDF5}, {".nxs", FORMAT_HDF5},
+                   {".npy", FORMAT_NPY},     {".tif", FORMAT_TIFF},  {".tiff", FORMAT_TIFF},
+                   {"/", FORMAT_TIFF_FOLDER}};
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++) {
+        if (text_ends_with(path, ENDINGS[i].ending)) {
+            *format = ENDINGS[i].format;
+            return true;
+        }
+    }
+    return FAIL(error, ERROR_INVALID_VALUE,
+                "The ending of \"%.300s\" names no format that tomod writes. Use .h5, .hdf5, .nxs, "
+                ".npy, .tif, .tiff, or / for a folder of TIFFs.",
                 path);
 }
 
-static bool refuse_to_overwrite(const Path *path, Error *error) {
+bool output_is_sequential(FileFormat format, bool compressed) {
+    return compressed || format == FORMAT_TIFF || format == FORMAT_TIFF_FOLDER;
+}
+
+bool output_refuse_to_overwrite(const Path *path, Error *error) {
     return FAIL(error, ERROR_WOULD_OVERWRITE,
                 "%s exists. Choose another name, or add \"overwrite\": true to the output.",
                 path->text);
 }
 
-bool output_file_check(const Path *path, bool overwrite, Error *error) {
+bool output_file_check(const OutputPlace *place, Error *error) {
+    const Path *path = &place->path;
+    const bool is_folder = place->format == FORMAT_TIFF_FOLDER;
     struct stat status;
     if (lstat(path->text, &status) != 0) {
         return errno == ENOENT || FAIL_ERRNO(error, errno, "Cannot write %s", path->text);
     }
-    if (!S_ISREG(status.st_mode)) {
-        return FAIL(error, ERROR_WOULD_OVERWRITE,
-                    "%s exists and is not a regular file. Choose another name.", path->text);
+    if (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
+        return FAIL(error, ERROR_WOULD_OVERWRITE, "%s exists and is not a %s. Choose another name.",
+                    path->text, is_folder ? "folder" : "regular file");
     }
-    return overwrite || refuse_to_overwrite(path, error);
+    return is_folder ? output_folder_check(path, place->overwrite, error)
+                     : place->overwrite || output_refuse_to_overwrite(path, error);
 }
 
 static bool make_folders(Path folder, Error *error) {
@@ -67,44 +86,15 @@ static bool create_temporary(OutputFile *file, Error *error) {
     }
     Path temporary = path_folder(file->path.text);
     text_append(temporary.text, sizeof temporary.text, "/.tomod-%016" PRIx64 ".partial", random);
-    file->descriptor = open(temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->format != FORMAT_TIFF_FOLDER) {
+        file->descriptor = open(temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } else if (mkdir(temporary.text, 0777) == 0) {
+        file->descriptor = open(temporary.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    }
     if (file->descriptor < 0) {
         return FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
     }
     file->temporary = temporary;
-    return true;
-}
-
-static int64_t array_bytes(const RawArray *array) {
-    return shape_count(&array->shape) * array->stored.size;
-}
-
-// Asked first, because a reservation that fails has filled the disk for a moment.
-static bool check_space(const OutputFile *file, int count, Error *error) {
-    int64_t bytes = 0;
-    for (int i = 0; i < count; i++) {
-        bytes += array_bytes(&file->arrays[i]);
-    }
-    struct statvfs disk;
-    if (fstatvfs(file->descriptor, &disk) != 0 || disk.f_blocks == 0) {
-        return true;
-    }
-    int64_t available = (int64_t)(disk.f_bavail * disk.f_frsize);
-    return bytes <= available ||
-           FAIL(error, ERROR_DISK_FULL, "%s needs %s, and its disk has %s free.", file->path.text,
-                format_bytes(bytes).text, format_bytes(available).text);
-}
-
-static bool reserve_space(const OutputFile *file, int count, Error *error) {
-    for (int i = 0; i < count; i++) {
-        const RawArray *array = &file->arrays[i];
-        if (array_bytes(array) > 0 &&
-            fallocate(file->descriptor, 0, array->offset, array_bytes(array)) != 0 &&
-            errno != EOPNOTSUPP) {
-            return FAIL_ERRNO(error, errno, "Cannot reserve %s for %s",
-                              format_bytes(array_bytes(array)).text, file->path.text);
-        }
-    }
     return true;
 }
 
@@ -114,28 +104,44 @@ static bool write_npy_header(RawArray *array, DType dtype, Error *error) {
     return write_exactly(array, header, array->offset, 0, error);
 }
 
-bool output_file_create(OutputFile *file, const Path *path, bool overwrite,
-                        const OutputContents *contents, Error *error) {
-    *file = (OutputFile){.path = *path, .overwrite = overwrite};
-    FileFormat format = FORMAT_HDF5;
-    if (!output_format(path->text, &format, error) || !output_file_check(path, overwrite, error) ||
-        !make_folders(path_folder(path->text), error) || !create_temporary(file, error)) {
+static bool write_skeleton(OutputFile *file, const OutputContents *contents, Error *error) {
+    switch (file->format) {
+    case FORMAT_HDF5:
+        return hdf5_write_skeleton(file, contents, error);
+    case FORMAT_NPY:
+        return write_npy_header(&file->arrays[0], contents->arrays[0].dtype, error);
+    default:
+        return tiff_write_begin(file, contents, error);
+    }
+}
+
+bool output_file_create(OutputFile *file, const OutputPlace *place, const OutputContents *contents,
+                        Error *error) {
+    *file = (OutputFile){place->path, .format = place->format, .overwrite = place->overwrite,
+                         .descriptor = -1};
+    if (!output_file_check(place, error) || !make_folders(path_folder(file->path.text), error) ||
+        !create_temporary(file, error)) {
         return false;
     }
+    int64_t bytes = 0;
     for (int i = 0; i < contents->array_count; i++) {
         const OutputArray *array = &contents->arrays[i];
-        file->arrays[i] = (RawArray){
-            .path = file->path.text,
-            .descriptor = file->descriptor,
-            .stored = {dtype_kind(array->dtype), (int)dtype_size(array->dtype), false},
-            .shape = array->shape,
-        };
+        file->arrays[i] = (RawArray){file->path.text, file->descriptor, 0,
+                                     stored_type_of(array->dtype), array->shape};
+        bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
-    return check_space(file, contents->array_count, error) &&
-           (format == FORMAT_NPY
-                ? write_npy_header(&file->arrays[0], contents->arrays[0].dtype, error)
-                : hdf5_write_skeleton(file, contents, error)) &&
-           reserve_space(file, contents->array_count, error);
+    bool ok = (contents->compressed ||
+               disk_check_space(file->descriptor, file->path.text, bytes, error)) &&
+              write_skeleton(file, contents, error);
+    for (int i = 0; ok && !file->strips && i < contents->array_count; i++) {
+        ok = disk_reserve(&file->arrays[i], error);
+    }
+    return ok;
+}
+
+bool descriptor_was_written(int descriptor) {
+    const int duplicate = dup(descriptor);
+    return duplicate < 0 || close(duplicate) == 0;
 }
 
 static int rename_unless_taken(const char *from, const char *to) {
@@ -154,15 +160,16 @@ static int rename_unless_taken(const char *from, const char *to) {
 }
 
 bool output_file_commit(OutputFile *file, bool durable, Error *error) {
+    if (file->format == FORMAT_TIFF_FOLDER) {
+        return output_folder_commit(file, durable, error);
+    }
     bool replaces = file->overwrite && access(file->path.text, F_OK) == 0;
-    // Network file systems report a failed write only now, at a sync or any close.
-    int duplicate = dup(file->descriptor);
-    if ((duplicate >= 0 && close(duplicate) != 0) ||
+    if (!descriptor_was_written(file->descriptor) ||
         ((durable || replaces) && fdatasync(file->descriptor) != 0)) {
         return FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
     }
     if ((file->overwrite ? rename : rename_unless_taken)(file->temporary.text, file->path.text)) {
-        return errno == EEXIST ? refuse_to_overwrite(&file->path, error)
+        return errno == EEXIST ? output_refuse_to_overwrite(&file->path, error)
                                : FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
     }
     close(file->descriptor);
@@ -171,9 +178,16 @@ bool output_file_commit(OutputFile *file, bool durable, Error *error) {
 }
 
 void output_file_close(OutputFile *file) {
-    if (file->temporary.text[0]) {
-        unlink(file->temporary.text);
-        close(file->descriptor);
-        file->temporary.text[0] = '\0';
+    strip_writer_free(file->strips);
+    file->strips = NULL;
+    if (!file->temporary.text[0]) {
+        return;
     }
+    if (file->format == FORMAT_TIFF_FOLDER) {
+        output_folder_remove(&file->temporary); // after a commit, the one that it replaced
+    } else {
+        unlink(file->temporary.text);
+    }
+    close(file->descriptor);
+    file->temporary.text[0] = '\0';
 }

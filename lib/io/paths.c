@@ -86,8 +86,8 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
     struct stat status;
     if (stat(real->text, &status) == 0) {
         return S_ISREG(status.st_mode) ||
-               FAIL(error, ERROR_UNREADABLE_FILE, "\"%.300s\" is %s; name an HDF5 or .npy file.",
-                    given, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+               FAIL(error, ERROR_UNREADABLE_FILE, "\"%.300s\" is %s; name a file.", given,
+                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
     }
     if (errno == ENOENT && given[0] != '/') {
         return FAIL(error, ERROR_NO_SUCH_FILE,

@@ -1,75 +1,60 @@
 #include "lib/io/scan_layout.h"
 
 #include "lib/io/hdf5_common.h"
-#include "lib/io/hdf5_contents.h"
 #include "lib/io/hdf5_dataset.h"
-#include "lib/io/hdf5_links.h"
+#include "lib/io/nexus.h"
 
-#include <stdio.h>
 #include <string.h>
 
-static bool find_sibling(const FileArray *projections, const Hdf5Trail *trail, const char *name,
+static bool find_sibling(const FileArray *frames, const Hdf5Trail *trail, const char *name,
                          char found[LONGEST_DATASET_NAME]) {
-    const char *dataset = projections->dataset;
-    snprintf(found, LONGEST_DATASET_NAME, "%.*s%s", (int)(path_name(dataset) - dataset), dataset,
-             name);
-    if (!hdf5_has_link(trail, projections->hdf5->file, found)) {
-        found[0] = '\0';
+    const DatasetName sibling = dataset_beside(frames->dataset, name);
+    if (hdf5_has_link(trail, frames->hdf5->file, sibling.text)) {
+        memcpy(found, sibling.text, sizeof sibling.text);
     }
     return found[0];
 }
 
-static void note_image_key(void *context, const Hdf5Entry *entry) {
-    ScanLayout *layout = context;
-    if (strcmp(path_name(entry->name), "image_key") == 0) {
-        layout->has_image_key = true;
-        snprintf(
-            layout->obstacle, sizeof layout->obstacle,
-            "The file marks flats and darks among its frames with %.150s, which tomod does not "
-            "read. Pick the projections with \"select\", and name \"flats\", \"darks\" and "
-            "\"angles\".",
-            entry->name);
-    }
-}
-
-static bool find_data_exchange(const FileArray *projections, const Hdf5Trail *trail,
+static bool find_data_exchange(const FileArray *frames, const Hdf5Trail *trail,
                                ScanLayout *layout) {
-    if (strcmp(path_name(projections->dataset), "data") != 0) {
+    if (strcmp(path_name(frames->dataset), "data") != 0) {
         return false;
     }
-    bool has_flats = find_sibling(projections, trail, "data_white", layout->flats);
-    bool has_darks = find_sibling(projections, trail, "data_dark", layout->darks);
-    bool has_angles = find_sibling(projections, trail, "theta", layout->angles);
-    char axes[64];
-    hdf5_text_attribute(projections->hdf5->dataset, "axes", axes, sizeof axes);
-    if (text_starts_with(axes, "y:theta")) {
-        snprintf(layout->obstacle, sizeof layout->obstacle,
-                 "The file's axes are \"%s\", and a scan must be theta:y:x. Transpose it.", axes);
+    bool has_flats = find_sibling(frames, trail, "data_white", layout->flats);
+    bool has_darks = find_sibling(frames, trail, "data_dark", layout->darks);
+    bool has_angles = find_sibling(frames, trail, "theta", layout->angles) ||
+                      text_starts_with(frames->dataset, "/exchange");
+    if (has_flats) {
+        find_sibling(frames, trail, "theta_white", layout->flat_angles);
     }
-    return has_flats || has_darks || has_angles ||
-           text_starts_with(projections->dataset, "/exchange");
+    return has_flats || has_darks || has_angles;
 }
 
-bool scan_layout_find(const FileArray *projections, const DataRoots *roots, ScanLayout *layout,
-                      Error *error) {
+void scan_layout_find(const FileArray *frames, const DataRoots *roots, ScanLayout *layout) {
     *layout = (ScanLayout){.name = "plain"};
-    if (!projections->hdf5) {
-        return true;
+    if (!frames->hdf5) {
+        return;
     }
     Stamps reached = {0};
-    Hdf5Trail trail = {roots, &reached};
-    bool ok = true;
-    if (find_data_exchange(projections, &trail, layout)) {
+    const Hdf5Trail trail = {roots, &reached};
+    if (find_data_exchange(frames, &trail, layout)) {
         layout->name = "data_exchange";
+        if (!layout->angles[0]) {
+            find_sibling(frames, &trail, "rotation_angle", layout->angles);
+        }
     } else {
-        ok = hdf5_visit_contents(&projections->path, note_image_key, layout, error);
-        if (layout->obstacle[0] || text_starts_with(projections->dataset, "/entry")) {
+        nexus_find_parts(frames, &trail, layout);
+        if (layout->image_key[0] || text_starts_with(frames->dataset, "/entry")) {
             layout->name = "nexus";
         }
     }
-    if (!layout->angles[0]) {
-        find_sibling(projections, &trail, "rotation_angle", layout->angles);
-    }
     stamps_clear(&reached);
-    return ok;
+}
+
+bool stores_rows_first(const FileArray *frames) {
+    char axes[64] = "";
+    if (frames->hdf5 && frames->shape.ndim == 3) {
+        hdf5_text_attribute(frames->hdf5->dataset, "axes", axes, sizeof axes);
+    }
+    return text_starts_with(axes, "y:theta");
 }

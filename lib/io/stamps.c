@@ -87,6 +87,10 @@ bool stamps_add(Stamps *stamps, const char *path, Error *error) {
             return true;
         }
     }
+    return stamps_append(stamps, path, error);
+}
+
+bool stamps_append(Stamps *stamps, const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0) {
         return FAIL_ERRNO(error, errno, "Cannot open %s", path);

@@ -20,6 +20,10 @@ bool stored_type_dtype(StoredType stored, DType *dtype) {
     return false;
 }
 
+StoredType stored_type_of(DType dtype) {
+    return (StoredType){dtype_kind(dtype), (int)dtype_size(dtype), false};
+}
+
 bool stored_type_is_native(StoredType stored) {
     DType dtype = DTYPE_FLOAT32;
     return stored_type_dtype(stored, &dtype) && dtype_size(dtype) == stored.size &&

@@ -15,6 +15,7 @@ typedef struct {
 // Integers stay integers, of at most 32 bits; other reals become float32, complex complex64.
 // False for a type that is none of these.
 bool stored_type_dtype(StoredType stored, DType *dtype);
+StoredType stored_type_of(DType dtype);
 // Whether the bytes are those of the array's type already.
 bool stored_type_is_native(StoredType stored);
 // Converts `count` elements that lie `stride` elements apart. Fails on an integer too large.

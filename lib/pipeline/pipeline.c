@@ -38,8 +38,9 @@ static Source slab_source(const Flow *flow, int which, int64_t index) {
     Source part = flow->stream->sources[which];
     const int axis = task->is_undivided ? NEW_AXIS : part.selection.axes[task->input_axes[which]];
     if (axis != NEW_AXIS) {
-        selection_narrow(&part.selection, task->input_axes[which], slab_reach(flow, index));
-        part.copy = tensor_narrow(&part.copy, axis, slab_reach(flow, index));
+        const Range rows = slab_input_rows(flow->stream, which, slab_reach(flow, index));
+        selection_narrow(&part.selection, task->input_axes[which], rows);
+        part.copy = tensor_narrow(&part.copy, axis, rows);
     }
     return part;
 }
@@ -76,7 +77,7 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
     if (!file_array_read(source->file, &box, host, error)) {
         return false;
     }
-    passage->flow->bytes_read += piece->count * source->file->raw.stored.size;
+    passage->flow->bytes_read += file_array_stored_bytes(source->file, piece->count);
     if (source->copy.host) {
         const Tensor part = tensor_box(&source->copy, &piece->box);
         layout_scatter(part.host, host, &part.layout, size);
@@ -102,6 +103,9 @@ static bool write_piece(void *context, const Pieces *piece, void *host, Error *e
     const Box box = box_narrow(&passage->box, &piece->box);
     if (!monitor_step(&stream->monitor, 0, error)) {
         return false;
+    }
+    if (stream->sink->strips) {
+        return strip_writer_append(stream->sink->strips, host, piece->count, error);
     }
     if (stream->sink->file) {
         RawArray file = *stream->sink->file;
@@ -158,6 +162,7 @@ static bool compute_slab(Flow *flow, int64_t index, Error *error) {
     }
     bool ok = monitor_step(&slab.monitor, 0, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
+        slab.input_rows[which] = slab_input_rows(stream, which, slab.reach);
         ok = find_input(flow, which, index, &slab.inputs[which], error);
     }
     ok = ok && stream->task->compute(stream->task->state, &slab, error);
@@ -206,8 +211,8 @@ static void *run_writer(void *flow) {
 }
 
 static void run_stages(Flow *flow) {
-    flow->done[READ] = flow->plan.streamed_row_bytes ? 0 : flow->plan.count;
-    flow->done[WRITE] = flow->plan.output_row_bytes ? 0 : flow->plan.count;
+    flow->done[READ] = flow->plan.streamed_bytes ? 0 : flow->plan.count;
+    flow->done[WRITE] = flow->plan.output_bytes ? 0 : flow->plan.count;
     if (flow->plan.count == 1) {
         for (Stage stage = READ; stage < STAGE_COUNT; stage++) {
             run_stage(flow, stage);
@@ -253,12 +258,10 @@ bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, 
     if (stream->source_count > 0 && box_count(&stream->sources[0].selection.box) == 0) {
         return true;
     }
-    bool ok =
-        slab_plan(pipeline->device, stream, &flow.plan, error) &&
-        allocate_slots(&flow, flow.outputs, flow.plan.rows * flow.plan.output_row_bytes, error);
+    bool ok = slab_plan(pipeline->device, stream, &flow.plan, error) &&
+              allocate_slots(&flow, flow.outputs, flow.plan.output_bytes, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
-        ok = allocate_slots(&flow, flow.inputs[which],
-                            flow.plan.reach * flow.plan.input_row_bytes[which], error);
+        ok = allocate_slots(&flow, flow.inputs[which], flow.plan.input_bytes[which], error);
     }
     if (ok) {
         run_stages(&flow);

@@ -6,9 +6,10 @@
 #include "lib/base/monitor.h"
 #include "lib/device/channel.h"
 #include "lib/io/file_array.h"
+#include "lib/io/strip_writer.h"
 #include "lib/pipeline/tally.h"
 
-#define MOST_SOURCES 2
+#define MOST_SOURCES 3
 
 typedef struct {
     DType dtype;
@@ -25,11 +26,19 @@ typedef struct {
     Buffer *buffer;
     void *host;
     const RawArray *file;
+    StripWriter *strips; // only for a task whose slabs follow each other in C order
 } Sink;
+
+// For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,
+// as far as they exist. The span is at least the step. Zeroed, row r needs row r.
+typedef struct {
+    int64_t first, step, span;
+} Footprint;
 
 typedef struct {
     Range rows;                          // along the task's axes
-    Range reach;                         // those with the halo, which is what the inputs cover
+    Range reach;                         // those with the halo
+    Range input_rows[MOST_SOURCES];      // their footprints, which is what the inputs cover
     Tensor inputs[MOST_SOURCES], output; // on the device
     Monitor monitor;                     // for this slab alone
 } Slab;
@@ -48,6 +57,8 @@ typedef struct {
     bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output
+    Footprint footprints[MOST_SOURCES];
+    int64_t rows; // only for a task with footprints
 } SlabTask;
 
 typedef struct {

@@ -4,14 +4,33 @@
 #define MOST_GRANULES 256  // keeps the kernels' grids within a GPU's limits
 #define OVERLAPPED_SLABS 8 // hides all but an eighth of the reading and writing
 
+static int64_t source_rows(const Stream *stream, int which) {
+    return selection_shape(&stream->sources[which].selection).dims[stream->task->input_axes[which]];
+}
+
 static int64_t extent_of(const Stream *stream) {
     const SlabTask *task = stream->task;
-    if (task->is_undivided) {
-        return 1;
+    if (task->is_undivided || task->rows) {
+        return task->is_undivided ? 1 : task->rows;
     }
-    return stream->source_count > 0
-               ? selection_shape(&stream->sources[0].selection).dims[task->input_axes[0]]
-               : task->output_shape.dims[task->output_axis];
+    return stream->source_count > 0 ? source_rows(stream, 0)
+                                    : task->output_shape.dims[task->output_axis];
+}
+
+static Range footprint_of(const Stream *stream, int which, Range rows) {
+    const Footprint *footprint = &stream->task->footprints[which];
+    if (stream->task->is_undivided) {
+        return range_of(0, source_rows(stream, which));
+    }
+    return footprint->step ? range_of(footprint->first + rows.start * footprint->step,
+                                      (rows.count - 1) * footprint->step + footprint->span)
+                           : rows;
+}
+
+Range slab_input_rows(const Stream *stream, int which, Range rows) {
+    const Range needed = footprint_of(stream, which, rows);
+    const int64_t first = max64(needed.start, 0);
+    return range_of(first, min64(needed.start + needed.count, source_rows(stream, which)) - first);
 }
 
 static int64_t source_bytes(const Source *source) {
@@ -29,12 +48,14 @@ static SlabPlan plan_with(const Stream *stream, int64_t rows) {
     rows = clamp64(rows, 1, extent);
     SlabPlan plan = {
         extent, rows, divide_up(extent, rows), min64(rows + 2 * stream->task->halo, extent),
-        .output_row_bytes =
-            stream->sink && stream->sink->buffer ? 0 : output_bytes(stream->task) / extent};
+        .output_bytes =
+            stream->sink && stream->sink->buffer ? 0 : output_bytes(stream->task) / extent * rows};
     for (int i = 0; i < stream->source_count; i++) {
         const Source *source = &stream->sources[i];
-        plan.input_row_bytes[i] = source->memory.buffer ? 0 : source_bytes(source) / extent;
-        plan.streamed_row_bytes += plan.input_row_bytes[i];
+        const int64_t all = max64(source_rows(stream, i), 1);
+        const int64_t needed = min64(footprint_of(stream, i, range_of(0, plan.reach)).count, all);
+        plan.input_bytes[i] = source->memory.buffer ? 0 : source_bytes(source) / all * needed;
+        plan.streamed_bytes += plan.input_bytes[i];
     }
     return plan;
 }
@@ -45,8 +66,7 @@ static int64_t scratch_bytes(const SlabTask *task, int64_t rows) {
 
 int64_t pipeline_bytes(const Stream *stream, int64_t rows) {
     const SlabPlan plan = plan_with(stream, rows);
-    return min64(plan.count, 2) *
-               (plan.reach * plan.streamed_row_bytes + plan.rows * plan.output_row_bytes) +
+    return min64(plan.count, 2) * (plan.streamed_bytes + plan.output_bytes) +
            scratch_bytes(stream->task, plan.reach) + SLACK;
 }
 
@@ -59,7 +79,7 @@ static int64_t preferred_rows(const Device *device, const Stream *stream, int64_
     }
     const int64_t least = device->info.is_gpu ? 64 * MIB : 16 * MIB;
     int64_t bytes = device->info.is_gpu ? GIB : 32 * MIB;
-    if (plan.streamed_row_bytes || plan.output_row_bytes) {
+    if (plan.streamed_bytes || plan.output_bytes) {
         bytes = clamp64(total / OVERLAPPED_SLABS, least, bytes);
     }
     int64_t rows = stream->task->halo ? round_up(plan.extent, granule)
@@ -70,7 +90,7 @@ static int64_t preferred_rows(const Device *device, const Stream *stream, int64_
 
 static bool fits(const Device *device, const Stream *stream, const SlabPlan *plan) {
     const int64_t largest =
-        max64(plan->reach * max64(plan->streamed_row_bytes, plan->output_row_bytes),
+        max64(max64(plan->streamed_bytes, plan->output_bytes),
               plan->rows > 1 ? scratch_bytes(stream->task, plan->reach) / 2 : 0);
     return pipeline_bytes(stream, plan->rows) <= stream->room &&
            largest <= device->info.largest_buffer;

@@ -27,63 +27,45 @@ double bright_edge_level(const double *line, int64_t width) {
     return shadow < level ? level : 0;
 }
 
-bool add_frames(Buffer *sum, const Tensor *frames, double weight, Error *error) {
-    const int64_t *dims = frames->layout.shape.dims;
-    const Launch launch = launch_lines("correct.cl", "add_frames",
-                                       tensor_input_option(frames->dtype), dims[1], dims[2]);
-    return LAUNCH(sum->device, &launch, error, ARG_BUFFER(sum), ARG_TENSOR(frames),
-                  ARG_INT(dims[0]), ARG_INT(dims[2]), ARG_FLOAT(weight));
-}
-
-bool correction_check_beam(const Correction *correction, int64_t rows, int64_t width,
-                           Error *error) {
-    Device *device = correction->flat->device;
-    const Launch launch =
-        launch_lines("correct.cl", "find_beam", tensor_input_option(DTYPE_FLOAT32), rows, width);
-    cl_int found = 0;
-    Buffer *flag = buffer_from(device, &found, sizeof found, error);
-    bool ok = flag &&
-              LAUNCH(device, &launch, error, ARG_BUFFER(flag), ARG_BUFFER(correction->flat),
-                     ARG_BUFFER(correction->dark), ARG_INT(width)) &&
-              buffer_read(flag, &found, sizeof found, error);
-    buffer_free(flag);
-    return ok && (found || FAIL_AT(error, ERROR_NO_SIGNAL, "flats",
-                                   "The flats carry no signal: no pixel is brighter than in the "
-                                   "darks. Was the beam off, or are flats and darks swapped?"));
-}
-
 int64_t correction_bytes(const Correction *correction, int64_t views, int64_t rows) {
     return correction->normalize_by_air ? views * rows * (int64_t)sizeof(float) : 0;
 }
 
-bool correction_apply(const Correction *correction, const Tensor *out, const Tensor *frames,
-                      Range rows, CorrectionFaults *faults, Error *error) {
+bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
+                      bool stops_at_transmission, Error *error) {
     Device *device = out->buffer->device;
+    const Tensor *frames = &raw->frames;
     const int64_t *dims = frames->layout.shape.dims;
     const int64_t lines = dims[0] * dims[1];
     const char *options = tensor_input_option(frames->dtype);
     const Launch measure = launch_lines("correct.cl", "measure_air", options, 1, lines);
     const Launch correct =
         launch_lines("correct.cl", "correct", options, lines, divide_up(dims[2], 8));
+    const Range counted = raw->faults ? raw->counted : range_of(0, 0);
     cl_uint counts[3] = {0};
     Buffer *counters = buffer_new(device, sizeof counts, error);
     Buffer *air = NULL;
     bool ok = counters && buffer_zero(counters, error);
     if (ok && correction->normalize_by_air) {
         air = buffer_new(device, correction_bytes(correction, dims[0], dims[1]), error);
-        ok = air && LAUNCH(device, &measure, error, ARG_BUFFER(air), ARG_TENSOR(frames),
-                           ARG_INT(lines), ARG_INT(dims[1]), ARG_INT(dims[2]),
-                           ARG_BUFFER(correction->dark), ARG_INT2(rows.start, rows.step));
+        ok = air &&
+             LAUNCH(device, &measure, error, ARG_BUFFER(air), ARG_TENSOR(frames), ARG_INT(lines),
+                    ARG_INT(dims[1]), ARG_INT(dims[2]), ARG_TENSOR(&raw->fields));
     }
     ok = ok &&
          LAUNCH(device, &correct, error, ARG_TENSOR(out), ARG_TENSOR(frames), ARG_INT(dims[1]),
-                ARG_INT(dims[2]), ARG_BUFFER(correction->flat), ARG_BUFFER(correction->dark),
-                ARG_INT2(rows.start, rows.step), ARG_BUFFER(air), ARG_INT(correction->minus_log),
-                ARG_BUFFER(counters)) &&
-         buffer_read(counters, counts, sizeof counts, error);
-    faults->not_finite += counts[0];
-    faults->dead += counts[1];
-    faults->starved += counts[2];
+                ARG_INT(dims[2]), ARG_TENSOR(&raw->fields), ARG_BUFFER(correction->flat_places),
+                ARG_INT2(raw->views.start, raw->views.step), ARG_BUFFER(air),
+                ARG_INT(correction->minus_log),
+                ARG_INT(correction->minus_log && !stops_at_transmission),
+                ARG_INT2(counted.start, counted.start + counted.count), ARG_BUFFER(counters)) &&
+         (!raw->faults || buffer_read(counters, counts, sizeof counts, error));
+    if (raw->faults) {
+        raw->faults->seen += dims[0] * counted.count * dims[2];
+        raw->faults->not_finite += counts[0];
+        raw->faults->dead += counts[1];
+        raw->faults->starved += counts[2];
+    }
     buffer_free(air);
     buffer_free(counters);
     return ok;

@@ -29,22 +29,11 @@ static bool is_fused(const Device *device, int64_t length) {
     return device->fft == FFT_AUTO && !device->info.is_gpu && length <= LONGEST_FUSED;
 }
 
-// One batch size for each length, whatever the job, so that one plan serves. It is small enough
-// to stay in the device's cache through the five passes over it.
-static FftShape batch_shape(const Device *device, int64_t length, Packing packing) {
-    int64_t bytes =
-        min64(device->info.is_gpu ? 16 * MIB : MIB, power_of_two_above(device->budget.limit / 32));
-    return (FftShape){length, max64(bytes / (length * (int64_t)sizeof(cl_float2)), packing.lanes)};
-}
-
-static int64_t batch_bytes(FftShape shape) {
-    return shape.length * shape.batch * (int64_t)sizeof(cl_float2);
-}
-
 int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing) {
     const int64_t length = view_filter_length(geometry->width);
     return (3 * length + geometry->view_count) * (int64_t)sizeof(float) +
-           (is_fused(device, length) ? 0 : batch_bytes(batch_shape(device, length, packing)));
+           (is_fused(device, length) ? 0
+                                     : fft_bytes(fft_usual_shape(device, length, packing.lanes)));
 }
 
 static Buffer *upload_response(const ViewFilter *filter, const double *response, Error *error) {
@@ -63,7 +52,8 @@ static bool prepare_transform(ViewFilter *filter, Error *error) {
     Device *device = filter->device;
     if (!is_fused(device, filter->length)) {
         filter->batch = buffer_new(
-            device, batch_bytes(batch_shape(device, filter->length, filter->packing)), error);
+            device, fft_bytes(fft_usual_shape(device, filter->length, filter->packing.lanes)),
+            error);
         // A short last batch still transforms the rest, where old bytes could be slow denormals.
         return filter->batch && buffer_zero(filter->batch, error);
     }
@@ -145,7 +135,7 @@ bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, Error *error)
     if (filter->roots) {
         return filter_fused(filter, sinogram, pairs, error);
     }
-    const FftShape shape = batch_shape(filter->device, filter->length, filter->packing);
+    const FftShape shape = fft_usual_shape(filter->device, filter->length, filter->packing.lanes);
     const int64_t most = shape.batch / filter->packing.lanes;
     for (int64_t first = 0; first < pairs; first += most) {
         if (!filter_batch(filter, sinogram, range_of(first, min64(most, pairs - first)), shape,

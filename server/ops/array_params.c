@@ -7,18 +7,43 @@
 static const Param SOURCE_MEMBERS[] = {
     {"array", &TEXT_TYPE, .help = "The name of an array."},
     {"file", &TEXT_TYPE,
-     .help = "An HDF5 or .npy file. A relative path starts at the first data root."},
+     .help = "An HDF5, .npy, TIFF or text file, a folder of TIFFs, or a pattern such as "
+             "\"scan/tomo_*.tif\". A relative path starts at the first data root."},
     {"dataset", &TEXT_TYPE,
-     .help = "The path within an HDF5 file, where more than one could be meant."},
+     .help = "The path within an HDF5 file, or the name of a text file's column, where more than "
+             "one could be meant."},
     {"select", &TEXT_TYPE,
      .help = "The part to take, in NumPy's slice syntax, as in \"0:100:2,5,:\"."},
     {0},
 };
 
+const char *const SINK_DTYPES[] = {"float32", "uint8", "uint16", NULL};
+static const char *const COMPRESSIONS[] = {"none", "gzip", NULL};
+
+static bool check_ends(const Param *param, const cJSON *value, Error *error) {
+    return check_list(param, value, &NUMBER_TYPE, 2, 2, error) &&
+           ((float)value->child->valuedouble < (float)value->child->next->valuedouble ||
+            FAIL(error, ERROR_INVALID_VALUE, "\"%s\" must rise: [low, high].", param->name));
+}
+
+static cJSON *ends_schema(const Param *param) {
+    return list_schema(NUMBER_TYPE.schema(param), 2, 2);
+}
+
+static const ParamType ENDS_TYPE = {"ends", check_ends, ends_schema};
+
 static const Param SINK_MEMBERS[] = {
     {"file", &TEXT_TYPE, .required = true,
-     .help = "The path to write. Its ending picks the format: .h5, .hdf5, .nxs or .npy."},
+     .help = "The path to write. Its ending picks the format: .h5, .hdf5, .nxs, .npy, .tif, "
+             ".tiff, or / for a folder of TIFFs."},
     {"dataset", &TEXT_TYPE, .help = "The path within an HDF5 file, if not /entry/data/data."},
+    {"dtype", &CHOICE_TYPE, .choices = SINK_DTYPES,
+     .help = "The type to store. Default: the array's own."},
+    {"range", &ENDS_TYPE, .least = -1e38, .most = 1e38,
+     .help = "[low, high]: the values that become 0 and the largest integer. Default: the whole "
+             "array's least and greatest."},
+    {"compression", &CHOICE_TYPE, .fallback = "\"none\"", .choices = COMPRESSIONS,
+     .help = "For HDF5 and TIFF."},
     {"overwrite", &BOOLEAN_TYPE, .fallback = "false",
      .help = "Replace the file, whole, if it exists."},
     {0},
@@ -68,6 +93,10 @@ static cJSON *source_schema(const Param *param) {
     return ANY_OF(TEXT_TYPE.schema(param), params_schema(&SOURCE_SET));
 }
 
+bool sink_is_compressed(const cJSON *sink) {
+    return param_choice(sink, "compression", COMPRESSIONS) > 0;
+}
+
 static bool check_sink(const Param *param, const cJSON *value, Error *error) {
     if (!check_name_or_object(param, value, &SINK_SET, error)) {
         return false;
@@ -75,6 +104,14 @@ static bool check_sink(const Param *param, const cJSON *value, Error *error) {
     FileFormat format = FORMAT_HDF5;
     if (cJSON_IsObject(value) && !output_format(json_text(value, "file"), &format, error)) {
         return false;
+    }
+    if (format == FORMAT_NPY && sink_is_compressed(value)) {
+        return FAIL(error, ERROR_INVALID_VALUE,
+                    "A .npy file cannot be compressed. Write HDF5 or TIFF.");
+    }
+    if (json_get(value, "range") && param_choice(value, "dtype", SINK_DTYPES) <= 0) {
+        return FAIL(error, ERROR_INVALID_VALUE,
+                    "\"range\" is for integers. Set \"dtype\" to \"uint8\" or \"uint16\".");
     }
     return format == FORMAT_HDF5 || !json_get(value, "dataset") ||
            FAIL(error, ERROR_INVALID_VALUE,
@@ -121,8 +158,8 @@ const Param INPUT_PARAM[] = {
 
 const Param OUTPUT_PARAM[] = {
     {"output", &SINK_TYPE,
-     .help = "Where the result goes: a name, or {\"file\", \"dataset\", \"overwrite\"}. Default: a "
-             "name is made up."},
+     .help = "Where the result goes: a name, or {\"file\", \"dataset\", \"dtype\", \"range\", "
+             "\"compression\", \"overwrite\"}. Default: a name is made up."},
     {0},
 };
 

@@ -13,3 +13,7 @@ extern const Param INPUT_PARAM[], OUTPUT_PARAM[];
 bool is_source(const cJSON *value);
 // The array that a checked value reads, if it is a source that names one; else NULL.
 const char *array_named_by(const Param *param, const cJSON *value);
+
+// float32, uint8 and uint16, and NULL.
+extern const char *const SINK_DTYPES[];
+bool sink_is_compressed(const cJSON *sink);

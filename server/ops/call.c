@@ -42,6 +42,20 @@ Monitor call_prelude_monitor(const Call *call) {
     return monitor_part(&call->report->monitor, 0, 0);
 }
 
+Monitor call_take_progress(Call *call, double share) {
+    const Monitor stage = monitor_part(&call->report->monitor, 0, share);
+    call->report->monitor = monitor_part(&call->report->monitor, share, 1);
+    return stage;
+}
+
+FileArray *call_own_file(Call *call, const FileArray *file) {
+    int index = 0;
+    while (call->files[index] != file) {
+        index++;
+    }
+    return call->files[index];
+}
+
 // After a failure too, a change to a file is the better explanation.
 static bool verify_inputs(const Call *call, bool ok, Error *error) {
     for (int i = 0; i < call->file_count && (ok || error->code != ERROR_CANCELLED); i++) {

@@ -7,7 +7,7 @@
 #include "server/ops/service.h"
 #include "server/store/promise.h"
 
-#define MOST_INPUTS 16
+#define MOST_INPUTS 32
 #define MOST_OUTPUTS 4
 
 typedef struct {
@@ -25,7 +25,7 @@ struct Call {
     FileArray *files[MOST_INPUTS];
     Output outputs[MOST_OUTPUTS];
     int pinned_count;
-    Array *pinned[MOST_INPUTS]; // and referenced: CSR matrices
+    Array *pinned[MOST_INPUTS]; // and referenced: CSR matrices and holdings
     struct Allocation *allocations;
 
     // From the start of the run. An op fills in the defaults that depend on the data.
@@ -43,3 +43,7 @@ void *call_allocate(Call *call, int64_t count, int64_t size, Error *error);
 void call_warn(Call *call, const char *format, ...) PRINTF_LIKE(2);
 // For work before the main part: it can be cancelled, but moves the progress no further.
 Monitor call_prelude_monitor(const Call *call);
+// The monitor for a stage that takes this share of the progress that is left.
+Monitor call_take_progress(Call *call, double share);
+// One of the call's files, to be changed.
+FileArray *call_own_file(Call *call, const FileArray *file);

@@ -94,11 +94,31 @@ static bool read_range(Call *call, const cJSON *range, const AngleNeeds *needs, 
     return angles->values != NULL;
 }
 
+// The others belong to flats and darks, and may be anything.
+static bool pick_views(Call *call, const AngleNeeds *needs, Angles *angles, Error *error) {
+    const Picks *picks = needs->picks;
+    while (picks->from_count != angles->count) {
+        if (++picks == needs->picks + COUNT_OF(needs->picks)) {
+            return true;
+        }
+    }
+    if (angles->count == needs->count && json_get(call->params, "angles")) {
+        return true;
+    }
+    double *values = call_allocate(call, picks->count, sizeof *values, error);
+    for (int64_t i = 0; values && i < picks->count; i++) {
+        values[i] = angles->values[picks->indices[i]];
+    }
+    *angles = (Angles){values, picks->count, angles->unit};
+    return values != NULL;
+}
+
 static bool read_typed(Call *call, const cJSON *given, const AngleNeeds *needs, Angles *angles,
                        Error *error) {
     if (!(cJSON_IsArray(given)
               ? (angles->values = read_numbers(call, given, &angles->count, error)) != NULL
-              : read_range(call, given, needs, angles, error))) {
+              : read_range(call, given, needs, angles, error)) ||
+        !pick_views(call, needs, angles, error)) {
         return false;
     }
     if (angles->unit < 0 && angles->count >= 8 && span_of(angles) < RADIANS_SPAN) {
@@ -118,18 +138,26 @@ static int unit_named(const char *text) {
     return strncasecmp(text, "rad", 3) == 0 ? RADIANS : -1;
 }
 
-static bool read_stored(Call *call, const Input *input, Angles *angles, Error *error) {
+static bool read_stored(Call *call, const Input *input, const AngleNeeds *needs, Angles *angles,
+                        Error *error) {
     const Shape shape = input_shape(input);
     angles->count = shape_count(&shape);
     // A single row or column will do as well.
     const bool is_list = shape.ndim < 2 || shape.dims[0] == 1 || shape.dims[1] == 1;
+    if (!is_list && input->file && input->file->table) {
+        return FAIL(error, ERROR_SHAPE_MISMATCH,
+                    "%.300s has %" PRId64 " columns. Pick that of the angles, by its name in "
+                    "\"dataset\" or as in \"select\": \":,1\".",
+                    input->file->path.text, shape.dims[1]);
+    }
     if (!input_expect(input, 0, is_list ? 2 : 1, "one list", error)) {
         return false;
     }
     if (angles->count > MOST_VIEWS) {
         return FAIL(error, ERROR_TOO_LARGE, "There can be at most %d angles.", MOST_VIEWS);
     }
-    if (!(angles->values = input_read_list(call, input, error))) {
+    if (!(angles->values = input_read_list(call, input, error)) ||
+        !pick_views(call, needs, angles, error)) {
         return false;
     }
     for (int64_t i = 0; i < angles->count; i++) {
@@ -155,9 +183,9 @@ static bool read_angles(Call *call, const AngleNeeds *needs, Angles *angles, Err
     Input input;
     if (given && is_source(given)) {
         return input_open(call, "angles", &input, error) &&
-               read_stored(call, &input, angles, error);
+               read_stored(call, &input, needs, angles, error);
     }
-    return !given && needs->stored ? read_stored(call, needs->stored, angles, error)
+    return !given && needs->stored ? read_stored(call, needs->stored, needs, angles, error)
                                    : read_typed(call, given, needs, angles, error);
 }
 

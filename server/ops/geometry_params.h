@@ -10,10 +10,17 @@ extern const ParamType CENTERS_TYPE;         // a number, or one for each row
 extern const ParamType CENTERS_OR_AUTO_TYPE; // or "auto"
 #define CENTER_BOUNDS .least = -FARTHEST_CENTER, .most = FARTHEST_CENTER
 
+// Some of `from_count` things, by their indices.
+typedef struct {
+    const int64_t *indices;
+    int64_t count, from_count;
+} Picks;
+
 typedef struct {
     int64_t count;       // how many there must be; 0 if `angles` may say
     int64_t usual_count; // for a range that does not say, if `count` is 0
     const Input *stored; // what the input's file has, or NULL
+    Picks picks[3];      // other lengths that a list may have, and which of it are then the views'
 } AngleNeeds;
 
 // Sets the angles and their count: from the parameters, else as stored, else even steps over a

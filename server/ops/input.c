@@ -24,6 +24,9 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
                   "the scan cut short?",
                   100 * file->unwritten, file->dataset, path_name(file->path.text));
     }
+    if (file && file->caution[0]) {
+        call_warn(call, "%s", file->caution);
+    }
     return file != NULL;
 }
 

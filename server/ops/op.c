@@ -11,6 +11,7 @@
     X(BACKPROJECT)                                                                                 \
     X(PREPARE)                                                                                     \
     X(FIND_CENTER)                                                                                 \
+    X(CENTER_SWEEP)                                                                                \
     X(FBP)                                                                                         \
     X(SIRT)                                                                                        \
     X(CGLS)                                                                                        \

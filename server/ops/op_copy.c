@@ -1,6 +1,6 @@
 #include "server/ops/array_params.h"
+#include "server/ops/delivery.h"
 #include "server/ops/matrices.h"
-#include "server/ops/stream.h"
 
 // A matrix that has a name already is copied, since an array has only one.
 static bool copy_matrix(Call *call, Error *error) {

@@ -1,6 +1,6 @@
 #include "lib/io/hdf5_contents.h"
+#include "server/ops/field_input.h"
 #include "server/ops/matrices.h"
-#include "server/ops/scan_input.h"
 
 #include <math.h>
 
@@ -39,13 +39,16 @@ static void describe_angles(Call *call, const Geometry *geometry) {
     json_set(call->result, "angles", angles);
 }
 
-static bool count_fields(Call *call, const ScanInput *scan, const char *field, Error *error) {
-    Input frames;
-    if (!scan_input_open_fields(call, scan, field, &frames, error)) {
-        return false;
-    }
-    json_set_integer(call->result, field, frames.field ? input_shape(&frames).dims[0] : 0);
-    return true;
+static void count_frames(Call *call, const char *name, const Input *frames) {
+    json_set_integer(call->result, name, frames->field ? input_shape(frames).dims[0] : 0);
+}
+
+static void describe_setup(Call *call, const ScanInput *scan) {
+    const ScanSetup setup =
+        scan_setup_read(scan->frames.file, &scan->layout, call->service->options.roots);
+    json_set_number(call->result, "pixel_size_um", setup.pixel_size_um);
+    json_set_number(call->result, "energy_kev", setup.energy_kev);
+    json_set_number(call->result, "distance_mm", setup.distance_mm);
 }
 
 // What would stop a reconstruction is only a warning here, where users come to learn why.
@@ -63,9 +66,14 @@ static void describe_scan(Call *call) {
     }
     if (scan.layout.name) {
         json_set_text(call->result, "layout", scan.layout.name);
+        count_frames(call, "projections", &scan.frames);
+        describe_setup(call, &scan);
     }
-    if (scan.layout.name && !(count_fields(call, &scan, "flats", &error) &&
-                              count_fields(call, &scan, "darks", &error))) {
+    FieldInput fields;
+    if (scan.frames.selection.ndim == 3 && field_input_open(call, &scan, &fields, &error)) {
+        count_frames(call, "flats", &fields.flats);
+        count_frames(call, "darks", &fields.darks);
+    } else {
         call_warn(call, "%s", error.message);
     }
     cJSON_Delete(call->params);
@@ -99,28 +107,30 @@ static bool run(Call *call, Error *error) {
         return list_datasets(call, error);
     }
     const Shape shape = input_shape(&input);
-    json_set_text(call->result, "format", input.file ? file_array_format(input.file) : "array");
+    json_set_text(call->result, "format", input.file ? input.file->format : "array");
     json_set_text(call->result, "layout", "plain");
     json_set(call->result, "shape", json_shape(&shape));
     json_set_text(call->result, "dtype", dtype_name(input.dtype));
-    if (!input.file || !input.file->hdf5) {
+    if (!input.file || !(input.file->hdf5 || input.file->tiff)) {
         return true;
     }
-    json_set_text(call->result, "dataset", input.file->dataset);
+    if (input.file->hdf5) {
+        json_set_text(call->result, "dataset", input.file->dataset);
+    }
     if ((shape.ndim == 2 || shape.ndim == 3) && input.dtype != DTYPE_COMPLEX64) {
         json_set_integer(call->result, "projections", shape.dims[0]);
         json_set(call->result, "angles", cJSON_CreateNull());
         describe_scan(call);
     }
-    return list_datasets(call, error);
+    return !input.file->hdf5 || list_datasets(call, error);
 }
 
 const Op INSPECT_OP = {
     .name = "inspect",
     .summary = "Say what a file or an array holds, without reading its frames.",
-    .gives =
-        "format, layout, shape and dtype; for HDF5 also the dataset, the counts of projections, "
-        "flats and darks, the range of the angles, and a list of datasets.",
+    .gives = "format, layout, shape and dtype; for HDF5 and TIFF the counts of projections, flats "
+             "and darks, the range of the angles, and pixel_size_um, energy_kev and distance_mm or "
+             "null; for HDF5 the dataset and a list of datasets.",
     .params = {{INPUT_PARAM}},
     .run = run,
 };

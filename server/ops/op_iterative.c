@@ -107,7 +107,7 @@ static bool open_scan(Call *call, Scan *scan, Matrix matrices[2], Error *error) 
                   "The matrix is the whole geometry, so \"angles\" and \"center\" were not used.");
     }
     return matrix_open(call, "matrix", &matrices[0], error) && scan_open(call, scan, error) &&
-           fit_matrix(call, matrices[0].csr.shape, scan, error) &&
+           scan_finish(scan, error) && fit_matrix(call, matrices[0].csr.shape, scan, error) &&
            matrix_transposed(call, &matrices[0], &matrices[1], error);
 }
 

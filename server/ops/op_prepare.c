@@ -1,45 +1,36 @@
 // The ops that stop short of reconstructing: prepare and find_center.
 
-#include "server/ops/scan.h"
-#include "server/ops/stream.h"
+#include "server/ops/delivery.h"
+#include "server/ops/scan_part.h"
 
-static bool correct_slab(void *state, const Slab *slab, Error *error) {
-    Scan *scan = state;
-    return correction_apply(&scan->correction, &slab->output, &slab->inputs[0], slab->rows,
-                            &scan->faults, error);
-}
-
-static int64_t scratch_bytes(void *state, int64_t rows) {
-    const Scan *scan = state;
-    return correction_bytes(&scan->correction, scan->geometry.view_count, rows);
+static bool deliver(Scan *scan, Error *error) {
+    ScanPart part = scan_part(scan, range_of(0, scan->rows.count));
+    const SlabTask task = scan_part_task(&part);
+    const Product product = {.shape = shape_for_users(task.output_shape, 1, scan->is_planar),
+                             .angles = scan->angles_assumed ? NULL : scan->geometry.angles};
+    return stream_to_output(scan->call, &task, part.inputs, &product, error) &&
+           scan_report_faults(scan, error);
 }
 
 static bool prepare(Call *call, Error *error) {
-    Scan scan;
-    bool ok = scan_open(call, &scan, error);
-    if (ok && (json_get(call->params, "center") || json_get(call->params, "pixel_size_um"))) {
+    const bool stitches = param_flag(call->params, "half_acquisition", false);
+    if ((json_get(call->params, "center") && !stitches) ||
+        (json_get(call->params, "pixel_size_um") && !json_get(call->params, "paganin"))) {
         call_warn(call, "prepare neither applies nor keeps \"center\" and \"pixel_size_um\". Give "
                         "them to the reconstruction.");
     }
-    if (ok) {
-        const SlabTask task = {&scan,
-                               correct_slab,
-                               scratch_bytes,
-                               .input_axes = {1},
-                               .output_axis = 1,
-                               .output_shape = input_shape(&scan.frames)};
-        const Product product = {.shape = shape_for_users(task.output_shape, 1, scan.is_planar),
-                                 .angles = scan.angles_assumed ? NULL : scan.geometry.angles};
-        ok = stream_to_output(call, &task, &scan.frames, &product, error) &&
-             scan_report_faults(&scan, error);
-    }
+    Scan scan;
+    const bool ok = scan_open(call, &scan, error) &&
+                    (!stitches || scan_settle_centers(&scan, error)) && scan_finish(&scan, error) &&
+                    deliver(&scan, error);
     scan_close(&scan);
     return ok;
 }
 
 const Op PREPARE_OP = {
     .name = "prepare",
-    .summary = "Turn a raw scan into line integrals: darks, flats and the logarithm.",
+    .summary = "Turn a raw scan into line integrals: darks, flats, the logarithm and the other "
+               "corrections.",
     .gives = "Line integrals (angle, row, column). Only an HDF5 file keeps the angles with them.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS}},
     .run = prepare,

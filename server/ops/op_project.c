@@ -3,9 +3,9 @@
 #include "lib/linop/interleave.h"
 #include "lib/linop/system_matrix.h"
 #include "lib/recon/projection.h"
+#include "server/ops/delivery.h"
 #include "server/ops/matrices.h"
 #include "server/ops/scan_input.h"
-#include "server/ops/stream.h"
 
 static const Param CENTER_PARAM[] = {
     {"center", &CENTERS_TYPE, CENTER_BOUNDS,

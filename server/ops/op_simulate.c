@@ -1,8 +1,8 @@
 // phantom and simulate_scan.
 
 #include "lib/sim/phantom.h"
+#include "server/ops/delivery.h"
 #include "server/ops/geometry_params.h"
-#include "server/ops/stream.h"
 
 static const Param OBJECT_PARAMS[] = {
     {"kind", &CHOICE_TYPE, .fallback = "\"shepp-logan\"", .choices = PHANTOM_NAMES,
@@ -21,7 +21,7 @@ static const Param PHANTOM_PARAMS[] = {
     {0},
 };
 
-static const Param SCAN_PARAMS[] = {
+static const Param SIMULATION_PARAMS[] = {
     {"shape", &SHAPE_TYPE, .fallback = "[360, 32, 256]", .least = 1, .most = LONGEST_SIDE,
      .help = "[angles, rows, columns], or [angles, columns] for one row."},
     {"center", &NUMBER_TYPE, CENTER_BOUNDS,
@@ -127,7 +127,7 @@ const Op SIMULATE_SCAN_OP = {
     .gives =
         "The file, with ten flats and ten darks; attenuation, which is what a phantom value of 1 "
         "reconstructs to.",
-    .params = {{OUTPUT_PARAM, SCAN_PARAMS, ANGLE_PARAMS, OBJECT_PARAMS}},
+    .params = {{OUTPUT_PARAM, SIMULATION_PARAMS, ANGLE_PARAMS, OBJECT_PARAMS}},
     .run = simulate_scan,
     .made_up_ending = ".h5",
 };

@@ -3,8 +3,8 @@
 #include "lib/linop/matrix.h"
 #include "lib/sparse/convert.h"
 #include "server/ops/array_params.h"
+#include "server/ops/delivery.h"
 #include "server/ops/matrices.h"
-#include "server/ops/stream.h"
 
 static const Param EITHER_MATRIX_PARAMS[] = {
     {"input", &SOURCE_TYPE, .help = "The CSR matrix: a name, or a file's group of its parts."},

@@ -49,30 +49,50 @@ bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
     return true;
 }
 
-static bool find_path(const Call *call, const Output *output, Path *path, bool *overwrite,
-                      Error *error) {
+// A folder is replaced whole.
+static bool would_replace(const OutputPlace *place, const Stamps *stamps) {
+    for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < stamps->count; i++) {
+        if (strcmp(path_folder(stamps->items[i].path).text, place->path.text) == 0) {
+            return true;
+        }
+    }
+    return stamps_include(stamps, place->path.text);
+}
+
+static bool find_place(const Call *call, const Output *output, OutputPlace *place, Error *error) {
+    const DataRoots *roots = call->service->options.roots;
     const cJSON *sink = json_get(call->params, output->field);
-    *overwrite = param_flag(sink, "overwrite", false);
-    if (!path_resolve(call->service->options.roots, json_text(sink, "file"), path, error)) {
+    place->overwrite = param_flag(sink, "overwrite", false);
+    Path *path = &place->path;
+    if (!output_format(json_text(sink, "file"), &place->format, error) ||
+        !path_resolve(roots, json_text(sink, "file"), path, error)) {
         return false;
     }
-    for (int i = 0; i < call->file_count; i++) {
-        if (stamps_include(&call->files[i]->stamps, path->text)) {
+    for (size_t end = strlen(path->text); end > 1 && path->text[end - 1] == '/'; end--) {
+        path->text[end - 1] = '\0';
+    }
+    for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < roots->count; i++) {
+        if (strcmp(roots->paths[i], path->text) == 0) {
             return FAIL(error, ERROR_WOULD_OVERWRITE,
-                        "%s is an input of this job, and its output would replace the whole file. "
+                        "%s is a data root. Name a new folder in it for the TIFFs.", path->text);
+        }
+    }
+    for (int i = 0; i < call->file_count; i++) {
+        if (would_replace(place, &call->files[i]->stamps)) {
+            return FAIL(error, ERROR_WOULD_OVERWRITE,
+                        "%s is an input of this job, and its output would replace all of it. "
                         "Choose another name.",
                         path->text);
         }
     }
-    return output_file_check(path, *overwrite, error);
+    return output_file_check(place, error);
 }
 
 bool outputs_check(const Call *call, Error *error) {
     for (int i = 0; i < call->output_count; i++) {
         const Output *output = &call->outputs[i];
-        Path path;
-        bool overwrite = false;
-        if (!output->promise && !find_path(call, output, &path, &overwrite, error)) {
+        OutputPlace place;
+        if (!output->promise && !find_place(call, output, &place, error)) {
             return BLAME(error, output->field);
         }
     }
@@ -120,10 +140,10 @@ static bool create_file(Call *call, Output *output, OutputContents contents, Err
     contents.op = call->op->name;
     contents.parameters = parameters;
     contents.result = result;
-    Path path;
-    bool overwrite = false;
-    bool ok = find_path(call, output, &path, &overwrite, error) &&
-              output_file_create(&output->file, &path, overwrite, &contents, error);
+    contents.compressed = sink_is_compressed(json_get(call->params, output->field));
+    OutputPlace place;
+    bool ok = find_place(call, output, &place, error) &&
+              output_file_create(&output->file, &place, &contents, error);
     free(result);
     free(parameters);
     call->report->tally.write_s += system_seconds() - start;
@@ -141,21 +161,27 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
         output->array =
             store_create(call->service->store, product->dtype, &product->shape, headroom, error);
         const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
-        *sink = (Sink){tensor.buffer, tensor.host, NULL};
+        *sink = (Sink){tensor.buffer, .host = tensor.host};
         return output->array != NULL;
     }
     const Path name = output_dataset(call, field);
     Path angles = name;
     angles.text[path_name(name.text) - name.text] = '\0';
     text_append(angles.text, sizeof angles.text, "rotation_angle");
-    *sink = (Sink){.file = &output->file.arrays[0]};
-    return create_file(call, output,
-                       (OutputContents){.array_count = 1,
-                                        .arrays = {{name.text, product->dtype, product->shape}},
-                                        .angles_dataset = product->angles ? angles.text : NULL,
-                                        .angles = product->angles,
-                                        .angle_count = product->shape.dims[0]},
-                       error);
+    const bool ok =
+        create_file(call, output,
+                    (OutputContents){.array_count = 1,
+                                     .arrays = {{name.text, product->dtype, product->shape}},
+                                     .angles_dataset = product->angles ? angles.text : NULL,
+                                     .angles = product->angles,
+                                     .angle_count = product->shape.dims[0],
+                                     .units = product->units,
+                                     .range = product->range,
+                                     .voxel_um = product->voxel_um},
+                    error);
+    *sink = output->file.strips ? (Sink){.strips = output->file.strips}
+                                : (Sink){.file = &output->file.arrays[0]};
+    return ok;
 }
 
 const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
@@ -171,6 +197,13 @@ const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents
                   "%s writes several arrays, which takes an HDF5 file. Give \"%s\" as "
                   "{\"file\": \"name.h5\"}.",
                   call->op->name, field);
+        return NULL;
+    }
+    if (json_get(sink, "dtype") || sink_is_compressed(sink)) {
+        error_set(
+            error, ERROR_INVALID_VALUE, field,
+            "%s writes several arrays, each as it is. Leave \"dtype\" and \"compression\" out.",
+            call->op->name);
         return NULL;
     }
     return shape_check(&first->shape, error) && create_file(call, output, contents, error)

@@ -9,6 +9,10 @@ typedef struct {
     Shape shape;
     const double *angles; // of a sinogram's views, to be kept with it in a file; or NULL
     const char *field;    // the parameter that says where it goes; NULL for "output"
+    // What a file says of it, where that is known.
+    const char *units;
+    const double *range;
+    double voxel_um;
 } Product;
 
 // Opens an output. Fill `call->result` first, since a file records it.

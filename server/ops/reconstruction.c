@@ -1,7 +1,10 @@
 #include "server/ops/reconstruction.h"
 
-#include "lib/prep/rows.h"
-#include "server/ops/stream.h"
+#include "server/ops/delivery.h"
+#include "server/ops/scan_part.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 #define SAMPLED_SLICES 3
 #define SAMPLED_NEIGHBOURS 5
@@ -15,7 +18,7 @@ const Param MASK_PARAM[] = {
 typedef struct {
     Scan *scan;
     const Method *method;
-    Range rows; // of the scan's, that are streamed
+    ScanPart part;
     Finish finish;
     bool is_sample, has_start;
 } Reconstruction;
@@ -52,34 +55,23 @@ static int64_t scratch_bytes(void *state, int64_t rows) {
     const Scan *scan = self->scan;
     const ReconSlab slab = lay_out(self, rows, NULL);
     return sinogram_bytes(&slab) + slices_bytes(&slab) +
-           correction_bytes(&scan->correction, scan->geometry.view_count,
-                            scan->volume_depth ? scan->rows.count : rows) +
+           scan_part_bytes(&self->part, scan->volume_depth ? scan->rows.count : rows) +
            self->method->scratch_bytes(self->method->state, scan->call->device, &slab);
 }
 
-static bool load_sinogram(const Reconstruction *self, const Slab *slab, Range rows,
-                          const ReconSlab *recon, Error *error) {
-    Scan *scan = self->scan;
-    const Tensor *frames = &slab->inputs[0];
-    const Tensor corrected = tensor_dense(scan->volume_depth ? recon->sinogram : recon->slices,
-                                          DTYPE_FLOAT32, frames->layout.shape);
-    const Tensor by_row = tensor_swap_axes(&corrected, 0, 1);
-    // Faults are counted where a row is the slab's own, and so only once.
-    const Range own = range_of(slab->rows.start - slab->reach.start, slab->rows.count);
-    const int64_t cuts[] = {0, scan->volume_depth ? 0 : own.start,
-                            scan->volume_depth ? rows.count : own.start + own.count, rows.count};
-    for (int part = 0; part < 3; part++) {
-        const Range range = range_of(cuts[part], cuts[part + 1] - cuts[part]);
-        const Tensor from = tensor_narrow(frames, 1, range);
-        const Tensor to = tensor_narrow(&corrected, 1, range);
-        CorrectionFaults uncounted = {0};
-        if (range.count > 0 &&
-            !correction_apply(&scan->correction, &to, &from, range_narrow(rows, range),
-                              part == 1 && !self->is_sample ? &scan->faults : &uncounted, error)) {
-            return false;
-        }
+static bool load_sinogram(const Reconstruction *self, const Slab *slab, const ReconSlab *recon,
+                          Error *error) {
+    const Scan *scan = self->scan;
+    Slab rows = *slab;
+    if (scan->volume_depth) {
+        rows.rows = rows.reach = range_of(0, scan->rows.count);
     }
-    return scan->volume_depth || interleave(recon->sinogram, recon->packing, &by_row, error);
+    const Tensor prepared = tensor_dense(
+        scan->volume_depth ? recon->sinogram : recon->slices, DTYPE_FLOAT32,
+        (Shape){3, {scan->geometry.view_count, rows.reach.count, scan->geometry.width}});
+    const Tensor by_row = tensor_swap_axes(&prepared, 0, 1);
+    return scan_part_prepare(&self->part, &rows, &prepared, error) &&
+           (scan->volume_depth || interleave(recon->sinogram, recon->packing, &by_row, error));
 }
 
 static bool compute(void *state, const Slab *slab, Error *error) {
@@ -89,7 +81,8 @@ static bool compute(void *state, const Slab *slab, Error *error) {
     if (self->is_sample && slab->rows.start > 0) { // memory was too short for all of the sample
         return true;
     }
-    const Range rows = scan->volume_depth ? self->rows : range_narrow(self->rows, slab->reach);
+    const Range rows =
+        scan->volume_depth ? self->part.rows : range_narrow(self->part.rows, slab->reach);
     double sampled[SAMPLED_NEIGHBOURS];
     const double *centers = scan->geometry.centers ? scan->geometry.centers + rows.start : NULL;
     for (int64_t i = 0; centers && self->is_sample && i < rows.count; i++) {
@@ -104,9 +97,9 @@ static bool compute(void *state, const Slab *slab, Error *error) {
     finish.skipped = recon.own.start;
     bool ok = (recon.sinogram = buffer_new(device, sinogram_bytes(&recon), error)) &&
               (recon.slices = buffer_new(device, slices_bytes(&recon), error)) &&
-              load_sinogram(self, slab, rows, &recon, error) &&
-              (!self->has_start ||
-               interleave(recon.slices, recon.slice_packing, &slab->inputs[1], error)) &&
+              load_sinogram(self, slab, &recon, error) &&
+              (!self->has_start || interleave(recon.slices, recon.slice_packing,
+                                              &slab->inputs[self->part.input_count], error)) &&
               self->method->reconstruct(self->method->state, &recon, error) &&
               (self->is_sample ||
                deinterleave(&slab->output, recon.slices, recon.slice_packing, finish, error));
@@ -116,20 +109,25 @@ static bool compute(void *state, const Slab *slab, Error *error) {
 }
 
 bool reconstruction_open(Call *call, Scan *scan, Error *error) {
-    if (!scan_open(call, scan, error)) {
+    if (!scan_open(call, scan, error) || !scan_settle_centers(scan, error) ||
+        !scan_finish(scan, error)) {
         return false;
     }
     geometry_read_size(call, &scan->geometry);
-    return scan_settle_centers(scan, error);
+    return true;
 }
 
 static SlabTask task_for(Reconstruction *self) {
-    return (SlabTask){self,
-                      compute,
-                      scratch_bytes,
-                      .input_axes = {1, 0},
-                      .granule = FULL_LANES,
-                      .is_undivided = self->scan->volume_depth > 0};
+    SlabTask task = scan_part_task(&self->part);
+    task.state = self;
+    task.compute = compute;
+    task.scratch_bytes = scratch_bytes;
+    task.more_inputs += self->has_start;
+    task.granule = FULL_LANES;
+    task.is_undivided = self->scan->volume_depth > 0;
+    task.output_axis = 0;
+    task.output_shape = (Shape){0};
+    return task;
 }
 
 static Shape slices_shape(const Scan *scan) {
@@ -166,61 +164,58 @@ static bool open_initial(Scan *scan, Input *initial, Error *error) {
     return true;
 }
 
-// Judges by one view where the sample is.
-static bool choose_rows(const Scan *scan, bool neighbours, Range *rows, Error *error) {
-    const int64_t all = scan->rows.count;
-    const int64_t count = min64(all, neighbours ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES);
-    *rows = range_of(0, all);
-    if (scan->volume_depth || count == all) {
-        return true;
-    }
-    float *view = call_allocate(scan->call, all * scan->geometry.width, sizeof *view, error);
-    if (!view || !scan_read(scan, range_of(scan->geometry.view_count / 2, 1), *rows, view, error)) {
-        return false;
-    }
-    *rows = telling_rows(view, all, scan->geometry.width, count, neighbours);
-    return true;
-}
-
 bool reconstruction_sample(Scan *scan, const Method *method, bool is_long, Error *error) {
-    Reconstruction self = {scan, method, .finish = {.scale = 1}, .is_sample = true};
+    const int64_t all = scan->rows.count;
+    const bool coupled = method->halo > 0;
+    // Rows that take others with them would take all that lie between.
+    const bool adjoin = coupled || !preparation_keeps_rows(&scan->preparation);
+    Range rows = range_of(0, all);
     Input initial; // checked before the work
     if (!open_initial(scan, &initial, error) || !stream_preload(scan->call, &scan->frames, error) ||
-        !choose_rows(scan, method->halo > 0, &self.rows, error)) {
+        (!scan->volume_depth &&
+         !scan_telling_rows(scan, coupled ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES, adjoin, &rows,
+                            error))) {
         return false;
     }
-    const int64_t all = scan->rows.count;
-    const int64_t count = self.rows.count;
-    Input frames = scan->frames;
-    selection_narrow(&frames.selection, 1, self.rows);
+    Reconstruction self = {scan, method, scan_part(scan, rows), {.scale = 1}, .is_sample = true};
+    self.part.faults = NULL;
+    const int64_t count = rows.count;
     // A search solves the sample five or six times over.
-    Monitor *whole = &scan->call->report->monitor;
     const double share = is_long ? 6.0 * (double)count / (double)(6 * count + all) : 0;
-    const Monitor monitor = monitor_part(whole, 0, share);
-    *whole = monitor_part(whole, share, 1);
     const SlabTask task = task_for(&self);
-    return stream_to_sink(scan->call, &task, &frames, NULL, monitor, error);
+    return stream_to_sink(scan->call, &task, self.part.inputs, NULL,
+                          call_take_progress(scan->call, share), error);
+}
+
+// Says what the values and the voxels are, and gives the factor from values per binned pixel.
+static double settle_units(const Scan *scan, Product *product) {
+    Call *call = scan->call;
+    const bool is_per_cm = json_get(call->params, "pixel_size_um") != NULL;
+    product->units = is_per_cm ? "1/cm" : "1/pixel";
+    json_set_text(call->result, "units", product->units);
+    if (!isnan(scan->pixel_um)) {
+        const double voxel_um = scan->pixel_um * (double)scan->binning;
+        const bool is_cube = scan->rows.count == 1 || llabs(scan->rows.step) == scan->binning;
+        json_set_number(call->result, "voxel_size_um", voxel_um);
+        product->voxel_um = is_cube ? voxel_um : 0;
+    }
+    return (is_per_cm ? 1e4 / scan->pixel_um : 1) / (double)scan->binning;
 }
 
 bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
     Call *call = scan->call;
-    const double pixel_um = param_number(call->params, "pixel_size_um", 0);
-    json_set_text(call->result, "units", pixel_um > 0 ? "1/cm" : "1/pixel");
-    Input inputs[2] = {scan->frames};
-    if (!open_initial(scan, &inputs[1], error)) {
-        return false;
-    }
+    Product product = product_of(scan);
     Reconstruction self = {
         scan,
         method,
-        range_of(0, scan->rows.count),
-        {pixel_um > 0 ? 1e4 / pixel_um : 1, .masked = param_flag(call->params, "mask", true)},
-        .has_start = inputs[1].field != NULL};
-    const Product product = product_of(scan);
+        scan_part(scan, range_of(0, scan->rows.count)),
+        {settle_units(scan, &product), .masked = param_flag(call->params, "mask", true)},
+        .has_start = json_get(call->params, "initial") != NULL};
     SlabTask task = task_for(&self);
-    task.more_inputs = self.has_start;
     task.halo = method->halo;
     task.output_shape = slices_shape(scan);
-    return stream_to_output(call, &task, inputs, &product, error) &&
+    return open_initial(scan, &self.part.inputs[self.part.input_count], error) &&
+           stream_to_output(call, &task, scan->only_row ? NULL : self.part.inputs, &product,
+                            error) &&
            scan_report_faults(scan, error);
 }

@@ -17,7 +17,8 @@ typedef struct {
     int64_t halo; // slices that it needs to each side of those it makes
 } Method;
 
-// scan_open, and then the rest of the geometry. Close the scan whether or not it succeeds.
+// Opens and finishes the scan, and reads the rest of the geometry. Close the scan whether or not it
+// succeeds.
 bool reconstruction_open(Call *call, Scan *scan, Error *error);
 // Gives the method one slab of a few slices, and keeps nothing of it. They are neighbours if it has
 // a halo, and otherwise spread over the scan. If `is_long`, it counts towards the job's progress.

@@ -1,90 +1,18 @@
 #include "server/ops/scan.h"
 
-#include "server/ops/stream.h"
-
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 
 #define MOST_TRANSMISSION 2 // brighter air than this is in counts
-
-static bool check_rows(const Param *param, const cJSON *value, Error *error) {
-    return cJSON_IsString(value) ||
-           (cJSON_IsNumber(value)
-                ? INTEGER_TYPE.check(param, value, error)
-                : refuse_value(param, value, "a row or \"start:stop:step\"", error));
-}
-
-static cJSON *rows_schema(const Param *param) {
-    return ANY_OF(TEXT_TYPE.schema(param), INTEGER_TYPE.schema(param));
-}
-
-static const ParamType ROWS_TYPE = {"rows", check_rows, rows_schema};
-
-const Param SCAN_PARAMS[] = {
-    {"flats", &SOURCE_TYPE,
-     .help = "Frames of the open beam, which are averaged. Default: those in the input's file."},
-    {"darks", &SOURCE_TYPE,
-     .help = "Frames without beam, which are averaged. Default: those in the input's file."},
-    {"center", &CENTERS_OR_AUTO_TYPE, CENTER_BOUNDS,
-     .help =
-         "The column of the rotation axis: a number, a list with one for each row, or \"auto\". "
-         "Default: \"auto\" for a file, the middle for a named array."},
-    {"rows", &ROWS_TYPE, .fallback = "\":\"", .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
-     .help = "The detector rows to use: \"start:stop:step\", or one row."},
-    {"minus_log", &BOOLEAN_TYPE,
-     .help = "Take minus the logarithm, to turn transmission into line integrals. Default: true "
-             "where there are flats or the data are integers."},
-    {"pixel_size_um", &NUMBER_TYPE, .least = 1e-6, .most = 1e6,
-     .help =
-         "The size of a pixel in micrometres. With it, slices are per centimetre, not per pixel."},
-    {0},
-};
-
-static bool read_rows(Scan *scan, Error *error) {
-    const cJSON *rows = json_get(scan->call->params, "rows");
-    char index[32];
-    snprintf(index, sizeof index, "%.0f", rows->valuedouble);
-    const char *text = cJSON_IsString(rows) ? rows->valuestring : index;
-    Selection selection;
-    if (!selection_parse(text, &(Shape){1, {scan->all_rows}}, &selection, error)) {
-        return BLAME(error, "rows");
-    }
-    scan->rows = selection.box.ranges[0];
-    return scan->rows.count > 0 ||
-           FAIL_AT(error, ERROR_INVALID_VALUE, "rows",
-                   "\"%.100s\" selects none of the scan's %" PRId64 " rows.", text, scan->all_rows);
-}
-
-typedef struct {
-    Buffer *mean;
-    double weight;
-} Average;
-
-static bool add_slab(void *state, const Slab *slab, Error *error) {
-    const Average *average = state;
-    return add_frames(average->mean, &slab->inputs[0], average->weight, error);
-}
-
-static bool average_fields(const Scan *scan, Input fields, Buffer **mean, Error *error) {
-    if (!fields.field) {
-        return true;
-    }
-    selection_narrow(&fields.selection, 1, scan->rows);
-    const Shape shape = input_shape(&fields);
-    *mean = buffer_new(scan->call->device, shape.dims[1] * shape.dims[2] * (int64_t)sizeof(float),
-                       error);
-    Average average = {*mean, 1 / (double)shape.dims[0]};
-    return *mean && buffer_zero(*mean, error) &&
-           stream_to_sink(scan->call, &(SlabTask){.state = &average, .compute = add_slab}, &fields,
-                          NULL, call_prelude_monitor(scan->call), error);
-}
+#define USUAL_ZINGER 0.1
 
 // Floats without flats may be line integrals, transmission or counts. Only the last two are
 // brightest at the edges, where there is air; so this looks at the middle line of the scan.
 static bool measure_bright_edge(const Scan *scan, double *level, Error *error) {
     Input line = scan->frames;
     selection_narrow(&line.selection, 0, range_of(scan->geometry.view_count / 2, 1));
-    selection_narrow(&line.selection, 1, range_of(scan->rows.count / 2, 1));
+    selection_narrow(&line.selection, 1,
+                     range_narrow(scan->starts, range_of(scan->starts.count / 2, 1)));
     const double *values = input_read_list(scan->call, &line, error);
     *level = values ? bright_edge_level(values, scan->geometry.width) : 0;
     return values != NULL;
@@ -92,24 +20,25 @@ static bool measure_bright_edge(const Scan *scan, double *level, Error *error) {
 
 static bool choose_logarithm(Scan *scan, Error *error) {
     Call *call = scan->call;
-    Correction *correction = &scan->correction;
+    Correction *correction = &scan->preparation.correction;
+    const bool has_flats = correction->flat_places != NULL;
     const bool is_told = json_get(call->params, "minus_log") != NULL;
     bool are_counts = dtype_is_integer(scan->frames.dtype);
-    correction->minus_log = param_flag(call->params, "minus_log", correction->flat || are_counts);
+    correction->minus_log = param_flag(call->params, "minus_log", has_flats || are_counts);
     json_set(call->params, "minus_log", cJSON_CreateBool(correction->minus_log));
     double edge = 0;
-    if (!correction->flat && !are_counts &&
+    if (!has_flats && !are_counts &&
         (is_told ? correction->minus_log : scan->frames.file != NULL) &&
         !measure_bright_edge(scan, &edge, error)) {
         return false;
     }
-    if (!is_told && !correction->minus_log && (edge > 0 || correction->dark)) {
+    if (!is_told && !correction->minus_log && (edge > 0 || correction->has_dark)) {
         call_warn(call,
                   "The data look like counts or transmission, but being floats without flats they "
                   "were taken for line integrals. Give \"flats\", or set \"minus_log\".");
     }
-    are_counts = are_counts || edge > MOST_TRANSMISSION || correction->dark;
-    correction->normalize_by_air = correction->minus_log && are_counts && !correction->flat;
+    are_counts = are_counts || edge > MOST_TRANSMISSION || correction->has_dark;
+    correction->normalize_by_air = correction->minus_log && are_counts && !has_flats;
     if (correction->normalize_by_air) {
         call_warn(call, "There are no flats, so the counts were divided by those at the detector's "
                         "edges, which must see air. Give \"flats\", or set \"minus_log\" to false "
@@ -118,23 +47,83 @@ static bool choose_logarithm(Scan *scan, Error *error) {
     return true;
 }
 
-static bool prepare_correction(Scan *scan, const ScanInput *input, Error *error) {
-    Call *call = scan->call;
-    Correction *correction = &scan->correction;
-    Input flats;
-    Input darks;
-    if (!scan_input_open_fields(call, input, "flats", &flats, error) ||
-        !scan_input_open_fields(call, input, "darks", &darks, error) ||
-        !average_fields(scan, flats, &correction->flat, error) ||
-        !average_fields(scan, darks, &correction->dark, error)) {
-        return false;
-    }
-    return choose_logarithm(scan, error) &&
-           (!correction->flat ||
-            correction_check_beam(correction, scan->rows.count, scan->geometry.width, error));
+static bool read_pixel_size(Scan *scan, const ScanSetup *setup, Error *error) {
+    const cJSON *params = scan->call->params;
+    scan->pixel_um = param_number(params, "pixel_size_um", setup->pixel_size_um);
+    return !isnan(scan->pixel_um) ||
+           !(json_get(params, "pixel_size_um") || json_get(params, "paganin")) ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "pixel_size_um",
+                   "%s the pixel size, and the input has none with a unit and a sane value. Give "
+                   "\"pixel_size_um\" as a number.",
+                   json_get(params, "paganin") ? "\"paganin\" needs" : "\"auto\" needs");
 }
 
-bool scan_open(Call *call, Scan *scan, Error *error) {
+static bool settle_member(cJSON *paganin, const char *name, double *value, Error *error) {
+    *value = param_number(paganin, name, *value);
+    json_set_number(paganin, name, *value);
+    return !isnan(*value) ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "paganin",
+                   "\"paganin\" needs \"%s\", and the input has none with a unit and a sane value.",
+                   name);
+}
+
+// In unbinned pixels, until the rows are chosen.
+static bool read_paganin(Scan *scan, const ScanSetup *setup, Error *error) {
+    if (!json_get(scan->call->params, "paganin")) {
+        return true;
+    }
+    cJSON *paganin = cJSON_GetObjectItemCaseSensitive(scan->call->params, "paganin");
+    PhaseContrast contrast = {param_number(paganin, "delta_beta", 0), setup->energy_kev,
+                              setup->distance_mm};
+    if (!settle_member(paganin, "energy_kev", &contrast.energy_kev, error) ||
+        !settle_member(paganin, "distance_mm", &contrast.distance_mm, error)) {
+        return false;
+    }
+    const double length = paganin_length(contrast) / scan->pixel_um;
+    scan->paganin = (Paganin){length / (double)scan->binning, .length_y = length};
+    return scan->paganin.length_x <= LONGEST_PAGANIN_LENGTH ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "paganin",
+                   "This filter would blur over %.0f pixels, and the limit is %d. Check the units: "
+                   "keV, millimetres, and a pixel of %g micrometres.",
+                   scan->paganin.length_x, LONGEST_PAGANIN_LENGTH, scan->pixel_um);
+}
+
+static bool check_half_acquisition(const Scan *scan, Error *error) {
+    const Geometry *geometry = &scan->geometry;
+    bool is_full = false;
+    return !param_flag(scan->call->params, "half_acquisition", false) ||
+           ((!geometry->angles ||
+             is_full_turn(geometry->angles, geometry->view_count, &is_full, error)) &&
+            (is_full || FAIL_AT(error, ERROR_INVALID_VALUE, "half_acquisition",
+                                "A half acquisition needs views all the way round, and %s. Give "
+                                "\"angles\", such as {\"stop\": 360}.",
+                                !geometry->angles      ? "a matrix has no angles"
+                                : scan->angles_assumed ? "the input has no angles"
+                                                       : "these angles leave a gap")));
+}
+
+static bool read_steps(Scan *scan, Error *error) {
+    cJSON *params = scan->call->params;
+    const Geometry *geometry = &scan->geometry;
+    scan->binning = param_integer(params, "binning", 1);
+    const double zingers =
+        param_number(params, "zingers", param_flag(params, "zingers", false) ? USUAL_ZINGER : 0);
+    const Stripes stripes = {param_choice(params, "stripes", STRIPE_METHODS),
+                             param_integer(params, "stripe_window",
+                                           stripes_usual_window(geometry->width / scan->binning))};
+    scan->preparation =
+        (Preparation){geometry->view_count, geometry->width,
+                      .binning = {scan->binning, scan->binning, zingers}, .stripes = stripes};
+    if (stripes.method != STRIPES_NONE) {
+        json_set_integer(params, "stripe_window", stripes.window);
+    }
+    return scan->binning <= geometry->width ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "binning",
+                   "A binning of %" PRId64 " is more than the detector's %" PRId64 " columns.",
+                   scan->binning, geometry->width);
+}
+
+static bool open_scan(Call *call, Scan *scan, bool only_one_row, Error *error) {
     *scan = (Scan){.call = call};
     ScanInput input;
     if (!scan_input_open(call, &input, &scan->geometry, &scan->angles_assumed, error)) {
@@ -143,57 +132,42 @@ bool scan_open(Call *call, Scan *scan, Error *error) {
     scan->frames = input.frames;
     scan->is_planar = input.is_planar;
     scan->all_rows = input_shape(&input.frames).dims[1];
-    if (!read_rows(scan, error)) {
+    const ScanSetup setup = input.frames.file ? scan_setup_read(input.frames.file, &input.layout,
+                                                                call->service->options.roots)
+                                              : (ScanSetup){NAN, NAN, NAN};
+    Range needed;
+    if (!read_steps(scan, error) || !check_half_acquisition(scan, error) ||
+        !read_pixel_size(scan, &setup, error) || !read_paganin(scan, &setup, error) ||
+        !scan_choose_rows(scan, only_one_row, &needed, error)) {
         return false;
     }
-    selection_narrow(&scan->frames.selection, 1, scan->rows);
-    return prepare_correction(scan, &input, error);
+    selection_narrow(&scan->frames.selection, 1, needed);
+    return scan_average_fields(scan, &input, needed, error) && choose_logarithm(scan, error);
+}
+
+bool scan_open(Call *call, Scan *scan, Error *error) {
+    return open_scan(call, scan, false, error);
+}
+
+bool scan_open_row(Call *call, Scan *scan, Error *error) {
+    return open_scan(call, scan, true, error);
 }
 
 void scan_close(Scan *scan) {
-    buffer_free(scan->correction.flat);
-    buffer_free(scan->correction.dark);
-}
-
-typedef struct {
-    const Scan *scan;
-    Range views, rows;
-} Excerpt;
-
-static bool correct_excerpt(void *state, const Slab *slab, Error *error) {
-    const Excerpt *excerpt = state;
-    CorrectionFaults counted_later = {0};
-    return correction_apply(&excerpt->scan->correction, &slab->output, &slab->inputs[0],
-                            range_narrow(excerpt->rows, slab->rows), &counted_later, error);
-}
-
-static int64_t excerpt_scratch(void *state, int64_t rows) {
-    const Excerpt *excerpt = state;
-    return correction_bytes(&excerpt->scan->correction, excerpt->views.count, rows);
-}
-
-bool scan_read(const Scan *scan, Range views, Range rows, void *values, Error *error) {
-    Input part = scan->frames;
-    selection_narrow(&part.selection, 0, views);
-    selection_narrow(&part.selection, 1, rows);
-    const SlabTask task = {&(Excerpt){scan, views, rows},
-                           correct_excerpt,
-                           excerpt_scratch,
-                           .input_axes = {1},
-                           .output_axis = 1,
-                           .output_shape = input_shape(&part)};
-    return stream_to_sink(scan->call, &task, &part, &(Sink){.host = values},
-                          call_prelude_monitor(scan->call), error);
+    buffer_free(scan->preparation.correction.flat_places);
+    buffer_free(scan->only_row);
+    stitch_release(&scan->preparation.stitch);
 }
 
 bool scan_report_faults(const Scan *scan, Error *error) {
     const CorrectionFaults *faults = &scan->faults;
-    const int64_t total = box_count(&scan->frames.selection.box);
+    const int64_t total = faults->seen;
     const char *const causes[] = {
         "are NaN or infinite",
-        scan->correction.flat ? "are in pixels whose flat is not above the dark"
-                              : "are in lines whose edges are not above the dark",
-        scan->correction.dark ? "are not above the dark" : "are not above zero",
+        scan->preparation.correction.flat_places
+            ? "are in pixels whose flat is not above the dark"
+            : "are in lines whose edges are not above the dark",
+        scan->preparation.correction.has_dark ? "are not above the dark" : "are not above zero",
     };
     const int64_t counts[] = {faults->not_finite, faults->dead, faults->starved};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {

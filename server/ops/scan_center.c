@@ -1,5 +1,6 @@
 #include "server/ops/scan.h"
 
+#include "server/ops/scan_part.h"
 #include "server/ops/stream.h"
 
 #include <inttypes.h>
@@ -21,8 +22,7 @@ static Range leading_run(const int64_t *views, int count) {
     return run;
 }
 
-static bool read_profiles(const Scan *scan, const Seams *seams, Range rows, float *values,
-                          Error *error) {
+static bool read_profiles(Scan *scan, const Seams *seams, Range rows, float *values, Error *error) {
     for (int done = 0; done < seams_view_count(seams);) {
         const Range views = leading_run(seams->views + done, seams_view_count(seams) - done);
         if (!scan_read(scan, views, rows, values + done * rows.count * scan->geometry.width,
@@ -34,8 +34,7 @@ static bool read_profiles(const Scan *scan, const Seams *seams, Range rows, floa
     return true;
 }
 
-// What any reconstruction should know of the angles.
-static bool check_angles(const Scan *scan, Error *error) {
+bool scan_check_angles(const Scan *scan, Error *error) {
     const Geometry *geometry = &scan->geometry;
     if (scan->angles_assumed && scan->frames.file) {
         warn_of_assumed_angles(scan->call, geometry);
@@ -54,13 +53,15 @@ static bool check_angles(const Scan *scan, Error *error) {
 bool scan_find_center(Scan *scan, CenterEstimate *estimate, Error *error) {
     const Geometry *geometry = &scan->geometry;
     Seams seams;
-    if (!check_angles(scan, error) ||
+    if (!scan_check_angles(scan, error) ||
         !seams_choose(geometry->angles, geometry->view_count, &seams, error)) {
         return false;
     }
-    const int64_t count = min64(scan->rows.count, MOST_ROWS);
-    const int64_t step = scan->rows.count / count;
-    const Range rows = {(scan->rows.count - 1 - (count - 1) * step) / 2, step, count};
+    Range rows;
+    if (!scan_telling_rows(scan, MOST_ROWS, false, &rows, error)) {
+        return false;
+    }
+    const int64_t count = rows.count;
     float *values = call_allocate(scan->call, seams_view_count(&seams) * count * geometry->width,
                                   sizeof *values, error);
     if (!values || !read_profiles(scan, &seams, rows, values, error) ||
@@ -79,9 +80,36 @@ bool scan_find_center(Scan *scan, CenterEstimate *estimate, Error *error) {
     return true;
 }
 
+static bool check_centers(const Scan *scan, Error *error) {
+    const Geometry *geometry = &scan->geometry;
+    const double last_column = (double)(geometry->width - 1);
+    double least_room = INFINITY;
+    for (int64_t row = 0; row < scan->rows.count; row++) {
+        least_room =
+            fmin(least_room, fmin(geometry->centers[row], last_column - geometry->centers[row]));
+    }
+    bool is_full = false;
+    if (least_room < last_column / 4 && !json_get(scan->call->params, "half_acquisition") &&
+        !is_full_turn(geometry->angles, geometry->view_count, &is_full, error)) {
+        return false;
+    }
+    if (least_room < -0.5) {
+        call_warn(scan->call, "The centre is off the detector, whose columns run from 0 to %.0f.",
+                  last_column);
+    } else if (is_full) {
+        call_warn(
+            scan->call,
+            "This is a full turn with the axis near the detector's edge. If the sample reaches "
+            "past that edge, the slices are wrong without \"half_acquisition\". Set it to true "
+            "or false.");
+    }
+    return true;
+}
+
 bool scan_settle_centers(Scan *scan, Error *error) {
     Call *call = scan->call;
-    if (!json_get(call->params, "center") && scan->frames.file) {
+    if (!json_get(call->params, "center") &&
+        (scan->frames.file || param_flag(call->params, "half_acquisition", false))) {
         json_set_text(call->params, "center", "auto");
     }
     const double last_column = (double)(scan->geometry.width - 1);
@@ -90,7 +118,7 @@ bool scan_settle_centers(Scan *scan, Error *error) {
     // Preloading keeps the views for the search from being read twice.
     if (!(automatic ? stream_preload(call, &scan->frames, error) &&
                           scan_find_center(scan, &estimate, error)
-                    : check_angles(scan, error)) ||
+                    : scan_check_angles(scan, error)) ||
         !geometry_read_centers(call, scan->rows, scan->all_rows, estimate.center, &scan->geometry,
                                error)) {
         return false;
@@ -98,12 +126,5 @@ bool scan_settle_centers(Scan *scan, Error *error) {
     if (automatic) {
         json_set_number(call->result, "confidence", estimate.confidence);
     }
-    for (int64_t row = 0; row < scan->rows.count; row++) {
-        if (scan->geometry.centers[row] < -0.5 || scan->geometry.centers[row] > last_column + 0.5) {
-            call_warn(call, "The centre is off the detector, whose columns run from 0 to %.0f.",
-                      last_column);
-            break;
-        }
-    }
-    return true;
+    return check_centers(scan, error);
 }

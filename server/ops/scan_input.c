@@ -1,13 +1,12 @@
 #include "server/ops/scan_input.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 Shape shape_for_users(Shape shape, int row_axis, bool is_planar) {
     return is_planar ? (Shape){2, {shape.dims[row_axis == 0 ? 1 : 0], shape.dims[2]}} : shape;
 }
 
-// Shows in the job's parameters what was found in the file.
-static void record_found(Call *call, const Input *found, const char *select) {
+void record_found(Call *call, const Input *found, const char *select) {
     cJSON *source = cJSON_CreateObject();
     json_set_text(source, "file", json_text(json_get(call->params, "input"), "file"));
     json_set_text(source, "dataset", found->file->dataset);
@@ -17,11 +16,119 @@ static void record_found(Call *call, const Input *found, const char *select) {
     json_set(call->params, found->field, source);
 }
 
+void frames_put_first(Call *call, Input *frames) {
+    if (!frames->file || !stores_rows_first(frames->file)) {
+        return;
+    }
+    file_array_swap_leading_axes(call_own_file(call, frames->file));
+    frames->whole = frames->file->shape;
+    Selection *selection = &frames->selection;
+    const Range rows = selection->box.ranges[0];
+    selection->box.ranges[0] = selection->box.ranges[1];
+    selection->box.ranges[1] = rows;
+    const bool keeps_both = selection->ndim > 1 && selection->axes[1] == 1;
+    if (!keeps_both && selection->ndim > 0 && selection->axes[0] < 2) {
+        selection->axes[0] = 1 - selection->axes[0];
+    }
+}
+
+bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout, FrameKeys *keys,
+                      Error *error) {
+    Input input;
+    *keys = (FrameKeys){0};
+    if (!layout->image_key[0] || frames->selection.ndim < 2 || frames->selection.axes[0] != 0) {
+        return true;
+    }
+    if (!input_open_file(call, frames->file->path.text, layout->image_key, frames->field, &input,
+                         error)) {
+        return false;
+    }
+    if (shape_count(&input.whole) != frames->whole.dims[0]) {
+        return FAIL_AT(error, ERROR_SHAPE_MISMATCH, frames->field,
+                       "The image_key %.200s has %" PRId64 " entries for %" PRId64
+                       " frames, so projections cannot be told from flats. Pick the projections "
+                       "with \"select\", and give \"angles\", \"flats\" and \"darks\".",
+                       layout->image_key, shape_count(&input.whole), frames->whole.dims[0]);
+    }
+    *keys = (FrameKeys){input_read_list(call, &input, error), frames->whole.dims[0]};
+    return keys->values != NULL;
+}
+
+bool frames_keep(Call *call, Input *frames, FrameKeys keys, FrameKey wanted, Picks *stored,
+                 Error *error) {
+    const Range selected = frames->selection.box.ranges[0];
+    int64_t *kept = call_allocate(call, selected.count, sizeof *kept, error);
+    *stored = (Picks){kept, .from_count = keys.count};
+    for (int64_t i = 0; kept && i < selected.count; i++) {
+        const int64_t frame = selected.start + i * selected.step;
+        if (keys.values[frame] == wanted) {
+            kept[stored->count++] = frame;
+        }
+    }
+    if (stored->count == 0) {
+        return kept != NULL;
+    }
+    frames->whole.dims[0] = stored->count;
+    frames->selection.box.ranges[0] = range_of(0, stored->count);
+    return file_array_pick_frames(call_own_file(call, frames->file), kept, stored->count, error);
+}
+
+static bool keep_projections(Call *call, ScanInput *scan, Error *error) {
+    Input *frames = &scan->frames;
+    scan->stored_count = frames->whole.dims[0];
+    scan->selected = frames->selection.box.ranges[0];
+    if (!frames_read_keys(call, frames, &scan->layout, &scan->keys, error)) {
+        const bool is_sorted_by_hand =
+            (json_get(call->params, "matrix") || json_get(call->params, "angles")) &&
+            json_get(json_get(call->params, "input"), "select");
+        return is_sorted_by_hand;
+    }
+    Picks stored;
+    if (!scan->keys.values) {
+        return true;
+    }
+    if (!frames_keep(call, frames, scan->keys, KEY_PROJECTION, &stored, error)) {
+        return false;
+    }
+    scan->stored = stored.indices;
+    return stored.count > 0 ||
+           FAIL(error, ERROR_NO_SIGNAL,
+                "The image_key marks none of the %" PRId64 " frames as a projection.",
+                scan->selected.count);
+}
+
+// A keyed scan's angles may be one for each selected frame, each stored frame, or each projection.
+static bool allow_keyed_angles(Call *call, const ScanInput *scan, AngleNeeds *needs, Error *error) {
+    const int64_t count = needs->count;
+    int64_t *in_selection =
+        call_allocate(call, 2 * count + scan->stored_count + 1, sizeof(int64_t), error);
+    if (!in_selection) {
+        return false;
+    }
+    int64_t *in_projections = in_selection + count;
+    int64_t *projections_before = in_projections + count;
+    for (int64_t i = 0; i < scan->stored_count; i++) {
+        projections_before[i + 1] =
+            projections_before[i] + (scan->keys.values[i] == KEY_PROJECTION);
+    }
+    for (int64_t view = 0; view < count; view++) {
+        in_selection[view] = (scan->stored[view] - scan->selected.start) / scan->selected.step;
+        in_projections[view] = projections_before[scan->stored[view]];
+    }
+    needs->picks[0] = (Picks){in_selection, count, scan->selected.count};
+    needs->picks[1] = (Picks){scan->stored, count, scan->stored_count};
+    needs->picks[2] = (Picks){in_projections, count, projections_before[scan->stored_count]};
+    return true;
+}
+
 static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, bool *assumed,
                         Error *error) {
     const Input *frames = &scan->frames;
     Input stored;
     AngleNeeds needs = {.count = input_shape(frames).dims[0]};
+    if (scan->stored && !allow_keyed_angles(call, scan, &needs, error)) {
+        return false;
+    }
     if (json_get(call->params, "angles") || !scan->layout.angles[0]) {
         return geometry_read_angles(call, &needs, geometry, assumed, error);
     }
@@ -29,29 +136,44 @@ static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, b
                          error)) {
         return false;
     }
-    const Range views = frames->selection.box.ranges[0];
-    const bool is_cut = views.count != frames->whole.dims[0] || views.step != 1;
-    if (is_cut && stored.whole.ndim == 1 && stored.whole.dims[0] == frames->whole.dims[0]) {
-        selection_narrow(&stored.selection, 0, views);
+    const bool is_cut = scan->selected.count != scan->stored_count || scan->selected.step != 1;
+    const bool follows = stored.whole.ndim == 1 && stored.whole.dims[0] == scan->stored_count;
+    if (is_cut && follows) {
+        selection_narrow(&stored.selection, 0, scan->selected);
+    } else if (is_cut) {
+        needs.picks[0] = (Picks){0};
     }
     needs.stored = &stored;
     if (!geometry_read_angles(call, &needs, geometry, assumed, error)) {
         return false;
     }
-    record_found(call, &stored, is_cut ? range_text(stored.selection.box.ranges[0]).text : NULL);
+    if (scan->layout.angles_are_guessed) {
+        call_warn(call,
+                  "The file names no rotation angles, so %.300s was taken for them. Give "
+                  "\"angles\" if that is wrong.",
+                  scan->layout.angles);
+    }
+    if (follows || !is_cut) {
+        record_found(call, &stored, is_cut ? range_text(scan->selected).text : NULL);
+    }
     return true;
 }
 
 bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angles_assumed,
                      Error *error) {
+    *scan = (ScanInput){0};
     Input *frames = &scan->frames;
-    scan->layout = (ScanLayout){0};
     const bool has_matrix = json_get(call->params, "matrix") != NULL; // which is the whole geometry
     if (!input_open(call, "input", frames, error) ||
         !input_expect(frames, has_matrix ? 1 : 2, 3, "(angle, column) or (angle, row, column)",
-                      error) ||
-        (frames->file &&
-         !scan_layout_find(frames->file, call->service->options.roots, &scan->layout, error))) {
+                      error)) {
+        return BLAME(error, "input");
+    }
+    frames_put_first(call, frames);
+    if (frames->file) {
+        scan_layout_find(frames->file, call->service->options.roots, &scan->layout);
+    }
+    if (!keep_projections(call, scan, error)) {
         return BLAME(error, "input");
     }
     if (frames->selection.ndim == 1) {
@@ -61,12 +183,6 @@ bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angl
     if (scan->is_planar) {
         selection_insert_axis(&frames->selection, 1);
     }
-    const bool is_sorted_by_hand = scan->layout.has_image_key &&
-                                   (has_matrix || json_get(call->params, "angles")) &&
-                                   input_shape(frames).dims[0] < frames->whole.dims[0];
-    if (scan->layout.obstacle[0] && !is_sorted_by_hand) {
-        return FAIL_AT(error, ERROR_UNREADABLE_FILE, "input", "%s", scan->layout.obstacle);
-    }
     geometry->width = input_shape(frames).dims[2];
     if (has_matrix) {
         geometry->view_count = input_shape(frames).dims[0];
@@ -74,73 +190,4 @@ bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angl
     }
     return check_side(frames, max64(geometry->width, input_shape(frames).dims[1]), error) &&
            read_angles(call, scan, geometry, angles_assumed, error);
-}
-
-// The rows and columns of the scan's whole frames, and those that are selected.
-typedef struct {
-    int64_t height, width;
-    Range rows, columns;
-} Detector;
-
-static Detector detector_of(const Input *frames) {
-    const int last = frames->whole.ndim - 1;
-    const Range *ranges = frames->selection.box.ranges;
-    return last <= 1 ? (Detector){1, frames->whole.dims[last], range_of(0, 1), ranges[last]}
-                     : (Detector){frames->whole.dims[last - 1], frames->whole.dims[last],
-                                  ranges[last - 1], ranges[last]};
-}
-
-// Cuts an axis of the flats or darks as the scan's was cut, unless their own selection has.
-static void follow_scan(Input *fields, int axis, int64_t length, Range range) {
-    const int own = fields->selection.axes[axis];
-    if (own != NEW_AXIS && fields->whole.dims[own] == length &&
-        fields->selection.box.ranges[own].count == length &&
-        fields->selection.box.ranges[own].step == 1) {
-        selection_narrow(&fields->selection, axis, range);
-    }
-}
-
-static bool fit_to_scan(const ScanInput *scan, Input *fields, Error *error) {
-    const Shape given = input_shape(fields);
-    const Shape wanted = input_shape(&scan->frames);
-    const Detector detector = detector_of(&scan->frames);
-    // Two axes are one whole frame, unless they can only be several frames of a single row.
-    const bool is_frame = fields->whole.ndim == 3
-                              ? fields->selection.axes[0] != 0
-                              : given.ndim == 2 && given.dims[0] == detector.height;
-    while (fields->selection.ndim < 3) {
-        bool lacks_rows = fields->selection.ndim == 2 && wanted.dims[1] == 1 && !is_frame;
-        selection_insert_axis(&fields->selection, lacks_rows ? 1 : 0);
-    }
-    follow_scan(fields, 1, detector.height, detector.rows);
-    follow_scan(fields, 2, detector.width, detector.columns);
-    const Shape cut = input_shape(fields);
-    return (cut.dims[1] == wanted.dims[1] && cut.dims[2] == wanted.dims[2]) ||
-           FAIL_AT(error, ERROR_SHAPE_MISMATCH, fields->field,
-                   "The %s have the shape %s, which does not go with frames of %s. They must have "
-                   "the scan's rows and columns.",
-                   fields->field, shape_text(&given).text,
-                   shape_text(&(Shape){2, {detector.height, detector.width}}).text);
-}
-
-bool scan_input_open_fields(Call *call, const ScanInput *scan, const char *field, Input *frames,
-                            Error *error) {
-    const char *found = strcmp(field, "flats") == 0 ? scan->layout.flats : scan->layout.darks;
-    *frames = (Input){0};
-    if (json_get(call->params, field)) {
-        if (!input_open(call, field, frames, error)) {
-            return false;
-        }
-    } else if (!found[0]) {
-        return true;
-    } else if (!input_open_file(call, scan->frames.file->path.text, found, field, frames, error)) {
-        return false;
-    } else if (shape_count(&frames->whole) == 0) { // detectors leave such placeholders
-        *frames = (Input){0};
-        return true;
-    } else {
-        record_found(call, frames, NULL);
-    }
-    return input_expect(frames, 1, 3, "one frame or a stack of frames", error) &&
-           fit_to_scan(scan, frames, error);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     DeviceOptions device;
     const DataRoots *roots;
+    const char *scratch_folder;
     int64_t host_memory; // 0 picks a share of the machine's
     int64_t longest_queue, longest_history;
     bool sync_outputs;

@@ -1,6 +1,10 @@
 #include "server/ops/stream.h"
 
+#include "lib/base/system.h"
+#include "lib/io/unpack.h"
+
 #define MOST_PRELOADED (64 * MIB)
+#define UNPACKING_SHARE 0.3 // of the progress
 
 // A source, and the store's arrays that are pinned for it.
 typedef struct {
@@ -9,9 +13,66 @@ typedef struct {
     Array *cached; // referenced: found, or being filled
 } Lease;
 
+static int64_t ample_room(const Call *call) {
+    return min64(call->device->budget.limit / 8, 64 * MIB);
+}
+
+static bool needs_unpacking(const Call *call, const Input *input) {
+    if (!input || !input->file || !file_is_packed(input->file, &input->selection.box)) {
+        return false;
+    }
+    Box within;
+    Array *cached = cache_find(call->service->store, input->file, &input->selection.box, &within);
+    store_release(call->service->store, cached);
+    return !cached;
+}
+
+static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpacking,
+                           Error *error) {
+    const Shape shape = box_shape(&unpacking->box);
+    Error lack;
+    FileArray *scratch =
+        file_array_scratch(call->service->options.scratch_folder, input->dtype, &shape, &lack);
+    if (!scratch) {
+        call_warn(call,
+                  "There is no room to keep the decompressed data, so each slab decompresses them "
+                  "again, which is slow. %.300s",
+                  lack.message);
+    }
+    return !scratch ||
+           unpack_to_scratch(call_own_file(call, input->file), unpacking, scratch, error);
+}
+
+// Into the cache if the host has room, else into a scratch file.
+static bool unpack(Call *call, const Input *input, Monitor monitor, Error *error) {
+    Store *store = call->service->store;
+    const double start = system_seconds();
+    const Unpacking unpacking = {
+        input->selection.box, clamp64(call->service->host.limit / 8, 16 * MIB, 512 * MIB), monitor};
+    Array *entry = cache_create(store, input->file, &unpacking.box, ample_room(call), true);
+    const bool ok = entry
+                        ? unpack_to_memory(input->file, &unpacking, array_tensor(entry).host, error)
+                        : unpack_to_disk(call, input, &unpacking, error);
+    if (entry) {
+        if (ok) {
+            cache_publish(store, entry);
+        }
+        call->report->tally.bytes_read +=
+            file_array_stored_bytes(input->file, box_count(&unpacking.box));
+        store_unpin(store, entry);
+        store_release(store, entry);
+    }
+    call->report->tally.read_s += system_seconds() - start;
+    return ok || BLAME(error, input->field);
+}
+
+bool stream_unpack(Call *call, const Input *input, Error *error) {
+    return !needs_unpacking(call, input) ||
+           unpack(call, input, call_take_progress(call, UNPACKING_SHARE), error);
+}
+
 static Headroom headroom_for(const Call *call, const Stream *stream) {
-    const int64_t ample = min64(call->device->budget.limit / 8, 64 * MIB);
-    return (Headroom){max64(pipeline_bytes(stream, stream->task->granule), ample),
+    return (Headroom){max64(pipeline_bytes(stream, stream->task->granule), ample_room(call)),
                       pipeline_bytes(stream, 1)};
 }
 
@@ -31,8 +92,9 @@ static void pin_source(const Call *call, const Input *input, Headroom headroom, 
 
 static void begin_caching(const Call *call, Headroom headroom, Lease *lease) {
     Source *source = lease->source;
-    if (source->file && (lease->cached = cache_create(call->service->store, source->file,
-                                                      &source->selection.box, headroom.wanted))) {
+    if (source->file &&
+        (lease->cached = cache_create(call->service->store, source->file, &source->selection.box,
+                                      headroom.wanted, false))) {
         lease->pinned = lease->cached;
         source->copy = array_tensor(lease->cached);
     }
@@ -69,11 +131,14 @@ static bool run_stream(Call *call, Stream stream, const Input *inputs, const Pro
     }
     stream.source_count = count;
     stream.sources = sources;
-    for (int i = 0; i < count; i++) {
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        ok = !needs_unpacking(call, &inputs[i]) ||
+             unpack(call, &inputs[i], monitor_part(&stream.monitor, 0, 0), error);
         pin_source(call, &inputs[i], headroom_for(call, &stream), &leases[i]);
     }
     Sink sink;
-    bool ok = !product || output_open(call, product, headroom_for(call, &stream), &sink, error);
+    ok = ok && (!product || output_open(call, product, headroom_for(call, &stream), &sink, error));
     if (ok) {
         stream.sink = product ? &sink : stream.sink;
         const Headroom headroom = headroom_for(call, &stream);
@@ -86,16 +151,25 @@ static bool run_stream(Call *call, Stream stream, const Input *inputs, const Pro
     for (int i = 0; i < count; i++) {
         end_lease(call, &leases[i], ok);
     }
-    if (!ok && count == 1 &&
+    int files = 0;
+    const char *field = NULL;
+    for (int i = 0; i < count; i++) {
+        if (inputs[i].file && inputs[i].file->stamps.count > 0) {
+            files++;
+            field = inputs[i].field;
+        }
+    }
+    if (!ok && files == 1 &&
         (error->code == ERROR_UNREADABLE_FILE || error->code == ERROR_UNSUPPORTED_TYPE)) {
-        error_blame(error, inputs->field);
+        error_blame(error, field);
     }
     return ok;
 }
 
-bool stream_to_output(Call *call, const SlabTask *task, const Input *input, const Product *product,
-                      Error *error) {
-    return run_stream(call, (Stream){.task = task, .monitor = call->report->monitor}, input,
+bool stream_to_product(Call *call, const SlabTask *task, const Input *input, const Product *product,
+                       Error *error) {
+    return stream_unpack(call, input, error) &&
+           run_stream(call, (Stream){.task = task, .monitor = call->report->monitor}, input,
                       product, error);
 }
 
@@ -113,7 +187,10 @@ static bool do_nothing(void *state, const Slab *slab, Error *error) {
 bool stream_preload(Call *call, const Input *input, Error *error) {
     const int64_t bytes = box_count(&input->selection.box) * dtype_size(input->dtype);
     const int64_t room = store_device_room(call->service->store, ROOM_BY_DROPPING_CACHE);
-    return !input->file || input->file->stamps.too_fresh ||
+    if (!stream_unpack(call, input, error)) {
+        return false;
+    }
+    return !input->file || input->file->stamps.too_fresh || input->file->stamps.count == 0 ||
            bytes > min64(MOST_PRELOADED, room / 4) ||
            stream_to_sink(call, &(SlabTask){.compute = do_nothing}, input, NULL,
                           call_prelude_monitor(call), error);

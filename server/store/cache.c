@@ -10,8 +10,8 @@
 
 #define MOST_ENTRIES 512 // lookups walk the list
 
-static bool is_from(const Array *array, const Stamps *stamps, const char *dataset) {
-    return array->listed && array->origin &&
+static bool is_from(const Array *array, const Stamps *stamps, const char *dataset, uint64_t view) {
+    return array->listed && array->origin && stamps->count > 0 && array->origin->view == view &&
            strcmp(array->origin->stamps.items[0].path, stamps->items[0].path) == 0 &&
            strcmp(array->origin->dataset, dataset) == 0;
 }
@@ -21,7 +21,7 @@ Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *with
     Array *found = NULL;
     for (Array *array = store->arrays, *next = NULL; array; array = next) {
         next = array->next;
-        if (!is_from(array, &file->stamps, file->dataset)) {
+        if (!is_from(array, &file->stamps, file->dataset, file->view)) {
             continue;
         }
         if (!stamps_equal(&array->origin->stamps, &file->stamps)) {
@@ -35,14 +35,17 @@ Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *with
     return found;
 }
 
-Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom) {
+Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom,
+                    bool only_on_host) {
     const Shape shape = box_shape(box);
     const int64_t bytes = shape_count(&shape) * dtype_size(file->dtype);
-    const bool on_device = store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
+    const bool on_device =
+        !only_on_host && store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
     // The job may yet need the host's room, to move named arrays out of its way.
     const bool on_host = bytes <= store_host_room(store) &&
                          store_fits_device(store, 0, headroom, ROOM_BY_DROPPING_CACHE);
-    if (file->stamps.too_fresh || bytes == 0 || !(on_device || on_host)) {
+    if (file->stamps.too_fresh || file->stamps.count == 0 || bytes == 0 ||
+        !(on_device || on_host)) {
         return NULL;
     }
     Error unused;
@@ -52,6 +55,7 @@ Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t
         return NULL;
     }
     memcpy(origin->dataset, file->dataset, sizeof origin->dataset);
+    origin->view = file->view;
     origin->box = *box;
     Array *entry = store_allocate(store, file->dtype, &shape, on_device, &unused);
     if (!entry) {
@@ -73,7 +77,7 @@ void cache_publish(Store *store, Array *entry) {
     for (Array *array = store->arrays, *next = NULL; array; array = next) {
         next = array->next;
         Box within;
-        if (is_from(array, &origin->stamps, origin->dataset) &&
+        if (is_from(array, &origin->stamps, origin->dataset, origin->view) &&
             box_locate(&origin->box, &array->origin->box, &within)) {
             store_unlist(store, array);
         } else if (array->listed && array->origin) {

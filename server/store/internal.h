@@ -7,6 +7,7 @@
 typedef struct {
     Stamps stamps;
     char dataset[LONGEST_DATASET_NAME];
+    uint64_t view;
     Box box;
 } Origin;
 

@@ -247,6 +247,16 @@ Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom head
     return NULL;
 }
 
+Array *store_create_temporary(Store *store, DType dtype, const Shape *shape) {
+    const int64_t bytes = shape_count(shape) * dtype_size(dtype);
+    const int64_t headroom = max64(bytes, store->device->budget.limit / 4);
+    const bool on_device = store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
+    Error unused;
+    return on_device || 2 * bytes <= store_host_room(store)
+               ? store_allocate(store, dtype, shape, on_device, &unused)
+               : NULL;
+}
+
 void store_set_job_running(Store *store, bool running) {
     store->job_running = running;
 }

@@ -48,6 +48,8 @@ typedef struct {
 // A new array without a name, dense, referenced and pinned.
 Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom, Error *error);
 Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error);
+// The same in either memory, if it takes no more than half of the room there; else NULL.
+Array *store_create_temporary(Store *store, DType dtype, const Shape *shape);
 // The same for a CSR matrix, on the device. Its tensor is the int32 buffer of lib/sparse/csr.h.
 Array *store_create_csr(Store *store, CsrShape shape, Error *error);
 // Reverses the axes of an array that has no name yet, as data in Fortran order need.
@@ -85,6 +87,7 @@ bool store_write(Store *store, Array *array, Range elements, void *from, Error *
 // A referenced entry that holds all of `box` of the file as it is now, and where; or NULL.
 Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *within);
 // Room for a new entry, as from store_create, if it can be had without moving a named array.
-Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom);
+Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom,
+                    bool only_on_host);
 // Makes a filled entry findable. The caller keeps its reference and pin.
 void cache_publish(Store *store, Array *entry);

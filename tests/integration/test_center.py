@@ -78,3 +78,47 @@ def test_tiny_scans_give_a_column(daemon, rng, shape):
     result = daemon.run("find_center", input=rng.random(shape))["result"]
     assert 0 <= result["center"] <= shape[1] - 1
     assert 0 <= result["confidence"] <= 1
+
+
+def test_a_sample_in_a_few_rows_of_a_tall_scan(daemon, rng):
+    scan = rng.normal(0, 0.5, (200, 100, 128))
+    scan[:, 88:92] += maths.disc_sinogram(maths.speckled_object(50), half_turn(200), 128, 66.3)[
+        :, None
+    ]
+    assert daemon.run("find_center", input=scan)["result"]["center"] == pytest.approx(
+        66.3, abs=0.25
+    )
+
+
+@pytest.mark.parametrize(
+    ("params", "rows", "centers"),
+    [
+        ({"row": 1, "range": [30, 33], "step": 1.5}, "1", [30, 31.5, 33]),
+        ({"center": 32, "range": 0.5, "step": 0.25}, "3", [31.5, 31.75, 32, 32.25, 32.5]),
+        ({"row": 2, "range": [31, 32], "binning": 2, "stripes": "sort"}, "2:4", [31, 31.5, 32]),
+        ({"range": [50, 50], "half_acquisition": True, "angles": {"stop": 360}}, "3", [50]),
+    ],
+)
+def test_sweep_gives_the_slice_of_each_centre(daemon, rng, params, rows, centers):
+    scan = rng.random((40, 6, 64))
+    job = daemon.run("center_sweep", input=scan, filter="hann", output="sweep", **params)
+    assert job["result"]["centers"] == centers
+    shared = {k: v for k, v in params.items() if k not in ("row", "range", "step", "center")}
+    for center, image in zip(centers, daemon.download("sweep"), strict=True):
+        alone = daemon.compute("fbp", input=scan, rows=rows, center=center, filter="hann", **shared)
+        assert maths.relative_error(image, alone[0]) < 1e-5
+
+
+def test_sweep_starts_from_the_centre_that_is_found(daemon, write_scan, refused):
+    discs = maths.speckled_object(40)
+    source = write_scan(maths.disc_sinogram(discs, half_turn(150), 100, 55), theta=half_turn(150))
+    centers = daemon.run("center_sweep", input=source, output="sweep")["result"]["centers"]
+    errors = [
+        maths.relative_error(s, maths.disc_image(discs, 100)) for s in daemon.download("sweep")
+    ]
+    assert (len(centers), np.argmin(errors)) == (21, 10)
+    assert centers[10] == pytest.approx(55, abs=0.25)
+    refused(
+        daemon.attempt("center_sweep", input=source, range=[9, 5]), 422, "invalid_value", "range"
+    )
+    refused(daemon.attempt("center_sweep", input=source, row=1), 422, "invalid_value", "row")

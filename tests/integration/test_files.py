@@ -139,6 +139,9 @@ def test_inspect(daemon, write_scan):
         "flats": 2,
         "darks": 0,
         "angles": {"count": 7, "min": 0, "max": 180, "unit": "deg"},
+        "pixel_size_um": None,
+        "energy_kev": None,
+        "distance_mm": None,
     }
     assert job["bytes_read"] == 0
     job = daemon.run("inspect", input=write_scan(frames, theta=[0, 90]))

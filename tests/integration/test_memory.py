@@ -1,13 +1,15 @@
 """The cache, the budgets and the slabs."""
 
 import os
+import re
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 from tests.support.daemon import Daemon, npy_bytes
-from tests.support.maths import relative_error
+from tests.support.maths import disc_sinogram, half_turn, relative_error
 
 MIB = 2**20
 
@@ -136,3 +138,71 @@ def test_cache_leaves_named_arrays_room_to_move(tmp_path, rng):
             daemon.upload(name, np.ones(660_000, "f4"))
         daemon.run("fbp", input={"file": "scan.npy"}, center=127, output={"file": "out.npy"})
     assert np.load(tmp_path / "out.npy").shape == (24, 256, 256)
+
+
+STEPS = {
+    "zingers": {"zingers": 0.02, "rows": "3:60:2"},
+    "binning and stripes": {"binning": 2, "zingers": 0.02, "stripes": "all"},
+    "paganin": {
+        "paganin": {"delta_beta": 50, "energy_kev": 20, "distance_mm": 50},
+        "pixel_size_um": 1,
+    },
+    "half acquisition": {
+        "half_acquisition": True,
+        "stripes": "sort",
+        "center": np.linspace(69, 71, 67).tolist(),
+    },
+}
+
+
+@pytest.mark.parametrize("params", STEPS.values(), ids=STEPS)
+def test_corrections_do_not_depend_on_the_slabs(daemon, folder, params):
+    source = {"file": str(folder / "scan.h5")}
+    daemon.run(
+        "simulate_scan",
+        shape=[90, 67, 96],
+        center=70,
+        noise=0.02,
+        stripes=0.02,
+        angles={"stop": 360},
+        output=source,
+    )
+    with h5py.File(source["file"], "r+") as file:
+        file["exchange/data"][::7, ::3, 40] = 0
+    roomy = daemon.run("fbp", input=source, output="roomy", **params)
+    with Daemon(folder, "--device-memory=900K", "--host-memory=200K") as tight:
+        job = tight.run("fbp", input=source, output={"file": "out.npy"}, **params)
+    assert relative_error(np.load(folder / "out.npy"), daemon.download("roomy")) < 1e-5
+    assert job["warnings"] == roomy["warnings"] != []
+
+
+@pytest.mark.parametrize("compression", [None, "lzf"])
+def test_a_volume_eight_times_the_budgets(tmp_path, compression):
+    """1 GiB, from few views so that it is quick."""
+    sinogram = disc_sinogram([(1, 0, 0, 200)], half_turn(64), 512, 255.5)
+    with h5py.File(tmp_path / "scan.h5", "w") as file:
+        storage = {"chunks": (1, 1024, 512), "compression": compression} if compression else {}
+        scan = file.create_dataset("data", (64, 1024, 512), "f4", **storage)
+        for view, line in enumerate(sinogram):
+            scan[view] = np.arange(1, 1025)[:, None] * line
+    with Daemon(tmp_path, "--device-memory=128M", "--host-memory=128M") as daemon:
+        daemon.run("fbp", input={"file": "scan.h5"}, output={"file": "volume.h5"})
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+        on_gpu = daemon.get("/v1/device")["type"] == "gpu"
+    # A GPU's driver maps its own memory into the process.
+    assert on_gpu or int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 < 700 * MIB
+    with h5py.File(tmp_path / "volume.h5") as file:
+        middles = file["entry/data/data"][:, 256, 200:300].mean(1)
+    (tmp_path / "volume.h5").unlink()
+    np.testing.assert_allclose(middles, np.arange(1, 1025), rtol=0.01)
+
+
+def test_a_volume_past_two_to_the_31_voxels(daemon):
+    if daemon.get("/v1/device")["largest_buffer"] < 10 * 2**30:
+        pytest.skip("NEEDS A LARGE GPU")
+    sinogram = disc_sinogram([(1, 0, 0, 900)], half_turn(128), 2048, 1023.5).astype("f4")
+    scan = sinogram[:, None] * np.arange(1, 531, dtype="f4")[:, None]
+    daemon.run("fbp", input=scan, output="huge")
+    last = daemon.download("huge", "-1")
+    daemon.delete("huge")
+    assert relative_error(last, 530 * daemon.compute("fbp", input=sinogram)) < 1e-4

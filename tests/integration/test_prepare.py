@@ -1,4 +1,3 @@
-import h5py
 import numpy as np
 import pytest
 
@@ -129,20 +128,3 @@ def test_float_counts_without_flats(daemon, write_scan, rng):
 
 def test_says_that_it_does_not_keep_the_centre(daemon, raw):
     assert "center" in daemon.run("prepare", input=raw[0], flats=raw[1], center=9)["warnings"][0]
-
-
-def test_frames_that_need_sorting_are_refused(daemon, folder, raw, refused):
-    source = {"file": str(folder / "scan.h5")}
-    with h5py.File(source["file"], "w") as file:
-        file["entry/data/data"] = raw[0]
-        file["entry/data/image_key"] = [2, 1] + [0] * 8
-    reply = daemon.attempt("prepare", input=source, angles={"stop": 180})
-    refused(reply, 422, "unreadable_file", "input", "image_key")
-    by_hand = {"input": source | {"select": "2:"}, "flats": source | {"select": "1"}}
-    result = daemon.compute("prepare", angles={"stop": 180}, **by_hand)
-    assert relative_error(result, -np.log(raw[0][2:] / raw[0][1])) < 1e-6
-
-    with h5py.File(source["file"], "w") as file:
-        file.create_dataset("exchange/data", data=raw[0]).attrs["axes"] = "y:theta:x"
-    reply = daemon.attempt("prepare", input=source | {"select": "2:"}, angles={"stop": 180})
-    refused(reply, 422, "unreadable_file", "input", "y:theta:x")

@@ -7,6 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from scipy.ndimage import median_filter
 
 from tests.integration.test_projector import CASES
 from tests.support.daemon import Daemon
@@ -98,13 +99,59 @@ def test_flats_without_signal(reader, refused):
 
 
 def test_frames_in_a_missing_file(reader, refused):
-    source = {"file": "112482.nxs", "dataset": "/entry1/tomo_entry/data/data"}
-    refused(reader.attempt("fbp", input=source), 404, "no_such_file", "input", "missing")
+    reply = reader.attempt("fbp", input={"file": "112482.nxs"})
+    refused(reply, 404, "no_such_file", "input", "missing", "112482.hdf")
 
 
-def test_interleaved_flats_are_not_taken_for_projections(reader, refused):
-    source = {"file": "dls_diad/k11-18014.nxs", "dataset": "/entry/imaging/data"}
-    refused(reader.attempt("fbp", input=source), 422, "unreadable_file", "input", "image_key")
+def test_nexus_without_an_nxtomo_entry(reader, shared):
+    source = {"file": "dls_diad/k11-18014.nxs"}
+    result = reader.run("inspect", input=source)["result"]
+    assert [result[name] for name in ("projections", "flats", "darks")] == [3001, 100, 100]
+    assert result["angles"]["max"] - result["angles"]["min"] == pytest.approx(180, abs=0.1)
+    with h5py.File(shared / "data" / source["file"]) as file:
+        frames = file["entry/imaging/data"][()].astype(float)
+        keys = file["entry/instrument/imaging/image_key"][()]
+    data, flat, dark = frames[keys == 0], frames[keys == 1].mean(0), frames[keys == 2].mean(0)
+    prepared = reader.compute("prepare", input=source, flat_timing="mean", minus_log=False)
+    assert relative_error(prepared, (data - dark) / (flat - dark)) < 1e-5
+    assert np.isfinite(reader.compute("fbp", input=source)).all()
+
+
+def test_folder_of_tiffs(reader, refused):
+    scan = {
+        "input": {"file": "dls_tiff_scan/tiffs"},
+        "flats": {"file": "dls_tiff_scan/flat_00001.tiff"},
+        "darks": {"file": "dls_tiff_scan/dark_00001.tiff"},
+    }
+    angles = {"file": "dls_tiff_scan/angles.txt"}
+    reply = reader.attempt("fbp", angles=angles, **scan)
+    refused(reply, 422, "shape_mismatch", "angles", "111", "91")
+    job = reader.run("fbp", angles=angles | {"select": "10:101"}, output="slices", **scan)
+    assert job["result"]["center"] == pytest.approx(86, abs=1)
+    assert job["result"]["confidence"] > 0.5
+    assert any("91 of" in text for text in job["warnings"])
+    assert np.isfinite(reader.download("slices")).all()
+
+
+def test_neutron_sinogram(reader):
+    scan = {
+        "input": {"file": "sinogram_360_neutron_image.tif"},
+        "angles": {"stop": 360, "endpoint": True},
+    }
+    job = reader.run("fbp", output="ringed", **scan)
+    center = job["result"]["center"]
+    assert center == pytest.approx(245, abs=1)
+    ringed, cleaned = reader.download("ringed"), reader.compute("fbp", stripes="all", **scan)
+    assert np.isfinite(ringed).all()
+
+    def ring_strength(image, column):
+        rings = np.round(radii(image.shape)).astype(int).ravel()
+        profile = np.bincount(rings, image.ravel()) / np.maximum(np.bincount(rings), 1)
+        radius = round(column - center)
+        return np.abs(profile - median_filter(profile, 9))[radius - 2 : radius + 3].max()
+
+    for column in (314, 346):
+        assert ring_strength(cleaned, column) < ring_strength(ringed, column) / 5
 
 
 def test_tv_from_a_quarter_of_the_tooths_views(reader):

@@ -1,0 +1,55 @@
+// Averaging flats and darks. Frames are (frame, row, column) with any strides.
+#include "common.cl"
+
+// The mean of each line, from up to 256 of its finite samples.
+LINES_KERNEL measure_lines(global float *restrict levels, global const Input *restrict frames,
+                           Strides strides, int lines, int rows, int width) {
+    const int index = place_in_lines(lines).x, step = (width + 255) / 256;
+    if (index >= lines) {
+        return;
+    }
+    float sum = 0;
+    int count = 0;
+    for (int x = 0; x < width; x += step) {
+        const float value = frames[offset_of(strides, index / rows, index % rows, x)];
+        sum += isfinite(value) ? value : 0;
+        count += isfinite(value);
+    }
+    levels[index] = sum / max(count, 1);
+}
+
+// Averages the frames from span.x to span.y that are `used` into fields[slot]. With `zingers`, the
+// brightest sample is left out if it exceeds the others by that share of the beam, which for the
+// darks is the first flat.
+LINES_KERNEL average_frames(global float *fields, Strides field_strides, int slot,
+                            global const Input *restrict frames, Strides strides,
+                            global const uchar *restrict used, int2 span, int width, int has_flat,
+                            float zingers) {
+    const Place at = place_in_lines(width);
+    if (at.x >= width) {
+        return;
+    }
+    fields += offset_of(field_strides, 0, at.line, at.x);
+    float sum = 0, most = -INFINITY;
+    int count = 0;
+    for (int frame = span.x; frame < span.y; frame++) {
+        if (used[frame]) {
+            const float value = frames[offset_of(strides, frame, at.line, at.x)];
+            sum += value;
+            most = value > most ? value : most;
+            count++;
+        }
+    }
+    const float others = (sum - most) / (count - 1);
+    const float beam = slot > 0 ? others : has_flat ? fields[field_strides.s0] : INFINITY;
+    const bool is_hit = zingers > 0 && count > 1 && most - others > zingers * beam;
+    fields[slot * field_strides.s0] = is_hit ? others : sum / max(count, 1);
+}
+
+LINES_KERNEL find_beam(global int *found, global const float *fields, Strides strides, int width) {
+    const Place at = place_in_lines(width);
+    fields += offset_of(strides, 0, at.line, at.x);
+    if (at.x < width && !*found && fields[strides.s0] > fields[0]) {
+        atomic_or(found, 1);
+    }
+}

@@ -1,0 +1,113 @@
+#include "lib/io/hdf5_chunks.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/base/system.h"
+#include "lib/io/codecs.h"
+#include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_dataset.h"
+#include "lib/io/tiles.h"
+
+#include <stdlib.h>
+
+#define MOST_FILTERS 6
+
+typedef struct {
+    int count;
+    const Codec *codecs[MOST_FILTERS];
+    unsigned settings[MOST_FILTERS][MOST_CODEC_SETTINGS];
+} Filters;
+
+static bool find_codecs(hid_t creation, Filters *filters) {
+    *filters = (Filters){.count = H5Pget_nfilters(creation)};
+    bool found = filters->count > 0 && filters->count <= MOST_FILTERS;
+    for (int i = 0; found && i < filters->count; i++) {
+        size_t count = MOST_CODEC_SETTINGS;
+        filters->codecs[i] = codec_find(H5Pget_filter2(creation, (unsigned)i, NULL, &count,
+                                                       filters->settings[i], 0, NULL, NULL));
+        found = filters->codecs[i] != NULL;
+    }
+    return found;
+}
+
+bool hdf5_chunks_are_decodable(hid_t creation) {
+    Filters filters;
+    unsigned options = 0;
+    return find_codecs(creation, &filters) && H5Pget_chunk_opts(creation, &options) >= 0 &&
+           options == 0;
+}
+
+typedef struct {
+    const FileArray *file;
+    Filters filters;
+    Tiling tiling;
+    int64_t chunk_bytes;
+    int64_t capacity; // for a chunk at any stage: noise grows when it is compressed
+} Reading;
+
+static bool refuse_chunk(const Reading *reading, const Tile *tile, const char *cause,
+                         Error *error) {
+    Shape origin = {.ndim = reading->tiling.tile.ndim};
+    for (int axis = 0; axis < origin.ndim; axis++) {
+        origin.dims[axis] = tile->origin[axis];
+    }
+    return FAIL(error, ERROR_UNREADABLE_FILE,
+                "Cannot read %s in %s: its chunk at %s is damaged (%s). Copy the file again.",
+                reading->file->dataset, reading->file->path.text, shape_text(&origin).text, cause);
+}
+
+static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, Error *error) {
+    hsize_t origin[MAX_DIMS];
+    for (int axis = 0; axis < reading->tiling.tile.ndim; axis++) {
+        origin[axis] = (hsize_t)tile->origin[axis];
+    }
+    const hid_t dataset = reading->file->hdf5->dataset;
+    hsize_t stored = 0;
+    uint32_t skipped = 0; // a bit for each filter
+    if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 || stored == 0 ||
+        stored > (hsize_t)reading->capacity ||
+        H5Dread_chunk(dataset, H5P_DEFAULT, origin, &skipped, room) < 0) {
+        return refuse_chunk(reading, tile, hdf5_cause().text, error);
+    }
+    int64_t bytes = (int64_t)stored;
+    uint8_t *from = room;
+    for (int i = reading->filters.count - 1; i >= 0; i--) {
+        if (skipped >> i & 1) {
+            continue;
+        }
+        uint8_t *to = from == room ? room + reading->capacity : room;
+        bytes = reading->filters.codecs[i]->decode(
+            &(Decoding){from, bytes, to, reading->capacity, reading->filters.settings[i]});
+        from = to;
+        if (bytes < 0) {
+            return refuse_chunk(reading, tile, reading->filters.codecs[i]->name, error);
+        }
+    }
+    return bytes == reading->chunk_bytes ? tile_deliver(&reading->tiling, tile, from, error)
+                                         : refuse_chunk(reading, tile, "wrong length", error);
+}
+
+static bool read_chunks(void *context, int64_t first, int64_t end, Error *error) {
+    const Reading *reading = context;
+    hdf5_quiet();
+    uint8_t *room = allocate_pages(2 * reading->capacity, error);
+    bool ok = room != NULL;
+    for (int64_t index = first; ok && index < end; index++) {
+        const Tile tile = tile_at(&reading->tiling, index);
+        ok = read_chunk(reading, &tile, room, error);
+    }
+    free(room);
+    return ok;
+}
+
+bool hdf5_chunks_read(const FileArray *file, const Box *box, void *dense, Error *error) {
+    Reading reading = {file, .tiling = {file->grain, file->raw.stored, *box, dense}};
+    reading.chunk_bytes = shape_count(&file->grain) * file->raw.stored.size;
+    reading.capacity = 2 * reading.chunk_bytes + 4 * KIB;
+    hdf5_quiet();
+    hid_t creation = H5Dget_create_plist(file->hdf5->dataset);
+    find_codecs(creation, &reading.filters);
+    hdf5_close(creation);
+    return parallel_compute(tiles_count(&reading.tiling), 256 * KIB / reading.chunk_bytes,
+                            read_chunks, &reading, error);
+}

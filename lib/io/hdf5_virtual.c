@@ -1,0 +1,244 @@
+#include "lib/io/hdf5_virtual.h"
+
+#include "lib/base/layout.h"
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/base/system.h"
+#include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_dataset.h"
+#include "lib/io/hdf5_links.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    char *path, *dataset;
+    Box target, source; // of one shape, but for axes of length 1
+} Block;
+
+// Sources are open only while they are read, since there can be thousands.
+struct VirtualBlocks {
+    const DataRoots *roots;
+    int64_t count;
+    Block items[];
+};
+
+void hdf5_virtual_free(VirtualBlocks *blocks) {
+    for (int64_t i = 0; blocks && i < blocks->count; i++) {
+        free(blocks->items[i].path);
+        free(blocks->items[i].dataset);
+    }
+    free(blocks);
+}
+
+// False unless the selection is one block without gaps.
+static bool block_of(hid_t space, const Shape *whole, Box *box) {
+    *box = box_all(whole);
+    if (H5Sget_select_type(space) == H5S_SEL_ALL) {
+        return true;
+    }
+    hsize_t first[H5S_MAX_RANK];
+    hsize_t last[H5S_MAX_RANK];
+    const hssize_t points = H5Sget_select_npoints(space);
+    bool ok = points > 0 && H5Sget_simple_extent_ndims(space) == whole->ndim &&
+              H5Sget_select_bounds(space, first, last) >= 0;
+    for (int axis = 0; ok && axis < whole->ndim; axis++) {
+        box->ranges[axis] = range_of((int64_t)first[axis], (int64_t)(last[axis] - first[axis] + 1));
+        ok = last[axis] < (hsize_t)whole->dims[axis];
+    }
+    return ok && box_count(box) == points;
+}
+
+// Pairs the axes that are longer than 1. False if they differ.
+static bool pair_axes(const Block *block, int source_axes[MAX_DIMS]) {
+    int next = 0;
+    for (int axis = 0; axis < block->target.ndim; axis++) {
+        const int64_t length = block->target.ranges[axis].count;
+        while (next < block->source.ndim && block->source.ranges[next].count == 1) {
+            next++;
+        }
+        if (length > 1 &&
+            (next == block->source.ndim || block->source.ranges[next].count != length)) {
+            return false;
+        }
+        source_axes[axis] = length > 1 ? next++ : NEW_AXIS;
+    }
+    return box_count(&block->source) == box_count(&block->target);
+}
+
+// The elements of `box` that are in `target`, counted within the box. False if there are none.
+static bool overlap(const Box *box, const Box *target, Box *part) {
+    part->ndim = box->ndim;
+    for (int axis = 0; axis < box->ndim; axis++) {
+        const Range range = box->ranges[axis];
+        const int64_t ahead = target->ranges[axis].start - range.start;
+        const int64_t first = divide_up(max64(ahead, 0), range.step);
+        const int64_t end =
+            min64(divide_up(max64(ahead + target->ranges[axis].count, 0), range.step), range.count);
+        part->ranges[axis] = range_of(first, end - first);
+        if (end <= first) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The elements that the blocks cover, at the least: an overlap can hide a gap of the same size.
+static double covered_elements(const VirtualBlocks *blocks, bool *overlaps) {
+    double covered = 0;
+    for (int64_t i = 0; i < blocks->count; i++) {
+        int64_t repeated = 0;
+        for (int64_t j = 0; j < i; j++) {
+            Box part;
+            if (overlap(&blocks->items[i].target, &blocks->items[j].target, &part)) {
+                repeated = max64(repeated, box_count(&part));
+                *overlaps = true;
+            }
+        }
+        covered += (double)(box_count(&blocks->items[i].target) - repeated);
+    }
+    return covered;
+}
+
+static void widen_grain(FileArray *file, const Shape *grain) {
+    const int skipped = grain->ndim - file->shape.ndim; // the last axes go together
+    for (int axis = 0; grain->ndim > 0 && axis < file->shape.ndim; axis++) {
+        const int64_t side = axis + skipped >= 0 ? grain->dims[axis + skipped] : 1;
+        file->grain.ndim = file->shape.ndim;
+        file->grain.dims[axis] = max64(file->grain.dims[axis], side);
+    }
+}
+
+typedef struct {
+    double mapped, unwritten; // elements
+    bool are_blocks, are_alike;
+} Survey;
+
+static bool survey_source(FileArray *file, hid_t creation, size_t index, Survey *survey,
+                          Error *error) {
+    VirtualBlocks *blocks = file->hdf5->blocks;
+    Path path;
+    char dataset[LONGEST_DATASET_NAME];
+    FileArray *source =
+        hdf5_find_virtual_source(&(Hdf5Trail){blocks->roots, &file->stamps}, &file->hdf5->holder,
+                                 creation, index, &path, dataset, error)
+            ? file_array_open(blocks->roots, path.text, dataset, error)
+            : NULL;
+    if (!source) {
+        return false;
+    }
+    Block *block = &blocks->items[blocks->count++];
+    *block = (Block){strdup(path.text), .dataset = strdup(dataset)};
+    hid_t target = H5Pget_virtual_vspace(creation, index);
+    hid_t mapped = H5Pget_virtual_srcspace(creation, index);
+    int axes[MAX_DIMS];
+    const hssize_t points = H5Sget_select_npoints(target); // fails for an unlimited mapping
+    survey->mapped += points < 0 ? INFINITY : (double)points;
+    survey->unwritten +=
+        points == shape_count(&source->shape) ? source->unwritten * (double)points : 0;
+    survey->are_blocks = survey->are_blocks && block_of(target, &file->shape, &block->target);
+    survey->are_alike = survey->are_alike && survey->are_blocks && block->path && block->dataset &&
+                        source->dtype == file->dtype &&
+                        block_of(mapped, &source->shape, &block->source) && pair_axes(block, axes);
+    widen_grain(file, &source->grain);
+    hdf5_close(mapped);
+    hdf5_close(target);
+    file_array_close(source);
+    return true;
+}
+
+bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creation, Error *error) {
+    size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    VirtualBlocks *blocks = allocate(1, (int64_t)(sizeof *blocks + count * sizeof(Block)), error);
+    if (!blocks) {
+        return false;
+    }
+    blocks->roots = roots;
+    file->hdf5->blocks = blocks;
+    Survey survey = {.are_blocks = true, .are_alike = true};
+    for (size_t i = 0; i < count; i++) {
+        if (!survey_source(file, creation, i, &survey, error)) {
+            return false;
+        }
+    }
+    bool overlaps = false;
+    const double all = (double)shape_count(&file->shape);
+    const double covered = survey.are_blocks ? covered_elements(blocks, &overlaps) : survey.mapped;
+    file->unwritten = fmax(1 - (covered - survey.unwritten) / all, 0);
+    if (!survey.are_alike || overlaps || covered != all || file->grain.ndim == 0) {
+        hdf5_virtual_free(blocks);
+        file->hdf5->blocks = NULL;
+    }
+    return true;
+}
+
+typedef struct {
+    const FileArray *file;
+    const Box *box;
+    void *dense;
+    int64_t *touched; // the blocks that hold part of the box
+} Reading;
+
+static bool read_block(const Reading *reading, const Block *block, Error *error) {
+    Box part = {0};
+    int axes[MAX_DIMS] = {0};
+    overlap(reading->box, &block->target, &part);
+    pair_axes(block, axes);
+    Box wanted = block->source;
+    for (int axis = 0; axis < part.ndim; axis++) {
+        Range range = range_narrow(reading->box->ranges[axis], part.ranges[axis]);
+        if (axes[axis] != NEW_AXIS) {
+            range.start += wanted.ranges[axes[axis]].start - block->target.ranges[axis].start;
+            wanted.ranges[axes[axis]] = range;
+        }
+    }
+    const int64_t size = dtype_size(reading->file->dtype);
+    const Shape shape = box_shape(reading->box);
+    const Layout whole = layout_dense(&shape);
+    const Layout place = layout_box(&whole, &part);
+    const bool in_place = layout_is_contiguous(&place);
+    void *to = in_place ? (char *)reading->dense + place.offset * size
+                        : allocate_pages(box_count(&part) * size, error);
+    FileArray *source =
+        to ? file_array_open(reading->file->hdf5->blocks->roots, block->path, block->dataset, error)
+           : NULL;
+    const bool ok =
+        source && stamps_verify(&source->stamps, error) &&
+        ((source->dtype == reading->file->dtype && source->shape.ndim == wanted.ndim) ||
+         FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", block->path)) &&
+        file_array_read(source, &wanted, to, error);
+    if (ok && !in_place) {
+        layout_scatter(reading->dense, to, &place, size);
+    }
+    file_array_close(source);
+    if (!in_place) {
+        free(to);
+    }
+    return ok;
+}
+
+static bool read_blocks(void *context, int64_t first, int64_t end, Error *error) {
+    const Reading *reading = context;
+    bool ok = true;
+    for (int64_t i = first; ok && i < end; i++) {
+        ok = read_block(reading, &reading->file->hdf5->blocks->items[reading->touched[i]], error);
+    }
+    return ok;
+}
+
+bool hdf5_virtual_read(const FileArray *file, const Box *box, void *dense, Error *error) {
+    const VirtualBlocks *blocks = file->hdf5->blocks;
+    Reading reading = {file, box, dense, allocate(blocks->count, sizeof(int64_t), error)};
+    int64_t count = 0;
+    for (int64_t i = 0; reading.touched && i < blocks->count; i++) {
+        Box part;
+        if (overlap(box, &blocks->items[i].target, &part)) {
+            reading.touched[count++] = i;
+        }
+    }
+    const bool ok = reading.touched && parallel_compute(count, 1, read_blocks, &reading, error);
+    free(reading.touched);
+    return ok;
+}

@@ -1,0 +1,20 @@
+// Numbers in text, as people and spreadsheets save them: separated by commas, semicolons, tabs or
+// spaces, with decimal points or decimal commas, under any lines of title.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdint.h>
+
+#define MOST_COLUMN_NAMES 32
+
+typedef struct {
+    int64_t rows, columns;
+    float *values;
+    int name_count; // the fields of the last line before the numbers; 0 if they are not names
+    char names[MOST_COLUMN_NAMES][64];
+} NumberTable;
+
+// Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows.
+// free() the values whether or not it succeeds.
+bool number_table_parse(char *text, NumberTable *table, Error *error);

@@ -1,0 +1,120 @@
+// Reading pages, several at once. Plain ones need no more than pread.
+
+#include "lib/io/tiff_series.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/base/system.h"
+#include "lib/io/tiles.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    const FileArray *file;
+    Range pages;
+    Box area; // of each page
+    char *dense;
+} Reading;
+
+// The file that a thread has open.
+typedef struct {
+    int index;
+    int descriptor;
+    TiffFile tiff;
+} Opened;
+
+static void close_opened(Opened *opened) {
+    if (opened->descriptor >= 0) {
+        close(opened->descriptor);
+    }
+    opened->descriptor = -1;
+    tiff_file_close(&opened->tiff);
+}
+
+static bool read_plain(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+                       Error *error) {
+    RawArray raw = reading->file->raw;
+    raw.path = reading->file->stamps.items[page->file].path;
+    if (opened->descriptor < 0 && (opened->descriptor = open(raw.path, O_RDONLY | O_CLOEXEC)) < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+    }
+    raw.descriptor = opened->descriptor;
+    raw.offset = page->pixels;
+    raw.stored.big_endian = page->big_endian;
+    return raw_array_read(&raw, &reading->area, to, error);
+}
+
+static bool decode_tiles(const Tiling *tiling, TiffFile *tiff, const char *path, Error *error) {
+    const int64_t bytes = shape_count(&tiling->tile) * tiling->stored.size;
+    void *elements = allocate_pages(bytes, error);
+    bool ok = elements != NULL;
+    for (int64_t index = 0; ok && index < tiles_count(tiling); index++) {
+        const Tile tile = tile_at(tiling, index);
+        const uint32_t y = (uint32_t)tile.origin[0];
+        const uint32_t x = (uint32_t)tile.origin[1];
+        const Range rows = tile.within.ranges[0];
+        const int64_t needed =
+            (rows.start + (rows.count - 1) * rows.step + 1) * (bytes / tiling->tile.dims[0]);
+        const tmsize_t made =
+            TIFFIsTiled(tiff->handle)
+                ? TIFFReadTile(tiff->handle, elements, x, y, 0, 0)
+                : TIFFReadEncodedStrip(tiff->handle, TIFFComputeStrip(tiff->handle, y, 0), elements,
+                                       bytes);
+        ok = made >= needed ? tile_deliver(tiling, &tile, elements, error)
+                            : tiff_refuse_damaged(tiff, path, error);
+    }
+    free(elements);
+    return ok;
+}
+
+static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+                         Error *error) {
+    const FileArray *file = reading->file;
+    const char *path = file->stamps.items[page->file].path;
+    TiffFile *tiff = &opened->tiff;
+    TiffImage image;
+    if ((!tiff->handle && !tiff_open_to_read(tiff, path, error)) ||
+        (TIFFCurrentDirOffset(tiff->handle) != (uint64_t)page->directory &&
+         !TIFFSetSubDirectory(tiff->handle, (uint64_t)page->directory) &&
+         !tiff_refuse_damaged(tiff, path, error)) ||
+        !tiff_describe(tiff->handle, path, &image, error)) {
+        return false;
+    }
+    return image.stored.size == file->raw.stored.size
+               ? decode_tiles(&(Tiling){image.tile, file->raw.stored, reading->area, to}, tiff,
+                              path, error)
+               : FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", path);
+}
+
+static bool read_pages(void *context, int64_t first, int64_t end, Error *error) {
+    const Reading *reading = context;
+    const int64_t bytes = box_count(&reading->area) * dtype_size(reading->file->dtype);
+    Opened opened = {.index = -1, .descriptor = -1};
+    bool ok = true;
+    for (int64_t i = first; ok && i < end; i++) {
+        const TiffPage *page =
+            &reading->file->tiff->pages[reading->pages.start + i * reading->pages.step];
+        if (page->file != opened.index) {
+            close_opened(&opened);
+            opened.index = page->file;
+        }
+        ok = (page->pixels ? read_plain : read_encoded)(reading, page, &opened,
+                                                        reading->dense + i * bytes, error);
+    }
+    close_opened(&opened);
+    return ok;
+}
+
+bool tiff_series_read(const FileArray *file, const Box *box, void *dense, Error *error) {
+    const Range *last = box->ranges + box->ndim - 1;
+    Reading reading = {
+        file, box->ndim == 3 ? box->ranges[0] : range_of(0, 1), {2, {last[-1], last[0]}}, dense};
+    const int64_t bytes = box_count(&reading.area) * file->raw.stored.size;
+    return file->grain.ndim > 0
+               ? parallel_compute(reading.pages.count, 1, read_pages, &reading, error)
+               : parallel_for(reading.pages.count, min64(MIB / bytes, 32), read_pages, &reading,
+                              error);
+}

@@ -1,0 +1,65 @@
+#include "lib/io/tiles.h"
+
+#include "lib/base/layout.h"
+#include "lib/base/numbers.h"
+
+static int64_t count_along(Range range, int64_t side) {
+    const int64_t last = range.start + (range.count - 1) * range.step;
+    return range.count == 0 || range.step >= side ? range.count
+                                                  : last / side - range.start / side + 1;
+}
+
+int64_t tiles_count(const Tiling *tiling) {
+    int64_t count = 1;
+    for (int axis = 0; axis < tiling->box.ndim; axis++) {
+        count *= count_along(tiling->box.ranges[axis], tiling->tile.dims[axis]);
+    }
+    return count;
+}
+
+Tile tile_at(const Tiling *tiling, int64_t index) {
+    Tile tile = {.within.ndim = tiling->box.ndim, .place.ndim = tiling->box.ndim};
+    for (int axis = tiling->box.ndim - 1; axis >= 0; axis--) {
+        const Range range = tiling->box.ranges[axis];
+        const int64_t side = tiling->tile.dims[axis];
+        const int64_t nth = index % count_along(range, side);
+        index /= count_along(range, side);
+        const int64_t origin = (range.start + nth * max64(range.step, side)) / side * side;
+        const int64_t first = divide_up(max64(origin - range.start, 0), range.step);
+        const int64_t end = min64(divide_up(origin + side - range.start, range.step), range.count);
+        tile.origin[axis] = origin;
+        tile.place.ranges[axis] = range_of(first, end - first);
+        tile.within.ranges[axis] = range_narrow(range, tile.place.ranges[axis]);
+        tile.within.ranges[axis].start -= origin;
+    }
+    return tile;
+}
+
+bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
+    DType dtype = DTYPE_FLOAT32;
+    stored_type_dtype(tiling->stored, &dtype);
+    const Shape wanted = box_shape(&tiling->box);
+    const Layout stored = layout_dense(&tiling->tile);
+    const Layout dense = layout_dense(&wanted);
+    const Layout from = layout_box(&stored, &tile->within);
+    const Layout to = layout_box(&dense, &tile->place);
+    const int last = wanted.ndim - 1;
+    const int64_t lines = shape_count(&to.shape) / to.shape.dims[last];
+    for (int64_t line = 0; line < lines; line++) {
+        int64_t source = from.offset;
+        int64_t target = to.offset;
+        int64_t rest = line;
+        for (int axis = last - 1; axis >= 0; axis--) {
+            source += rest % to.shape.dims[axis] * from.strides[axis];
+            target += rest % to.shape.dims[axis] * to.strides[axis];
+            rest /= to.shape.dims[axis];
+        }
+        if (!stored_type_convert(
+                tiling->stored, (const char *)elements + source * tiling->stored.size,
+                from.strides[last], (char *)tiling->dense + target * dtype_size(dtype),
+                to.shape.dims[last], error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,24 @@
+// Reading a box from an array that is stored in tiles, such as HDF5's chunks and TIFF's strips.
+#pragma once
+
+#include "lib/base/shape.h"
+#include "lib/io/stored_type.h"
+
+typedef struct {
+    Shape tile;
+    StoredType stored;
+    Box box;     // with positive steps
+    void *dense; // where the box goes, in C order and in the array's type
+} Tiling;
+
+typedef struct {
+    int64_t origin[MAX_DIMS]; // of the tile in the array
+    Box within;               // the elements of the tile that are wanted
+    Box place;                // and where they go, counting the box's elements
+} Tile;
+
+// The tiles that hold part of the box.
+int64_t tiles_count(const Tiling *tiling);
+Tile tile_at(const Tiling *tiling, int64_t index);
+// `elements` is the whole tile, as stored.
+bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error);

@@ -1,0 +1,20 @@
+// Decompressing part of a file once and for all. A slab of rows needs a little of every frame, and
+// a frame can only be decompressed whole, so reading slab by slab would repeat all the work.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/io/file_array.h"
+
+typedef struct {
+    Box box;
+    int64_t room; // host memory for the frames in hand; it takes one at the least
+    Monitor monitor;
+} Unpacking;
+
+// Whether reading the box means decompressing.
+bool file_is_packed(const FileArray *file, const Box *box);
+// Like file_array_read, but in steps that report progress.
+bool unpack_to_memory(const FileArray *file, const Unpacking *unpacking, void *dense, Error *error);
+// Takes over `scratch`, of the box's shape. From then on, it serves the reads that are in the box.
+bool unpack_to_scratch(FileArray *file, const Unpacking *unpacking, FileArray *scratch,
+                       Error *error);

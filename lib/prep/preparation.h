@@ -1,0 +1,46 @@
+// The steps from a slab of raw frames to line integrals, in their order: the correction, zingers,
+// binning, the logarithm, stripes, and joining the halves of a half acquisition.
+#pragma once
+
+#include "lib/prep/correction.h"
+#include "lib/prep/stitch.h"
+#include "lib/prep/stripes.h"
+
+typedef struct {
+    int64_t rows, columns; // of the detector's, that make a pixel
+    // A sample that exceeds the median of its 3 x 3 by this much transmission becomes that median.
+    // 0 for none.
+    double zingers;
+} Binning;
+
+// Zeroed but for the sizes and the binning, it only makes samples finite float32.
+typedef struct {
+    int64_t view_count, width; // of the raw frames
+    Correction correction;
+    Binning binning;
+    Stripes stripes;
+    Stitch stitch;
+} Preparation;
+
+// Whether the samples are transmission at some stage, and not line integrals from the start.
+bool preparation_has_transmission(const Preparation *preparation);
+// Whether each row comes from one raw row alone.
+bool preparation_keeps_rows(const Preparation *preparation);
+// The raw rows that it needs to each side of those that it bins.
+int64_t preparation_margin(const Preparation *preparation);
+
+// The run of raw rows, out of `all`, that the rows with these starts need.
+Range preparation_raw_rows(const Preparation *preparation, Range starts, int64_t all);
+// Of its output.
+Shape preparation_shape(const Preparation *preparation, int64_t rows);
+
+// Where the rows of the output are.
+typedef struct {
+    Range in_slab; // the first raw row of each
+    Range in_scan; // as the stitch counts them
+} PreparedRows;
+
+// `out` is float32 (view, row, column) with any strides.
+bool preparation_apply(const Preparation *preparation, const Tensor *out, const RawSlab *raw,
+                       PreparedRows rows, Error *error);
+int64_t preparation_bytes(const Preparation *preparation, int64_t rows, int64_t raw_rows);

@@ -1,0 +1,21 @@
+// Half acquisition: with the axis near one edge, a full turn sees a field almost twice as wide as
+// the detector. Each view is joined to the mirror image of the opposite one, to make a half turn.
+#pragma once
+
+#include "lib/device/tensor.h"
+#include "lib/linop/geometry.h"
+
+typedef struct {
+    Buffer *pairs, *centers; // NULL in a zeroed one, which stands for no stitching
+    double *angles;
+    int64_t view_count, width; // of the result, whose axis is in the middle
+} Stitch;
+
+// Whether the views go all the way round.
+bool is_full_turn(const double *angles, int64_t count, bool *is_full, Error *error);
+// For a full turn of `rows` rows with the axis on the detector. Release it even if this fails.
+bool stitch_plan(Stitch *stitch, Device *device, const Geometry *turn, int64_t rows, Error *error);
+void stitch_release(Stitch *stitch);
+// Both are float32 (view, row, column), and hold these of the rows that it was planned for.
+bool stitch_apply(const Stitch *stitch, const Tensor *out, const Tensor *turn, Range rows,
+                  Error *error);

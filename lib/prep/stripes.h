@@ -1,0 +1,24 @@
+// Removes the stripes along the views that make rings. As in the methods of Vo, Atwood and
+// Drakopoulos (2018), each column is sorted over the views, so that neighbours can be compared at
+// like brightness. Here the comparison is of bands of ranks, and only what most bands agree on is
+// removed, which leaves a scan without stripes nearly as it was.
+#pragma once
+
+#include "lib/device/tensor.h"
+
+// The order matches the choices of the parameter.
+typedef enum {
+    STRIPES_NONE,
+    STRIPES_SORT,
+    STRIPES_ALL, // also dead and wild columns, and stripes three times as wide
+} StripeMethod;
+
+typedef struct {
+    StripeMethod method;
+    int64_t window; // columns; stripes up to half as wide are removed
+} Stripes;
+
+int64_t stripes_usual_window(int64_t width);
+// `scan` is finite float32 (view, row, column), and is changed in place, each row by itself.
+bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error);
+int64_t stripes_bytes(const Stripes *stripes, const Shape *scan);

@@ -1,0 +1,218 @@
+#include "server/ops/field_input.h"
+
+#include "server/ops/scan_params.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SAME_SERIES 1 // degrees
+
+// The rows and columns of the scan's whole frames, and those that are selected.
+typedef struct {
+    int64_t height, width;
+    Range rows, columns;
+} Detector;
+
+static Detector detector_of(const Input *frames) {
+    const int last = frames->whole.ndim - 1;
+    const Range *ranges = frames->selection.box.ranges;
+    return last <= 1 ? (Detector){1, frames->whole.dims[last], range_of(0, 1), ranges[last]}
+                     : (Detector){frames->whole.dims[last - 1], frames->whole.dims[last],
+                                  ranges[last - 1], ranges[last]};
+}
+
+// Cuts an axis of the flats or darks as the scan's was cut, unless their own selection has.
+static void follow_scan(Input *fields, int axis, int64_t length, Range range) {
+    const int own = fields->selection.axes[axis];
+    if (own != NEW_AXIS && fields->whole.dims[own] == length &&
+        fields->selection.box.ranges[own].count == length &&
+        fields->selection.box.ranges[own].step == 1) {
+        selection_narrow(&fields->selection, axis, range);
+    }
+}
+
+static bool fit_to_scan(const ScanInput *scan, Input *fields, Error *error) {
+    const Shape given = input_shape(fields);
+    const Shape wanted = input_shape(&scan->frames);
+    const Detector detector = detector_of(&scan->frames);
+    // Two axes are one whole frame, unless they can only be several frames of a single row.
+    const bool is_frame = fields->whole.ndim == 3
+                              ? fields->selection.axes[0] != 0
+                              : given.ndim == 2 && given.dims[0] == detector.height;
+    while (fields->selection.ndim < 3) {
+        bool lacks_rows = fields->selection.ndim == 2 && wanted.dims[1] == 1 && !is_frame;
+        selection_insert_axis(&fields->selection, lacks_rows ? 1 : 0);
+    }
+    follow_scan(fields, 1, detector.height, detector.rows);
+    follow_scan(fields, 2, detector.width, detector.columns);
+    const Shape cut = input_shape(fields);
+    return (cut.dims[1] == wanted.dims[1] && cut.dims[2] == wanted.dims[2]) ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, fields->field,
+                   "The %s have the shape %s, which does not go with frames of %s. They must have "
+                   "the scan's rows and columns.",
+                   fields->field, shape_text(&given).text,
+                   shape_text(&(Shape){2, {detector.height, detector.width}}).text);
+}
+
+static const char *dataset_for(const ScanLayout *layout, FrameKey kind) {
+    return kind == KEY_FLAT ? layout->flats : layout->darks;
+}
+
+// A file of flats may be a whole scan's, with other frames in it.
+static bool open_given(Call *call, const char *field, FrameKey kind, Input *frames, Error *error) {
+    const cJSON *source = json_get(call->params, field);
+    ScanLayout layout;
+    FrameKeys keys;
+    Picks stored;
+    if (!input_open(call, field, frames, error)) {
+        return false;
+    }
+    frames_put_first(call, frames);
+    if (!frames->file || json_get(source, "select")) {
+        return true;
+    }
+    scan_layout_find(frames->file, call->service->options.roots, &layout);
+    if (dataset_for(&layout, kind)[0] && !json_get(source, "dataset")) {
+        call_warn(call,
+                  "The %s were read from %.200s, though their file also has %.200s. Set "
+                  "\"dataset\" to be sure.",
+                  field, frames->file->dataset, dataset_for(&layout, kind));
+    }
+    return frames_read_keys(call, frames, &layout, &keys, error) &&
+           (!keys.values || frames_keep(call, frames, keys, kind, &stored, error));
+}
+
+// Leaves `frames->field` NULL if there are none.
+static bool open_found(Call *call, const ScanInput *scan, const char *field, FrameKey kind,
+                       Input *frames, Picks *stored, Error *error) {
+    const FileArray *file = scan->frames.file;
+    const char *dataset = dataset_for(&scan->layout, kind);
+    *frames = (Input){0};
+    if (!dataset[0] && !scan->keys.values) {
+        return true;
+    }
+    if (!input_open_file(call, file->path.text, dataset[0] ? dataset : file->dataset, field, frames,
+                         error)) {
+        return false;
+    }
+    frames_put_first(call, frames);
+    if (!dataset[0] && !frames_keep(call, frames, scan->keys, kind, stored, error)) {
+        return false;
+    }
+    if (dataset[0] ? shape_count(&frames->whole) == 0 : stored->count == 0) {
+        *frames = (Input){0}; // detectors leave empty placeholders
+    } else if (dataset[0]) {
+        record_found(call, frames, NULL);
+    }
+    return true;
+}
+
+static bool open_frames(Call *call, const ScanInput *scan, FrameKey kind, Input *frames,
+                        Picks *stored, Error *error) {
+    const char *field = kind == KEY_FLAT ? "flats" : "darks";
+    *stored = (Picks){0};
+    return (json_get(call->params, field)
+                ? open_given(call, field, kind, frames, error)
+                : open_found(call, scan, field, kind, frames, stored, error)) &&
+           (!frames->field ||
+            (input_expect(frames, 1, 3, "one frame or a stack of frames", error) &&
+             fit_to_scan(scan, frames, error)));
+}
+
+// A series ends at the next projection. It stands at the mean of its frames' places.
+static void time_by_keys(const ScanInput *scan, Picks flats, double *times) {
+    for (int64_t first = 0, end = 0; first < flats.count; first = end) {
+        double sum = 0;
+        for (int64_t frame = flats.indices[first];
+             end < flats.count && scan->keys.values[frame] != KEY_PROJECTION; frame++) {
+            if (frame == flats.indices[end]) {
+                sum += (double)flats.indices[end++];
+            }
+        }
+        for (int64_t i = first; i < end; i++) {
+            times[i] = sum / (double)(end - first);
+        }
+    }
+}
+
+static const double *read_list(Call *call, const ScanInput *scan, const char *dataset,
+                               int64_t count) {
+    Input input;
+    Error unused;
+    return dataset[0] &&
+                   input_open_file(call, scan->frames.file->path.text, dataset, "flats", &input,
+                                   &unused) &&
+                   shape_count(&input.whole) == count
+               ? input_read_list(call, &input, &unused)
+               : NULL;
+}
+
+// A series stands at the view whose angle is nearest its own. If those do not follow each other,
+// as when the stage turned back for the last flats, they all stay one series.
+static void time_by_angles(Call *call, const ScanInput *scan, int64_t count, double *times) {
+    const double *own = read_list(call, scan, scan->layout.flat_angles, count);
+    const double *views =
+        own ? read_list(call, scan, scan->layout.angles, scan->stored_count) : NULL;
+    const double span = views ? fabs(views[scan->stored_count - 1] - views[0]) : 0;
+    const double tolerance = span < 2 * M_PI + 0.1 ? SAME_SERIES * M_PI / 180 : SAME_SERIES;
+    for (int64_t i = 0; views && i < count; i++) {
+        if (i > 0 && !(fabs(own[i] - own[i - 1]) > tolerance)) {
+            times[i] = times[i - 1];
+            continue;
+        }
+        int64_t nearest = 0;
+        for (int64_t view = 1; view < scan->stored_count; view++) {
+            nearest = fabs(views[view] - own[i]) < fabs(views[nearest] - own[i]) ? view : nearest;
+        }
+        times[i] = (double)nearest;
+        if (i > 0 && times[i] < times[i - 1]) {
+            memset(times, 0, (size_t)count * sizeof *times);
+            return;
+        }
+    }
+}
+
+static bool is_layouts_own(const ScanInput *scan, const Input *flats) {
+    const Range frames = flats->selection.box.ranges[0];
+    return flats->file && scan->frames.file && flats->selection.axes[0] == 0 && frames.step == 1 &&
+           frames.count == flats->whole.dims[0] &&
+           strcmp(flats->file->path.text, scan->frames.file->path.text) == 0 &&
+           strcmp(flats->file->dataset, scan->layout.flats) == 0;
+}
+
+static bool read_times(Call *call, const ScanInput *scan, Picks stored, FieldInput *fields,
+                       Error *error) {
+    const int64_t count = input_shape(&fields->flats).dims[0];
+    const int64_t views = input_shape(&scan->frames).dims[0];
+    const FlatTiming timing = param_choice(call->params, "flat_timing", FLAT_TIMINGS);
+    double *times = call_allocate(call, count + views, sizeof *times, error);
+    if (!times) {
+        return false;
+    }
+    fields->flat_times = times;
+    fields->view_times = times + count;
+    for (int64_t view = 0; view < views; view++) {
+        times[count + view] =
+            (double)(scan->stored ? scan->stored[view]
+                                  : scan->selected.start + view * scan->selected.step);
+    }
+    if (timing == FLATS_AT_ENDS) {
+        for (int64_t i = count / 2; i < count; i++) {
+            times[i] = (double)max64(scan->stored_count - 1, 1);
+        }
+    } else if (timing == FLATS_AS_TIMED && stored.count > 0) {
+        time_by_keys(scan, stored, times);
+    } else if (timing == FLATS_AS_TIMED && is_layouts_own(scan, &fields->flats)) {
+        time_by_angles(call, scan, count, times);
+    }
+    return true;
+}
+
+bool field_input_open(Call *call, const ScanInput *scan, FieldInput *fields, Error *error) {
+    Picks flats;
+    Picks darks;
+    *fields = (FieldInput){0};
+    return open_frames(call, scan, KEY_FLAT, &fields->flats, &flats, error) &&
+           open_frames(call, scan, KEY_DARK, &fields->darks, &darks, error) &&
+           (!fields->flats.field || read_times(call, scan, flats, fields, error));
+}

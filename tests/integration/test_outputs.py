@@ -1,0 +1,136 @@
+"""Formats, integer types and compression of written files."""
+
+import json
+import os
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+
+from tests.support.daemon import Daemon
+from tests.support.maths import relative_error
+
+
+def load(path):
+    """The array, and the range that the file records."""
+    if path.suffix == ".h5":
+        with h5py.File(path) as file:
+            data = file["entry/data/data"]
+            return data[()], data.attrs.get("range")
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    with tifffile.TiffFile(files[-1]) as last:
+        recorded = json.loads(last.pages[0].description)["result"].get("range")
+    return np.array([tifffile.imread(file) for file in files])[
+        slice(None) if path.is_dir() else 0
+    ], recorded
+
+
+@pytest.fixture(scope="module")
+def tight(tmp_path_factory):
+    """Too small for the volumes here, so that they take slabs and a scratch file."""
+    with Daemon(
+        tmp_path_factory.mktemp("root"), "--device-memory=1M", "--host-memory=256K"
+    ) as running:
+        yield running
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+@pytest.mark.parametrize("name", ["a.h5", "a.tif", "a/"])
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("f4", (3, 700, 301)), ("i2", (4, 5, 3)), ("u1", (2, 1, 9))]
+)
+def test_formats_keep_the_values(daemon, folder, rng, dtype, shape, name, compression):
+    array = rng.uniform(0, 100, shape).astype(dtype)
+    output = {"file": f"{folder}/{name}", "compression": compression}
+    daemon.run("copy", input=array, output=output)
+    for values in (load(folder / name)[0], daemon.compute("copy", input={"file": output["file"]})):
+        assert values.dtype == dtype
+        np.testing.assert_array_equal(values, array)
+    assert os.listdir(folder) == [name.rstrip("/")]
+
+
+@pytest.mark.parametrize("name", ["v.h5", "v.tif", "v/"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_integers_have_one_range_for_the_whole_volume(daemon, tight, rng, name, dtype):
+    scan = rng.random((20, 70, 64), "f4") * np.linspace(0.1, 5, 70, dtype="f4")[:, None]
+    np.save(tight.root / "scan.npy", scan)
+    volume = daemon.compute("fbp", input=scan)
+    output = {"file": name, "dtype": dtype, "compression": "gzip", "overwrite": True}
+    job = tight.run("fbp", input={"file": "scan.npy"}, center=31.5, output=output)
+    values, (low, high) = load(tight.root / name)
+    assert (
+        [low, high] == job["result"]["range"] == pytest.approx([volume.min(), volume.max()], 1e-5)
+    )
+    top = np.iinfo(dtype).max
+    assert (values.dtype, values.min(), values.max()) == (dtype, 0, top)
+    assert np.abs(values - (volume - low) / (high - low) * top).max() < 0.6
+
+
+@pytest.mark.parametrize("name", ["s.h5", "s.tif", "s/"])
+def test_sinograms_come_in_order_though_slabs_cut_across(daemon, tight, rng, name):
+    volume = rng.random((60, 48, 48), "f4")
+    np.save(tight.root / "volume.npy", volume)
+    tight.run("project", input={"file": "volume.npy"}, output={"file": name, "compression": "gzip"})
+    assert (
+        relative_error(load(tight.root / name)[0], daemon.compute("project", input=volume)) < 1e-6
+    )
+
+
+def test_a_given_range_clips(daemon, folder):
+    output = {"file": str(folder / "a.h5"), "dtype": "uint8", "range": [-1, 4]}
+    job = daemon.run("copy", input=np.array([[-9, -1, 0, 3, 9, np.nan, np.inf]]), output=output)
+    values, recorded = load(folder / "a.h5")
+    assert (values.tolist(), recorded.tolist()) == ([[0, 0, 51, 204, 255, 0, 255]], [-1, 4])
+    assert "not finite" in job["warnings"][0]
+
+
+def test_a_constant_volume_still_has_a_range(daemon, folder):
+    daemon.run(
+        "copy", input=np.full((2, 3), 7.0), output={"file": str(folder / "a.h5"), "dtype": "uint16"}
+    )
+    values, (low, high) = load(folder / "a.h5")
+    assert (low + values / 65535 * (high - low) == 7).all()
+
+
+def test_units_and_voxels_are_recorded(daemon, folder, rng):
+    params = {"input": rng.random((9, 4, 16)), "pixel_size_um": 1.25, "binning": 2}
+    for name in ("a.h5", "a.tif"):
+        daemon.run("fbp", output={"file": str(folder / name)}, **params)
+    with h5py.File(folder / "a.h5") as file, tifffile.TiffFile(folder / "a.tif") as tiff:
+        attributes = file["entry/data/data"].attrs
+        assert (attributes["units"], attributes["element_size_um"].tolist()) == ("1/cm", [2.5] * 3)
+        pixels, centimetres = tiff.pages[0].tags["XResolution"].value
+        assert 1e4 * centimetres / pixels == pytest.approx(2.5)
+
+
+def test_a_folder_is_replaced_whole_and_only_if_it_is_ours(daemon, folder, refused):
+    output = {"file": f"{folder}/slices/"}
+    daemon.run("phantom", shape=[5, 4, 4], output=output)
+    refused(daemon.attempt("phantom", output=output), 409, "would_overwrite", "output")
+    output["overwrite"] = True
+    daemon.run("phantom", shape=[2, 4, 4], output=output)
+    assert sorted(os.listdir(folder / "slices")) == ["slice_00000.tif", "slice_00001.tif"]
+    refused(
+        daemon.attempt("copy", input={"file": output["file"]}, output=output),
+        409,
+        "would_overwrite",
+        "output",
+        "an input",
+    )
+    (folder / "slices/notes.txt").write_text("mine")
+    refused(daemon.attempt("phantom", output=output), 409, "would_overwrite", "output", "notes.txt")
+    assert (os.listdir(folder), len(os.listdir(folder / "slices"))) == (["slices"], 3)
+
+
+@pytest.mark.parametrize(
+    ("output", "status", "words"),
+    [
+        ({"file": "a.npy", "compression": "gzip"}, 422, "cannot be compressed"),
+        ({"file": "a.h5", "range": [0, 1]}, 422, "dtype"),
+        ({"file": "a.h5", "dtype": "uint8", "range": [1, 1]}, 422, "must rise"),
+        ({"file": "a.h5", "dtype": "int8"}, 422, "uint8"),
+    ],
+)
+def test_bad_wishes(daemon, refused, output, status, words):
+    refused(daemon.attempt("phantom", output=output), status, "invalid_value", "output", words)

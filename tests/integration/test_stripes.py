@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from tests.support import maths
+from tests.support.maths import half_turn, relative_error
+
+METHODS = ["sort", "all"]
+
+
+def simulate(daemon, shape, **params):
+    return daemon.run("simulate_scan", shape=shape, **params)["result"]["output"]
+
+
+@pytest.fixture
+def sinogram(rng):
+    exact = maths.disc_sinogram(maths.speckled_object(220), half_turn(401), 500, 249.5) / 400
+    return exact + rng.normal(0, 0.002, exact.shape)
+
+
+def ring_errors(daemon, clean, striped, **params):
+    """Without and with the removal."""
+    truth = daemon.compute("fbp", input=clean)
+    return [relative_error(daemon.compute("fbp", input=striped, **p), truth) for p in ({}, params)]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [[360, 3, 256], [500, 2, 545]])
+@pytest.mark.parametrize("noise", [0, 0.005])
+def test_simulated_scans(daemon, method, shape, noise):
+    params = {"center": (shape[2] - 1) / 2}
+    clean, striped = (simulate(daemon, shape, noise=noise, stripes=s) for s in (0, 0.05))
+    truth = daemon.compute("fbp", input=clean, **params)
+
+    def error(source, stripes):
+        return relative_error(daemon.compute("fbp", input=source, stripes=stripes, **params), truth)
+
+    assert error(striped, method) < error(striped, "none") / 5
+    assert error(clean, method) < 0.02
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "discs",
+    [maths.speckled_object(110), [(1, 0, 0, 100)], [(1, 0, 0, 100), (-1, 0, 0, 80)]],
+    ids=["speckled", "rod", "tube"],
+)
+def test_exact_sinograms_are_left_alone(daemon, method, discs):
+    exact = maths.disc_sinogram(discs, half_turn(300), 256, 127.5)
+    assert ring_errors(daemon, exact, exact, stripes=method)[1] < 0.02
+
+
+def test_every_column_a_little_off(each_daemon, sinogram, rng):
+    striped = sinogram + rng.normal(0, 0.01, 500) * (rng.random(500) < 0.1)
+    before, after = ring_errors(each_daemon, sinogram, striped, stripes="sort")
+    assert after < before / 5
+
+
+def test_all_takes_dead_wild_and_wide_stripes(each_daemon, sinogram, rng):
+    striped = sinogram.copy()
+    striped[:, [140, 301, 302]] = 0.4
+    striped[:, 200] += rng.normal(0, 0.2, 401)
+    striped[:, 350:368] += 0.06
+    before, after = ring_errors(each_daemon, sinogram, striped, stripes="all")
+    assert after < before / 10
+    assert after < ring_errors(each_daemon, sinogram, striped, stripes="sort")[1] / 3
+
+
+def test_the_window_sets_how_wide_a_stripe_may_be(daemon, sinogram):
+    striped = sinogram.copy()
+    striped[:, 300:325] += 0.06
+    before, after = ring_errors(daemon, sinogram, striped, stripes="sort", stripe_window=71)
+    assert after < before / 5 < ring_errors(daemon, sinogram, striped, stripes="sort")[1]
+
+
+@pytest.mark.parametrize("views", [1, 15, 17, 100, 257, 1300])
+def test_the_order_of_the_views_does_not_matter(each_daemon, rng, views):
+    scan = rng.random((views, 3, 37)) + rng.normal(0, 0.3, 37)
+    order = rng.permutation(views)
+    straight = each_daemon.compute("prepare", input=scan, stripes="sort")
+    np.testing.assert_array_equal(
+        each_daemon.compute("prepare", input=scan[order], stripes="sort"), straight[order]
+    )
+    assert np.diff(straight.mean(0)).std() < np.diff(scan.mean(0)).std() / 2
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 2), (5, 3), (40, 4), (3, 2, 19)])
+def test_a_window_larger_than_the_image(each_daemon, rng, shape):
+    values = each_daemon.compute(
+        "prepare", input=rng.random(shape), stripes="all", stripe_window=999
+    )
+    assert np.abs(values).max() < 3
