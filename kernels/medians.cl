@@ -8,7 +8,10 @@ inline int reflected(int index, int count) {
                  0, count - 1);
 }
 
-#define MEDIAN_OF_THREE(a, b, c) max(min(a, b), min(max(a, b), c))
+// Not min and max, whose care for NaN costs a CPU several instructions.
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) < (b) ? (b) : (a))
+#define MEDIAN_OF_THREE(a, b, c) GREATER(LESSER(a, b), LESSER(GREATER(a, b), c))
 #define MEDIAN_OF_FIVE(v)                                                                          \
-    MEDIAN_OF_THREE(v[4], max(min(v[0], v[1]), min(v[2], v[3])),                                   \
-                    min(max(v[0], v[1]), max(v[2], v[3])))
+    MEDIAN_OF_THREE(v[4], GREATER(LESSER(v[0], v[1]), LESSER(v[2], v[3])),                         \
+                    LESSER(GREATER(v[0], v[1]), GREATER(v[2], v[3])))

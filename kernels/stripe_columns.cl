@@ -6,6 +6,7 @@
 #define MOST_LOOKED_AT 256 // views
 #define SIDE 9             // columns that a column is compared with, to each side
 #define FILL_REACH 16
+#define STILL 0.3f // of their activity
 
 // How much a column changes over a sixteenth of the scan, and how much otherwise than its
 // neighbours.
@@ -16,17 +17,22 @@ LINES_KERNEL measure_columns(global float2 *restrict activity, global const floa
         return;
     }
     const int lag = max(count / 16, 1), step = (count + MOST_LOOKED_AT - 1) / MOST_LOOKED_AT;
-    float2 sum = 0;
+    float activity_sum = 0, otherwise = 0, out_of_line = 0;
     for (int view = 0; view + lag < count; view += step) {
-        float changes[5];
+        float early[5], late[5], changes[5];
 #pragma unroll
         for (int k = 0; k < 5; k++) {
             const long from = offset_of(strides, view, at.line, reflected(at.x + k - 2, width));
-            changes[k] = scan[from + lag * strides.s0] - scan[from];
+            early[k] = scan[from];
+            late[k] = scan[from + lag * strides.s0];
+            changes[k] = late[k] - early[k];
         }
-        sum += fabs((float2)(changes[2], changes[2] - MEDIAN_OF_FIVE(changes)));
+        activity_sum += fabs(changes[2]);
+        otherwise += fabs(changes[2] - MEDIAN_OF_FIVE(changes));
+        out_of_line += fabs(changes[2] - (MEDIAN_OF_FIVE(late) - MEDIAN_OF_FIVE(early)));
     }
-    activity[(long)at.line * width + at.x] = sum;
+    // A column that an edge moves across changes otherwise too, but stays between its neighbours.
+    activity[(long)at.line * width + at.x] = (float2)(activity_sum, fmin(otherwise, out_of_line));
 }
 
 inline float2 side_median(global const float2 *activity, int first, int width) {
@@ -40,6 +46,18 @@ inline float2 side_median(global const float2 *activity, int first, int width) {
         median = not_above > SIDE / 2 && value < median ? value : median;
     }
     return median;
+}
+
+// Whether the activity is back to near `usual` in one column, in this direction. Where the sample
+// itself hardly moves, it returns by degrees.
+inline bool ends_abruptly(global const float2 *activity, int x, int width, int direction,
+                          float usual) {
+    int distance = 1;
+    while (distance < SIDE &&
+           activity[reflected(x + distance * direction, width)].x < STILL * usual) {
+        distance++;
+    }
+    return activity[reflected(x + distance * direction, width)].x > 2 * STILL * usual;
 }
 
 LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *restrict activity,
@@ -56,8 +74,14 @@ LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *r
     const float2 left = side_median(activity, at.x - 1 - SIDE, width);
     const float2 right = side_median(activity, at.x + 2, width);
     const float2 own = activity[at.x], least = fmin(left, right), most = fmax(left, right);
-    const bool is_dead = own.x < 0.3f * least.x - 1e-3f * usual;
-    const bool is_wild = own.y > 3 * most.y && own.y > 0.15f * fmax(most.x, usual);
+    const bool is_dead = own.x < STILL * least.x - 1e-3f * usual &&
+                         ends_abruptly(activity, at.x, width, -1, least.x) &&
+                         ends_abruptly(activity, at.x, width, 1, least.x);
+#define NEIGHBOUR(k) activity[reflected(at.x + (k), width)].y
+    // One neighbour may be wild too.
+    const float beside = fmin(fmax(NEIGHBOUR(-1), NEIGHBOUR(2)), fmax(NEIGHBOUR(-2), NEIGHBOUR(1)));
+    const bool is_wild =
+        own.y > 3 * most.y && own.y > 4 * beside && own.y > 0.08f * fmax(most.x, usual);
     is_bad[(long)at.line * width + at.x] = is_dead || is_wild;
 }
 

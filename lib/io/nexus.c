@@ -99,12 +99,25 @@ static bool is_nxtomo(const Search *search, const char *entry) {
     return strcmp(definition, "NXtomo") == 0;
 }
 
+// Encoders and counters get keys too.
+static bool has_frames(const Search *search, const char *name) {
+    Error unused;
+    Shape shape = {0};
+    hid_t dataset = hdf5_open_dataset(search->trail, search->file->hdf5->file, name, &unused);
+    if (dataset >= 0) {
+        hdf5_dataset_shape(dataset, &shape, &unused);
+    }
+    hdf5_close(dataset);
+    return shape.ndim == 3 && shape.dims[2] > 1;
+}
+
 // One scan is often linked under several names; NXtomo's own are the surest.
 static int rank_keyed_frames(const Search *search, const char *name) {
     if (!is_key(name) || !has(search, dataset_beside(name, "data").text)) {
         return -1;
     }
-    return 2 * is_nxtomo(search, nexus_entry_of(name).text) +
+    return 4 * is_nxtomo(search, nexus_entry_of(name).text) +
+           2 * has_frames(search, dataset_beside(name, "data").text) +
            (strstr(name, "/instrument/") != NULL);
 }
 

@@ -162,7 +162,12 @@ bool tiff_write_begin(OutputFile *file, const OutputContents *contents, Error *e
     const int64_t page = striping.height * striping.width * striping.element_size;
     const int64_t bytes = (is_folder ? 1 : striping.frames) * (page + page / 100 + PAGE_OVERHEAD);
     self->is_big = bytes + (int64_t)strlen(self->descriptions[0]) >= 4 * GIB;
-    file->strips = strip_writer_new(striping, contents->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
+    // tifffile would take pages so small beside their description for one block, and misread them.
+    self->compressed =
+        self->compressed ||
+        (!is_folder && striping.frames > 1 &&
+         (striping.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
+    file->strips = strip_writer_new(striping, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
                                     (StripTarget){self, store, finish, release}, error);
     return file->strips != NULL;
 }

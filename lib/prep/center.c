@@ -10,9 +10,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define USUAL_FLOOR 3e-3
+#define LOW_FLOOR 1e-7
+#define SEAMS_OF_A_FULL_TURN 4
+
 // Index m stands for the centre m / 2, at which column x of one view meets m - x of the other.
 typedef struct {
     int64_t width, count;
+    double floor; // of the variances, as a share of the whole detector's
     HostFft fft;
     double complex *near, *far, *products;
     double *prefix;  // running sums of both views and of their squares
@@ -76,7 +81,8 @@ static void score_centers(Search *search, const SeamProfiles *profiles) {
         bool counts =
             overlap_length(search, m) >= min64(max64(search->width / 25, 8), search->width) &&
             whole > 1e-10 * energy;
-        search->shared[m] = counts ? 2 * covariance / (search->variety[m] + 0.003 * whole) : 0;
+        search->shared[m] =
+            counts ? 2 * covariance / (search->variety[m] + search->floor * whole) : 0;
     }
 }
 
@@ -100,9 +106,15 @@ static double judge(const Search *search, int64_t best, double gap) {
     return fmax(peak, 0) * fmax(distinct, 0) * fmin(fmax(opposed, 0), 1);
 }
 
-static bool search_detector(const SeamProfiles *profiles, int64_t *best, double *confidence,
+typedef struct {
+    int64_t doubled; // twice the centre
+    double confidence;
+} Match;
+
+// Replaces `match` if it finds a surer one.
+static bool search_detector(const SeamProfiles *profiles, double floor, Match *match,
                             Error *error) {
-    Search search = {.width = profiles->width, .count = 2 * profiles->width - 1};
+    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor};
     const int64_t length = power_of_two_above(search.count);
     search.near = allocate(3 * length, sizeof *search.near, error);
     search.shared = allocate(2 * search.count + 3 * (search.width + 1), sizeof(double), error);
@@ -113,11 +125,12 @@ static bool search_detector(const SeamProfiles *profiles, int64_t *best, double 
         search.variety = search.shared + search.count;
         search.prefix = search.variety + search.count;
         score_centers(&search, profiles);
-        *best = search.width - 1;
+        int64_t best = search.width - 1;
         for (int64_t m = 0; m < search.count; m++) {
-            *best = search.shared[m] > search.shared[*best] ? m : *best;
+            best = search.shared[m] > search.shared[best] ? m : best;
         }
-        *confidence = judge(&search, *best, profiles->seams->gap);
+        const double confidence = judge(&search, best, profiles->seams->gap);
+        *match = confidence > match->confidence ? (Match){best, confidence} : *match;
     }
     host_fft_release(&search.fft);
     free(search.shared);
@@ -136,18 +149,45 @@ static void remove_spikes(float *to, const float *from, int64_t lines, int64_t w
     }
 }
 
+static void remove_mean_view(float *to, const float *from, int64_t views, int64_t size) {
+    for (int64_t i = 0; i < size; i++) {
+        double sum = 0;
+        for (int64_t view = 0; view < views; view++) {
+            sum += from[view * size + i];
+        }
+        for (int64_t view = 0; view < views; view++) {
+            to[view * size + i] = from[view * size + i] - (float)(sum / (double)views);
+        }
+    }
+}
+
+// With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has seams
+// enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
+static bool search_full_turn(const SeamProfiles *profiles, float *room, Match *match,
+                             Error *error) {
+    SeamProfiles moving = *profiles;
+    moving.values = room;
+    remove_mean_view(room, profiles->values, seams_view_count(profiles->seams),
+                     profiles->rows * profiles->width);
+    return search_detector(profiles, LOW_FLOOR, match, error) &&
+           search_detector(&moving, USUAL_FLOOR / 10, match, error);
+}
+
 bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error) {
     const int64_t lines = seams_view_count(profiles->seams) * profiles->rows;
-    float *values = allocate(lines * profiles->width, sizeof *values, error);
+    float *values = allocate(2 * lines * profiles->width, sizeof *values, error);
     if (!values) {
         return false;
     }
     remove_spikes(values, profiles->values, lines, profiles->width);
     SeamProfiles cleaned = *profiles;
     cleaned.values = values;
-    int64_t doubled = 0;
-    bool ok = search_detector(&cleaned, &doubled, &estimate->confidence, error) &&
-              center_refine(&cleaned, doubled, &estimate->center, error);
+    Match match = {.confidence = -1};
+    const bool ok = search_detector(&cleaned, USUAL_FLOOR, &match, error) &&
+                    (profiles->seams->count < SEAMS_OF_A_FULL_TURN ||
+                     search_full_turn(&cleaned, values + lines * profiles->width, &match, error)) &&
+                    center_refine(&cleaned, match.doubled, &estimate->center, error);
+    estimate->confidence = match.confidence;
     free(values);
     return ok;
 }

@@ -22,6 +22,7 @@ typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
 
 typedef struct {
     const SeamProfiles *profiles;
+    int64_t start;       // twice the first estimate
     int64_t reach;       // half columns to each side of the centre that are compared
     int64_t frequencies; // those from 1 to under this are used
     HostFft fft;
@@ -34,7 +35,20 @@ static double complex *spectrum(const Model *model, int64_t view, int64_t row) {
     return model->spectra + (view * model->profiles->rows + row) * model->fft.length;
 }
 
-// The views about the centre doubled / 2, the far side mirrored, tapered at the ends.
+// Of the first view of a seam, near the centre.
+static double level_of(const Model *model, int64_t view, int64_t row) {
+    const SeamProfiles *profiles = model->profiles;
+    const int64_t first = view - view % (2 * (int64_t)profiles->seams->side);
+    const float *line = profiles->values + (first * profiles->rows + row) * profiles->width;
+    double sum = 0;
+    for (int64_t x = 0; x < model->reach; x++) {
+        sum += line[(model->start - model->reach + 1) / 2 + x];
+    }
+    return sum / (double)model->reach;
+}
+
+// The views about the centre doubled / 2, the far side mirrored, tapered at the ends. A level is
+// taken off first, or in a narrow overlap the taper's own shape would outweigh the sample's.
 static void transform_views(const Model *model, int64_t doubled) {
     const SeamProfiles *profiles = model->profiles;
     const int64_t first = (doubled - model->reach + 1) / 2;
@@ -43,11 +57,12 @@ static void transform_views(const Model *model, int64_t doubled) {
         for (int64_t row = 0; row < profiles->rows; row++) {
             const float *line = profiles->values + (view * profiles->rows + row) * profiles->width;
             double complex *out = spectrum(model, view, row);
+            const double level = level_of(model, view, row);
             for (int64_t i = 0; i < model->fft.length; i++) {
                 int64_t x = first + i;
                 double inward = 8 * (1 - (double)llabs(2 * x - doubled) / (double)model->reach);
                 double taper = inward < 1 ? inward * inward * (3 - 2 * inward) : 1;
-                out[i] = inward > 0 ? taper * line[mirrored ? doubled - x : x] : 0;
+                out[i] = inward > 0 ? taper * (line[mirrored ? doubled - x : x] - level) : 0;
             }
             host_fft(&model->fft, out);
         }
@@ -164,7 +179,7 @@ bool center_refine(const SeamProfiles *profiles, int64_t doubled, double *center
     if (room < 8) {
         return true;
     }
-    Model model = {.profiles = profiles, .reach = room - margin};
+    Model model = {.profiles = profiles, .start = doubled, .reach = room - margin};
     const int64_t length = power_of_two_above(model.reach + 2);
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);

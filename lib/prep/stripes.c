@@ -1,11 +1,29 @@
 #include "lib/prep/stripes.h"
 
-#define BAND_FLOATS 16  // of a column in a profile
-#define MOST_SAMPLED 63 // mirrors kernels/stripe_profiles.cl
-#define BANDS_FILE "stripe_bands.cl"
-#define PROFILES_FILE "stripe_profiles.cl"
+#include <math.h>
 
-enum { FOUND, SMOOTHED, RESIDUALS, SPREADS, OFFSETS, BARS, KEPT, QUARTILES, SORTED, BUFFER_COUNT };
+#define BAND_FLOATS 16  // of a column in a profile
+#define MOST_SAMPLED 63 // mirrors kernels/stripe_shapes.cl
+#define BANDS_FILE "stripe_bands.cl"
+#define FIT_FILE "stripe_fit.cl"
+#define SHAPES_FILE "stripe_shapes.cl"
+#define ROUNDS 12
+
+// Profiles; numbers for each column; and the sorted scan. The steps use the unnamed ones as they
+// like.
+enum {
+    FOUND,
+    SMOOTHED,
+    SPARE_A,
+    SPARE_B,
+    SPARE_C,
+    OFFSETS,
+    BARS,
+    KEPT,
+    SUMMARIES,
+    SORTED,
+    BUFFER_COUNT
+};
 
 typedef struct {
     Device *device;
@@ -18,10 +36,6 @@ typedef struct {
 
 #define ARG_OWN(self, which) ARG_BUFFER((self)->buffers[which])
 
-int64_t stripes_usual_window(int64_t width) {
-    return clamp64(width / 24 | 1, 5, 21);
-}
-
 // An odd number of cache lines, so that a column's ranks spread over the cache's sets.
 static int64_t sorted_pitch(const Shape *scan) {
     return (scan->dims[1] * divide_up(scan->dims[2], 32) | 1) * 32;
@@ -29,9 +43,10 @@ static int64_t sorted_pitch(const Shape *scan) {
 
 static int64_t bytes_of(int which, const Shape *scan) {
     const int64_t columns = scan->dims[1] * scan->dims[2];
-    const int64_t floats = which == SORTED    ? scan->dims[0] * sorted_pitch(scan)
-                           : which <= SPREADS ? BAND_FLOATS * columns
-                                              : columns;
+    const int64_t floats = which == SORTED      ? scan->dims[0] * sorted_pitch(scan)
+                           : which <= SPARE_C   ? BAND_FLOATS * columns
+                           : which == SUMMARIES ? 8 * scan->dims[1]
+                                                : columns;
     return round_up(floats * (int64_t)sizeof(float), KIB);
 }
 
@@ -62,9 +77,9 @@ static bool fill_bad_columns(const Removal *self, Error *error) {
     const Launch measure = each_column(self, file, "measure_columns");
     const Launch judge = each_column(self, file, "judge_columns");
     const Launch fill = each_stretch(self, file, "fill_columns");
-    return LAUNCH(self->device, &measure, error, ARG_OWN(self, RESIDUALS), ARG_TENSOR(self->scan),
+    return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_TENSOR(self->scan),
                   ARG_INT(self->views), ARG_INT(self->width)) &&
-           LAUNCH(self->device, &judge, error, ARG_OWN(self, KEPT), ARG_OWN(self, RESIDUALS),
+           LAUNCH(self->device, &judge, error, ARG_OWN(self, KEPT), ARG_OWN(self, SPARE_A),
                   ARG_INT(self->width)) &&
            LAUNCH(self->device, &fill, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
                   ARG_INT2(self->width, self->rows), ARG_OWN(self, KEPT),
@@ -97,62 +112,79 @@ static bool make_profiles(const Removal *self, Error *error) {
                         ARG_INT(self->views), ARG_INT2(self->width, self->rows));
 }
 
-static bool keep_outliers(const Removal *self, int reach, Error *error) {
-    const Launch rank = each_column(self, PROFILES_FILE, "find_quartiles");
-    const Launch keep = each_column(self, PROFILES_FILE, "keep_outliers");
-    return LAUNCH(self->device, &rank, error, ARG_OWN(self, QUARTILES), ARG_OWN(self, OFFSETS),
-                  ARG_INT(self->width)) &&
-           LAUNCH(self->device, &keep, error, ARG_OWN(self, KEPT), ARG_OWN(self, OFFSETS),
-                  ARG_OWN(self, BARS), ARG_OWN(self, QUARTILES), ARG_INT(self->width),
-                  ARG_INT(reach));
-}
-
-static bool subtract_kept(const Removal *self, int lag, Error *error) {
-    const Launch subtract = each_column(self, PROFILES_FILE, "subtract_offsets");
-    return LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, KEPT),
-                  ARG_INT(self->width), ARG_INT(lag));
-}
-
-// Strong stripes with sharp edges go first, since they would mislead the medians beside them.
-static bool remove_steps(const Removal *self, int64_t widest, Error *error) {
-    const Launch find = each_column(self, PROFILES_FILE, "find_steps");
-    const Launch pair = launch_lines(PROFILES_FILE, "pair_steps", self->options, 1, self->rows);
+// Before the fit, which would blur their edges.
+static bool remove_wide_steps(const Removal *self, int64_t widest, Error *error) {
+    const Launch find = each_column(self, SHAPES_FILE, "find_steps");
+    const Launch rank = each_column(self, SHAPES_FILE, "find_quartiles");
+    const Launch keep = each_column(self, SHAPES_FILE, "keep_lasting_steps");
+    const Launch pair = launch_lines(SHAPES_FILE, "pair_steps", self->options, 1, self->rows);
+    const Launch subtract = each_column(self, SHAPES_FILE, "subtract_paired");
+    const KernelArgument width = ARG_INT(self->width);
     return LAUNCH(self->device, &find, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, BARS),
-                  ARG_OWN(self, SMOOTHED), ARG_INT(self->width)) &&
-           keep_outliers(self, 1, error) &&
-           LAUNCH(self->device, &pair, error, ARG_OWN(self, KEPT), ARG_INT(self->rows),
-                  ARG_INT(self->width), ARG_INT(widest)) &&
-           subtract_kept(self, 1, error);
+                  ARG_OWN(self, SMOOTHED), width) &&
+           LAUNCH(self->device, &rank, error, ARG_OWN(self, SUMMARIES), ARG_OWN(self, OFFSETS),
+                  width) &&
+           LAUNCH(self->device, &keep, error, ARG_OWN(self, KEPT), ARG_OWN(self, OFFSETS),
+                  ARG_OWN(self, BARS), ARG_OWN(self, SUMMARIES), width) &&
+           LAUNCH(self->device, &pair, error, ARG_OWN(self, KEPT), ARG_INT(self->rows), width,
+                  ARG_INT(widest)) &&
+           LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, KEPT),
+                  width);
 }
 
-static bool measure_residuals(const Removal *self, int64_t window, Buffer *spreads, Error *error) {
-    const Launch measure = launch_lines(PROFILES_FILE, "measure_residuals", self->options,
-                                        self->rows, self->width * BAND_FLOATS / self->lanes);
-    return LAUNCH(self->device, &measure, error, ARG_OWN(self, RESIDUALS), ARG_BUFFER(spreads),
-                  ARG_OWN(self, SMOOTHED), ARG_INT(self->width), ARG_INT(window),
-                  ARG_INT(divide_up(window, MOST_SAMPLED)));
-}
-
-static bool remove_wide(const Removal *self, int64_t window, Error *error) {
-    const Launch find = each_column(self, PROFILES_FILE, "find_wide_stripes");
-    return remove_steps(self, window, error) &&
-           measure_residuals(self, window, self->buffers[SPREADS], error) &&
-           LAUNCH(self->device, &find, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, BARS),
-                  ARG_OWN(self, RESIDUALS), ARG_OWN(self, SPREADS), ARG_INT(self->width)) &&
-           keep_outliers(self, 0, error) && subtract_kept(self, 0, error);
-}
-
-// Narrow windows come first, since they follow the sample best.
-static bool remove_narrow(const Removal *self, int64_t widest, Error *error) {
-    const Launch subtract = each_column(self, PROFILES_FILE, "subtract_residuals");
-    bool ok = true;
-    for (int64_t window = 2; ok && window < widest;) {
-        window = window < 11 ? min64(2 * window + 1, widest) : widest;
-        ok = measure_residuals(self, window, NULL, error) &&
-             LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED),
-                    ARG_OWN(self, RESIDUALS), ARG_INT(self->width), ARG_INT(window == widest));
+static bool remove_fitted(const Removal *self, Error *error) {
+    const Launch measure = each_column(self, FIT_FILE, "measure_bends");
+    const Launch summarise = each_column(self, FIT_FILE, "summarise_rows");
+    const Launch weigh = each_column(self, FIT_FILE, "weigh_curvatures");
+    const Launch form = each_column(self, FIT_FILE, "form_equations");
+    const Launch solve = launch_lines(FIT_FILE, "solve_equations", self->options, 1, self->rows);
+    const Launch subtract = each_column(self, FIT_FILE, "subtract_fit");
+    const KernelArgument width = ARG_INT(self->width);
+    const KernelArgument offsets = ARG_OWN(self, OFFSETS);
+    const KernelArgument summaries = ARG_OWN(self, SUMMARIES);
+    bool ok = LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SPARE_B),
+                     offsets, ARG_OWN(self, SMOOTHED), width) &&
+              LAUNCH(self->device, &summarise, error, summaries, ARG_OWN(self, SPARE_B), width);
+    for (int round = 0; ok && round < ROUNDS; round++) {
+        const KernelArgument softening = ARG_FLOAT(ldexp(0.2, -round));
+        const KernelArgument exponent = ARG_FLOAT(fmax(1 - round / (0.7 * ROUNDS), 0) / 2 - 1);
+        ok = LAUNCH(self->device, &weigh, error, ARG_OWN(self, SPARE_B), offsets,
+                    ARG_OWN(self, SMOOTHED), ARG_OWN(self, SPARE_A), summaries, width, softening,
+                    exponent) &&
+             LAUNCH(self->device, &form, error, ARG_OWN(self, SPARE_C), ARG_OWN(self, SPARE_B),
+                    offsets, summaries, width, softening, exponent) &&
+             LAUNCH(self->device, &solve, error, offsets, ARG_OWN(self, SPARE_C),
+                    ARG_INT(self->rows), width);
     }
-    return ok;
+    return ok && LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), offsets, summaries,
+                        width);
+}
+
+static bool remove_bumps(const Removal *self, int64_t window, Error *error) {
+    const Launch measure = launch_lines(SHAPES_FILE, "measure_bumps", self->options, self->rows,
+                                        self->width * BAND_FLOATS / self->lanes);
+    const Launch judge = each_column(self, SHAPES_FILE, "judge_bumps");
+    const Launch subtract = each_column(self, SHAPES_FILE, "subtract_bumps");
+    const KernelArgument width = ARG_INT(self->width);
+    // In a wider window, the sample itself could pass for a bump.
+    window = max64(min64(window, self->width / 5), 3) | 1;
+    return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SPARE_B),
+                  ARG_OWN(self, SPARE_C), ARG_OWN(self, SMOOTHED), width, ARG_INT(window),
+                  ARG_INT(divide_up(window, MOST_SAMPLED))) &&
+           LAUNCH(self->device, &judge, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, BARS),
+                  ARG_OWN(self, SPARE_A), ARG_OWN(self, SPARE_B), ARG_OWN(self, SPARE_C), width) &&
+           LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, OFFSETS),
+                  ARG_OWN(self, BARS), width);
+}
+
+static bool move_samples(const Removal *self, Error *error) {
+    const Launch despike = each_column(self, SHAPES_FILE, "remove_spikes");
+    const Launch move = each_stretch(self, BANDS_FILE, "move_samples");
+    return LAUNCH(self->device, &despike, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SMOOTHED),
+                  ARG_INT(self->width)) &&
+           LAUNCH(self->device, &move, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
+                  ARG_INT2(self->width, self->rows), ARG_OWN(self, FOUND), ARG_OWN(self, SPARE_A),
+                  ARG_INT(views_each(self)));
 }
 
 bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
@@ -169,20 +201,16 @@ bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
                     .lanes = device->gpu_kernels ? 1 : 16,
                     .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
     const bool all = stripes->method == STRIPES_ALL;
-    const int64_t window = min64(stripes->window, self.width - 1) | 1;
-    const int64_t wide = min64(stripes->window * 3 - 2, self.width - 1) | 1;
-    const Launch move = each_stretch(&self, BANDS_FILE, "move_samples");
+    const int64_t wide = 3 * stripes->window;
     bool ok = true;
     for (int which = 0; ok && which < BUFFER_COUNT; which++) {
         ok =
             (self.buffers[which] = buffer_new(device, bytes_of(which, &scan->layout.shape), error));
     }
     ok = ok && (!all || fill_bad_columns(&self, error)) && make_profiles(&self, error) &&
-         remove_steps(&self, window / 2, error) && (!all || remove_wide(&self, wide, error)) &&
-         remove_narrow(&self, window, error) &&
-         LAUNCH(device, &move, error, ARG_TENSOR(scan), ARG_INT(self.views),
-                ARG_INT2(self.width, self.rows), ARG_OWN(&self, FOUND), ARG_OWN(&self, SMOOTHED),
-                ARG_INT(views_each(&self)));
+         remove_wide_steps(&self, all ? wide : stripes->window, error) &&
+         remove_fitted(&self, error) && remove_bumps(&self, stripes->window, error) &&
+         (!all || remove_bumps(&self, wide, error)) && move_samples(&self, error);
     for (int which = 0; which < BUFFER_COUNT; which++) {
         buffer_free(self.buffers[which]);
     }

@@ -15,10 +15,9 @@ typedef enum {
 
 typedef struct {
     StripeMethod method;
-    int64_t window; // columns; stripes up to half as wide are removed
+    int64_t window; // the widest stripe, in columns
 } Stripes;
 
-int64_t stripes_usual_window(int64_t width);
 // `scan` is finite float32 (view, row, column), and is changed in place, each row by itself.
 bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error);
 int64_t stripes_bytes(const Stripes *stripes, const Shape *scan);

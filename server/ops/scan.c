@@ -109,14 +109,10 @@ static bool read_steps(Scan *scan, Error *error) {
     const double zingers =
         param_number(params, "zingers", param_flag(params, "zingers", false) ? USUAL_ZINGER : 0);
     const Stripes stripes = {param_choice(params, "stripes", STRIPE_METHODS),
-                             param_integer(params, "stripe_window",
-                                           stripes_usual_window(geometry->width / scan->binning))};
+                             param_integer(params, "stripe_window", 0)};
     scan->preparation =
         (Preparation){geometry->view_count, geometry->width,
                       .binning = {scan->binning, scan->binning, zingers}, .stripes = stripes};
-    if (stripes.method != STRIPES_NONE) {
-        json_set_integer(params, "stripe_window", stripes.window);
-    }
     return scan->binning <= geometry->width ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "binning",
                    "A binning of %" PRId64 " is more than the detector's %" PRId64 " columns.",

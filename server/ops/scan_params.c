@@ -76,9 +76,8 @@ const Param SCAN_PARAMS[] = {
     {"stripes", &CHOICE_TYPE, .fallback = "\"none\"", .choices = STRIPE_METHODS,
      .help = "Remove the stripes that make rings. sort takes narrow ones; all also takes wide ones "
              "and dead columns."},
-    {"stripe_window", &INTEGER_TYPE, .least = 3, .most = LONGEST_SIDE,
-     .help = "Twice the width of the widest stripe for sort; all reaches three times as far. "
-             "Default: 21, or less on a detector under 500 columns."},
+    {"stripe_window", &INTEGER_TYPE, .fallback = "21", .least = 3, .most = LONGEST_SIDE,
+     .help = "The widest stripe for sort, in binned columns. all reaches three times as far."},
     {"paganin", &PAGANIN_TYPE,
      .help = "Retrieve the phase: {\"delta_beta\", \"energy_kev\", \"distance_mm\"}. It needs the "
              "pixel size, from the file or from \"pixel_size_um\"."},

@@ -99,7 +99,8 @@ def test_binning_keeps_the_centre_and_the_grey_values(daemon, op, binning):
     distance = radii(slices.shape) * binning
     assert slices[:, distance < 80].mean() == pytest.approx(1, abs=0.01)
     assert np.abs(slices[:, (distance > 96) & (distance < 110)]).mean() < 0.02
-    assert relative_error(slices, slices[:, ::-1, ::-1]) < 0.03
+    mass = slices[0] * (distance < 100)  # a wrong centre would push the disc up or down
+    assert mass.sum(1) @ maths.centred(len(mass)) / mass.sum() == pytest.approx(0, abs=0.1)
 
 
 def test_bad_binning(daemon, transmission, refused):

@@ -93,6 +93,15 @@ def test_discs_come_back_whatever_the_angles(daemon, angles):
     assert image[air & (radii(image.shape) < 44)].std() < 0.01
 
 
+@pytest.mark.parametrize(("views", "width"), [(3938, 128), (500, 545)])
+def test_a_disc_of_one_at_awkward_sizes(each_daemon, views, width):
+    sinogram = maths.disc_sinogram(
+        [(1, 0, 0, 0.4 * width)], half_turn(views), width, (width - 1) / 2
+    )
+    image = each_daemon.compute("fbp", input=sinogram)
+    assert np.abs(image[radii(image.shape) < 0.35 * width] - 1).max() < 0.01
+
+
 def test_a_missing_wedge_adds_nothing_and_is_warned_of(daemon):
     angles = np.arange(120.0).tolist()
     sinogram = maths.disc_sinogram([(1, 0, 0, 20)], angles, 64, 31.5)

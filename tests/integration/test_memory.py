@@ -198,7 +198,7 @@ def test_a_volume_eight_times_the_budgets(tmp_path, compression):
 
 
 def test_a_volume_past_two_to_the_31_voxels(daemon):
-    if daemon.get("/v1/device")["largest_buffer"] < 10 * 2**30:
+    if daemon.get("/v1/device")["device_memory"]["largest_buffer"] < 10 * 2**30:
         pytest.skip("NEEDS A LARGE GPU")
     sinogram = disc_sinogram([(1, 0, 0, 900)], half_turn(128), 2048, 1023.5).astype("f4")
     scan = sinogram[:, None] * np.arange(1, 531, dtype="f4")[:, None]

@@ -65,7 +65,7 @@ def test_what_is_missing_or_absurd_is_named(daemon, transmission, refused):
     def attempt(paganin, **params):
         return daemon.attempt("fbp", input=transmission, paganin=paganin, **params)
 
-    refused(attempt(SETUP), 400, "missing_parameter", "paganin.delta_beta")
+    refused(attempt(SETUP), 400, "missing_parameter", "paganin", "delta_beta")
     refused(attempt(SETUP | {"delta_beta": 9}), 422, "invalid_value", "pixel_size_um", "paganin")
     reply = attempt({"delta_beta": 9, "energy_kev": 20}, pixel_size_um=1)
     refused(reply, 422, "invalid_value", "paganin", "distance_mm")

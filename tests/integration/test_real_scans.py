@@ -7,7 +7,6 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from scipy.ndimage import median_filter
 
 from tests.integration.test_projector import CASES
 from tests.support.daemon import Daemon
@@ -141,17 +140,12 @@ def test_neutron_sinogram(reader):
     job = reader.run("fbp", output="ringed", **scan)
     center = job["result"]["center"]
     assert center == pytest.approx(245, abs=1)
-    ringed, cleaned = reader.download("ringed"), reader.compute("fbp", stripes="all", **scan)
-    assert np.isfinite(ringed).all()
-
-    def ring_strength(image, column):
-        rings = np.round(radii(image.shape)).astype(int).ravel()
-        profile = np.bincount(rings, image.ravel()) / np.maximum(np.bincount(rings), 1)
-        radius = round(column - center)
-        return np.abs(profile - median_filter(profile, 9))[radius - 2 : radius + 3].max()
-
-    for column in (314, 346):
-        assert ring_strength(cleaned, column) < ring_strength(ringed, column) / 5
+    assert np.isfinite(reader.download("ringed")).all()
+    ringed, cleaned = (reader.compute("prepare", stripes=s, **scan) for s in ("none", "all"))
+    roughness = [np.diff(sinogram, 2).std(0) for sinogram in (ringed, cleaned)]
+    usual = np.median(roughness[0][300:360])
+    assert roughness[0][[313, 345]].min() > 5 * usual
+    assert roughness[1][300:360].max() < 3 * usual
 
 
 def test_tv_from_a_quarter_of_the_tooths_views(reader):

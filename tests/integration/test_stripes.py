@@ -41,7 +41,7 @@ def test_simulated_scans(daemon, method, shape, noise):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     "discs",
-    [maths.speckled_object(110), [(1, 0, 0, 100)], [(1, 0, 0, 100), (-1, 0, 0, 80)]],
+    [maths.speckled_object(110), [(1, 0, 0, 100)], [(1, 3, 1, 100), (-1, 3, 1, 80)]],
     ids=["speckled", "rod", "tube"],
 )
 def test_exact_sinograms_are_left_alone(daemon, method, discs):
@@ -50,7 +50,7 @@ def test_exact_sinograms_are_left_alone(daemon, method, discs):
 
 
 def test_every_column_a_little_off(each_daemon, sinogram, rng):
-    striped = sinogram + rng.normal(0, 0.01, 500) * (rng.random(500) < 0.1)
+    striped = sinogram + rng.normal(0, 0.01, 500)
     before, after = ring_errors(each_daemon, sinogram, striped, stripes="sort")
     assert after < before / 5
 
@@ -59,7 +59,7 @@ def test_all_takes_dead_wild_and_wide_stripes(each_daemon, sinogram, rng):
     striped = sinogram.copy()
     striped[:, [140, 301, 302]] = 0.4
     striped[:, 200] += rng.normal(0, 0.2, 401)
-    striped[:, 350:368] += 0.06
+    striped[:, 330:368] += 0.06
     before, after = ring_errors(each_daemon, sinogram, striped, stripes="all")
     assert after < before / 10
     assert after < ring_errors(each_daemon, sinogram, striped, stripes="sort")[1] / 3
@@ -67,7 +67,7 @@ def test_all_takes_dead_wild_and_wide_stripes(each_daemon, sinogram, rng):
 
 def test_the_window_sets_how_wide_a_stripe_may_be(daemon, sinogram):
     striped = sinogram.copy()
-    striped[:, 300:325] += 0.06
+    striped[:, 300:340] += 0.06
     before, after = ring_errors(daemon, sinogram, striped, stripes="sort", stripe_window=71)
     assert after < before / 5 < ring_errors(daemon, sinogram, striped, stripes="sort")[1]
 
@@ -89,3 +89,10 @@ def test_a_window_larger_than_the_image(each_daemon, rng, shape):
         "prepare", input=rng.random(shape), stripes="all", stripe_window=999
     )
     assert np.abs(values).max() < 3
+
+
+def test_a_column_that_is_off_only_where_it_is_dark(daemon, sinogram):
+    striped = sinogram.copy()
+    striped[:, 180] += 0.5 * np.maximum(sinogram[:, 180] - np.median(sinogram[:, 180]), 0)
+    before, after = ring_errors(daemon, sinogram, striped, stripes="sort")
+    assert after < before / 2
