@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@
 typedef struct {
     char **items; // without comments; blank ones stay, so that their numbers are the file's
     int64_t count;
+    bool have_words; // beside their numbers, such as the frames' file names
 } Lines;
 
 static void replace_all(char *text, const char *sign, char with) {
@@ -32,7 +34,7 @@ static bool split_lines(char *text, Lines *lines, Error *error) {
     for (const char *at = text; *at; at++) {
         most += *at == '\n' || *at == '\r';
     }
-    *lines = (Lines){allocate(most, sizeof *lines->items, error), 0};
+    *lines = (Lines){allocate(most, sizeof *lines->items, error), 0, false};
     for (char *at = text; lines->items && at;) {
         lines->items[lines->count++] = at;
         char *end = at + strcspn(at, "\r\n\x1a");
@@ -76,17 +78,29 @@ static bool parse_number(char *field, float *value) {
     return is_number;
 }
 
-// Whether a line has numbers and nothing else, however its commas are read.
-static bool is_data(const char *line) {
+// Whether a line has numbers, and nothing else unless all have words, however its commas are read.
+static bool is_data(const Lines *lines, int64_t index) {
     char field[LONGEST_NUMBER + 1];
     float value = 0;
-    int count = 0;
-    for (; next_field(&line, BLANKS ",;[]", field); count++) {
-        if (!parse_number(field, &value)) {
-            return false;
-        }
+    int counts[2] = {0};
+    for (const char *at = lines->items[index]; next_field(&at, BLANKS ",;[]", field);) {
+        counts[parse_number(field, &value)]++;
     }
-    return count > 0;
+    return counts[true] > 0 && (counts[false] == 0 || lines->have_words);
+}
+
+// Digits without letters, just above the numbers, are more likely a faulty line than a title.
+static int64_t find_first_row(const Lines *lines) {
+    int64_t first = 0;
+    while (first < lines->count && !is_data(lines, first)) {
+        first++;
+    }
+    const char *above = first > 0 && first < lines->count ? lines->items[first - 1] : "";
+    bool is_title = !strpbrk(above, "0123456789");
+    for (const char *at = above; *at; at++) {
+        is_title = is_title || isalpha((unsigned char)*at) || *at == '#';
+    }
+    return first - !is_title;
 }
 
 static bool is_blank(const char *line) {
@@ -117,17 +131,18 @@ typedef struct {
 
 static void note_field(const char *field, Commas *commas) {
     const char *comma = strchr(field, ',');
-    commas->has_point = commas->has_point || strchr(field, '.');
-    commas->separates =
-        commas->separates ||
-        (comma && (strchr(comma + 1, ',') || comma == field || !isdigit((unsigned char)comma[1])));
+    commas->has_point =
+        commas->has_point || (strchr(field, '.') && (comma || !isalpha((unsigned char)*field)));
+    commas->separates = commas->separates || (comma && (strchr(comma + 1, ',') || comma == field ||
+                                                        isalpha((unsigned char)*field) ||
+                                                        !isdigit((unsigned char)comma[1])));
 }
 
 static Commas study_commas(const Lines *lines, int64_t first) {
     Commas commas = {.counts_up = true};
     int64_t last[2] = {0};
     for (int64_t i = first; i < lines->count; i++) {
-        if (!is_data(lines->items[i])) {
+        if (!is_data(lines, i)) {
             continue;
         }
         char field[LONGEST_NUMBER + 1];
@@ -170,12 +185,17 @@ static bool choose_separators(const Lines *lines, int64_t first, const char *hea
                 first + 2, lines->items[min64(first + 1, lines->count - 1)]);
 }
 
-static bool parse_row(const char *line, int64_t number, const char *separators, NumberTable *table,
-                      Error *error) {
+static bool parse_row(const Lines *lines, int64_t number, const char *separators,
+                      NumberTable *table, Error *error) {
     char field[LONGEST_NUMBER + 1];
     int64_t count = 0;
-    while (next_field(&line, separators, field)) {
-        if (!parse_number(field, &table->values[table->rows * table->columns + count++])) {
+    for (const char *at = lines->items[number - 1]; next_field(&at, separators, field);) {
+        float *value = &table->values[table->rows * table->columns + count++];
+        if (parse_number(field, value)) {
+            continue;
+        }
+        *value = NAN;
+        if (!lines->have_words) {
             return FAIL(error, ERROR_UNREADABLE_FILE,
                         "line %" PRId64 " has \"%s\" where a number should be. Mend it, or start "
                         "the line with #.",
@@ -196,19 +216,23 @@ bool number_table_parse(char *text, NumberTable *table, Error *error) {
     if (!table->values || !split_lines(text, &lines, error)) {
         return false;
     }
-    int64_t first = 0;
+    lines.have_words = find_first_row(&lines) == lines.count;
+    const int64_t first = find_first_row(&lines);
     const char *header = NULL;
-    for (; first < lines.count && !is_data(lines.items[first]); first++) {
-        header = lines.items[first][strspn(lines.items[first], BLANKS ",;")] ? lines.items[first]
-                                                                             : header;
+    for (int64_t i = 0; i < first; i++) {
+        header = lines.items[i][strspn(lines.items[i], BLANKS ",;")] ? lines.items[i] : header;
     }
     const char *separators = NULL;
     bool ok = choose_separators(&lines, first, header, &separators, error);
     for (int64_t i = first; ok && i < lines.count; i++) {
-        ok = is_blank(lines.items[i]) || parse_row(lines.items[i], i + 1, separators, table, error);
+        ok = is_blank(lines.items[i]) || parse_row(&lines, i + 1, separators, table, error);
     }
     if (ok && header && split_names(header, table) == table->columns) {
         table->name_count = (int)table->columns;
+    }
+    if (lines.have_words && table->name_count == 0) { // prose, and no table
+        table->rows = 0;
+        ok = true;
     }
     free(lines.items);
     return ok;

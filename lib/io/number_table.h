@@ -1,5 +1,6 @@
 // Numbers in text, as people and spreadsheets save them: separated by commas, semicolons, tabs or
-// spaces, with decimal points or decimal commas, under any lines of title.
+// spaces, with decimal points or decimal commas, under any lines of title. In a table with
+// headings, words become NaN.
 #pragma once
 
 #include "lib/base/error.h"

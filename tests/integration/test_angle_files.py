@@ -27,6 +27,12 @@ FILES = {
     "CSV": "\n".join(["frame,angle", *numbered(POINTS, ",")]).encode(),
     "semicolons": "\r\n".join(["Nr;Winkel (°)", *numbered(COMMAS, ";")]).encode("utf-8-sig"),
     "tabs": "\n".join(["index\trotation angle", *numbered(POINTS, "\t")]).encode(),
+    "file names": "\n".join(
+        ["file,angle", *(f"a{i}.tif,{t}" for i, t in enumerate(POINTS))]
+    ).encode(),
+    "file names, decimal commas": "\n".join(
+        ["file;angle", *(f"a.tif;{t}" for t in COMMAS)]
+    ).encode(),
     "radians": "\n".join(["angle [rad]", *map(str, np.radians(ANGLES))]).encode(),
 }
 
@@ -71,6 +77,7 @@ def test_a_column_must_be_picked_where_none_is_named_for_angles(attempt, folder,
         (b"0\n30\nnan\n90\n120\n150", "invalid_value", "Angle 2 (from 0) is NaN"),
         (b"0 0\n1 30\n60\n3 90", "unreadable_file", "line 3 has 1 numbers"),
         (b"0,0\n1,30\n2,60\n3,90\n4,120\n5,150", "unreadable_file", "decimal comma or two"),
+        (b"angle\n(5)\n0\n30\n60\n90\n120\n150", "unreadable_file", 'line 2 has "(5)"'),
         (b"no numbers here", "unreadable_file", "text file of numbers"),
     ],
 )
