@@ -12,7 +12,7 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
-PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libpng libtiff-4 libdeflate \
+PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libtiff-4 libdeflate \
             liblz4 liblzf libzstd blosc
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
@@ -65,8 +65,10 @@ $(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | librar
 	@kernels/embed.sh $(KERNELS) >$(@:.o=.c)
 	@$(CC) $(COMPILE) $(CFLAGS) -c -o $@ $(@:.o=.c)
 
-# Undoing a shuffle wants the vectoriser.
-$(BUILD)/obj/lib/io/codecs.o: OWN_CFLAGS = -O3
+# Undoing a shuffle and making a picture want the vectoriser.
+$(addprefix $(BUILD)/obj/lib/io/,codecs.o preview.o png.o): OWN_CFLAGS = -O3
+# Complex products need not rescue infinities.
+$(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
 

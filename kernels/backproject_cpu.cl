@@ -2,6 +2,7 @@
 // of a few views to its stack, which keeps the detector's edges out of the inner loop.
 // PLAIN_LINEAR is 1 where every triangle has half-width 1, as in FBP.
 
+#include "lanes.cl"
 #include "projector_common.cl"
 
 #define TILE 32

@@ -107,6 +107,75 @@ backproject(global const float4 *restrict sinogram, global const BackView *restr
     }
 }
 
+#elif PLAIN_LINEAR
+
+#define STAGED 32
+
+// One slice for FBP. Each bin is staged as the line through it and the next, so that a pixel takes
+// one read and one product. An item of 128 owns eight pixels of a column.
+kernel __attribute__((reqd_work_group_size(128, 1, 1))) void
+backproject(global const float *restrict sinogram, global const BackView *restrict views,
+            global const long *restrict centers, global float *restrict image, int view_count,
+            int width, int2 size, int masked) {
+    local float2 lines[STAGED][BINS + 1];
+    local float4 geometry[STAGED];
+    // The 16 items that read together cover 8 x 2 pixels, and so few bins.
+    const int item = get_local_id(0), x = (item >> 5) * 8 + (item & 7), y = item >> 3 & 3;
+    const int2 corner = (int2)(get_global_id(0) / 128, get_global_id(1)) * TILE;
+    const size_t group = get_global_id(2);
+    const long center = centers[group];
+    sinogram += group * view_count * width;
+    if (masked && tile_is_masked(corner, TILE, size)) {
+        view_count = 0;
+    }
+    float sums[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    for (int first = 0; first < view_count; first += STAGED) {
+        const int slot = item >> 2, index = min(first + slot, view_count - 1);
+        const BackView view = views[index];
+        const Window window = tile_window(view, center, corner, TILE, size);
+        const uint columns = first + slot < view_count ? width : 0;
+        global const float *row = sinogram + (size_t)index * width;
+        float values[BINS / 4 + 1];
+#pragma unroll
+        for (int k = 0; k <= BINS / 4; k++) {
+            const uint column = window.first + view.direction * ((item & 3) * (BINS / 4) + k);
+            values[k] = column < columns ? row[column] : 0;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+        for (int k = 0; k < BINS / 4; k++) {
+            const int bin = (item & 3) * (BINS / 4) + k;
+            const float slope = values[k + 1] - values[k];
+            lines[slot][bin] = (float2)(fma(BINS / 2 + 0.5f - bin, slope, values[k]), slope);
+        }
+        if ((item & 3) == 0) {
+            geometry[slot] = (float4)(window.corner - (BINS / 2 + 0.5f), view.step_x, view.step_y,
+                                      4 * view.step_y);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 4
+        for (int k = 0; k < STAGED; k++) {
+            const float4 g = geometry[k];
+            const float top = fma(x, g.y, fma(y, g.z, g.x));
+#pragma unroll
+            for (int pixel = 0; pixel < 8; pixel++) {
+                // Adding 1.5 * 2^23 rounds to a whole number faster than a conversion does.
+                const float position = fma(pixel, g.w, top);
+                const float2 line =
+                    lines[k][as_int(position + 0x1.8p23f) - (0x4b400000 - BINS / 2)];
+                sums[pixel] += fma(position, line.y, line.x);
+            }
+        }
+    }
+#pragma unroll
+    for (int pixel = 0; pixel < 8; pixel++) {
+        const int2 at = corner + (int2)(x, y + 4 * pixel);
+        if (at.x < size.x && at.y < size.y) {
+            image[(group * size.y + at.y) * size.x + at.x] = sums[pixel];
+        }
+    }
+}
+
 #else
 
 #define STAGED 32

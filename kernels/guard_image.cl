@@ -2,6 +2,7 @@
 // projection kernels need one clamp and no branch at the image's edge.
 
 #include "common.cl"
+#include "lanes.cl"
 #include "projector_common.cl"
 
 // `steps` are the image's strides along a line and between lines.

@@ -2,6 +2,7 @@
 // rays of each of VIEWS similar views down the image, a band of lines at a time, so that the
 // band stays in the first-level cache for all of them.
 
+#include "lanes.cl"
 #include "projector_common.cl"
 
 #define BAND 8

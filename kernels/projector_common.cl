@@ -2,8 +2,6 @@
 // something near: float32 alone would be off by 1e-4 of a pixel on a wide detector, and differently
 // so in the two directions.
 
-#include "lanes.cl"
-
 // One view for backprojection; mirrors BackView in lib/linop/projector_views.c. A view with a
 // negative cosine is stored with the detector reversed, so that step_x is never negative.
 typedef struct {

@@ -8,7 +8,10 @@
 bool host_fft_plan(HostFft *fft, int64_t length, Error *error) {
     *fft = (HostFft){length, allocate(length, sizeof *fft->roots, error)};
     for (int64_t k = 0; fft->roots && k < length; k++) {
-        fft->roots[k] = cexp(-2 * M_PI * I * (double)k / (double)length);
+        const int64_t quarter = length / 4;
+        fft->roots[k] = quarter > 0 && k >= quarter
+                            ? -I * fft->roots[k - quarter]
+                            : cexp(-2 * M_PI * I * (double)k / (double)length);
     }
     return fft->roots != NULL;
 }
@@ -18,18 +21,17 @@ void host_fft_release(HostFft *fft) {
     fft->roots = NULL;
 }
 
-int64_t bit_reversed(int64_t index, int64_t length) {
-    int64_t reversed = 0;
-    for (; length > 1; length /= 2, index /= 2) {
-        reversed = 2 * reversed + (index & 1);
+int64_t next_bit_reversed(int64_t reversed, int64_t length) {
+    int64_t bit = length / 2;
+    for (; reversed & bit; bit >>= 1) {
+        reversed ^= bit;
     }
-    return reversed;
+    return reversed | bit;
 }
 
 void host_fft(const HostFft *fft, double complex *values) {
     const int64_t length = fft->length;
-    for (int64_t i = 0; i < length; i++) {
-        int64_t j = bit_reversed(i, length);
+    for (int64_t i = 0, j = 0; i < length; i++, j = next_bit_reversed(j, length)) {
         if (i < j) {
             double complex held = values[i];
             values[i] = values[j];

@@ -16,5 +16,5 @@ bool host_fft_plan(HostFft *fft, int64_t length, Error *error);
 void host_fft_release(HostFft *fft);
 // Forward, in place, unscaled.
 void host_fft(const HostFft *fft, double complex *values);
-// `index` with its log2(length) bits in the opposite order.
-int64_t bit_reversed(int64_t index, int64_t length);
+// Counts from 0 with the log2(length) bits in the opposite order.
+int64_t next_bit_reversed(int64_t reversed, int64_t length);

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <string.h>
 
@@ -20,6 +21,11 @@ static DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint), &info.compute_units, NULL);
     clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong), &info.memory_bytes, NULL);
     clGetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong), &info.largest_buffer, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong), &info.local_bytes, NULL);
+    cl_uint generation = 0; // other makers do not know the query
+    clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof generation, &generation,
+                    NULL);
+    info.has_matrix_units = generation >= 8 && strstr(info.platform_name, "NVIDIA");
     info.is_gpu = !(type & CL_DEVICE_TYPE_CPU);
     info.shares_host_memory = unified || !info.is_gpu;
     return info;

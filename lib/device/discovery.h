@@ -14,8 +14,9 @@ typedef struct {
     char name[128], platform_name[128], driver[128];
     bool is_gpu;
     bool shares_host_memory;
+    bool has_matrix_units; // NVIDIA's, from Ampere on, which its inline PTX reaches
     int compute_units;
-    int64_t memory_bytes, largest_buffer;
+    int64_t memory_bytes, largest_buffer, local_bytes;
 } DeviceInfo;
 
 int devices_list(DeviceInfo devices[MAX_DEVICES]);

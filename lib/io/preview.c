@@ -3,10 +3,11 @@
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
+#include "lib/io/png.h"
 
 #include <math.h>
-#include <png.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PERCENTILE_SAMPLES 20011
 #define TAIL 0.005
@@ -44,53 +45,43 @@ typedef struct {
     uint8_t *grey;
 } Picture;
 
-static double mean_of_block(const Image *image, int64_t top, int64_t bottom, int64_t left,
-                            int64_t right) {
-    double sum = 0;
-    for (int64_t y = top; y < bottom; y++) {
-        for (int64_t at = y * image->width + left; at < y * image->width + right; at++) {
-            sum += image->dtype == DTYPE_FLOAT32 ? ((const float *)image->pixels)[at]
-                                                 : dtype_value(image->dtype, image->pixels, at);
-        }
+static void add_row(double *restrict sums, const Image *image, int64_t y) {
+    const float *floats = (const float *)image->pixels + y * image->width;
+    for (int64_t x = 0; image->dtype == DTYPE_FLOAT32 && x < image->width; x++) {
+        sums[x] += floats[x];
     }
-    return sum / (double)((bottom - top) * (right - left));
+    for (int64_t x = 0; image->dtype != DTYPE_FLOAT32 && x < image->width; x++) {
+        sums[x] += dtype_value(image->dtype, image->pixels, y * image->width + x);
+    }
 }
 
 // Shrinking averages the pixels under each of the picture's; enlarging repeats them.
 static bool render_rows(void *context, int64_t first, int64_t end, Error *error) {
-    (void)error;
     const Picture *picture = context;
     const Image *image = picture->image;
-    for (int64_t y = first; y < end; y++) {
-        int64_t top = y * image->height / picture->height;
-        int64_t bottom = max64((y + 1) * image->height / picture->height, top + 1);
+    double *sums = allocate(image->width, sizeof *sums, error);
+    for (int64_t y = first; sums && y < end; y++) {
+        const int64_t top = y * image->height / picture->height;
+        const int64_t bottom = max64((y + 1) * image->height / picture->height, top + 1);
+        memset(sums, 0, (size_t)image->width * sizeof *sums);
+        for (int64_t row = top; row < bottom; row++) {
+            add_row(sums, image, row);
+        }
         for (int64_t x = 0; x < picture->width; x++) {
-            int64_t left = picture->edges[x];
-            double mean =
-                mean_of_block(image, top, bottom, left, max64(picture->edges[x + 1], left + 1));
+            const int64_t left = picture->edges[x];
+            double sum = sums[left];
+            int64_t right = left + 1;
+            for (; right < picture->edges[x + 1]; right++) {
+                sum += sums[right];
+            }
+            const double mean = sum / (double)((bottom - top) * (right - left));
             double level = isfinite(mean) ? (mean - picture->black) * picture->scale + 0.5 : 0;
             level = level < 255 ? level : 255;
             picture->grey[y * picture->width + x] = (uint8_t)(level > 0 ? level : 0);
         }
     }
-    return true;
-}
-
-static void *encode(const Picture *picture, size_t *length, Error *error) {
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = (png_uint_32)picture->width,
-                     .height = (png_uint_32)picture->height,
-                     .format = PNG_FORMAT_GRAY,
-                     .flags = PNG_IMAGE_FLAG_FAST};
-    *length = PNG_IMAGE_PNG_SIZE_MAX(png);
-    void *bytes = allocate_pages((int64_t)*length, error);
-    if (bytes && !png_image_write_to_memory(&png, bytes, length, 0, picture->grey, 0, NULL)) {
-        error_set(error, ERROR_INVALID_VALUE, "", "libpng cannot make the picture: %s.",
-                  png.message);
-        free(bytes);
-        return NULL;
-    }
-    return bytes;
+    free(sums);
+    return sums != NULL;
 }
 
 void *preview_png(const Image *image, PreviewOptions *options, size_t *length, Error *error) {
@@ -113,8 +104,9 @@ void *preview_png(const Image *image, PreviewOptions *options, size_t *length, E
         for (int64_t x = 0; x <= picture.width; x++) {
             edges[x] = x * image->width / picture.width;
         }
-        parallel_for(picture.height, 128, render_rows, &picture, error);
-        bytes = encode(&picture, length, error);
+        bytes = parallel_for(picture.height, 128, render_rows, &picture, error)
+                    ? png_encode(picture.grey, picture.height, picture.width, length, error)
+                    : NULL;
     }
     free(picture.grey);
     free(edges);

@@ -1,13 +1,33 @@
 #include "lib/linop/interleave.h"
 
+static bool share_centers(const double *centers, int64_t slices, int64_t run) {
+    for (int64_t i = 0; centers && i < slices; i++) {
+        if (centers[i] != centers[i / run * run]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Packing packing_for(const Device *device, int64_t slices, const double *centers) {
     // A group of sixteen takes as long as about this many slices one by one.
-    bool together = slices > (device->gpu_kernels ? 5 : 2);
-    for (int64_t i = 0; together && centers && i < slices; i++) {
-        together = centers[i] == centers[i / FULL_LANES * FULL_LANES];
-    }
-    int lanes = together ? FULL_LANES : 1;
-    return (Packing){slices, divide_up(slices, lanes), lanes};
+    const bool together =
+        slices > (device->gpu_kernels ? 5 : 2) && share_centers(centers, slices, FULL_LANES);
+    const int lanes = together ? FULL_LANES : 1;
+    return (Packing){slices, divide_up(slices, lanes), .lanes = lanes};
+}
+
+Packing packing_for_projector(const Device *device, int64_t slices, const double *centers,
+                              bool wants_halves) {
+    Packing packing = packing_for(device, slices, centers);
+    packing.in_halves = wants_halves && device->info.has_matrix_units &&
+                        packing.lanes == FULL_LANES &&
+                        share_centers(centers, slices, packing_granule(true));
+    return packing;
+}
+
+int64_t packing_granule(bool in_halves) {
+    return (int64_t)(in_halves ? BLOCK_GROUPS : 1) * FULL_LANES;
 }
 
 int64_t packed_bytes(Packing packing, int64_t elements_per_slice) {

@@ -4,16 +4,28 @@
 #include "lib/device/tensor.h"
 
 #define FULL_LANES 16
+#define BLOCK_GROUPS 4 // that the matrix units take together
 
 // How some slices are packed. Lanes past the last slice hold zeros.
 typedef struct {
     int64_t slices, groups;
     int lanes;
+    bool in_halves; // the projector rounds its inputs to half precision, and uses the matrix units
 } Packing;
+
+// Each slice by itself.
+static inline Packing packing_unmixed(int64_t slices) {
+    return (Packing){slices, slices, .lanes = 1};
+}
 
 // The fastest packing in which each group has one centre. `centers` may be NULL for "all alike",
 // which gives the packing that takes the most memory.
 Packing packing_for(const Device *device, int64_t slices, const double *centers);
+// The same, in halves if that is wanted and the device and the slices allow it.
+Packing packing_for_projector(const Device *device, int64_t slices, const double *centers,
+                              bool wants_halves);
+// The slices that go best together.
+int64_t packing_granule(bool in_halves);
 int64_t packed_bytes(Packing packing, int64_t elements_per_slice);
 // Compiler options: LANES, then `more`.
 ShortText packing_options(Packing packing, const char *more);

@@ -1,4 +1,4 @@
-#include "lib/linop/projector.h"
+#include "lib/linop/projector_parts.h"
 
 #include "lib/base/system.h"
 #include "lib/linop/projector_views.h"
@@ -7,16 +7,6 @@
 #include <stdlib.h>
 
 #define TILE 32 // of the backprojection kernels
-
-typedef struct {
-    Linop linop;
-    Device *device;
-    Geometry geometry;
-    Packing packing;
-    ProjectorOptions options;
-    Buffer *centers, *back_views, *ray_views, *guarded;
-    int64_t shallow_count;
-} Projector;
 
 // The rays that a work-group of the projection kernels takes: neighbouring columns of
 // views * rays views, where one GPU item takes `rays` of them.
@@ -41,18 +31,23 @@ static int64_t guarded_bytes(const Geometry *geometry, Packing packing) {
                                        guarded_pitch(geometry->ny) * geometry->nx));
 }
 
-int64_t projector_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
-    return view_tables_bytes(geometry, packing) +
-           (adjoint_only ? 0 : guarded_bytes(geometry, packing));
+static int64_t staged_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
+    return packing.in_halves ? halves_bytes(geometry, packing, adjoint_only)
+           : adjoint_only    ? 0
+                             : guarded_bytes(geometry, packing);
 }
 
-// Runs `launch` in bands along its second axis. `updates` is the work of a slice, in pixel-views.
-static bool launch_in_bands(const Projector *projector, Launch launch, int64_t updates,
-                            const Monitor *monitor, const KernelArgument *arguments, size_t count,
-                            Error *error) {
+int64_t projector_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
+    return view_tables_bytes(geometry, packing) + staged_bytes(geometry, packing, adjoint_only) +
+           packing.in_halves * packed_bytes(packing, 1);
+}
+
+bool projector_launch(const Projector *projector, Launch launch, int64_t updates,
+                      const Monitor *monitor, const KernelArgument *arguments, size_t count,
+                      Error *error) {
     Device *device = projector->device;
     const double work = (double)updates * (double)projector->packing.groups *
-                        (projector->packing.lanes == 1 ? 0.3 : 1);
+                        (projector->packing.lanes == 1 || projector->packing.in_halves ? 0.3 : 1);
     const double work_in_a_fifth_of_a_second =
         device->info.compute_units * (device->info.is_gpu ? 5e8 : 1.5e8);
     const int64_t rows = launch.groups[1];
@@ -69,28 +64,36 @@ static bool launch_in_bands(const Projector *projector, Launch launch, int64_t u
     return true;
 }
 
-static bool guard_image(const Projector *projector, const Buffer *image, bool steep, Error *error) {
-    const Geometry *geometry = &projector->geometry;
-    const int64_t extent = steep ? geometry->ny : geometry->nx;
-    const int64_t lines = steep ? geometry->nx : geometry->ny;
+static bool guard_image(const Projector *projector, const Buffer *image, const Sweep *sweep,
+                        Error *error) {
     const ShortText options = packing_options(projector->packing, "");
-    const Launch launch = launch_lines("guard_image.cl", "guard_image", options.text,
-                                       projector->packing.groups * lines, guarded_pitch(extent));
-    return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->guarded),
-                  ARG_BUFFER(image), ARG_INT(extent), ARG_INT(lines),
-                  ARG_INT(guarded_pitch(extent)),
-                  ARG_INT2(steep ? geometry->nx : 1, steep ? 1 : geometry->nx));
+    const Launch launch =
+        launch_lines("guard_image.cl", "guard_image", options.text,
+                     projector->packing.groups * sweep->lines, guarded_pitch(sweep->extent));
+    return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->staged),
+                  ARG_BUFFER(image), ARG_INT(sweep->extent), ARG_INT(sweep->lines),
+                  ARG_INT(guarded_pitch(sweep->extent)), ARG(cl_int2, sweep->steps));
 }
 
-// Steep views cross the image's columns, which are the lines of its transpose.
-static bool project_views(const Projector *projector, Buffer *sinogram, const Buffer *image,
-                          bool steep, Error *error) {
+static Sweep sweep_of(const Projector *projector, bool steep) {
     const Geometry *geometry = &projector->geometry;
     const int64_t first = steep ? projector->shallow_count : 0;
     const int64_t end = steep ? geometry->view_count : projector->shallow_count;
-    if (first == end) {
-        return true;
-    }
+    const cl_int row = (cl_int)geometry->nx;
+    return (Sweep){first,
+                   end,
+                   steep ? geometry->ny : geometry->nx,
+                   steep ? geometry->nx : geometry->ny,
+                   {{steep ? row : 1, steep ? 1 : row}},
+                   monitor_part(&projector->options.monitor,
+                                (double)first / (double)geometry->view_count,
+                                (double)end / (double)geometry->view_count)};
+}
+
+static bool project_views(const Projector *projector, Buffer *sinogram, const Buffer *image,
+                          const Sweep *sweep, Error *error) {
+    const Geometry *geometry = &projector->geometry;
+    const int64_t count = sweep->end - sweep->first;
     const RayBundle bundle = ray_bundle(projector);
     char tuning[64];
     snprintf(tuning, sizeof tuning, "-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns,
@@ -98,52 +101,62 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
     const ShortText options = packing_options(projector->packing, tuning);
     Launch launch = {"project_cpu.cl", "project", options.text,
                      .groups = {divide_up(geometry->width, bundle.columns),
-                                divide_up(end - first, (int64_t)bundle.views * bundle.rays),
+                                divide_up(count, (int64_t)bundle.views * bundle.rays),
                                 projector->packing.groups}};
     if (projector->device->gpu_kernels) {
         launch.file = "project_gpu.cl";
         launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
         launch.items[1] = bundle.views;
     }
-    const int64_t extent = steep ? geometry->ny : geometry->nx;
-    const int64_t lines = steep ? geometry->nx : geometry->ny;
-    const KernelArgument arguments[] = {ARG_BUFFER(projector->guarded),
+    const KernelArgument arguments[] = {ARG_BUFFER(projector->staged),
                                         ARG_BUFFER(projector->ray_views),
                                         ARG_BUFFER(projector->centers),
                                         ARG_BUFFER(sinogram),
-                                        ARG_INT(first),
-                                        ARG_INT(end),
+                                        ARG_INT(sweep->first),
+                                        ARG_INT(sweep->end),
                                         ARG_INT(geometry->view_count),
                                         ARG_INT(geometry->width),
-                                        ARG_INT(extent),
-                                        ARG_INT(lines),
-                                        ARG_INT(guarded_pitch(extent))};
-    const Monitor monitor =
-        monitor_part(&projector->options.monitor, (double)first / (double)geometry->view_count,
-                     (double)end / (double)geometry->view_count);
-    return guard_image(projector, image, steep, error) &&
-           launch_in_bands(projector, launch, (end - first) * geometry->width * lines, &monitor,
-                           arguments, COUNT_OF(arguments), error);
+                                        ARG_INT(sweep->extent),
+                                        ARG_INT(sweep->lines),
+                                        ARG_INT(guarded_pitch(sweep->extent))};
+    return guard_image(projector, image, sweep, error) &&
+           projector_launch(projector, launch, count * geometry->width * sweep->lines,
+                            &sweep->monitor, arguments, COUNT_OF(arguments), error);
 }
 
 static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *error) {
     const Projector *projector = (Projector *)self;
-    return project_views(projector, sinogram, image, false, error) &&
-           project_views(projector, sinogram, image, true, error);
+    const Geometry *geometry = &projector->geometry;
+    const bool in_halves = projector->packing.in_halves;
+    bool ok = !in_halves || halves_measure(projector, image, geometry->ny * geometry->nx, error);
+    for (int steep = 0; ok && steep < 2; steep++) {
+        const Sweep sweep = sweep_of(projector, steep);
+        ok = sweep.first == sweep.end || (in_halves ? halves_project : project_views)(
+                                             projector, sinogram, image, &sweep, error);
+    }
+    return ok;
 }
 
 static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Error *error) {
     const Projector *projector = (Projector *)self;
     const Geometry *geometry = &projector->geometry;
+    if (projector->packing.in_halves) {
+        return halves_measure(projector, sinogram, geometry->view_count * geometry->width, error) &&
+               halves_backproject(projector, image, sinogram, error);
+    }
     const bool gpu = projector->device->gpu_kernels;
-    const ShortText options = packing_options(
-        projector->packing,
-        !gpu && projector->options.plain_linear ? "-DPLAIN_LINEAR=1" : "-DPLAIN_LINEAR=0");
+    // A GPU's kernel for sixteen slices gains nothing from knowing.
+    const bool is_plain =
+        projector->options.plain_linear && (!gpu || projector->packing.lanes == 1);
+    const ShortText options =
+        packing_options(projector->packing, is_plain ? "-DPLAIN_LINEAR=1" : "-DPLAIN_LINEAR=0");
     const Launch launch = {gpu ? "backproject_gpu.cl" : "backproject_cpu.cl", "backproject",
                            options.text,
                            .groups = {divide_up(geometry->nx, TILE), divide_up(geometry->ny, TILE),
                                       projector->packing.groups},
-                           .items = {gpu ? 256 : 1}};
+                           .items = {!gpu       ? 1
+                                     : is_plain ? 128
+                                                : 256}};
     const KernelArgument arguments[] = {ARG_BUFFER(sinogram),
                                         ARG_BUFFER(projector->back_views),
                                         ARG_BUFFER(projector->centers),
@@ -152,8 +165,8 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                                         ARG_INT(geometry->width),
                                         ARG_INT2(geometry->nx, geometry->ny),
                                         ARG_INT(projector->options.skips_masked)};
-    return launch_in_bands(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
-                           &projector->options.monitor, arguments, COUNT_OF(arguments), error);
+    return projector_launch(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
+                            &projector->options.monitor, arguments, COUNT_OF(arguments), error);
 }
 
 // No weight is negative, so these are the products with ones.
@@ -172,19 +185,24 @@ static void release(Linop *self) {
     buffer_free(projector->centers);
     buffer_free(projector->back_views);
     buffer_free(projector->ray_views);
-    buffer_free(projector->guarded);
+    buffer_free(projector->staged);
+    buffer_free(projector->largest);
     free(projector);
 }
 
 static bool allocate_buffers(Projector *self, Error *error) {
     Device *device = self->device;
     const Geometry *geometry = &self->geometry;
+    const bool adjoint_only = self->options.adjoint_only;
+    const int64_t staged = staged_bytes(geometry, self->packing, adjoint_only);
     return (self->centers = center_table(device, geometry, self->packing, error)) &&
            (self->back_views =
                 back_view_table(device, geometry, self->options.plain_linear, error)) &&
-           (self->options.adjoint_only ||
-            ((self->ray_views = ray_view_table(device, geometry, &self->shallow_count, error)) &&
-             (self->guarded = buffer_new(device, guarded_bytes(geometry, self->packing), error))));
+           (adjoint_only ||
+            (self->ray_views = ray_view_table(device, geometry, &self->shallow_count, error))) &&
+           (staged == 0 || (self->staged = buffer_new(device, staged, error))) &&
+           (!self->packing.in_halves ||
+            (self->largest = buffer_new(device, packed_bytes(self->packing, 1), error)));
 }
 
 Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,

@@ -20,7 +20,7 @@ bool system_matrix_count(SystemMatrix *self, Device *device, const Geometry *geo
     CsrShape *shape = &self->csr.shape;
     return csr_shape_check(*shape, error) &&
            (self->views = back_view_table(device, geometry, false, error)) &&
-           (self->centers = center_table(device, geometry, (Packing){1, 1, 1}, error)) &&
+           (self->centers = center_table(device, geometry, packing_unmixed(1), error)) &&
            (self->starts =
                 buffer_new(device, (shape->rows + 1) * (int64_t)sizeof(cl_uint), error)) &&
            system_matrix_fill(self, error) && // without a buffer it only counts

@@ -7,8 +7,15 @@
 
 typedef enum { PROJECT, BACKPROJECT } Direction;
 
-// Slices are (slice, y, x) and sinograms (view, slice, column); `to` is float32.
-bool projection_run(Direction direction, const Geometry *geometry, const Tensor *to,
-                    const Tensor *from, const Monitor *monitor, Error *error);
-int64_t projection_bytes(const Device *device, Direction direction, const Geometry *geometry,
-                         int64_t slices);
+typedef struct {
+    Device *device;
+    Direction direction;
+    Geometry geometry;
+    bool wants_halves;
+} Projection;
+
+// Slices are (slice, y, x) and sinograms (view, slice, column), from slice `first` of the
+// geometry's on; `to` is float32.
+bool projection_run(const Projection *self, int64_t first, const Tensor *to, const Tensor *from,
+                    const Monitor *monitor, Error *error);
+int64_t projection_bytes(const Projection *self, int64_t slices);

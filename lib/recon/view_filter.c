@@ -8,8 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// The fused kernel keeps 64 bytes for each point on a thread's stack.
-#define LONGEST_FUSED 16384
+// The fused kernels keep 64 bytes for each point on a CPU thread's stack, or 8 in a GPU's local
+// memory.
+#define LONGEST_ON_CPU 16384
+#define LONGEST_ON_GPU 4096
+#define SHORTEST_ON_GPU 32
 
 struct ViewFilter {
     Device *device;
@@ -26,7 +29,10 @@ int64_t view_filter_length(int64_t width) {
 }
 
 static bool is_fused(const Device *device, int64_t length) {
-    return device->fft == FFT_AUTO && !device->info.is_gpu && length <= LONGEST_FUSED;
+    return device->fft == FFT_AUTO &&
+           (device->gpu_kernels ? length >= SHORTEST_ON_GPU && length <= LONGEST_ON_GPU &&
+                                      9 * length <= device->info.local_bytes
+                                : !device->info.is_gpu && length <= LONGEST_ON_CPU);
 }
 
 int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing) {
@@ -39,8 +45,8 @@ int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packin
 static Buffer *upload_response(const ViewFilter *filter, const double *response, Error *error) {
     const int64_t length = filter->length;
     double *table = allocate(length, sizeof *table, error);
-    for (int64_t i = 0; table && i < length; i++) {
-        int64_t k = is_fused(filter->device, length) ? bit_reversed(i, length) : i;
+    for (int64_t i = 0, k = 0; table && i < length;
+         i++, k = filter->roots ? next_bit_reversed(k, length) : i) {
         table[i] = response[min64(k, length - k)] / (double)length;
     }
     Buffer *buffer = table ? buffer_from_doubles(filter->device, table, length, error) : NULL;
@@ -77,10 +83,10 @@ ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing pa
                            .width = geometry->width,
                            .length = view_filter_length(geometry->width),
                            .extend_edges = design->extend_edges};
-    if (!(filter->response = upload_response(filter, design->response, error)) ||
+    if (!prepare_transform(filter, error) ||
+        !(filter->response = upload_response(filter, design->response, error)) ||
         (design->weights && !(filter->weights = buffer_from_doubles(
-                                  device, design->weights, geometry->view_count, error))) ||
-        !prepare_transform(filter, error)) {
+                                  device, design->weights, geometry->view_count, error)))) {
         view_filter_free(filter);
         return NULL;
     }
@@ -98,11 +104,17 @@ void view_filter_free(ViewFilter *filter) {
 }
 
 static bool filter_fused(const ViewFilter *filter, Buffer *sinogram, int64_t pairs, Error *error) {
-    char length[32];
-    snprintf(length, sizeof length, "-DLENGTH=%" PRId64, filter->length);
+    const int lanes = filter->packing.lanes;
+    const int part = lanes == 1 ? 1 : 2;
+    char length[48];
+    snprintf(length, sizeof length, "-DLENGTH=%" PRId64 " -DPART=%d", filter->length, part);
     const ShortText options = packing_options(filter->packing, length);
-    const Launch launch = {"view_filter_cpu.cl", "filter_views", options.text,
-                           .groups = {filter->packing.lanes == 1 ? divide_up(pairs, 8) : pairs}};
+    const Launch launch =
+        filter->device->gpu_kernels
+            ? (Launch){"view_filter_gpu.cl", "filter_views", options.text,
+                       .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
+            : (Launch){"view_filter_cpu.cl", "filter_views", options.text,
+                       .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
     return LAUNCH(filter->device, &launch, error, ARG_BUFFER(sinogram), ARG_BUFFER(filter->weights),
                   ARG_BUFFER(filter->response), ARG_BUFFER(filter->roots), ARG_LONG(pairs),
                   ARG_INT(filter->view_count), ARG_INT(filter->width),

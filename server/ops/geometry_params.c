@@ -1,5 +1,7 @@
 #include "server/ops/geometry_params.h"
 
+#include "lib/linop/interleave.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -23,6 +25,15 @@ const Param ANGLE_PARAMS[] = {
 const Param SIZE_PARAM[] = {
     {"size", &SIZE_TYPE, .least = 1, .most = LONGEST_SIDE,
      .help = "Of each slice, in detector pixels: n or [ny, nx]. Default: the detector's width."},
+    {0},
+};
+
+static const char *const PRECISIONS[] = {"single", "half", NULL};
+
+const Param PRECISION_PARAM[] = {
+    {"precision", &CHOICE_TYPE, .fallback = "\"single\"", .choices = PRECISIONS,
+     .help = "half is several times faster and within 1e-3, given six or more slices with one "
+             "centre and an NVIDIA GPU from Ampere on. result.precision says what was used."},
     {0},
 };
 
@@ -260,6 +271,15 @@ void geometry_read_size(Call *call, Geometry *geometry) {
     const Shape size = shape_of_value(json_get(call->params, "size"));
     geometry->ny = size.dims[0];
     geometry->nx = size.dims[1];
+}
+
+bool settle_precision(Call *call, const Geometry *geometry, int64_t slices) {
+    const bool is_wanted =
+        param_choice(call->params, "precision", PRECISIONS) > 0 && geometry->centers;
+    const bool in_halves =
+        packing_for_projector(call->device, slices, geometry->centers, is_wanted).in_halves;
+    json_set_text(call->result, "precision", PRECISIONS[in_halves]);
+    return in_halves;
 }
 
 bool check_side(const Input *input, int64_t side, Error *error) {

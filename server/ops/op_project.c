@@ -20,43 +20,37 @@ static const Param WIDTH_PARAM[] = {
     {0},
 };
 
-typedef struct {
-    Device *device;
-    Direction direction;
-    Geometry geometry;
-} Projection;
-
-static bool compute(void *state, const Slab *slab, Error *error) {
-    const Projection *self = state;
-    const Geometry geometry = geometry_from_slice(&self->geometry, slab->rows.start);
-    return projection_run(self->direction, &geometry, &slab->output, &slab->inputs[0],
+static bool compute(void *projection, const Slab *slab, Error *error) {
+    return projection_run(projection, slab->rows.start, &slab->output, &slab->inputs[0],
                           &slab->monitor, error);
 }
 
-static int64_t scratch_bytes(void *state, int64_t rows) {
-    const Projection *self = state;
-    return projection_bytes(self->device, self->direction, &self->geometry, rows);
+static int64_t scratch_bytes(void *projection, int64_t rows) {
+    return projection_bytes(projection, rows);
 }
 
 static bool stream(Call *call, Projection *self, const Input *input, bool is_planar, Error *error) {
     const bool forward = self->direction == PROJECT;
     Geometry *geometry = &self->geometry;
     const int64_t rows = input_shape(input).dims[forward ? 0 : 1];
+    if (!geometry_read_centers(call, range_of(0, rows), rows, (double)(geometry->width - 1) / 2,
+                               geometry, error)) {
+        return false;
+    }
+    self->wants_halves = settle_precision(call, geometry, rows);
     const SlabTask task = {self,
                            compute,
                            scratch_bytes,
                            .input_axes = {!forward},
                            .output_axis = forward,
-                           .granule = FULL_LANES,
+                           .granule = packing_granule(self->wants_halves),
                            .output_shape =
                                forward ? (Shape){3, {geometry->view_count, rows, geometry->width}}
                                        : (Shape){3, {rows, geometry->ny, geometry->nx}}};
     const Product product = {.shape =
                                  shape_for_users(task.output_shape, task.output_axis, is_planar),
                              .angles = forward ? geometry->angles : NULL};
-    return geometry_read_centers(call, range_of(0, rows), rows, (double)(geometry->width - 1) / 2,
-                                 geometry, error) &&
-           stream_to_output(call, &task, input, &product, error);
+    return stream_to_output(call, &task, input, &product, error);
 }
 
 static bool project(Call *call, Error *error) {
@@ -72,8 +66,8 @@ static bool project(Call *call, Error *error) {
     const Shape shape = input_shape(&input);
     const int64_t width = param_integer(call->params, "width", shape.dims[2]);
     json_set_integer(call->params, "width", width);
-    Projection self = {
-        call->device, PROJECT, {.ny = shape.dims[1], .nx = shape.dims[2], .width = width}};
+    Projection self = {call->device, PROJECT,
+                       .geometry = {.ny = shape.dims[1], .nx = shape.dims[2], .width = width}};
     bool assumed = false;
     return check_side(&input, max64(shape.dims[0], max64(shape.dims[1], shape.dims[2])), error) &&
            geometry_read_angles(call, &(AngleNeeds){.usual_count = width}, &self.geometry, &assumed,
@@ -85,7 +79,8 @@ const Op PROJECT_OP = {
     .name = "project",
     .summary = "Project an image or a volume by Joseph's method.",
     .gives = "A sinogram (angle, row, column), by default with as many angles as columns.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, CENTER_PARAM}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, CENTER_PARAM,
+                PRECISION_PARAM}},
     .run = project,
 };
 
@@ -107,7 +102,8 @@ const Op BACKPROJECT_OP = {
     .name = "backproject",
     .summary = "Apply the exact transpose of project: no filter, scale, mask or logarithm.",
     .gives = "Slices (z, y, x), one for each row.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SIZE_PARAM, CENTER_PARAM}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SIZE_PARAM, CENTER_PARAM,
+                PRECISION_PARAM}},
     .run = backproject,
 };
 

@@ -20,7 +20,7 @@ typedef struct {
     const Method *method;
     ScanPart part;
     Finish finish;
-    bool is_sample, has_start;
+    bool is_sample, has_start, in_halves;
 } Reconstruction;
 
 // `centers` may be NULL, for the layout that takes the most memory.
@@ -31,11 +31,12 @@ static ReconSlab lay_out(const Reconstruction *self, int64_t rows, const double 
     slab.geometry.centers = centers;
     // A sample goes unpacked, so that it is whole even in a small budget.
     slab.packing = slab.slice_packing =
-        self->is_sample ? (Packing){rows, rows, 1} : packing_for(scan->call->device, rows, centers);
+        self->is_sample ? packing_unmixed(rows)
+                        : packing_for_projector(scan->call->device, rows, centers, self->in_halves);
     if (scan->volume_depth) {
         slab.geometry.width *= scan->rows.count;
-        slab.packing = (Packing){1, 1, 1};
-        slab.slice_packing = (Packing){scan->volume_depth, scan->volume_depth, 1};
+        slab.packing = packing_unmixed(1);
+        slab.slice_packing = packing_unmixed(scan->volume_depth);
     }
     return slab;
 }
@@ -123,7 +124,7 @@ static SlabTask task_for(Reconstruction *self) {
     task.compute = compute;
     task.scratch_bytes = scratch_bytes;
     task.more_inputs += self->has_start;
-    task.granule = FULL_LANES;
+    task.granule = packing_granule(self->in_halves);
     task.is_undivided = self->scan->volume_depth > 0;
     task.output_axis = 0;
     task.output_shape = (Shape){0};
@@ -210,7 +211,8 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
         method,
         scan_part(scan, range_of(0, scan->rows.count)),
         {settle_units(scan, &product), .masked = param_flag(call->params, "mask", true)},
-        .has_start = json_get(call->params, "initial") != NULL};
+        .has_start = json_get(call->params, "initial") != NULL,
+        .in_halves = settle_precision(call, &scan->geometry, scan->rows.count)};
     SlabTask task = task_for(&self);
     task.halo = method->halo;
     task.output_shape = slices_shape(scan);

@@ -7,7 +7,8 @@
 
 extern const Param MASK_PARAM[];
 // An op adds its own `size`, and may add `initial`.
-#define RECONSTRUCTION_PARAMS INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, MASK_PARAM
+#define RECONSTRUCTION_PARAMS                                                                      \
+    INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, MASK_PARAM, PRECISION_PARAM
 
 typedef struct {
     void *state;

@@ -69,6 +69,7 @@ cJSON *service_describe(Service *service) {
     json_set_text(json, "type", device->info.is_gpu ? "gpu" : "cpu");
     json_set_text(json, "platform", device->info.platform_name);
     json_set_text(json, "driver", device->info.driver);
+    cJSON_AddBoolToObject(json, "matrix_units", device->info.has_matrix_units);
     json_set_integer(json, "compute_units", device->info.compute_units);
     json_set_text(json, "kernels", device->gpu_kernels ? "gpu" : "cpu");
     json_set_text(json, "fft", fft_library_name(device));

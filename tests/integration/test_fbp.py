@@ -4,6 +4,7 @@ from scipy.signal import windows
 from skimage.transform import iradon
 
 from tests.support import maths
+from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, radii, relative_error
 
 
@@ -152,3 +153,13 @@ def test_slices_of_very_different_scale_do_not_mix(each_daemon, rng):
         relative_error(scaled / scales[:, None, None], each_daemon.compute("fbp", input=scan))
         < 1e-4
     )
+
+
+def test_the_gpus_fused_filter(tmp_path, rng):
+    """Its transforms have two or three passes, the last of two to sixteen points."""
+    with Daemon(tmp_path, "--kernels=gpu") as daemon:
+        for width, rows in [(9, 1), (128, 17), (200, 1), (1025, 2)]:
+            scan = rng.random((5, rows, width))
+            slices = daemon.compute("fbp", input=scan, size=[3, width], mask=False)
+            expected = maths.fbp(scan, half_turn(5), (3, width), (width - 1) / 2)
+            assert relative_error(slices, expected) < 1e-4

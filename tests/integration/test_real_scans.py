@@ -177,3 +177,20 @@ def test_tv_on_the_prototypes_cases(daemon, shared, monkeypatch, size, views, we
         params = {"input": data * scale, "lambda_": weight * scale, "mask": False}
         assert relative_error(daemon.compute("tv", iterations=20, **params), best * scale) < 0.01
         assert relative_error(daemon.compute("tv", iterations=100, **params), best * scale) < 0.003
+
+
+@pytest.mark.parametrize("scale", [1, 1e-12, 1e12])
+def test_half_precision(reader, scale):
+    if not reader.get("/v1/device")["matrix_units"]:
+        pytest.skip("NO MATRIX UNITS on this device")
+    tooth = np.tile(reader.compute("prepare", input={"file": "tooth.h5"}), (1, 4, 1))
+    neutrons = reader.compute("prepare", input={"file": "sinogram_360_neutron_image.tif"})
+    for scan, params in [
+        (tooth, {"center": 296}),
+        (np.repeat(neutrons[:, None], 8, 1), {"center": 245, "angles": {"stop": 360}}),
+    ]:
+        single = reader.compute("fbp", input=scan, **params)
+        half = reader.compute("fbp", input=scale * scan, precision="half", **params)
+        assert relative_error(half / scale, single) < 1e-3
+        again = reader.compute("project", input=scale * single, precision="half")
+        assert relative_error(again / scale, reader.compute("project", input=single)) < 1e-3

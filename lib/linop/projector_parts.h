@@ -1,0 +1,39 @@
+// What the projector's two implementations share. For lib/linop alone.
+#pragma once
+
+#include "lib/linop/projector.h"
+
+typedef struct {
+    Linop linop;
+    Device *device;
+    Geometry geometry;
+    Packing packing;
+    ProjectorOptions options;
+    Buffer *centers, *back_views, *ray_views;
+    Buffer *staged;  // the input, as the kernels read it: guarded, or in halves
+    Buffer *largest; // of each slice, for halves
+    int64_t shallow_count;
+} Projector;
+
+// The views of the ray table that cross the image's rows, or else its columns, which are the lines
+// of its transpose.
+typedef struct {
+    int64_t first, end;
+    int64_t extent, lines;
+    cl_int2 steps; // the image's strides along a line and between lines
+    Monitor monitor;
+} Sweep;
+
+// Runs `launch` in bands along its second axis. `updates` is the work of a slice, in pixel-views.
+bool projector_launch(const Projector *projector, Launch launch, int64_t updates,
+                      const Monitor *monitor, const KernelArgument *arguments, size_t count,
+                      Error *error);
+
+// In projector_halves.c.
+int64_t halves_bytes(const Geometry *geometry, Packing packing, bool adjoint_only);
+// Of `count` elements in each slice; before either of the next two.
+bool halves_measure(const Projector *projector, const Buffer *values, int64_t count, Error *error);
+bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *image,
+                    const Sweep *sweep, Error *error);
+bool halves_backproject(const Projector *projector, Buffer *image, const Buffer *sinogram,
+                        Error *error);
