@@ -4,6 +4,8 @@
 #include "stripe_common.cl"
 
 #define MOST_SAMPLED 63
+#define HIGHEST_BUMP 0.15f // of the line integral
+
 #define NARROWEST_PAIRED 8 // columns
 
 // How far the rise from each column to the next differs from the rises round it, and the size that
@@ -137,26 +139,40 @@ LINES_KERNEL measure_bumps(global Lanes *restrict heights, global Lanes *restric
     scatters[index] = fmax(median_of(near, outer), median_of(near + count - outer, outer));
 }
 
-LINES_KERNEL judge_bumps(global float *restrict offsets, global float *restrict bars,
-                         global const float16 *restrict heights,
+// `verdicts` are the common height, the bands' disagreement on it, the scatter, and the bend.
+LINES_KERNEL judge_bumps(global float4 *restrict verdicts, global const float16 *restrict heights,
                          global const float16 *restrict scatters,
                          global const float16 *restrict bends, int width) {
     EACH_COLUMN(at, index, width)
-    const float2 height = band_consensus(heights[index]);
-    offsets[index] = height.x;
-    bars[index] =
-        2 * fmax(height.y, band_median(scatters[index])) + fabs(band_median(bends[index])) / 2;
+    verdicts[index] = (float4)(band_consensus(heights[index]), band_median(scatters[index]),
+                               fabs(band_median(bends[index])));
 }
 
-// With the flanks of each that clears its bar.
-LINES_KERNEL subtract_bumps(global float16 *restrict profiles, global const float *restrict offsets,
-                            global const float *restrict bars, int width) {
+// A bump must stand out. An object near the axis does too, but its flanks move from band to band,
+// or it is higher than dirt makes a stripe.
+LINES_KERNEL choose_bumps(global uchar *restrict is_stripe, global const float4 *restrict verdicts,
+                          int width, int reach) {
+    EACH_COLUMN(at, index, width)
+    float2 most = 0;
+    for (int k = max(-reach, -at.x); k <= min(reach, width - 1 - at.x); k++) {
+        most = fmax(most, fabs(verdicts[index + k].xy));
+    }
+    const float4 own = verdicts[index];
+    is_stripe[index] =
+        most.x < HIGHEST_BUMP &&
+        fabs(own.x) > 1.5f * fmax(own.y, own.z) + own.w / 2 + 8 * fmax(most.y - 3 * own.z, 0);
+}
+
+// With their flanks.
+LINES_KERNEL subtract_bumps(global float16 *restrict profiles,
+                            global const float4 *restrict verdicts,
+                            global const uchar *restrict is_stripe, int width, int flank) {
     EACH_COLUMN(at, index, width)
     bool is_near = false;
-    for (int k = max(-2, -at.x); k <= min(2, width - 1 - at.x); k++) {
-        is_near |= fabs(offsets[index + k]) > bars[index + k];
+    for (int k = max(-flank, -at.x); k <= min(flank, width - 1 - at.x); k++) {
+        is_near |= is_stripe[index + k];
     }
-    profiles[index] -= is_near ? offsets[index] : 0;
+    profiles[index] -= is_near ? verdicts[index].x : 0;
 }
 
 // A pixel that responds wrongly to some brightness leaves a spike in a run of bands: curvatures of

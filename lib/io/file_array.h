@@ -24,7 +24,9 @@ struct FileArray {
     Stamps stamps;     // none for a scratch array
     double unwritten;  // the share of it that was never written, and reads as a fill value
     char caution[400]; // a sentence, if something else about it looks wrong
-    Shape grain;       // along the stored axes, what is compressed together; no axes if nothing is
+    // As tomod records them: what 0 and the largest integer stand for, and the size of a voxel.
+    double range[2], voxel_um; // zeros where there is none
+    Shape grain; // along the stored axes, what is compressed together; no axes if nothing is
 
     // How it differs from the array as stored.
     int axes[MAX_DIMS]; // the stored axis behind each of its own

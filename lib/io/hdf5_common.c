@@ -82,6 +82,19 @@ void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size
     }
 }
 
+bool hdf5_numbers_attribute(hid_t object, const char *name, double *values, int count) {
+    if (H5Aexists(object, name) <= 0) {
+        return false;
+    }
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    const bool ok = H5Sget_simple_extent_npoints(space) == count &&
+                    H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    hdf5_close(space);
+    hdf5_close(attribute);
+    return ok;
+}
+
 void hdf5_text_dataset(hid_t dataset, char *text, size_t size) {
     read_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset), text, size);
 }

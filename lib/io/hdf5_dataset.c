@@ -129,6 +129,14 @@ static bool describe(FileArray *file, const DataRoots *roots, Error *error) {
     if (!file->units[0]) { // as older ESRF files spell it
         hdf5_text_attribute(hdf5->dataset, "unit", file->units, sizeof file->units);
     }
+    double voxel[3];
+    if (hdf5_numbers_attribute(hdf5->dataset, "element_size_um", voxel, 3) &&
+        voxel[0] == voxel[1] && voxel[0] == voxel[2] && voxel[0] > 0) {
+        file->voxel_um = voxel[0];
+    }
+    if (hdf5_numbers_attribute(hdf5->dataset, "range", file->range, 2)) {
+        hdf5_text_attribute(hdf5->dataset, "range_units", file->units, sizeof file->units);
+    }
     file->format = "hdf5";
     file->read = read_through_library;
     bool ok =

@@ -114,7 +114,7 @@ static int split_names(const char *line, NumberTable *table) {
     if (table->columns == 1) {
         separators = ";\t";
     }
-    int count = 0;
+    int count = table->columns > 1 && strchr(",;", *line); // pandas leaves its index unnamed
     while (count < MOST_COLUMN_NAMES && next_field(&line, separators, table->names[count])) {
         count++;
     }

@@ -37,16 +37,17 @@ void scan_layout_find(const FileArray *frames, const DataRoots *roots, ScanLayou
     }
     Stamps reached = {0};
     const Hdf5Trail trail = {roots, &reached};
-    if (find_data_exchange(frames, &trail, layout)) {
-        layout->name = "data_exchange";
-        if (!layout->angles[0]) {
-            find_sibling(frames, &trail, "rotation_angle", layout->angles);
-        }
-    } else {
+    const bool is_exchange = find_data_exchange(frames, &trail, layout);
+    if (is_exchange && !layout->angles[0]) {
+        find_sibling(frames, &trail, "rotation_angle", layout->angles);
+    }
+    if (!layout->flats[0] && !layout->darks[0]) {
         nexus_find_parts(frames, &trail, layout);
-        if (layout->image_key[0] || text_starts_with(frames->dataset, "/entry")) {
-            layout->name = "nexus";
-        }
+    }
+    if (is_exchange && !layout->image_key[0]) {
+        layout->name = "data_exchange";
+    } else if (layout->image_key[0] || text_starts_with(frames->dataset, "/entry")) {
+        layout->name = "nexus";
     }
     stamps_clear(&reached);
 }

@@ -65,9 +65,21 @@ static bool has_word(const char *text, const char *start) {
     return false;
 }
 
+static bool is_in_degrees(const char *name) {
+    static const char *const OF_TEMPERATURE[] = {"\u00b0C", "\u00b0F", "\u00b0K", "\u00b0 C",
+                                                 "degC",    "deg C",   "deg_C",   "degF",
+                                                 "celsius", "temp"};
+    for (size_t i = 0; i < COUNT_OF(OF_TEMPERATURE); i++) {
+        if (strcasestr(name, OF_TEMPERATURE[i])) {
+            return false;
+        }
+    }
+    return has_word(name, "deg") || strstr(name, "\u00b0");
+}
+
 static bool names_an_angle(const char *name) {
     return strcasestr(name, "angle") || has_word(name, "theta") || has_word(name, "omega") ||
-           has_word(name, "rot") || has_word(name, "deg") || strstr(name, "\u00b0");
+           has_word(name, "rot") || is_in_degrees(name);
 }
 
 // Sets `index` to -1 for all of them.
@@ -103,7 +115,7 @@ static void keep_column(FileArray *file, const NumberTable *table, int index) {
     }
     file->shape = (Shape){1, {table->rows}};
     const char *name = table->name_count ? table->names[index] : "";
-    const bool in_degrees = has_word(name, "deg") || strstr(name, "\u00b0");
+    const bool in_degrees = is_in_degrees(name);
     const bool in_radians = has_word(name, "rad") && !has_word(name, "radio");
     text_append(file->dataset, sizeof file->dataset, "%s", name);
     text_append(file->units, sizeof file->units, "%s",

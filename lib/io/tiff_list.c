@@ -47,6 +47,20 @@ static int64_t number_step(const char *a, const char *b) {
     return strcmp(rest[0], rest[1]) == 0 ? step : 0;
 }
 
+// Whether two names first differ in a number with a sign or in its decimals, as angles do.
+static bool differ_in_a_value(const char *a, const char *b) {
+    size_t at = 0;
+    while (a[at] && a[at] == b[at]) {
+        at++;
+    }
+    while (at > 0 && isdigit((unsigned char)a[at - 1])) {
+        at--;
+    }
+    const bool in_decimals = at > 1 && a[at - 1] == '.' && isdigit((unsigned char)a[at - 2]) &&
+                             strspn(a + at, "0123456789") != strspn(b + at, "0123456789");
+    return in_decimals || (at > 0 && a[at - 1] == '-' && (at == 1 || a[at - 2] == '_'));
+}
+
 static void check_names(FileArray *file, char *const *names, int count) {
     int ones = 0;
     int gap = 0;
@@ -55,6 +69,13 @@ static void check_names(FileArray *file, char *const *names, int count) {
             text_append(file->caution, sizeof file->caution,
                         "%.100s and %.100s were taken for frames of one series. If they are not, "
                         "pick the right files with a pattern such as \"folder/name_*.tif\".",
+                        names[i - 1], names[i]);
+            return;
+        }
+        if (differ_in_a_value(names[i - 1], names[i])) {
+            text_append(file->caution, sizeof file->caution,
+                        "%.100s was put before %.100s, since signs and decimals do not count in "
+                        "the order. If that is wrong, number the files.",
                         names[i - 1], names[i]);
             return;
         }

@@ -145,12 +145,30 @@ static int64_t imagej_pages(TIFF *handle) {
     return count && TIFFLastDirectory(handle) ? strtoll(count + strlen("\nimages="), NULL, 10) : 1;
 }
 
+// In the `result` of our own description, which comes before its `parameters`.
+static void read_recorded_range(FileArray *file, TIFF *handle) {
+    static const char KEY[] = "\"range\":[";
+    const char *description = NULL;
+    const bool is_ours = TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &description) &&
+                         text_starts_with(description, "{\"shape\"");
+    const char *range = is_ours ? strstr(description, KEY) : NULL;
+    const char *parameters = range ? strstr(description, "\"parameters\"") : NULL;
+    if (range && (!parameters || range < parameters)) {
+        char *comma = NULL;
+        file->range[0] = strtod(range + strlen(KEY), &comma);
+        file->range[1] = *comma == ',' ? strtod(comma + 1, NULL) : 0;
+    }
+}
+
 static bool add_directory(FileArray *file, int index, TIFF *handle, Error *error) {
     const Stamp *stamp = &file->stamps.items[index];
     TiffImage image;
     if (!tiff_describe(handle, stamp->path, &image, error) ||
         !check_alike(file, &image, stamp->path, error)) {
         return false;
+    }
+    if (file->tiff->count == 0) {
+        read_recorded_range(file, handle);
     }
     TiffPage page = {index, TIFFIsBigEndian(handle), (int64_t)TIFFCurrentDirOffset(handle),
                      find_plain_pixels(handle, &image)};

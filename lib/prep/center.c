@@ -13,6 +13,7 @@
 #define USUAL_FLOOR 3e-3
 #define LOW_FLOOR 1e-7
 #define SEAMS_OF_A_FULL_TURN 4
+#define CLEAR_MATCH 0.3
 
 // Index m stands for the centre m / 2, at which column x of one view meets m - x of the other.
 typedef struct {
@@ -138,56 +139,63 @@ static bool search_detector(const SeamProfiles *profiles, double floor, Match *m
     return ok;
 }
 
-// A faulty pixel is in the same column on both sides, and would pass for the axis.
-static void remove_spikes(float *to, const float *from, int64_t lines, int64_t width) {
-    for (int64_t line = 0; line < lines; line++, to += width, from += width) {
-        for (int64_t x = 0; x < width; x++) {
-            float before = from[max64(x - 1, 0)];
-            float after = from[min64(x + 1, width - 1)];
-            to[x] = fmaxf(fminf(before, after), fminf(fmaxf(before, after), from[x]));
-        }
-    }
-}
-
-static void remove_mean_view(float *to, const float *from, int64_t views, int64_t size) {
-    for (int64_t i = 0; i < size; i++) {
-        double sum = 0;
-        for (int64_t view = 0; view < views; view++) {
-            sum += from[view * size + i];
-        }
-        for (int64_t view = 0; view < views; view++) {
-            to[view * size + i] = from[view * size + i] - (float)(sum / (double)views);
-        }
-    }
-}
-
 // With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has seams
 // enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
 static bool search_full_turn(const SeamProfiles *profiles, float *room, Match *match,
                              Error *error) {
     SeamProfiles moving = *profiles;
     moving.values = room;
-    remove_mean_view(room, profiles->values, seams_view_count(profiles->seams),
-                     profiles->rows * profiles->width);
+    center_keep_moving(room, profiles);
     return search_detector(profiles, LOW_FLOOR, match, error) &&
            search_detector(&moving, USUAL_FLOOR / 10, match, error);
 }
 
-bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error) {
-    const int64_t lines = seams_view_count(profiles->seams) * profiles->rows;
-    float *values = allocate(2 * lines * profiles->width, sizeof *values, error);
-    if (!values) {
-        return false;
+// A half turn whose ends are the same picture, and not mirror images, has wrong angles: it was a
+// full turn, or the stage went back for the last frame. The match is then the sample's own
+// symmetry.
+static bool ends_are_the_same(const SeamProfiles *profiles, int64_t doubled) {
+    const int64_t width = profiles->width;
+    double straight = 0;
+    double mirrored = 0;
+    double steps = 0;
+    for (int64_t row = 0; row < profiles->rows; row++) {
+        const float *near = profiles->values + row * width;
+        const float *far = near + profiles->seams->side * profiles->rows * width;
+        for (int64_t x = max64(doubled - width + 1, 1); x <= min64(doubled, width - 1); x++) {
+            straight += pow(near[x] - far[x], 2);
+            mirrored += pow(near[x] - far[doubled - x], 2);
+            steps += pow(near[x] - near[x - 1], 2);
+        }
     }
-    remove_spikes(values, profiles->values, lines, profiles->width);
+    return mirrored > 2 * (straight + steps);
+}
+
+bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error) {
+    const int64_t count = seams_view_count(profiles->seams) * profiles->rows * profiles->width;
+    float *values = allocate(2 * count, sizeof *values, error);
     SeamProfiles cleaned = *profiles;
-    cleaned.values = values;
+    SeamProfiles detail = *profiles;
     Match match = {.confidence = -1};
-    const bool ok = search_detector(&cleaned, USUAL_FLOOR, &match, error) &&
-                    (profiles->seams->count < SEAMS_OF_A_FULL_TURN ||
-                     search_full_turn(&cleaned, values + lines * profiles->width, &match, error)) &&
-                    center_refine(&cleaned, match.doubled, &estimate->center, error);
-    estimate->confidence = match.confidence;
+    Match of_detail = {.confidence = -1};
+    cleaned.values = values;
+    bool ok = values && center_clean(values, profiles, error) &&
+              search_detector(&cleaned, USUAL_FLOOR, &match, error) &&
+              (profiles->seams->count < SEAMS_OF_A_FULL_TURN ||
+               search_full_turn(&cleaned, values + count, &match, error));
+    if (ok) {
+        detail.values = values + count;
+        center_keep_detail(values + count, &cleaned);
+        ok = search_detector(&detail, USUAL_FLOOR, &of_detail, error);
+    }
+    // A beam that drifts across the detector shifts the match of a faint sample, but not its
+    // detail.
+    const int64_t shift = llabs(of_detail.doubled - match.doubled);
+    const bool uses_detail = of_detail.confidence > CLEAR_MATCH && shift < profiles->width / 8 &&
+                             (double)shift > 3 + profiles->seams->gap * (double)profiles->width;
+    match = uses_detail ? of_detail : match;
+    estimate->confidence = ok && ends_are_the_same(&cleaned, match.doubled) ? 0 : match.confidence;
+    ok = ok &&
+         center_refine(uses_detail ? &detail : &cleaned, match.doubled, &estimate->center, error);
     free(values);
     return ok;
 }

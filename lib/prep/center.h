@@ -37,5 +37,11 @@ typedef struct {
 
 // Searches the whole detector but the outermost 2 % at each end.
 bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error);
-// Improves on twice the centre, known to a few columns. Part of center_estimate.
+
+// Parts of center_estimate. This improves on twice the centre, known to a few columns.
 bool center_refine(const SeamProfiles *profiles, int64_t doubled, double *center, Error *error);
+// These write as many values as the profiles have: without faulty columns and specks; without what
+// all views share; and without slow changes or noise along the detector.
+bool center_clean(float *to, const SeamProfiles *profiles, Error *error);
+void center_keep_moving(float *to, const SeamProfiles *profiles);
+void center_keep_detail(float *to, const SeamProfiles *profiles);

@@ -22,47 +22,45 @@ typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
 
 typedef struct {
     const SeamProfiles *profiles;
-    int64_t start;       // twice the first estimate
     int64_t reach;       // half columns to each side of the centre that are compared
     int64_t frequencies; // those from 1 to under this are used
     HostFft fft;
     double complex *spectra; // (view, row, frequency)
     double *power;           // by frequency, then room to sort
-    Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
+    double *taper;
+    Factor *factors; // Cholesky factors of the covariance, (seam, frequency)
 } Model;
 
 static double complex *spectrum(const Model *model, int64_t view, int64_t row) {
     return model->spectra + (view * model->profiles->rows + row) * model->fft.length;
 }
 
-// Of the first view of a seam, near the centre.
-static double level_of(const Model *model, int64_t view, int64_t row) {
-    const SeamProfiles *profiles = model->profiles;
-    const int64_t first = view - view % (2 * (int64_t)profiles->seams->side);
-    const float *line = profiles->values + (first * profiles->rows + row) * profiles->width;
-    double sum = 0;
-    for (int64_t x = 0; x < model->reach; x++) {
-        sum += line[(model->start - model->reach + 1) / 2 + x];
-    }
-    return sum / (double)model->reach;
-}
-
-// The views about the centre doubled / 2, the far side mirrored, tapered at the ends. A level is
-// taken off first, or in a narrow overlap the taper's own shape would outweigh the sample's.
+// The views about the centre doubled / 2, the far side mirrored, tapered at the ends. Each loses
+// its level first: the beam may have faded, and in a narrow overlap the taper's own shape would
+// outweigh the sample's.
 static void transform_views(const Model *model, int64_t doubled) {
     const SeamProfiles *profiles = model->profiles;
     const int64_t first = (doubled - model->reach + 1) / 2;
+    double *taper = model->taper;
+    double total = 0;
+    for (int64_t i = 0; i < model->fft.length; i++) {
+        const double inward =
+            8 * (1 - (double)llabs(2 * (first + i) - doubled) / (double)model->reach);
+        total += taper[i] = inward <= 0 ? 0 : inward < 1 ? inward * inward * (3 - 2 * inward) : 1;
+    }
     for (int view = 0; view < seams_view_count(profiles->seams); view++) {
         const bool mirrored = view / profiles->seams->side % 2;
         for (int64_t row = 0; row < profiles->rows; row++) {
             const float *line = profiles->values + (view * profiles->rows + row) * profiles->width;
             double complex *out = spectrum(model, view, row);
-            const double level = level_of(model, view, row);
+            double level = 0;
             for (int64_t i = 0; i < model->fft.length; i++) {
-                int64_t x = first + i;
-                double inward = 8 * (1 - (double)llabs(2 * x - doubled) / (double)model->reach);
-                double taper = inward < 1 ? inward * inward * (3 - 2 * inward) : 1;
-                out[i] = inward > 0 ? taper * (line[mirrored ? doubled - x : x] - level) : 0;
+                out[i] =
+                    taper[i] > 0 ? taper[i] * line[mirrored ? doubled - first - i : first + i] : 0;
+                level += creal(out[i]) / total;
+            }
+            for (int64_t i = 0; i < model->fft.length; i++) {
+                out[i] -= level * taper[i];
             }
             host_fft(&model->fft, out);
         }
@@ -179,17 +177,18 @@ bool center_refine(const SeamProfiles *profiles, int64_t doubled, double *center
     if (room < 8) {
         return true;
     }
-    Model model = {.profiles = profiles, .start = doubled, .reach = room - margin};
+    Model model = {.profiles = profiles, .reach = room - margin};
     const int64_t length = power_of_two_above(model.reach + 2);
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
     model.spectra =
         allocate(seams_view_count(seams) * profiles->rows * length, sizeof *model.spectra, error);
-    model.power = allocate(length, sizeof *model.power, error);
+    model.power = allocate(2 * length, sizeof *model.power, error);
     model.factors = allocate(seams->count * model.frequencies, sizeof *model.factors, error);
     bool ok =
         model.spectra && model.power && model.factors && host_fft_plan(&model.fft, length, error);
     if (ok) {
+        model.taper = model.power + length;
         fit_model(&model, doubled, radius);
         *center = descend(&model, doubled, margin) / 2;
     }

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define BRIGHT_DARK 0.05 // of the beam, above the darkest dark
-#define DIM_IN_SERIES 0.5
+#define STRAY_DARK 0.05 // of the beam
+#define STRAY_FLAT 1.5  // times brighter or dimmer than its series
 #define DIM_IN_SCAN 0.1 // lower, since a beam may decay between series
 
 // The frames from `first` on that were taken together.
@@ -105,39 +105,49 @@ bool fields_average(Fields *fields, const Tensor *out, const Tensor *flats, cons
            (slot == 0 || fields->has_beam || find_beam(fields, out, flats->dtype, error));
 }
 
-// The level that a quarter of the frames exceed, so that neither end of the stack decides.
-static double usual_level(const FieldStack *stack, Range frames) {
+// The level that this share of the frames above `floor` is under; `floor` if there are none.
+static double level_at(const FieldStack *stack, Range frames, double share, double floor) {
     const double *levels = stack->levels + frames.start;
-    double usual = -INFINITY;
+    int64_t count = 0;
     for (int64_t i = 0; i < frames.count; i++) {
-        int64_t as_bright = 0;
-        for (int64_t j = 0; levels[i] > usual && j < frames.count; j++) {
-            as_bright += levels[j] >= levels[i];
-        }
-        usual = 4 * as_bright > frames.count ? levels[i] : usual;
+        count += levels[i] > floor;
     }
-    return usual;
+    double found = INFINITY;
+    for (int64_t i = 0; i < frames.count; i++) {
+        int64_t not_above = 0;
+        for (int64_t j = 0; levels[i] > floor && levels[i] < found && j < frames.count; j++) {
+            not_above += levels[j] > floor && levels[j] <= levels[i];
+        }
+        found = (double)not_above > share * (double)count ? levels[i] : found;
+    }
+    return count > 0 ? found : floor;
 }
 
+// Many darks may be bright and many flats dark, when a shutter is slow; few are blank or saturated.
 StrayFrames fields_screen(Fields *fields) {
     FieldStack *flats = &fields->flats;
     FieldStack *darks = &fields->darks;
-    double dark = darks->count > 0 ? INFINITY : 0;
-    for (int64_t i = 0; i < darks->count; i++) {
-        dark = fmin(dark, darks->levels[i]);
-    }
-    const double beam = usual_level(flats, range_of(0, flats->count)) - dark;
+    const Range all_flats = range_of(0, flats->count);
+    const double dark =
+        darks->count > 0 ? level_at(darks, range_of(0, darks->count), 0.25, -INFINITY) : 0;
+    const double lit =
+        dark + fmax(0.3 * fabs(dark), 0.01 * (level_at(flats, all_flats, 0.999, -INFINITY) - dark));
+    const double beam = level_at(flats, all_flats, 0.5, lit) - dark;
     StrayFrames strays = {0};
-    for (int64_t i = 0; beam > 0 && i < darks->count; i++) {
-        darks->used[i] = darks->levels[i] - dark <= BRIGHT_DARK * beam;
-        strays.bright_darks += !darks->used[i];
+    if (level_at(flats, all_flats, 0.5, lit) <= lit) {
+        return strays;
     }
-    for (Range series = {0}; beam > 0 && (series = series_after(fields, series)).count > 0;) {
-        const double least =
-            fmax(DIM_IN_SCAN * beam, DIM_IN_SERIES * (usual_level(flats, series) - dark));
+    for (int64_t i = 0; i < darks->count; i++) {
+        darks->used[i] = fabs(darks->levels[i] - dark) <= STRAY_DARK * beam;
+        strays.darks[darks->levels[i] > dark] += !darks->used[i];
+    }
+    for (Range series = {0}; (series = series_after(fields, series)).count > 0;) {
+        const double usual = level_at(flats, series, 0.5, lit) - dark;
         for (int64_t i = series.start; i < series.start + series.count; i++) {
-            flats->used[i] = flats->levels[i] - dark >= least;
-            strays.dim_flats += !flats->used[i];
+            const double own = flats->levels[i] - dark;
+            flats->used[i] =
+                own >= fmax(DIM_IN_SCAN * beam, usual / STRAY_FLAT) && own <= usual * STRAY_FLAT;
+            strays.flats[own > usual] += !flats->used[i];
         }
     }
     return strays;

@@ -27,10 +27,10 @@ bool fields_average(Fields *fields, const Tensor *out, const Tensor *flats, cons
                     Error *error);
 
 typedef struct {
-    int64_t dim_flats, bright_darks;
+    int64_t flats[2], darks[2]; // the dim ones, and the bright
 } StrayFrames;
 
-// After all rows: stops using the frames that were taken with the shutter in the wrong state.
+// After all rows: stops using the frames that are unlike the others, as when a shutter was slow.
 StrayFrames fields_screen(Fields *fields);
 // Fills in, for views taken at these times, Correction's flat_places.
 void fields_place_views(const Fields *fields, const double *times, double *places, int64_t count);

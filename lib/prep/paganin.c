@@ -12,7 +12,8 @@ double paganin_length(PhaseContrast contrast) {
 }
 
 int64_t paganin_reach(double length) {
-    return (int64_t)ceil(10 * length) + 8;
+    // A short filter is cut off at the Nyquist frequency, and so rings.
+    return (int64_t)ceil(10 * length + 8 + 60 / (1 + length * length));
 }
 
 // Three lengths to an octave, so that few plans are made.

@@ -17,6 +17,7 @@ enum {
     SPARE_A,
     SPARE_B,
     SPARE_C,
+    VERDICTS,
     OFFSETS,
     BARS,
     KEPT,
@@ -45,6 +46,7 @@ static int64_t bytes_of(int which, const Shape *scan) {
     const int64_t columns = scan->dims[1] * scan->dims[2];
     const int64_t floats = which == SORTED      ? scan->dims[0] * sorted_pitch(scan)
                            : which <= SPARE_C   ? BAND_FLOATS * columns
+                           : which == VERDICTS  ? 4 * columns
                            : which == SUMMARIES ? 8 * scan->dims[1]
                                                 : columns;
     return round_up(floats * (int64_t)sizeof(float), KIB);
@@ -164,6 +166,7 @@ static bool remove_bumps(const Removal *self, int64_t window, Error *error) {
     const Launch measure = launch_lines(SHAPES_FILE, "measure_bumps", self->options, self->rows,
                                         self->width * BAND_FLOATS / self->lanes);
     const Launch judge = each_column(self, SHAPES_FILE, "judge_bumps");
+    const Launch choose = each_column(self, SHAPES_FILE, "choose_bumps");
     const Launch subtract = each_column(self, SHAPES_FILE, "subtract_bumps");
     const KernelArgument width = ARG_INT(self->width);
     // In a wider window, the sample itself could pass for a bump.
@@ -171,10 +174,12 @@ static bool remove_bumps(const Removal *self, int64_t window, Error *error) {
     return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SPARE_B),
                   ARG_OWN(self, SPARE_C), ARG_OWN(self, SMOOTHED), width, ARG_INT(window),
                   ARG_INT(divide_up(window, MOST_SAMPLED))) &&
-           LAUNCH(self->device, &judge, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, BARS),
-                  ARG_OWN(self, SPARE_A), ARG_OWN(self, SPARE_B), ARG_OWN(self, SPARE_C), width) &&
-           LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, OFFSETS),
-                  ARG_OWN(self, BARS), width);
+           LAUNCH(self->device, &judge, error, ARG_OWN(self, VERDICTS), ARG_OWN(self, SPARE_A),
+                  ARG_OWN(self, SPARE_B), ARG_OWN(self, SPARE_C), width) &&
+           LAUNCH(self->device, &choose, error, ARG_OWN(self, KEPT), ARG_OWN(self, VERDICTS), width,
+                  ARG_INT(window / 2)) &&
+           LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, VERDICTS),
+                  ARG_OWN(self, KEPT), width, ARG_INT(window / 10 + 1));
 }
 
 static bool move_samples(const Removal *self, Error *error) {

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define HALVES_NOISE 5e-4 // their rounding alone changes a slice by nearly this much an iteration
+
 static Space domain_of(const ReconSlab *slab) {
     return (Space){slab->slice_packing, slab->geometry.ny * slab->geometry.nx};
 }
@@ -45,7 +47,9 @@ bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *probl
         .data = slab->sinogram,
         .x = slab->slices,
         .iterations = self->iterations,
-        .tolerance = self->tolerance,
+        .tolerance = self->tolerance > 0 && slab->packing.in_halves
+                         ? fmax(self->tolerance, HALVES_NOISE)
+                         : self->tolerance,
         .negligible = self->typical,
         .nonnegative = self->nonnegative,
         .counted = slab->own,

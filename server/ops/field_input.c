@@ -63,12 +63,13 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
     const cJSON *source = json_get(call->params, field);
     ScanLayout layout;
     FrameKeys keys;
-    Picks stored;
+    Picks stored = {0};
     if (!input_open(call, field, frames, error)) {
         return false;
     }
     frames_put_first(call, frames);
-    if (!frames->file || json_get(source, "select")) {
+    if (!frames->file || frames->whole.ndim == 0 ||
+        frames->selection.box.ranges[0].count < frames->whole.dims[0]) {
         return true;
     }
     scan_layout_find(frames->file, call->service->options.roots, &layout);
@@ -78,8 +79,19 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
                   "\"dataset\" to be sure.",
                   field, frames->file->dataset, dataset_for(&layout, kind));
     }
-    return frames_read_keys(call, frames, &layout, &keys, error) &&
-           (!keys.values || frames_keep(call, frames, keys, kind, &stored, error));
+    if (!frames_read_keys(call, frames, &layout, &keys, error) ||
+        (keys.values && !frames_keep(call, frames, keys, kind, &stored, error))) {
+        return false;
+    }
+    for (int64_t i = 1; i < keys.count && stored.count == 0; i++) {
+        if (keys.values[i] != keys.values[0]) {
+            return FAIL_AT(error, ERROR_NO_SIGNAL, field,
+                           "The image_key of %.300s marks frames of several kinds, but no %s. Pick "
+                           "them with \"select\".",
+                           frames->file->path.text, field);
+        }
+    }
+    return true;
 }
 
 // Leaves `frames->field` NULL if there are none.

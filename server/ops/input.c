@@ -24,6 +24,12 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
                   "the scan cut short?",
                   100 * file->unwritten, file->dataset, path_name(file->path.text));
     }
+    if (file && dtype_is_integer(file->dtype) && file->range[0] < file->range[1]) {
+        call_warn(call,
+                  "The integers in %.200s stand for values from %g to %g, but were read as they "
+                  "are. For further work, write float32.",
+                  path_name(file->path.text), file->range[0], file->range[1]);
+    }
     if (file && file->caution[0]) {
         call_warn(call, "%s", file->caution);
     }

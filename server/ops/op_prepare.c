@@ -17,7 +17,7 @@ static bool prepare(Call *call, Error *error) {
     if ((json_get(call->params, "center") && !stitches) ||
         (json_get(call->params, "pixel_size_um") && !json_get(call->params, "paganin"))) {
         call_warn(call, "prepare neither applies nor keeps \"center\" and \"pixel_size_um\". Give "
-                        "them to the reconstruction.");
+                        "them to the reconstruction, in the pixels that prepare gives.");
     }
     Scan scan;
     const bool ok = scan_open(call, &scan, error) &&

@@ -196,7 +196,9 @@ static double settle_units(const Scan *scan, Product *product) {
     json_set_text(call->result, "units", product->units);
     if (!isnan(scan->pixel_um)) {
         const double voxel_um = scan->pixel_um * (double)scan->binning;
-        const bool is_cube = scan->rows.count == 1 || llabs(scan->rows.step) == scan->binning;
+        const bool is_cube =
+            scan->rows.count == 1 ||
+            (double)llabs(scan->rows.step) * scan->row_pitch == (double)scan->binning;
         json_set_number(call->result, "voxel_size_um", voxel_um);
         product->voxel_um = is_cube ? voxel_um : 0;
     }

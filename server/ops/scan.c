@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #define MOST_TRANSMISSION 2 // brighter air than this is in counts
 #define USUAL_ZINGER 0.1
@@ -49,7 +50,13 @@ static bool choose_logarithm(Scan *scan, Error *error) {
 
 static bool read_pixel_size(Scan *scan, const ScanSetup *setup, Error *error) {
     const cJSON *params = scan->call->params;
-    scan->pixel_um = param_number(params, "pixel_size_um", setup->pixel_size_um);
+    const Selection *selection = &scan->frames.selection;
+    const double column_step = (double)llabs(selection->box.ranges[selection->axes[2]].step);
+    scan->row_pitch =
+        selection->axes[1] == NEW_AXIS
+            ? 1
+            : (double)llabs(selection->box.ranges[selection->axes[1]].step) / column_step;
+    scan->pixel_um = param_number(params, "pixel_size_um", setup->pixel_size_um * column_step);
     return !isnan(scan->pixel_um) ||
            !(json_get(params, "pixel_size_um") || json_get(params, "paganin")) ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "pixel_size_um",
@@ -80,8 +87,9 @@ static bool read_paganin(Scan *scan, const ScanSetup *setup, Error *error) {
         return false;
     }
     const double length = paganin_length(contrast) / scan->pixel_um;
-    scan->paganin = (Paganin){length / (double)scan->binning, .length_y = length};
-    return scan->paganin.length_x <= LONGEST_PAGANIN_LENGTH ||
+    scan->paganin = (Paganin){length / (double)scan->binning, .length_y = length / scan->row_pitch};
+    return fmax(scan->paganin.length_x, scan->paganin.length_y / (double)scan->binning) <=
+               LONGEST_PAGANIN_LENGTH ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "paganin",
                    "This filter would blur over %.0f pixels, and the limit is %d. Check the units: "
                    "keV, millimetres, and a pixel of %g micrometres.",

@@ -18,7 +18,8 @@ typedef struct {
     int64_t volume_depth; // the slices that a user's matrix makes of all rows at once; else 0
     bool is_planar, angles_assumed;
     int64_t binning;
-    double pixel_um;   // of the detector, at the sample; NAN if unknown
+    double pixel_um;   // from one selected column to the next, at the sample; NAN if unknown
+    double row_pitch;  // from one selected row to the next, in those pixels
     Geometry geometry; // without a size; of the raw frames until it is finished
     Preparation preparation;
     CorrectionFaults faults;

@@ -50,19 +50,25 @@ static bool average(Scan *scan, Fields *fields, const Input stacks[2], Error *er
 
 static bool finds_strays(Call *call, Fields *fields) {
     const StrayFrames strays = fields_screen(fields);
-    if (strays.bright_darks > 0) {
-        call_warn(call,
-                  "%" PRId64 " of the %" PRId64
-                  " darks are bright, as if the shutter was open. They were left out.",
-                  strays.bright_darks, fields->darks.count);
+    const struct {
+        int64_t count, of;
+        const char *fault;
+    } kinds[] = {
+        {strays.darks[1], fields->darks.count, "darks are bright, as if the shutter was open"},
+        {strays.darks[0], fields->darks.count, "darks are blank, or much darker than the others"},
+        {strays.flats[0], fields->flats.count, "flats are dim, as if the shutter was closed"},
+        {strays.flats[1], fields->flats.count,
+         "flats are saturated, or much brighter than the others"},
+    };
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].count > 0) {
+            call_warn(call, "%" PRId64 " of the %" PRId64 " %s. They were left out.",
+                      kinds[i].count, kinds[i].of, kinds[i].fault);
+            found = true;
+        }
     }
-    if (strays.dim_flats > 0) {
-        call_warn(call,
-                  "%" PRId64 " of the %" PRId64
-                  " flats are dim, as if the shutter was closed. They were left out.",
-                  strays.dim_flats, fields->flats.count);
-    }
-    return strays.bright_darks + strays.dim_flats > 0;
+    return found;
 }
 
 static bool place_views(Scan *scan, const Fields *fields, const double *times, Error *error) {

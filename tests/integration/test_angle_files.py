@@ -33,6 +33,8 @@ FILES = {
     "file names, decimal commas": "\n".join(
         ["file;angle", *(f"a.tif;{t}" for t in COMMAS)]
     ).encode(),
+    "pandas": "\n".join([",angle", *numbered(POINTS, ",")]).encode(),
+    "temperature": "\n".join(["T [°C];Winkel [°]", *numbered(POINTS, ";")]).encode(),
     "radians": "\n".join(["angle [rad]", *map(str, np.radians(ANGLES))]).encode(),
 }
 

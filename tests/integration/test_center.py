@@ -122,3 +122,23 @@ def test_sweep_starts_from_the_centre_that_is_found(daemon, write_scan, refused)
         daemon.attempt("center_sweep", input=source, range=[9, 5]), 422, "invalid_value", "range"
     )
     refused(daemon.attempt("center_sweep", input=source, row=1), 422, "invalid_value", "row")
+
+
+@pytest.mark.parametrize("stop", [180, 360])
+@pytest.mark.parametrize("fault", ["stuck", "saturated", "fading", "sloping"])
+def test_faults_of_the_detector_and_the_beam_beside_a_faint_sample(daemon, rng, stop, fault):
+    angles = np.arange(360) * stop / 360
+    sinogram = maths.disc_sinogram(maths.speckled_object(200), angles, 545, 260.3) / 2000
+    scan = sinogram[:, None] + rng.normal(0, 0.003, (360, 8, 545))
+    time = np.linspace(0, 1, 360)[:, None, None]
+    if fault in ("stuck", "saturated"):
+        scan[:, 2:6, 100:104] = 7 if fault == "stuck" else -2
+    else:
+        scan += time * (0.2 if fault == "fading" else np.linspace(-0.05, 0.05, 545))
+    job = daemon.run("find_center", input=scan, angles=angles.tolist())
+    assert job["result"]["center"] == pytest.approx(260.3, abs=0.5)
+
+
+def test_a_full_turn_that_is_taken_for_half_a_turn_is_doubtful(daemon):
+    sinogram = maths.disc_sinogram(maths.speckled_object(100), np.arange(360.0), 256, 130)
+    assert "doubtful" in daemon.run("find_center", input=sinogram)["warnings"][0]

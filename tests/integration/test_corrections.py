@@ -108,3 +108,23 @@ def test_bad_binning(daemon, transmission, refused):
     refused(reply, 422, "invalid_value", "binning", "27 columns")
     reply = daemon.attempt("fbp", input=transmission, binning=2, rows="::3")
     refused(reply, 422, "invalid_value", "rows", "multiple")
+
+
+def test_blank_darks_and_saturated_flats_do_not_outvote_the_others(daemon, transmission):
+    flats, darks = np.full((6, 13, 27), 1600.0), np.full((8, 13, 27), 100.0)
+    flats[:2], darks[3], darks[5, 2] = 65535, 0, np.nan
+    data = 100 + 1500 * transmission
+    job = daemon.run("prepare", input=data, flats=flats, darks=darks, output="out")
+    assert relative_error(daemon.download("out"), -np.log(transmission)) < 1e-6
+    assert [text.split(",")[0] for text in job["warnings"]] == [
+        "1 of the 8 darks are blank",
+        "2 of the 6 flats are saturated",
+    ]
+
+
+def test_pixels_that_a_photon_counter_masks_are_dead(daemon):
+    data, flats = np.full((4, 2, 9), 500, "u4"), np.full((2, 2, 9), 1000, "u4")
+    data[:, :, 4] = flats[:, :, 4] = 2**32 - 1
+    job = daemon.run("prepare", input=data, flats=flats, output="out")
+    np.testing.assert_allclose(daemon.download("out"), np.log(2), rtol=1e-5)
+    assert job["warnings"][0].startswith("8 of 72 samples")

@@ -134,3 +134,19 @@ def test_a_folder_is_replaced_whole_and_only_if_it_is_ours(daemon, folder, refus
 )
 def test_bad_wishes(daemon, refused, output, status, words):
     refused(daemon.attempt("phantom", output=output), status, "invalid_value", "output", words)
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.tif"])
+def test_reading_scaled_integers_back_brings_a_warning(daemon, folder, name):
+    output = {"file": str(folder / name)}
+    daemon.run("copy", input=np.array([[-1.5, 4]]), output=output | {"dtype": "uint8"})
+    assert "from -1.5 to 4" in daemon.run("copy", input=output)["warnings"][0]
+
+
+def test_copy_keeps_units_and_voxels(daemon, folder, rng):
+    first, second = ({"file": str(folder / name)} for name in ("a.h5", "b.h5"))
+    daemon.run("fbp", input=rng.random((9, 4, 16)), pixel_size_um=2, output=first)
+    daemon.run("copy", input=first | {"select": "1:"}, output=second | {"dtype": "uint8"})
+    with h5py.File(second["file"]) as file:
+        attributes = file["entry/data/data"].attrs
+        assert (attributes["range_units"], attributes["element_size_um"][0]) == ("1/cm", 2)

@@ -25,7 +25,7 @@ def transmission(rng):
     )
 
 
-@pytest.mark.parametrize("delta_beta", [0, 20, 900])
+@pytest.mark.parametrize("delta_beta", [0, 1.7, 20, 900])
 def test_matches_float64(each_daemon, transmission, delta_beta):
     params = {"paganin": SETUP | {"delta_beta": delta_beta}, "pixel_size_um": 2}
     job = each_daemon.run("prepare", input=transmission, minus_log=True, output="out", **params)

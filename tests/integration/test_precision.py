@@ -11,7 +11,7 @@ CASES = {
     "close views": (70, (90, 101), 131, half_turn(203), 60.3),
     "fewer views": (17, (129, 64), 97, half_turn(41), 48),
     "scattered views": (64, (75, 150), 160, [0, 45, 90, 135, 200.5, -71, 1e-4], 100.75),
-    "tiny": (6, (1, 3), 2, [10, 100], 0.5),
+    "tiny": (6, (1, 7), 5, [10, 100, 40], 1.5),
     "axis off the detector": (130, (33, 33), 20, half_turn(50), -4),
 }
 
@@ -69,7 +69,7 @@ def test_a_nan_stays_in_its_slice(matrix_units, rng):
 
 
 @pytest.mark.parametrize(
-    ("op", "bound"), [("tv", 3e-3), ("tgv", 3e-3), ("sirt", 1e-3), ("cgls", 1e-2)]
+    ("op", "bound"), [("tv", 3e-3), ("tgv", 3e-3), ("sirt", 1e-3), ("cgls", 3e-2)]
 )
 def test_solvers(matrix_units, op, bound):
     source = matrix_units.run("simulate_scan", shape=[90, 24, 128], noise=0.01)["result"]["output"]

@@ -113,6 +113,25 @@ def test_flats_and_darks_from_another_keyed_scan(daemon, folder, frames):
     assert relative_error(values, -np.log((frames[VIEWS] - dark) / (flat - dark))) < 1e-6
 
 
+def test_keys_of_given_flats_count_unless_frames_are_picked(daemon, folder, frames, refused):
+    other = write_nxtomo(folder / "other.nx", frames) | {"select": ":,1:3"}
+    values = daemon.compute("prepare", input=frames[VIEWS, 1:3], flats=other)
+    assert relative_error(values, -np.log(frames[VIEWS] / frames[KEYS == 1].mean(0))[:, 1:3]) < 1e-6
+    without = write_nxtomo(folder / "without.nx", frames, keys=np.where(KEYS == 1, 0, KEYS))
+    refused(
+        daemon.attempt("prepare", input=frames[VIEWS], flats=without),
+        422,
+        "no_signal",
+        "flats",
+        "no flats",
+    )
+
+
+def test_keys_in_a_data_exchange_file(daemon, write_scan, frames):
+    source = write_scan(frames, theta=ANGLES, image_key=KEYS)
+    assert relative_error(daemon.compute("prepare", input=source), expected(frames)) < 1e-6
+
+
 def test_flats_from_a_file_that_has_flats_of_its_own(daemon, write_scan, frames):
     other = write_scan(frames[VIEWS], data_white=frames[KEYS == 1])
     assert "data_white" in daemon.run("prepare", input=frames[VIEWS], flats=other)["warnings"][0]
@@ -150,6 +169,9 @@ def test_set_up_is_shown_and_rescales_only_when_asked(daemon, folder, frames):
     assert (job["result"]["units"], job["result"]["voxel_size_um"]) == ("1/pixel", 0.65)
     per_cm = daemon.compute("fbp", input=source, center=5, pixel_size_um="auto")
     assert relative_error(per_cm, daemon.download("plain") / 0.65e-4) < 1e-6
+    sparse = {"input": source | {"select": ":,::2,::2"}, "center": 2.5}
+    per_cm = daemon.compute("fbp", pixel_size_um="auto", **sparse)
+    assert relative_error(per_cm, daemon.compute("fbp", **sparse) / 1.3e-4) < 1e-6
     job = daemon.run("prepare", input=source, paganin={"delta_beta": 10})
     assert job["params"]["paganin"] == {"delta_beta": 10, "energy_kev": 19, "distance_mm": 120}
 

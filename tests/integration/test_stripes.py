@@ -41,8 +41,13 @@ def test_simulated_scans(daemon, method, shape, noise):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     "discs",
-    [maths.speckled_object(110), [(1, 0, 0, 100)], [(1, 3, 1, 100), (-1, 3, 1, 80)]],
-    ids=["speckled", "rod", "tube"],
+    [
+        maths.speckled_object(110),
+        [(1, 0, 0, 100)],
+        [(1, 3, 1, 100), (-1, 3, 1, 80)],
+        [(0.003, 0, 0, 100), (0.012, 4, 0, 15)],
+    ],
+    ids=["speckled", "rod", "tube", "inclusion"],
 )
 def test_exact_sinograms_are_left_alone(daemon, method, discs):
     exact = maths.disc_sinogram(discs, half_turn(300), 256, 127.5)
@@ -95,4 +100,10 @@ def test_a_column_that_is_off_only_where_it_is_dark(daemon, sinogram):
     striped = sinogram.copy()
     striped[:, 180] += 0.5 * np.maximum(sinogram[:, 180] - np.median(sinogram[:, 180]), 0)
     before, after = ring_errors(daemon, sinogram, striped, stripes="sort")
+    assert after < before / 2
+
+
+def test_stripes_with_soft_edges(daemon, sinogram):
+    bumps = sum(0.05 * np.exp(-0.5 * ((np.arange(500) - x) / 1.5) ** 2) for x in (120, 190, 370))
+    before, after = ring_errors(daemon, sinogram, sinogram + bumps, stripes="sort")
     assert after < before / 2

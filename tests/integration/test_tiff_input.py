@@ -88,3 +88,10 @@ def test_a_linked_frame_cannot_leave_the_data_root(daemon, folder, tmp_path, fra
     save_series(tmp_path, frames[:1])
     (folder / "tomo_0.tif").symlink_to(tmp_path / "tomo_0.tif")
     refused(daemon.attempt("copy", input={"file": str(folder)}), 403, "outside_data_roots", "input")
+
+
+@pytest.mark.parametrize("names", [["p_-90", "p_-45", "p_0"], ["p_0.25", "p_0.5", "p_1.0"]])
+def test_frames_named_by_their_angles_bring_a_warning(daemon, folder, frames, names):
+    for name in names:
+        tifffile.imwrite(folder / f"{name}.tif", frames[0])
+    assert "signs and decimals" in daemon.run("copy", input={"file": str(folder)})["warnings"][0]
