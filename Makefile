@@ -84,7 +84,7 @@ test:
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration $(PYTEST_FLAGS)
 
 bench:
-	@config/setup.sh test
+	@config/setup.sh test bench
 	@$(MAKE) $(TOMOD)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.bench $(BENCH_FLAGS)
 

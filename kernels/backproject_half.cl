@@ -7,9 +7,6 @@
 
 #define TILE (int2)(32, 16)
 #define ITEMS 256
-#ifndef UNROLLED
-#define UNROLLED 1
-#endif
 #define BINS 40
 #define STAGE_BYTES (4 * BINS * 128)
 
@@ -167,21 +164,16 @@ backproject(global const uint4 *restrict sinogram, global const BackView *restri
         stage_view(stages, slot, sinogram, orders[slot], width);
         Round round = plan_round(geometry, convert_float2(own));
         const int count = min(ITEMS, view_count - first);
-#pragma unroll UNROLLED
+#pragma unroll 2
         for (int next = 4; next < count + 4; next += 4) {
             const uint stage = stages + (~next >> 2 & 1) * STAGE_BYTES;
             const int2 order = orders[next % ITEMS + slot];
             sinogram += 32L * width;
             asm volatile("cp.async.wait_all;" ::: "memory");
             barrier(CLK_LOCAL_MEM_FENCE);
-#if LATE
-            add_bins(sums, &round, stage, 0);
-#endif
             stage_view(2 * stages + STAGE_BYTES - stage, slot, sinogram, next < count ? order : 0,
                        width);
-#if !LATE
             add_bins(sums, &round, stage, 0);
-#endif
             const Round coming = plan_round(geometry + next % ITEMS, convert_float2(own));
             add_bins(sums, &round, stage, 1);
             add_bins(sums, &round, stage, 2);

@@ -7,9 +7,6 @@
 #define ITEMS (LENGTH / 16)
 #define PASSES (LENGTH > 256 ? 3 : 2)
 #define LAST_SIZE (LENGTH >> 4 * (PASSES - 1))
-#ifndef PART
-#define PART 1
-#endif
 
 inline float2 times(float2 a, float2 w) {
     return (float2)(a.x * w.x - a.y * w.y, a.x * w.y + a.y * w.x);
@@ -116,10 +113,6 @@ inline __attribute__((always_inline)) void filter_points(float2 *points, local f
 typedef float4 Part;
 #define FIRST(part) (part).x
 #define PUSH(part, value) (float4)((part).yzw, value)
-#elif PART == 2
-typedef float2 Part;
-#define FIRST(part) (part).x
-#define PUSH(part, value) (float2)((part).y, value)
 #else
 typedef float Part;
 #define FIRST(part) (part)

@@ -7,6 +7,7 @@
 #include "lib/device/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool device_check(cl_int status, const char *action, Error *error) {
     if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
@@ -38,6 +39,9 @@ Device *device_open(const DeviceOptions *options, Error *error) {
         return NULL;
     }
     device->info = info;
+    // They are written for Clang, which PoCL uses.
+    device->wide_kernels = options->kernels == KERNELS_AUTO && !info.is_gpu &&
+                           info.vector_floats >= 16 && strstr(info.platform_name, "Portable");
     device->gpu_kernels =
         options->kernels == KERNELS_AUTO ? info.is_gpu : options->kernels == KERNELS_GPU;
     device->fft = options->fft;

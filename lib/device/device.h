@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct Device {
     DeviceInfo info;
-    bool gpu_kernels; // the variants with work-groups and local memory, not those with vectors
+    bool gpu_kernels;  // the variants with work-groups and local memory, not those with vectors
+    bool wide_kernels; // those for CPUs with vectors of 16 floats
     FftChoice fft;
     cl_context context;
     cl_command_queue queue;

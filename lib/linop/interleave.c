@@ -40,11 +40,21 @@ ShortText packing_options(Packing packing, const char *more) {
     return options;
 }
 
+// `options` must outlive the launch.
+static Launch launch_over(const char *kernel, const Tensor *slices, Packing packing,
+                          ShortText *options) {
+    const int64_t *dims = slices->layout.shape.dims;
+    const int run = slices->buffer->device->gpu_kernels ? 1 : packing.lanes;
+    *options = packing_options(packing, tensor_input_option(slices->dtype));
+    text_append(options->text, sizeof options->text, " -DRUN=%d", run);
+    return launch_lines("interleave.cl", kernel, options->text, packing.groups * dims[1],
+                        divide_up(dims[2], run));
+}
+
 bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *error) {
     const int64_t *dims = slices->layout.shape.dims;
-    const ShortText options = packing_options(packing, tensor_input_option(slices->dtype));
-    const Launch launch = launch_lines("interleave.cl", "interleave", options.text,
-                                       packing.groups * dims[1], dims[2]);
+    ShortText options;
+    const Launch launch = launch_over("interleave", slices, packing, &options);
     return LAUNCH(packed->device, &launch, error, ARG_BUFFER(packed), ARG_TENSOR(slices),
                   ARG_INT(packing.slices), ARG_INT2(dims[2], dims[1]));
 }
@@ -52,9 +62,8 @@ bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *er
 bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, Finish finish,
                   Error *error) {
     const int64_t *dims = slices->layout.shape.dims;
-    const ShortText options = packing_options(packing, tensor_input_option(DTYPE_FLOAT32));
-    const Launch launch = launch_lines("interleave.cl", "deinterleave", options.text,
-                                       packing.groups * dims[1], dims[2]);
+    ShortText options;
+    const Launch launch = launch_over("deinterleave", slices, packing, &options);
     return LAUNCH(packed->device, &launch, error, ARG_TENSOR(slices), ARG_BUFFER(packed),
                   ARG_INT(finish.skipped), ARG_INT(dims[0]), ARG_INT2(dims[2], dims[1]),
                   ARG_FLOAT(finish.scale), ARG_INT(finish.masked));

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TILE 32 // of the backprojection kernels
+#define MARGIN 32 // mirrors kernels/backproject_wide.cl
+#define TILE 32   // of the backprojection kernels
 
 // The rays that a work-group of the projection kernels takes: neighbouring columns of
 // views * rays views, where one GPU item takes `rays` of them.
@@ -31,14 +32,26 @@ static int64_t guarded_bytes(const Geometry *geometry, Packing packing) {
                                        guarded_pitch(geometry->ny) * geometry->nx));
 }
 
-static int64_t staged_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
-    return packing.in_halves ? halves_bytes(geometry, packing, adjoint_only)
-           : adjoint_only    ? 0
-                             : guarded_bytes(geometry, packing);
+// An odd number of cache lines.
+static int64_t spread_pitch(int64_t width) {
+    return (divide_up(width + MARGIN + MARGIN, 16) | 1) * 16;
 }
 
-int64_t projector_bytes(const Geometry *geometry, Packing packing, bool adjoint_only) {
-    return view_tables_bytes(geometry, packing) + staged_bytes(geometry, packing, adjoint_only) +
+static int64_t staged_bytes(const Device *device, const Geometry *geometry, Packing packing,
+                            bool adjoint_only) {
+    if (packing.in_halves) {
+        return halves_bytes(geometry, packing, adjoint_only);
+    }
+    return max64(adjoint_only ? 0 : guarded_bytes(geometry, packing),
+                 device->wide_kernels
+                     ? packed_bytes(packing, geometry->view_count * spread_pitch(geometry->width))
+                     : 0);
+}
+
+int64_t projector_bytes(const Device *device, const Geometry *geometry, Packing packing,
+                        bool adjoint_only) {
+    return view_tables_bytes(geometry, packing) +
+           staged_bytes(device, geometry, packing, adjoint_only) +
            packing.in_halves * packed_bytes(packing, 1);
 }
 
@@ -145,28 +158,38 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                halves_backproject(projector, image, sinogram, error);
     }
     const bool gpu = projector->device->gpu_kernels;
+    const bool wide = projector->device->wide_kernels;
     // A GPU's kernel for sixteen slices gains nothing from knowing.
     const bool is_plain =
         projector->options.plain_linear && (!gpu || projector->packing.lanes == 1);
     const ShortText options =
         packing_options(projector->packing, is_plain ? "-DPLAIN_LINEAR=1" : "-DPLAIN_LINEAR=0");
-    const Launch launch = {gpu ? "backproject_gpu.cl" : "backproject_cpu.cl", "backproject",
-                           options.text,
+    const Launch launch = {gpu    ? "backproject_gpu.cl"
+                           : wide ? "backproject_wide.cl"
+                                  : "backproject_cpu.cl",
+                           "backproject", options.text,
                            .groups = {divide_up(geometry->nx, TILE), divide_up(geometry->ny, TILE),
                                       projector->packing.groups},
                            .items = {!gpu       ? 1
                                      : is_plain ? 128
                                                 : 256}};
-    const KernelArgument arguments[] = {ARG_BUFFER(sinogram),
+    const Launch spread = {launch.file, "spread_lanes", options.text,
+                           .groups = {projector->packing.groups * geometry->view_count}};
+    const KernelArgument pitch = ARG_INT(spread_pitch(geometry->width));
+    const KernelArgument arguments[] = {ARG_BUFFER(wide ? projector->staged : sinogram),
                                         ARG_BUFFER(projector->back_views),
                                         ARG_BUFFER(projector->centers),
                                         ARG_BUFFER(image),
                                         ARG_INT(geometry->view_count),
                                         ARG_INT(geometry->width),
                                         ARG_INT2(geometry->nx, geometry->ny),
-                                        ARG_INT(projector->options.skips_masked)};
-    return projector_launch(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
-                            &projector->options.monitor, arguments, COUNT_OF(arguments), error);
+                                        ARG_INT(projector->options.skips_masked),
+                                        pitch};
+    return (!wide || LAUNCH(projector->device, &spread, error, ARG_BUFFER(projector->staged),
+                            ARG_BUFFER(sinogram), ARG_INT(geometry->width), pitch)) &&
+           projector_launch(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
+                            &projector->options.monitor, arguments, COUNT_OF(arguments) - !wide,
+                            error);
 }
 
 // No weight is negative, so these are the products with ones.
@@ -194,7 +217,7 @@ static bool allocate_buffers(Projector *self, Error *error) {
     Device *device = self->device;
     const Geometry *geometry = &self->geometry;
     const bool adjoint_only = self->options.adjoint_only;
-    const int64_t staged = staged_bytes(geometry, self->packing, adjoint_only);
+    const int64_t staged = staged_bytes(device, geometry, self->packing, adjoint_only);
     return (self->centers = center_table(device, geometry, self->packing, error)) &&
            (self->back_views =
                 back_view_table(device, geometry, self->options.plain_linear, error)) &&

@@ -17,4 +17,5 @@ typedef struct {
 
 Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
                      const ProjectorOptions *options, Error *error);
-int64_t projector_bytes(const Geometry *geometry, Packing packing, bool adjoint_only);
+int64_t projector_bytes(const Device *device, const Geometry *geometry, Packing packing,
+                        bool adjoint_only);

@@ -104,7 +104,10 @@ static double judge(const Search *search, int64_t best, double gap) {
     }
     const double distinct = 1 - (1.01 - peak) / (1.01 - rival);
     const double opposed = 1 - (gap * 180 / M_PI - 5) / 20; // full to 5 degrees, none from 25
-    return fmax(peak, 0) * fmax(distinct, 0) * fmin(fmax(opposed, 0), 1);
+    // At the end of the range that is searched, the true peak may lie beyond.
+    const bool is_cut =
+        best == 0 || best == search->count - 1 || scores[best - 1] == 0 || scores[best + 1] == 0;
+    return (is_cut ? 0.4 : 1) * fmax(peak, 0) * fmax(distinct, 0) * fmin(fmax(opposed, 0), 1);
 }
 
 typedef struct {

@@ -26,7 +26,8 @@ void fbp_design_release(FbpDesign *design) {
 }
 
 int64_t fbp_bytes(const Device *device, const Geometry *geometry, Packing packing) {
-    return view_filter_bytes(device, geometry, packing) + projector_bytes(geometry, packing, true);
+    return view_filter_bytes(device, geometry, packing) +
+           projector_bytes(device, geometry, packing, true);
 }
 
 bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {

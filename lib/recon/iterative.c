@@ -22,7 +22,7 @@ int64_t iterative_bytes(const Iterative *self, const Device *device, const Recon
     const Space domain = domain_of(slab);
     const Space range = range_of_slab(slab);
     const int64_t projector =
-        self->matrix ? 0 : projector_bytes(&slab->geometry, slab->packing, false);
+        self->matrix ? 0 : projector_bytes(device, &slab->geometry, slab->packing, false);
     if (self->algorithm != ALGORITHM_VARIATION) {
         return projector + least_squares_bytes(domain, range);
     }

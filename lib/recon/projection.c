@@ -7,7 +7,7 @@ int64_t projection_bytes(const Projection *self, int64_t slices) {
     const Packing packing = packing_for_projector(self->device, slices, NULL, self->wants_halves);
     return packed_bytes(packing,
                         geometry->ny * geometry->nx + geometry->view_count * geometry->width) +
-           projector_bytes(geometry, packing, self->direction == BACKPROJECT);
+           projector_bytes(self->device, geometry, packing, self->direction == BACKPROJECT);
 }
 
 bool projection_run(const Projection *self, int64_t first, const Tensor *to, const Tensor *from,

@@ -105,7 +105,7 @@ void view_filter_free(ViewFilter *filter) {
 
 static bool filter_fused(const ViewFilter *filter, Buffer *sinogram, int64_t pairs, Error *error) {
     const int lanes = filter->packing.lanes;
-    const int part = lanes == 1 ? 1 : 2;
+    const int part = lanes == 1 ? 1 : 4;
     char length[48];
     snprintf(length, sizeof length, "-DLENGTH=%" PRId64 " -DPART=%d", filter->length, part);
     const ShortText options = packing_options(filter->packing, length);

@@ -28,7 +28,11 @@ def each_daemon(request, daemon, tmp_path_factory):
     if request.param == "default":
         yield daemon
         return
-    flags = ["--fft=clfft"] if request.param == "clfft" else ["--kernels=gpu", "--fft=vkfft"]
+    flags = (
+        ["--fft=clfft", "--kernels=cpu"]
+        if request.param == "clfft"
+        else ["--kernels=gpu", "--fft=vkfft"]
+    )
     with Daemon(tmp_path_factory.mktemp("root"), *flags) as running:
         yield running
 

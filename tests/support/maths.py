@@ -124,7 +124,7 @@ def speckled_object(radius: float, seed: int = 0) -> list[Disc]:
 def paganin(transmission: NDArray[Any], length: float, pad: int) -> Floats:
     """Filters (angle, row, column) with `length` in pixels, and gives line integrals."""
     padded = np.pad(transmission.astype(float), ((0, 0), (pad, pad), (pad, pad)), "edge")
-    down, across = (2 * np.pi * np.fft.fftfreq(n) for n in padded.shape[1:])
+    down, across = (2 * np.pi * np.fft.fftfreq(n, 1.0) for n in padded.shape[1:])
     spectra = np.fft.fft2(padded) / (1 + length**2 * (down[:, None] ** 2 + across**2))
     integrals: Floats = -np.log(np.fft.ifft2(spectra).real[:, pad:-pad, pad:-pad])
     return integrals
