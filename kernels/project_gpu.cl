@@ -52,7 +52,7 @@ project(global const Part *restrict image, global const RayView *restrict views,
     global const Part *pixels = image + (group * lines + first) * pitch * PARTS + part;
     for (int block = first; block < end; block += IN_STEP) {
         const int block_end = min(end, block + IN_STEP);
-#pragma unroll 2
+#pragma unroll 8
         for (int line = block; line < block_end; line++) {
 #pragma unroll
             for (int ray = 0; ray < RAYS; ray++) {

@@ -7,13 +7,9 @@
 
 #define VIEWS (16 / COLUMNS)
 #define STRETCH 64 // lines, of which each item of a warp finds the span of one pair
-#ifndef IN_STEP
-#define IN_STEP 32
-#endif
-#ifndef FETCHED
+#define IN_STEP 32 // lines between barriers
 #define FETCHED                                                                                    \
     (COLUMNS == 4 ? 3 : 4) // runs of four pixels that are asked for a pair of lines early
-#endif
 
 // The triangles of a ray on two lines, at these distances from a pixel.
 inline uint weigh(float first, float second) {

@@ -43,7 +43,7 @@ typedef struct {
 static Bundling choose_bundling(const Geometry *geometry) {
     const double drift =
         0.4 * M_PI * (double)max64(geometry->nx, geometry->ny) / (double)geometry->view_count;
-    return drift < 2.2 ? (Bundling){4, 2, 4}
+    return drift < 2.2 ? (Bundling){4, 1, 8}
            : drift < 9 ? (Bundling){8, 2, 8}
                        : (Bundling){16, 2, 8};
 }

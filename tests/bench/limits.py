@@ -1,5 +1,6 @@
 """What the hardware can do at best, measured through PyOpenCL on the daemon's device."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,6 +83,7 @@ def bus_rate(queue: Any) -> float:
 
 
 def measure_limits(device: dict[str, Any]) -> Limits:
+    warnings.simplefilter("ignore", cl.CompilerWarning)
     queue = cl.CommandQueue(context_for(device["name"]))
     on_gpu = device["type"] == "gpu"
     lanes = 1 if on_gpu else queue.device.native_vector_width_float

@@ -15,7 +15,6 @@ from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, radii, relative_error
 
 MOST_DIFFERENCE = 0.01
-ASTRA_SLICES = 64
 
 # Milliseconds a slice at 2048 on an H200, from another run. They stand in for absent peers.
 QUOTED = {
@@ -78,7 +77,9 @@ def silx(case: Case) -> Iterator[Entry]:
 
     context = context_for(case.device["name"])
     peer = Backprojection((case.size, case.size), angles=case.angles, ctx=context)
-    sinogram = array.to_device(peer.queue, peer.sino_filter(case.sinogram))
+    sinogram = peer.sino_filter(case.sinogram)
+    if case.device["type"] == "gpu":
+        sinogram = array.to_device(peer.queue, sinogram)
     image = array.zeros(peer.queue, (case.size, case.size), "f4")
     yield Entry(
         "fbp",
@@ -102,7 +103,7 @@ def astra_on_gpu(case: Case) -> Iterator[Entry]:
     import astra
     import cupy
 
-    count = min(case.slices, ASTRA_SLICES)
+    count = min(case.slices, 64, 2**28 // case.size**2)
     first = case.row - count // 2
     rows = f"{first}:{first + count}"
     volume = cupy.asarray(case.daemon.download("volume", rows)[:, ::-1].copy())
