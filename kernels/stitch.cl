@@ -10,7 +10,7 @@ typedef struct {
 // Catmull-Rom interpolation, since a second linear one before the backprojection's would blur.
 inline float sample_line(global const float *line, long step, int width, float position) {
     const float whole = floor(position), t = position - whole;
-    const int4 at = clamp((int)whole + (int4)(-1, 0, 1, 2), 0, width - 1);
+    const int4 at = clamp((int)whole + (int4)(-1, 0, 1, 2), (int4)0, (int4)(width - 1));
     const float a = line[at.x * step], b = line[at.y * step];
     const float c = line[at.z * step], d = line[at.w * step];
     return b + 0.5f * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));

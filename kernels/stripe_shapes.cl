@@ -8,6 +8,11 @@
 
 #define NARROWEST_PAIRED 8 // columns
 
+// Not with clamped bounds, for which NVIDIA's compiler (driver 580) overran the row's end.
+#define EACH_NEIGHBOUR(k, reach, at, width)                                                        \
+    for (int k = -(reach); k <= (reach); k++)                                                      \
+        if ((uint)(at.x + k) < (width))
+
 // How far the rise from each column to the next differs from the rises round it, and the size that
 // this must exceed to be believed.
 LINES_KERNEL find_steps(global float *restrict steps, global float *restrict bars,
@@ -46,7 +51,7 @@ LINES_KERNEL keep_lasting_steps(global float *restrict kept, global const float 
     const float2 quartile = quartiles[at.line];
     bool is_near = false;
     float net = 0;
-    for (int k = max(-3, -at.x); k <= min(3, width - 1 - at.x); k++) {
+    EACH_NEIGHBOUR(k, 3, at, width) {
         const float step = steps[index + k];
         net += step;
         is_near |= abs(k) <= 1 && fabs(step) > bars[index + k] &&
@@ -154,7 +159,7 @@ LINES_KERNEL choose_bumps(global uchar *restrict is_stripe, global const float4 
                           int width, int reach) {
     EACH_COLUMN(at, index, width)
     float2 most = 0;
-    for (int k = max(-reach, -at.x); k <= min(reach, width - 1 - at.x); k++) {
+    EACH_NEIGHBOUR(k, reach, at, width) {
         most = fmax(most, fabs(verdicts[index + k].xy));
     }
     const float4 own = verdicts[index];
@@ -169,7 +174,7 @@ LINES_KERNEL subtract_bumps(global float16 *restrict profiles,
                             global const uchar *restrict is_stripe, int width, int flank) {
     EACH_COLUMN(at, index, width)
     bool is_near = false;
-    for (int k = max(-flank, -at.x); k <= min(flank, width - 1 - at.x); k++) {
+    EACH_NEIGHBOUR(k, flank, at, width) {
         is_near |= is_stripe[index + k];
     }
     profiles[index] -= is_near ? verdicts[index].x : 0;

@@ -137,6 +137,7 @@ filter_views(global Part *sinogram, global const float *restrict weights,
         held[i][0] = exists ? re[clamp(x, 0, width - 1) * parts] * pair.weights.x : 0;
         held[i][1] = exists ? im[clamp(x, 0, width - 1) * parts] * pair.weights.y : 0;
     }
+    barrier(CLK_GLOBAL_MEM_FENCE); // the edges are read before their owners write them
 #pragma unroll 1
     for (int lane = 0; lane < PART; lane++) {
         float2 points[16];

@@ -110,6 +110,11 @@ bool layout_visit(const Layout *layout, int64_t element_size, RunVisitor visit, 
                         &whole, error);
 }
 
+bool layout_visit_in_order(const Layout *layout, RunVisitor visit, void *context, Error *error) {
+    return visit_part(&(Visit){layout_merged(layout), visit, context}, 0,
+                      shape_count(&layout->shape), error);
+}
+
 typedef struct {
     char *to;
     const char *from;

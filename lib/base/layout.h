@@ -31,6 +31,7 @@ typedef bool (*RunVisitor)(void *context, Run run, Error *error);
 // Visits every element once, in runs, from several threads where there are many bytes.
 bool layout_visit(const Layout *layout, int64_t element_size, RunVisitor visit, void *context,
                   Error *error);
+bool layout_visit_in_order(const Layout *layout, RunVisitor visit, void *context, Error *error);
 // Copy between a dense C-ordered array and a strided one.
 void layout_gather(void *dense, const void *strided, const Layout *layout, int64_t element_size);
 void layout_scatter(void *strided, const void *dense, const Layout *layout, int64_t element_size);

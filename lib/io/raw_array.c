@@ -90,7 +90,9 @@ static bool visit_box(Access access, const Box *box, RunVisitor visit, Error *er
     access.element_size = dtype_size(dtype);
     Layout whole = layout_dense(&access.raw->shape);
     Layout part = layout_box(&whole, box);
-    return layout_visit(&part, access.raw->stored.size, visit, &access, error);
+    // Writes to one file take turns at its lock, and threads or a memory map only add to the wait.
+    return access.from ? layout_visit_in_order(&part, visit, &access, error)
+                       : layout_visit(&part, access.raw->stored.size, visit, &access, error);
 }
 
 bool raw_array_read(const RawArray *raw, const Box *box, void *dense, Error *error) {

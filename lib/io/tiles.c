@@ -22,8 +22,9 @@ Tile tile_at(const Tiling *tiling, int64_t index) {
     for (int axis = tiling->box.ndim - 1; axis >= 0; axis--) {
         const Range range = tiling->box.ranges[axis];
         const int64_t side = tiling->tile.dims[axis];
-        const int64_t nth = index % count_along(range, side);
-        index /= count_along(range, side);
+        const int64_t count = max64(count_along(range, side), 1);
+        const int64_t nth = index % count;
+        index /= count;
         const int64_t origin = (range.start + nth * max64(range.step, side)) / side * side;
         const int64_t first = divide_up(max64(origin - range.start, 0), range.step);
         const int64_t end = min64(divide_up(origin + side - range.start, range.step), range.count);

@@ -2,9 +2,13 @@
 
 #include "lib/base/layout.h"
 #include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
 #include "lib/base/system.h"
 
+#include <pthread.h>
 #include <stdlib.h>
+
+#define LEAST_PIECE (256 * KIB)
 
 bool file_is_packed(const FileArray *file, const Box *box) {
     Box within;
@@ -43,44 +47,84 @@ static Box elements_of(const Cells *cells, const Box *some, const Box *box) {
     return part;
 }
 
-// Into `dense`, or else `scratch`.
-static bool unpack(const FileArray *file, const Unpacking *unpacking, char *dense,
-                   const RawArray *scratch, Error *error) {
-    const Box *box = &unpacking->box;
+// Each thread takes the next few cells, decompresses them and puts them in their place, so that
+// decompressing and writing overlap.
+typedef struct {
+    const FileArray *file;
+    const Unpacking *unpacking;
+    char *dense; // or else
+    const RawArray *scratch;
+    Cells cells;
+    int64_t block_bytes;
+    pthread_mutex_t lock;
+    Pieces pieces;
+    bool has_failed;
+} Crew;
+
+static bool take_piece(Crew *crew, bool ok, Pieces *piece) {
+    pthread_mutex_lock(&crew->lock);
+    crew->has_failed = crew->has_failed || !ok;
+    const bool has_more = !crew->has_failed && pieces_next(&crew->pieces);
+    *piece = crew->pieces;
+    pthread_mutex_unlock(&crew->lock);
+    return has_more;
+}
+
+static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Error *error) {
+    const Box *box = &crew->unpacking->box;
     const Shape shape = box_shape(box);
     const Layout whole = layout_dense(&shape);
-    const int64_t size = dtype_size(file->dtype);
-    const Cells cells = cells_of(file, box);
-    const int64_t grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
-    Pieces pieces = pieces_of(&cells.grid, unpacking->room / grain_bytes);
-    void *block = allocate_pages(min64(pieces.most * grain_bytes, box_count(box) * size), error);
+    const int64_t size = dtype_size(crew->file->dtype);
+    const Box part = elements_of(&crew->cells, &piece->box, box);
+    const Box wanted = box_narrow(box, &part);
+    const Layout place = layout_box(&whole, &part);
+    const bool in_place = crew->dense && layout_is_contiguous(&place);
+    const bool ok =
+        monitor_step(&crew->unpacking->monitor,
+                     (double)piece->first / (double)shape_count(&crew->cells.grid), error) &&
+        file_array_read(crew->file, &wanted, in_place ? crew->dense + place.offset * size : block,
+                        error) &&
+        (crew->dense || raw_array_write(crew->scratch, &part, block, error));
+    if (ok && crew->dense && !in_place) {
+        layout_scatter(crew->dense, block, &place, size);
+    }
+    return ok;
+}
+
+static bool work(void *context, int64_t first, int64_t end, Error *error) {
+    (void)first, (void)end;
+    Crew *crew = context;
+    void *block = allocate_pages(crew->block_bytes, error);
     bool ok = block != NULL;
-    while (ok && pieces_next(&pieces)) {
-        const Box part = elements_of(&cells, &pieces.box, box);
-        const Box wanted = box_narrow(box, &part);
-        const Layout place = layout_box(&whole, &part);
-        const bool in_place = dense && layout_is_contiguous(&place);
-        ok =
-            monitor_step(&unpacking->monitor,
-                         (double)pieces.first / (double)shape_count(&cells.grid), error) &&
-            file_array_read(file, &wanted, in_place ? dense + place.offset * size : block, error) &&
-            (dense || raw_array_write(scratch, &part, block, error));
-        if (ok && dense && !in_place) {
-            layout_scatter(dense, block, &place, size);
-        }
+    for (Pieces piece; take_piece(crew, ok, &piece);) {
+        ok = unpack_piece(crew, &piece, block, error);
     }
     free(block);
     return ok;
 }
 
+static bool unpack(Crew crew, Error *error) {
+    const FileArray *file = crew.file;
+    const Box *box = &crew.unpacking->box;
+    const int64_t grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
+    const int64_t piece_bytes = max64(LEAST_PIECE / grain_bytes, 1) * grain_bytes;
+    crew.cells = cells_of(file, box);
+    crew.pieces = pieces_of(&crew.cells.grid, piece_bytes / grain_bytes);
+    crew.block_bytes = min64(piece_bytes, box_count(box) * dtype_size(file->dtype));
+    crew.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    const int64_t threads = min64(crew.unpacking->room / piece_bytes,
+                                  divide_up(shape_count(&crew.cells.grid), crew.pieces.most));
+    return parallel_compute(max64(threads, 1), 1, work, &crew, error);
+}
+
 bool unpack_to_memory(const FileArray *file, const Unpacking *unpacking, void *dense,
                       Error *error) {
-    return unpack(file, unpacking, dense, NULL, error);
+    return unpack((Crew){file, unpacking, .dense = dense}, error);
 }
 
 bool unpack_to_scratch(FileArray *file, const Unpacking *unpacking, FileArray *scratch,
                        Error *error) {
-    if (!unpack(file, unpacking, NULL, &scratch->raw, error)) {
+    if (!unpack((Crew){file, unpacking, .scratch = &scratch->raw}, error)) {
         file_array_close(scratch);
         return false;
     }

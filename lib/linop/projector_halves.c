@@ -7,7 +7,7 @@
 #define PACKING_FILE "pack_halves.cl"
 #define TILE_X 32 // mirror kernels/backproject_half.cl
 #define TILE_Y 16
-#define ELEMENT_BYTES (BLOCK_GROUPS * FULL_LANES * (int64_t)sizeof(cl_half))
+#define ELEMENT_BYTES ((int64_t)sizeof(cl_half) * BLOCK_GROUPS * FULL_LANES)
 
 static int64_t block_count(Packing packing) {
     return divide_up(packing.groups, BLOCK_GROUPS);

@@ -13,6 +13,8 @@ typedef struct {
     double zingers;
 } Binning;
 
+#define NO_BINNING ((Binning){1, 1, 0})
+
 // Zeroed but for the sizes and the binning, it only makes samples finite float32.
 typedef struct {
     int64_t view_count, width; // of the raw frames

@@ -83,7 +83,7 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
         (keys.values && !frames_keep(call, frames, keys, kind, &stored, error))) {
         return false;
     }
-    for (int64_t i = 1; i < keys.count && stored.count == 0; i++) {
+    for (int64_t i = 1; keys.values && i < keys.count && stored.count == 0; i++) {
         if (keys.values[i] != keys.values[0]) {
             return FAIL_AT(error, ERROR_NO_SIGNAL, field,
                            "The image_key of %.300s marks frames of several kinds, but no %s. Pick "

@@ -14,7 +14,7 @@ static void mark_corrected(Scan *scan) {
     Preparation *preparation = &scan->preparation;
     *preparation =
         (Preparation){preparation->view_count, preparation->width / preparation->binning.columns,
-                      preparation->correction, .binning = {1, 1}};
+                      preparation->correction, .binning = NO_BINNING};
     scan->fields = (Input){0};
     scan->is_corrected = true;
 }

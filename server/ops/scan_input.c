@@ -61,7 +61,7 @@ bool frames_keep(Call *call, Input *frames, FrameKeys keys, FrameKey wanted, Pic
     *stored = (Picks){kept, .from_count = keys.count};
     for (int64_t i = 0; kept && i < selected.count; i++) {
         const int64_t frame = selected.start + i * selected.step;
-        if (keys.values[frame] == wanted) {
+        if (keys.values[frame] == (double)wanted) {
             kept[stored->count++] = frame;
         }
     }
@@ -126,7 +126,7 @@ static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, b
     const Input *frames = &scan->frames;
     Input stored;
     AngleNeeds needs = {.count = input_shape(frames).dims[0]};
-    if (scan->stored && !allow_keyed_angles(call, scan, &needs, error)) {
+    if (scan->keys.values && scan->stored && !allow_keyed_angles(call, scan, &needs, error)) {
         return false;
     }
     if (json_get(call->params, "angles") || !scan->layout.angles[0]) {

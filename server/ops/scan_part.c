@@ -92,7 +92,7 @@ SlabTask scan_part_task(ScanPart *part) {
 
 bool scan_read(Scan *scan, Range views, Range rows, void *values, Error *error) {
     const Preparation plain = {views.count, scan->preparation.width, scan->preparation.correction,
-                               .binning = {1, 1}};
+                               .binning = NO_BINNING};
     ScanPart part = part_of(scan, &plain, range_narrow(scan->starts, rows));
     part.views = views;
     selection_narrow(&part.inputs[0].selection, 0, views);

@@ -54,6 +54,8 @@ def find_limits(device: dict[str, Any]) -> Any:
 def time_case(case: Case, parts: list[str], repeats: int, is_main: bool) -> Iterator[Timing]:
     given = (case.daemon, case.size, case.slices, repeats)
     yield from itertools.chain(own.time_projectors(*given), own.time_one_slice(*given))
+    if case.device["type"] == "cpu":
+        yield from own.time_masked(*given)
     if "peers" in parts:
         yield from time_peers(case, repeats)
     if "interactive" in parts and is_main:

@@ -12,24 +12,25 @@ import numpy as np
 from tests.support.daemon import Daemon
 
 BLOCK = 2**24
+BLOCKS = 64  # more than a cache holds, as real data are
 THREADS = 8
 
 
 def plain_seconds(path: Path, size: int, threads: int, writes: bool) -> float:
     """Through the page cache and without a sync, as tomod does it."""
-    block = np.random.default_rng(0).bytes(BLOCK)
+    pool = memoryview(bytearray(np.random.default_rng(0).bytes(BLOCK)) * BLOCKS)
 
     def move(first: int) -> None:
-        own = bytearray(block)
-        for offset in range(first * BLOCK, size, threads * BLOCK):
-            (os.pwritev if writes else os.preadv)(descriptor, [own], offset)
+        for index in range(first, size // BLOCK, threads):
+            block = pool[index % BLOCKS * BLOCK :][:BLOCK]
+            (os.pwritev if writes else os.preadv)(descriptor, [block], index * BLOCK)
 
     start = time.perf_counter()
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT if writes else os.O_RDONLY)
     if writes:
         os.posix_fallocate(descriptor, 0, size)
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(move, range(threads)))
+    with ThreadPoolExecutor(threads) as crew:
+        list(crew.map(move, range(threads)))
     os.close(descriptor)
     seconds = time.perf_counter() - start
     if writes:
@@ -43,6 +44,8 @@ def time_file_to_file(daemon: Daemon, size: int) -> None:
         output = {"file": scan.name, "overwrite": True}
         scan.unlink(missing_ok=True)
         truth = daemon.run("simulate_scan", shape=[size, rows, size], noise=0.01, output=output)
+        # A virtual machine's memory is slow the first time, so plain writing goes before and after.
+        writing = plain_seconds(volume, 4 * rows * size**2, THREADS, writes=True)
         start = time.perf_counter()
         job = daemon.run("fbp", input={"file": scan.name}, output={"file": volume.name})
         seconds = time.perf_counter() - start
@@ -55,9 +58,7 @@ def time_file_to_file(daemon: Daemon, size: int) -> None:
             raise SystemExit("The volume is not the phantom.")
     reading = plain_seconds(scan, scan.stat().st_size, THREADS, writes=False)
     scan.unlink()
-    writing = min(
-        plain_seconds(volume, 4 * size**3, threads, writes=True) for threads in (1, THREADS)
-    )
+    writing = min(writing, plain_seconds(volume, 4 * size**3, 1, writes=True))
     print(
         f"{size}³ of uint16, file to float32 file: {seconds:.2f} s, which is "
         f"{seconds / max(reading, writing):.2f} of the longer of plain reading ({reading:.2f} s) "
@@ -82,10 +83,17 @@ def time_growth(root: Path, flags: list[str], size: int, rows: int) -> None:
             params = {"input": {"file": "grown.h5"}, "center": size / 2}
             with Daemon(root, *flags) as daemon:
                 daemon.run("fbp", rows=":32", **params)
-                job = daemon.run("fbp", output={"file": "grown.npy"}, **params)
+                seconds = []
+                for _ in range(
+                    10 * rows // count
+                ):  # as long in all, since a machine's speed varies
+                    (root / "grown.npy").unlink(missing_ok=True)
+                    job = daemon.run("fbp", output={"file": "grown.npy"}, **params)
+                    assert job["bytes_read"] > 0
+                    seconds.append(job["timing"]["total_s"])
                 status = Path(f"/proc/{daemon.process.pid}/status").read_text()
             peak = re.findall(r"VmHWM:\s*(\d+)", status) or re.findall(r"VmRSS:\s*(\d+)", status)
-            measured.append((job["timing"]["total_s"], int(peak[0]) / 1024))
+            measured.append((float(np.mean(seconds)), int(peak[0]) / 1024))
             for name in ("grown.h5", "grown.npy"):
                 (root / name).unlink()
         (few_s, few_mib), (many_s, many_mib) = measured

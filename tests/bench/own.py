@@ -57,6 +57,11 @@ def time_projectors(daemon: Daemon, size: int, slices: int, repeats: int) -> Ite
     check_is_phantom(daemon, results[0], row)
 
 
+def time_masked(daemon: Daemon, size: int, slices: int, repeats: int) -> Iterator[Timing]:
+    job = partial(daemon.run, "fbp", input="scan", output="result")
+    yield Timing("tomod", "fbp, masked", size, slices, median_seconds(job, repeats) / slices)
+
+
 def time_one_slice(daemon: Daemon, size: int, slices: int, repeats: int) -> Iterator[Timing]:
     row = slices // 2
     source = {"array": "scan", "select": f":,{row}"}

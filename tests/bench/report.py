@@ -18,11 +18,9 @@ def line_for(timing: Timing, earlier: list[Timing], limits: Any) -> str:
                 timing.size,
                 timing.job,
             ):
-                which = (
-                    "one slice" if ours.slices == 1 else "half" if "half" in ours.job else "single"
-                )
+                which = "one slice" if ours.slices == 1 else ours.job.partition(", ")[2] or "single"
                 notes.append(f"{timing.seconds / ours.seconds:.3g}x {which}")
-    elif limits and timing.job.split(",")[0] in ("project", "backproject", "fbp"):
+    elif limits and timing.job.removesuffix(", half") in ("project", "backproject", "fbp"):
         share = f"{limits.seconds(timing.size, 'half' in timing.job) / timing.seconds:.0%}"
         if limits.bus_bytes and timing.job.startswith("fbp") and timing.slices > 1:
             notes.append(f"{timing.seconds * limits.bus_bytes / 4 / timing.size**2:.2g}x the bus")

@@ -107,3 +107,10 @@ def test_stripes_with_soft_edges(daemon, sinogram):
     bumps = sum(0.05 * np.exp(-0.5 * ((np.arange(500) - x) / 1.5) ** 2) for x in (120, 190, 370))
     before, after = ring_errors(daemon, sinogram, sinogram + bumps, stripes="sort")
     assert after < before / 2
+
+
+def test_each_row_stands_alone(each_daemon, rng):
+    scan = rng.normal(0, 0.01, (60, 24, 48)) + rng.normal(0, 0.02, (24, 48))
+    together = each_daemon.compute("prepare", input=scan, stripes="all")
+    reversed_rows = each_daemon.compute("prepare", input=scan[:, ::-1], stripes="all")
+    np.testing.assert_array_equal(reversed_rows[:, ::-1], together)
