@@ -107,13 +107,14 @@ static bool unpack(Crew crew, Error *error) {
     const FileArray *file = crew.file;
     const Box *box = &crew.unpacking->box;
     const int64_t grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
-    const int64_t piece_bytes = max64(LEAST_PIECE / grain_bytes, 1) * grain_bytes;
+    const int64_t piece_grains = max64(LEAST_PIECE / grain_bytes, 1);
+    const int64_t piece_bytes = piece_grains * grain_bytes;
     crew.cells = cells_of(file, box);
-    crew.pieces = pieces_of(&crew.cells.grid, piece_bytes / grain_bytes);
+    crew.pieces = pieces_of(&crew.cells.grid, piece_grains);
     crew.block_bytes = min64(piece_bytes, box_count(box) * dtype_size(file->dtype));
     crew.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     const int64_t threads = min64(crew.unpacking->room / piece_bytes,
-                                  divide_up(shape_count(&crew.cells.grid), crew.pieces.most));
+                                  divide_up(shape_count(&crew.cells.grid), piece_grains));
     return parallel_compute(max64(threads, 1), 1, work, &crew, error);
 }
 
