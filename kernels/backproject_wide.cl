@@ -61,9 +61,10 @@ typedef union {
     float each[STAGED];
 } ByView;
 
-// The staged views. Their positions count from column `bases`, so that they are small and positive.
+// The staged views. Positions count from column `bases`, where the tile's middle falls, so that they
+// are small and float32 rounds them little.
 typedef struct {
-    ByView corners, across, down, sharpness;
+    ByView middles, across, down, sharpness;
     int16 bases;
 } Views;
 
@@ -141,10 +142,10 @@ inline Views stage_views(global const BackView *views, int count, long center, i
     for (int k = 0; k < count; k++) {
         const BackView view = views[k];
         const long at =
-            center + view.direction * ((2 * corner.x - (size.x - 1)) * view.half_step_x +
-                                       (2 * corner.y - (size.y - 1)) * view.half_step_y);
-        staged.bases[k] = fixed_floor(at) - 2 * TILE;
-        staged.corners.each[k] = fixed_fraction(at) + 2 * TILE;
+            center + view.direction * ((2 * corner.x + TILE - (size.x - 1)) * view.half_step_x +
+ (2 * corner.y + TILE - (size.y - 1)) * view.half_step_y);
+        staged.bases[k] = fixed_floor(at);
+        staged.middles.each[k] = fixed_fraction(at);
         staged.across.each[k] = view.direction * view.step_x;
         staged.down.each[k] = view.direction * view.step_y;
         staged.sharpness.each[k] = view.sharpness;
@@ -157,9 +158,10 @@ inline Views stage_views(global const BackView *views, int count, long center, i
 inline __attribute__((always_inline)) int16 locate(const Views *views, int2 at, int side,
                                                    ByView *starts, int width, int pitch) {
     const float16 across = views->across.all, down = views->down.all;
-    const float16 corners = views->corners.all + at.x * across + at.y * down;
-    const int16 firsts = __builtin_convertvector(
-        corners - 0.5f + (side - 1) * ((across < 0 ? across : 0) + (down < 0 ? down : 0)), int16);
+    const float16 corners = views->middles.all + (at.x - TILE / 2) * across + (at.y - TILE / 2) * down;
+    const float16 lowest = corners + (side - 1) * ((across < 0 ? across : 0) + (down < 0 ? down : 0));
+    // TILE is added so that truncation rounds down.
+    const int16 firsts = __builtin_convertvector(lowest + (TILE - 0.5f), int16) - TILE;
     const int16 columns = views->bases + firsts;
     starts->all = corners - __builtin_convertvector(firsts, float16);
     return (columns < -MARGIN ? -MARGIN
