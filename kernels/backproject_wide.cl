@@ -61,8 +61,8 @@ typedef union {
     float each[STAGED];
 } ByView;
 
-// The staged views. Positions count from column `bases`, where the tile's middle falls, so that they
-// are small and float32 rounds them little.
+// The staged views. Positions count from column `bases`, where the tile's middle falls, so that
+// they are small and float32 rounds them little.
 typedef struct {
     ByView middles, across, down, sharpness;
     int16 bases;
@@ -143,7 +143,7 @@ inline Views stage_views(global const BackView *views, int count, long center, i
         const BackView view = views[k];
         const long at =
             center + view.direction * ((2 * corner.x + TILE - (size.x - 1)) * view.half_step_x +
- (2 * corner.y + TILE - (size.y - 1)) * view.half_step_y);
+                                       (2 * corner.y + TILE - (size.y - 1)) * view.half_step_y);
         staged.bases[k] = fixed_floor(at);
         staged.middles.each[k] = fixed_fraction(at);
         staged.across.each[k] = view.direction * view.step_x;
@@ -158,8 +158,10 @@ inline Views stage_views(global const BackView *views, int count, long center, i
 inline __attribute__((always_inline)) int16 locate(const Views *views, int2 at, int side,
                                                    ByView *starts, int width, int pitch) {
     const float16 across = views->across.all, down = views->down.all;
-    const float16 corners = views->middles.all + (at.x - TILE / 2) * across + (at.y - TILE / 2) * down;
-    const float16 lowest = corners + (side - 1) * ((across < 0 ? across : 0) + (down < 0 ? down : 0));
+    const float16 corners =
+        views->middles.all + (at.x - TILE / 2) * across + (at.y - TILE / 2) * down;
+    const float16 lowest =
+        corners + (side - 1) * ((across < 0 ? across : 0) + (down < 0 ? down : 0));
     // TILE is added so that truncation rounds down.
     const int16 firsts = __builtin_convertvector(lowest + (TILE - 0.5f), int16) - TILE;
     const int16 columns = views->bases + firsts;

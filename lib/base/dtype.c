@@ -29,6 +29,14 @@ bool dtype_is_integer(DType dtype) {
     return DTYPES[dtype].kind == 'u' || DTYPES[dtype].kind == 'i';
 }
 
+double dtype_least(DType dtype) {
+    return dtype_kind(dtype) == 'i' ? -exp2(8 * (double)dtype_size(dtype) - 1) : 0;
+}
+
+double dtype_greatest(DType dtype) {
+    return dtype_least(dtype) + exp2(8 * (double)dtype_size(dtype)) - 1;
+}
+
 double dtype_value(DType dtype, const void *elements, int64_t index) {
     const float *reals = elements;
     switch (dtype) {

@@ -21,5 +21,8 @@ const char *dtype_name(DType dtype);
 char dtype_kind(DType dtype);
 int64_t dtype_size(DType dtype);
 bool dtype_is_integer(DType dtype);
+// Of an integer type.
+double dtype_least(DType dtype);
+double dtype_greatest(DType dtype);
 // One element as a number; the magnitude of a complex one.
 double dtype_value(DType dtype, const void *elements, int64_t index);

@@ -28,6 +28,12 @@ static DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof generation, &generation,
                     NULL);
     info.has_matrix_units = generation >= 8 && strstr(info.platform_name, "NVIDIA");
+    cl_device_fp_config singles = 0;
+    cl_device_fp_config doubles = 0;
+    clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof singles, &singles, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL);
+    info.has_exact_division = singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    info.has_doubles = doubles != 0;
     info.is_gpu = !(type & CL_DEVICE_TYPE_CPU);
     info.shares_host_memory = unified || !info.is_gpu;
     return info;

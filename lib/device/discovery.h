@@ -15,6 +15,7 @@ typedef struct {
     bool is_gpu;
     bool shares_host_memory;
     bool has_matrix_units; // NVIDIA's, from Ampere on, which its inline PTX reaches
+    bool has_doubles, has_exact_division;
     int compute_units, vector_floats;
     int64_t memory_bytes, largest_buffer, local_bytes;
 } DeviceInfo;

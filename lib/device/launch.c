@@ -7,17 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_KERNELS 32 // in one file
-#define MOST_PARTS 32   // of one source with its includes
-#define LINE_ITEMS 128  // mirrors kernels/common.cl
+#define MOST_KERNELS 32   // in one file
+#define MOST_PARTS 32     // of one source with its includes
+#define MOST_PROGRAMS 256 // that are kept, since users can cause any number
+#define LINE_ITEMS 128    // mirrors kernels/common.cl
 
 typedef struct Program {
     char file[64], options[256];
+    char *preamble;
     cl_program program;
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char names[MOST_KERNELS][64];
-    struct Program *next;
+    struct Program *next; // less recently used
 } Program;
 
 typedef struct {
@@ -67,7 +69,7 @@ static bool refuse_with_log(const Device *device, const Program *program, Error 
 }
 
 static bool build(const Device *device, Program *program, Error *error) {
-    Parts parts = {0};
+    Parts parts = {program->preamble[0] != 0, {program->preamble}, {strlen(program->preamble)}};
     if (!gather_parts(find_source(program->file, strlen(program->file)), &parts)) {
         return FAIL(error, ERROR_DEVICE, "%s or a file that it includes is not in this build.",
                     program->file);
@@ -103,28 +105,56 @@ static void release(Program *program) {
     if (program->program) {
         clReleaseProgram(program->program);
     }
+    free(program->preamble);
     free(program);
 }
 
-static Program *find_program(Device *device, const Launch *launch, Error *error) {
-    const char *options = launch->options ? launch->options : "";
-    for (Program *program = device->programs; program; program = program->next) {
-        if (strcmp(program->file, launch->file) == 0 && strcmp(program->options, options) == 0) {
+static Program *take_kept_program(Device *device, const Launch *launch) {
+    int count = 0;
+    for (Program **link = &device->programs; *link; link = &(*link)->next) {
+        Program *program = *link;
+        if (strcmp(program->file, launch->file) == 0 &&
+            strcmp(program->options, launch->options) == 0 &&
+            strcmp(program->preamble, launch->preamble) == 0) {
+            *link = program->next;
             return program;
         }
+        if (++count == MOST_PROGRAMS) {
+            *link = program->next;
+            release(program); // the driver keeps it while its kernels are queued
+            break;
+        }
     }
+    return NULL;
+}
+
+static Program *make_program(const Device *device, const Launch *launch, Error *error) {
     Program *program = allocate(1, sizeof *program, error);
     if (!program) {
         return NULL;
     }
     snprintf(program->file, sizeof program->file, "%s", launch->file);
-    snprintf(program->options, sizeof program->options, "%s", options);
-    if (!build(device, program, error)) {
+    snprintf(program->options, sizeof program->options, "%s", launch->options);
+    const size_t length = strlen(launch->preamble) + 1;
+    if ((program->preamble = allocate((int64_t)length, 1, error))) {
+        memcpy(program->preamble, launch->preamble, length);
+    }
+    if (!program->preamble || !build(device, program, error)) {
         release(program);
         return NULL;
     }
-    program->next = device->programs;
-    device->programs = program;
+    return program;
+}
+
+static Program *find_program(Device *device, Launch launch, Error *error) {
+    launch.options = launch.options ? launch.options : "";
+    launch.preamble = launch.preamble ? launch.preamble : "";
+    Program *program = take_kept_program(device, &launch);
+    program = program ? program : make_program(device, &launch, error);
+    if (program) {
+        program->next = device->programs;
+        device->programs = program;
+    }
     return program;
 }
 
@@ -155,7 +185,7 @@ static cl_int enqueue(const Device *device, const Program *program, const Launch
 bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,
                    size_t count, Error *error) {
     pthread_mutex_lock(&device->program_lock);
-    const Program *program = find_program(device, launch, error);
+    const Program *program = find_program(device, *launch, error);
     cl_int status = program ? enqueue(device, program, launch, arguments, count) : CL_SUCCESS;
     pthread_mutex_unlock(&device->program_lock);
     if (status != CL_SUCCESS) {

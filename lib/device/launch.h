@@ -20,6 +20,7 @@ typedef struct {
     int64_t groups[3], items[3];
     int64_t first_group[3];
     cl_command_queue queue; // NULL for the compute queue
+    const char *preamble;   // generated source that goes before the file, or NULL
 } Launch;
 
 // Covers `lines` lines of `width` elements, for a kernel that calls place_in_lines.

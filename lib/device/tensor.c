@@ -1,5 +1,7 @@
 #include "lib/device/tensor.h"
 
+#include <string.h>
+
 Tensor tensor_dense(Buffer *buffer, DType dtype, Shape shape) {
     return (Tensor){dtype, layout_dense(&shape), buffer, NULL};
 }
@@ -31,6 +33,10 @@ Tensor tensor_swap_axes(const Tensor *tensor, int a, int b) {
     return swapped;
 }
 
+bool tensor_is_plain(const Tensor *tensor) {
+    return tensor->layout.offset == 0 && layout_is_contiguous(&tensor->layout);
+}
+
 cl_long4 tensor_strides(const Tensor *tensor) {
     const Layout *layout = &tensor->layout;
     return (cl_long4){{layout->strides[0], layout->strides[1], layout->strides[2], layout->offset}};
@@ -44,6 +50,10 @@ const char *tensor_input_option(DType dtype) {
         [DTYPE_INT32] = "-DInput=int",     [DTYPE_COMPLEX64] = "-DInput=float2",
     };
     return OPTIONS[dtype];
+}
+
+const char *kernel_type(DType dtype) {
+    return strchr(tensor_input_option(dtype), '=') + 1;
 }
 
 // Both layouts over the same few axes, right-aligned in eight; the last is the kernel's line.

@@ -18,10 +18,14 @@ bool tensor_new(Tensor *tensor, Device *device, DType dtype, Shape shape, Error 
 Tensor tensor_box(const Tensor *tensor, const Box *box);
 Tensor tensor_narrow(const Tensor *tensor, int axis, Range range);
 Tensor tensor_swap_axes(const Tensor *tensor, int a, int b);
+// Whether it fills its buffer from the start, in C order.
+bool tensor_is_plain(const Tensor *tensor);
 
 // Two kernel arguments for a tensor of three axes: its buffer, and Strides (kernels/common.cl).
 #define ARG_TENSOR(tensor) ARG_BUFFER((tensor)->buffer), ARG(cl_long4, tensor_strides(tensor))
 cl_long4 tensor_strides(const Tensor *tensor);
+// The type's name in a kernel.
+const char *kernel_type(DType dtype);
 // The compiler option that makes a kernel's Input this real type.
 const char *tensor_input_option(DType dtype);
 

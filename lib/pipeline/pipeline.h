@@ -9,7 +9,8 @@
 #include "lib/io/strip_writer.h"
 #include "lib/pipeline/tally.h"
 
-#define MOST_SOURCES 3
+#define MOST_SOURCES 8
+#define SMALL_BUFFERS (256 * KIB) // enough scratch for tables and sums
 
 typedef struct {
     DType dtype;
@@ -30,10 +31,11 @@ typedef struct {
 } Sink;
 
 // For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,
-// as far as they exist. The span is at least the step. Zeroed, row r needs row r.
+// as far as they exist, and the nearest one if none does. Zeroed, row r needs row r.
 typedef struct {
-    int64_t first, step, span;
+    double first, step, span;
 } Footprint;
+#define WHOLE_FOOTPRINT ((Footprint){0, 0, (double)MAX_ELEMENTS})
 
 typedef struct {
     Range rows;                          // along the task's axes
@@ -43,6 +45,13 @@ typedef struct {
     Monitor monitor;                     // for this slab alone
 } Slab;
 
+// When a task gets the largest slabs that fit, rather than those that overlap best.
+typedef enum {
+    WHOLE_NEVER,
+    WHOLE_IF_IN_PLACE, // there is nothing to read or write, and a part would have to be copied
+    WHOLE_IF_IT_FITS   // its result is best whole
+} Wholeness;
+
 typedef struct {
     void *state;
     // Queues the work. It may allocate as much device memory as scratch_bytes says.
@@ -51,9 +60,10 @@ typedef struct {
     int more_inputs;                                     // than one, if it has any
     int input_axes[MOST_SOURCES], output_axis;           // the ones that slabs cut
     int64_t granule;                                     // rows that go best together; 0 for 1
-    // Rows of input that a slab needs to each side. Such a task gets the largest slabs that fit,
-    // and scratch_bytes is asked about their rows with the halo.
+    // Rows of input that a slab needs to each side. scratch_bytes is asked about rows with the
+    // halo.
     int64_t halo;
+    Wholeness whole;
     bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output

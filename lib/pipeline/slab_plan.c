@@ -1,8 +1,11 @@
 #include "lib/pipeline/slab_plan.h"
 
+#include <math.h>
+
 #define SLACK (8 * KIB)    // for the rounding of small buffers
 #define MOST_GRANULES 256  // keeps the kernels' grids within a GPU's limits
 #define OVERLAPPED_SLABS 8 // hides all but an eighth of the reading and writing
+#define ROWS_PER_HALO 16   // keeps the rows that are done twice to an eighth
 
 static int64_t source_rows(const Stream *stream, int which) {
     return selection_shape(&stream->sources[which].selection).dims[stream->task->input_axes[which]];
@@ -22,15 +25,23 @@ static Range footprint_of(const Stream *stream, int which, Range rows) {
     if (stream->task->is_undivided) {
         return range_of(0, source_rows(stream, which));
     }
-    return footprint->step ? range_of(footprint->first + rows.start * footprint->step,
-                                      (rows.count - 1) * footprint->step + footprint->span)
-                           : rows;
+    if (footprint->span == 0) {
+        return rows;
+    }
+    const double length = (double)(rows.count - 1) * footprint->step;
+    const double first = footprint->first + (double)rows.start * footprint->step + fmin(length, 0);
+    // The count does not depend on the start, so that buffers can be planned.
+    const bool is_ragged =
+        footprint->first != floor(footprint->first) || footprint->step != floor(footprint->step);
+    return range_of((int64_t)floor(first),
+                    (int64_t)ceil(fabs(length) + footprint->span) + is_ragged);
 }
 
 Range slab_input_rows(const Stream *stream, int which, Range rows) {
     const Range needed = footprint_of(stream, which, rows);
-    const int64_t first = max64(needed.start, 0);
-    return range_of(first, min64(needed.start + needed.count, source_rows(stream, which)) - first);
+    const int64_t all = source_rows(stream, which);
+    const int64_t first = clamp64(needed.start, 0, all - 1);
+    return range_of(first, clamp64(needed.start + needed.count, first + 1, all) - first);
 }
 
 static int64_t source_bytes(const Source *source) {
@@ -45,7 +56,7 @@ static int64_t output_bytes(const SlabTask *task) {
 
 static SlabPlan plan_with(const Stream *stream, int64_t rows) {
     const int64_t extent = max64(extent_of(stream), 1);
-    rows = clamp64(rows, 1, extent);
+    rows = max64(rows, 1) + 2 * stream->task->halo < extent ? max64(rows, 1) : extent;
     SlabPlan plan = {
         extent, rows, divide_up(extent, rows), min64(rows + 2 * stream->task->halo, extent),
         .output_bytes =
@@ -70,6 +81,13 @@ int64_t pipeline_bytes(const Stream *stream, int64_t rows) {
            scratch_bytes(stream->task, plan.reach) + SLACK;
 }
 
+// The rows to each side that a slab shares with its neighbours.
+static int64_t overlap_of(const Stream *stream) {
+    const Footprint *footprint = &stream->task->footprints[0];
+    const double shared = footprint->span - fabs(footprint->step);
+    return stream->task->halo + (int64_t)(fmax(shared, 0) / fmax(fabs(footprint->step), 1) / 2);
+}
+
 // Enough to fill the device and to hide the cost of a launch; more would only delay the overlap.
 static int64_t preferred_rows(const Device *device, const Stream *stream, int64_t granule) {
     const SlabPlan plan = plan_with(stream, 1);
@@ -79,38 +97,60 @@ static int64_t preferred_rows(const Device *device, const Stream *stream, int64_
     }
     const int64_t least = device->info.is_gpu ? 64 * MIB : 16 * MIB;
     int64_t bytes = device->info.is_gpu ? GIB : 32 * MIB;
-    if (plan.streamed_bytes || plan.output_bytes) {
+    const bool streams = plan.streamed_bytes || plan.output_bytes;
+    if (streams) {
         bytes = clamp64(total / OVERLAPPED_SLABS, least, bytes);
     }
-    int64_t rows = stream->task->halo ? round_up(plan.extent, granule)
-                                      : min64(bytes / max64(total / plan.extent, 1), plan.extent);
+    const SlabTask *task = stream->task;
+    int64_t rows = max64(bytes / max64(total / plan.extent, 1), ROWS_PER_HALO * overlap_of(stream));
+    rows = task->whole == WHOLE_IF_IT_FITS || (task->whole == WHOLE_IF_IN_PLACE && !streams)
+               ? round_up(plan.extent, granule)
+               : min64(rows, plan.extent);
     rows = granule > 1 ? min64(rows, MOST_GRANULES * granule) : rows;
     return max64(rows / granule, 1) * granule;
 }
 
 static bool fits(const Device *device, const Stream *stream, const SlabPlan *plan) {
-    const int64_t largest =
-        max64(max64(plan->streamed_bytes, plan->output_bytes),
-              plan->rows > 1 ? scratch_bytes(stream->task, plan->reach) / 2 : 0);
+    int64_t largest = max64(plan->output_bytes,
+                            plan->rows > 1 ? scratch_bytes(stream->task, plan->reach) / 2 : 0);
+    for (int i = 0; i < stream->source_count; i++) {
+        largest = max64(largest, plan->input_bytes[i]);
+    }
     return pipeline_bytes(stream, plan->rows) <= stream->room &&
            largest <= device->info.largest_buffer;
 }
 
+static bool refuse(const Device *device, const Stream *stream, const SlabPlan *plan, Error *error) {
+    const bool is_whole = stream->task->is_undivided || plan->rows > 1 ||
+                          stream->task->footprints[0].span >= (double)MAX_ELEMENTS;
+    const char *cause = is_whole ? "This takes the whole array at once, and so"
+                        : plan->reach > 1 || overlap_of(stream) > 0
+                            ? "Even one slice at a time, with the neighbours that it takes, this"
+                            : "Even one slice at a time, this";
+    const int64_t needed = pipeline_bytes(stream, 1);
+    if (needed <= stream->room) {
+        return FAIL(error, ERROR_OUT_OF_MEMORY,
+                    "%s needs %s of device memory, in buffers larger than the %s that the device "
+                    "allows. Ask for less.",
+                    cause, format_bytes(needed).text,
+                    format_bytes(device->info.largest_buffer).text);
+    }
+    return FAIL(error, ERROR_OUT_OF_MEMORY,
+                "%s needs %s of device memory, and %s of the %s budget can be had. Delete arrays, "
+                "ask for a smaller size or fewer rows, or raise --device-memory.",
+                cause, format_bytes(needed).text, format_bytes(max64(stream->room, 0)).text,
+                format_bytes(device->budget.limit).text);
+}
+
 bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error *error) {
     const int64_t granule = max64(stream->task->granule, 1);
-    *plan = plan_with(stream, preferred_rows(device, stream, granule));
-    while (!fits(device, stream, plan)) {
-        if (plan->rows == 1) {
-            return FAIL(error, ERROR_OUT_OF_MEMORY,
-                        "Even one slice at a time, this needs %s of device memory, and %s of the "
-                        "%s budget can be had. Delete arrays, ask for a smaller size or fewer "
-                        "rows, or raise --device-memory.",
-                        format_bytes(pipeline_bytes(stream, 1)).text,
-                        format_bytes(max64(stream->room, 0)).text,
-                        format_bytes(device->budget.limit).text);
+    int64_t rows = min64(preferred_rows(device, stream, granule), max64(extent_of(stream), 1));
+    for (*plan = plan_with(stream, rows); !fits(device, stream, plan);
+         *plan = plan_with(stream, rows)) {
+        if (rows == 1) {
+            return refuse(device, stream, plan, error);
         }
-        const int64_t half = plan->rows / 2;
-        *plan = plan_with(stream, plan->rows > granule ? max64(half / granule, 1) * granule : half);
+        rows = rows > granule ? max64(rows / 2 / granule, 1) * granule : rows / 2;
     }
     return true;
 }

@@ -21,12 +21,8 @@ typedef struct {
     Buffer *iterate, *target, *p, *w, *w_iterate, *s; // in the domain; problem->x is the estimate
 } Solver;
 
-static int axes_of(const Variation *variation) {
-    return variation->across_slices ? 3 : 2;
-}
-
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation) {
-    const int64_t axes = axes_of(variation);
+    const int64_t axes = variation_axes(variation);
     const int64_t fields = 2 + axes + (variation->ratio > 0 ? 2 * axes + axes * (axes + 1) / 2 : 0);
     return fields * space_bytes(domain) + 3 * space_bytes(range) + tracker_bytes(domain, range);
 }
@@ -63,7 +59,7 @@ static bool pass_over_variation(const Solver *self, bool is_first, bool is_last,
     const Space domain = problem->domain;
     const double step = self->steps->primal;
     const double slope_step = variation->ratio > 0 ? SLOPE_STEP * step : 0;
-    const double norm = 4 * axes_of(variation); // of a difference operator, squared
+    const double norm = 4 * variation_axes(variation); // of a difference operator, squared
     const cl_float2 descent = {{(float)step, (float)slope_step}};
     const cl_float2 ascent = {{(float)(ASCENT / (norm * step + 2 * slope_step)),
                                (float)(ASCENT / (2 * norm * SLOPE_STEP * step))}};
@@ -105,7 +101,7 @@ static bool iterate(Solver *self, int passes, Error *error) {
 static void take_buffers(Solver *self, Workspace *workspace) {
     const int64_t range = space_bytes(self->problem->range);
     const int64_t domain = space_bytes(self->problem->domain);
-    const int axes = axes_of(self->variation);
+    const int axes = variation_axes(self->variation);
     self->work = workspace_take(workspace, range);
     self->residual = workspace_take(workspace, range);
     self->q = workspace_take(workspace, range);
@@ -122,7 +118,7 @@ static void take_buffers(Solver *self, Workspace *workspace) {
 bool chambolle_pock_solve(const Problem *problem, const Variation *variation, const Steps *steps,
                           bool is_warm, Error *error) {
     char form[48];
-    snprintf(form, sizeof form, "-DAXES=%d -DSECOND_ORDER=%d", axes_of(variation),
+    snprintf(form, sizeof form, "-DAXES=%d -DSECOND_ORDER=%d", variation_axes(variation),
              variation->ratio > 0);
     Workspace workspace = {.device = problem->x->device, .error = error};
     Solver self = {.problem = problem,

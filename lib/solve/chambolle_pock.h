@@ -31,3 +31,16 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
                           bool is_warm, Error *error);
 // Beyond the data, x, the operator and the steps.
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation);
+
+// The same where A is the identity, on plain float32 volumes. The data term then has a proximal
+// map of its own, and for TV its strong convexity lets the steps accelerate. Of the problem, only
+// the iterations, tolerance, history and monitor count. The tolerance is relative to x - b, so that
+// an offset in the data does not matter.
+bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem,
+                            const Variation *variation, Error *error);
+int64_t chambolle_pock_denoise_bytes(const Device *device, const Shape *shape,
+                                     const Variation *variation);
+
+static inline int variation_axes(const Variation *variation) {
+    return variation->across_slices ? 3 : 2;
+}

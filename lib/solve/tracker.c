@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #define FOLD 64
-#define MOST_CHANNELS 3
 #define LONGEST_INTERVAL 8 // iterations between looks
 #define LOOK_SECONDS 0.25  // the time between them, if iterations are slow
 
@@ -28,8 +27,8 @@ static int64_t sums_per_slice(Space space) {
 }
 
 static int64_t sums_bytes(Space domain, Space range) {
-    return MOST_CHANNELS * max64(packed_bytes(domain.packing, sums_per_slice(domain)),
-                                 packed_bytes(range.packing, sums_per_slice(range)));
+    return TOTAL_COUNT * max64(packed_bytes(domain.packing, sums_per_slice(domain)),
+                               packed_bytes(range.packing, sums_per_slice(range)));
 }
 
 int64_t tracker_bytes(Space domain, Space range) {
@@ -143,8 +142,8 @@ static bool look(Tracker *tracker, Error *error) {
     tracker->looked = tracker->done;
     tracker->looked_at = now;
     return (finite || FAIL(error, ERROR_INVALID_VALUE,
-                           "The solver met NaN or infinity. Check \"initial\" and \"matrix\" for "
-                           "such values.")) &&
+                           "The solver met NaN or infinity. Check the inputs for such values, and "
+                           "for ones whose squares pass 1e38.")) &&
            monitor_step(&problem->monitor, (double)tracker->done / (double)problem->iterations,
                         error);
 }

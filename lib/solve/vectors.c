@@ -31,19 +31,3 @@ bool vector_hold_out(Buffer *values, HeldOut held, int64_t run, int64_t count, E
            LAUNCH(values->device, &launch, error, ARG_BUFFER(values), ARG_LONG(count),
                   ARG_LONG(run), ARG_INT(held.views), ARG_INT(held.period), ARG_INT(held.phase));
 }
-
-Buffer *workspace_take(Workspace *workspace, int64_t bytes) {
-    Buffer *buffer =
-        workspace->failed ? NULL : buffer_new(workspace->device, bytes, workspace->error);
-    if (buffer) {
-        workspace->buffers[workspace->count++] = buffer;
-    }
-    workspace->failed = !buffer || !buffer_zero(buffer, workspace->error);
-    return workspace->failed ? NULL : buffer;
-}
-
-void workspace_free(Workspace *workspace) {
-    while (workspace->count > 0) {
-        buffer_free(workspace->buffers[--workspace->count]);
-    }
-}

@@ -1,7 +1,7 @@
 // Arithmetic on the first `count` floats of buffers (kernels/vectors.cl).
 #pragma once
 
-#include "lib/device/buffer.h"
+#include "lib/device/workspace.h"
 
 // to = keep * to + gain * from. A buffer whose factor is 0 is not read.
 bool vector_combine(Buffer *to, double keep, const Buffer *from, double gain, int64_t count,
@@ -23,16 +23,3 @@ static inline bool is_held_out(HeldOut held, int64_t view) {
 }
 // Zeroes them, where `run` floats make one view of a group.
 bool vector_hold_out(Buffer *values, HeldOut held, int64_t run, int64_t count, Error *error);
-
-// Buffers that are freed together, and fail together.
-typedef struct {
-    Device *device;
-    Error *error;
-    bool failed;
-    int count;
-    Buffer *buffers[20];
-} Workspace;
-
-// Zeroed; NULL once anything has failed.
-Buffer *workspace_take(Workspace *workspace, int64_t bytes);
-void workspace_free(Workspace *workspace);

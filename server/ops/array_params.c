@@ -1,5 +1,6 @@
 #include "server/ops/array_params.h"
 
+#include "lib/formula/formula.h"
 #include "lib/io/output_file.h"
 #include "lib/linop/geometry.h"
 #include "server/store/store.h"
@@ -30,7 +31,7 @@ static cJSON *ends_schema(const Param *param) {
     return list_schema(NUMBER_TYPE.schema(param), 2, 2);
 }
 
-static const ParamType ENDS_TYPE = {"ends", check_ends, ends_schema};
+const ParamType ENDS_TYPE = {"ends", check_ends, ends_schema};
 
 static const Param SINK_MEMBERS[] = {
     {"file", &TEXT_TYPE, .required = true,
@@ -93,6 +94,34 @@ static cJSON *source_schema(const Param *param) {
     return ANY_OF(TEXT_TYPE.schema(param), params_schema(&SOURCE_SET));
 }
 
+static bool check_named_sources(const Param *param, const cJSON *value, Error *error) {
+    if (!cJSON_IsObject(value)) {
+        return refuse_value(param, value, "an object of names and their sources", error);
+    }
+    if (cJSON_GetArraySize(value) > MOST_VARIABLES) {
+        return FAIL(error, ERROR_TOO_LARGE, "\"%s\" takes at most %d arrays.", param->name,
+                    MOST_VARIABLES);
+    }
+    for (const cJSON *member = value->child; member; member = member->next) {
+        if (!formula_check_name(member->string, error) ||
+            !check_source(&(Param){.name = member->string}, member, error)) {
+            return false;
+        }
+        if (json_get(value, member->string) != member) {
+            return FAIL(error, ERROR_REPEATED_PARAMETER, "\"%s\" names \"%s\" twice. Keep one.",
+                        param->name, member->string);
+        }
+    }
+    return true;
+}
+
+static cJSON *named_sources_schema(const Param *param) {
+    cJSON *schema = cJSON_Parse("{\"type\": \"object\"}");
+    json_set(schema, "additionalProperties", source_schema(param));
+    json_set_number(schema, "maxProperties", MOST_VARIABLES);
+    return schema;
+}
+
 bool sink_is_compressed(const cJSON *sink) {
     return param_choice(sink, "compression", COMPRESSIONS) > 0;
 }
@@ -146,6 +175,7 @@ static cJSON *angles_schema(const Param *param) {
 }
 
 const ParamType SOURCE_TYPE = {"source", check_source, source_schema};
+const ParamType NAMED_SOURCES_TYPE = {"named_sources", check_named_sources, named_sources_schema};
 const ParamType SINK_TYPE = {"sink", check_sink, sink_schema};
 const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 
@@ -163,9 +193,6 @@ const Param OUTPUT_PARAM[] = {
     {0},
 };
 
-const char *array_named_by(const Param *param, const cJSON *value) {
-    if (param->type != &SOURCE_TYPE && param->type != &ANGLES_TYPE) {
-        return NULL;
-    }
-    return cJSON_IsString(value) ? value->valuestring : json_text(value, "array");
+const char *array_named_by(const cJSON *source) {
+    return cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
 }

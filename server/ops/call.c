@@ -101,14 +101,27 @@ static void release(void *state) {
     free(call);
 }
 
+static bool bind_source(Call *call, const cJSON *source, Error *error) {
+    const char *name = array_named_by(source);
+    Promise *promise = name ? promise_find(call->service->store, name, error) : NULL;
+    if (promise) {
+        call->bindings[call->binding_count++] = promise;
+    }
+    return promise || !name;
+}
+
 static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     const Param *param = NULL;
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
-        const char *name = array_named_by(param, json_get(params, param->name));
-        Promise *promise = name ? promise_find(call->service->store, name, error) : NULL;
-        if (promise) {
-            call->bindings[call->binding_count++] = promise;
-        } else if (name) {
+        const cJSON *value = json_get(params, param->name);
+        bool ok = (param->type != &SOURCE_TYPE && param->type != &ANGLES_TYPE) ||
+                  bind_source(call, value, error);
+        for (const cJSON *member = value && param->type == &NAMED_SOURCES_TYPE ? value->child
+                                                                               : NULL;
+             ok && member; member = member->next) {
+            ok = bind_source(call, member, error);
+        }
+        if (!ok) {
             return BLAME(error, param->name);
         }
     }

@@ -5,6 +5,7 @@
 #include "server/ops/holding.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define FIRST_PASS 0.8 // of the progress, where there are two
 
@@ -143,4 +144,17 @@ bool stream_to_output(Call *call, const SlabTask *task, const Input *input, cons
     }
     second.input_axes[0] = second.output_axis;
     return write_as_wished(call, &second, &whole.input, *product, &wish, error);
+}
+
+// What a file says of its values still holds, unless they are integers that stand for others.
+Product product_like(const Input *input) {
+    const FileArray *file = input->file;
+    Product product = {.dtype = input->dtype, .shape = input_shape(input)};
+    product.units = file && file->units[0] && file->range[0] == file->range[1] ? file->units : NULL;
+    product.voxel_um = file ? file->voxel_um : 0;
+    for (int axis = 0; axis < input->selection.box.ndim; axis++) {
+        product.voxel_um =
+            llabs(input->selection.box.ranges[axis].step) == 1 ? product.voxel_um : 0;
+    }
+    return product;
 }

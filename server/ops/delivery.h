@@ -6,3 +6,5 @@
 
 bool stream_to_output(Call *call, const SlabTask *task, const Input *input, const Product *product,
                       Error *error);
+// With the type, shape, units and voxel size of the input.
+Product product_like(const Input *input);

@@ -1,6 +1,7 @@
 #include "server/ops/input.h"
 
 #include "lib/base/system.h"
+#include "server/ops/array_params.h"
 
 #include <string.h>
 
@@ -36,12 +37,8 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
     return file != NULL;
 }
 
-static const char *array_name_in(const cJSON *source) {
-    return cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
-}
-
-Array *input_bound_array(const Call *call, const char *field, Error *error) {
-    const char *name = array_name_in(json_get(call->params, field));
+static Array *bound_array(const Call *call, const cJSON *source, Error *error) {
+    const char *name = array_named_by(source);
     int bound = 0; // when the job was submitted, so it is there
     while (strcmp(promise_name(call->bindings[bound]), name) != 0) {
         bound++;
@@ -49,8 +46,12 @@ Array *input_bound_array(const Call *call, const char *field, Error *error) {
     return promise_array(call->bindings[bound], error);
 }
 
-static bool open_array(const Call *call, Input *input, Error *error) {
-    input->array = input_bound_array(call, input->field, error);
+Array *input_bound_array(const Call *call, const char *field, Error *error) {
+    return bound_array(call, json_get(call->params, field), error);
+}
+
+static bool open_array(const Call *call, const cJSON *source, Input *input, Error *error) {
+    input->array = bound_array(call, source, error);
     if (!input->array) {
         return false;
     }
@@ -61,12 +62,16 @@ static bool open_array(const Call *call, Input *input, Error *error) {
 }
 
 bool input_open(Call *call, const char *field, Input *input, Error *error) {
-    const cJSON *source = json_get(call->params, field);
+    return input_open_source(call, json_get(call->params, field), field, input, error);
+}
+
+bool input_open_source(Call *call, const cJSON *source, const char *field, Input *input,
+                       Error *error) {
     const char *select = json_text(source, "select");
     *input = (Input){.field = field};
-    return ((array_name_in(source) ? open_array(call, input, error)
-                                   : open_file(call, json_text(source, "file"),
-                                               json_text(source, "dataset"), input, error)) &&
+    return ((array_named_by(source) ? open_array(call, source, input, error)
+                                    : open_file(call, json_text(source, "file"),
+                                                json_text(source, "dataset"), input, error)) &&
             selection_parse(select ? select : "", &input->whole, &input->selection, error)) ||
            BLAME(error, field);
 }
@@ -100,6 +105,15 @@ bool input_expect(const Input *input, int fewest, int most, const char *axes, Er
            FAIL_AT(error, ERROR_SHAPE_MISMATCH, input->field,
                    "\"%s\" is empty: of the shape %s, %s is selected.", input->field,
                    shape_text(&input->whole).text, shape_text(&shape).text);
+}
+
+bool input_expect_alike(const Input *input, const Input *other, Error *error) {
+    const Shape shape = input_shape(input);
+    const Shape wanted = input_shape(other);
+    return shape_equal(&shape, &wanted) ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, input->field,
+                   "\"%s\" has the shape %s, and must have the %s of \"%s\".", input->field,
+                   shape_text(&shape).text, shape_text(&wanted).text, other->field);
 }
 
 bool input_read_box(const Call *call, const Input *input, const Box *box, void *to, Error *error) {

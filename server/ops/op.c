@@ -23,7 +23,30 @@
     X(CSR_PARTS)                                                                                   \
     X(CSR_TRANSPOSE)                                                                               \
     X(SPMV)                                                                                        \
-    X(SYSTEM_MATRIX)
+    X(SYSTEM_MATRIX)                                                                               \
+    X(DENOISE_TV)                                                                                  \
+    X(DENOISE_TGV)                                                                                 \
+    X(DENOISE_NLM)                                                                                 \
+    X(MEDIAN)                                                                                      \
+    X(MEAN)                                                                                        \
+    X(KUWAHARA)                                                                                    \
+    X(GAUSSIAN)                                                                                    \
+    X(NORMALIZE_LOCAL)                                                                             \
+    X(STRUCTURE_TENSOR)                                                                            \
+    X(CONVOLVE)                                                                                    \
+    X(DECONVOLVE)                                                                                  \
+    X(FFT)                                                                                         \
+    X(GRADIENT)                                                                                    \
+    X(DIVERGENCE)                                                                                  \
+    X(EVALUATE)                                                                                    \
+    X(STATS)                                                                                       \
+    X(COMBINE_FRAMES)                                                                              \
+    X(AFFINE)                                                                                      \
+    X(RESAMPLE)                                                                                    \
+    X(WARP)                                                                                        \
+    X(LABEL)                                                                                       \
+    X(MATCH_TEMPLATE)                                                                              \
+    X(TRACK_SPECKLE)
 
 #define DECLARE(NAME) extern const Op NAME##_OP;
 OPS(DECLARE)

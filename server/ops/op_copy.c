@@ -2,8 +2,6 @@
 #include "server/ops/delivery.h"
 #include "server/ops/matrices.h"
 
-#include <stdlib.h>
-
 // A matrix that has a name already is copied, since an array has only one.
 static bool copy_matrix(Call *call, Error *error) {
     Matrix from;
@@ -22,25 +20,12 @@ static bool copy_matrix(Call *call, Error *error) {
     return tensor_copy(&target, &source, NULL, error) && matrix_deliver(call, &to, error);
 }
 
-// What a file says of its values still holds, unless they are integers that stand for others.
-static Product product_of(const Input *input) {
-    const FileArray *file = input->file;
-    Product product = {.dtype = input->dtype, .shape = input_shape(input)};
-    product.units = file && file->units[0] && file->range[0] == file->range[1] ? file->units : NULL;
-    product.voxel_um = file ? file->voxel_um : 0;
-    for (int axis = 0; axis < input->selection.box.ndim; axis++) {
-        product.voxel_um =
-            llabs(input->selection.box.ranges[axis].step) == 1 ? product.voxel_um : 0;
-    }
-    return product;
-}
-
 static bool run(Call *call, Error *error) {
     Input input;
     if (!input_open(call, "input", &input, error)) {
         return source_is_matrix(call, "input") && copy_matrix(call, error);
     }
-    const Product product = product_of(&input);
+    const Product product = product_like(&input);
     if (product.shape.ndim == 0) {
         selection_insert_axis(&input.selection, 0);
     }

@@ -3,17 +3,13 @@
 #include "lib/recon/iterative.h"
 #include "server/ops/matrices.h"
 #include "server/ops/reconstruction.h"
+#include "server/ops/solver_params.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define HALO 8 // slices of overlap at each end of a slab, where slices are coupled
 
-#define ITERATIONS_PARAM(most_by_default)                                                          \
-    {                                                                                              \
-        "iterations", &INTEGER_TYPE, .fallback = (most_by_default), .least = 1, .most = 100000,    \
-                                     .help = "The most iterations to run."                         \
-    }
 #define NONNEGATIVE_PARAM(by_default)                                                              \
     { "nonnegative", &BOOLEAN_TYPE, .fallback = (by_default), .help = "Allow no negative values." }
 
@@ -42,19 +38,10 @@ static const Param VARIATION_PARAMS[] = {
     {"lambda", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e38,
      .help = "The weight of the variation, in pixel units. \"auto\" picks the one that best "
              "predicts views held out."},
-    {"isotropic", &BOOLEAN_TYPE, .fallback = "true",
-     .help = "Penalise the gradient's length, and not the sum of its components' magnitudes."},
     {"couple_slices", &BOOLEAN_TYPE, .fallback = "false",
      .help = "Penalise differences between slices too."},
     ITERATIONS_PARAM("300"),
     NONNEGATIVE_PARAM("true"),
-    {0},
-};
-
-static const Param TGV_PARAMS[] = {
-    {"alpha", &NUMBER_TYPE, .fallback = "2", .least = 0.01, .most = 1000,
-     .help =
-         "The weight of the second-order term, relative to lambda. The larger, the more like tv."},
     {0},
 };
 
@@ -111,25 +98,6 @@ static bool open_scan(Call *call, Scan *scan, Matrix matrices[2], Error *error) 
            matrix_transposed(call, &matrices[0], &matrices[1], error);
 }
 
-static void report(Call *call, const Iterative *iterative) {
-    const History *history = &iterative->history;
-    json_set_integer(call->result, "iterations", history->count);
-    cJSON_AddBoolToObject(call->result, "converged", !history->unfinished);
-    cJSON *values = cJSON_AddArrayToObject(call->result, "history");
-    for (int64_t i = 0; i < history->count; i++) {
-        cJSON_AddItemToArray(
-            values, cJSON_CreateNumber(history->values[i] * iterative->scale * iterative->scale));
-    }
-    // Stopping SIRT and CGLS early is the usual way to use them.
-    if (history->unfinished && iterative->tolerance > 0 &&
-        iterative->algorithm == ALGORITHM_VARIATION) {
-        call_warn(call,
-                  "Some slices were still changing after %" PRId64
-                  " iterations. Raise \"iterations\" to get nearer the minimiser.",
-                  history->count);
-    }
-}
-
 static bool run(Call *call, Algorithm algorithm, Error *error) {
     const cJSON *params = call->params;
     const bool has_matrix = json_get(params, "matrix") != NULL;
@@ -157,7 +125,9 @@ static bool run(Call *call, Algorithm algorithm, Error *error) {
     }
     ok = ok && reconstruction_run(&scan, &method, error);
     if (ok) {
-        report(call, &iterative);
+        // Stopping SIRT and CGLS early is the usual way to use them.
+        report_history(call, &iterative.history, iterative.scale * iterative.scale,
+                       iterative.tolerance > 0 && algorithm == ALGORITHM_VARIATION);
     }
     iterative_release(&iterative);
     scan_close(&scan);
@@ -201,7 +171,7 @@ const Op TV_OP = {
     .summary =
         "Reconstruct from few or noisy views: minimise |Ax - b|^2 / 2 + lambda * total variation.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS, ISOTROPIC_PARAM}},
     .run = run_variation,
 };
 
@@ -210,6 +180,7 @@ const Op TGV_OP = {
     .summary =
         "As tv, with total generalised variation, which leaves smooth gradients without steps.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS, TGV_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS, ISOTROPIC_PARAM,
+                ALPHA_PARAM}},
     .run = run_variation,
 };

@@ -22,7 +22,7 @@ static cJSON *make_up_sink(const Op *op, const Param *param, const JobId *id) {
 bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
     const Param *param = NULL;
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
-        if (param->type != &SINK_TYPE) {
+        if (param->type != &SINK_TYPE || (param->needs && !json_get(params, param->needs))) {
             continue;
         }
         if (!json_get(params, param->name)) {

@@ -217,6 +217,7 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
         .in_halves = settle_precision(call, &scan->geometry, scan->rows.count)};
     SlabTask task = task_for(&self);
     task.halo = method->halo;
+    task.whole = method->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task.output_shape = slices_shape(scan);
     return open_initial(scan, &self.part.inputs[self.part.input_count], error) &&
            stream_to_output(call, &task, scan->only_row ? NULL : self.part.inputs, &product,

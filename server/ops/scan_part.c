@@ -84,8 +84,9 @@ SlabTask scan_part_task(ScanPart *part) {
     const int64_t margin = preparation_margin(&part->preparation);
     for (int i = 0; i < part->input_count; i++) {
         task.input_axes[i] = 1;
-        task.footprints[i] = (Footprint){part->starts.start - margin, part->starts.step,
-                                         part->starts.step + 2 * margin};
+        task.footprints[i] =
+            (Footprint){(double)(part->starts.start - margin), (double)part->starts.step,
+                        (double)(part->starts.step + 2 * margin)};
     }
     return task;
 }

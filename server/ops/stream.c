@@ -201,8 +201,7 @@ static bool copy_slab(void *state, const Slab *slab, Error *error) {
     return tensor_copy(&slab->output, &slab->inputs[0], NULL, error);
 }
 
-// The outermost axis reads and writes in the longest runs, if it can be cut finely enough.
-static int axis_to_cut(const Shape *shape) {
+int axis_to_cut(const Shape *shape) {
     int axis = 0;
     for (int next = 1; next < shape->ndim && shape->dims[axis] < 32; next++) {
         axis = shape->dims[next] > shape->dims[axis] ? next : axis;

@@ -16,5 +16,7 @@ bool stream_to_sink(Call *call, const SlabTask *task, const Input *input, const 
 bool stream_unpack(Call *call, const Input *input, Error *error);
 // That, and reads an input into the cache now, if it is small enough to wait for and there is room.
 bool stream_preload(Call *call, const Input *input, Error *error);
+// The outermost axis, which reads and writes in the longest runs, if it can be cut finely enough.
+int axis_to_cut(const Shape *shape);
 // A task whose output is its input, which has an axis or more.
 SlabTask copying_task(const Input *input);

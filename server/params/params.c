@@ -69,6 +69,10 @@ bool params_check(const ParamSet *set, const cJSON *given, const char *owner, Er
             return FAIL_AT(error, ERROR_MISSING_PARAMETER, param->name, "%s needs \"%s\". %s",
                            owner, param->name, param->help);
         }
+        if (param->needs && json_get(given, param->name) && !json_get(given, param->needs)) {
+            return FAIL_AT(error, ERROR_MISSING_PARAMETER, param->needs, "\"%s\" needs \"%s\".",
+                           param->name, param->needs);
+        }
     }
     return true;
 }

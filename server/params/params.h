@@ -21,9 +21,10 @@ struct Param {
     bool required;
     double least, most;         // of each number; no bounds where both are 0
     const char *const *choices; // ended by NULL
+    const char *needs;          // a parameter without which this one has no meaning, or NULL
 };
 
-#define MOST_TABLES 10
+#define MOST_TABLES 12
 
 // The parameters of one op, route or object. Unused tables are NULL.
 typedef struct {

@@ -1,0 +1,191 @@
+// Values between the elements of a volume, as scipy.ndimage gives them at ORDER 0 or 1. AXES is 2
+// or 3. Coordinates are float64 where the device has it, and are summed in SciPy's order, so that
+// ties and edges fall as they do there.
+
+#include "border.cl"
+#include "runs.cl"
+
+#pragma OPENCL FP_CONTRACT OFF
+
+#if ORDER == 0
+#define Output Input
+#else
+#define Output float
+#endif
+
+#define FARTHEST 0x1p30f
+#define CORNERS (ORDER == 0 ? 1 : 1 << AXES)
+
+// The two elements round a coordinate, of which -1 is the constant, and the share of the second.
+typedef struct {
+    int low, high;
+    float share;
+} Pair;
+
+// Brings a coordinate from beyond the ends to within half an element of them.
+inline Wide fold(Wide at, int count, int mode) {
+    const bool wraps = mode == WRAP || mode == GRID_WRAP;
+    const bool is_of_centres = mode == WRAP || mode == MIRROR;
+    if (mode == NEAREST || count == 1) {
+        return at < 0 ? 0 : count - 1;
+    }
+    const Wide length = count - is_of_centres, period = wraps ? length : 2 * length;
+    const Wide margin = is_of_centres || wraps ? 0 : 0.5f;
+    const Wide phase = at + margin - period * floor((at + margin) / period);
+    return (phase > length ? period - phase : phase) - margin;
+}
+
+// The volume holds `held.y` elements from `held.x` on, of `count`.
+inline Pair locate(Wide at, int count, int2 held, int mode) {
+    if (!(at >= 0 && at <= count - 1)) {
+        if (mode == CONSTANT || at != at) {
+            const Pair outside = {-1, -1, 0};
+            return outside;
+        }
+        at = mode == GRID_CONSTANT ? clamp(at, (Wide)-2, (Wide)count + 1)
+                                   : fold(clamp(at, (Wide)-FARTHEST, (Wide)FARTHEST), count, mode);
+    }
+    const Wide whole = floor(ORDER == 0 ? at + 0.5f : at);
+    Pair pair = {whole, 0, ORDER == 0 ? 0 : at - whole};
+    pair.high = resolve(pair.low + (pair.share > 0), count, mode);
+    pair.low = resolve(pair.low, count, mode);
+    pair.low = pair.low < 0 ? -1 : clamp(pair.low - held.x, 0, held.y - 1);
+    pair.high = pair.high < 0 ? -1 : clamp(pair.high - held.x, 0, held.y - 1);
+    return pair;
+}
+
+typedef struct {
+    Pair x, y, z;
+} Cell;
+
+// `at` is z, y and x. The volume is the part from `origin` on of one of the size `whole`.
+inline Cell cell_at(const Wide *at, int4 size, int4 whole, int4 origin, int mode) {
+    Cell cell = {locate(at[2], whole.x, (int2)(0, size.x), mode),
+                 locate(at[1], whole.y, (int2)(origin.y, size.y), mode)};
+    if (AXES == 3) {
+        cell.z = locate(at[0], whole.z, (int2)(origin.z, size.z), mode);
+    }
+    return cell;
+}
+
+// Or -1.
+inline long corner_index(Cell cell, int corner, int4 size) {
+    const int x = corner & 1 ? cell.x.high : cell.x.low, y = corner & 2 ? cell.y.high : cell.y.low;
+    const int z = corner & 4 ? cell.z.high : cell.z.low;
+    return (x | y | z) < 0 ? -1 : index_in(size, z, y, x);
+}
+
+inline float corner_weight(Cell cell, int corner) {
+    return (corner & 1 ? cell.x.share : 1 - cell.x.share) *
+           (corner & 2 ? cell.y.share : 1 - cell.y.share) *
+           (corner & 4 ? cell.z.share : 1 - cell.z.share);
+}
+
+inline Output value_in(Cell cell, global const Input *in, int4 size, float constant_value) {
+    float sum = 0;
+    EACH(corner, CORNERS) {
+        const long index = corner_index(cell, corner, size);
+        const Output value = index < 0 ? (Output)constant_value : (Output)in[index];
+        if (ORDER == 0) {
+            return value;
+        }
+        const float weight = corner_weight(cell, corner);
+        sum = weight > 0 ? fma(weight, (float)value, sum) : sum;
+    }
+    return sum;
+}
+
+// The same, far faster where the whole cell is held, as nearly all are.
+inline Output value_at(const Wide *at, global const Input *in, int4 size, int4 whole, int4 origin,
+                       int mode, float constant_value) {
+    const int firsts[] = {origin.z, origin.y, 0}, counts[] = {size.z, size.y, size.x};
+    int lows[3] = {0};
+    float shares[3];
+    bool is_held = ORDER == 1;
+    EACH(k, AXES) {
+        const int axis = 2 - k;
+        const Wide within = at[axis] - firsts[axis];
+        is_held = is_held && within >= 0 && within < counts[axis] - 1;
+        lows[axis] = is_held ? (int)within : 0;
+        shares[axis] = within - lows[axis];
+    }
+    if (is_held) {
+        float values[1 << AXES];
+        global const Input *first = in + index_in(size, lows[0], lows[1], lows[2]);
+        EACH(corner, 1 << AXES) {
+            values[corner] = first[index_in(size, corner >> 2, corner >> 1 & 1, corner & 1)];
+        }
+        EACH(k, AXES) {
+            EACH(pair, 1 << (AXES - 1 - k)) {
+                values[pair] = fma(shares[2 - k], values[2 * pair + 1],
+                                   (1 - shares[2 - k]) * values[2 * pair]);
+            }
+        }
+        if (values[0] == values[0]) { // else a NaN may have come in with no weight
+            return values[0];
+        }
+    }
+    return value_in(cell_at(at, size, whole, origin, mode), in, size, constant_value);
+}
+
+// `map` is (offset + matrix * (index + inset)) - inset, as rows of the matrix and the offset.
+RUNS_KERNEL affine(global Output *restrict out, global const Input *restrict in, int4 size,
+                   int4 whole, int4 origin, int mode, float constant_value, int4 out_size,
+                   constant Wide *map, int4 out_origin) {
+    const Spot spot = spot_in(out_size);
+    const Wide inset = map[12];
+    if (!spot.exists) {
+        return;
+    }
+    EACH(row, ROWS) {
+        const Wide index[] = {spot.z + out_origin.z + inset, spot.y + row + out_origin.y + inset,
+                              spot.x + inset};
+        Wide at[3];
+        EACH(axis, 3) {
+            at[axis] = map[4 * axis + 3] + index[0] * map[4 * axis] + index[1] * map[4 * axis + 1] +
+                       index[2] * map[4 * axis + 2] - inset;
+        }
+        if (spot.y + row < out_size.y) {
+            out[index_in(out_size, spot.z, spot.y + row, spot.x)] =
+                value_at(at, in, size, whole, origin, mode, constant_value);
+        }
+    }
+}
+
+// The coordinates are (axis, point).
+inline void read_point(Wide *at, global const float *coordinates, long point, long count) {
+    at[0] = 0;
+    EACH(k, AXES) {
+        at[3 - AXES + k] = coordinates[k * count + point];
+    }
+}
+
+RUNS_KERNEL warp(global Output *restrict out, global const Input *restrict in, int4 size, int mode,
+                 float constant_value, global const float *restrict coordinates, long count) {
+    const long point = get_global_id(0);
+    if (point < count) {
+        Wide at[3];
+        read_point(at, coordinates, point, count);
+        out[point] = value_at(at, in, size, size, 0, mode, constant_value);
+    }
+}
+
+// The transpose of `warp`, into a zeroed volume.
+RUNS_KERNEL spread(global int *out, global const Input *restrict values, int4 size, int mode,
+                   global const float *restrict coordinates, long count) {
+    const long point = get_global_id(0);
+    if (point >= count) {
+        return;
+    }
+    Wide at[3];
+    read_point(at, coordinates, point, count);
+    const Cell cell = cell_at(at, size, size, 0, mode);
+    EACH(corner, CORNERS) {
+        const long index = corner_index(cell, corner, size);
+        const float weight = corner_weight(cell, corner), part = weight * values[point];
+        for (int seen = 0, expected = 1; index >= 0 && weight > 0 && seen != expected;) {
+            expected = seen;
+            seen = atomic_cmpxchg(out + index, expected, as_int(as_float(expected) + part));
+        }
+    }
+}

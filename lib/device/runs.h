@@ -1,0 +1,36 @@
+// Launching the kernels that include runs.cl, so that one source serves CPUs and GPUs.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/device/tensor.h"
+
+typedef struct {
+    int width;  // elements in a run
+    int rows;   // runs that an item takes
+    int across; // items of a group that lie side by side
+    ShortText options;
+} Tiling;
+
+// A run is the CPU's vector, or `gpu_width`.
+int run_width(const Device *device, int gpu_width);
+// `more` is a format for further compiler options.
+Tiling tiling_of(const Device *device, int width, int rows, int across, const char *more, ...)
+    PRINTF_LIKE(5);
+#define USUAL_ACROSS 32
+
+// nx, ny, nz and the count of such volumes, from a shape of two to four axes.
+cl_int4 size_of(const Shape *shape);
+#define ARG_SIZE(tensor) ARG(cl_int4, size_of(&(tensor)->layout.shape))
+
+// Covers a volume, for a kernel that calls spot_in. The tiling must outlive the launch.
+Launch launch_runs(const char *file, const char *kernel, const Tiling *tiling, cl_int4 size);
+// Or so many items in a row.
+Launch launch_items(const char *file, const char *kernel, const Tiling *tiling, int64_t items);
+
+// Runs a launch from launch_runs in parts, between which it can be cancelled. `cost` is roughly its
+// count of arithmetic operations.
+bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
+                     const KernelArgument *arguments, size_t count, Error *error);
+#define LAUNCH_IN_PARTS(device, launch, cost, monitor, error, ...)                                 \
+    launch_in_parts(device, launch, cost, monitor, (KernelArgument[]){__VA_ARGS__},                \
+                    COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)

@@ -1,0 +1,65 @@
+// Elementwise arithmetic over arrays as one kernel. The text is parsed into a tree, and the kernel
+// is written from the tree alone: names become numbers and literals become data, so no text of a
+// user's reaches the compiler.
+#pragma once
+
+#include "lib/device/tensor.h"
+
+#define MOST_TERMS 512
+#define MOST_VARIABLES 8
+
+// Each can stand where a later one is wanted.
+typedef enum { KIND_TRUTH, KIND_INTEGER, KIND_REAL, KIND_COMPLEX } Kind;
+
+static inline Kind kind_of(DType dtype) {
+    return dtype_is_integer(dtype)    ? KIND_INTEGER
+           : dtype == DTYPE_COMPLEX64 ? KIND_COMPLEX
+                                      : KIND_REAL;
+}
+
+// What an integer can be. Integer arithmetic is used only where it cannot overflow.
+typedef struct {
+    double low, high;
+} Bounds;
+
+typedef struct {
+    const struct Operation *operation; // NULL for a variable or a literal
+    int operands[3];                   // earlier terms
+    int variable;                      // or -1
+    double value;                      // of a literal; a complex one is this times i
+    Kind kind, operand_kind;
+    Bounds bounds;
+} Term;
+
+// The last term is the result.
+typedef struct {
+    int count;
+    Term terms[MOST_TERMS];
+} Formula;
+
+typedef struct {
+    int count;
+    const char *names[MOST_VARIABLES];
+    DType dtypes[MOST_VARIABLES];
+} Variables;
+
+bool formula_parse(Formula *formula, const char *text, const Variables *variables, Error *error);
+// Whether a variable can have this name.
+bool formula_check_name(const char *name, Error *error);
+// uint8 for a truth, int32 or uint32 for an integer that is sure to fit, else float32 or complex64.
+DType formula_dtype(const Formula *formula);
+
+// The tensors may have any strides. Inputs broadcast to the output's shape, as in NumPy.
+bool formula_run(const Formula *formula, const Tensor *out, const Tensor *inputs, int count,
+                 Error *error);
+
+// For the library's own arithmetic: parses and runs it, with inputs named a, b, c and so on. `out`
+// may be one of them, and the result is converted to its type.
+bool formula_apply(const Tensor *out, const char *text, const Tensor *inputs, int count,
+                   Error *error);
+#define APPLY(out, text, error, ...)                                                               \
+    formula_apply(out, text, (const Tensor[]){__VA_ARGS__},                                        \
+                  COUNT_OF(((const Tensor[]){__VA_ARGS__})), error)
+// The text of a formula with numbers in it. Write them as REAL, so that one kernel serves them all.
+ShortText formula_text(const char *format, ...) PRINTF_LIKE(1);
+#define REAL "%.9e"

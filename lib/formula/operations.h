@@ -1,0 +1,28 @@
+// The operators and functions of a formula, and the kinds of their results.
+#pragma once
+
+#include "lib/formula/formula.h"
+
+typedef enum {
+    GIVES_SAME,
+    GIVES_TRUTH,
+    GIVES_REAL,  // from a complex number
+    GIVES_CHOICE // the same as its last two operands; the first is a truth
+} Gives;
+
+typedef struct Operation {
+    const char *name;
+    int arity;
+    Gives gives;
+    // Kernel code for operands of each kind, in which $0 to $2 stand for them; NULL where a later
+    // kind serves. The macros and functions are those of kernels/formula_values.cl.
+    const char *code[KIND_COMPLEX + 1];
+    // Of an integer result, from those of its operands; NAN if the integer code will not do.
+    Bounds (*bounds)(Bounds a, Bounds b);
+} Operation;
+
+// In order, from 0; NULL past the last.
+const Operation *operation_at(int index);
+const Operation *operation_named(const char *name, int arity);
+// Sets the kinds and bounds of a term that has its operation and operands.
+bool operation_settle(Term *term, const Term *terms, Error *error);

@@ -1,0 +1,243 @@
+// Python's grammar and precedence, by precedence climbing.
+
+#include "lib/formula/operations.h"
+#include "lib/formula/tokens.h"
+
+#include <math.h>
+#include <string.h>
+
+#define DEEPEST 100
+
+enum { OR = 1, AND, NOT, COMPARISON, BITS_OR, BITS_AND, SUM, PRODUCT, SIGN, POWER };
+
+typedef struct {
+    const char *name;
+    double value;
+} Named;
+
+static const Named CONSTANTS[] = {{"pi", M_PI}, {"e", M_E}, {"nan", NAN}, {"inf", INFINITY}};
+static const Named PRECEDENCES[] = {{"or", OR},         {"and", AND},       {"<", COMPARISON},
+                                    {"<=", COMPARISON}, {">", COMPARISON},  {">=", COMPARISON},
+                                    {"==", COMPARISON}, {"!=", COMPARISON}, {"|", BITS_OR},
+                                    {"&", BITS_AND},    {"+", SUM},         {"-", SUM},
+                                    {"*", PRODUCT},     {"/", PRODUCT},     {"//", PRODUCT},
+                                    {"%", PRODUCT},     {"**", POWER}};
+
+typedef struct {
+    Formula *formula;
+    const Variables *variables;
+    Token token; // the next
+    const char *fault;
+    int depth;
+    Error *error;
+} Parser;
+
+static int precedence_of(const char *sign) {
+    for (size_t i = 0; i < COUNT_OF(PRECEDENCES); i++) {
+        if (strcmp(PRECEDENCES[i].name, sign) == 0) {
+            return (int)PRECEDENCES[i].value;
+        }
+    }
+    return 0;
+}
+
+static bool advance(Parser *self) {
+    return token_read(self->token.end, &self->token, self->error);
+}
+
+static bool comes(const Parser *self, const char *text) {
+    return strcmp(self->token.text, text) == 0;
+}
+
+static bool refuse_token(const Parser *self, const char *wanted) {
+    return self->token.type == TOKEN_END
+               ? FAIL(self->error, ERROR_INVALID_VALUE, "It ends where %s should follow.", wanted)
+               : FAIL(self->error, ERROR_INVALID_VALUE, "\"%s\" stands where %s should.",
+                      self->token.text, wanted);
+}
+
+static int newest(const Parser *self) {
+    return self->formula->count - 1;
+}
+
+static bool add(Parser *self, Term term) {
+    if (self->formula->count == MOST_TERMS) {
+        return FAIL(self->error, ERROR_TOO_LARGE,
+                    "An expression has at most %d names, numbers and operations.", MOST_TERMS);
+    }
+    self->formula->terms[self->formula->count++] = term;
+    return true;
+}
+
+static bool add_literal(Parser *self, Kind kind, double value) {
+    return add(self,
+               (Term){.variable = -1, .value = value, .kind = kind, .bounds = {value, value}});
+}
+
+static bool add_operation(Parser *self, const Token *named, int arity, const int *operands) {
+    Term term = {operation_named(named->text, arity), .variable = -1};
+    memcpy(term.operands, operands, arity * sizeof *operands);
+    const bool ok = operation_settle(&term, self->formula->terms, self->error) && add(self, term);
+    self->fault = ok ? NULL : named->start;
+    return ok;
+}
+
+static bool add_variable(Parser *self, int index) {
+    const DType dtype = self->variables->dtypes[index];
+    return add(self, (Term){.variable = index,
+                            .kind = kind_of(dtype),
+                            .bounds = {dtype_least(dtype), dtype_greatest(dtype)}});
+}
+
+static bool add_named(Parser *self, const Token *name) {
+    char names[600] = "";
+    for (int i = 0; i < self->variables->count; i++) {
+        if (strcmp(self->variables->names[i], name->text) == 0) {
+            return add_variable(self, i);
+        }
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", self->variables->names[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++) {
+        if (strcmp(CONSTANTS[i].name, name->text) == 0) {
+            return add_literal(self, KIND_REAL, CONSTANTS[i].value);
+        }
+    }
+    self->fault = name->start;
+    return FAIL(self->error, ERROR_INVALID_VALUE, "\"%s\" is none of the inputs, which are: %s.",
+                name->text, names);
+}
+
+static bool parse(Parser *self, int weakest);
+
+static bool parse_call(Parser *self, const Token *name) {
+    NearestName nearest = {.typed = name->text};
+    const Operation *operation = NULL;
+    for (int i = 0; (operation = operation_at(i)) && strcmp(operation->name, name->text) != 0;
+         i++) {
+        if (operation->name[0] >= 'a' && operation->name[0] <= 'z') {
+            nearest_name_offer(&nearest, operation->name);
+        }
+    }
+    if (!operation) {
+        self->fault = name->start;
+        return FAIL(self->error, ERROR_INVALID_VALUE,
+                    "There is no function \"%s\". Did you mean \"%s\"?", name->text, nearest.best);
+    }
+    int operands[3];
+    for (int i = 0; i < operation->arity; i++) {
+        if (!advance(self) || !parse(self, OR)) {
+            return false;
+        }
+        operands[i] = newest(self);
+        const bool is_last = i == operation->arity - 1;
+        if (comes(self, is_last ? "," : ")")) {
+            return FAIL(self->error, ERROR_INVALID_VALUE, "\"%s\" takes %d argument%s.", name->text,
+                        operation->arity, operation->arity > 1 ? "s" : "");
+        }
+        if (!comes(self, is_last ? ")" : ",")) {
+            return refuse_token(self, is_last ? "\")\"" : "\",\"");
+        }
+    }
+    return add_operation(self, name, operation->arity, operands) && advance(self);
+}
+
+// A negative number is one literal, so that one kernel serves both signs.
+static bool add_unary(Parser *self, const Token *sign) {
+    const Term operand = self->formula->terms[newest(self)];
+    if (sign->text[0] == '-' && !operand.operation && operand.variable < 0) {
+        self->formula->count--;
+        return add_literal(self, operand.kind, -operand.value);
+    }
+    return add_operation(self, sign, 1, (int[]){newest(self)});
+}
+
+static bool parse_operand(Parser *self) {
+    Token token = self->token;
+    if (comes(self, "(")) {
+        return advance(self) && parse(self, OR) &&
+               (comes(self, ")") || refuse_token(self, "\")\"")) && advance(self);
+    }
+    if (comes(self, "+")) {
+        return advance(self) && parse(self, SIGN);
+    }
+    if (comes(self, "-") || comes(self, "~") || comes(self, "not")) {
+        const int weakest = comes(self, "not") ? NOT : SIGN;
+        if (comes(self, "~")) { // never of bits, since uploaded truths are uint8
+            memcpy(token.text, "not", sizeof "not");
+        }
+        return advance(self) && parse(self, weakest) && add_unary(self, &token);
+    }
+    if (token.type == TOKEN_NUMBER) {
+        return add_literal(self, token.kind, token.value) && advance(self);
+    }
+    if (token.type != TOKEN_NAME || precedence_of(token.text)) {
+        return refuse_token(self, "a name or a number");
+    }
+    return advance(self) && (comes(self, "(") ? parse_call(self, &token) : add_named(self, &token));
+}
+
+static bool add_binary(Parser *self, Token sign, int left) {
+    const Term *right = &self->formula->terms[newest(self)];
+    if (precedence_of(sign.text) == POWER && right->value == 2 && right->kind != KIND_COMPLEX) {
+        self->formula->count--; // a product is faster and exact, and takes complex numbers
+        sign.text[1] = '\0';
+    }
+    return add_operation(self, &sign, 2, (int[]){left, newest(self)});
+}
+
+static bool parse(Parser *self, int weakest) {
+    if (++self->depth > DEEPEST) {
+        return FAIL(self->error, ERROR_TOO_LARGE, "An expression nests at most %d deep.", DEEPEST);
+    }
+    bool ok = parse_operand(self);
+    for (int last = 0; ok && precedence_of(self->token.text) >= weakest;) {
+        const Token sign = self->token;
+        const int precedence = precedence_of(sign.text);
+        const int left = newest(self);
+        if (precedence == COMPARISON && last == COMPARISON) {
+            return FAIL(self->error, ERROR_INVALID_VALUE,
+                        "Comparisons do not chain. Write (0 < x) & (x < 1).");
+        }
+        ok = advance(self) && parse(self, precedence == POWER ? SIGN : precedence + 1) &&
+             add_binary(self, sign, left);
+        last = precedence;
+    }
+    self->depth--;
+    return ok;
+}
+
+bool formula_parse(Formula *formula, const char *text, const Variables *variables, Error *error) {
+    Parser self = {formula, variables, {.end = text}, .error = error};
+    formula->count = 0;
+    if (advance(&self) && parse(&self, OR) &&
+        (self.token.type == TOKEN_END || refuse_token(&self, "an operator"))) {
+        return true;
+    }
+    const char *fault = self.fault ? self.fault : self.token.start;
+    return FAIL(error, error->code, "The expression fails at character %d, \"%.20s\". %s",
+                (int)(fault - text) + 1, fault, error->message);
+}
+
+bool formula_check_name(const char *name, Error *error) {
+    Token token;
+    return (token_read(name, &token, error) && token.type == TOKEN_NAME &&
+            strcmp(token.text, name) == 0 && !precedence_of(name) && strcmp(name, "not") != 0) ||
+           FAIL(error, ERROR_INVALID_VALUE,
+                "\"%.80s\" cannot name an input. Use up to %d letters, digits and _, begin with a "
+                "letter, and avoid and, or and not.",
+                name, LONGEST_NAME);
+}
+
+DType formula_dtype(const Formula *formula) {
+    const Term *result = &formula->terms[formula->count - 1];
+    const Bounds bounds = result->bounds;
+    if (result->kind == KIND_INTEGER && bounds.low >= INT32_MIN && bounds.high <= INT32_MAX) {
+        return DTYPE_INT32;
+    }
+    if (result->kind == KIND_INTEGER && bounds.low >= 0 && bounds.high <= UINT32_MAX) {
+        return DTYPE_UINT32;
+    }
+    return result->kind == KIND_TRUTH     ? DTYPE_UINT8
+           : result->kind == KIND_COMPLEX ? DTYPE_COMPLEX64
+                                          : DTYPE_FLOAT32;
+}

@@ -1,0 +1,17 @@
+// The shift of a speckle pattern at each pixel.
+#pragma once
+
+#include "lib/image/border.h"
+
+typedef struct {
+    int64_t window;   // its odd side
+    int64_t search;   // the farthest whole shift
+    int64_t unfitted; // counts the pixels that keep a whole shift, for lack of a minimum
+} Tracking;
+
+// The stacks are (frame, 1, y, x). Gives (2, 1, y, x): the (dy, dx) at which the reference, moved
+// by it, correlates best with the sample. Only the rows `counted` count towards `unfitted`.
+bool track_speckle(const Tensor *out, const Tensor *sample, const Tensor *reference,
+                   Tracking *tracking, Range counted, const Monitor *monitor, Error *error);
+int64_t tracking_reach(const Tracking *tracking);
+int64_t tracking_bytes(const Device *device, const Shape *stack, const Tracking *tracking);

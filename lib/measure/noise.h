@@ -1,0 +1,7 @@
+// The standard deviation of the noise in an image, from a sample of it on the host.
+#pragma once
+
+#include "lib/base/shape.h"
+
+// `values` are (slice, y, x). Gives 0 where they show no noise.
+bool noise_estimate(const double *values, const Shape *shape, double *noise, Error *error);

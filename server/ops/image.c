@@ -1,0 +1,161 @@
+#include "server/ops/image.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MOST_SMALL (32 * MIB) // elements
+#define FAINTEST_SEAM 1e-3
+
+const Param REFLECTED_BORDER[] = {BORDER_PARAMS("reflect"), {0}};
+
+bool image_from(const Input *input, int axes, Image *image, Error *error) {
+    *image = (Image){*input, .axes = axes};
+    Selection *selection = &image->input.selection;
+    if (selection->ndim == axes) {
+        selection_insert_axis(selection, 0);
+    }
+    while (selection->ndim < 4) {
+        selection_insert_axis(selection, 1);
+    }
+    image->shape = selection_shape(selection);
+    for (int axis = 0; axis < 4; axis++) {
+        if (image->shape.dims[axis] > LONGEST_IMAGE_SIDE) {
+            return FAIL_AT(error, ERROR_TOO_LARGE, input->field,
+                           "\"%s\" has a side of %" PRId64 ", and the most is %d.", input->field,
+                           image->shape.dims[axis], LONGEST_IMAGE_SIDE);
+        }
+    }
+    return true;
+}
+
+bool image_open(Call *call, const char *field, Image *image, Error *error) {
+    Input input;
+    return input_open(call, field, &input, error) &&
+           input_expect(&input, 2, 3, "(y, x) or (z, y, x)", error) &&
+           image_from(&input, input.selection.ndim, image, error);
+}
+
+bool image_expect_axes(const Image *small, const Image *image, Error *error) {
+    return small->axes <= image->axes ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, small->input.field,
+                   "\"%s\" has three axes, and the input only two.", small->input.field);
+}
+
+Shape image_shape_for_users(const Shape *shape, int axes) {
+    Shape seen = {shape->dims[0] > 1, {shape->dims[0]}};
+    for (int axis = 4 - axes; axis < 4; axis++) {
+        seen.dims[seen.ndim++] = shape->dims[axis];
+    }
+    return seen;
+}
+
+double *image_read_small(Call *call, const Image *image, Error *error) {
+    const char *field = image->input.field;
+    const int64_t count = shape_count(&image->shape);
+    if (count > MOST_SMALL) {
+        error_set(error, ERROR_TOO_LARGE, field,
+                  "\"%s\" has %" PRId64 " elements, and the most is %" PRId64
+                  ". Crop it with \"select\".",
+                  field, count, MOST_SMALL);
+        return NULL;
+    }
+    double *values = input_read_list(call, &image->input, error);
+    for (int64_t i = 0; values && i < count; i++) {
+        if (!isfinite(values[i])) {
+            error_set(error, ERROR_INVALID_VALUE, field, "\"%s\" holds NaN or infinity.", field);
+            return NULL;
+        }
+    }
+    return values;
+}
+
+bool read_per_axis(const Call *call, const char *name, int axes, double values[3], Error *error) {
+    const cJSON *value = json_get(call->params, name);
+    if (cJSON_IsArray(value) && list_length(value) != axes) {
+        return FAIL_AT(
+            error, ERROR_SHAPE_MISMATCH, name,
+            "\"%s\" lists %d values, and the input has %d axes. Give one for each, or one number.",
+            name, list_length(value), axes);
+    }
+    list_read(value, values + 3 - axes);
+    for (int axis = 3 - axes; cJSON_IsNumber(value) && axis < 3; axis++) {
+        values[axis] = value->valuedouble;
+    }
+    return true;
+}
+
+bool read_integers_per_axis(const Call *call, const char *name, int axes, int64_t values[3],
+                            Error *error) {
+    double numbers[] = {(double)values[0], (double)values[1], (double)values[2]};
+    const bool ok = read_per_axis(call, name, axes, numbers, error);
+    for (int axis = 0; axis < 3; axis++) {
+        values[axis] = (int64_t)numbers[axis];
+    }
+    return ok;
+}
+
+bool read_border(const Call *call, DType dtype, Border *border, Error *error) {
+    *border = (Border){param_choice(call->params, "mode", BORDER_NAMES),
+                       param_number(call->params, "cval", 0)};
+    const double value = border->constant;
+    if (value != 0 && !border_is_constant(*border)) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "cval", "\"cval\" needs the mode \"constant\".");
+    }
+    return !dtype_is_integer(dtype) ||
+           (value == floor(value) && value == (float)value && value >= dtype_least(dtype) &&
+            value <= dtype_greatest(dtype)) ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "cval",
+                   "The result is %s, so \"cval\" cannot be %.10g.", dtype_name(dtype), value);
+}
+
+Product filter_product(const Image *image, const ImageFilter *filter) {
+    Product product = product_like(&image->input);
+    product.shape.dims[0] = filter->components;
+    product.shape = image_shape_for_users(&product.shape, image->axes);
+    product.dtype = filter->output_dtype;
+    return product;
+}
+
+static bool run_filter(Call *call, const Image *images, int count, const ImageFilter *filter,
+                       const Product *product, const Sink *sink, Monitor monitor, Error *error) {
+    ImageTask filtering = {filter, call->device, images[0].shape, .input_count = count};
+    Input inputs[3];
+    for (int i = 0; i < count; i++) {
+        inputs[i] = images[i].input;
+        filtering.fields[i] = inputs[i].field;
+    }
+    const SlabTask task = image_task(&filtering);
+    for (int end = 0; filtering.has_ends && end < 2; end++) {
+        const int64_t first = end * (filtering.shape.dims[filtering.axis] - task.halo);
+        inputs[1 + end] = inputs[0];
+        selection_narrow(&inputs[1 + end].selection, filtering.axis, range_of(first, task.halo));
+    }
+    const bool ok = product ? stream_to_output(call, &task, inputs, product, error)
+                            : stream_to_sink(call, &task, inputs, sink, monitor, error);
+    if (filtering.seam > FAINTEST_SEAM) {
+        call_warn(
+            call,
+            "The array did not fit the device whole, and its slabs differ by up to %.2g %% where "
+            "they meet. Lower \"lambda\", or raise --device-memory.",
+            100 * filtering.seam);
+    }
+    image_task_release(&filtering);
+    return ok;
+}
+
+bool filter_to_new_units(Call *call, const Image *images, int count, const ImageFilter *filter,
+                         Error *error) {
+    Product product = filter_product(images, filter);
+    product.units = NULL;
+    return run_filter(call, images, count, filter, &product, NULL, (Monitor){0}, error);
+}
+
+bool filter_to_sink(Call *call, const Image *images, int count, const ImageFilter *filter,
+                    const Sink *sink, Monitor monitor, Error *error) {
+    return run_filter(call, images, count, filter, NULL, sink, monitor, error);
+}
+
+bool filter_image(Call *call, const Image *image, const ImageFilter *filter, Error *error) {
+    const Product product = filter_product(image, filter);
+    return run_filter(call, image, 1, filter, &product, NULL, (Monitor){0}, error);
+}

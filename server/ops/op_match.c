@@ -1,0 +1,212 @@
+#include "lib/image/match.h"
+#include "server/ops/holding.h"
+#include "server/ops/image.h"
+
+#include <math.h>
+
+static const Param MATCH_PARAMS[] = {
+    {"template", &SOURCE_TYPE, .required = true,
+     .help = "What to look for. A score belongs to the place of its index size // 2."},
+    {"mask", &SOURCE_TYPE,
+     .help = "Weights of the template's elements, in its shape. Default: all count alike."},
+    {"rotations", &ROWS_TYPE, .least = -1e6, .most = 1e6,
+     .help = "Turns to try, in degrees as for scipy.ndimage.rotate: each is an angle in the (y, x) "
+             "plane, or "
+             "three, in (y, x), then (z, x), then (y, x)."},
+    {"best_rotation", &SINK_TYPE, .needs = "rotations",
+     .help = "Where the index of each element's best rotation goes. Default: a name is made up."},
+    {0},
+};
+
+typedef struct {
+    Matching matching;
+    double score; // the best so far
+    int64_t position[3], rotation;
+} Search;
+
+static bool read_mask(Call *call, const Image *template, Matching *matching, Error *error) {
+    const int64_t count = shape_count(&template->shape);
+    const bool is_given = json_get(call->params, "mask") != NULL;
+    Image image;
+    if (is_given && (!image_open(call, "mask", &image, error) ||
+                     !input_expect_alike(&image.input, &template->input, error))) {
+        return false;
+    }
+    double *mask = is_given ? image_read_small(call, &image, error)
+                            : call_allocate(call, count, sizeof *mask, error);
+    for (int64_t i = 0; mask && i < count; i++) {
+        mask[i] = is_given ? mask[i] : 1;
+        if (mask[i] < 0) {
+            return FAIL_AT(error, ERROR_INVALID_VALUE, "mask",
+                           "\"mask\" holds weights, and one is negative.");
+        }
+    }
+    matching->mask = mask;
+    return mask != NULL;
+}
+
+// It gets a mean of 0 and a span of 1 within its mask.
+static bool read_template(Call *call, const Image *image, Matching *matching, Error *error) {
+    Image template;
+    double *values = NULL;
+    if (!image_open(call, "template", &template, error) ||
+        !image_expect_axes(&template, image, error) ||
+        !(values = image_read_small(call, &template, error)) ||
+        !read_mask(call, &template, matching, error)) {
+        return false;
+    }
+    double weight = 0;
+    double sum = 0;
+    double least = INFINITY;
+    double greatest = -INFINITY;
+    for (int64_t i = 0; i < shape_count(&template.shape); i++) {
+        weight += matching->mask[i];
+        sum += matching->mask[i] * values[i];
+        least = matching->mask[i] > 0 ? fmin(least, values[i]) : least;
+        greatest = matching->mask[i] > 0 ? fmax(greatest, values[i]) : greatest;
+    }
+    for (int64_t i = 0; i < shape_count(&template.shape); i++) {
+        values[i] = (values[i] - sum / weight) / (greatest - least);
+    }
+    matching->axes = image->axes;
+    matching->shape = template.shape;
+    matching->template = values;
+    return greatest > least ||
+           FAIL_AT(error, ERROR_NO_SIGNAL, "template",
+                   "The template is flat within its mask, so nothing can match it.");
+}
+
+static bool read_rotations(Call *call, Matching *matching, Error *error) {
+    const cJSON *given = json_get(call->params, "rotations");
+    matching->rotation_count = max64(list_length(given), 1);
+    AffineMap *rotations = call_allocate(call, matching->rotation_count, sizeof *rotations, error);
+    const cJSON *item = given ? given->child : NULL;
+    for (int64_t i = 0; rotations && i < matching->rotation_count;
+         i++, item = item ? item->next : NULL) {
+        double angles[3] = {0};
+        if (list_length(item) > 1 && (list_length(item) != 3 || matching->axes != 3)) {
+            return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "rotations",
+                           "A rotation is one angle, or for a volume three.");
+        }
+        list_read(item, angles);
+        rotations[i] = rotation_of(angles);
+    }
+    matching->rotations = rotations;
+    return rotations != NULL;
+}
+
+static bool note_best(Search *self, const ImageSlab *slab, Error *error) {
+    Box box = {4,
+               {range_of(0, 1), slab->kept.ranges[0], slab->kept.ranges[1], slab->kept.ranges[2]}};
+    const Tensor kept = tensor_box(&slab->output, &box);
+    Workspace workspace = {.device = kept.buffer->device, .error = error};
+    const Tensor scores = plain_tensor(&workspace, &kept, DTYPE_FLOAT32);
+    Moments moments = {0};
+    int64_t index = 0;
+    bool ok = !workspace.failed && moments_add(&moments, &scores, NULL, error);
+    if (ok && moments.greatest > self->score &&
+        (ok = find_value(&scores, moments.greatest, &index, error))) {
+        const Layout *layout = &slab->output.layout;
+        int64_t offset = (layout->shape.dims[0] - 1) * layout->strides[0];
+        for (int axis = 2; axis >= 0; index /= box.ranges[1 + axis--].count) {
+            const int64_t place = index % box.ranges[1 + axis].count;
+            self->position[axis] = slab->first[axis] + place;
+            offset += (box.ranges[1 + axis].start + place) * layout->strides[1 + axis];
+        }
+        float rotation = 0;
+        ok = buffer_read_at(kept.buffer, offset * (int64_t)sizeof rotation, &rotation,
+                            sizeof rotation, error);
+        self->score = moments.greatest;
+        self->rotation = (int64_t)rotation;
+    }
+    workspace_free(&workspace);
+    return ok;
+}
+
+static bool match_slab(void *state, const ImageSlab *slab, Error *error) {
+    Search *self = state;
+    return match_template(&slab->output, &slab->inputs[0], &self->matching, &slab->monitor,
+                          error) &&
+           note_best(self, slab, error);
+}
+
+static int64_t scratch_bytes(void *state, const Device *device, const Shape *shape) {
+    return matching_bytes(device, shape, &((Search *)state)->matching);
+}
+
+static void report_best(Call *call, const Search *self) {
+    const cJSON *rotations = json_get(call->params, "rotations");
+    const Shape position = {4, {1, self->position[0], self->position[1], self->position[2]}};
+    const Shape seen = image_shape_for_users(&position, self->matching.axes);
+    json_set_number(call->result, "score", self->score);
+    json_set(call->result, "position", json_shape(&seen));
+    if (rotations) {
+        json_set(call->result, "rotation",
+                 cJSON_Duplicate(cJSON_GetArrayItem(rotations, (int)self->rotation), true));
+    }
+}
+
+static bool convert_slab(void *state, const Slab *slab, Error *error) {
+    (void)state;
+    return tensor_convert(&slab->output, &slab->inputs[0], error);
+}
+
+static bool deliver_component(Call *call, Input both, int index, Product product, Error *error) {
+    const Monitor own = call_take_progress(call, index ? 1 : 0.5);
+    const Monitor rest = call->report->monitor;
+    selection_narrow(&both.selection, 0, range_of(index, 1));
+    product.field = index ? "best_rotation" : "output";
+    SlabTask task = copying_task(&both);
+    task.compute = convert_slab;
+    task.output_dtype = product.dtype = index ? DTYPE_INT32 : DTYPE_FLOAT32;
+    call->report->monitor = own;
+    const bool ok = stream_to_output(call, &task, &both, &product, error);
+    call->report->monitor = rest;
+    return ok;
+}
+
+static bool run(Call *call, Error *error) {
+    Image image;
+    Search self = {.score = -INFINITY};
+    if (!image_open(call, "input", &image, error) ||
+        !read_template(call, &image, &self.matching, error) ||
+        !read_rotations(call, &self.matching, error) ||
+        !read_border(call, DTYPE_FLOAT32, &self.matching.border, error)) {
+        return false;
+    }
+    const Window window = matching_window(&self.matching);
+    ImageFilter filter = {&self,
+                          match_slab,
+                          .scratch_bytes = scratch_bytes,
+                          .wraps = border_wraps(self.matching.border),
+                          .needs_finite = true,
+                          .components = 1};
+    window_reach(&window, filter.halo);
+    Product product = filter_product(&image, &filter);
+    product.units = NULL;
+    if (!json_get(call->params, "rotations")) {
+        const bool ok = filter_to_new_units(call, &image, 1, &filter, error);
+        report_best(call, &self);
+        return ok;
+    }
+    Holding both;
+    Shape shape = image.shape;
+    shape.dims[0] = filter.components = 2;
+    if (!holding_create(call, "input", DTYPE_FLOAT32, &shape, &both, error) ||
+        !filter_to_sink(call, &image, 1, &filter, &both.sink, call_take_progress(call, 0.9),
+                        error)) {
+        return false;
+    }
+    report_best(call, &self);
+    return deliver_component(call, both.input, 0, product, error) &&
+           deliver_component(call, both.input, 1, product, error);
+}
+
+const Op MATCH_TEMPLATE_OP = {
+    .name = "match_template",
+    .summary = "Find a template, by masked normalised correlation over its rotations.",
+    .gives = "The best score at each place, from -1 to 1, and the index of that rotation; the best "
+             "of all as score, position and rotation.",
+    .params = {{FILTER_PARAMS, MATCH_PARAMS}},
+    .run = run,
+};

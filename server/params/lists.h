@@ -1,0 +1,13 @@
+// Parameter types for lists of numbers. The parameter's bounds hold for each number.
+#pragma once
+
+#include "server/params/types.h"
+
+#define LONGEST_LIST 100000
+
+extern const ParamType NUMBERS_TYPE, INTEGERS_TYPE; // one, or a list
+extern const ParamType ROWS_TYPE;                   // a list of numbers, or of lists of them
+
+// Of a checked value or row, in which a lone number counts as a list of one. NULL has none.
+int list_length(const cJSON *value);
+void list_read(const cJSON *value, double *numbers);
