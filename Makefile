@@ -81,7 +81,8 @@ test:
 	@config/setup.sh test
 	@$(MAKE) $(TOMOD) $(UNIT_TESTS)
 	$(UNIT_TESTS)
-	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration $(PYTEST_FLAGS)
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration \
+	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_FLAGS)
 
 bench:
 	@config/setup.sh test bench

@@ -10,7 +10,7 @@ for purpose in "$@"; do
     case $purpose in
     build) ;;
     demo) wanted="$wanted curl jq" ;;
-    test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-numpy python3-scipy
+    test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
                   python3-h5py python3-skimage python3-pil python3-jsonschema python3-tifffile
                   hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle" ;;
     bench) wanted="$wanted python3-pyopencl python3-matplotlib" ;;

@@ -19,12 +19,33 @@ inline void report(global Sum *sums, local Sum *scratch, Part misfit, Part penal
     add_to_sums(sums, scratch, TOTALS, totals);
 }
 
+// An item walks through DEPTH sites: along x on a CPU, and along the first axis on a GPU, where
+// neighbouring items lie along x. The steps are 0 for one that does not exist.
+typedef struct {
+    Site at;
+    int steps;
+} Walk;
+
+INLINED Walk begin_walk(int4 size) {
+    const int4 walks = (int4)(WALK == X_AXIS, WALK == Y_AXIS, WALK < Y_AXIS, 0),
+               scale = 1 + walks * (DEPTH - 1);
+    const Spot spot = spot_in((size + scale - 1) / scale);
+    const Site at = site_at(size, spot.z * scale.z, spot.y * scale.y, spot.x * scale.x);
+    const int left = walks.x   ? runs_in_row(size) - at.x / WIDTH
+                     : walks.y ? size.y - at.y
+                               : size.z - at.z;
+    const Walk walk = {at, spot.exists ? min(left, DEPTH) : 0};
+    return walk;
+}
+
+#define EACH_SITE(walk) for (; walk.steps > 0; walk.steps--, walk.at = site_after(walk.at, WALK))
+
 typedef struct {
     Part x, leap, change;
 } Estimate;
 
-inline Estimate estimate_at(global const Part *f, global const Part *x, global const Part *p,
-                            Site at, float4 step) {
+INLINED Estimate estimate_at(global const Part *f, global const Part *x, global const Part *p,
+                             Site at, float4 step) {
     const Part old = x[at.index], change = step.x * (f[at.index] - old + divergence_at(p, at));
     const Estimate estimate = {old + change, old + step.y * change, change};
     return estimate;
@@ -33,35 +54,35 @@ inline Estimate estimate_at(global const Part *f, global const Part *x, global c
 #if !SECOND_ORDER
 
 // A whole iteration in one pass over memory. Rather than wait for its neighbours' primal steps, an
-// item repeats them; it goes through DEPTH slices, and so has the one along z already.
+// item repeats them; one of them is the next on its walk.
 RUNS_KERNEL iterate(global Part *restrict new_x, global Part *restrict new_p,
                     global const Part *restrict x, global const Part *restrict p,
                     global const Part *restrict f, global const float *restrict active, int4 size,
                     float4 step, float weight, int isotropic, global Sum *restrict sums) {
     local Sum scratch[TOTALS * GROUP_ITEMS];
-    const Spot spot = spot_in(size);
+    Walk walk = begin_walk(size);
     Part misfit = 0, penalty = 0, change = 0;
     step.x *= *active;
-    if (spot.exists) {
-        Site at = site_at(size, spot.z * DEPTH, spot.y, spot.x);
-        Estimate here = estimate_at(f, x, p, at, step);
-        for (int left = min(DEPTH, size.z - at.z); left > 0; left--) {
-            Estimate next[AXES];
-            Part slopes[AXES], ascent[AXES];
-            EACH(axis, AXES) {
-                next[axis] = estimate_at(f, x, p, site_after(at, axis), step);
-                slopes[axis] = difference(here.x, next[axis].x, at, axis);
-                ascent[axis] = difference(here.leap, next[axis].leap, at, axis);
-            }
-            const Part removed = here.x - f[at.index];
-            ascend(new_p, p, at, ascent, AXES, step.z, weight, isotropic);
-            new_x[at.index] = here.x;
-            misfit += removed * removed;
-            penalty += length_of(slopes, AXES, isotropic);
-            change += here.change * here.change;
-            here = next[0];
-            at = site_after(at, 0);
+    Estimate here;
+    if (walk.steps > 0) {
+        here = estimate_at(f, x, p, walk.at, step);
+    }
+    EACH_SITE(walk) {
+        const Site at = walk.at;
+        Estimate next[AXES];
+        Part slopes[AXES], ascent[AXES];
+        EACH(axis, AXES) {
+            next[axis] = estimate_at(f, x, p, site_after(at, axis), step);
+            slopes[axis] = difference(here.x, next[axis].x, at, axis);
+            ascent[axis] = difference(here.leap, next[axis].leap, at, axis);
         }
+        const Part removed = here.x - f[at.index];
+        ascend(new_p, p, at, ascent, AXES, step.z, weight, isotropic);
+        new_x[at.index] = here.x;
+        misfit += removed * removed;
+        penalty += length_of(slopes, AXES, isotropic);
+        change += here.change * here.change;
+        here = next[WALK];
     }
     report(sums, scratch, misfit, penalty, change);
 }
@@ -73,19 +94,19 @@ RUNS_KERNEL primal(global Part *restrict x, global Part *restrict w, global Part
                    global const Part *restrict p, global const Part *restrict s,
                    global const Part *restrict f, global const float *restrict active, int4 size,
                    float4 step, float slope_step) {
-    const Spot spot = spot_in(size);
-    if (!spot.exists || *active == 0) {
-        return;
-    }
-    const Site at = site_at(size, spot.z, spot.y, spot.x);
-    const Estimate estimate = estimate_at(f, x, p, at, step);
-    x[at.index] = estimate.x;
-    leaps[at.index] = estimate.leap;
-    EACH(axis, AXES) {
-        const long k = axis * at.count + at.index;
-        const Part old = w[k], change = slope_step * (p[k] + symmetric_divergence(s, at, axis));
-        w[k] = old + change;
-        leaps[at.count + k] = old + step.y * change;
+    Walk walk = begin_walk(size);
+    walk.steps *= *active != 0;
+    EACH_SITE(walk) {
+        const Site at = walk.at;
+        const Estimate estimate = estimate_at(f, x, p, at, step);
+        x[at.index] = estimate.x;
+        leaps[at.index] = estimate.leap;
+        EACH(axis, AXES) {
+            const long k = axis * at.count + at.index;
+            const Part old = w[k], change = slope_step * (p[k] + symmetric_divergence(s, at, axis));
+            w[k] = old + change;
+            leaps[at.count + k] = old + step.y * change;
+        }
     }
 }
 
@@ -94,15 +115,16 @@ RUNS_KERNEL dual(global Part *restrict p, global Part *restrict s,
                  global const Part *restrict f, int4 size, float4 step, float weight, float ratio,
                  int isotropic, global Sum *restrict sums) {
     local Sum scratch[TOTALS * GROUP_ITEMS];
-    const Spot spot = spot_in(size);
-    Part removed = 0, penalty = 0, change = 0;
-    if (spot.exists) {
-        const Site at = site_at(size, spot.z, spot.y, spot.x);
-        removed = x[at.index] - f[at.index];
-        change = leaps[at.index] - x[at.index];
-        penalty = step_duals(p, s, leaps, leaps + at.count, at, step.zw, weight, ratio, isotropic);
+    Walk walk = begin_walk(size);
+    Part misfit = 0, penalty = 0, change = 0;
+    EACH_SITE(walk) {
+        const Site at = walk.at;
+        const Part removed = x[at.index] - f[at.index], leap = leaps[at.index] - x[at.index];
+        misfit += removed * removed;
+        change += leap * leap;
+        penalty += step_duals(p, s, leaps, leaps + at.count, at, step.zw, weight, ratio, isotropic);
     }
-    report(sums, scratch, removed * removed, penalty, change * change);
+    report(sums, scratch, misfit, penalty, change);
 }
 
 #endif

@@ -11,11 +11,11 @@ typedef struct {
     int4 size;
 } Site;
 
-inline int runs_in_row(int4 size) {
+INLINED int runs_in_row(int4 size) {
     return (size.x + WIDTH - 1) / WIDTH;
 }
 
-inline Site site_at(int4 size, int z, int y, int x) {
+INLINED Site site_at(int4 size, int z, int y, int x) {
     const long plane = (long)size.y * runs_in_row(size);
     Site site = {
         z * plane + (long)y * runs_in_row(size) + x / WIDTH, size.z * plane, x, y, z, size};
@@ -25,22 +25,22 @@ inline Site site_at(int4 size, int z, int y, int x) {
 #define X_AXIS (AXES - 1)
 #define Y_AXIS (AXES - 2)
 
-inline long step_along(Site at, int axis) {
+INLINED long step_along(Site at, int axis) {
     return axis == X_AXIS ? 1 : (long)runs_in_row(at.size) * (axis == Y_AXIS ? 1 : at.size.y);
 }
 
-inline bool is_first_along(Site at, int axis) {
+INLINED bool is_first_along(Site at, int axis) {
     return (axis == X_AXIS ? at.x : axis == Y_AXIS ? at.y : at.z) == 0;
 }
 
-inline bool is_last_along(Site at, int axis) {
+INLINED bool is_last_along(Site at, int axis) {
     return axis == X_AXIS   ? at.x + WIDTH >= at.size.x
            : axis == Y_AXIS ? at.y == at.size.y - 1
                             : at.z == at.size.z - 1;
 }
 
 // The next run along an axis, or the same one at its end.
-inline Site site_after(Site at, int axis) {
+INLINED Site site_after(Site at, int axis) {
     const int moves = !is_last_along(at, axis);
     at.index += moves ? step_along(at, axis) : 0;
     at.x += axis == X_AXIS ? moves * WIDTH : 0;
@@ -50,7 +50,7 @@ inline Site site_after(Site at, int axis) {
 }
 
 // The run that begins `by` lanes into `first` and goes on into `second`.
-inline Part straddle(Part first, Part second, int by) {
+INLINED Part straddle(Part first, Part second, int by) {
     const floatsLanes one = {first}, two = {second};
     floatsLanes lanes;
     EACH(lane, WIDTH) {
@@ -60,7 +60,7 @@ inline Part straddle(Part first, Part second, int by) {
 }
 
 // `value` in the lanes that are not the last along the axis, and otherwise zero.
-inline Part unless_last(Part value, Site at, int axis) {
+INLINED Part unless_last(Part value, Site at, int axis) {
     if (axis == X_AXIS) {
         return lane_numbers() < at.size.x - 1 - at.x ? value : 0;
     }
@@ -68,16 +68,16 @@ inline Part unless_last(Part value, Site at, int axis) {
 }
 
 // The forward difference, from the values at a site and at site_after.
-inline Part difference(Part here, Part after, Site at, int axis) {
+INLINED Part difference(Part here, Part after, Site at, int axis) {
     return unless_last((axis == X_AXIS ? straddle(here, after, 1) : after) - here, at, axis);
 }
 
-inline Part forward(global const Part *field, Site at, int axis) {
+INLINED Part forward(global const Part *field, Site at, int axis) {
     return difference(field[at.index], field[site_after(at, axis).index], at, axis);
 }
 
 // The negative transpose of `forward`.
-inline Part backward(global const Part *field, Site at, int axis) {
+INLINED Part backward(global const Part *field, Site at, int axis) {
     const Part here = unless_last(field[at.index], at, axis);
     const Part before = field[at.index - (is_first_along(at, axis) ? 0 : step_along(at, axis))];
     const Part existing = is_first_along(at, axis) ? 0 : before;

@@ -22,7 +22,7 @@ typedef struct {
     float share;
 } Pair;
 
-// Brings a coordinate from beyond the ends to within half an element of them.
+// Brings a coordinate from beyond the ends to within an element of them.
 inline Wide fold(Wide at, int count, int mode) {
     const bool wraps = mode == WRAP || mode == GRID_WRAP;
     const bool is_of_centres = mode == WRAP || mode == MIRROR;
@@ -32,7 +32,11 @@ inline Wide fold(Wide at, int count, int mode) {
     const Wide length = count - is_of_centres, period = wraps ? length : 2 * length;
     const Wide margin = is_of_centres || wraps ? 0 : 0.5f;
     const Wide phase = at + margin - period * floor((at + margin) / period);
-    return (phase > length ? period - phase : phase) - margin;
+    // SciPy mirrors the first element past the end only after rounding, and wraps to the far end.
+    const Wide turn = length + (mode == MIRROR && at > 0 ? 1 : 0);
+    return mode == WRAP && phase == 0 && at < 0
+               ? length
+               : (phase > length && phase >= turn ? period - phase : phase) - margin;
 }
 
 // The volume holds `held.y` elements from `held.x` on, of `count`.
@@ -81,7 +85,10 @@ inline float corner_weight(Cell cell, int corner) {
            (corner & 4 ? cell.z.share : 1 - cell.z.share);
 }
 
-inline Output value_in(Cell cell, global const Input *in, int4 size, float constant_value) {
+inline Output value_anywhere(Wide z, Wide y, Wide x, global const Input *in, int4 size, int4 whole,
+                             int4 origin, int mode, float constant_value) {
+    const Wide at[] = {z, y, x};
+    const Cell cell = cell_at(at, size, whole, origin, mode);
     float sum = 0;
     EACH(corner, CORNERS) {
         const long index = corner_index(cell, corner, size);
@@ -95,60 +102,118 @@ inline Output value_in(Cell cell, global const Input *in, int4 size, float const
     return sum;
 }
 
-// The same, far faster where the whole cell is held, as nearly all are.
-inline Output value_at(const Wide *at, global const Input *in, int4 size, int4 whole, int4 origin,
-                       int mode, float constant_value) {
+// From the cell whose first corner is `first`, without a look at borders. `shares` are z, y and x.
+INLINED float blend(global const Input *first, int4 size, const float *shares) {
+    float values[1 << AXES];
+    EACH(corner, 1 << AXES) {
+        values[corner] = first[index_in(size, corner >> 2, corner >> 1 & 1, corner & 1)];
+    }
+    EACH(k, AXES) {
+        EACH(pair, 1 << (AXES - 1 - k)) {
+            values[pair] =
+                fma(shares[2 - k], values[2 * pair + 1], (1 - shares[2 - k]) * values[2 * pair]);
+        }
+    }
+    return values[0];
+}
+
+#define LONGEST_STEP 8 // that float32 follows closely enough
+
+// The usual case, and far faster: the cells of `count` points, from `at` on in `steps`, are all
+// held, and float32 follows them from the first. False if they are not, or a NaN came in, perhaps
+// with no weight.
+INLINED bool blend_held(float *values, int count, const Wide *at, const float *steps,
+                        global const Input *in, int4 size, int4 origin) {
     const int firsts[] = {origin.z, origin.y, 0}, counts[] = {size.z, size.y, size.x};
     int lows[3] = {0};
-    float shares[3];
+    float starts[3];
     bool is_held = ORDER == 1;
     EACH(k, AXES) {
         const int axis = 2 - k;
         const Wide within = at[axis] - firsts[axis];
         is_held = is_held && within >= 0 && within < counts[axis] - 1;
         lows[axis] = is_held ? (int)within : 0;
-        shares[axis] = within - lows[axis];
+        starts[axis] = within - lows[axis];
+        const float end = fma((float)(count - 1), steps[axis], starts[axis]);
+        is_held = is_held && fabs(steps[axis]) <= LONGEST_STEP && end >= -lows[axis] &&
+                  fmax(end, starts[axis]) < counts[axis] - 1 - lows[axis];
     }
-    if (is_held) {
-        float values[1 << AXES];
-        global const Input *first = in + index_in(size, lows[0], lows[1], lows[2]);
-        EACH(corner, 1 << AXES) {
-            values[corner] = first[index_in(size, corner >> 2, corner >> 1 & 1, corner & 1)];
-        }
+    if (!is_held) {
+        return false;
+    }
+    in += index_in(size, lows[0], lows[1], lows[2]);
+    EACH(point, count) {
+        int moves[3] = {0};
+        float shares[3];
         EACH(k, AXES) {
-            EACH(pair, 1 << (AXES - 1 - k)) {
-                values[pair] = fma(shares[2 - k], values[2 * pair + 1],
-                                   (1 - shares[2 - k]) * values[2 * pair]);
-            }
+            const float place = fma((float)point, steps[2 - k], starts[2 - k]);
+            moves[2 - k] = convert_int_rtn(place);
+            shares[2 - k] = place - moves[2 - k];
         }
-        if (values[0] == values[0]) { // else a NaN may have come in with no weight
-            return values[0];
-        }
+        values[point] = blend(in + index_in(size, moves[0], moves[1], moves[2]), size, shares);
+        is_held = is_held && values[point] == values[point];
     }
-    return value_in(cell_at(at, size, whole, origin, mode), in, size, constant_value);
+    return is_held;
+}
+
+INLINED Output value_at(const Wide *at, global const Input *in, int4 size, int4 whole, int4 origin,
+                        int mode, float constant_value) {
+    const float still[] = {0, 0, 0};
+    float value;
+    if (mode == CONSTANT && !(at[0] >= 0 && at[0] <= whole.z - 1 && at[1] >= 0 &&
+                              at[1] <= whole.y - 1 && at[2] >= 0 && at[2] <= whole.x - 1)) {
+        return constant_value;
+    }
+    return blend_held(&value, 1, at, still, in, size, origin)
+               ? (Output)value
+               : value_anywhere(at[0], at[1], at[2], in, size, whole, origin, mode, constant_value);
 }
 
 // `map` is (offset + matrix * (index + inset)) - inset, as rows of the matrix and the offset.
+INLINED void map_point(Wide *at, constant Wide *map, int z, int y, int x) {
+    const Wide inset = map[12], index[] = {z + inset, y + inset, x + inset};
+    EACH(axis, 3) {
+        at[axis] = map[4 * axis + 3] + index[0] * map[4 * axis] + index[1] * map[4 * axis + 1] +
+                   index[2] * map[4 * axis + 2] - inset;
+    }
+}
+
+// `down` is the matrix's column for y.
 RUNS_KERNEL affine(global Output *restrict out, global const Input *restrict in, int4 size,
                    int4 whole, int4 origin, int mode, float constant_value, int4 out_size,
-                   constant Wide *map, int4 out_origin) {
+                   constant Wide *map, int4 out_origin, float4 down) {
     const Spot spot = spot_in(out_size);
-    const Wide inset = map[12];
     if (!spot.exists) {
         return;
     }
-    EACH(row, ROWS) {
-        const Wide index[] = {spot.z + out_origin.z + inset, spot.y + row + out_origin.y + inset,
-                              spot.x + inset};
-        Wide at[3];
-        EACH(axis, 3) {
-            at[axis] = map[4 * axis + 3] + index[0] * map[4 * axis] + index[1] * map[4 * axis + 1] +
-                       index[2] * map[4 * axis + 2] - inset;
+    const int z = spot.z + out_origin.z, y = spot.y + out_origin.y,
+              rows = min(out_size.y - spot.y, ROWS);
+    const float steps[] = {down.s0, down.s1, down.s2};
+    float values[ROWS];
+    Wide at[3];
+    out += index_in(out_size, spot.z, spot.y, spot.x);
+    map_point(at, map, z, y, spot.x);
+    if (rows == ROWS && blend_held(values, ROWS, at, steps, in, size, origin)) {
+        EACH(row, ROWS) {
+            out[row * out_size.x] = values[row];
         }
-        if (spot.y + row < out_size.y) {
-            out[index_in(out_size, spot.z, spot.y + row, spot.x)] =
-                value_at(at, in, size, whole, origin, mode, constant_value);
+        return;
+    }
+    bool is_beyond = false; // all along, and by more than any rounding
+    EACH(axis, 3) {
+        const float start = at[axis], end = start + (ROWS - 1) * steps[axis];
+        const int count = axis == 0 ? whole.z : axis == 1 ? whole.y : whole.x;
+        is_beyond = is_beyond || (fabs(steps[axis]) <= LONGEST_STEP &&
+                                  (fmax(start, end) < -1 || fmin(start, end) > 1.0001f * count));
+    }
+#pragma unroll 1
+    for (int row = 0; row < rows; row++) {
+        Output value = constant_value;
+        if (mode != CONSTANT || !is_beyond) {
+            map_point(at, map, z, y + row, spot.x);
+            value = value_at(at, in, size, whole, origin, mode, constant_value);
         }
+        out[row * out_size.x] = value;
     }
 }
 

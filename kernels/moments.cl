@@ -1,5 +1,6 @@
 // Sums over the finite elements of a plain array, one set for each work-group. With the type Other,
 // also sums over the pairs with a second array. GROUP_X items make a group; WIDTH is 4 or more.
+// An item loads ROWS runs before it uses the first.
 
 #include "runs.cl"
 
@@ -14,8 +15,6 @@ DECLARE_RUNS(others, Other)
 // Mirrors lib/measure/moments.c. SUM and SQUARES are of the differences from SHIFT.
 enum { LEAST, GREATEST, COUNT, SUM, SQUARES, PAIRS, PRODUCTS, MISFIT, SHIFT, FIELDS };
 
-#define TOGETHER 4 // runs that are loaded before the first is used
-
 typedef struct {
     Inputs least, greatest;
     Ints count, pairs;
@@ -28,21 +27,34 @@ inline Ints is_finite(Floats values) {
 
 #define IS_REAL ((Input)0.5f != 0)
 
-// A lane that does not count takes the value `usual`, which is that of the shift.
-inline void add_run(Sums *sums, Inputs values, Ints exists, Input usual) {
-    const Ints counts = exists & is_finite(CONVERT(float, values));
-    values = IS_REAL ? CONVERT(Input, counts ? CONVERT(float, values) : (float)usual)
-                     : CONVERT(Input, counts ? CONVERT(int, values) : (int)usual);
+INLINED void add_finite(Sums *sums, Inputs values, Input usual) {
     const Wides difference = CONVERT(Wide, values) - (Wide)usual;
     sums->least = values < sums->least ? values : sums->least;
     sums->greatest = values > sums->greatest ? values : sums->greatest;
-    sums->count -= counts;
     sums->sum += difference;
     sums->squares += difference * difference;
 }
 
+// A lane that does not count takes the value `usual`, which is that of the shift.
+INLINED void add_any(Sums *sums, Inputs values, Ints exists, Input usual) {
+    const Ints counts = exists & is_finite(CONVERT(float, values));
+    add_finite(sums,
+               IS_REAL ? CONVERT(Input, counts ? CONVERT(float, values) : (float)usual)
+                       : CONVERT(Input, counts ? CONVERT(int, values) : (int)usual),
+               usual);
+    sums->count -= counts;
+}
+
+INLINED bool are_finite(const Inputs *runs) {
+    Floats zero = 0;
+    EACH(k, ROWS) {
+        zero += 0 * CONVERT(float, runs[k]);
+    }
+    return !IS_REAL || !any(zero != 0);
+}
+
 #ifdef Other
-inline void add_pairs(Sums *sums, Inputs values, RUN_OF(Other) others, Ints exists) {
+INLINED void add_pairs(Sums *sums, Inputs values, RUN_OF(Other) others, Ints exists) {
     const Ints counts =
         exists & is_finite(CONVERT(float, values)) & is_finite(CONVERT(float, others));
     const Wides marks = CONVERT(Wide, counts), a = marks != 0 ? CONVERT(Wide, values) : 0;
@@ -51,9 +63,11 @@ inline void add_pairs(Sums *sums, Inputs values, RUN_OF(Other) others, Ints exis
     sums->products += a * b;
     sums->misfit += (a - b) * (a - b);
 }
+#define IS_SUMMED(field) true
 #else
+#define IS_SUMMED(field) (field < PAIRS)
 #define Other Input
-#define add_pairs(...)
+#define add_pairs(sums, values, others, exists)
 #endif
 
 inline Wide merged(int field, Wide a, Wide b) {
@@ -71,34 +85,42 @@ measure(global Wide *restrict results, global const Input *restrict values,
     const int length = min(span, count - start), runs = length / WIDTH;
     values += start;
     others += start;
-    first_finite = length - 1;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    int found = item;
-    while (found < length && !isfinite((float)values[found])) {
-        found += GROUP_X;
+    if (item == 0) {
+        first_finite = isfinite((float)values[0]) ? 0 : length - 1;
     }
-    atomic_min(&first_finite, found);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!isfinite((float)values[0])) {
+        int found = item;
+        while (found < length && !isfinite((float)values[found])) {
+            found += GROUP_X;
+        }
+        atomic_min(&first_finite, found);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     const Input usual = isfinite((float)values[first_finite]) ? values[first_finite] : 0;
 
     Sums sums = {(Inputs)usual, (Inputs)usual};
     global const Inputs *value_runs = (global const Inputs *)values;
     global const RUN_OF(Other) *other_runs = (global const RUN_OF(Other) *)others;
-    int run = item;
-    for (; run + (TOGETHER - 1) * GROUP_X < runs; run += TOGETHER * GROUP_X) {
-        Inputs loaded[TOGETHER];
-        EACH(k, TOGETHER) {
+    int run = item, whole_runs = 0;
+    for (; run + (ROWS - 1) * GROUP_X < runs; run += ROWS * GROUP_X, whole_runs += ROWS) {
+        Inputs loaded[ROWS];
+        EACH(k, ROWS) {
             loaded[k] = value_runs[run + k * GROUP_X];
         }
-        EACH(k, TOGETHER) {
-            add_run(&sums, loaded[k], -1, usual);
+        if (!are_finite(loaded)) {
+            break;
+        }
+        EACH(k, ROWS) {
+            add_finite(&sums, loaded[k], usual);
             add_pairs(&sums, loaded[k], other_runs[run + k * GROUP_X], -1);
         }
     }
+    sums.count = whole_runs;
     // Buffers are rounded up, so the last run may be read whole.
     for (; run * WIDTH < length; run += GROUP_X) {
         const Ints exists = lane_numbers() < length - run * WIDTH;
-        add_run(&sums, value_runs[run], exists, usual);
+        add_any(&sums, value_runs[run], exists, usual);
         add_pairs(&sums, value_runs[run], other_runs[run], exists);
     }
 
@@ -120,7 +142,7 @@ measure(global Wide *restrict results, global const Input *restrict values,
     for (int half_count = GROUP_X / 2; half_count > 0; half_count /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         EACH(field, SHIFT) {
-            if (item < half_count) {
+            if (IS_SUMMED(field) && item < half_count) {
                 scratch[field][item] =
                     merged(field, scratch[field][item], scratch[field][item + half_count]);
             }

@@ -1,6 +1,8 @@
 // For kernels whose items each take a run of WIDTH neighbours along x, and ROWS such runs along y.
 // A run is a CPU's vector, and one or four elements on a GPU. See lib/device/runs.h.
 
+#include "inlined.cl"
+
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 
@@ -70,7 +72,7 @@ inline float sum_of_lanes(Floats run) {
 }
 
 #define GROUP_ITEMS 128 // mirrors lib/device/runs.c
-#define GROUP_Y (GROUP_ITEMS / GROUP_X)
+#define GROUP_Y ((GROUP_ITEMS + GROUP_X - 1) / GROUP_X)
 #define RUNS_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void
 
 // The first element of an item, in a launch from launch_runs. `size` is nx, ny, nz.

@@ -8,19 +8,21 @@
 // Frobenius norm. AXES is 2, or 3 where slices are coupled; a field's components follow each other
 // in its buffer. `p` is dual to the first term and `s` to the second.
 
+#include "inlined.cl"
+
 #define PAIRS (AXES * (AXES + 1) / 2)
 
 // The diagonal entries of a symmetric field come first, then (0, 1), (0, 2) and (1, 2).
-inline int pair_index(int i, int j) {
+INLINED int pair_index(int i, int j) {
     return i == j ? i : AXES + i + j - 1;
 }
 
-inline Part symmetric_difference(global const Part *w, Site at, int i, int j) {
+INLINED Part symmetric_difference(global const Part *w, Site at, int i, int j) {
     const Part one = backward(w + i * at.count, at, j);
     return i == j ? one : M_SQRT1_2_F * (one + backward(w + j * at.count, at, i));
 }
 
-inline Part divergence_at(global const Part *p, Site at) {
+INLINED Part divergence_at(global const Part *p, Site at) {
     Part sum = 0;
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
@@ -30,7 +32,7 @@ inline Part divergence_at(global const Part *p, Site at) {
 }
 
 // One component of the negative transpose of E.
-inline Part symmetric_divergence(global const Part *s, Site at, int axis) {
+INLINED Part symmetric_divergence(global const Part *s, Site at, int axis) {
     Part sum = 0;
 #pragma unroll
     for (int other = 0; other < AXES; other++) {
@@ -41,35 +43,35 @@ inline Part symmetric_divergence(global const Part *s, Site at, int axis) {
 }
 
 // The length that the penalty takes of a vector.
-inline Part length_of(const Part *components, int count, int isotropic) {
+INLINED Part length_of(const Part *components, int count, int isotropic) {
     Part sum = 0;
 #pragma unroll
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < PAIRS && k < count; k++) {
         sum += isotropic ? components[k] * components[k] : fabs(components[k]);
     }
     return isotropic ? sqrt(sum) : sum;
 }
 
 // Steps a dual field along `ascent`, and pulls it back into its ball or box.
-inline void ascend(global Part *dual, global const Part *old, Site at, Part *ascent, int count,
-                   float step, float radius, int isotropic) {
+INLINED void ascend(global Part *dual, global const Part *old, Site at, Part *ascent, int count,
+                    float step, float radius, int isotropic) {
 #pragma unroll
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < PAIRS && k < count; k++) {
         ascent[k] = old[k * at.count + at.index] + step * ascent[k];
     }
     const Part length = length_of(ascent, count, true),
                shrink = length > radius ? radius / length : 1;
 #pragma unroll
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < PAIRS && k < count; k++) {
         const Part boxed = ascent[k] > radius ? radius : ascent[k] < -radius ? -radius : ascent[k];
         dual[k * at.count + at.index] = isotropic ? ascent[k] * shrink : boxed;
     }
 }
 
 // Steps the duals, and gives the penalty of the estimate without its weight.
-inline Part step_duals(global Part *p, global Part *s, global const Part *estimate,
-                       global const Part *w, Site at, float2 step, float weight, float ratio,
-                       int isotropic) {
+INLINED Part step_duals(global Part *p, global Part *s, global const Part *estimate,
+                        global const Part *w, Site at, float2 step, float weight, float ratio,
+                        int isotropic) {
     Part first[AXES];
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
@@ -83,8 +85,10 @@ inline Part step_duals(global Part *p, global Part *s, global const Part *estima
 #pragma unroll
     for (int i = 0; i < AXES; i++) {
 #pragma unroll
-        for (int j = 0; j <= i; j++) {
-            second[pair_index(i, j)] = symmetric_difference(w, at, i, j);
+        for (int j = 0; j < AXES; j++) {
+            if (j <= i) {
+                second[pair_index(i, j)] = symmetric_difference(w, at, i, j);
+            }
         }
     }
     penalty += ratio * length_of(second, PAIRS, isotropic);

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define GRANULE 256 // also keeps the size from being zero, which OpenCL refuses
 #define MOST_POOLED 64
@@ -96,18 +97,8 @@ Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
     return buffer;
 }
 
-void buffer_free(Buffer *buffer) {
-    if (!buffer) {
-        return;
-    }
+static void put_in_pool(Buffer *buffer) {
     Device *device = buffer->device;
-    if (buffer->last_use) {
-        clReleaseEvent(buffer->last_use);
-    }
-    if (clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &buffer->last_use) != CL_SUCCESS) {
-        buffer->last_use = NULL;
-        clFinish(device->queue);
-    }
     pthread_mutex_lock(&device->pool_lock);
     buffer->next = device->pool;
     device->pool = buffer;
@@ -116,6 +107,26 @@ void buffer_free(Buffer *buffer) {
     release_oldest(device, MOST_POOLED);
     while (device->pooled_bytes > device->budget.limit / 3 && release_oldest(device, 8)) {
     }
+}
+
+void buffer_free(Buffer *buffer) {
+    if (!buffer) {
+        return;
+    }
+    cl_command_queue queue = buffer->device->queue;
+    if (buffer->last_use) {
+        clReleaseEvent(buffer->last_use);
+    }
+    if (clEnqueueMarkerWithWaitList(queue, 0, NULL, &buffer->last_use) != CL_SUCCESS) {
+        buffer->last_use = NULL;
+        clFinish(queue);
+    }
+    put_in_pool(buffer);
+}
+
+void buffer_free_idle(Buffer *buffer) {
+    buffer_settle(buffer);
+    put_in_pool(buffer);
 }
 
 Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error) {
@@ -141,9 +152,16 @@ Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count,
 }
 
 bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error) {
-    return device_check(clEnqueueReadBuffer(buffer->device->queue, buffer->memory, CL_TRUE,
-                                            (size_t)offset, (size_t)bytes, data, 0, NULL, NULL),
-                        "return a result", error);
+    const Device *device = buffer->device;
+    void *to = bytes <= MAILBOX_BYTES ? device->mailbox.mapped : data;
+    const bool ok =
+        device_check(clEnqueueReadBuffer(device->queue, buffer->memory, CL_TRUE, (size_t)offset,
+                                         (size_t)bytes, to, 0, NULL, NULL),
+                     "return a result", error);
+    if (ok && to != data) {
+        memcpy(data, to, (size_t)bytes);
+    }
+    return ok;
 }
 
 bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) {

@@ -17,6 +17,8 @@ typedef struct Buffer {
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
 // Safe while kernels that use the buffer are still queued. Takes NULL.
 void buffer_free(Buffer *buffer);
+// The same for one that has been read since its last use, which saves the queue a marker.
+void buffer_free_idle(Buffer *buffer);
 // Waits until a new buffer may be used outside the compute queue.
 void buffer_settle(Buffer *buffer);
 // Releases the pool's oldest buffer; false if it is empty.

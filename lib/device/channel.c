@@ -9,24 +9,10 @@ struct Channel {
     pthread_mutex_t lock;
     cl_command_queue queue;
     int64_t piece_bytes;
-    cl_mem pinned[2];
-    void *mapped[2];
+    Pinned pinned[2];
     cl_event transfers[2]; // the one in flight on each
     Buffer *gathered;
 };
-
-static bool pin(Channel *channel, const Device *device, int side, Error *error) {
-    cl_int status = CL_SUCCESS;
-    channel->pinned[side] =
-        clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
-                       (size_t)channel->piece_bytes, NULL, &status);
-    if (status == CL_SUCCESS) {
-        channel->mapped[side] = clEnqueueMapBuffer(
-            channel->queue, channel->pinned[side], CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-            (size_t)channel->piece_bytes, 0, NULL, NULL, &status);
-    }
-    return device_check(status, "pin host memory", error);
-}
 
 Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error) {
     // Large enough for eight threads to share on a GPU's host; small enough for a CPU's cache.
@@ -42,8 +28,9 @@ Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error) 
     pthread_mutex_init(&channel->lock, NULL);
     cl_int status = CL_SUCCESS;
     channel->queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
-    bool ok = device_check(status, "make a queue", error) && pin(channel, device, 0, error) &&
-              pin(channel, device, 1, error);
+    bool ok = device_check(status, "make a queue", error) &&
+              device_pin(device, channel->queue, piece_bytes, &channel->pinned[0], error) &&
+              device_pin(device, channel->queue, piece_bytes, &channel->pinned[1], error);
     if (ok && gathers) {
         channel->gathered = buffer_new(device, piece_bytes, error);
         ok = channel->gathered != NULL;
@@ -60,14 +47,7 @@ void channel_close(Channel *channel) {
         return;
     }
     for (int side = 0; side < 2; side++) {
-        if (channel->mapped[side]) {
-            clEnqueueUnmapMemObject(channel->queue, channel->pinned[side], channel->mapped[side], 0,
-                                    NULL, NULL);
-            clFinish(channel->queue);
-        }
-        if (channel->pinned[side]) {
-            clReleaseMemObject(channel->pinned[side]);
-        }
+        device_unpin(channel->queue, &channel->pinned[side]);
     }
     if (channel->queue) {
         clReleaseCommandQueue(channel->queue);
@@ -110,12 +90,14 @@ bool channel_upload(Channel *channel, const Tensor *to, PieceHandler fill, void 
     pthread_mutex_lock(&channel->lock);
     bool ok = true;
     for (int side = 0; ok && pieces_next(&pieces); side = !side) {
-        ok = await(channel, side, error) && fill(context, &pieces, channel->mapped[side], error) &&
+        ok = await(channel, side, error) &&
+             fill(context, &pieces, channel->pinned[side].mapped, error) &&
              started(channel,
                      clEnqueueWriteBuffer(channel->queue, to->buffer->memory, CL_FALSE,
                                           (size_t)((to->layout.offset + pieces.first) * size),
-                                          (size_t)(pieces.count * size), channel->mapped[side], 0,
-                                          NULL, &channel->transfers[side]),
+                                          (size_t)(pieces.count * size),
+                                          channel->pinned[side].mapped, 0, NULL,
+                                          &channel->transfers[side]),
                      error);
     }
     return conclude(channel, ok, error);
@@ -135,8 +117,8 @@ static bool start_download(Channel *channel, int side, const Tensor *from, const
     return started(channel,
                    clEnqueueReadBuffer(channel->queue, part.buffer->memory, CL_FALSE,
                                        (size_t)(part.layout.offset * size),
-                                       (size_t)(piece->count * size), channel->mapped[side], 0,
-                                       NULL, &channel->transfers[side]),
+                                       (size_t)(piece->count * size), channel->pinned[side].mapped,
+                                       0, NULL, &channel->transfers[side]),
                    error);
 }
 
@@ -150,7 +132,8 @@ bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, 
         const Pieces piece = ahead;
         more = pieces_next(&ahead);
         ok = (!more || start_download(channel, !side, from, &ahead, error)) &&
-             await(channel, side, error) && drain(context, &piece, channel->mapped[side], error);
+             await(channel, side, error) &&
+             drain(context, &piece, channel->pinned[side].mapped, error);
     }
     return conclude(channel, ok, error);
 }

@@ -59,7 +59,8 @@ Device *device_open(const DeviceOptions *options, Error *error) {
     if (status == CL_SUCCESS) {
         device->queue = clCreateCommandQueue(device->context, info.id, 0, &status);
     }
-    if (!device_check(status, "make a context", error)) {
+    if (!device_check(status, "make a context", error) ||
+        !device_pin(device, device->queue, MAILBOX_BYTES, &device->mailbox, error)) {
         device_close(device);
         return NULL;
     }
@@ -76,6 +77,7 @@ void device_close(Device *device) {
         launch_release_programs(device);
         while (buffer_pool_shrink(device)) {
         }
+        device_unpin(device->queue, &device->mailbox);
         clReleaseCommandQueue(device->queue);
     }
     if (device->context) {
@@ -88,4 +90,27 @@ void device_close(Device *device) {
 
 bool device_finish(Device *device, Error *error) {
     return device_check(clFinish(device->queue), "finish its work", error);
+}
+
+bool device_pin(const Device *device, cl_command_queue queue, int64_t bytes, Pinned *pinned,
+                Error *error) {
+    cl_int status = CL_SUCCESS;
+    pinned->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                    (size_t)bytes, NULL, &status);
+    if (status == CL_SUCCESS) {
+        pinned->mapped =
+            clEnqueueMapBuffer(queue, pinned->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               (size_t)bytes, 0, NULL, NULL, &status);
+    }
+    return device_check(status, "pin host memory", error);
+}
+
+void device_unpin(cl_command_queue queue, const Pinned *pinned) {
+    if (pinned->mapped) {
+        clEnqueueUnmapMemObject(queue, pinned->memory, pinned->mapped, 0, NULL, NULL);
+        clFinish(queue);
+    }
+    if (pinned->memory) {
+        clReleaseMemObject(pinned->memory);
+    }
 }

@@ -18,6 +18,14 @@ typedef struct {
     FftChoice fft;
 } DeviceOptions;
 
+// Host memory that the device reaches without a copy between.
+typedef struct {
+    cl_mem memory;
+    void *mapped;
+} Pinned;
+
+#define MAILBOX_BYTES 131072
+
 typedef struct Device {
     DeviceInfo info;
     bool gpu_kernels;  // the variants with work-groups and local memory, not those with vectors
@@ -25,6 +33,7 @@ typedef struct Device {
     FftChoice fft;
     cl_context context;
     cl_command_queue queue;
+    Pinned mailbox; // for that queue's small reads
 
     Budget budget;                // includes the pool
     _Atomic int64_t pooled_bytes; // of freed buffers that are kept for reuse
@@ -44,3 +53,8 @@ void device_close(Device *device);
 bool device_finish(Device *device, Error *error);
 // Turns an OpenCL status into an error; `action` completes "The device failed to ...".
 bool device_check(cl_int status, const char *action, Error *error);
+
+// Unpin it whether or not pinning succeeds.
+bool device_pin(const Device *device, cl_command_queue queue, int64_t bytes, Pinned *pinned,
+                Error *error);
+void device_unpin(cl_command_queue queue, const Pinned *pinned);

@@ -5,10 +5,11 @@
 #include <math.h>
 
 #define ROWS 8
+#define GPU_WIDE_ROWS 4 // for a window that is several elements wide
 // Times for one element, in those of one multiply-add.
-#define PASS_COST 40
-#define FFT_COST_ON_GPU 900
-#define FFT_COST_ON_CPU 4000
+#define PASS_COST 20
+#define FFT_COST_ON_GPU 500
+#define FFT_COST_ON_CPU 1800
 
 const char *const CORRELATION_METHODS[] = {"auto", "direct", "separable", "fft", NULL};
 
@@ -24,9 +25,13 @@ static bool correlate_directly(const Tensor *out, const Tensor *image, const Buf
     const cl_int4 size = with_y_and_z_exchanged(size_of(&image->layout.shape), exchanged);
     const cl_int4 taps = with_y_and_z_exchanged(as_int4(window->taps), exchanged);
     const int64_t *strides = image->layout.strides;
+    const bool on_gpu = device->gpu_kernels;
+    const bool slides = on_gpu ? taps.s[0] == 1 : taps.s[1] > 1;
     const Tiling tiling =
-        tiling_of(device, run_width(device, 1), ROWS, USUAL_ACROSS, "-DSLIDES=%d", taps.s[1] > 1);
-    const Launch launch = launch_runs("correlate.cl", "correlate", &tiling, size);
+        tiling_of(device, run_width(device, 4), on_gpu && !slides ? GPU_WIDE_ROWS : ROWS,
+                  USUAL_ACROSS, "-DSLIDES=%d -DALIGNED=%d", slides, on_gpu && size.s[0] % 4 == 0);
+    const Launch launch =
+        launch_runs(on_gpu ? "correlate_gpu.cl" : "correlate_cpu.cl", "correlate", &tiling, size);
     const double cost = (double)shape_count(&image->layout.shape) * (double)window_count(window);
     return LAUNCH_IN_PARTS(
         device, &launch, cost, monitor, error, ARG_BUFFER(out->buffer), ARG_BUFFER(image->buffer),

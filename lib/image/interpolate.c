@@ -1,11 +1,10 @@
 #include "lib/image/interpolate.h"
 
 #define COST 200 // of one element
-#define ROWS 2
-#define ACROSS 16 // a patch of items reads fewer cache lines of a turned image than a row of them
+#define ROWS 4
 
 static Tiling tiling_for(const Tensor *in, const Sampling *sampling) {
-    return tiling_of(in->buffer->device, 1, ROWS, ACROSS, "%s -DAXES=%d -DORDER=%d",
+    return tiling_of(in->buffer->device, 1, ROWS, USUAL_ACROSS, "%s -DAXES=%d -DORDER=%d",
                      tensor_input_option(in->dtype), sampling->axes, sampling->order);
 }
 
@@ -24,12 +23,13 @@ bool interpolate_affine(const Tensor *out, const Tensor *image, const AffineMap 
     const Launch launch =
         launch_runs("interpolate.cl", "affine", &tiling, size_of(&out->layout.shape));
     const bool ok =
-        table &&
-        LAUNCH_IN_PARTS(device, &launch, COST * (double)shape_count(&out->layout.shape), monitor,
-                        error, ARG_BUFFER(out->buffer), ARG_BUFFER(image->buffer), ARG_SIZE(image),
-                        ARG(cl_int4, size_of(&placement->whole)), ARG_ZYX(placement->origin),
-                        ARG_INT(sampling->border.mode), ARG_FLOAT(sampling->border.constant),
-                        ARG_SIZE(out), ARG_BUFFER(table), ARG_ZYX(placement->out_origin));
+        table && LAUNCH_IN_PARTS(
+                     device, &launch, COST * (double)shape_count(&out->layout.shape), monitor,
+                     error, ARG_BUFFER(out->buffer), ARG_BUFFER(image->buffer), ARG_SIZE(image),
+                     ARG(cl_int4, size_of(&placement->whole)), ARG_ZYX(placement->origin),
+                     ARG_INT(sampling->border.mode), ARG_FLOAT(sampling->border.constant),
+                     ARG_SIZE(out), ARG_BUFFER(table), ARG_ZYX(placement->out_origin),
+                     ARG(cl_float4, {{(float)numbers[1], (float)numbers[5], (float)numbers[9]}}));
     buffer_free(table);
     return ok;
 }

@@ -11,8 +11,9 @@ enum { LEAST, GREATEST, COUNT, SUM, SQUARES, PAIRS, PRODUCTS, MISFIT, SHIFT, FIE
 
 #define GPU_ITEMS 256
 #define GROUPS_PER_UNIT 4
-#define LONGEST_SPAN (16 * MIB)
-#define LONGEST_SINGLE_SUM 256 // where sums are float32
+#define TOGETHER 4 // runs that an item loads in a round
+#define MOST_ROUNDS 65536
+#define MOST_SINGLE_ROUNDS 64 // where sums are float32
 
 double moments_mean(const Moments *moments) {
     return moments->count ? moments->sum / (double)moments->count : NAN;
@@ -22,58 +23,78 @@ double moments_deviation(const Moments *moments) {
     return moments->count ? sqrt(moments->spread / (double)moments->count) : NAN;
 }
 
-// By Chan's formula.
-static void merge(Moments *moments, const double *group) {
-    const double before = (double)moments->count;
-    const double count = group[COUNT];
-    if (count == 0) {
+// The spreads of the groups, and of what came before, are each moved to the new mean.
+static void merge(Moments *moments, const double *first, const double *end) {
+    Moments all = *moments;
+    all.least = all.count ? all.least : INFINITY;
+    all.greatest = all.count ? all.greatest : -INFINITY;
+    for (const double *group = first; group < end; group += FIELDS) {
+        const bool counts = group[COUNT] > 0;
+        all.least = counts && group[LEAST] < all.least ? group[LEAST] : all.least;
+        all.greatest = counts && group[GREATEST] > all.greatest ? group[GREATEST] : all.greatest;
+        all.sum += group[SHIFT] * group[COUNT] + group[SUM];
+        all.count += (int64_t)group[COUNT];
+        all.pairs += (int64_t)group[PAIRS];
+        all.products += group[PRODUCTS];
+        all.misfit += group[MISFIT];
+    }
+    if (all.count == 0) {
         return;
     }
-    const double gap = before > 0 ? group[SHIFT] - moments_mean(moments) + group[SUM] / count : 0;
-    moments->spread += fmax(group[SQUARES] - group[SUM] * group[SUM] / count, 0) +
-                       gap * gap * before * count / (before + count);
-    moments->least = before > 0 ? fmin(moments->least, group[LEAST]) : group[LEAST];
-    moments->greatest = before > 0 ? fmax(moments->greatest, group[GREATEST]) : group[GREATEST];
-    moments->sum += group[SHIFT] * count + group[SUM];
-    moments->count += (int64_t)count;
-    moments->not_finite -= (int64_t)count;
-    moments->pairs += (int64_t)group[PAIRS];
-    moments->products += group[PRODUCTS];
-    moments->misfit += group[MISFIT];
+    const double mean = moments_mean(&all);
+    all.spread +=
+        moments->count ? pow(moments_mean(moments) - mean, 2) * (double)moments->count : 0;
+    for (const double *group = first; group < end; group += FIELDS) {
+        const double gap = group[SHIFT] - mean;
+        all.spread += group[SQUARES] + gap * (2 * group[SUM] + gap * group[COUNT]);
+    }
+    all.spread = fmax(all.spread, 0);
+    all.not_finite -= all.count - moments->count;
+    *moments = all;
+}
+
+static bool read_wide(const Buffer *buffer, double *values, int64_t count, Error *error) {
+    if (buffer->device->info.has_doubles) {
+        return buffer_read(buffer, values, count * (int64_t)sizeof *values, error);
+    }
+    float *singles = allocate(count, sizeof *singles, error);
+    const bool ok =
+        singles && buffer_read(buffer, singles, count * (int64_t)sizeof *singles, error);
+    for (int64_t i = 0; ok && i < count; i++) {
+        values[i] = singles[i];
+    }
+    free(singles);
+    return ok;
 }
 
 bool moments_add(Moments *moments, const Tensor *values, const Tensor *others, Error *error) {
     Device *device = values->buffer->device;
-    const bool is_wide = device->info.has_doubles;
     const int items = device->gpu_kernels ? GPU_ITEMS : 1;
-    const Tiling tiling = tiling_of(device, device->gpu_kernels ? 4 : 8, 1, items, "%s %s%s",
+    const Tiling tiling = tiling_of(device, device->gpu_kernels ? 4 : 8, TOGETHER, items, "%s %s%s",
                                     tensor_input_option(values->dtype), others ? "-DOther=" : "",
                                     others ? kernel_type(others->dtype) : "");
     const int64_t count = shape_count(&values->layout.shape);
-    const int64_t at_once = (int64_t)items * tiling.width;
-    const int64_t span = min64(
-        round_up(divide_up(count, GROUPS_PER_UNIT * (int64_t)device->info.compute_units), at_once),
-        is_wide ? LONGEST_SPAN : LONGEST_SINGLE_SUM * at_once);
+    const int64_t at_once = (int64_t)items * tiling.width * tiling.rows;
+    const int64_t share = divide_up(count, GROUPS_PER_UNIT * (int64_t)device->info.compute_units);
+    const int64_t span = min64(divide_up(share, at_once),
+                               device->info.has_doubles ? MOST_ROUNDS : MOST_SINGLE_ROUNDS) *
+                         at_once;
     const int64_t groups = divide_up(count, span);
-    const int64_t bytes = groups * FIELDS * (int64_t)(is_wide ? sizeof(double) : sizeof(float));
     const Launch launch = {
         "moments.cl", "measure", tiling.options.text, {groups}, .items = {items}};
-    void *read = allocate(bytes, 1, error);
-    Buffer *results = read ? buffer_new(device, bytes, error) : NULL;
+    Buffer *results = buffer_new(device, groups * FIELDS * (int64_t)sizeof(double), error);
+    double *read = NULL;
     const bool ok =
         results &&
         LAUNCH(device, &launch, error, ARG_BUFFER(results), ARG_BUFFER(values->buffer),
                ARG_BUFFER((others ? others : values)->buffer), ARG_LONG(count), ARG_LONG(span)) &&
-        buffer_read(results, read, bytes, error);
-    moments->not_finite += count;
-    for (int64_t group = 0; ok && group < groups; group++) {
-        double fields[FIELDS];
-        for (int64_t i = 0, at = group * FIELDS; i < FIELDS; i++, at++) {
-            fields[i] = is_wide ? ((const double *)read)[at] : ((const float *)read)[at];
-        }
-        merge(moments, fields);
+        (read = allocate(groups * FIELDS, sizeof *read, error)) &&
+        read_wide(results, read, groups * FIELDS, error);
+    if (ok) {
+        moments->not_finite += count;
+        merge(moments, read, read + groups * FIELDS);
     }
-    buffer_free(results);
+    (ok ? buffer_free_idle : buffer_free)(results);
     free(read);
     return ok;
 }

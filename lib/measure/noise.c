@@ -1,5 +1,6 @@
 // A mixed difference over the corners of a square cancels all that is flat or slopes evenly, and
-// keeps the noise's deviation. Edges are few, so a robust spread of those differences is the
+// keeps the noise's deviation. Its noise is independent of that of the square's slope, so the steep
+// squares, which hold the edges, can be left out without bias; a robust spread of the rest is the
 // noise's. The squares' sides are longer than a pixel, because reconstruction and interpolation
 // make the noise of neighbours alike.
 
@@ -23,52 +24,66 @@ static bool is_flat(const double *at, int64_t nx) {
     return (at[-1] == at[0] && at[0] == at[1]) || (at[-nx] == at[0] && at[0] == at[nx]);
 }
 
-static int64_t gather(double *magnitudes, const double *values, const Shape *shape) {
+typedef struct {
+    double twist; // the mixed difference's magnitude
+    double slope; // squared, in any unit
+} Square;
+
+static int64_t gather(Square *squares, const double *values, const Shape *shape) {
     const int64_t ny = shape->dims[1];
     const int64_t nx = shape->dims[2];
-    const int64_t corners[] = {0, SIDE, SIDE * nx, SIDE * nx + SIDE};
     int64_t count = 0;
     for (int64_t line = 0; line < shape->dims[0] * ny; line++) {
         for (int64_t x = 1; line % ny > 0 && line % ny + SIDE + 1 < ny && x + SIDE + 1 < nx; x++) {
-            const double *at = values + line * nx + x;
-            bool counts = true;
-            for (size_t i = 0; i < COUNT_OF(corners); i++) {
-                counts = counts && !is_flat(at + corners[i], nx);
-            }
-            magnitudes[count] = fabs(at[0] - at[corners[1]] - at[corners[2]] + at[corners[3]]) / 2;
-            count += counts && isfinite(magnitudes[count]);
+            const double *top = values + line * nx + x;
+            const double *bottom = top + SIDE * nx;
+            const double diagonals[] = {top[0] - bottom[SIDE], top[SIDE] - bottom[0]};
+            squares[count] = (Square){fabs(top[0] - top[SIDE] - bottom[0] + bottom[SIDE]) / 2,
+                                      diagonals[0] * diagonals[0] + diagonals[1] * diagonals[1]};
+            count += !is_flat(top, nx) && !is_flat(top + SIDE, nx) && !is_flat(bottom, nx) &&
+                     !is_flat(bottom + SIDE, nx) && isfinite(squares[count].slope);
         }
     }
     return count;
 }
 
-// The median of integers moves in coarse steps, so it only sets the cut for a mean square.
-static double robust_deviation(const double *magnitudes, int64_t count) {
+// About; of the slopes if `steepest` is infinite, and else of the twists of squares no steeper.
+static double median_of(const Square *squares, int64_t count, double steepest) {
     double some[MOST_SORTED];
-    const int64_t sorted = min64(count, MOST_SORTED);
-    for (int64_t i = 0; i < sorted; i++) {
-        some[i] = magnitudes[i * count / sorted];
+    const int64_t looked_at = min64(count, MOST_SORTED);
+    size_t found = 0;
+    for (int64_t i = 0; i < looked_at; i++) {
+        const Square *square = &squares[i * count / looked_at];
+        some[found] = isinf(steepest) ? square->slope : square->twist;
+        found += square->slope <= steepest;
     }
-    qsort(some, (size_t)sorted, sizeof *some, compare_doubles);
-    const double cut = CUT * some[sorted / 2] / MEDIAN_OF_NORMAL;
-    double squares = 0;
+    qsort(some, found, sizeof *some, compare_doubles);
+    return some[found / 2];
+}
+
+// The median of integers moves in coarse steps, so it only sets the cut for a mean square.
+static double robust_deviation(const Square *squares, int64_t count) {
+    const double steepest = median_of(squares, count, INFINITY);
+    const double cut = CUT * median_of(squares, count, steepest) / MEDIAN_OF_NORMAL;
+    double sum = 0;
     double within = 0;
-    for (int64_t i = 0; i < count; i++) {
-        squares += magnitudes[i] <= cut ? magnitudes[i] * magnitudes[i] : 0;
-        within += magnitudes[i] <= cut;
+    for (const Square *square = squares; square < squares + count; square++) {
+        const bool counts = square->slope <= steepest && square->twist <= cut;
+        sum += counts ? square->twist * square->twist : 0;
+        within += counts;
     }
-    return sqrt(squares / within) / DEVIATION_WITHIN_CUT;
+    return sqrt(sum / within) / DEVIATION_WITHIN_CUT;
 }
 
 bool noise_estimate(const double *values, const Shape *shape, double *noise, Error *error) {
-    double *magnitudes = allocate(shape_count(shape), sizeof *magnitudes, error);
-    if (!magnitudes) {
+    Square *squares = allocate(shape_count(shape), sizeof *squares, error);
+    if (!squares) {
         return false;
     }
-    const int64_t count = gather(magnitudes, values, shape);
+    const int64_t count = gather(squares, values, shape);
     *noise = (double)count > LEAST_SHARE * (double)shape_count(shape)
-                 ? robust_deviation(magnitudes, count)
+                 ? robust_deviation(squares, count)
                  : 0;
-    free(magnitudes);
+    free(squares);
     return true;
 }

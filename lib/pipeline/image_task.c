@@ -1,7 +1,5 @@
 #include "lib/pipeline/image_task.h"
 
-#include "lib/measure/moments.h"
-
 #include <math.h>
 
 enum { Z = 1, Y };
@@ -71,18 +69,13 @@ static bool measure_seam(ImageTask *self, const ImageSlab *image, Error *error) 
     const Range kept = image->kept.ranges[self->axis - Z];
     const Tensor *output = &image->output;
     Workspace workspace = {.device = self->device, .error = error};
-    bool ok = true;
-    if (self->foreseen.buffer) {
-        const Tensor row = tensor_narrow(output, self->axis, range_of(kept.start, 1));
-        const Tensor plain = plain_tensor(&workspace, &row, DTYPE_FLOAT32);
-        Moments of_row = {0};
-        Moments of_slab = {0};
-        ok = !workspace.failed && moments_add(&of_row, &plain, &self->foreseen, error) &&
-             moments_add(&of_slab, output, NULL, error);
-        self->seam =
-            fmax(self->seam, sqrt(of_row.misfit / (double)of_row.pairs) /
-                                 hypot(moments_mean(&of_slab), moments_deviation(&of_slab)));
-    }
+    const Tensor row = tensor_narrow(output, self->axis, range_of(kept.start, 1));
+    const Tensor plain = plain_tensor(&workspace, &row, DTYPE_FLOAT32);
+    Moments of_row = {0};
+    const bool ok =
+        !workspace.failed && moments_add(&self->values, output, NULL, error) &&
+        (!self->foreseen.buffer || moments_add(&of_row, &plain, &self->foreseen, error));
+    self->worst_misfit = fmax(self->worst_misfit, of_row.misfit / (double)max64(of_row.pairs, 1));
     workspace_free(&workspace);
     if (!ok || kept.start + kept.count == output->layout.shape.dims[self->axis]) {
         return ok;
@@ -165,4 +158,11 @@ SlabTask image_task(ImageTask *self) {
 
 void image_task_release(ImageTask *self) {
     buffer_free(self->foreseen.buffer);
+}
+
+double image_task_seam(const ImageTask *self) {
+    return self->worst_misfit > 0
+               ? sqrt(self->worst_misfit) /
+                     hypot(moments_mean(&self->values), moments_deviation(&self->values))
+               : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "lib/formula/convert.h"
 #include "lib/image/border.h"
+#include "lib/measure/moments.h"
 #include "lib/pipeline/pipeline.h"
 
 typedef struct {
@@ -39,9 +40,12 @@ typedef struct {
     int axis;        // that slabs cut
     bool has_ends;   // the first and the last `halo` rows of the input must follow it as two more
     Tensor foreseen; // the row after the last slab, as that slab had it
-    double seam;     // the worst difference from that, relative to the slab's values
+    double worst_misfit; // the mean squared difference from that
+    Moments values;      // of all slabs
 } ImageTask;
 
 // Fill in the members above `axis` first, and release it after the run.
 SlabTask image_task(ImageTask *task);
 void image_task_release(ImageTask *task);
+// After a filter with seams has run: how far slabs differ where they meet, relative to the values.
+double image_task_seam(const ImageTask *task);

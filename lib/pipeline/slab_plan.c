@@ -145,12 +145,25 @@ static bool refuse(const Device *device, const Stream *stream, const SlabPlan *p
 bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error *error) {
     const int64_t granule = max64(stream->task->granule, 1);
     int64_t rows = min64(preferred_rows(device, stream, granule), max64(extent_of(stream), 1));
+    int64_t too_many = rows;
     for (*plan = plan_with(stream, rows); !fits(device, stream, plan);
          *plan = plan_with(stream, rows)) {
         if (rows == 1) {
             return refuse(device, stream, plan, error);
         }
+        too_many = rows;
         rows = rows > granule ? max64(rows / 2 / granule, 1) * granule : rows / 2;
+    }
+    // Each slab repeats its halo, so those with one grow to all that fits.
+    while (granule == 1 && overlap_of(stream) > 0 && too_many - rows > 1) {
+        const int64_t middle = (rows + too_many) / 2;
+        const SlabPlan larger = plan_with(stream, middle);
+        if (fits(device, stream, &larger)) {
+            *plan = larger;
+            rows = middle;
+        } else {
+            too_many = middle;
+        }
     }
     return true;
 }

@@ -7,10 +7,12 @@
 // The steps do not depend on the scale of the data. These took the fewest iterations on phantoms
 // and on reconstructions, with a lambda near the noise.
 #define FIRST_STEP 1.0
-#define CONVEXITY 0.5 // that the acceleration counts on; at most 1
+#define CONVEXITY 0.35 // that the acceleration counts on; at most 1
 #define TGV_STEP 0.1
 #define SLOPE_STEP 0.02
-#define DEPTH 16 // slices that an item goes through
+// The sites that an item walks through.
+#define GPU_DEPTH 16
+#define CPU_DEPTH 64
 
 typedef struct {
     const Variation *variation;
@@ -29,15 +31,17 @@ typedef struct {
 static void lay_out(Denoiser *self, const Device *device, const Shape *shape) {
     const int axes = variation_axes(self->variation);
     const bool is_second_order = self->variation->ratio > 0;
-    const int depth = axes == 3 && !is_second_order ? DEPTH : 1;
-    self->tiling =
-        tiling_of(device, run_width(device, 4), 1, USUAL_ACROSS,
-                  "-DAXES=%d -DSECOND_ORDER=%d -DDEPTH=%d", axes, is_second_order, depth);
+    const bool on_gpu = device->gpu_kernels;
+    const int depth = on_gpu ? GPU_DEPTH / (axes == 3 ? 1 : 4) : CPU_DEPTH;
+    const int walk = on_gpu ? 0 : axes - 1;
+    self->tiling = tiling_of(device, run_width(device, 4), 1, on_gpu ? USUAL_ACROSS : 1,
+                             "-DAXES=%d -DSECOND_ORDER=%d -DWALK=%d -DDEPTH=%d", axes,
+                             is_second_order, walk, depth);
     self->size = size_of(shape);
     self->padded = *shape;
     self->padded.dims[shape->ndim - 1] = round_up(self->size.s[0], self->tiling.width);
     cl_int4 grid = self->size;
-    grid.s[2] = (cl_int)divide_up(grid.s[2], depth);
+    grid.s[axes - 1 - walk] = (cl_int)divide_up(grid.s[axes - 1 - walk], depth);
     self->launch = launch_runs("denoise_variation.cl", "iterate", &self->tiling, grid);
     self->space = (Space){packing_unmixed(1), self->launch.groups[0] * self->launch.items[0]};
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define MOST_SMALL (32 * MIB) // elements
-#define FAINTEST_SEAM 1e-3
+#define FAINTEST_SEAM 3e-3    // a result is then within about 0.1 % of the whole one
 
 const Param REFLECTED_BORDER[] = {BORDER_PARAMS("reflect"), {0}};
 
@@ -132,12 +132,12 @@ static bool run_filter(Call *call, const Image *images, int count, const ImageFi
     }
     const bool ok = product ? stream_to_output(call, &task, inputs, product, error)
                             : stream_to_sink(call, &task, inputs, sink, monitor, error);
-    if (filtering.seam > FAINTEST_SEAM) {
+    if (image_task_seam(&filtering) > FAINTEST_SEAM) {
         call_warn(
             call,
             "The array did not fit the device whole, and its slabs differ by up to %.2g %% where "
             "they meet. Lower \"lambda\", or raise --device-memory.",
-            100 * filtering.seam);
+            100 * image_task_seam(&filtering));
     }
     image_task_release(&filtering);
     return ok;

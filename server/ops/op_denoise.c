@@ -12,10 +12,10 @@
 #define SAMPLED_PIXELS (256 * KIB)
 #define SAMPLED_COLUMNS 8192
 
-// For each unit of noise, along two axes and along three. They give about the least error on
-// phantoms and photographs.
-static const double LAMBDA_PER_NOISE[] = {0.9, 0.6};
-static const double STRENGTH_PER_NOISE[] = {0.7, 0.7};
+// For each unit of noise. They give about the least error on phantoms and photographs.
+#define LAMBDA_IN_IMAGES 0.85
+#define LAMBDA_IN_VOLUMES 0.5
+#define STRENGTH_PER_NOISE 1.0
 // A variation reaches the farther, the larger its weight is beside the noise.
 #define USUAL_HALO 16
 #define WIDEST_HALO 64
@@ -119,7 +119,8 @@ static bool denoise_by_variation(Call *call, Error *error) {
         return false;
     }
     const bool couples = image.shape.dims[1] > 1 && param_flag(params, "couple_slices", true);
-    const double per_noise = LAMBDA_PER_NOISE[couples];
+    const double depth = couples ? (double)image.shape.dims[1] : 1;
+    const double per_noise = LAMBDA_IN_VOLUMES + (LAMBDA_IN_IMAGES - LAMBDA_IN_VOLUMES) / depth;
     double noise = 0;
     self.variation.across_slices = couples;
     if (!settle_strength(call, &image, "lambda", per_noise, &noise, &self.variation.weight,
@@ -179,8 +180,8 @@ static bool denoise_nlm(Call *call, Error *error) {
     if (!read_border(call, DTYPE_FLOAT32, &self.border, error) ||
         !read_radii(call, "patch_radius", &image, is_volume ? 1 : 2, means->patch, error) ||
         !read_radii(call, "search_radius", &image, is_volume ? 3 : 7, means->search, error) ||
-        !settle_strength(call, &image, "strength", STRENGTH_PER_NOISE[means->search[0] > 0],
-                         &means->noise, &means->strength, error)) {
+        !settle_strength(call, &image, "strength", STRENGTH_PER_NOISE, &means->noise,
+                         &means->strength, error)) {
         return false;
     }
     const Window window = nonlocal_means_window(means);

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import files, own, report
+from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
 from tests.bench.sparse import time_spmv
 from tests.bench.timing import Timing, median_seconds
 from tests.support.daemon import Daemon
 
-USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse"]
+USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
 DISK_PARTS = ["growth", "file"]
 
 
@@ -91,6 +92,8 @@ def main() -> None:
             print(f"A trivial job's round trip: {1e3 * median_seconds(trivial, 200):.2f} ms")
         if "sparse" in options.parts:
             time_spmv(daemon, 10**8 if on_gpu else 10**7, 4 * options.repeats)
+        if "images" in options.parts:
+            time_images(daemon, 4 * options.repeats if on_gpu else 2)
         if "growth" in options.parts:
             files.time_growth(Path(root), flags, 512, 256)
         if "file" in options.parts:

@@ -5,23 +5,17 @@ the end of the kernel. cuSPARSE is timed over the same span.
 """
 
 import importlib.util
-import statistics
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from tests.bench.timing import median_seconds
+from tests.bench.timing import compute_seconds, median_seconds
 from tests.support.daemon import Daemon
 from tests.support.maths import relative_error
 
 PARTS = ("data", "indices", "indptr")
-
-
-def compute_seconds(daemon: Daemon, repeats: int, op: str, **params: Any) -> float:
-    jobs = [daemon.run(op, output="product", **params) for _ in range(repeats + 1)]
-    return float(statistics.median(job["timing"]["compute_s"] for job in jobs[1:]))
 
 
 def matrices(daemon: Daemon, count: int) -> Iterator[tuple[str, Any]]:
@@ -63,13 +57,20 @@ def time_spmv(daemon: Daemon, count: int, repeats: int) -> None:
     on_gpu = daemon.get("/v1/device")["type"] == "gpu"
     has_cusparse = on_gpu and importlib.util.find_spec("cupy")
     daemon.run("phantom", shape=[count // 10**6, 1000, 1000], noise=1, output="block")
-    bandwidth = 8 * count / compute_seconds(daemon, repeats, "copy", input="block")
+    bandwidth = (
+        8 * count / compute_seconds(daemon, repeats, "copy", input="block", output="product")
+    )
     print(f"Copying on the device: {bandwidth / 1e9:.0f} GB/s read and written")
     print(f"{'spmv':<24}{'stored':>10}{'ms':>9}{'of copying':>12}{'cuSPARSE ms':>13}")
     for name, matrix in matrices(daemon, count):
         vector = np.random.default_rng(1).random(matrix.shape[1], "f4")
         seconds = compute_seconds(
-            daemon, repeats, "spmv", matrix="matrix", input=daemon.upload("x", vector)
+            daemon,
+            repeats,
+            "spmv",
+            matrix="matrix",
+            input=daemon.upload("x", vector),
+            output="product",
         )
         if not relative_error(daemon.download("product"), matrix @ vector) < 1e-5:
             raise SystemExit(f"spmv differs from SciPy on {name}.")

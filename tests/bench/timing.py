@@ -2,6 +2,9 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from tests.support.daemon import Daemon
 
 PATIENCE_S = 10
 
@@ -26,3 +29,9 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
         work()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds[1:])
+
+
+def compute_seconds(daemon: Daemon, repeats: int, op: str, **params: Any) -> float:
+    """The job's own account, for work that is shorter than a request."""
+    jobs = [daemon.run(op, **params) for _ in range(repeats + 1)]
+    return float(statistics.median(job["timing"]["compute_s"] for job in jobs[1:]))

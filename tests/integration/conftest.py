@@ -11,6 +11,15 @@ SHARED = Path(os.environ.get("TOMOD_SHARED", CHECKOUT.parent / "shared"))
 DEVICES_SEEN = set()
 
 
+def pytest_sessionfinish(session):
+    getattr(session.config, "workeroutput", {})["devices"] = sorted(DEVICES_SEEN)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    DEVICES_SEEN.update(getattr(node, "workeroutput", {}).get("devices", []))
+
+
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(f"ran on: {', '.join(sorted(DEVICES_SEEN))}")
 
@@ -22,19 +31,29 @@ def daemon(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="session", params=["default", "clfft", "gpu-kernels"])
-def each_daemon(request, daemon, tmp_path_factory):
-    """Every variant of the kernels and the FFT. PoCL can run those that are meant for GPUs."""
-    if request.param == "default":
-        yield daemon
-        return
-    flags = (
-        ["--fft=clfft", "--kernels=cpu"]
-        if request.param == "clfft"
-        else ["--kernels=gpu", "--fft=vkfft"]
-    )
-    with Daemon(tmp_path_factory.mktemp("root"), *flags) as running:
+@pytest.fixture(scope="session")
+def clfft_daemon(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("root"), "--fft=clfft", "--kernels=cpu") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def gpu_kernels_daemon(tmp_path_factory):
+    """PoCL can run the kernels that are meant for GPUs."""
+    with Daemon(tmp_path_factory.mktemp("root"), "--kernels=gpu", "--fft=vkfft") as running:
+        yield running
+
+
+@pytest.fixture(params=["daemon", "clfft_daemon", "gpu_kernels_daemon"])
+def each_daemon(request):
+    """Every variant of the kernels and the FFT."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["daemon", "gpu_kernels_daemon"])
+def both_daemons(request):
+    """For kernels whose other variants differ only in the width of their vectors."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ int test_parsing(void);
 int test_signals(void);
 int test_device(void);
 int test_operators(void);
+int test_images(void);
 
 // Uniform in [0, limit), the same on every run.
 int64_t random_below(int64_t limit);
