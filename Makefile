@@ -24,7 +24,7 @@ LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
 SOURCES := $(wildcard lib/*/*.c server/*.c server/*/*.c)
 KERNELS := $(wildcard kernels/*.cl)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/kernels.o
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 TOMOD := $(BUILD)/bin/tomod
@@ -59,11 +59,13 @@ $(BUILD)/obj/%.o: %.c Makefile | libraries
 # VkFFT is a megabyte of code that only writes kernels; optimising it only slows the build.
 $(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS = -O0 -g0 -U_FORTIFY_SOURCE -w
 
-$(BUILD)/obj/kernels.o: $(KERNELS) kernels/embed.sh lib/device/launch.h | libraries
+$(BUILD)/obj/KERNEL_FILES.o: $(KERNELS)
+$(BUILD)/obj/WEB_FILES.o: $(wildcard clients/web/*)
+$(BUILD)/obj/%_FILES.o: config/embed.sh
 	@mkdir -p $(@D)
-	@echo "embed kernels"
-	@kernels/embed.sh $(KERNELS) >$(@:.o=.c)
-	@$(CC) $(COMPILE) $(CFLAGS) -c -o $@ $(@:.o=.c)
+	@echo "embed $*_FILES"
+	@config/embed.sh $*_FILES $(filter-out $<,$^) >$(@:.o=.c)
+	@$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 # Undoing a shuffle and making a picture want the vectoriser.
 $(addprefix $(BUILD)/obj/lib/io/,codecs.o preview.o png.o): OWN_CFLAGS = -O3

@@ -1,18 +1,21 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing for the given purposes:
-# build, demo, test, bench, dist, lint. Does nothing, and needs no rights, if none is.
+# build, demo, test, browser, cluster, bench, dist, lint. Does nothing, and needs no rights, if none is.
 set -eu
 
 wanted="gcc libc6-dev make pkg-config ocl-icd-opencl-dev libclfft-dev libvkfft-dev libhdf5-dev
         libmicrohttpd-dev libcjson-dev libinih-dev libtiff-dev libdeflate-dev
-        liblz4-dev liblzf-dev libzstd-dev libblosc-dev"
+        liblz4-dev liblzf-dev libzstd-dev libblosc-dev libcurl4-openssl-dev"
 for purpose in "$@"; do
     case $purpose in
     build) ;;
     demo) wanted="$wanted curl jq" ;;
     test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
                   python3-h5py python3-skimage python3-pil python3-jsonschema python3-tifffile
-                  hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle" ;;
+                  hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle
+                  git python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
+    browser) wanted="$wanted chromium chromium-driver python3-selenium" ;;
+    cluster) wanted="$wanted slurmctld slurmd slurm-client munge" ;;
     bench) wanted="$wanted python3-pyopencl python3-matplotlib" ;;
     dist) wanted="$wanted patchelf" ;;
     lint) wanted="$wanted libcmocka-dev clang-format clang-tidy shellcheck python3-venv" ;;

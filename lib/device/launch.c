@@ -29,7 +29,7 @@ typedef struct {
 } Parts;
 
 static const char *find_source(const char *name, size_t length) {
-    for (const KernelFile *file = KERNEL_FILES; file->name; file++) {
+    for (const EmbeddedFile *file = KERNEL_FILES; file->name; file++) {
         if (strlen(file->name) == length && strncmp(file->name, name, length) == 0) {
             return file->source;
         }

@@ -1,15 +1,11 @@
 // The one way to run a kernel. Programs are built from the embedded sources on first use and kept.
 #pragma once
 
+#include "lib/base/embedded.h"
 #include "lib/base/numbers.h"
 #include "lib/device/buffer.h"
 
-// Made from kernels/*.cl by the build, and ended by a NULL name.
-typedef struct {
-    const char *name;
-    const char *source;
-} KernelFile;
-extern const KernelFile KERNEL_FILES[];
+extern const EmbeddedFile KERNEL_FILES[]; // kernels/*.cl
 
 typedef struct {
     const char *file; // in kernels/

@@ -74,12 +74,15 @@ def test_nlm_follows_its_definition(both_daemons, rng, shape, patch, search, mod
 
 def test_nlm_is_as_good_as_scikit_images(daemon):
     clean, noisy = noisy_phantom(daemon, (200, 200))
-        theirs = max(
+    theirs = max(
         gain_db(restoration.denoise_nl_means(noisy, patch, 7, h, sigma=0.1), noisy, clean)
         for patch in (3, 5, 7)
         for h in (0.04, 0.06, 0.08, 0.1)
     )
-    ours = max(gain_db(daemon.compute("denoise_nlm", input=noisy, patch_radius=r), noisy, clean) for r in (1, 2))
+    ours = max(
+        gain_db(daemon.compute("denoise_nlm", input=noisy, patch_radius=r), noisy, clean)
+        for r in (1, 2)
+    )
     assert ours > theirs - 0.3
 
 

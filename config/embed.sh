@@ -1,8 +1,10 @@
 #!/bin/sh
-# Prints a C file that holds the given kernel files as KERNEL_FILES (lib/device/launch.h).
+# Usage: embed.sh TABLE FILE...
+# Prints a C file that holds the text files as TABLE (lib/base/embedded.h).
 set -eu
-echo '#include "lib/device/launch.h"'
-echo 'const KernelFile KERNEL_FILES[] = {'
+echo '#include "lib/base/embedded.h"'
+echo "const EmbeddedFile $1[] = {"
+shift
 for file in "$@"; do
     echo "{\"$(basename "$file")\", (const char *)(const unsigned char[]){"
     od -An -v -tu1 "$file" | sed 's/[0-9][0-9]*/&,/g'
