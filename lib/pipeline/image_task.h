@@ -45,7 +45,7 @@ typedef struct {
 } ImageTask;
 
 // Fill in the members above `axis` first, and release it after the run.
-SlabTask image_task(ImageTask *task);
-void image_task_release(ImageTask *task);
+SlabTask image_task(ImageTask *self);
+void image_task_release(ImageTask *self);
 // After a filter with seams has run: how far slabs differ where they meet, relative to the values.
-double image_task_seam(const ImageTask *task);
+double image_task_seam(const ImageTask *self);

@@ -7,7 +7,7 @@
 #define SLACK 1e-3 // of a coordinate, for its rounding
 
 static const Param AFFINE_PARAMS[] = {
-    {"matrix", &ROWS_TYPE, .least = -1e9, .most = 1e9,
+    {"matrix", &TABLE_TYPE, .least = -1e9, .most = 1e9,
      .help = "The output's index i reads the input at matrix @ i + offset. Give its rows, its "
              "diagonal, or "
              "homogeneous rows with the offset. Default: the identity."},

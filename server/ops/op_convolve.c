@@ -19,7 +19,7 @@ static const Param METHOD_PARAM[] = {
 static const Param CONVOLVE_PARAMS[] = {
     {"kernel", &SOURCE_TYPE,
      .help = "The weights. One of two axes goes over each slice of a volume."},
-    {"kernels", &ROWS_TYPE, .least = -1e30, .most = 1e30,
+    {"kernels", &TABLE_TYPE, .least = -1e30, .most = 1e30,
      .help = "Instead, a list of weights for each axis; [1] leaves an axis as it is."},
     {0},
 };
@@ -72,8 +72,8 @@ static bool read_factors(Call *call, const Image *image, Kernel *kernel, Error *
     const double *lines[] = {ONE, ONE, ONE};
     int64_t taps[] = {1, 1, 1};
     *kernel = (Kernel){.is_separable = true};
-    for (int axis = 3 - image->axes; axis < 3; axis++) {
-        const cJSON *list = cJSON_GetArrayItem(lists, axis - 3 + image->axes);
+    const cJSON *list = lists->child;
+    for (int axis = image->axes == 2; axis < 3; axis++, list = list->next) {
         taps[axis] = list_length(list);
         double *line = call_allocate(call, taps[axis], sizeof *line, error);
         if (!line) {
@@ -87,9 +87,12 @@ static bool read_factors(Call *call, const Image *image, Kernel *kernel, Error *
     const int64_t count = window_count(&kernel->window);
     double *weights =
         count <= MOST_EXPANDED ? call_allocate(call, count, sizeof *weights, error) : NULL;
-    for (int64_t i = 0; weights && i < count; i++) {
-        weights[i] = lines[0][i / taps[2] / taps[1]] * lines[1][i / taps[2] % taps[1]] *
-                     lines[2][i % taps[2]];
+    for (int64_t z = 0, i = 0; weights && z < taps[0]; z++) {
+        for (int64_t y = 0; y < taps[1]; y++) {
+            for (int64_t x = 0; x < taps[2]; x++) {
+                weights[i++] = lines[0][z] * lines[1][y] * lines[2][x];
+            }
+        }
     }
     kernel->weights = weights;
     return weights || count > MOST_EXPANDED;

@@ -9,7 +9,7 @@ static const Param MATCH_PARAMS[] = {
      .help = "What to look for. A score belongs to the place of its index size // 2."},
     {"mask", &SOURCE_TYPE,
      .help = "Weights of the template's elements, in its shape. Default: all count alike."},
-    {"rotations", &ROWS_TYPE, .least = -1e6, .most = 1e6,
+    {"rotations", &TABLE_TYPE, .least = -1e6, .most = 1e6,
      .help = "Turns to try, in degrees as for scipy.ndimage.rotate: each is an angle in the (y, x) "
              "plane, or "
              "three, in (y, x), then (z, x), then (y, x)."},

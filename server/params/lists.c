@@ -10,7 +10,7 @@ static bool check_integers(const Param *param, const cJSON *value, Error *error)
                                 : INTEGER_TYPE.check(param, value, error);
 }
 
-static bool check_rows(const Param *param, const cJSON *value, Error *error) {
+static bool check_table(const Param *param, const cJSON *value, Error *error) {
     return check_list(param, value, &NUMBERS_TYPE, 1, LONGEST_LIST, error);
 }
 
@@ -26,13 +26,13 @@ static cJSON *integers_schema(const Param *param) {
     return one_or_list_schema(param, &INTEGER_TYPE);
 }
 
-static cJSON *rows_schema(const Param *param) {
+static cJSON *table_schema(const Param *param) {
     return list_schema(numbers_schema(param), 1, LONGEST_LIST);
 }
 
 const ParamType NUMBERS_TYPE = {"numbers", check_numbers, numbers_schema};
 const ParamType INTEGERS_TYPE = {"integers", check_integers, integers_schema};
-const ParamType ROWS_TYPE = {"rows", check_rows, rows_schema};
+const ParamType TABLE_TYPE = {"table", check_table, table_schema};
 
 int list_length(const cJSON *value) {
     return cJSON_IsNumber(value) ? 1 : cJSON_GetArraySize(value);

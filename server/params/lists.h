@@ -6,7 +6,7 @@
 #define LONGEST_LIST 100000
 
 extern const ParamType NUMBERS_TYPE, INTEGERS_TYPE; // one, or a list
-extern const ParamType ROWS_TYPE;                   // a list of numbers, or of lists of them
+extern const ParamType TABLE_TYPE;                  // a list of numbers, or of lists of them
 
 // Of a checked value or row, in which a lone number counts as a list of one. NULL has none.
 int list_length(const cJSON *value);

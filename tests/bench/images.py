@@ -19,11 +19,13 @@ from tests.support.maths import relative_error
 
 # The volumes that a TV iteration cannot avoid: it reads f, x and p's three, and writes x and p's.
 TV_VOLUMES = 9
+SHORT_JOB_REPEATS = 20
 
 
 class Peer:
     def __init__(self, volume: Any, on_gpu: bool) -> None:
-        self.name, self.ndimage, self.arrays = "SciPy", ndimage, np
+        self.name, self.ndimage = "SciPy", ndimage
+        self.arrays: Any = np
         self.wait: Callable[[], object] = lambda: None
         if on_gpu and importlib.util.find_spec("cupy"):
             self.name, self.arrays = "CuPy", importlib.import_module("cupy")
@@ -56,7 +58,7 @@ def time_images(daemon: Daemon, repeats: int) -> None:
     for seed, name in enumerate("ab"):
         daemon.run("phantom", shape=[side] * 3, noise=0.1, seed=seed, output=name)
     peer = Peer(daemon.download("a"), on_gpu)
-    ours = partial(compute_seconds, daemon, repeats, input="a")
+    ours = partial(compute_seconds, daemon, SHORT_JOB_REPEATS if on_gpu else repeats, input="a")
     volume_bytes = 4 * side**3
     bandwidth = max(peer.copy_bandwidth(repeats), 2 * volume_bytes / ours("copy", output="out"))
     print(f"{side}³ float32; copying moves {bandwidth / 1e9:.0f} GB/s\n{'':<44}{'ms':>10}")

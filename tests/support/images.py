@@ -90,4 +90,5 @@ def speckle(rng: np.random.Generator, shape: Sequence[int], grain: float = 1.2) 
     frames: Floats = ndimage.gaussian_filter(
         rng.standard_normal(shape), [0, grain, grain], mode="wrap"
     )
-    return 1000 + 200 * frames / frames.std()
+    frames = 1000 + 200 * frames / frames.std()
+    return frames
