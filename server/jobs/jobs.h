@@ -3,8 +3,8 @@
 #pragma once
 
 #include "lib/base/monitor.h"
+#include "lib/json/json.h"
 #include "lib/pipeline/tally.h"
-#include "server/json.h"
 
 typedef struct Jobs Jobs;
 

@@ -1,7 +1,7 @@
 // Parameters are declared once, as rows. Checking, defaults and JSON Schema all come from the row.
 #pragma once
 
-#include "server/json.h"
+#include "lib/json/json.h"
 
 typedef struct Param Param;
 

@@ -1,4 +1,4 @@
-#include "server/json.h"
+#include "lib/json/json.h"
 
 #include <string.h>
 
