@@ -52,8 +52,20 @@ inline Real real_remainder(Real a, Real b) {
 }
 
 inline Real real_quotient(Real a, Real b) {
-    return b == 0 ? a / b : rint((a - real_remainder(a, b)) / b);
+    const Real rest = fmod(a, b), whole = rint((a - rest) / b);
+    return b == 0 ? a / b : (rest != 0) & ((rest < 0) != (b < 0)) ? whole - 1 : whole;
 }
+
+// In PoCL, one angle from 2^23 on spoils the small ones in its vector, so such go separately.
+#define OF_ANGLE(function)                                                                         \
+    inline Real real_##function(Real angle) {                                                      \
+        const Truth is_large = fabs(angle) >= 0x1p23f;                                             \
+        const Real usual = function(is_large ? 0 : angle);                                         \
+        return ANY(is_large) ? (is_large ? function(angle) : usual) : usual;                       \
+    }
+OF_ANGLE(sin)
+OF_ANGLE(cos)
+OF_ANGLE(tan)
 
 inline Complex complex_product(Complex a, Complex b) {
     return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
@@ -70,5 +82,5 @@ inline Complex complex_quotient(Complex a, Complex b) {
 
 inline Complex complex_exp(Complex a) {
     const Real length = exp(a.re);
-    return complex_of(length * cos(a.im), length * sin(a.im));
+    return complex_of(length * real_cos(a.im), length * real_sin(a.im));
 }

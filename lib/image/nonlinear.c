@@ -99,17 +99,18 @@ bool nonlocal_means_filter(const Tensor *out, const Tensor *image, const Nonloca
     }
     const Window patch = window_of_radii(means->patch);
     const Window search = window_of_radii(means->search);
-    const double gain = M_LOG2E / pow(means->strength, 2);
+    // The gain is capped before both terms take it, so that the allowance keeps its meaning.
+    const double allowance = 2 * pow(means->noise, 2);
+    const double gain = fmin(M_LOG2E / pow(means->strength, 2), FLT_MAX / fmax(2 * allowance, 1));
     ShortText options = {""};
     define_zyx(&options, 'P', means->patch);
-    const Stencil stencil = {"nlm.cl",
-                             "nonlocal_means",
-                             tiling_with(out->buffer->device, PATCH_ROWS, &options),
-                             nonlocal_means_window(means),
-                             .cost = (double)window_count(&search) *
-                                     (double)(20 + 4 * patch.taps[0] * patch.taps[2]),
-                             .extra_count = 2,
-                             .extras = {(float)fmin(gain / (double)window_count(&patch), FLT_MAX),
-                                        (float)fmin(2 * pow(means->noise, 2) * gain, FLT_MAX)}};
+    const Stencil stencil = {
+        "nlm.cl",
+        "nonlocal_means",
+        tiling_with(out->buffer->device, PATCH_ROWS, &options),
+        nonlocal_means_window(means),
+        .cost = (double)window_count(&search) * (double)(20 + 4 * patch.taps[0] * patch.taps[2]),
+        .extra_count = 2,
+        .extras = {(float)(gain / (double)window_count(&patch)), (float)(allowance * gain)}};
     return run(&stencil, out, image, border, monitor, error);
 }

@@ -109,6 +109,10 @@ bool histogram_add(int64_t *counts, const double *edges, int64_t bins, const Ten
     return ok;
 }
 
+bool count_near_zero(int64_t *count, double most, const Tensor *values, Error *error) {
+    return histogram_add(count, (const double[]){-most, most}, 1, values, error);
+}
+
 void rank_search_begin(RankSearch *search, int64_t rank, DType dtype, const Moments *moments) {
     *search = (RankSearch){key_from(dtype, moments->least), key_until(dtype, moments->greatest),
                            .rank = rank};

@@ -9,6 +9,8 @@
 // are about evenly spaced.
 bool histogram_add(int64_t *counts, const double *edges, int64_t bins, const Tensor *values,
                    Error *error);
+// Adds to `count` the elements whose magnitude is at most `most`.
+bool count_near_zero(int64_t *count, double most, const Tensor *values, Error *error);
 
 // The search for the finite element of some rank, which narrows a range of keys (kernels/keys.cl)
 // by a histogram in each pass over the array. It takes at most three.

@@ -5,6 +5,9 @@
 
 #define MOST_SMALL (32 * MIB) // elements
 #define FAINTEST_SEAM 3e-3    // a result is then within about 0.1 % of the whole one
+// From the least value to the greatest. Sums of squares then keep well within float32.
+#define NARROWEST_SPAN 1e-15
+#define WIDEST_SPAN 1e15
 
 const Param REFLECTED_BORDER[] = {BORDER_PARAMS("reflect"), {0}};
 
@@ -101,11 +104,17 @@ bool read_border(const Call *call, DType dtype, Border *border, Error *error) {
     if (value != 0 && !border_is_constant(*border)) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, "cval", "\"cval\" needs the mode \"constant\".");
     }
-    return !dtype_is_integer(dtype) ||
-           (value == floor(value) && value == (float)value && value >= dtype_least(dtype) &&
-            value <= dtype_greatest(dtype)) ||
+    if (!dtype_is_integer(dtype)) {
+        return true;
+    }
+    if (value != floor(value) || value < dtype_least(dtype) || value > dtype_greatest(dtype)) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "cval",
+                       "The result is %s, so \"cval\" cannot be %.10g.", dtype_name(dtype), value);
+    }
+    return value == (float)value ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "cval",
-                   "The result is %s, so \"cval\" cannot be %.10g.", dtype_name(dtype), value);
+                   "\"cval\" is held as a float32, which would round %.10g. Stay within 2^24.",
+                   value);
 }
 
 Product filter_product(const Image *image, const ImageFilter *filter) {
@@ -114,6 +123,48 @@ Product filter_product(const Image *image, const ImageFilter *filter) {
     product.shape = image_shape_for_users(&product.shape, image->axes);
     product.dtype = filter->output_dtype;
     return product;
+}
+
+// A filter that squares differences, with the values that it has met so far.
+typedef struct {
+    const ImageFilter *filter;
+    const Image *images;
+    int count;
+    Moments values[2];
+} Squaring;
+
+static bool check_span(const Moments *values, bool is_complete, const char *field, Error *error) {
+    const double span = values->greatest - values->least;
+    return (span <= WIDEST_SPAN && (span >= NARROWEST_SPAN || span == 0 || !is_complete)) ||
+           FAIL_AT(
+               error, ERROR_INVALID_VALUE, field,
+               "\"%s\" runs from %.3g to %.3g, and float32 cannot hold the squares of such "
+               "differences. Bring it nearer to 1 with evaluate, as in \"x * %.0e\", or replace "
+               "its outliers.",
+               field, values->least, values->greatest, fmin(1 / span, 1e38));
+}
+
+// One slab may be faint in an array that is not, so only the last can tell that.
+static bool check_and_apply(void *state, const ImageSlab *slab, Error *error) {
+    Squaring *self = state;
+    bool is_last = true;
+    for (int axis = 0; axis < 3; axis++) {
+        is_last = is_last && slab->first[axis] + slab->kept.ranges[axis].count ==
+                                 self->images[0].shape.dims[1 + axis];
+    }
+    bool ok = true;
+    for (int i = 0; ok && i < self->count; i++) {
+        const Input *input = &self->images[i].input;
+        ok = dtype_is_integer(input->dtype) ||
+             (moments_add(&self->values[i], &slab->inputs[i], NULL, error) &&
+              check_span(&self->values[i], is_last, input->field, error));
+    }
+    return ok && self->filter->apply(self->filter->state, slab, error);
+}
+
+static int64_t squaring_bytes(void *state, const Device *device, const Shape *shape) {
+    const ImageFilter *filter = ((const Squaring *)state)->filter;
+    return filter->scratch_bytes ? filter->scratch_bytes(filter->state, device, shape) : 0;
 }
 
 static bool run_filter(Call *call, const Image *images, int count, const ImageFilter *filter,
@@ -153,6 +204,17 @@ bool filter_to_new_units(Call *call, const Image *images, int count, const Image
 bool filter_to_sink(Call *call, const Image *images, int count, const ImageFilter *filter,
                     const Sink *sink, Monitor monitor, Error *error) {
     return run_filter(call, images, count, filter, NULL, sink, monitor, error);
+}
+
+bool filter_by_squares(Call *call, const Image *images, int count, const ImageFilter *filter,
+                       bool keeps_units, Error *error) {
+    Squaring squaring = {filter, images, .count = count};
+    ImageFilter checked = *filter;
+    checked.state = &squaring;
+    checked.apply = check_and_apply;
+    checked.scratch_bytes = squaring_bytes;
+    return keeps_units ? filter_image(call, images, &checked, error)
+                       : filter_to_new_units(call, images, count, &checked, error);
 }
 
 bool filter_image(Call *call, const Image *image, const ImageFilter *filter, Error *error) {

@@ -52,5 +52,9 @@ bool filter_to_new_units(Call *call, const Image *images, int count, const Image
 // Into a sink of the op's own, or none.
 bool filter_to_sink(Call *call, const Image *images, int count, const ImageFilter *filter,
                     const Sink *sink, Monitor monitor, Error *error);
+// Into the call's output, for a filter that squares differences. It refuses inputs so faint or so
+// large that float32 would lose the squares.
+bool filter_by_squares(Call *call, const Image *images, int count, const ImageFilter *filter,
+                       bool keeps_units, Error *error);
 // The usual filter: one input, whose units it keeps.
 bool filter_image(Call *call, const Image *image, const ImageFilter *filter, Error *error);

@@ -31,8 +31,8 @@ static bool run(Call *call, Error *error) {
         return false;
     }
     const double sigma = param_number(call->params, "sigma", 0);
-    if (param_choice(call->params, "method", COMBINATIONS) == COMBINE_SIGMA_CLIP &&
-        (double)(frames.shape.dims[0] - 1) <= sigma * sigma) {
+    const bool clips = param_choice(call->params, "method", COMBINATIONS) == COMBINE_SIGMA_CLIP;
+    if (clips && (double)(frames.shape.dims[0] - 1) <= sigma * sigma) {
         call_warn(call,
                   "Of %" PRId64
                   " values none can lie over %g deviations from their mean, so this is the "
@@ -41,7 +41,8 @@ static bool run(Call *call, Error *error) {
     }
     const ImageFilter filter = {call->params, combine_slab, .scratch_bytes = scratch_bytes,
                                 .takes_any_type = true, .components = 1};
-    return filter_image(call, &frames, &filter, error);
+    return clips ? filter_by_squares(call, &frames, 1, &filter, true, error)
+                 : filter_image(call, &frames, &filter, error);
 }
 
 const Op COMBINE_FRAMES_OP = {

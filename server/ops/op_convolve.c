@@ -3,12 +3,14 @@
 #include "lib/image/deconvolve.h"
 #include "lib/image/fourier.h"
 #include "lib/image/spectrum.h"
+#include "lib/measure/histogram.h"
 #include "server/ops/image.h"
 #include "server/ops/measuring.h"
 
 #include <math.h>
 
 #define MOST_EXPANDED (32 * MIB) // weights of an outer product
+#define FAINTEST_IN_FFT 1e-5     // of the peak; rounding may be a hundredth of this
 
 static const Param METHOD_PARAM[] = {
     {"method", &CHOICE_TYPE, .fallback = "\"auto\"", .choices = CORRELATION_METHODS,
@@ -136,6 +138,25 @@ typedef struct {
     Kernel kernel;
 } Convolution;
 
+// An FFT rounds all elements as coarsely as the greatest, such as a detector's mark for a dead
+// pixel.
+static bool warn_if_swamped(Call *call, const Tensor *image, const Moments *moments, Error *error) {
+    const double faint = FAINTEST_IN_FFT * fmax(moments->greatest, -moments->least);
+    int64_t small = 0;
+    int64_t zeros = 0;
+    const bool ok = moments->least > faint ||
+                    (count_near_zero(&small, faint, image, error) &&
+                     (2 * small <= moments->count || count_near_zero(&zeros, 0, image, error)));
+    if (ok && 2 * (small - zeros) > moments->count - zeros) {
+        call_warn(call,
+                  "Most nonzero values are under %g of the greatest, and the FFT's rounding may "
+                  "swamp them. "
+                  "If they matter, replace the outliers, or give \"method\": \"direct\".",
+                  FAINTEST_IN_FFT);
+    }
+    return ok;
+}
+
 // An FFT would spread one NaN over the slab.
 static bool avoid_spreading(const Convolution *self, const Tensor *image, Kernel *kernel,
                             Error *error) {
@@ -149,7 +170,7 @@ static bool avoid_spreading(const Convolution *self, const Tensor *image, Kernel
         kernel->method =
             kernel_choose_method(kernel, self->call->device, &image->layout.shape, false);
     }
-    return true;
+    return kernel->method != METHOD_FFT || warn_if_swamped(self->call, image, &moments, error);
 }
 
 static bool convolve_slab(void *state, const ImageSlab *slab, Error *error) {
@@ -213,12 +234,24 @@ static bool read_psf(Call *call, const Image *image, Kernel *psf, Error *error) 
            factorise(call, psf, error) && settle_method(call, image, psf, error);
 }
 
-static bool deconvolve_slab(void *deconvolution, const ImageSlab *slab, Error *error) {
-    return deconvolve(&slab->output, &slab->inputs[0], deconvolution, &slab->monitor, error);
+typedef struct {
+    Call *call;
+    Deconvolution deconvolution;
+} Sharpening;
+
+static bool deconvolve_slab(void *state, const ImageSlab *slab, Error *error) {
+    const Sharpening *self = state;
+    const Tensor *image = &slab->inputs[0];
+    // The whole array's peak, since that sets the floor under the blurred values.
+    const Moments moments = {shape_count(&image->layout.shape),
+                             .greatest = self->deconvolution.peak};
+    return (self->deconvolution.blur.method != METHOD_FFT ||
+            warn_if_swamped(self->call, image, &moments, error)) &&
+           deconvolve(&slab->output, image, &self->deconvolution, &slab->monitor, error);
 }
 
-static int64_t deconvolution_bytes(void *deconvolution, const Device *device, const Shape *shape) {
-    return deconvolve_bytes(device, shape, deconvolution);
+static int64_t deconvolution_bytes(void *state, const Device *device, const Shape *shape) {
+    return deconvolve_bytes(device, shape, &((Sharpening *)state)->deconvolution);
 }
 
 static bool run_deconvolve(Call *call, Error *error) {
@@ -242,7 +275,8 @@ static bool run_deconvolve(Call *call, Error *error) {
                   moments.least);
     }
     self.peak = moments.greatest;
-    ImageFilter filter = {&self,
+    Sharpening sharpening = {call, self};
+    ImageFilter filter = {&sharpening,
                           deconvolve_slab,
                           .scratch_bytes = deconvolution_bytes,
                           .wraps = border_wraps(self.blur.border),

@@ -80,8 +80,10 @@ static bool settle_strength(Call *call, const Image *image, const char *name, do
     }
     *strength = param_number(call->params, name, per_noise * *noise);
     if (*noise == 0 && !cJSON_IsNumber(json_get(call->params, name))) {
-        call_warn(call, "No noise was found, so nothing was removed. Give \"%s\" to smooth anyway.",
-                  name);
+        const bool is_narrow = min64(image->shape.dims[2], image->shape.dims[3]) < LEAST_NOISE_SIDE;
+        call_warn(call,
+                  "No noise was found%s, so nothing was removed. Give \"%s\" to smooth anyway.",
+                  is_narrow ? " in slices too narrow for an estimate" : "", name);
     }
     json_set_number(call->result, "noise", *noise);
     json_set_number(call->result, name, *strength);
@@ -136,7 +138,7 @@ static bool denoise_by_variation(Call *call, Error *error) {
                                 .has_seams = true,
                                 .needs_finite = true,
                                 .components = 1};
-    if (!filter_image(call, &image, &filter, error)) {
+    if (!filter_by_squares(call, &image, 1, &filter, true, error)) {
         return false;
     }
     report_history(call, &history, 1, self.problem.tolerance > 0);
@@ -192,7 +194,7 @@ static bool denoise_nlm(Call *call, Error *error) {
                           .needs_finite = true,
                           .components = 1};
     window_reach(&window, filter.halo);
-    return filter_image(call, &image, &filter, error);
+    return filter_by_squares(call, &image, 1, &filter, true, error);
 }
 
 #define GIVES                                                                                      \

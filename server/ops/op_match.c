@@ -1,4 +1,5 @@
 #include "lib/image/match.h"
+#include "lib/measure/histogram.h"
 #include "server/ops/holding.h"
 #include "server/ops/image.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     Matching matching;
     double score; // the best so far
     int64_t position[3], rotation;
+    int64_t places, unscored; // so far; the latter have the score 0
 } Search;
 
 static bool read_mask(Call *call, const Image *template, Matching *matching, Error *error) {
@@ -34,12 +36,18 @@ static bool read_mask(Call *call, const Image *template, Matching *matching, Err
     }
     double *mask = is_given ? image_read_small(call, &image, error)
                             : call_allocate(call, count, sizeof *mask, error);
+    double greatest = 0;
     for (int64_t i = 0; mask && i < count; i++) {
         mask[i] = is_given ? mask[i] : 1;
+        greatest = fmax(greatest, mask[i]);
         if (mask[i] < 0) {
             return FAIL_AT(error, ERROR_INVALID_VALUE, "mask",
                            "\"mask\" holds weights, and one is negative.");
         }
+    }
+    // Its scale means nothing, and could take the sums out of float32's range.
+    for (int64_t i = 0; mask && greatest > 0 && i < count; i++) {
+        mask[i] /= greatest;
     }
     matching->mask = mask;
     return mask != NULL;
@@ -103,7 +111,9 @@ static bool note_best(Search *self, const ImageSlab *slab, Error *error) {
     const Tensor scores = plain_tensor(&workspace, &kept, DTYPE_FLOAT32);
     Moments moments = {0};
     int64_t index = 0;
-    bool ok = !workspace.failed && moments_add(&moments, &scores, NULL, error);
+    self->places += box_count(&box);
+    bool ok = !workspace.failed && moments_add(&moments, &scores, NULL, error) &&
+              count_near_zero(&self->unscored, 0, &scores, error);
     if (ok && moments.greatest > self->score &&
         (ok = find_value(&scores, moments.greatest, &index, error))) {
         const Layout *layout = &slab->output.layout;
@@ -138,6 +148,13 @@ static void report_best(Call *call, const Search *self) {
     const cJSON *rotations = json_get(call->params, "rotations");
     const Shape position = {4, {1, self->position[0], self->position[1], self->position[2]}};
     const Shape seen = image_shape_for_users(&position, self->matching.axes);
+    if (2 * self->unscored > self->places) {
+        call_warn(call,
+                  "At %.3g %% of the places the input is flat, or too faint beside its outliers or "
+                  "a constant border, so they score 0. If the template may lie there, replace the "
+                  "outliers or crop the input.",
+                  100 * (double)self->unscored / (double)self->places);
+    }
     json_set_number(call->result, "score", self->score);
     json_set(call->result, "position", json_shape(&seen));
     if (rotations) {

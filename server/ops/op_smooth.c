@@ -96,7 +96,7 @@ static bool normalize_local(Call *call, Error *error) {
     for (int axis = 0; axis < 3; axis++) {
         self.filter.halo[axis] *= 2;
     }
-    return filter_to_new_units(call, &self.image, 1, &self.filter, error);
+    return filter_by_squares(call, &self.image, 1, &self.filter, false, error);
 }
 
 static bool find_structure(Call *call, Error *error) {
@@ -111,7 +111,7 @@ static bool find_structure(Call *call, Error *error) {
     for (int axis = 0; axis < 3; axis++) {
         self.filter.halo[axis]++;
     }
-    return filter_to_new_units(call, &self.image, 1, &self.filter, error);
+    return filter_by_squares(call, &self.image, 1, &self.filter, false, error);
 }
 
 const Op MEAN_OP = {

@@ -44,7 +44,7 @@ static bool run(Call *call, Error *error) {
                                 .halo = {0, tracking_reach(&tracking)},
                                 .needs_finite = true,
                                 .components = 2};
-    if (!filter_to_new_units(call, stacks, 2, &filter, error)) {
+    if (!filter_by_squares(call, stacks, 2, &filter, false, error)) {
         return false;
     }
     const double share =

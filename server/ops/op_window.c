@@ -55,15 +55,16 @@ static bool run(Call *call, bool is_median, Error *error) {
     ImageFilter filter = {&self,
                           choose_in_slab,
                           .scratch_bytes = scratch_bytes,
-                          .takes_any_type = true,
+                          .takes_any_type = is_median,
                           .components = 1,
                           .output_dtype = is_median ? image.input.dtype : DTYPE_FLOAT32};
-    if (!read_border(call, image.input.dtype, &self.border, error)) {
+    if (!read_border(call, filter.output_dtype, &self.border, error)) {
         return false;
     }
     filter.wraps = border_wraps(self.border);
     window_reach(&self.window, filter.halo);
-    return filter_image(call, &image, &filter, error);
+    return is_median ? filter_image(call, &image, &filter, error)
+                     : filter_by_squares(call, &image, 1, &filter, true, error);
 }
 
 static bool median(Call *call, Error *error) {

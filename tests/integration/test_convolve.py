@@ -126,3 +126,16 @@ def test_deconvolve_says_that_it_drops_negative_values(daemon, rng):
 )
 def test_refusals(daemon, refused, op, params, status, code, field, words):
     refused(daemon.attempt(op, input=np.ones((9, 9)), **params), status, code, field, words)
+
+
+@pytest.mark.parametrize(("op", "field"), [("convolve", "kernel"), ("deconvolve", "psf")])
+def test_outliers_that_swamp_an_fft_are_said(daemon, rng, op, field):
+    counts = rng.poisson(0.5, (30, 40)).astype("u4")
+
+    def warnings(method):
+        return daemon.run(op, input=counts, method=method, **{field: np.eye(3)})["warnings"]
+
+    assert not warnings("fft")
+    counts[:, 20] = 2**32 - 1  # a gap between a detector's modules
+    assert '"direct"' in warnings("fft")[0]
+    assert not warnings("direct")

@@ -160,3 +160,15 @@ def test_helps_the_tooth(daemon, shared, folder, op):
     assert smooth[dentine].std() < noisy[dentine].std() / 2
     kept = contrasts(smooth) / contrasts(noisy)
     assert kept[0] > 0.97 and kept[1] > (0.6 if op == "median" else 0.8)
+
+
+def test_nlm_allows_for_the_noise_however_small_the_strength(daemon, rng):
+    noisy = rng.standard_normal((29, 37))
+    smooth = daemon.compute("denoise_nlm", input=noisy, strength=1e-30, noise=10, search_radius=1)
+    assert worst_error(smooth, ndimage.uniform_filter(noisy)) < 1e-5
+
+
+def test_slices_too_narrow_for_an_estimate_are_named(daemon, rng):
+    job = daemon.run("denoise_tv", input=rng.random((30, 4, 40)))
+    assert "too narrow" in job["warnings"][0]
+    assert not daemon.run("denoise_tv", input=rng.random((30, 5, 40)))["warnings"]

@@ -161,3 +161,21 @@ def test_limits_and_bad_inputs(daemon, refused):
     refused(attempt(**{"a b": "a"}), 422, "invalid_value", "inputs", "cannot name")
     refused(attempt(a="absent"), 404, "no_such_array", "inputs")
     refused(attempt(), 400, "missing_parameter", "inputs")
+
+
+@pytest.mark.parametrize("expression", ["sin(a) + 2 * cos(a) + tan(a)", "exp(1j * a)"])
+def test_a_huge_angle_leaves_its_neighbours_alone(daemon, expression):
+    a = np.tile(np.array([1e-4, -3e-3, 0.3, 1e7, 0, -1e30, np.inf, 2], "f4"), 4)
+    got = evaluate(daemon, expression, a=a)
+    np.testing.assert_allclose(got, by_numpy(expression, a=a), 1e-5)
+
+
+def test_floor_division_by_infinity(daemon):
+    a, b = np.array([[-2.5], [0], [7]], "f4"), np.array([-np.inf, -2, 0.5, np.inf], "f4")
+    np.testing.assert_array_equal(evaluate(daemon, "a // b", a=a, b=b), a // b)
+
+
+def test_clip_keeps_integers_exact(daemon):
+    labels = np.array([0, 2**24 + 1, 2**32 - 1], "u4")
+    got = evaluate(daemon, "clip(n, 1, 4000000001)", n=labels)
+    assert (got.dtype, got.tolist()) == ("u4", [1, 2**24 + 1, 4000000001])

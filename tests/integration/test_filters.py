@@ -151,3 +151,42 @@ def test_selections_and_integers_are_read_as_they_are(daemon, rng):
 def test_refusals(daemon, refused, op, shape, params, code, field, words):
     reply = daemon.attempt(op, input=np.ones(shape, "u1"), **params)
     refused(reply, 413 if code == "too_large" else 422, code, field, words)
+
+
+@pytest.mark.parametrize(
+    ("op", "params"),
+    [
+        ("kuwahara", {}),
+        ("normalize_local", {"sigma": 2}),
+        ("structure_tensor", {}),
+        ("denoise_tv", {}),
+        ("denoise_tgv", {}),
+        ("denoise_nlm", {}),
+        ("combine_frames", {"method": "sigma_clip", "sigma": 1.5}),
+        ("track_speckle", {}),
+    ],
+)
+def test_squares_stay_within_float32_or_the_input_is_refused(daemon, refused, rng, op, params):
+    image = rng.random((20, 30), "f4")
+    power = {"normalize_local": 0, "track_speckle": 0, "structure_tensor": 2}.get(op, 1)
+
+    def given(scale):
+        others = {"reference": scale * np.roll(image, 1, 0)} if op == "track_speckle" else {}
+        return {"input": scale * image, **others, **params}
+
+    usual = daemon.compute(op, **given(1))
+    for scale in (2.0**-49, 2.0**49):
+        assert worst_error(daemon.compute(op, **given(scale)) / scale**power, usual) < 1e-4
+    for scale in (1e-25, 1e23):
+        refused(daemon.attempt(op, **given(scale)), 422, "invalid_value", "input", "evaluate")
+
+
+def test_kuwahara_takes_any_constant_and_passes_over_boxes_with_nan(daemon, rng):
+    counts = rng.integers(0, 3, (9, 11), "u1") * rng.integers(1, 80, (9, 11), "u1")
+    got = daemon.compute("kuwahara", input=counts, mode="constant", cval=-0.5)
+    assert worst_error(got, images.kuwahara(counts.astype(float), (5, 5), "constant", -0.5)) < 1e-5
+    image = rng.random((9, 11))
+    image[4, 5] = 1e6
+    expected = images.kuwahara(image, (5, 5), "reflect")
+    image[4, 5] = expected[4, 5] = np.nan
+    np.testing.assert_allclose(daemon.compute("kuwahara", input=image), expected, 1e-5)

@@ -157,3 +157,15 @@ def test_an_op_that_needs_the_whole_array_says_how_much(daemon, small, refused, 
     wanted = float(re.search(r"needs ([\d.]+) MiB", reply.json["error"]["message"])[1])
     with Daemon(daemon.root, f"--device-memory={1.1 * wanted}M") as enough:
         assert worst_error(through_file(enough, op, **given)[0], daemon.compute(op, **given)) < 1e-5
+
+
+def test_only_the_whole_array_can_be_too_faint(small, refused, rng):
+    volume = 1e-20 * rng.random(SHAPES["tall"], "f4")
+    params = {"input": {"file": "faint.npy"}, "size": [1, 3, 3]}
+    np.save(small.root / "faint.npy", volume)
+    reply = small.attempt("kuwahara", output={"file": "never.npy"}, **params)
+    refused(reply, 422, "invalid_value", "input", "squares")
+    assert not (small.root / "never.npy").exists()
+    volume[165] = 1
+    np.save(small.root / "faint.npy", volume)
+    assert (through_file(small, "kuwahara", **params)[0][165] == 1).all()

@@ -138,3 +138,8 @@ def test_warps_transpose(daemon, rng, shape, order):
 )
 def test_refusals(daemon, refused, op, params, code, field):
     refused(daemon.attempt(op, input=np.ones((9, 9)), **params), 422, code, field)
+
+
+def test_a_constant_that_float32_would_round_is_refused(daemon, refused):
+    reply = daemon.attempt("affine", input=np.ones((3, 3), "u4"), order=0, cval=2**32 - 1)
+    refused(reply, 422, "invalid_value", "cval", "float32")

@@ -120,3 +120,20 @@ def test_speckle_fits_only_to_a_minimum(daemon, rng):
 )
 def test_refusals(daemon, refused, op, params, code, field):
     refused(daemon.attempt(op, input=np.eye(9), **params), 422, code, field)
+
+
+def test_the_masks_scale_does_not_matter(daemon, rng):
+    given = {"input": rng.random((37, 53)), "template": rng.random((4, 11))}
+    mask = rng.random((4, 11))
+    usual = daemon.compute("match_template", mask=mask, **given)
+    for scale in (1e-30, 1e30):
+        got = daemon.compute("match_template", mask=scale * mask, **given)
+        assert worst_error(got, usual) < 1e-5
+
+
+def test_scores_that_an_outlier_wipes_out_are_said(daemon, rng):
+    image = rng.integers(0, 99, (37, 53), "u4")
+    given = {"input": image, "template": image[2:6, 3:14]}
+    assert not daemon.run("match_template", **given)["warnings"]
+    image[30, 40] = 2**32 - 1
+    assert "outliers" in daemon.run("match_template", **given)["warnings"][0]
