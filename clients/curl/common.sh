@@ -1,20 +1,58 @@
 # shellcheck shell=sh
-# For the scripts beside it. They need curl and jq, and read TOMOD_URL and TOMOD_TOKEN.
+# For the scripts beside it. They need curl and jq, and read these variables:
+#   TOMOD_URL         the daemon; by default http://127.0.0.1:8470
+#   TOMOD_TOKEN       its bearer token, or else
+#   TOMOD_TOKEN_FILE  a file that holds the token
+#   TOMOD_CA_FILE     the certificates to trust for https
 
 TOMOD_URL=${TOMOD_URL:-http://127.0.0.1:8470}
 
 # request PATH [CURL_OPTION]...: the token goes in on stdin, where ps does not show it.
-request() {
+request() (
     path=$1
     shift
-    { [ -z "${TOMOD_TOKEN:-}" ] || echo "Authorization: Bearer $TOMOD_TOKEN"; } |
-        curl --silent --show-error --header @- "$@" "$TOMOD_URL$path"
-}
+    token=${TOMOD_TOKEN:-}
+    if [ -z "$token" ] && [ -n "${TOMOD_TOKEN_FILE:-}" ]; then
+        token=$(tr -d '[:space:]' <"$TOMOD_TOKEN_FILE") || exit 1
+    fi
+    [ -z "${TOMOD_CA_FILE:-}" ] || set -- --cacert "$TOMOD_CA_FILE" "$@"
+    # Without --globoff, curl takes brackets and braces in a file's name for a pattern.
+    { [ -z "$token" ] || printf 'Authorization: Bearer %s\n' "$token"; } |
+        curl --silent --show-error --globoff --header @- "$@" "${TOMOD_URL%/}$path"
+)
+
+# request_json PATH [CURL_OPTION]...: prints the reply, or its error on stderr.
+request_json() (
+    reply=$(request "$@") || exit
+    printf '%s' "$reply" | jq --raw-input --slurp --compact-output --arg url "$TOMOD_URL" '
+        (fromjson? | objects) // {error: {message: "What answers at \($url) is not tomod."}} |
+        if .error and (.state | not) then "error: \(.error.message)\n" | halt_error(1) else . end'
+)
 
 # run_op OP PARAMETERS: waits for the job and prints its result; warnings and errors go to stderr.
-run_op() {
-    job=$(request "/v1/ops/$1?wait=1000000" --data-binary "$2") || return
+# Ctrl-C cancels the job.
+run_op() (
+    job=$(request_json "/v1/ops/$1" --data-raw "$2") || exit
+    id=$(printf '%s' "$job" | jq --raw-output .id)
+    trap 'request "/v1/jobs/$id" --request DELETE --output /dev/null; exit 130' INT
+    job=$(request_json "/v1/jobs/$id?wait=1000000") || exit
     printf '%s' "$job" | jq --raw-output '"warning: " + .warnings[]?' >&2
     printf '%s' "$job" | jq --compact-output 'if .state == "done" then .result else
         "error: \(.error.message // "the job is \(.state)")\n" | halt_error(1) end'
+)
+
+# run_on_files OP INPUT OUTPUT [MORE_PARAMETERS]: from one of the daemon's files to another.
+run_on_files() (
+    more=${4:-"{}"}
+    if ! printf '%s' "$more" | jq --exit-status 'type == "object"' >/dev/null 2>&1; then
+        echo "error: The parameters must be one JSON object, such as '{\"size\": 512}'." >&2
+        exit 2
+    fi
+    run_op "$1" "$(jq --null-input --arg input "$2" --arg output "$3" --argjson more "$more" \
+        '{input: {file: $input}, output: {file: $output}} * $more')"
+)
+
+# free_array NAME
+free_array() {
+    request "/v1/arrays/$1" --request DELETE --output /dev/null
 }

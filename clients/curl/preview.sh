@@ -9,5 +9,5 @@ fi
 result=$(run_op copy "$(jq --null-input --arg volume "$1" --arg slice "$2" \
     '{input: {file: $volume, select: $slice}}')")
 array=$(printf '%s' "$result" | jq --raw-output .output)
-trap 'request "/v1/arrays/$array" --request DELETE --output /dev/null' EXIT
+trap 'free_array "$array"' EXIT
 request "/v1/arrays/$array/preview.png" --fail --output "$3"
