@@ -1,0 +1,16 @@
+"""Client for tomod, the tomographic reconstruction daemon.
+
+Each op of the daemon is a method of `Client`:
+
+    client = tomod.Client()
+    volume = client.fbp("tooth.h5", filter="hann")
+    image = numpy.asarray(volume[0])
+"""
+
+from ._array import Array
+from ._client import Client
+from ._errors import TomodError, TomodWarning, UnreachableError
+from ._job import Job
+
+__version__ = "0.1.0"
+__all__ = ["Array", "Client", "Job", "TomodError", "TomodWarning", "UnreachableError"]

@@ -1,0 +1,56 @@
+"""The Python client installs offline, and then works away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.daemon import CHECKOUT
+
+USE = """
+import importlib.metadata, pathlib, sys, numpy, tomod
+package = pathlib.Path(tomod.__file__).parent
+assert package.is_relative_to(sys.prefix) and (package / "py.typed").exists()
+(requirement,) = importlib.metadata.requires("tomod")
+assert requirement.startswith("numpy")
+assert importlib.metadata.version("tomod") == tomod.__version__
+print(tomod.__version__, numpy.asarray(tomod.Client(sys.argv[1]).copy(numpy.arange(3))))
+"""
+
+
+def execute(*command, cwd):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "GIT_"))}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def as_wheel(project):
+    command = sys.executable, "-m", "build", "--wheel", "--no-isolation"
+    execute(*command, cwd=project / "clients/python")
+    (wheel,) = project.glob("clients/python/dist/tomod-*-py3-none-any.whl")
+    return wheel
+
+
+def as_git_url(project):
+    settings = "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"
+    for step in ["init"], ["add", "."], ["commit", "--message", "Test"]:
+        execute("git", *settings, *step, cwd=project)
+    return f"git+{project.as_uri()}#subdirectory=clients/python"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_install(daemon, tmp_path, package):
+    litter = shutil.ignore_patterns("__pycache__", "build", "dist", "*.egg-info", ".*")
+    shutil.copytree(CHECKOUT / "clients/python", tmp_path / "project/clients/python", ignore=litter)
+    # NumPy, pip and setuptools are the system's.
+    venv = sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv"
+    execute(*venv, cwd=tmp_path)
+    python = tmp_path / "venv/bin/python"
+    install = "-m", "pip", "--isolated", "install", "--no-index", "--no-build-isolation"
+    execute(python, *install, "--no-cache-dir", package(tmp_path / "project"), cwd=tmp_path)
+    shutil.rmtree(tmp_path / "project")
+    version = daemon.get("/v1/health")["version"]
+    assert execute(python, "-c", USE, daemon.url, cwd=tmp_path) == f"{version} [0 1 2]\n"
