@@ -104,6 +104,14 @@ def test_sources_inside_objects_and_results_without_an_output(client, rng):
     np.testing.assert_allclose(np.asarray(sinogram[0]), a.sum(axis=0), rtol=1e-5)
 
 
+def test_a_list_of_sources_takes_paths_and_handles(client, folder, rng):
+    array = rng.random((5, 3, 4), dtype=np.float32)
+    client.copy(array[:2], output=folder / "top.h5")
+    bottom = client.copy(array[2:], output=folder / "bottom.h5")
+    joined = client.join([folder / "top.h5", bottom], output=folder / "whole.h5")
+    np.testing.assert_array_equal(joined, array)
+
+
 def test_lambda_is_spelt_with_an_underscore(client):
     # Each half of a step moves towards the other by lambda over its length.
     step = np.repeat([[0.0, 1.0]], 4, axis=1).repeat(2, axis=0)

@@ -29,7 +29,7 @@ class Arguments:
         if unknown:  # the daemon will name the nearest parameter, and needs no uploads for that
             return dict.fromkeys(sorted(unknown), 0)
         return {
-            name: self._value(op.params[name]["type"], value, name)
+            name: self._value(op.params[name]["schema"], value, name)
             for name, value in given.items()
             if value is not None
         }
@@ -39,16 +39,28 @@ class Arguments:
         while self._uploads:
             self._uploads.popitem()[1]._end_lease()
 
-    def _value(self, kind: str, value: object, label: str) -> Any:
-        if kind == "source":
-            return self._source(value, label)
-        if kind == "sink":
+    def _value(self, schema: Json, value: object, label: str) -> Any:
+        """Led by the schema, so that sources are found inside parameters of any future type."""
+        forms = _forms(schema)
+        members = {key for form in forms for key in form.get("properties", ())}
+        items = next((form["items"] for form in forms if "items" in form), None)
+        if value is None:
+            return None
+        if items is not None and isinstance(value, (list, tuple)):
+            if items.get("type") in ("number", "integer"):
+                return _plain(value, label)
+            return [self._value(items, item, f"{label}[{i}]") for i, item in enumerate(value)]
+        if {"file", "array"} <= members:
+            # Where a list will do, as for angles, an upload would only round it to float32.
+            if items is None or isinstance(value, (Array, str, os.PathLike, Mapping)):
+                return self._source(value, label)
+        elif "file" in members:
             return self._sink(value, label)
-        if kind == "named_sources" and isinstance(value, Mapping):
-            return {key: self._source(item, f"{label}[{key!r}]") for key, item in value.items()}
-        # An array of angles goes as a list, since an upload would round it to float32.
-        if kind == "angles" and isinstance(value, (Array, str, os.PathLike, Mapping)):
-            return self._source(value, label)
+        elif isinstance(value, Mapping):
+            return {
+                key: self._value(_member_schema(forms, key), item, f"{label}[{key!r}]")
+                for key, item in value.items()
+            }
         return _plain(value, label)
 
     def _source(self, value: object, label: str) -> Any:
@@ -88,6 +100,20 @@ def stored_source(
     if not isinstance(source.get("select"), (str, type(None))):
         source["select"] = key_text(source["select"])
     return {key: _plain(item, f"{label}[{key!r}]") for key, item in source.items()}
+
+
+def _forms(schema: Json) -> list[Json]:
+    if "anyOf" not in schema:
+        return [schema]
+    return [form for choice in schema["anyOf"] for form in _forms(choice)]
+
+
+def _member_schema(forms: list[Json], key: str) -> Json:
+    for form in forms:
+        schema = form.get("properties", {}).get(key) or form.get("additionalProperties")
+        if isinstance(schema, dict):
+            return schema
+    return {}
 
 
 def _plain(value: Any, label: str) -> Any:
