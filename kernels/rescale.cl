@@ -33,8 +33,9 @@ LINES_KERNEL measure_range(global int *range, global const Input *restrict value
 }
 
 // TOP is the output's largest value, or undefined for floats. NaN becomes 0.
+// `found` mirrors Misfits of lib/device/rescale.h.
 LINES_KERNEL rescale(global Output *restrict out, global const Input *restrict values, long count,
-                     float low, float factor, global int *found_not_finite) {
+                     float low, float factor, global int *found) {
     const long index = (long)get_group_id(0) * LINE_ITEMS + get_local_id(0);
     if (index >= count) {
         return;
@@ -44,7 +45,9 @@ LINES_KERNEL rescale(global Output *restrict out, global const Input *restrict v
     const float level = (value - low) * factor + 0.5f;
     out[index] = level > 0 ? (level < TOP ? (int)level : TOP) : 0;
     if (!(fabs(value) < INFINITY)) {
-        *found_not_finite = 1;
+        found[0] = 1;
+    } else if (level < 0 || level > TOP + 1) {
+        found[1] = 1;
     }
 #else
     out[index] = value;

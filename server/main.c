@@ -3,8 +3,10 @@
 #include "server/http/listener.h"
 #include "server/http/server.h"
 #include "server/log.h"
+#include "server/ops/op.h"
 #include "server/settings.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +25,15 @@ static bool list_devices(Error *error) {
         fprintf(stderr, "%s\n", advice);
     }
     return devices_choose("auto", &devices[0], error);
+}
+
+static bool list_ops(Error *error) {
+    cJSON *ops = ops_describe();
+    char *text = json_print(ops);
+    const bool ok = (text && puts(text) >= 0) || FAIL_ERRNO(error, errno, "Cannot print the ops");
+    free(text);
+    cJSON_Delete(ops);
+    return ok;
 }
 
 static void log_start(const Service *service, const Settings *settings) {
@@ -107,6 +118,8 @@ static bool run(Command command, const Settings *settings, Error *error) {
     case COMMAND_VERSION:
         puts("tomod " TOMOD_VERSION);
         return true;
+    case COMMAND_LIST_OPS:
+        return list_ops(error);
     case COMMAND_LIST_DEVICES:
         return list_devices(error);
     case COMMAND_SERVE:

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#define HELP_INDENT 20
+
 typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE } SettingKind;
 
 typedef struct {
@@ -53,6 +55,7 @@ static const Setting SETTINGS[] = {
 
 static const char *const COMMAND_FLAGS[] = {[COMMAND_HELP] = "help",
                                             [COMMAND_VERSION] = "version",
+                                            [COMMAND_LIST_OPS] = "list-ops",
                                             [COMMAND_LIST_DEVICES] = "list-devices"};
 
 static const Setting *find_setting(const char *name, Error *error) {
@@ -218,17 +221,24 @@ void settings_release(Settings *settings) {
     data_roots_clear(&settings->roots);
 }
 
+// In two columns, which help2man turns into the man page.
+static void print_entry(FILE *stream, const char *flag, const char *argument, const char *help,
+                        const char *fallback) {
+    fprintf(stream, "  --%s%s%s\n%*s%s%s%s%s\n", flag, argument[0] ? " " : "", argument,
+            HELP_INDENT, "", help, fallback[0] ? " Default: " : "", fallback,
+            fallback[0] ? "." : "");
+}
+
 void settings_print_help(FILE *stream) {
     fputs("Usage: tomod [--setting value]...\n"
-          "Serves tomographic reconstruction over HTTP, on one OpenCL device.\n\n"
-          "  --config FILE\n      Read settings from a file of name = value lines. Flags override "
-          "it.\n",
+          "Serves tomographic reconstruction over HTTP, on one OpenCL device.\n\nOptions:\n",
           stream);
-    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
-        const Setting *setting = &SETTINGS[i];
-        fprintf(stream, "  --%s %s%s%s%s\n      %s\n", setting->name, setting->argument,
-                setting->fallback[0] ? "  (default: " : "", setting->fallback,
-                setting->fallback[0] ? ")" : "", setting->help);
+    print_entry(stream, "config", "FILE",
+                "Read settings from a file of name = value lines. Flags override it.", "");
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + COUNT_OF(SETTINGS); setting++) {
+        print_entry(stream, setting->name, setting->argument, setting->help, setting->fallback);
     }
-    fputs("  --list-devices, --version, --help\n      Print that and exit.\n", stream);
+    print_entry(stream, "list-ops", "",
+                "Print what GET /v1/ops would, and exit. It needs no device.", "");
+    print_entry(stream, "list-devices, --version, --help", "", "Print that and exit.", "");
 }

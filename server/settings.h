@@ -15,7 +15,13 @@ typedef struct {
     int64_t max_body, max_queue, max_history, max_connections, idle_seconds;
 } Settings;
 
-typedef enum { COMMAND_SERVE, COMMAND_HELP, COMMAND_VERSION, COMMAND_LIST_DEVICES } Command;
+typedef enum {
+    COMMAND_SERVE,
+    COMMAND_HELP,
+    COMMAND_VERSION,
+    COMMAND_LIST_OPS,
+    COMMAND_LIST_DEVICES
+} Command;
 
 // Flags override the file that --config names, which overrides the defaults.
 // Release the settings whether or not this succeeds.

@@ -58,11 +58,28 @@ void error_blame(Error *error, const char *field) {
     }
 }
 
-const char *error_code_name(ErrorCode code) {
-    static const char *const NAMES[] = {
-#define X(CONSTANT, name) #name,
-        ERROR_CODES(X)
+static const struct {
+    const char *name;
+    int status;
+} CODES[] = {
+#define X(CONSTANT, name, status) {#name, status},
+    ERROR_CODES(X)
 #undef X
-    };
-    return NAMES[code];
+};
+
+ErrorCode error_code_named(const char *name) {
+    for (ErrorCode code = 0; name && code < sizeof CODES / sizeof *CODES; code++) {
+        if (strcmp(CODES[code].name, name) == 0) {
+            return code;
+        }
+    }
+    return ERROR_IO;
+}
+
+int error_status(ErrorCode code) {
+    return CODES[code].status;
+}
+
+const char *error_code_name(ErrorCode code) {
+    return CODES[code].name;
 }

@@ -3,44 +3,44 @@
 
 #include <stdbool.h>
 
-// The names are public: clients match on them.
+// With their names and HTTP statuses, which are public: clients match on them.
 #define ERROR_CODES(X)                                                                             \
-    X(MALFORMED_JSON, malformed_json)                                                              \
-    X(MALFORMED_NPY, malformed_npy)                                                                \
-    X(MALFORMED_VALUE, malformed_value)                                                            \
-    X(UNKNOWN_PARAMETER, unknown_parameter)                                                        \
-    X(REPEATED_PARAMETER, repeated_parameter)                                                      \
-    X(MISSING_PARAMETER, missing_parameter)                                                        \
-    X(UNAUTHORIZED, unauthorized)                                                                  \
-    X(FOREIGN_ORIGIN, foreign_origin)                                                              \
-    X(OUTSIDE_DATA_ROOTS, outside_data_roots)                                                      \
-    X(PERMISSION_DENIED, permission_denied)                                                        \
-    X(NO_SUCH_ROUTE, no_such_route)                                                                \
-    X(NO_SUCH_OP, no_such_op)                                                                      \
-    X(NO_SUCH_JOB, no_such_job)                                                                    \
-    X(NO_SUCH_ARRAY, no_such_array)                                                                \
-    X(NO_SUCH_FILE, no_such_file)                                                                  \
-    X(NO_SUCH_DATASET, no_such_dataset)                                                            \
-    X(METHOD_NOT_ALLOWED, method_not_allowed)                                                      \
-    X(WOULD_OVERWRITE, would_overwrite)                                                            \
-    X(TOO_LARGE, too_large)                                                                        \
-    X(INVALID_VALUE, invalid_value)                                                                \
-    X(SHAPE_MISMATCH, shape_mismatch)                                                              \
-    X(UNSUPPORTED_TYPE, unsupported_type)                                                          \
-    X(AMBIGUOUS_DATASET, ambiguous_dataset)                                                        \
-    X(UNREADABLE_FILE, unreadable_file)                                                            \
-    X(FILE_CHANGED, file_changed)                                                                  \
-    X(NO_SIGNAL, no_signal)                                                                        \
-    X(CANCELLED, cancelled)                                                                        \
-    X(QUEUE_FULL, queue_full)                                                                      \
-    X(OUT_OF_MEMORY, out_of_memory)                                                                \
-    X(DISK_FULL, disk_full)                                                                        \
-    X(IO, io_error)                                                                                \
-    X(DEVICE, device_error)                                                                        \
-    X(STOPPING, stopping)
+    X(MALFORMED_JSON, malformed_json, 400)                                                         \
+    X(MALFORMED_NPY, malformed_npy, 400)                                                           \
+    X(MALFORMED_VALUE, malformed_value, 400)                                                       \
+    X(UNKNOWN_PARAMETER, unknown_parameter, 400)                                                   \
+    X(REPEATED_PARAMETER, repeated_parameter, 400)                                                 \
+    X(MISSING_PARAMETER, missing_parameter, 400)                                                   \
+    X(UNAUTHORIZED, unauthorized, 401)                                                             \
+    X(FOREIGN_ORIGIN, foreign_origin, 403)                                                         \
+    X(OUTSIDE_DATA_ROOTS, outside_data_roots, 403)                                                 \
+    X(PERMISSION_DENIED, permission_denied, 403)                                                   \
+    X(NO_SUCH_ROUTE, no_such_route, 404)                                                           \
+    X(NO_SUCH_OP, no_such_op, 404)                                                                 \
+    X(NO_SUCH_JOB, no_such_job, 404)                                                               \
+    X(NO_SUCH_ARRAY, no_such_array, 404)                                                           \
+    X(NO_SUCH_FILE, no_such_file, 404)                                                             \
+    X(NO_SUCH_DATASET, no_such_dataset, 404)                                                       \
+    X(METHOD_NOT_ALLOWED, method_not_allowed, 405)                                                 \
+    X(WOULD_OVERWRITE, would_overwrite, 409)                                                       \
+    X(TOO_LARGE, too_large, 413)                                                                   \
+    X(INVALID_VALUE, invalid_value, 422)                                                           \
+    X(SHAPE_MISMATCH, shape_mismatch, 422)                                                         \
+    X(UNSUPPORTED_TYPE, unsupported_type, 422)                                                     \
+    X(AMBIGUOUS_DATASET, ambiguous_dataset, 422)                                                   \
+    X(UNREADABLE_FILE, unreadable_file, 422)                                                       \
+    X(FILE_CHANGED, file_changed, 422)                                                             \
+    X(NO_SIGNAL, no_signal, 422)                                                                   \
+    X(CANCELLED, cancelled, 500)                                                                   \
+    X(QUEUE_FULL, queue_full, 429)                                                                 \
+    X(OUT_OF_MEMORY, out_of_memory, 507)                                                           \
+    X(DISK_FULL, disk_full, 507)                                                                   \
+    X(IO, io_error, 500)                                                                           \
+    X(DEVICE, device_error, 500)                                                                   \
+    X(STOPPING, stopping, 503)
 
 typedef enum {
-#define X(CONSTANT, name) ERROR_##CONSTANT,
+#define X(CONSTANT, name, status) ERROR_##CONSTANT,
     ERROR_CODES(X)
 #undef X
 } ErrorCode;
@@ -60,6 +60,9 @@ void error_set_errno(Error *error, int number, const char *format, ...) PRINTF_L
 // Names the parameter at fault, unless one is named already or no parameter can be at fault.
 void error_blame(Error *error, const char *field);
 const char *error_code_name(ErrorCode code);
+// ERROR_IO for NULL, and for a name from a later release.
+ErrorCode error_code_named(const char *name);
+int error_status(ErrorCode code);
 
 static inline bool failed(void) {
     return false;

@@ -39,21 +39,21 @@ bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error)
     return ok;
 }
 
-bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, bool *not_finite,
+bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, Misfits *misfits,
                     Error *error) {
     Device *device = to->buffer->device;
     const int64_t count = shape_count(&from->layout.shape);
     const ShortText options = options_for(from->dtype, to->dtype);
     const Launch launch = launch_lines("rescale.cl", "rescale", options.text, 1, count);
     const double top = to->dtype == DTYPE_UINT8 ? UINT8_MAX : UINT16_MAX;
-    cl_int found = 0;
-    Buffer *flag = buffer_from(device, &found, sizeof found, error);
+    cl_int found[2] = {0};
+    Buffer *flag = buffer_from(device, found, sizeof found, error);
     const bool ok = flag &&
                     LAUNCH(device, &launch, error, ARG_BUFFER(to->buffer), ARG_BUFFER(from->buffer),
                            ARG_LONG(count), ARG_FLOAT(range.low),
                            ARG_FLOAT(top / (range.high - range.low)), ARG_BUFFER(flag)) &&
-                    buffer_read(flag, &found, sizeof found, error);
+                    buffer_read(flag, found, sizeof found, error);
     buffer_free(flag);
-    *not_finite = *not_finite || found;
+    *misfits = (Misfits){misfits->not_finite || found[0], misfits->clipped || found[1]};
     return ok;
 }

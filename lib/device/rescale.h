@@ -8,10 +8,15 @@ typedef struct {
     double low, high;
 } ValueRange;
 
+// Values that an integer could not stand for.
+typedef struct {
+    bool not_finite, clipped;
+} Misfits;
+
 // Widens `range` to the finite values of a real tensor that fills its buffer from the start.
 // Begin with {INFINITY, -INFINITY}.
 bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error);
 // Between two such tensors, to uint8, uint16 or float32; the last takes the values as they are.
-// Sets `not_finite` if an integer had to stand for such a value.
-bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, bool *not_finite,
+// Adds to `misfits`.
+bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, Misfits *misfits,
                     Error *error);

@@ -166,6 +166,18 @@ static bool check_source_extent(hid_t creation, size_t index, hid_t source, cons
                         name, hdf5_file_of(source).text);
 }
 
+// Turns %% into %. False if the name is a pattern.
+static bool unescape(char *name) {
+    char *to = name;
+    for (; *name; *to++ = *name++) {
+        if (*name == '%' && *++name != '%') {
+            return false;
+        }
+    }
+    *to = '\0';
+    return true;
+}
+
 bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
                               size_t index, Path *real, char dataset[LONGEST_DATASET_NAME],
                               Error *error) {
@@ -173,7 +185,7 @@ bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t 
     dataset[0] = '\0';
     H5Pget_virtual_filename(creation, index, name.text, sizeof name.text);
     H5Pget_virtual_dsetname(creation, index, dataset, LONGEST_DATASET_NAME);
-    if (strstr(name.text, "%b") || strstr(dataset, "%b")) {
+    if (!unescape(name.text) || !unescape(dataset)) {
         return FAIL(
             error, ERROR_UNREADABLE_FILE,
             "%s has a virtual dataset whose sources are the pattern \"%s\", so missing ones "

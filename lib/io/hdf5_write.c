@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/base/version.h"
 #include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_join.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,23 +39,36 @@ static bool set_numbers(hid_t dataset, const char *name, const double *values, h
     return ok;
 }
 
-// In compressed chunks of `strip_rows`, or if that is 0 allocated now and never filled.
+// With neither, a dataset is allocated at once and never filled.
+typedef struct {
+    int64_t strip_rows; // of compressed chunks
+    const JoinedPart *parts;
+    int64_t part_count;
+    const Path *path; // of the file, for the parts
+} Storage;
+
 // Closes `type`.
 static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shape *shape,
-                            int64_t strip_rows) {
+                            Storage storage) {
     hsize_t dims[MAX_DIMS];
     hsize_t chunk[MAX_DIMS];
     for (int axis = 0; axis < shape->ndim; axis++) {
         dims[axis] = (hsize_t)shape->dims[axis];
         chunk[axis] = axis == shape->ndim - 1   ? dims[axis]
-                      : axis == shape->ndim - 2 ? (hsize_t)strip_rows
+                      : axis == shape->ndim - 2 ? (hsize_t)storage.strip_rows
                                                 : 1;
     }
     hid_t space = H5Screate_simple(shape->ndim, dims, NULL);
     hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, true);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (strip_rows > 0) {
+    bool ok = true;
+    if (storage.parts) {
+        ok = hdf5_map_parts(creation, space, storage.path, storage.parts, storage.part_count);
+        if (H5Tget_class(type) == H5T_FLOAT) { // so that a lost part looks like no data
+            H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
+        }
+    } else if (storage.strip_rows > 0) {
         H5Pset_chunk(creation, shape->ndim, chunk);
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, 1);
@@ -62,7 +76,8 @@ static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shap
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     }
-    hid_t dataset = H5Dcreate2(file, name, type, space, links, creation, H5P_DEFAULT);
+    hid_t dataset =
+        ok ? H5Dcreate2(file, name, type, space, links, creation, H5P_DEFAULT) : H5I_INVALID_HID;
     hdf5_close(creation);
     hdf5_close(links);
     hdf5_close(space);
@@ -71,7 +86,7 @@ static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shap
 }
 
 static bool write_small(hid_t file, const char *name, hid_t type, Shape shape, const void *values) {
-    hid_t dataset = create_dataset(file, name, H5Tcopy(type), &shape, 0);
+    hid_t dataset = create_dataset(file, name, H5Tcopy(type), &shape, (Storage){0});
     bool ok = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
     hdf5_close(dataset);
     return ok;
@@ -148,14 +163,15 @@ static bool create_arrays(Hdf5Output *self, OutputFile *file, const OutputConten
     for (int i = 0; i < contents->array_count; i++) {
         RawArray *array = &file->arrays[i];
         const char *name = contents->arrays[i].dataset;
-        hid_t dataset =
-            create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape, strip_rows);
+        hid_t dataset = create_dataset(
+            self->id, name, hdf5_type_of(array->stored), &array->shape,
+            (Storage){strip_rows, contents->parts, contents->part_count, &file->path});
         if (dataset < 0) {
             return FAIL(error, ERROR_INVALID_VALUE,
                         "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
                         name);
         }
-        array->offset = strip_rows ? 0 : (int64_t)H5Dget_offset(dataset);
+        array->offset = strip_rows || contents->parts ? 0 : (int64_t)H5Dget_offset(dataset);
         if (i == 0) {
             self->first = dataset;
         } else {
@@ -213,6 +229,8 @@ bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error
     hdf5_close(access);
     *self = (Hdf5Output){file, id, H5I_INVALID_HID};
     bool ok = ((id >= 0 && write_process(id, contents) &&
+                (!contents->parts ||
+                 hdf5_link_record(id, "/entry/part_process", &file->path, contents->parts)) &&
                 (!contents->angles_dataset || write_angles(id, contents))) ||
                cannot_write(file, error)) &&
               create_arrays(self, file, contents, striping.rows, error) &&

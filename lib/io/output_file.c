@@ -60,25 +60,6 @@ bool output_file_check(const OutputPlace *place, Error *error) {
                      : place->overwrite || output_refuse_to_overwrite(path, error);
 }
 
-static bool make_folders(Path folder, Error *error) {
-    if (access(folder.text, F_OK) == 0) {
-        return true;
-    }
-    for (char *at = folder.text; at;) {
-        at = strchr(at + 1, '/');
-        if (at) {
-            *at = '\0';
-        }
-        if (access(folder.text, F_OK) != 0 && mkdir(folder.text, 0777) != 0 && errno != EEXIST) {
-            return FAIL_ERRNO(error, errno, "Cannot make the folder %s", folder.text);
-        }
-        if (at) {
-            *at = '/';
-        }
-    }
-    return true;
-}
-
 static bool create_temporary(OutputFile *file, Error *error) {
     uint64_t random = 0;
     if (getrandom(&random, sizeof random, 0) < 0) {
@@ -130,10 +111,10 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
                                      stored_type_of(array->dtype), array->shape};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
-    bool ok = (contents->compressed ||
+    bool ok = (contents->compressed || contents->parts ||
                disk_check_space(file->descriptor, file->path.text, bytes, error)) &&
               write_skeleton(file, contents, error);
-    for (int i = 0; ok && !file->strips && i < contents->array_count; i++) {
+    for (int i = 0; ok && !file->strips && !contents->parts && i < contents->array_count; i++) {
         ok = disk_reserve(&file->arrays[i], error);
     }
     return ok;

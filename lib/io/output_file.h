@@ -25,6 +25,8 @@ typedef struct {
     int64_t angle_count;
     const char *op, *parameters, *result; // the record of how it was made; the last two are JSON
     bool compressed;
+    const struct JoinedPart *parts; // if set, the only array is virtual (hdf5_join.h)
+    int64_t part_count;
     // Of the first array, where they are known; else NULL or 0.
     const char *units;
     const double *range; // the values that 0 and the largest integer stand for

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool data_roots_add(DataRoots *roots, const char *folder, Error *error) {
     if (roots->count == MAX_DATA_ROOTS) {
@@ -107,4 +108,36 @@ Path path_folder(const char *path) {
 const char *path_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+Path path_from(const char *from, const char *to) {
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++) {
+        shared = from[i] == '/' ? i + 1 : shared;
+    }
+    Path way = {""};
+    for (const char *slash = from + shared; (slash = strchr(slash, '/')); slash++) {
+        text_append(way.text, sizeof way.text, "../");
+    }
+    text_append(way.text, sizeof way.text, "%s", to + shared);
+    return way;
+}
+
+bool make_folders(Path folder, Error *error) {
+    if (access(folder.text, F_OK) == 0) {
+        return true;
+    }
+    for (char *at = folder.text; at;) {
+        at = strchr(at + 1, '/');
+        if (at) {
+            *at = '\0';
+        }
+        if (access(folder.text, F_OK) != 0 && mkdir(folder.text, 0777) != 0 && errno != EEXIST) {
+            return FAIL_ERRNO(error, errno, "Cannot make the folder %s", folder.text);
+        }
+        if (at) {
+            *at = '/';
+        }
+    }
+    return true;
 }

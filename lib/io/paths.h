@@ -27,3 +27,7 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
 // The folder of an absolute path.
 Path path_folder(const char *path);
 const char *path_name(const char *path);
+// The way from the folder of one resolved path to another.
+Path path_from(const char *from, const char *to);
+// With those above it, unless it exists. The path is absolute.
+bool make_folders(Path folder, Error *error);

@@ -1,5 +1,6 @@
 #include "lib/io/stamps.h"
 
+#include "lib/base/numbers.h"
 #include "lib/base/system.h"
 
 #include <errno.h>
@@ -125,6 +126,16 @@ bool stamps_equal(const Stamps *a, const Stamps *b) {
         equal = same_state(&a->items[i].status, &b->items[i].status);
     }
     return equal;
+}
+
+uint64_t stamps_digest(const Stamps *stamps, uint64_t digest) {
+    for (int i = 0; i < stamps->count; i++) {
+        const struct stat *status = &stamps->items[i].status;
+        // Some network file systems keep the nanoseconds only on the machine that wrote the file.
+        const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec};
+        digest = digest_bytes(digest, facts, sizeof facts);
+    }
+    return digest;
 }
 
 bool stamps_verify(const Stamps *stamps, Error *error) {

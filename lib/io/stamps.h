@@ -3,6 +3,7 @@
 
 #include "lib/base/error.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -24,6 +25,8 @@ bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error);
 void stamps_clear(Stamps *stamps);
 
 bool stamps_equal(const Stamps *a, const Stamps *b);
+// Mixes in the sizes and the times of modification, which are the same from every machine.
+uint64_t stamps_digest(const Stamps *stamps, uint64_t digest);
 // Fails if a file is no longer as noted.
 bool stamps_verify(const Stamps *stamps, Error *error);
 // Whether `path` is one of the files, under any name.

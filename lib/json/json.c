@@ -46,6 +46,15 @@ const char *json_text(const cJSON *object, const char *name) {
     return cJSON_GetStringValue(json_get(object, name));
 }
 
+double json_number(const cJSON *object, const char *name) {
+    return cJSON_GetNumberValue(json_get(object, name));
+}
+
+bool json_is_text(const cJSON *object, const char *name, const char *text) {
+    const char *own = json_text(object, name);
+    return own && strcmp(own, text) == 0;
+}
+
 void json_set(cJSON *object, const char *name, cJSON *value) {
     bool taken = cJSON_GetObjectItemCaseSensitive(object, name)
                      ? cJSON_ReplaceItemInObjectCaseSensitive(object, name, value)

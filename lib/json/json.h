@@ -10,6 +10,15 @@ cJSON *json_parse(const char *text, size_t length, Error *error);
 // A member by its exact name; NULL if it is missing or null, or `object` is no object.
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_text(const cJSON *object, const char *name);
+// NAN where it is no number.
+double json_number(const cJSON *object, const char *name);
+bool json_is_text(const cJSON *object, const char *name, const char *text);
+// Over a list's items or an object's members; takes NULL.
+#define JSON_EACH(item, holder)                                                                    \
+    for (const cJSON *item = json_first(holder); (item); (item) = (item)->next) // NOLINT
+static inline const cJSON *json_first(const cJSON *holder) {
+    return holder ? holder->child : NULL;
+}
 // Adds or replaces a member, and takes over `value`.
 void json_set(cJSON *object, const char *name, cJSON *value);
 void json_set_number(cJSON *object, const char *name, double value);

@@ -5,6 +5,8 @@
 #include "lib/linop/geometry.h"
 #include "server/store/store.h"
 
+#define MOST_FILES 10000
+
 static const Param SOURCE_MEMBERS[] = {
     {"array", &TEXT_TYPE, .help = "The name of an array."},
     {"file", &TEXT_TYPE,
@@ -122,6 +124,23 @@ static cJSON *named_sources_schema(const Param *param) {
     return schema;
 }
 
+static bool check_files(const Param *param, const cJSON *value, Error *error) {
+    if (!check_list(param, value, &SOURCE_TYPE, 1, MOST_FILES, error)) {
+        return false;
+    }
+    for (const cJSON *source = value->child; source; source = source->next) {
+        if (array_named_by(source)) {
+            return refuse_value(param, source, "a list of {\"file\": PATH}", error);
+        }
+    }
+    return true;
+}
+
+static cJSON *files_schema(const Param *param) {
+    (void)param;
+    return list_schema(params_schema(&SOURCE_SET), 1, MOST_FILES);
+}
+
 bool sink_is_compressed(const cJSON *sink) {
     return param_choice(sink, "compression", COMPRESSIONS) > 0;
 }
@@ -176,6 +195,7 @@ static cJSON *angles_schema(const Param *param) {
 
 const ParamType SOURCE_TYPE = {"source", check_source, source_schema};
 const ParamType NAMED_SOURCES_TYPE = {"named_sources", check_named_sources, named_sources_schema};
+const ParamType SOURCES_TYPE = {"sources", check_files, files_schema};
 const ParamType SINK_TYPE = {"sink", check_sink, sink_schema};
 const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 

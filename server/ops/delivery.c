@@ -15,7 +15,7 @@ typedef struct {
     const SlabTask *inner;
     bool measures;
     ValueRange range;
-    bool not_finite;
+    Misfits misfits;
 } Relay;
 
 static int64_t relay_bytes(void *state, int64_t rows) {
@@ -36,7 +36,7 @@ static bool relay_slab(void *state, const Slab *slab, Error *error) {
                     (relay->measures ? tensor_measure_range(&own.output, &relay->range, error) &&
                                            tensor_copy(&slab->output, &own.output, NULL, error)
                                      : tensor_rescale(&slab->output, &own.output, relay->range,
-                                                      &relay->not_finite, error));
+                                                      &relay->misfits, error));
     buffer_free(own.output.buffer);
     return ok;
 }
@@ -94,7 +94,10 @@ static bool write_as_wished(Call *call, const SlabTask *task, const Input *input
     product.dtype = wish->dtype;
     const SlabTask converting = relayed(&relay, wish->dtype);
     const bool ok = stream_to_product(call, &converting, input, &product, error);
-    if (relay.not_finite) {
+    if (wish->has_range) {
+        json_set(call->result, "clipped", cJSON_CreateBool(relay.misfits.clipped));
+    }
+    if (relay.misfits.not_finite) {
         call_warn(call, "Some values are not finite. As integers, NaN became 0, and infinities the "
                         "ends of the range.");
     }

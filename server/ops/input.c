@@ -25,7 +25,8 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
                   "the scan cut short?",
                   100 * file->unwritten, file->dataset, path_name(file->path.text));
     }
-    if (file && dtype_is_integer(file->dtype) && file->range[0] < file->range[1]) {
+    if (file && dtype_is_integer(file->dtype) && file->range[0] < file->range[1] &&
+        !call->op->keeps_range) {
         call_warn(call,
                   "The integers in %.200s stand for values from %g to %g, but were read as they "
                   "are. For further work, write float32.",

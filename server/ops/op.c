@@ -5,6 +5,7 @@
 #define OPS(X)                                                                                     \
     X(INSPECT)                                                                                     \
     X(COPY)                                                                                        \
+    X(JOIN)                                                                                        \
     X(PHANTOM)                                                                                     \
     X(SIMULATE_SCAN)                                                                               \
     X(PROJECT)                                                                                     \
@@ -86,6 +87,15 @@ cJSON *op_describe(const Op *op) {
         cJSON_AddBoolToObject(row, "required", param->required);
         json_set(row, "default", cJSON_Parse(param->fallback ? param->fallback : "null"));
         json_set(row, "schema", param->type->schema(param));
+    }
+    return json;
+}
+
+cJSON *ops_describe(void) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON *ops = cJSON_AddArrayToObject(json, "ops");
+    for (int i = 0; TABLE[i]; i++) {
+        cJSON_AddItemToArray(ops, op_describe(TABLE[i]));
     }
     return json;
 }

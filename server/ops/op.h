@@ -12,9 +12,12 @@ typedef struct {
     ParamSet params;
     bool (*run)(Call *call, Error *error);
     const char *made_up_ending; // if set, an output that is left out is a file, not an array
+    bool keeps_range;           // its output still says what scaled integers stand for
 } Op;
 
 // In order, from 0; NULL past the last.
 const Op *op_at(int index);
 const Op *op_find(const char *name, Error *error);
 cJSON *op_describe(const Op *op);
+// {"ops": [...]}
+cJSON *ops_describe(void);

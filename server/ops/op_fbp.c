@@ -53,7 +53,7 @@ const Op FBP_OP = {
     .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
     .gives =
         "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
-    .params = {{RECONSTRUCTION_PARAMS, SIZE_PARAM, PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SIZE_PARAM, PARAMS}},
     .run = run,
 };
 

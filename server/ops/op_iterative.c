@@ -67,6 +67,11 @@ static bool fit_matrix(Call *call, CsrShape shape, Scan *scan, Error *error) {
     geometry->ny = size.dims[size.ndim - 2];
     geometry->nx = size.dims[size.ndim - 1];
     scan->volume_depth = size.ndim == 3 ? size.dims[0] : 0;
+    if (scan->volume_depth && json_get(call->params, "slices")) {
+        return FAIL_AT(
+            error, ERROR_INVALID_VALUE, "slices",
+            "A matrix for the whole volume cannot make a part of it. Leave \"slices\" out.");
+    }
     if (shape_count(&size) != shape.columns) {
         return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "size",
                        "The matrix has %" PRId64 " columns, and a size of %s has %" PRId64
@@ -118,13 +123,14 @@ static bool run(Call *call, Algorithm algorithm, Error *error) {
     Scan scan;
     bool ok =
         open_scan(call, &scan, matrices, error) &&
-        reconstruction_sample(&scan, &(Method){&iterative, calibrate, scratch_bytes, method.halo},
-                              searches, error);
+        ((scan.is_dry && !searches) ||
+         reconstruction_sample(&scan, &(Method){&iterative, calibrate, scratch_bytes, method.halo},
+                               searches, error));
     if (ok && algorithm == ALGORITHM_VARIATION) {
         json_set_number(call->result, "lambda", iterative.variation.weight);
     }
     ok = ok && reconstruction_run(&scan, &method, error);
-    if (ok) {
+    if (ok && !scan.is_dry) {
         // Stopping SIRT and CGLS early is the usual way to use them.
         report_history(call, &iterative.history, iterative.scale * iterative.scale,
                        iterative.tolerance > 0 && algorithm == ALGORITHM_VARIATION);
@@ -154,7 +160,7 @@ const Op SIRT_OP = {
     .name = "sirt",
     .summary = "Reconstruct by the simultaneous iterative reconstruction technique.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, SIRT_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, SIRT_PARAMS}},
     .run = run_sirt,
 };
 
@@ -162,7 +168,7 @@ const Op CGLS_OP = {
     .name = "cgls",
     .summary = "Reconstruct by conjugate gradients on the least-squares problem.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, CGLS_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, CGLS_PARAMS}},
     .run = run_cgls,
 };
 
@@ -171,7 +177,8 @@ const Op TV_OP = {
     .summary =
         "Reconstruct from few or noisy views: minimise |Ax - b|^2 / 2 + lambda * total variation.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS, ISOTROPIC_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS,
+                ISOTROPIC_PARAM}},
     .run = run_variation,
 };
 
@@ -180,7 +187,7 @@ const Op TGV_OP = {
     .summary =
         "As tv, with total generalised variation, which leaves smooth gradients without steps.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS, ISOTROPIC_PARAM,
-                ALPHA_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS,
+                ISOTROPIC_PARAM, ALPHA_PARAM}},
     .run = run_variation,
 };

@@ -21,7 +21,8 @@ static cJSON *make_up_sink(const Op *op, const Param *param, const JobId *id) {
 
 bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
     const Param *param = NULL;
-    for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
+    const bool is_dry = param_flag(params, "dry_run", false);
+    for (int i = 0; !is_dry && (param = params_at(&call->op->params, i)); i++) {
         if (param->type != &SINK_TYPE || (param->needs && !json_get(params, param->needs))) {
             continue;
         }
@@ -194,16 +195,15 @@ const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents
     if (output->promise || !output_format(json_text(sink, "file"), &format, error) ||
         format != FORMAT_HDF5) {
         error_set(error, ERROR_INVALID_VALUE, field,
-                  "%s writes several arrays, which takes an HDF5 file. Give \"%s\" as "
+                  "%s writes only HDF5 files. Give \"%s\" as "
                   "{\"file\": \"name.h5\"}.",
                   call->op->name, field);
         return NULL;
     }
     if (json_get(sink, "dtype") || sink_is_compressed(sink)) {
-        error_set(
-            error, ERROR_INVALID_VALUE, field,
-            "%s writes several arrays, each as it is. Leave \"dtype\" and \"compression\" out.",
-            call->op->name);
+        error_set(error, ERROR_INVALID_VALUE, field,
+                  "%s writes its arrays as they are. Leave \"dtype\" and \"compression\" out.",
+                  call->op->name);
         return NULL;
     }
     return shape_check(&first->shape, error) && create_file(call, output, contents, error)

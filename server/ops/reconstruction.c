@@ -3,7 +3,9 @@
 #include "server/ops/delivery.h"
 #include "server/ops/scan_part.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define SAMPLED_SLICES 3
@@ -12,6 +14,15 @@
 const Param MASK_PARAM[] = {
     {"mask", &BOOLEAN_TYPE, .fallback = "true",
      .help = "Zero each slice outside its inscribed circle."},
+    {0},
+};
+
+const Param PART_PARAMS[] = {
+    {"slices", &TEXT_TYPE,
+     .help = "Make only these of the volume's slices: \"start:stop:step\". A centre or a lambda "
+             "that is searched for is that of these alone."},
+    {"dry_run", &BOOLEAN_TYPE, .fallback = "false",
+     .help = "Check all, find the centre and lambda and give the result, but make no slices."},
     {0},
 };
 
@@ -148,7 +159,10 @@ static bool open_initial(Scan *scan, Input *initial, Error *error) {
     if (!json_get(scan->call->params, "initial")) {
         return true;
     }
-    const Shape wanted = product_of(scan).shape;
+    Shape wanted = product_of(scan).shape;
+    if (wanted.ndim == 3 && !scan->volume_depth) {
+        wanted.dims[0] = scan->volume_rows.count;
+    }
     if (!input_open(scan->call, "initial", initial, error) ||
         !input_expect(initial, 2, 3, "slices", error)) {
         return false;
@@ -161,6 +175,8 @@ static bool open_initial(Scan *scan, Input *initial, Error *error) {
     }
     if (given.ndim == 2) {
         selection_insert_axis(&initial->selection, 0);
+    } else if (!scan->volume_depth) {
+        selection_narrow(&initial->selection, 0, scan->slices);
     }
     return true;
 }
@@ -205,6 +221,17 @@ static double settle_units(const Scan *scan, Product *product) {
     return (is_per_cm ? 1e4 / scan->pixel_um : 1) / (double)scan->binning;
 }
 
+// Parts that are made at different times must show that they read the same files.
+static void report_fingerprint(Call *call) {
+    uint64_t digest = DIGEST_START;
+    for (int i = 0; i < call->file_count; i++) {
+        digest = stamps_digest(&call->files[i]->stamps, digest);
+    }
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, digest);
+    json_set_text(call->result, "fingerprint", text);
+}
+
 bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
     Call *call = scan->call;
     Product product = product_of(scan);
@@ -219,8 +246,18 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
     task.halo = method->halo;
     task.whole = method->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task.output_shape = slices_shape(scan);
-    return open_initial(scan, &self.part.inputs[self.part.input_count], error) &&
-           stream_to_output(call, &task, scan->only_row ? NULL : self.part.inputs, &product,
+    if (!open_initial(scan, &self.part.inputs[self.part.input_count], error)) {
+        return false;
+    }
+    if (scan->is_dry || json_get(call->params, "slices")) {
+        report_fingerprint(call);
+    }
+    if (scan->is_dry) {
+        json_set(call->result, "shape", json_shape(&product.shape));
+        json_set_integer(call->result, "halo", method->halo);
+        return true;
+    }
+    return stream_to_output(call, &task, scan->only_row ? NULL : self.part.inputs, &product,
                             error) &&
            scan_report_faults(scan, error);
 }

@@ -6,6 +6,8 @@
 #include "server/ops/scan.h"
 
 extern const Param MASK_PARAM[];
+// `slices` and `dry_run`, with which a volume is made in parts.
+extern const Param PART_PARAMS[];
 // An op adds its own `size`, and may add `initial`.
 #define RECONSTRUCTION_PARAMS                                                                      \
     INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, MASK_PARAM, PRECISION_PARAM

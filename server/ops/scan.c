@@ -128,7 +128,7 @@ static bool read_steps(Scan *scan, Error *error) {
 }
 
 static bool open_scan(Call *call, Scan *scan, bool only_one_row, Error *error) {
-    *scan = (Scan){.call = call};
+    *scan = (Scan){.call = call, .is_dry = param_flag(call->params, "dry_run", false)};
     ScanInput input;
     if (!scan_input_open(call, &input, &scan->geometry, &scan->angles_assumed, error)) {
         return false;

@@ -14,9 +14,11 @@ typedef struct {
     Input fields; // the same rows of the mean dark and flats; `field` is NULL if there are none
     // The first raw row of each row that it gives: on the detector, and in `frames`.
     Range rows, starts;
+    Range volume_rows, slices; // `rows` are these slices of those rows
     int64_t all_rows;
     int64_t volume_depth; // the slices that a user's matrix makes of all rows at once; else 0
     bool is_planar, angles_assumed;
+    bool is_dry; // no slices will be made
     int64_t binning;
     double pixel_um;   // from one selected column to the next, at the sample; NAN if unknown
     double row_pitch;  // from one selected row to the next, in those pixels

@@ -106,6 +106,19 @@ static bool check_centers(const Scan *scan, Error *error) {
     return true;
 }
 
+static bool keep_slices_centers(Scan *scan, Error *error) {
+    const Range slices = scan->slices;
+    double *centers = call_allocate(scan->call, slices.count, sizeof *centers, error);
+    for (int64_t i = 0; centers && i < slices.count; i++) {
+        centers[i] = scan->geometry.centers[slices.start + i * slices.step];
+    }
+    scan->geometry.centers = centers;
+    if (centers && cJSON_IsArray(json_get(scan->call->result, "center"))) {
+        json_set(scan->call->result, "center", cJSON_CreateDoubleArray(centers, (int)slices.count));
+    }
+    return centers != NULL;
+}
+
 bool scan_settle_centers(Scan *scan, Error *error) {
     Call *call = scan->call;
     if (!json_get(call->params, "center") &&
@@ -116,11 +129,12 @@ bool scan_settle_centers(Scan *scan, Error *error) {
     CenterEstimate estimate = {.center = last_column / 2};
     const bool automatic = json_text(call->params, "center") != NULL;
     // Preloading keeps the views for the search from being read twice.
-    if (!(automatic ? stream_preload(call, &scan->frames, error) &&
+    if (!(automatic ? (scan->is_dry || stream_preload(call, &scan->frames, error)) &&
                           scan_find_center(scan, &estimate, error)
                     : scan_check_angles(scan, error)) ||
-        !geometry_read_centers(call, scan->rows, scan->all_rows, estimate.center, &scan->geometry,
-                               error)) {
+        !geometry_read_centers(call, scan->volume_rows, scan->all_rows, estimate.center,
+                               &scan->geometry, error) ||
+        !keep_slices_centers(scan, error)) {
         return false;
     }
     if (automatic) {

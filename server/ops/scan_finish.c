@@ -102,7 +102,9 @@ static bool settle_geometry(Scan *scan, Error *error) {
 }
 
 bool scan_finish(Scan *scan, Error *error) {
-    return retrieve_phase(scan, error) && settle_geometry(scan, error);
+    // Only a search for lambda needs the frames in a dry run.
+    const bool is_read = !scan->is_dry || json_text(scan->call->params, "lambda");
+    return (!is_read || retrieve_phase(scan, error)) && settle_geometry(scan, error);
 }
 
 bool scan_repeat_row(Scan *scan, const double *centers, int64_t count, Error *error) {

@@ -6,24 +6,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool read_rows(const Scan *scan, const char *field, Range *rows, Error *error) {
+static bool read_range(const Scan *scan, const char *field, int64_t length, Range *rows,
+                       Error *error) {
     const cJSON *value = json_get(scan->call->params, field);
     char index[32];
     snprintf(index, sizeof index, "%.0f", value->valuedouble);
     const char *text = cJSON_IsString(value) ? value->valuestring : index;
     Selection selection;
-    if (!selection_parse(text, &(Shape){1, {scan->all_rows}}, &selection, error)) {
+    if (!selection_parse(text, &(Shape){1, {length}}, &selection, error)) {
         return BLAME(error, field);
     }
     *rows = selection.box.ranges[0];
     return rows->count > 0 ||
            FAIL_AT(error, ERROR_INVALID_VALUE, field,
-                   "\"%.100s\" selects none of the scan's %" PRId64 " rows.", text, scan->all_rows);
+                   "\"%.100s\" selects none of the scan's %" PRId64 " rows.", text, length);
 }
 
 // With those after it that it is binned with.
 static bool read_only_row(const Scan *scan, Range *rows, Error *error) {
-    if (json_get(scan->call->params, "row") && !read_rows(scan, "row", rows, error)) {
+    if (json_get(scan->call->params, "row") &&
+        !read_range(scan, "row", scan->all_rows, rows, error)) {
         return false;
     }
     const int64_t row = rows->start + rows->count / 2 * rows->step;
@@ -49,6 +51,20 @@ static bool form_bins(Scan *scan, Range *rows, Error *error) {
                    scan->binning);
 }
 
+static bool choose_slices(Scan *scan, Error *error) {
+    Range *slices = &scan->slices;
+    *slices = range_of(0, scan->volume_rows.count);
+    if (!json_get(scan->call->params, "slices")) {
+        return true;
+    }
+    if (!read_range(scan, "slices", slices->count, slices, error)) {
+        return false;
+    }
+    slices->step = slices->count == 1 ? 1 : slices->step;
+    return slices->step > 0 || FAIL_AT(error, ERROR_INVALID_VALUE, "slices",
+                                       "\"slices\" must run forwards. Reverse \"rows\" instead.");
+}
+
 static Range widen_for_paganin(Scan *scan, Range rows) {
     const int64_t bin = scan->preparation.binning.rows;
     scan->paganin.length_y /= (double)bin;
@@ -61,7 +77,7 @@ static Range widen_for_paganin(Scan *scan, Range rows) {
 
 bool scan_choose_rows(Scan *scan, bool only_one, Range *needed, Error *error) {
     Range rows;
-    if (!read_rows(scan, "rows", &rows, error) ||
+    if (!read_range(scan, "rows", scan->all_rows, &rows, error) ||
         (only_one && !read_only_row(scan, &rows, error))) {
         return false;
     }
@@ -72,6 +88,11 @@ bool scan_choose_rows(Scan *scan, bool only_one, Range *needed, Error *error) {
     if (!form_bins(scan, &rows, error)) {
         return false;
     }
+    scan->volume_rows = range_narrow(rising, rows);
+    if (!choose_slices(scan, error)) {
+        return false;
+    }
+    rows = range_narrow(rows, scan->slices);
     scan->rows = range_narrow(rising, rows);
     const bool has_phase = json_get(scan->call->params, "paganin") != NULL;
     if (!has_phase && preparation_keeps_rows(&scan->preparation)) {

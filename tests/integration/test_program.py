@@ -76,11 +76,8 @@ def test_sample_configuration_shows_every_default():
     sample = dict(
         re.findall(r"^#([a-z-]+) = ?(.*)$", (CHECKOUT / "config/tomod.conf").read_text(), re.M)
     )
-    flags = dict(
-        re.findall(
-            r"^  --([a-z-]+) \S+(?:  \(default: (.*)\))?$", execute(BINARY, "--help").stdout, re.M
-        )
-    )
+    entry = r"^  --([a-z-]+) \S+\n.*?(?: Default: (\S+)\.)?$"
+    flags = dict(re.findall(entry, execute(BINARY, "--help").stdout, re.M))
     assert sample | {"config": ""} == flags
 
 

@@ -1,0 +1,123 @@
+#include "lib/io/hdf5_join.h"
+#include "server/ops/array_params.h"
+#include "server/ops/delivery.h"
+
+#include <string.h>
+
+static const Param PARAMS[] = {
+    {"parts", &SOURCES_TYPE, .required = true,
+     .help = "HDF5 datasets, in order, that differ only in the length of their first axis."},
+    {"output", &SINK_TYPE, .help = "The HDF5 file to write. Default: a name is made up."},
+    {0},
+};
+
+// What all parts must share.
+typedef struct {
+    DType dtype;
+    Shape slice; // with a first axis of 1
+    char units[sizeof((FileArray *)0)->units];
+    double range[2];
+} Likeness;
+
+static bool check_part(const Input *input, Error *error) {
+    const Selection *selection = &input->selection;
+    const char *path = input->file->path.text;
+    if (!input->file->hdf5) {
+        return FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s is not HDF5. Copy it to that first.", path);
+    }
+    bool is_plain = selection->ndim == input->whole.ndim && selection->ndim > 0;
+    for (int axis = 0; is_plain && axis < selection->ndim; axis++) {
+        const Range range = selection->box.ranges[axis];
+        is_plain = selection->axes[axis] == axis && range.step > 0 && range.count > 0;
+    }
+    return is_plain ||
+           FAIL(error, ERROR_INVALID_VALUE,
+                "The part in %s must have elements, keep all its axes and run forwards. "
+                "Check its \"select\".",
+                path);
+}
+
+static Likeness likeness_of(const Input *input) {
+    const FileArray *file = input->file;
+    Likeness likeness = {input->dtype, input_shape(input), "", {file->range[0], file->range[1]}};
+    likeness.slice.dims[0] = 1;
+    memcpy(likeness.units, file->units, sizeof likeness.units);
+    return likeness;
+}
+
+static bool check_alike(const Likeness *first, const Input *input, Error *error) {
+    const Likeness own = likeness_of(input);
+    const char *difference = own.dtype != first->dtype                 ? "type"
+                             : !shape_equal(&own.slice, &first->slice) ? "shape"
+                             : strcmp(own.units, first->units) != 0    ? "units"
+                             : own.range[0] != first->range[0] || own.range[1] != first->range[1]
+                                 ? "range"
+                                 : NULL;
+    return !difference ||
+           FAIL(error, ERROR_SHAPE_MISMATCH,
+                "%s differs from the first part in its %s, so they are no one array.",
+                input->file->path.text, difference);
+}
+
+static const char *keep_text(Call *call, const char *text, Error *error) {
+    char *copy = call_allocate(call, (int64_t)strlen(text) + 1, 1, error);
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
+// There may be thousands, so each is closed before the next is opened.
+static bool add_part(Call *call, const cJSON *source, JoinedPart *part, Likeness *likeness,
+                     OutputContents *contents, Error *error) {
+    Input input;
+    if (!input_open_source(call, source, "parts", &input, error) || !check_part(&input, error) ||
+        !outputs_check(call, error)) {
+        return false;
+    }
+    const double voxel_um = product_like(&input).voxel_um;
+    Shape *shape = &contents->arrays[0].shape;
+    if (contents->part_count++ == 0) {
+        *likeness = likeness_of(&input);
+        *shape = likeness->slice;
+        shape->dims[0] = 0;
+        contents->voxel_um = voxel_um;
+    }
+    shape->dims[0] += input_shape(&input).dims[0];
+    contents->voxel_um = voxel_um == contents->voxel_um ? voxel_um : 0;
+    *part =
+        (JoinedPart){keep_text(call, input.file->path.text, error),
+                     keep_text(call, input.file->dataset, error), input.whole, input.selection.box};
+    const bool ok = part->path && part->dataset && check_alike(likeness, &input, error) &&
+                    monitor_step(&call->report->monitor, 0, error);
+    file_array_close(call->files[--call->file_count]);
+    return ok;
+}
+
+static bool run(Call *call, Error *error) {
+    const cJSON *sources = json_get(call->params, "parts");
+    JoinedPart *parts = call_allocate(call, cJSON_GetArraySize(sources), sizeof *parts, error);
+    OutputContents contents = {.array_count = 1, .parts = parts};
+    Likeness likeness = {0};
+    bool ok = parts != NULL;
+    for (const cJSON *source = sources->child; ok && source; source = source->next) {
+        ok = add_part(call, source, &parts[contents.part_count], &likeness, &contents, error);
+    }
+    if (!ok) {
+        return BLAME(error, "parts");
+    }
+    const Path dataset = output_dataset(call, "output");
+    contents.arrays[0].dataset = dataset.text;
+    contents.arrays[0].dtype = likeness.dtype;
+    contents.units = likeness.units[0] ? likeness.units : NULL;
+    contents.range = likeness.range[0] < likeness.range[1] ? likeness.range : NULL;
+    return output_open_hdf5(call, "output", contents, error) != NULL;
+}
+
+const Op JOIN_OP = {
+    .name = "join",
+    .summary = "Show arrays in several HDF5 files as one, without copying them.",
+    .gives =
+        "A file whose virtual dataset has the parts one after the other. It needs their files.",
+    .params = {{PARAMS}},
+    .run = run,
+    .made_up_ending = ".h5",
+    .keeps_range = true,
+};
