@@ -60,6 +60,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply
         {"X-Content-Type-Options", "nosniff"},
         {"Location", reply->location},
         {"X-Window", reply->window},
+        {"Content-Security-Policy", reply->policy ? reply->policy : ""},
         extra,
     };
     for (size_t i = 0; i < COUNT_OF(headers); i++) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 const Route *route_at(int index) {
-    static const Route *const TABLES[] = {JOB_ROUTES, ARRAY_ROUTES, STATUS_ROUTES};
+    static const Route *const TABLES[] = {JOB_ROUTES, ARRAY_ROUTES, STATUS_ROUTES, PAGE_ROUTES};
     for (size_t table = 0; table < COUNT_OF(TABLES); table++) {
         for (const Route *route = TABLES[table]; route->path; route++) {
             if (index-- == 0) {

@@ -24,6 +24,8 @@ typedef struct {
     NpyDownload *download;
     char location[200]; // headers, if not empty
     char window[64];
+    const char *content_type; // in place of the route's, if not NULL
+    const char *policy;       // Content-Security-Policy, if not NULL
 } Reply;
 
 typedef enum { BODY_NONE, BODY_JSON, BODY_NPY } BodyKind;
@@ -39,7 +41,7 @@ typedef struct {
 } Route;
 
 // Each ends with a zeroed row.
-extern const Route JOB_ROUTES[], ARRAY_ROUTES[], STATUS_ROUTES[];
+extern const Route JOB_ROUTES[], ARRAY_ROUTES[], STATUS_ROUTES[], PAGE_ROUTES[];
 
 // In order, from 0; NULL past the last.
 const Route *route_at(int index);

@@ -7,10 +7,19 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 
 static const Param WAIT_QUERY[] = {
     {"wait", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 1e7,
      .help = "Seconds to wait for the job to end before replying."},
+    {0},
+};
+
+static const Param LIST_QUERY[] = {
+    {"last", &INTEGER_TYPE, .least = 0, .most = 1e9,
+     .help = "Of the jobs that have ended, list only so many of the newest. Default: all."},
+    {"skip_outputs", &TEXT_TYPE,
+     .help = "Leave out the jobs whose output is an array with a name that starts so."},
     {0},
 };
 
@@ -74,10 +83,35 @@ static bool start_job(const Request *request, Reply *reply, Error *error) {
     return true;
 }
 
+static bool has_ended(const cJSON *job) {
+    const char *state = json_text(job, "state");
+    return strcmp(state, job_state_name(JOB_QUEUED)) != 0 &&
+           strcmp(state, job_state_name(JOB_RUNNING)) != 0;
+}
+
+static void thin_out(cJSON *jobs, const cJSON *query) {
+    const char *prefix = json_text(query, "skip_outputs");
+    int64_t room = param_integer(query, "last", INT32_MAX);
+    // In cJSON the first item's `prev` is the last one.
+    for (cJSON *job = jobs->child ? jobs->child->prev : NULL; job;) {
+        cJSON *older = job == jobs->child ? NULL : job->prev;
+        const char *output = json_text(json_get(job, "params"), "output");
+        const bool skipped = prefix && output && text_starts_with(output, prefix);
+        if (skipped || (has_ended(job) && room-- <= 0)) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(jobs, job));
+        }
+        job = older;
+    }
+}
+
 static bool list_jobs(const Request *request, Reply *reply, Error *error) {
     (void)error;
+    cJSON *jobs = jobs_list(request->service->jobs);
+    if (jobs) {
+        thin_out(jobs, request->query);
+    }
     reply->json = cJSON_CreateObject();
-    json_set(reply->json, "jobs", jobs_list(request->service->jobs));
+    json_set(reply->json, "jobs", jobs);
     return true;
 }
 
@@ -97,7 +131,7 @@ const Route JOB_ROUTES[] = {
     {"GET", "/v1/ops", "List the ops and their parameters.", .handle = list_ops},
     {"GET", "/v1/ops/{op}", "Describe one op.", .handle = describe_op},
     {"POST", "/v1/ops/{op}", "Start a job.", start_job, WAIT_QUERY, .body = BODY_JSON},
-    {"GET", "/v1/jobs", "List the jobs, oldest first.", .handle = list_jobs},
+    {"GET", "/v1/jobs", "List the jobs, oldest first.", list_jobs, .query = LIST_QUERY},
     {"GET", "/v1/jobs/{id}", "Read a job, whatever its state.", read_job, .query = WAIT_QUERY},
     {"DELETE", "/v1/jobs/{id}", "Cancel a job.", cancel_job, .query = WAIT_QUERY},
     {0},

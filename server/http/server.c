@@ -132,7 +132,8 @@ static enum MHD_Result answer(struct MHD_Connection *connection, Exchange *excha
     npy_upload_free(exchange->request.upload);
     exchange->request.upload = NULL;
     if (ok) {
-        return respond(connection, &reply, exchange->route->content_type);
+        return respond(connection, &reply,
+                       reply.content_type ? reply.content_type : exchange->route->content_type);
     }
     cJSON_Delete(reply.json);
     return respond_with_error(connection, &exchange->error, exchange->allowed.text);

@@ -1,0 +1,222 @@
+// The controls of the reconstruction. The few that are tuned by eye get sliders, where the method
+// has them, and all its other parameters get generated fields.
+
+import { ops, paramOf, reconstructions } from "./catalog.js";
+import { button, byId, el, fill, segments } from "./dom.js";
+import { blameField, choiceInput, paramFields } from "./form.js";
+import { panes } from "./layout.js";
+import { convergencePlot } from "./plot.js";
+import {
+  center,
+  changeScan,
+  foundCenter,
+  onScanChange,
+  rowCount,
+  scan,
+  setParam,
+  settings,
+} from "./scan.js";
+import { Slider } from "./slider.js";
+
+/** @typedef {{element: HTMLElement, update: () => void}} Control */
+
+const CENTER_REACH = 24;
+const LAMBDA_REACH = 100;
+const SET_ELSEWHERE = ["input", "output", "rows"];
+
+/** @type {Control[]} */
+let controls = [];
+let builtFor = [];
+/** @type {number | undefined} What "auto" gave for the slice on show. */
+let shownLambda;
+
+/**
+ * @param {string} name
+ * @returns {any}
+ */
+const valueOf = (name) => settings()[name] ?? paramOf(scan.method, name)?.default;
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @param {object} [options]
+ * @returns {Slider}
+ */
+function paramSlider(name, label, options) {
+  const onInput = (value) => setParam(name, value === "auto" ? undefined : value);
+  return new Slider(name, label, onInput, { help: paramOf(scan.method, name).help, ...options });
+}
+
+/**
+ * A slider for fine steps round a value that the daemon can find. It moves its span to the value
+ * when that leaves it, but never under the user's hand.
+ * @param {Slider} slider
+ * @param {string} name
+ * @param {() => any} valueInUse
+ * @param {(value: number) => [number, number]} spanAbout
+ * @returns {Control}
+ */
+function automaticSlider(slider, name, valueInUse, spanAbout) {
+  const isAutomatic = () => settings()[name] == null;
+  const auto = button("auto", "Let the daemon find it", () =>
+    setParam(name, isAutomatic() && typeof valueInUse() === "number" ? valueInUse() : undefined),
+  );
+  auto.classList.add("auto");
+  slider.label.after(auto);
+  let isSliding = false;
+  const update = () => {
+    const value = valueInUse();
+    const span = typeof value === "number" ? spanAbout(value) : null;
+    if (span && !isSliding && (isAutomatic() || !slider.holds(value))) slider.span(...span);
+    slider.show(value);
+    slider.range.disabled = !slider.range.min;
+    auto.ariaPressed = String(isAutomatic());
+  };
+  slider.range.addEventListener("input", () => (isSliding = true), { capture: true });
+  for (const ending of ["change", "pointerup"]) {
+    slider.range.addEventListener(ending, () => {
+      isSliding = false;
+      update();
+    });
+  }
+  return { element: slider.element, update };
+}
+
+/** @returns {Control} */
+function rowControl() {
+  const help = "The detector row that the slice is made of (↑ ↓)";
+  const onInput = (row) => changeScan({ row: typeof row === "number" ? row : scan.row });
+  const slider = new Slider("rows", "Row", onInput, { help });
+  slider.span(0, rowCount() - 1);
+  slider.element.hidden = rowCount() === 1;
+  return { element: slider.element, update: () => slider.show(scan.row) };
+}
+
+/** @returns {Control} */
+function centerControl() {
+  const slider = paramSlider("center", "Centre", { step: 0.25 });
+  const spanAbout = (value) => [Math.round(value) - CENTER_REACH, Math.round(value) + CENTER_REACH];
+  const control = automaticSlider(slider, "center", center, spanAbout);
+  const note = el("small.note");
+  slider.element.append(note);
+  const update = () => {
+    control.update();
+    const found = foundCenter();
+    note.textContent = found ? `found at ${found.center}, confidence ${found.confidence}` : "";
+  };
+  return { element: slider.element, update };
+}
+
+/** @returns {Control} */
+function lambdaControl() {
+  const slider = paramSlider("lambda", "λ", { step: 0.02, isLogarithmic: true });
+  const spanAbout = (value) => (value > 0 ? [value / LAMBDA_REACH, value * LAMBDA_REACH] : null);
+  return automaticSlider(
+    slider,
+    "lambda",
+    () => settings().lambda ?? shownLambda ?? "auto",
+    spanAbout,
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @param {[number, number, number]} span With its step.
+ * @param {() => boolean} [matters]
+ * @returns {Control}
+ */
+function plainSlider(name, label, [least, most, step], matters = () => true) {
+  const slider = paramSlider(name, label, { step });
+  slider.span(least, most);
+  const update = () => {
+    slider.show(valueOf(name));
+    slider.element.classList.toggle("idle", !matters());
+  };
+  return { element: slider.element, update };
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ * @returns {Control}
+ */
+function choiceControl(name, label) {
+  const param = paramOf(scan.method, name);
+  const choose = (value) => setParam(name, value);
+  const isShort = param.schema.enum.length <= 3;
+  const input = isShort
+    ? segments(label, param.schema.enum, choose)
+    : choiceInput(param, valueOf(name), choose);
+  input.ariaLabel = label;
+  const element = el(
+    "div.field",
+    { "data-param": name, title: param.help },
+    el("span.name", {}, label),
+    input,
+  );
+  return { element, update: () => input.mark?.(valueOf(name)) };
+}
+
+/** @type {Record<string, () => Control>} */
+const FEATURED = {
+  center: centerControl,
+  filter: () => choiceControl("filter", "Filter"),
+  cutoff: () => plainSlider("cutoff", "Cutoff", [0.05, 1, 0.01]),
+  lambda: lambdaControl,
+  iterations: () => plainSlider("iterations", "Iterations", [1, 500, 1]),
+  stripes: () => choiceControl("stripes", "Stripes"),
+  stripe_window: () =>
+    plainSlider("stripe_window", "Stripe width", [3, 101, 2], () => valueOf("stripes") !== "none"),
+};
+
+function build() {
+  const featured = Object.keys(FEATURED).filter((name) => paramOf(scan.method, name));
+  const others = ops
+    .get(scan.method)
+    .params.filter(({ name }) => ![...featured, ...SET_ELSEWHERE].includes(name));
+  shownLambda = undefined;
+  controls = [rowControl(), ...featured.map((name) => FEATURED[name]())];
+  fill(byId("featured"), ...controls.map((control) => control.element));
+  fill(byId("other-fields"), ...paramFields(others, settings(), setParam));
+  fill(byId("slice-plot"));
+  controls.push({
+    update() {
+      const count = others.filter(({ name }) => name in settings()).length;
+      byId("other-count").textContent = count ? `${count} set` : "";
+    },
+  });
+}
+
+/** @param {number} columns */
+export function nudgeCenter(columns) {
+  if (!scan.contents || typeof center() !== "number") return;
+  setParam("center", Number((center() + columns).toFixed(2)));
+}
+
+export function setUpControls() {
+  const methods = segments("Method", reconstructions(), (method) => changeScan({ method }));
+  for (const each of methods.children) each.title = ops.get(each.value).summary;
+  byId("methods").append(methods);
+  const update = () => {
+    if (builtFor[0] !== scan.contents || builtFor[1] !== scan.method) build();
+    builtFor = [scan.contents, scan.method];
+    methods.mark(scan.method);
+    byId("settings").disabled = !scan.contents;
+    if (scan.contents) for (const control of controls) control.update();
+  };
+  onScanChange(update);
+  update();
+  byId("reset").addEventListener("click", () => {
+    builtFor = [];
+    changeScan({ shared: {}, own: {} });
+  });
+  panes.slice.onOutcome = ({ picture, error }) => {
+    blameField(byId("tuning"), error?.field);
+    if (picture?.job.op !== scan.method) return;
+    const { lambda } = picture.job.result;
+    shownLambda = lambda == null ? undefined : Number(lambda.toPrecision(4));
+    fill(byId("slice-plot"), convergencePlot(picture.job.result));
+    update();
+  };
+}

@@ -1,0 +1,43 @@
+// The four panes, and which of them is the large one.
+
+import { byId, segments } from "./dom.js";
+import { Pane } from "./pane.js";
+
+export const panes = {
+  slice: new Pane("slice", "Slice", "Open a scan to see its slice here."),
+  result: new Pane("result", "Result", "Run the whole volume, or view a file or an array."),
+  projection: new Pane("projection", "Projection", "No scan is open."),
+  sinogram: new Pane("sinogram", "Sinogram", "No scan is open."),
+};
+
+const tabs = segments("Large picture", Object.keys(panes), enlarge);
+let large = panes.slice;
+
+/** @returns {Pane} */
+export const largePane = () => large;
+
+/**
+ * The slice takes the place of a small pane that grows, so it stays in sight.
+ * @param {string} name
+ */
+export function enlarge(name) {
+  large = panes[name];
+  const slots = { projection: "upper", sinogram: "lower" };
+  slots.slice = slots[name];
+  slots[name] = "large";
+  for (const pane of Object.values(panes)) {
+    const slot = byId(slots[pane.name] ?? "offstage");
+    if (pane.element.parentNode !== slot) slot.append(pane.element);
+  }
+  tabs.mark(name);
+}
+
+export function setUpLayout() {
+  [...tabs.children].forEach((tab, i) => (tab.title = `Key ${i + 1}`));
+  byId("views").append(tabs);
+  for (const pane of Object.values(panes)) {
+    pane.heading.title = "Enlarge";
+    pane.heading.addEventListener("click", () => enlarge(pane.name));
+  }
+  enlarge("slice");
+}

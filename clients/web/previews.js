@@ -1,0 +1,206 @@
+// The slice, the sinogram and the projection, which follow the scan's settings.
+
+import { paramOf, paramsFor } from "./catalog.js";
+import { button, segments } from "./dom.js";
+import { clamp, formatNumber, formatValue } from "./format.js";
+import { Lane } from "./lane.js";
+import { panes } from "./layout.js";
+import { report } from "./messages.js";
+import {
+  binning,
+  center,
+  centerSearch,
+  changeScan,
+  foundCenter,
+  onScanChange,
+  previewRows,
+  rowCount,
+  scan,
+  scanParams,
+  setParam,
+  settings,
+} from "./scan.js";
+import { Slider } from "./slider.js";
+import { narrow, sourceName } from "./sources.js";
+
+/** @typedef {import("./pane.js").Picture} Picture */
+
+export const sliceLane = new Lane(panes.slice);
+const sinogramLane = new Lane(panes.sinogram);
+const projectionLane = new Lane(panes.projection);
+const lanes = [sliceLane, sinogramLane, projectionLane];
+
+let shownContents = null;
+let frame = 0;
+let showsRaw = false;
+
+const frameSlider = new Slider("frame", "Frame", (value) => stepFrame(Math.round(value) - frame));
+const rawChoice = segments("Correction", ["flat", "raw"], (choice) => {
+  showsRaw = choice === "raw";
+  panes.projection.histogram.automate();
+  update();
+});
+const pinButton = button(
+  "Pin to compare",
+  "Keep this slice, and compare later ones with it (P)",
+  togglePin,
+);
+
+/**
+ * @param {object} search
+ * @returns {Promise<number>}
+ */
+async function findCenter(search) {
+  const key = JSON.stringify(search);
+  if (scan.found?.key === key) return scan.found.center;
+  const isObsolete = () => scan.shared.center != null || key !== JSON.stringify(centerSearch());
+  const { result, warnings } = await sliceLane.run("find_center", search, isObsolete);
+  changeScan({ found: { key, center: result.center, confidence: result.confidence, warnings } });
+  return result.center;
+}
+
+/**
+ * @param {import("./api.js").Job} job
+ * @param {object} chosen What the user set.
+ * @returns {string}
+ */
+function sliceCaption({ op, params, result }, chosen) {
+  const { center: _, lambda, ...others } = chosen;
+  const describe = ([name, value]) =>
+    `${name} ${value.file || value.array ? sourceName(value) : formatValue(value).slice(0, 40)}`;
+  return [
+    op,
+    rowsCaption(params.rows),
+    `centre ${result.center}`,
+    result.lambda != null && `λ ${formatNumber(result.lambda, 3)}`,
+    ...Object.entries(others).map(describe),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/**
+ * @param {string} rows
+ * @returns {string}
+ */
+function rowsCaption(rows) {
+  const [first, end] = rows.split(":").map(Number);
+  if (!end) return "";
+  return end - first === 1 ? `row ${first}` : `rows ${first} to ${end - 1}`;
+}
+
+function wantSlice() {
+  const [op, chosen, search] = [scan.method, settings(), centerSearch()];
+  const params = scanParams(op, { rows: previewRows(), center: chosen.center });
+  sliceLane.want([op, params], async () => {
+    const axis = params.center ?? (await findCenter(search));
+    const plane = await sliceLane.compute(op, { ...params, center: axis });
+    const unit = plane.job.result.units?.replace(/^1/, "");
+    return { ...plane, unit, caption: sliceCaption(plane.job, chosen) };
+  });
+}
+
+function wantSinogram() {
+  const isJoined = scan.shared.half_acquisition === true;
+  // Only joining needs the centre, so a drag of it leaves the daemon to the slice.
+  const params = scanParams("prepare", { rows: previewRows(), center: isJoined ? center() : null });
+  sinogramLane.want(params, async () => {
+    const plane = await sinogramLane.compute("prepare", params);
+    return { ...plane, caption: rowsCaption(plane.job.params.rows) || "line integrals" };
+  });
+  const column = (center() - (binning() - 1) / 2) / binning();
+  guide(panes.sinogram, { column: isJoined || Number.isNaN(column) ? null : column });
+}
+
+function wantProjection() {
+  const { source, storedShape, info } = scan.contents;
+  if (info.shape.length === 2) return projectionLane.clear("This file is one sinogram.");
+  const { flats, darks, flat_timing } = scan.shared;
+  const hasFlats = Boolean(info.flats || flats);
+  const corrects = hasFlats && !showsRaw;
+  const [index, input] = [frame, narrow(source, storedShape, [frame], true)];
+  const params = paramsFor("prepare", { input, flats, darks, flat_timing, minus_log: false });
+  projectionLane.want([params, corrects], async () => {
+    try {
+      if (corrects) {
+        const plane = await projectionLane.compute("prepare", params);
+        return { ...plane, caption: `frame ${index} · transmission` };
+      }
+    } catch (error) {
+      // The frame may itself be a flat or a dark. Faults of the scan show in the sinogram.
+      if (["cancelled", "unreachable"].includes(error.code)) throw error;
+    }
+    return {
+      ...(await projectionLane.compute("copy", { input })),
+      caption: `frame ${index} · raw`,
+    };
+  });
+  rawChoice.hidden = !hasFlats;
+  guide(panes.projection, { row: scan.row });
+}
+
+/**
+ * @param {import("./pane.js").Pane} pane
+ * @param {{row?: number, column?: number}} lines
+ */
+function guide({ viewer }, lines) {
+  if (JSON.stringify(lines) === JSON.stringify(viewer.guide)) return;
+  viewer.guide = lines;
+  viewer.draw();
+}
+
+function update() {
+  if (!scan.contents) return;
+  if (scan.contents !== shownContents) {
+    shownContents = scan.contents;
+    for (const lane of lanes) lane.clear();
+    const { shape } = scan.contents.info;
+    frame = shape[0] >> 1;
+    frameSlider.span(0, shape[0] - 1);
+    panes.projection.tools.hidden = shape.length === 2;
+    panes.slice.tools.hidden = false;
+  }
+  frameSlider.show(frame);
+  report("centre", { warnings: scan.shared.center == null ? foundCenter()?.warnings : [] });
+  // Jobs run in turn. The slice matters most, but a solver would keep the others waiting.
+  const wishes = [wantSlice, wantSinogram, wantProjection];
+  if (paramOf(scan.method, "iterations")) wishes.reverse();
+  for (const wish of wishes) wish();
+}
+
+/** @param {number} steps */
+export function stepFrame(steps) {
+  if (!scan.contents) return;
+  frame = clamp(frame + (steps || 0), 0, scan.contents.info.shape[0] - 1);
+  update();
+}
+
+export function togglePin() {
+  const { picture, pinned } = panes.slice;
+  const name = picture && sourceName(picture.job.params.input);
+  panes.slice.pin(
+    pinned || !picture ? null : { ...picture, caption: `${name} · ${picture.caption}` },
+  );
+  pinButton.ariaPressed = String(Boolean(panes.slice.pinned));
+  pinButton.textContent = panes.slice.pinned ? "Unpin" : "Pin to compare";
+}
+
+export function refreshPreviews() {
+  scan.found = null;
+  for (const lane of lanes) lane.refresh();
+}
+
+export function setUpPreviews() {
+  panes.slice.tools.append(pinButton);
+  panes.projection.tools.append(frameSlider.element, rawChoice);
+  panes.slice.tools.hidden = panes.projection.tools.hidden = true;
+  panes.projection.viewer.canvas.title = "Shift-click to choose the row";
+  panes.projection.viewer.onPick = ({ y }) => changeScan({ row: Math.floor(y * rowCount()) });
+  panes.sinogram.viewer.alwaysStretches = true;
+  panes.sinogram.viewer.canvas.title = "Shift-click to put the centre there";
+  panes.sinogram.viewer.onPick = ({ x }) => {
+    if (scan.shared.half_acquisition) return;
+    setParam("center", Math.round(x * panes.sinogram.picture.width * binning() - 0.5));
+  };
+  onScanChange(update);
+}

@@ -1,0 +1,85 @@
+// Running the jobs that the user asks for, whose outputs are theirs to keep.
+
+import { hasEnded, request, startJob, succeeded } from "./api.js";
+import { confirmAction } from "./dialogs.js";
+import { selectJob } from "./jobs.js";
+import { report } from "./messages.js";
+import { pollSoon } from "./monitor.js";
+import { showOutput } from "./results.js";
+import { sourceName } from "./sources.js";
+
+/** @typedef {import("./api.js").Job} Job */
+
+const FIRST_WAIT_S = 0.3;
+const PAUSE_MS = 300;
+
+/**
+ * Without long waits, since a browser has only six connections to share.
+ * @param {Job} job
+ */
+async function follow(job) {
+  while (!hasEnded(job)) {
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    try {
+      job = await request("GET", `v1/jobs/${job.id}`);
+    } catch (error) {
+      if (error.code !== "unreachable") throw error;
+    }
+  }
+  pollSoon();
+  return succeeded(job);
+}
+
+/**
+ * The daemon reuses a name without asking.
+ * @param {any} output
+ * @returns {Promise<boolean>}
+ */
+async function mayUseName(output) {
+  if (typeof output !== "string") return true;
+  const { arrays } = await request("GET", "v1/arrays");
+  const isTaken = arrays.some((array) => array.name === output);
+  return !isTaken || confirmAction(`There is an array @${output} already. Replace it?`, "Replace");
+}
+
+/**
+ * @param {string} op
+ * @param {any} params
+ * @param {() => void} onAccepted
+ * @returns {Promise<Job | null>}
+ */
+async function runAsking(op, params, onAccepted) {
+  try {
+    const job = await startJob(op, params, FIRST_WAIT_S);
+    selectJob(job.id);
+    pollSoon();
+    if (job.state !== "failed") onAccepted();
+    return await follow(job);
+  } catch (error) {
+    const { output } = params;
+    if (error.code === "cancelled") return null;
+    if (error.code !== "would_overwrite" || !output?.file || output.overwrite) throw error;
+    if (!(await confirmAction(`${output.file} exists already. Overwrite it?`, "Overwrite")))
+      return null;
+    return runAsking(op, { ...params, output: { ...output, overwrite: true } }, onAccepted);
+  }
+}
+
+/**
+ * Runs a job to its end and shows its output. Throws if it fails.
+ * @param {string} op
+ * @param {any} params
+ * @param {{onAccepted?: () => void, comesForward?: () => boolean}} [hooks]
+ */
+export async function runAndShow(
+  op,
+  params,
+  { onAccepted = () => {}, comesForward = () => true } = {},
+) {
+  report(op);
+  const job = (await mayUseName(params.output)) && (await runAsking(op, params, onAccepted));
+  if (!job) return;
+  const { output, shape, nnz } = job.result;
+  report(output ? sourceName(output) : op, { warnings: job.warnings, isDismissable: true });
+  if (output && shape && nnz == null) await showOutput(job.result, comesForward());
+}

@@ -1,0 +1,366 @@
+"""The web page, used in headless Chromium."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import quote
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
+from tests.support.daemon import BINARY, Daemon
+
+CENTER = 34.5
+HOSTILE_NAME = "<img src=x onerror=document.title='run'> \"$(touch run)\" `x` é.h5"
+ENDLESS = {"sirt": {"iterations": 100000, "tolerance": 0}}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if missing := what_is_missing():
+        pytest.skip(
+            f"NO BROWSER: {missing} is missing (chromium, chromium-driver, python3-selenium)"
+        )
+    with Browser() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    """One of its own, since the tests look at all of its jobs and arrays."""
+    with Daemon(tmp_path_factory.mktemp("root")) as running:
+        output = {"file": "scan.h5"}
+        running.run("simulate_scan", shape=[90, 12, 64], center=CENTER, stripes=0.05, output=output)
+        yield running
+
+
+@pytest.fixture
+def page(chromium, daemon):
+    yield chromium
+    chromium.visit("about:blank")
+    for job in daemon.get("/v1/jobs?last=0")["jobs"]:
+        daemon.request("DELETE", f"/v1/jobs/{job['id']}?wait=60")
+    assert chromium.faults() == []
+
+
+@pytest.fixture
+def scan(daemon):
+    return {"file": str(daemon.root / "scan.h5")}
+
+
+def open_scan(page, daemon, source, **state):
+    page.visit(f"{daemon.url}/#{quote(json.dumps({'source': source, 'row': 6, **state}))}")
+
+
+def likeness(greys, image):
+    """The correlation of the screen with the image, as it would look with the default window."""
+    rows, columns = (((np.arange(len(greys)) + 0.5) * n / len(greys)) for n in image.shape)
+    sampled = image[np.ix_(rows.astype(int), columns.astype(int))]
+    windowed = np.clip(sampled, *np.percentile(image, [0.5, 99.5]))
+    return np.corrcoef(greys.ravel(), windowed.ravel())[0, 1]
+
+
+def shows(page, pane, image):
+    return likeness(page.greys(pane, len(image)), image) > 0.9995
+
+
+def hover(page, pane):
+    """Gives the column, the row and the values that the page reads out off the middle."""
+    page.actions().move_to_element_with_offset(
+        page.find(f"#{pane}-pane .picture"), 23, -17
+    ).perform()
+    text = page.find(f"#{pane}-pane .readout", "y").text
+    x, y, *values = re.findall(r"-?\d[\d.e+-]*", text)
+    return int(x), int(y), [float(value) for value in values]
+
+
+def jobs_of(daemon, op):
+    return [job for job in daemon.get("/v1/jobs")["jobs"] if job["op"] == op]
+
+
+def array_names(daemon):
+    return {array["name"] for array in daemon.get("/v1/arrays")["arrays"]}
+
+
+def test_open_a_scan_move_the_centre_and_see_the_slice_change(page, daemon, scan):
+    page.visit(daemon.url)
+    page.click(".entry", "scan.h5")
+    page.click("#file-open")
+    found = float(page.await_picture("slice", "row 6").split()[-1])
+    assert found == pytest.approx(CENTER, abs=0.25)
+    page.await_picture("projection", "frame 45 · transmission")
+    page.await_picture("sinogram", "row 6")
+    sharp = daemon.compute("fbp", input=scan, rows=6, center=found)[0]
+    assert shows(page, "slice", sharp)
+
+    page.drag("[data-param=center] [type=range]", 0, *[4] * 8)
+    moved = float(page.find("[data-param=center] .number").get_property("value"))
+    assert moved > found + 3
+    page.await_picture("slice", f"centre {moved:g}")
+    assert likeness(page.greys("slice", 64), sharp) < 0.8
+    assert shows(page, "slice", daemon.compute("fbp", input=scan, rows=6, center=moved)[0])
+    assert re.search(r"\d (ms|s)$", page.find("#slice-pane .timing").text)
+    loaded = page.script("return performance.getEntriesByType('resource').map((e) => e.name)")
+    assert loaded and all(address.startswith(daemon.url) for address in loaded)
+
+
+def test_the_slice_follows_every_control_and_a_reload_keeps_them(page, daemon, scan):
+    open_scan(page, daemon, scan, shared={"center": 34})
+    page.await_picture("slice")
+    page.choose("[name=filter]", "hann")
+    page.type("[data-param=cutoff] .number", "0.5")
+    page.click("[data-param=stripes] button", "sort")
+    page.press(RIGHT + DOWN)
+    page.await_picture("slice", "row 7 · centre 34.5")
+    common = {"input": scan, "rows": 7, "center": 34.5, "stripes": "sort"}
+    assert shows(page, "slice", daemon.compute("fbp", filter="hann", cutoff=0.5, **common)[0])
+    page.await_picture("sinogram", "row 7")
+    x, y, (value,) = hover(page, "sinogram")
+    assert value == pytest.approx(daemon.compute("prepare", **common)[y, 0, x], rel=1e-4)
+
+    page.click("#methods button", "tv")
+    page.await_picture("slice", "λ")
+    page.drag("[data-param=lambda] [type=range]", 0, 20, 20)
+    weight = float(page.find("[data-param=lambda] .number").get_property("value"))
+    caption = page.await_picture("slice", f"λ {weight:g}")
+    assert shows(page, "slice", daemon.compute("tv", lambda_=weight, **common)[0])
+    page.find("#slice-plot", "iterations")
+
+    page.until(lambda: f"%22lambda%22%3A{weight:g}" in page.driver.current_url)
+    page.driver.refresh()
+    assert page.await_picture("slice") == caption
+
+
+def test_zoom_window_and_the_value_under_the_cursor(page, daemon, scan):
+    open_scan(page, daemon, scan, shared={"center": CENTER})
+    page.await_picture("slice")
+    image = daemon.compute("fbp", input=scan, rows=6, center=CENTER)[0]
+    before = page.greys("slice")
+    page.drag("#slice-pane .histogram canvas", 0, 40)
+    assert page.greys("slice").mean() < before.mean() - 2
+    page.press("a")
+    assert np.array_equal(page.greys("slice"), before)
+    page.type("#slice-pane [aria-label=White]", "1000")
+    assert page.greys("slice").max() == 0
+
+    page.press("a+++")
+    assert np.abs(page.greys("slice") - before).mean() > 5
+    page.drag("#slice-pane .picture", 0, 100, 100)
+    x, y, (value,) = hover(page, "slice")
+    assert x < 30 and value == pytest.approx(image[y, x], rel=1e-4)
+    page.press("0")
+    assert np.array_equal(page.greys("slice"), before)
+
+
+def test_a_pinned_slice_is_compared(page, daemon, scan):
+    open_scan(page, daemon, scan, shared={"center": CENTER})
+    page.await_picture("slice")
+    page.press("p")
+    page.type("[data-param=center] .number", "37")
+    page.await_picture("slice", "centre 37")
+    a, b = (daemon.compute("fbp", input=scan, rows=6, center=c)[0] for c in (CENTER, 37))
+    x, y, values = hover(page, "slice")
+    assert values == pytest.approx([a[y, x], b[y, x]], rel=1e-4)
+    wiped = np.hstack([a[:, :32], b[:, 32:]])
+    assert likeness(page.greys("slice", 64), wiped) > 0.98
+    page.click("#slice-pane button", "difference")
+    rms = float(page.await_picture("slice", "rms").split()[-1])
+    assert rms == pytest.approx(np.sqrt(np.mean((b - a) ** 2)), rel=0.01)
+
+
+def test_a_projection_is_that_of_the_selection_and_picks_the_row(page, daemon, scan):
+    open_scan(page, daemon, {**scan, "select": "-80::2,2:"})
+    page.await_picture("projection", "frame 20")
+    page.click("#projection-pane button", "raw")
+    page.await_picture("projection", "raw")
+    x, y, (value,) = hover(page, "projection")
+    with h5py.File(scan["file"]) as file:
+        assert value == file["exchange/data"][-80::2, 2:][20, y, x]
+    page.actions().key_down(SHIFT).click().key_up(SHIFT).perform()
+    assert y != 6 and page.await_picture("slice", f"row {y} ")
+
+
+def test_errors_and_warnings_show_and_a_stale_slice_says_so(page, daemon, scan, folder):
+    np.save(folder / "bare.npy", daemon.compute("prepare", input=scan)[:, 6])
+    open_scan(page, daemon, {"file": str(folder / "bare.npy")})
+    page.await_picture("slice")
+    page.find("#messages .warning", "angles")
+    page.find("#projection-pane .status", "one sinogram")
+    page.click("#tuning summary")
+    page.type("[name=binning]", "two")
+    page.find("#slice-pane[data-state=failed] .status", "not that of the present settings")
+    page.find("#messages .error", "binning")
+    page.find(".at-fault[data-param=binning]")
+    page.type("[name=binning]", "2")
+    page.await_picture("slice", "binning 2")
+    page.await_picture("sinogram")
+    assert page.texts("#messages .error") == page.texts(".at-fault") == []
+
+
+def test_a_drag_is_coalesced_while_the_daemon_is_busy(page, daemon, scan):
+    open_scan(page, daemon, scan, shared={"center": CENTER})
+    page.await_picture("slice")
+    blocker = daemon.submit("sirt", input=scan, **ENDLESS["sirt"])
+    count = len(jobs_of(daemon, "fbp"))
+    page.script("""
+        const slider = document.querySelector("[data-param=center] [type=range]");
+        for (let center = 20; center <= 40; center++) {
+            slider.value = center;
+            slider.dispatchEvent(new Event("input"));
+        }""")
+    page.find("#slice-pane .status", "Out of date · waiting for another job")
+    page.click(f".job[data-id='{blocker}'][data-state=running] button", "Cancel")
+    page.await_picture("slice", "centre 40")
+    assert [job["params"]["center"] for job in jobs_of(daemon, "fbp")[count:]] == [20, 40]
+    page.find(f".job[data-id='{blocker}'][data-state=cancelled]")
+
+
+def test_a_slow_solve_is_cancelled_when_superseded_or_left_behind(page, daemon, scan):
+    others = array_names(daemon)
+    slow = {"sirt": {**ENDLESS["sirt"], "size": 512}}
+    open_scan(page, daemon, scan, method="sirt", own=slow)
+    page.find("#slice-pane .status", "sirt")
+    page.click("#methods button", "fbp")
+    page.await_picture("slice", "fbp")
+    assert jobs_of(daemon, "sirt")[-1]["state"] == "cancelled"
+
+    page.await_picture("sinogram")
+    page.await_picture("projection")
+    page.click("#methods button", "sirt")
+    page.find("#slice-pane .status", "Out of date · sirt")
+    assert len(array_names(daemon) - others) == 3
+    page.visit("about:blank")
+    page.until(lambda: jobs_of(daemon, "sirt")[-1]["state"] == "cancelled", "the cancelling")
+    page.until(lambda: array_names(daemon) <= others, "the arrays to be freed")
+
+
+def test_the_whole_volume_asks_before_overwriting_and_is_stepped_through(
+    page, daemon, scan, folder
+):
+    target = folder / "volume.npy"
+    target.write_text("precious")
+    open_scan(page, daemon, scan, shared={"center": CENTER})
+    page.await_picture("slice")
+    page.type("#volume [name=output]", str(target))
+    page.click("#run-volume")
+    page.find("#question", "volume.npy")
+    page.click("#decline")
+    page.click("#run-volume")
+    page.find("#question", "volume.npy")
+    assert target.read_text() == "precious"
+    page.click("#confirm")
+    page.await_picture("result", "z 6")
+    volume = np.load(target)
+    assert np.array_equal(volume, daemon.compute("fbp", input=scan, center=CENTER))
+    for axis, name in enumerate("zyx"):
+        page.click("#result-pane .segments button", name)
+        page.press(RIGHT)
+        index = volume.shape[axis] // 2 + 1
+        page.await_picture("result", f"{name} {index}")
+        x, y, (value,) = hover(page, "result")
+        assert value == pytest.approx(volume.take(index, axis)[y, x], rel=1e-4)
+
+
+def test_any_op_runs_on_a_result_and_the_two_are_compared(page, daemon, rng):
+    noisy = rng.normal(size=(6, 32, 32)).astype(np.float32)
+    daemon.upload("noisy", noisy)
+    page.visit(daemon.url)
+    page.type("#file-path", "@noisy")
+    page.click("#file-view")
+    page.await_picture("result", "@noisy")
+    page.press("x")
+    assert page.texts("#op option") == sorted(op["name"] for op in daemon.get("/v1/ops")["ops"])
+    page.type("#op-fields [name=lambda]", "-1")
+    page.click("#op-run")
+    page.find("#op-error", "lambda")
+    page.type("#op-fields [name=lambda]", "0.2")
+    page.click("#op-run")
+    page.await_picture("result", "@denoise_tv")
+    page.find(".job[data-state=done] .plot", "iterations")
+    page.choose("#result-pane select", "@noisy")
+    page.await_picture("result", "B ")
+    x, y, values = hover(page, "result")
+    expected = daemon.compute("denoise_tv", input="noisy", lambda_=0.2)
+    assert values == pytest.approx([noisy[3, y, x], expected[3, y, x]], rel=1e-4)
+
+    daemon.run("copy", input={"array": "noisy", "select": "2"}, output="denoise_tv")
+    page.until(lambda: page.texts("#result-pane .caption") == ["@denoise_tv"], "the new array")
+    assert shows(page, "result", noisy[2])
+    page.click("#arrays-tab")
+    page.click("#arrays li[data-name=denoise_tv] button", "Free")
+    page.click("#confirm")
+    page.find("#result-pane[data-state=failed] .status", "denoise_tv")
+    page.find("#device-memory small", "iB / ")
+
+
+def test_a_name_with_markup_stays_text_and_is_quoted_for_the_shell(page, daemon, scan, folder):
+    shutil.copy(scan["file"], folder / HOSTILE_NAME)
+    page.visit(daemon.url)
+    page.click(".entry", folder.name)
+    page.click(".entry", HOSTILE_NAME)
+    page.click("#file-open")
+    center = page.await_picture("slice").split()[-1]
+    page.find(".job .name", HOSTILE_NAME)
+    assert page.texts("#scan-name") == [HOSTILE_NAME]
+    assert page.driver.title == f"{HOSTILE_NAME} · tomod"
+    assert len(page.texts("img")) == 1
+
+    target = folder / HOSTILE_NAME.replace(".h5", "_rec.h5")
+    subprocess.run(["sh", "-c", page.texts("#command")[0]], cwd=folder, check=True)
+    assert sorted(folder.iterdir()) == sorted([folder / HOSTILE_NAME, target])
+    page.click("#command-choices button", "tomo")
+    words = ["fbp", str(folder / HOSTILE_NAME), "-o", str(target), "--center", center]
+    assert shlex.split(page.texts("#command")[0]) == ["tomo", *words, "--server", daemon.url]
+
+
+def test_the_tomo_line_does_what_the_page_would(page, daemon, scan, folder):
+    programs = Path(BINARY).parent
+    if not (programs / "tomo").exists():
+        pytest.skip(f"there is no tomo in {programs}")
+    source = {"file": "scan.h5", "dataset": "/exchange/data", "select": ":,:,2:"}
+    flats = {"file": "scan.h5", "dataset": "/exchange/data_white", "select": ":4"}
+    shared = {"center": 32.5, "mask": False, "size": [20, 30], "flats": flats}
+    shared["angles"] = {"start": -90}
+    open_scan(page, daemon, source, shared=shared)
+    page.await_picture("slice")
+    page.type("#volume [name=output]", f"{folder.name}/it's.npy")
+    page.type("#volume [name=rows]", "-4:")
+    page.click("#command-choices button", "tomo")
+    page.click("#copy")
+    page.find("#copy", "Copied")
+    environment = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}
+    subprocess.run(["sh", "-c", page.texts("#command")[0]], env=environment, cwd=folder, check=True)
+    expected = daemon.compute("fbp", input=source, rows="-4:", **shared)
+    assert np.array_equal(np.load(folder / "it's.npy"), expected)
+
+
+def test_a_token_is_asked_for_once_and_the_page_outlasts_a_restart(page, scan, tmp_path):
+    shutil.copy(scan["file"], tmp_path)
+    (tmp_path / "token").write_text("s3cret")
+    flags = ["--token-file", str(tmp_path / "token")]
+    with Daemon(tmp_path, *flags) as guarded:
+        open_scan(page, guarded, {"file": "scan.h5"}, shared={"center": CENTER})
+        page.find("#token").send_keys("wrong" + ENTER)
+        page.find("#token-refused")
+        page.find("#token").send_keys("s3cret" + ENTER)
+        page.await_picture("slice")
+        page.driver.refresh()
+        page.await_picture("slice")
+        (command,) = page.texts("#command")
+        assert "s3cret" not in command + page.driver.current_url
+        environment = {**os.environ, "TOMOD_TOKEN": "s3cret"}
+        subprocess.run(["sh", "-c", command], env=environment, check=True)
+        assert (tmp_path / "scan_rec.h5").exists()
+
+    page.find("#outage", "does not answer")
+    page.press(RIGHT)
+    page.find("#slice-pane[data-state=failed]")
+    with Daemon(tmp_path, *flags, "--listen", f"127.0.0.1:{guarded.port}"):
+        page.await_picture("slice", "centre 35")
+        assert not page.script("return document.getElementById('outage').checkVisibility()")
