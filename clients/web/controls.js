@@ -10,6 +10,7 @@ import {
   center,
   changeScan,
   foundCenter,
+  JOB_SPLITTING,
   onScanChange,
   rowCount,
   scan,
@@ -22,7 +23,7 @@ import { Slider } from "./slider.js";
 
 const CENTER_REACH = 24;
 const LAMBDA_REACH = 100;
-const SET_ELSEWHERE = ["input", "output", "rows"];
+const SET_ELSEWHERE = ["input", "output", "rows", ...JOB_SPLITTING];
 
 /** @type {Control[]} */
 let controls = [];

@@ -89,7 +89,8 @@ async function readAddress() {
   const { source, method, row, shared, own } = JSON.parse(
     decodeURIComponent(location.hash.slice(1)),
   );
-  const saved = { row, shared: { ...shared }, own: { ...own } };
+  const saved = { shared: { ...shared }, own: { ...own } };
+  if (row != null) saved.row = row;
   if (reconstructions().includes(method)) saved.method = method;
   openScan(await inspect(source), saved);
 }

@@ -30,6 +30,9 @@ const sinogramLane = new Lane(panes.sinogram);
 const projectionLane = new Lane(panes.projection);
 const lanes = [sliceLane, sinogramLane, projectionLane];
 
+// The unit of one angle cannot be guessed, which would bring a warning, and it does not matter.
+const ONE_FRAME = { minus_log: false, angle_unit: "deg" };
+
 let shownContents = null;
 let frame = 0;
 let showsRaw = false;
@@ -119,7 +122,7 @@ function wantProjection() {
   const hasFlats = Boolean(info.flats || flats);
   const corrects = hasFlats && !showsRaw;
   const [index, input] = [frame, narrow(source, storedShape, [frame], true)];
-  const params = paramsFor("prepare", { input, flats, darks, flat_timing, minus_log: false });
+  const params = paramsFor("prepare", { input, flats, darks, flat_timing, ...ONE_FRAME });
   projectionLane.want([params, corrects], async () => {
     try {
       if (corrects) {
@@ -149,11 +152,20 @@ function guide({ viewer }, lines) {
   viewer.draw();
 }
 
+/** A pinned slice outlasts its scan, so that two scans can be compared. */
+function namePinnedScan() {
+  const { pinned } = panes.slice;
+  if (!pinned?.job) return;
+  const caption = `${sourceName(pinned.job.params.input)} · ${pinned.caption}`;
+  panes.slice.pin({ ...pinned, caption, job: undefined });
+}
+
 function update() {
   if (!scan.contents) return;
   if (scan.contents !== shownContents) {
     shownContents = scan.contents;
     for (const lane of lanes) lane.clear();
+    namePinnedScan();
     const { shape } = scan.contents.info;
     frame = shape[0] >> 1;
     frameSlider.span(0, shape[0] - 1);
@@ -177,10 +189,7 @@ export function stepFrame(steps) {
 
 export function togglePin() {
   const { picture, pinned } = panes.slice;
-  const name = picture && sourceName(picture.job.params.input);
-  panes.slice.pin(
-    pinned || !picture ? null : { ...picture, caption: `${name} · ${picture.caption}` },
-  );
+  panes.slice.pin(pinned ? null : picture);
   pinButton.ariaPressed = String(Boolean(panes.slice.pinned));
   pinButton.textContent = panes.slice.pinned ? "Unpin" : "Pin to compare";
 }

@@ -24,6 +24,9 @@ export const scan = {
   found: null,
 };
 
+/** These plan a job or cut it up. They are no settings: a dry run leaves the old slice in place. */
+export const JOB_SPLITTING = ["slices", "dry_run"];
+
 const listeners = [];
 
 /** @param {() => void} listener */
@@ -34,6 +37,7 @@ export function onScanChange(listener) {
 /** @param {Partial<typeof scan>} [changes] */
 export function changeScan(changes) {
   Object.assign(scan, changes);
+  for (const name of JOB_SPLITTING) delete scan.shared[name];
   scan.row = clamp(Math.round(scan.row) || 0, 0, rowCount() - 1);
   for (const listener of listeners) listener();
 }

@@ -63,9 +63,6 @@ function buildFields() {
     },
   );
   fill(byId("volume-fields"), ...fields);
-  // The end of a path says more than its start.
-  const input = fields[0].querySelector("input");
-  input.scrollLeft = input.scrollWidth;
 }
 
 /** @returns {string} How the volume will differ from the slice on show. */
@@ -87,6 +84,8 @@ function update() {
   const params = extent === "volume" ? volumeParams() : sliceParams();
   byId("command").textContent = COMMAND_LINES[program](scan.method, params);
   byId("copy").disabled = false;
+  // The end of a long path is out of sight in its field.
+  byId("volume-name").textContent = sourceName(volumeParams().output);
   byId("volume-note").textContent = caveats();
 }
 

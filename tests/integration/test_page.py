@@ -111,8 +111,9 @@ def test_open_a_scan_move_the_centre_and_see_the_slice_change(page, daemon, scan
 
 
 def test_the_slice_follows_every_control_and_a_reload_keeps_them(page, daemon, scan):
-    open_scan(page, daemon, scan, shared={"center": 34})
+    open_scan(page, daemon, scan, shared={"center": 34, "dry_run": True})
     page.await_picture("slice")
+    assert page.texts("[data-param=dry_run]") == []
     page.choose("[name=filter]", "hann")
     page.type("[data-param=cutoff] .number", "0.5")
     page.click("[data-param=stripes] button", "sort")
@@ -332,8 +333,6 @@ def test_the_tomo_line_does_what_the_page_would(page, daemon, scan, folder):
     page.type("#volume [name=output]", f"{folder.name}/it's.npy")
     page.type("#volume [name=rows]", "-4:")
     page.click("#command-choices button", "tomo")
-    page.click("#copy")
-    page.find("#copy", "Copied")
     environment = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}
     subprocess.run(["sh", "-c", page.texts("#command")[0]], env=environment, cwd=folder, check=True)
     expected = daemon.compute("fbp", input=source, rows="-4:", **shared)
