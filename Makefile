@@ -1,13 +1,16 @@
-# make demo    simulate a scan and reconstruct it       make         build build/bin/tomod
-# make test    unit and integration tests               make setup   only install what that needs
-# make bench   time the main ops                        make lint    formatters and linters
-# make dist    a folder that runs without installing    make format  reformat the sources
+# make demo     simulate a scan and reconstruct it    make          build build/bin/tomod and tomo
+# make test     unit and integration tests            make setup    only install what that needs
+# make bench    time the main ops                     make lint     formatters and linters
+# make install  under PREFIX, and DESTDIR             make format   reformat the sources
+# make dist     a folder that runs without that       make docs     regenerate docs/ops.md
+# make test-cluster   run tomo --slurm under a Slurm of its own, on this machine
 # The targets on the left first install the Debian or Ubuntu packages that they lack.
 
 BUILD ?= build
 # Debian's own interpreter, which is the one that sees the packages that `make setup` installs.
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
@@ -18,33 +21,42 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion 
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.
 COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -I. -isystem /usr/include/vkFFT \
-          $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)) $(WARNINGS)
+          $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null)) $(WARNINGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
 
 SOURCES := $(wildcard lib/*/*.c server/*.c server/*/*.c)
+CLIENT_SOURCES := $(wildcard clients/*/*.c)
 KERNELS := $(wildcard kernels/*.cl)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
+CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/io/paths.c \
+                    $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
+TOMO := $(BUILD)/bin/tomo
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
-.PHONY: all setup libraries demo test bench dist lint format clean
+.PHONY: all setup libraries demo test test-cluster bench install dist docs lint format clean
 .DELETE_ON_ERROR:
 
-all: $(TOMOD)
+all: $(TOMOD) $(TOMO)
 
 setup:
 	@config/setup.sh build
 
 libraries:
-	@pkg-config --exists --print-errors $(PACKAGES) || { echo 'Run "make setup" first.' >&2; exit 1; }
+	@pkg-config --exists --print-errors $(PACKAGES) libcurl || { echo 'Run "make setup" first.' >&2; exit 1; }
 
 $(TOMOD): $(OBJECTS)
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(TOMO): $(CLIENT_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcurl libcjson) -lm
 
 $(UNIT_TESTS): $(UNIT_OBJECTS) $(SHARED_OBJECTS)
 	@mkdir -p $(@D)
@@ -72,33 +84,47 @@ $(addprefix $(BUILD)/obj/lib/io/,codecs.o preview.o png.o): OWN_CFLAGS = -O3
 # Complex products need not rescue infinities.
 $(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(CLIENT_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
 
 demo:
 	@config/setup.sh demo
-	@$(MAKE) $(TOMOD)
+	@$(MAKE) all
 	@clients/curl/demo.sh $(TOMOD) $(BUILD)/demo
 
 test:
 	@config/setup.sh test
-	@$(MAKE) $(TOMOD) $(UNIT_TESTS)
+	@$(MAKE) all $(UNIT_TESTS)
 	$(UNIT_TESTS)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration \
 	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_FLAGS)
+
+test-cluster:
+	@config/setup.sh test cluster
+	@$(MAKE) all
+	tests/cluster/isolate.sh TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/cluster $(PYTEST_FLAGS)
 
 bench:
 	@config/setup.sh test bench
 	@$(MAKE) $(TOMOD)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.bench $(BENCH_FLAGS)
 
+install:
+	@config/setup.sh install
+	@$(MAKE) all
+	@config/install.sh $(BUILD)/bin "$(DESTDIR)" "$(PREFIX)"
+
+docs: $(TOMOD)
+	$(TOMOD) --list-ops | jq --raw-output --from-file config/ops.jq >docs/ops.md
+
 dist:
 	@config/setup.sh dist
-	@$(MAKE) $(TOMOD)
+	@$(MAKE) all
 	@config/dist.sh $(TOMOD) $(BUILD)/dist/tomod
 
-C_FILES = $(SOURCES) $(UNIT_SOURCES) $(wildcard lib/*/*.h server/*.h server/*/*.h tests/unit/*.h)
-SCRIPTS = .ci/run $(wildcard */*.sh clients/curl/*.sh)
-TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES))
+TIDY_SOURCES = $(SOURCES) $(CLIENT_SOURCES) $(wildcard tests/*/*.c)
+C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h)
+SCRIPTS = .ci/run $(wildcard */*.sh */*/*.sh clients/cli/*.bash)
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(TIDY_SOURCES))
 
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)

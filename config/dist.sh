@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: dist.sh TOMOD FOLDER
-# Fills FOLDER with the daemon and its libraries, found relative to it wherever it is moved.
+# Fills FOLDER with the daemon, the tomo beside it and their libraries, which they find wherever
+# the folder is moved.
 set -eu
 binary=$1
 folder=$2
@@ -8,9 +9,10 @@ source=$(dirname "$0")/..
 
 rm -rf "$folder"
 mkdir -p "$folder/bin" "$folder/lib" "$folder/licenses"
-cp "$binary" "$folder/bin/"
+client=$(dirname "$binary")/tomo
+cp "$binary" "$client" "$folder/bin/"
 cp -r "$source/clients/curl" "$source/config/tomod.conf" "$source/README.md" "$source/docs" \
-    "$source/LICENSE" "$folder/"
+    "$source/LICENSE" "$source/clients/cli/completion.bash" "$folder/"
 
 copy_licence() {
     if [ -f "/usr/share/doc/$1/copyright" ]; then
@@ -21,7 +23,7 @@ copy_licence libvkfft-dev # compiled in
 
 # The C and C++ runtimes stay the host's: its OpenCL driver is loaded into the same process, and
 # may need newer ones than ours.
-ldd "$binary" | awk '$2 == "=>" { print $1, $3 }' | while read -r name path; do
+ldd "$binary" "$client" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
     case $name in
     libc.so* | libm.so* | libdl.so* | librt.so* | libpthread.so* | libresolv.so*) continue ;;
     libstdc++.so* | libgcc_s.so*) continue ;;
@@ -31,7 +33,7 @@ ldd "$binary" | awk '$2 == "=>" { print $1, $3 }' | while read -r name path; do
     patchelf --set-rpath '$ORIGIN' "$folder/lib/$name"
     copy_licence "$(dpkg-query --search "*/$name" 2>/dev/null | sed 's/:.*//;q')"
 done
-strip --strip-debug "$folder/bin/tomod"
+strip --strip-debug "$folder"/bin/*
 # shellcheck disable=SC2016
-patchelf --set-rpath '$ORIGIN/../lib' "$folder/bin/tomod"
-echo "$folder ($(du -sh "$folder" | cut -f1)): copy it anywhere and run bin/tomod"
+patchelf --set-rpath '$ORIGIN/../lib' "$folder"/bin/*
+echo "$folder ($(du -sh "$folder" | cut -f1)): copy it anywhere and run bin/tomo or bin/tomod"

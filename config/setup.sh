@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing for the given purposes:
-# build, demo, test, browser, cluster, bench, dist, lint. Does nothing, and needs no rights, if none is.
+# build, demo, test, browser, cluster, bench, install, dist, lint.
+# Does nothing, and needs no rights, if none is.
 set -eu
 
 wanted="gcc libc6-dev make pkg-config ocl-icd-opencl-dev libclfft-dev libvkfft-dev libhdf5-dev
@@ -13,10 +14,11 @@ for purpose in "$@"; do
     test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
                   python3-h5py python3-skimage python3-pil python3-jsonschema python3-tifffile
                   hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle
-                  git python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
+                  help2man git python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
     browser) wanted="$wanted chromium chromium-driver python3-selenium" ;;
-    cluster) wanted="$wanted slurmctld slurmd slurm-client munge" ;;
+    cluster) wanted="$wanted slurmctld slurmd slurm-client munge iproute2" ;;
     bench) wanted="$wanted python3-pyopencl python3-matplotlib" ;;
+    install) wanted="$wanted help2man" ;;
     dist) wanted="$wanted patchelf" ;;
     lint) wanted="$wanted libcmocka-dev clang-format clang-tidy shellcheck python3-venv" ;;
     *) echo "setup: unknown purpose $purpose" >&2 && exit 2 ;;

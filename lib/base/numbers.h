@@ -37,15 +37,6 @@ static inline int64_t power_of_two_above(int64_t least) {
     return power;
 }
 
-// FNV-1a, to tell data apart; no defence against forgery.
-#define DIGEST_START 0xcbf29ce484222325U
-static inline uint64_t digest_bytes(uint64_t digest, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        digest = (digest ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
-    }
-    return digest;
-}
-
 // For qsort.
 static inline int compare_doubles(const void *a, const void *b) {
     double x = *(const double *)a;

@@ -1,5 +1,6 @@
 #include "lib/io/stamps.h"
 
+#include "lib/base/digest.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 

@@ -81,7 +81,7 @@ enum MHD_Result respond(struct MHD_Connection *connection, const Reply *reply,
 
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const Error *error,
                                    const char *allowed) {
-    const Reply reply = {.status = http_status_of(error->code), .json = cJSON_CreateObject()};
+    const Reply reply = {.status = error_status(error->code), .json = cJSON_CreateObject()};
     json_set(reply.json, "error", json_error(error));
     return send_reply(connection, &reply, NULL,
                       error->code == ERROR_UNAUTHORIZED ? (Header){"WWW-Authenticate", "Bearer"}

@@ -48,4 +48,3 @@ const Route *route_at(int index);
 // Sets request->name. On a wrong method, `allowed` lists the right ones.
 const Route *route_find(const char *method, const char *path, Request *request, ShortText *allowed,
                         Error *error);
-int http_status_of(ErrorCode code);

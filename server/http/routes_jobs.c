@@ -77,7 +77,7 @@ static bool start_job(const Request *request, Reply *reply, Error *error) {
     reply->json = job.json;
     reply->status = 202;
     if (wait > 0 && (job.state == JOB_DONE || job.state == JOB_FAILED)) {
-        reply->status = job.state == JOB_DONE ? 200 : http_status_of(job.code);
+        reply->status = job.state == JOB_DONE ? 200 : error_status(job.code);
     }
     snprintf(reply->location, sizeof reply->location, "/v1/jobs/%s", id.text);
     return true;

@@ -1,5 +1,6 @@
 #include "server/ops/reconstruction.h"
 
+#include "lib/base/digest.h"
 #include "server/ops/delivery.h"
 #include "server/ops/scan_part.h"
 

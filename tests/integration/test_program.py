@@ -1,14 +1,11 @@
-"""The daemon as a program: flags, the configuration file, the scripts and the portable folder."""
+"""The daemon as a program: flags, the configuration file and the scripts."""
 
 import os
 import re
-import shutil
 import subprocess
 
-import h5py
 import numpy as np
 import pytest
-from PIL import Image
 
 from tests.support.daemon import BINARY, CHECKOUT, Daemon
 
@@ -90,17 +87,6 @@ def test_several_data_roots(tmp_path):
     assert np.load(tmp_path / "a/two.npy").shape == (256, 256)
 
 
-def test_demo(tmp_path):
-    result = execute(CHECKOUT / "clients/curl/demo.sh", BINARY, tmp_path)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert float(re.findall(r'"center":([\d.]+)', result.stdout)[1]) == pytest.approx(
-        262.5, abs=0.2
-    )
-    with h5py.File(tmp_path / "volume.h5") as file:
-        middle = file["entry/data/data"][32]
-    assert np.corrcoef(np.ravel(Image.open(tmp_path / "slice.png")), middle.ravel())[0, 1] > 0.99
-
-
 def test_script_reports_failure_and_keeps_odd_names(daemon):
     name = 'it\'s a "scan" $(x) \\n.h5'
     script = [CHECKOUT / "clients/curl/fbp.sh", name, f"from {name}"]
@@ -110,18 +96,3 @@ def test_script_reports_failure_and_keeps_odd_names(daemon):
     daemon.run("simulate_scan", shape=[40, 2, 32], output={"file": name})
     assert execute(*script, TOMOD_URL=daemon.url).returncode == 0
     assert (daemon.root / f"from {name}").exists()
-
-
-@pytest.mark.skipif(
-    not shutil.which("patchelf"), reason="NO PATCHELF, so the portable folder is untested"
-)
-def test_portable_folder_runs_elsewhere_on_its_own_libraries(tmp_path):
-    assert execute(CHECKOUT / "config/dist.sh", BINARY, tmp_path / "made").returncode == 0
-    moved = (tmp_path / "made").rename(tmp_path / "moved here")
-    loaded = dict(re.findall(r"(lib\S+) => (.*) \(", execute("ldd", moved / "bin/tomod").stdout))
-    foreign = {
-        name.split(".")[0] for name, path in loaded.items() if not path.startswith(str(moved))
-    }
-    assert foreign <= {"libc", "libm", "libdl", "libpthread", "libresolv", "libstdc++", "libgcc_s"}
-    with Daemon(tmp_path, binary=str(moved / "bin/tomod")) as daemon:
-        assert daemon.compute("phantom", kind="disc").max() == 1

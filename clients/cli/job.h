@@ -1,0 +1,17 @@
+// Running a job to its end. Each gives the job, whatever became of it; the caller deletes it.
+#pragma once
+
+#include "clients/cli/connection.h"
+#include "clients/cli/progress.h"
+
+cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error);
+// Takes over the job. `progress` may be NULL. An interrupt cancels the job if it `is_ours`, and
+// otherwise only ends the wait.
+cJSON *job_follow(Connection *connection, cJSON *job, Progress *progress, bool is_ours,
+                  Error *error);
+// Both, for a job of our own.
+cJSON *job_run(Connection *connection, const char *op, const cJSON *body, Progress *progress,
+               Error *error);
+
+// False with the job's error unless it is done. Takes NULL, and leaves the error alone then.
+bool job_succeeded(const cJSON *job, Error *error);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "clients/cli/options.h"
+#include "lib/json/json.h"
+
+// Runs the op that the words describe, and reports it.
+bool run_op(const Options *options, const cJSON *op, Words words, Error *error);
