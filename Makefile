@@ -35,6 +35,7 @@ CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/jso
                     $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
+FAULTY_TOMOD := $(TOMOD)-faulty
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
 .PHONY: all setup libraries demo test test-cluster bench install dist docs lint format clean
@@ -63,6 +64,13 @@ $(UNIT_TESTS): $(UNIT_OBJECTS) $(SHARED_OBJECTS)
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
 
+# A daemon whose device fails when a test says so.
+FAULTY_CALLS = $(shell sed -n 's/^WRAP(\(.*\));$$/\1/p' tests/faults/inject.c)
+$(FAULTY_TOMOD): $(OBJECTS) $(BUILD)/obj/tests/faults/inject.o
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(FAULTY_CALLS:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/obj/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
 	@echo "cc   $<"
@@ -84,7 +92,8 @@ $(addprefix $(BUILD)/obj/lib/io/,codecs.o preview.o png.o): OWN_CFLAGS = -O3
 # Complex products need not rescue infinities.
 $(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 
--include $(OBJECTS:.o=.d) $(CLIENT_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(CLIENT_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) \
+    $(BUILD)/obj/tests/faults/inject.d
 
 demo:
 	@config/setup.sh demo
@@ -93,7 +102,7 @@ demo:
 
 test:
 	@config/setup.sh test
-	@$(MAKE) all $(UNIT_TESTS)
+	@$(MAKE) all $(UNIT_TESTS) $(FAULTY_TOMOD)
 	$(UNIT_TESTS)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration \
 	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_FLAGS)

@@ -10,6 +10,11 @@ inline long offset_of(Strides strides, long i, long j, long k) {
 #define LINE_ITEMS 128 // mirrors lib/device/launch.c
 #define LINES_KERNEL kernel __attribute__((reqd_work_group_size(LINE_ITEMS, 1, 1))) void
 
+// From the global id, so that it holds when a launch is divided.
+inline uint group_in_lines(void) {
+    return get_global_id(0) / LINE_ITEMS;
+}
+
 // A work-item's element in a launch from launch_lines; x may be past the line's end. The grid has
 // one axis because GPUs limit the others to 65535 groups.
 typedef struct {
@@ -18,7 +23,7 @@ typedef struct {
 } Place;
 
 inline Place place_in_lines(int width) {
-    uint groups_per_line = (width + LINE_ITEMS - 1) / LINE_ITEMS, group = get_group_id(0);
+    uint groups_per_line = (width + LINE_ITEMS - 1) / LINE_ITEMS, group = group_in_lines();
     Place place = {group / groups_per_line, group % groups_per_line * LINE_ITEMS + get_local_id(0)};
     return place;
 }

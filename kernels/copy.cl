@@ -11,8 +11,8 @@ LINES_KERNEL copy(global Input *to, long to_offset, long8 to_strides, global con
                   long from_offset, long8 from_strides, long8 dims) {
     const Axes lengths = {dims}, to_steps = {to_strides}, from_steps = {from_strides};
     const uint groups_per_line = (dims.s7 + LINE_ITEMS - 1) / LINE_ITEMS;
-    const long x = (long)((uint)get_group_id(0) % groups_per_line) * LINE_ITEMS + get_local_id(0);
-    uint line = (uint)get_group_id(0) / groups_per_line;
+    const long x = (long)(group_in_lines() % groups_per_line) * LINE_ITEMS + get_local_id(0);
+    uint line = group_in_lines() / groups_per_line;
 #pragma unroll
     for (int axis = 6; axis >= 0; axis--) {
         if (line > 0) {

@@ -76,7 +76,7 @@ inline void write_float2(global float2 *array, long at, long stride, int count, 
 RUNS_KERNEL evaluate(constant Table *table, int axes, global Output *output EACH_INPUT(PARAMETER)) {
     constant Array *arrays = table->arrays;
     constant long *literals = table->literals;
-    long x = ((long)get_group_id(0) * GROUP_ITEMS + get_local_id(0)) * WIDTH;
+    long x = (long)get_global_id(0) * WIDTH;
     uint line = 0;
     if (axes > 1) {
         const uint item = x / WIDTH, runs = (table->dims[0] + WIDTH - 1) / WIDTH;

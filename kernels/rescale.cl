@@ -11,7 +11,7 @@ inline int ordered(float value) {
 
 // Lowers and raises `range` to the finite values.
 LINES_KERNEL measure_range(global int *range, global const Input *restrict values, long count) {
-    const long first = ((long)get_group_id(0) * LINE_ITEMS + get_local_id(0)) * SCANNED;
+    const long first = (long)get_global_id(0) * SCANNED;
     const long end = min(first + SCANNED, count);
     float8 least = INFINITY, most = -INFINITY;
     for (long i = first; i < end; i += i + 8 <= end ? 8 : 1) {
@@ -36,7 +36,7 @@ LINES_KERNEL measure_range(global int *range, global const Input *restrict value
 // `found` mirrors Misfits of lib/device/rescale.h.
 LINES_KERNEL rescale(global Output *restrict out, global const Input *restrict values, long count,
                      float low, float factor, global int *found) {
-    const long index = (long)get_group_id(0) * LINE_ITEMS + get_local_id(0);
+    const long index = get_global_id(0);
     if (index >= count) {
         return;
     }

@@ -1,5 +1,5 @@
 #include "lib/base/version.h"
-#include "server/http/access.h"
+#include "lib/io/temporary.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
 #include "server/log.h"
@@ -10,8 +10,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
+// After the device is lost: for clients to learn why, and then for a driver that may hang.
+enum { FAREWELL_SECONDS = 2, CLEAN_UP_SECONDS = 10 };
 
 static bool list_devices(Error *error) {
     DeviceInfo devices[MAX_DEVICES];
@@ -76,10 +79,23 @@ static const char *scratch_folder(const Settings *settings) {
     return usual && usual[0] ? usual : "/var/tmp";
 }
 
-static bool serve(const Settings *settings, const char *token, Error *error) {
+static bool await_stop(const Service *service, const sigset_t *signals, Error *error) {
+    while (jobs_are_sound(service->jobs, error)) {
+        const int number = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 250000000});
+        if (number > 0) {
+            log_line("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+            return true;
+        }
+    }
+    alarm(FAREWELL_SECONDS + CLEAN_UP_SECONDS);
+    sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = FAREWELL_SECONDS});
+    return false;
+}
+
+static bool serve(const Settings *settings, const Credentials *credentials, Error *error) {
     const sigset_t stop_signals = block_stop_signals();
     Listener listener;
-    if (!listener_open(&listener, settings->listen.text, !token, error)) {
+    if (!listener_open(&listener, settings->listen.text, !credentials->token, error)) {
         return false;
     }
     const ServiceOptions options = {
@@ -88,26 +104,24 @@ static bool serve(const Settings *settings, const char *token, Error *error) {
         .roots = &settings->roots,
         .scratch_folder = scratch_folder(settings),
         .host_memory = settings->host_memory,
-        .longest_queue = settings->max_queue,
-        .longest_history = settings->max_history,
+        .limits = settings->limits,
         .sync_outputs = settings->sync_outputs,
     };
-    const HttpOptions http = {listener.socket, token, settings->max_body, settings->max_connections,
-                              settings->idle_seconds};
+    temporaries_clear_under(&settings->roots);
     Service *service = service_open(&options, error);
-    HttpServer *server = service ? http_start(service, &http, error) : NULL;
-    if (server) {
+    HttpServer *server = service ? http_start(service, listener.socket, credentials, error) : NULL;
+    bool ok = server != NULL;
+    if (ok) {
         log_start(service, settings);
-        printf("listening on %s\n", listener.url.text);
+        printf("listening on %s://%s\n", credentials->certificate ? "https" : "http",
+               listener.address.text);
         fflush(stdout);
-        int number = 0;
-        sigwait(&stop_signals, &number);
-        log_line("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+        ok = await_stop(service, &stop_signals, error);
         jobs_stop(service->jobs);
         http_stop(server);
     }
     service_close(service);
-    return server != NULL;
+    return ok;
 }
 
 static bool run(Command command, const Settings *settings, Error *error) {
@@ -125,10 +139,12 @@ static bool run(Command command, const Settings *settings, Error *error) {
     case COMMAND_SERVE:
         break;
     }
-    const char *token_file = settings->token_file.text;
-    char *token = token_file[0] ? access_read_token(token_file, error) : NULL;
-    const bool ok = (token || !token_file[0]) && serve(settings, token, error);
-    free(token);
+    Credentials credentials;
+    const bool ok =
+        credentials_read(&credentials, settings->token_file.text, settings->tls_certificate.text,
+                         settings->tls_key.text, error) &&
+        serve(settings, &credentials, error);
+    credentials_release(&credentials);
     return ok;
 }
 

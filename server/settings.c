@@ -38,18 +38,34 @@ static const Setting SETTINGS[] = {
      "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
      "Demand the bearer token that this file holds."},
+    {"tls-certificate", TEXT, AT(tls_certificate), "FILE", "",
+     "Serve HTTPS with this PEM certificate, followed by its chain."},
+    {"tls-key", TEXT, AT(tls_key), "FILE", "", "Its private key, in PEM and without a passphrase."},
     {"fft", CHOICE, AT(fft), "auto|clfft|vkfft", "auto",
      "auto is VkFFT on a GPU, else clFFT; and a kernel of our own to filter views."},
     {"kernels", CHOICE, AT(kernels), "auto|cpu|gpu", "auto",
      "The variant of the kernels. Forcing one is for testing."},
     {"sync-outputs", CHOICE, AT(sync_outputs), "false|true", "false",
      "Wait for the disk before a new file gets its name, so that it outlasts a power cut."},
-    {"max-body", BYTES, AT(max_body), "SIZE", "16M", "The largest JSON request."},
-    {"max-queue", COUNT, AT(max_queue), "N", "1000", "The most jobs that may wait."},
-    {"max-history", COUNT, AT(max_history), "N", "1000",
+    {"max-body", BYTES, AT(limits.body), "SIZE", "16M", "The largest JSON request."},
+    {"max-upload", BYTES_OR_AUTO, AT(limits.upload), "SIZE", "auto",
+     "The largest upload; auto is whatever the memory budgets hold."},
+    {"max-json-depth", COUNT, AT(limits.json_depth), "N", "32",
+     "How deep a request's JSON may nest."},
+    {"max-json-values", COUNT, AT(limits.json_values), "N", "1000000",
+     "The most values in a request's JSON."},
+    {"max-axes", COUNT, AT(limits.axes), "N", "8", "The most axes of an array; never over 8."},
+    {"max-array", BYTES, AT(limits.array), "SIZE", "16T",
+     "The largest array that is read, written or uploaded."},
+    {"max-unwritten", BYTES, AT(limits.unwritten), "SIZE", "64G",
+     "How much an all but empty HDF5 dataset may declare."},
+    {"max-expression", COUNT, AT(limits.expression), "N", "32768",
+     "The most characters in an expression."},
+    {"max-queue", COUNT, AT(limits.queue), "N", "1000", "The most jobs that may wait."},
+    {"max-history", COUNT, AT(limits.history), "N", "1000",
      "How many finished jobs can still be read."},
-    {"max-connections", COUNT, AT(max_connections), "N", "256", "The most clients at once."},
-    {"idle-seconds", COUNT, AT(idle_seconds), "N", "300",
+    {"max-connections", COUNT, AT(limits.connections), "N", "256", "The most clients at once."},
+    {"idle-seconds", COUNT, AT(limits.idle_seconds), "N", "300",
      "How long a connection may be silent. Waiting for a job does not count."},
 };
 
@@ -108,8 +124,8 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
                                         : "a size of at least 64K, as 512M or 8G";
         break;
     case COUNT:
-        ok = parse_integer(text, number) && *number >= 1 && *number <= 1000000;
-        wanted = "a whole number from 1 to 1000000";
+        ok = parse_integer(text, number) && *number >= 1 && *number <= 1000000000;
+        wanted = "a whole number from 1 to 1000000000";
         break;
     case CHOICE:
         ok = parse_choice(setting->argument, text, value);

@@ -3,16 +3,17 @@
 #pragma once
 
 #include "lib/io/paths.h"
+#include "server/limits.h"
 
 #include <stdint.h>
 #include <stdio.h>
 
 typedef struct {
-    Path listen, device, token_file, scratch_dir;
+    Path listen, device, token_file, tls_certificate, tls_key, scratch_dir;
     DataRoots roots;
     int64_t device_memory, host_memory; // 0 for automatic
     int kernels, fft, sync_outputs;     // indices among their choices
-    int64_t max_body, max_queue, max_history, max_connections, idle_seconds;
+    Limits limits;
 } Settings;
 
 typedef enum {

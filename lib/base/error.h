@@ -33,10 +33,12 @@
     X(NO_SIGNAL, no_signal, 422)                                                                   \
     X(CANCELLED, cancelled, 500)                                                                   \
     X(QUEUE_FULL, queue_full, 429)                                                                 \
+    X(TOO_MANY_CONNECTIONS, too_many_connections, 429)                                             \
     X(OUT_OF_MEMORY, out_of_memory, 507)                                                           \
     X(DISK_FULL, disk_full, 507)                                                                   \
     X(IO, io_error, 500)                                                                           \
     X(DEVICE, device_error, 500)                                                                   \
+    X(DEVICE_LOST, device_lost, 503)                                                               \
     X(STOPPING, stopping, 503)
 
 typedef enum {

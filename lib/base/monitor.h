@@ -1,11 +1,18 @@
-// How long work reports its progress and learns that it should stop.
+// How long work reports its progress, learns that it should stop, and lets other work in.
 #pragma once
 
 #include "lib/base/error.h"
 
+// Only the thread that computes may offer a pause, and only while it holds no lock.
+typedef enum {
+    PAUSE_NONE,
+    PAUSE_WITHIN_SLAB,
+    PAUSE_BETWEEN_SLABS // when the most memory is free
+} Pause;
+
 // A zeroed monitor reports to no one and never stops.
 typedef struct {
-    bool (*report)(void *context, double fraction); // false asks for a stop
+    bool (*report)(void *context, double fraction, Pause pause); // false asks for a stop
     void *context;
     double begin, span; // this work's share of the whole
 } Monitor;
@@ -16,8 +23,14 @@ static inline Monitor monitor_part(const Monitor *monitor, double begin, double 
                      (end - begin) * monitor->span};
 }
 
-static inline bool monitor_step(const Monitor *monitor, double fraction, Error *error) {
+// Other work may use the device before this returns.
+static inline bool monitor_pause(const Monitor *monitor, double fraction, Pause pause,
+                                 Error *error) {
     return !monitor->report ||
-           monitor->report(monitor->context, monitor->begin + fraction * monitor->span) ||
+           monitor->report(monitor->context, monitor->begin + fraction * monitor->span, pause) ||
            FAIL(error, ERROR_CANCELLED, "The job was cancelled.");
+}
+
+static inline bool monitor_step(const Monitor *monitor, double fraction, Error *error) {
+    return monitor_pause(monitor, fraction, PAUSE_NONE, error);
 }

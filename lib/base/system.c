@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,6 +19,20 @@ double system_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {
+    const time_t whole = (time_t)seconds;
+    const struct timespec deadline = {whole, (long)((seconds - (double)whole) * 1e9)};
+    return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+uint64_t system_random(void) {
+    uint64_t bits = 0;
+    if (getrandom(&bits, sizeof bits, 0) != sizeof bits) {
+        bits = (uint64_t)(system_seconds() * 1e9) * 0x9e3779b97f4a7c15U + (uint64_t)getpid();
+    }
+    return bits;
 }
 
 int system_cpu_count(void) {

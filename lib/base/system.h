@@ -3,10 +3,14 @@
 
 #include "lib/base/error.h"
 
+#include <pthread.h>
 #include <stdint.h>
 
 // Seconds from an arbitrary start; never goes back.
 double system_seconds(void);
+// Waits on a condition; false once system_seconds has reached `seconds`.
+bool wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);
+uint64_t system_random(void);
 int system_cpu_count(void);
 // The machine's memory, or this process's control group's if that is less, as under Slurm.
 int64_t system_memory_bytes(void);

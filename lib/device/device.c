@@ -4,13 +4,22 @@
 #include "lib/base/system.h"
 #include "lib/device/buffer.h"
 #include "lib/device/fft.h"
-#include "lib/device/launch.h"
+#include "lib/device/programs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+// Enough to hide the cost of waiting, and a fraction of a second of work.
+#define GPU_QUEUED_KERNELS 128
+#define CPU_QUEUED_KERNELS 32
+#define CPU_QUEUED_ITEMS (256 * KIB)
+
+static bool is_lack_of_memory(cl_int status) {
+    return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+}
+
 bool device_check(cl_int status, const char *action, Error *error) {
-    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+    if (is_lack_of_memory(status)) {
         return FAIL(error, ERROR_OUT_OF_MEMORY,
                     "The driver had no memory to %s. If other programs share the device, lower "
                     "--device-memory to what they leave.",
@@ -59,6 +68,10 @@ Device *device_open(const DeviceOptions *options, Error *error) {
     if (status == CL_SUCCESS) {
         device->queue = clCreateCommandQueue(device->context, info.id, 0, &status);
     }
+    if (status == CL_SUCCESS) {
+        device->pulse = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                       sizeof(cl_int), &(cl_int){0}, &status);
+    }
     if (!device_check(status, "make a context", error) ||
         !device_pin(device, device->queue, MAILBOX_BYTES, &device->mailbox, error)) {
         device_close(device);
@@ -74,11 +87,14 @@ void device_close(Device *device) {
     if (device->queue) {
         clFinish(device->queue);
         fft_release_plans(device);
-        launch_release_programs(device);
+        programs_release(device);
         while (buffer_pool_shrink(device)) {
         }
         device_unpin(device->queue, &device->mailbox);
         clReleaseCommandQueue(device->queue);
+    }
+    if (device->pulse) {
+        clReleaseMemObject(device->pulse);
     }
     if (device->context) {
         clReleaseContext(device->context);
@@ -89,7 +105,38 @@ void device_close(Device *device) {
 }
 
 bool device_finish(Device *device, Error *error) {
+    device->queued_kernels = device->queued_items = 0;
     return device_check(clFinish(device->queue), "finish its work", error);
+}
+
+bool device_pace(Device *device, int64_t items, Error *error) {
+    const bool is_long = device->info.is_gpu ? device->queued_kernels >= GPU_QUEUED_KERNELS
+                                             : device->queued_kernels >= CPU_QUEUED_KERNELS ||
+                                                   device->queued_items >= CPU_QUEUED_ITEMS;
+    const bool ok = (!is_long || device_finish(device, error)) &&
+                    monitor_pause(&device->monitor, 0, PAUSE_WITHIN_SLAB, error);
+    device->queued_kernels++;
+    device->queued_items += items;
+    return ok;
+}
+
+static cl_int take_pulse(const Device *device) {
+    cl_int word = 0;
+    const cl_int status = clEnqueueFillBuffer(device->queue, device->pulse, &word, sizeof word, 0,
+                                              sizeof word, 0, NULL, NULL);
+    return status != CL_SUCCESS ? status
+                                : clEnqueueReadBuffer(device->queue, device->pulse, CL_TRUE, 0,
+                                                      sizeof word, &word, 0, NULL, NULL);
+}
+
+bool device_probe(Device *device, Error *error) {
+    // The first failure may be the late report of a kernel's.
+    const cl_int status = take_pulse(device) == CL_SUCCESS ? CL_SUCCESS : take_pulse(device);
+    return status == CL_SUCCESS || is_lack_of_memory(status) ||
+           FAIL(error, ERROR_DEVICE_LOST,
+                "The device %s is lost (OpenCL error %d), and tomod is stopping. Send the job "
+                "again after a restart.",
+                device->info.name, status);
 }
 
 bool device_pin(const Device *device, cl_command_queue queue, int64_t bytes, Pinned *pinned,

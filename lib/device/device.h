@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/budget.h"
+#include "lib/base/monitor.h"
 #include "lib/device/discovery.h"
 
 #include <pthread.h>
@@ -34,6 +35,10 @@ typedef struct Device {
     cl_context context;
     cl_command_queue queue;
     Pinned mailbox; // for that queue's small reads
+    cl_mem pulse;   // for device_probe
+    // Consulted before each kernel on that queue, so that any work can be stopped or paused there.
+    Monitor monitor;
+    int64_t queued_kernels, queued_items; // since the last device_finish
 
     Budget budget;                // includes the pool
     _Atomic int64_t pooled_bytes; // of freed buffers that are kept for reuse
@@ -51,6 +56,11 @@ Device *device_open(const DeviceOptions *options, Error *error);
 void device_close(Device *device);
 // Waits for all that was launched.
 bool device_finish(Device *device, Error *error);
+// Before a kernel of so many items goes on the compute queue. Consults the monitor, and keeps the
+// queue so short that a stop takes effect soon.
+bool device_pace(Device *device, int64_t items, Error *error);
+// Fails if the device no longer does the simplest work. Only a new process recovers from that.
+bool device_probe(Device *device, Error *error);
 // Turns an OpenCL status into an error; `action` completes "The device failed to ...".
 bool device_check(cl_int status, const char *action, Error *error);
 

@@ -1,211 +1,77 @@
 #include "lib/device/launch.h"
 
 #include "lib/base/system.h"
-#include "lib/base/text.h"
+#include "lib/device/programs.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
-#define MOST_KERNELS 32   // in one file
-#define MOST_PARTS 32     // of one source with its includes
-#define MOST_PROGRAMS 256 // that are kept, since users can cause any number
-#define LINE_ITEMS 128    // mirrors kernels/common.cl
+#define LINE_ITEMS 128 // mirrors kernels/common.cl
+#define PART_COST 2e9  // for each compute unit: a fraction of a second
+// A CPU is so slow, and so often shared, that any large launch goes in parts, sized by the clock.
+#define CPU_UNDIVIDED_ITEMS MIB
+#define CPU_PART_SECONDS 0.15
+#define FASTEST_GROWTH 4
 
-typedef struct Program {
-    char file[64], options[256];
-    char *preamble;
-    cl_program program;
-    cl_uint kernel_count;
-    cl_kernel kernels[MOST_KERNELS];
-    char names[MOST_KERNELS][64];
-    struct Program *next; // less recently used
-} Program;
+static int64_t count_of(const int64_t lengths[3]) {
+    return max64(lengths[0], 1) * max64(lengths[1], 1) * max64(lengths[2], 1);
+}
 
-typedef struct {
-    cl_uint count;
-    const char *texts[MOST_PARTS];
-    size_t lengths[MOST_PARTS];
-} Parts;
+static int64_t items_of(const Launch *launch) {
+    return count_of(launch->groups) * count_of(launch->items);
+}
 
-static const char *find_source(const char *name, size_t length) {
-    for (const EmbeddedFile *file = KERNEL_FILES; file->name; file++) {
-        if (strlen(file->name) == length && strncmp(file->name, name, length) == 0) {
-            return file->source;
+bool launch_divided(Device *device, const Launch *launch, Division division,
+                    const KernelArgument *arguments, size_t count, Error *error) {
+    const int axis = division.axis;
+    const int64_t all = max64(launch->groups[axis], 1);
+    const int64_t least = divide_up(device->info.compute_units, count_of(launch->groups) / all);
+    int64_t at_once = max64(division.first_part, least);
+    Launch part = *launch;
+    for (int64_t first = 0; first < all; first += part.groups[axis]) {
+        part.first_group[axis] = first;
+        part.groups[axis] = min64(at_once, all - first);
+        if (!monitor_step(division.monitor, (double)first / (double)all, error) ||
+            !device_pace(device, items_of(&part), error)) {
+            return false;
+        }
+        const double start = system_seconds();
+        if (!programs_enqueue(device, &part, arguments, count, error) ||
+            (first + at_once < all && !device_finish(device, error))) {
+            return false;
+        }
+        if (!device->info.is_gpu) {
+            const double growth =
+                fmin(CPU_PART_SECONDS / (system_seconds() - start), FASTEST_GROWTH);
+            at_once = round_up((int64_t)ceil((double)at_once * growth), least);
         }
     }
-    return NULL;
+    return true;
 }
 
-// The compiler has no files to include from, so each #include "x.cl" is replaced here.
-static bool gather_parts(const char *source, Parts *parts) {
-    static const char DIRECTIVE[] = "\n#include \"";
-    while (source && parts->count < MOST_PARTS) {
-        const char *directive = strstr(source, DIRECTIVE);
-        parts->texts[parts->count] = source;
-        parts->lengths[parts->count++] =
-            directive ? (size_t)(directive - source) + 1 : strlen(source);
-        if (!directive) {
-            return true;
-        }
-        const char *name = directive + strlen(DIRECTIVE);
-        size_t length = strcspn(name, "\"");
-        source = gather_parts(find_source(name, length), parts) ? name + length + 1 : NULL;
+bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
+                     const KernelArgument *arguments, size_t count, Error *error) {
+    const double by_cost = PART_COST * (double)device->info.compute_units / (cost + 1);
+    const double by_items =
+        device->info.is_gpu ? 1 : CPU_UNDIVIDED_ITEMS / (double)items_of(launch);
+    double share = fmin(fmin(by_cost, by_items), 1);
+    if (share < 1 && !programs_can_divide(device, launch)) {
+        share = 1;
+    } else if (share < 1 && !device->info.is_gpu) {
+        share /= FASTEST_GROWTH;
     }
-    return false;
-}
-
-static bool refuse_with_log(const Device *device, const Program *program, Error *error) {
-    size_t size = 0;
-    clGetProgramBuildInfo(program->program, device->info.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = allocate((int64_t)size + 1, 1, error);
-    if (log) {
-        clGetProgramBuildInfo(program->program, device->info.id, CL_PROGRAM_BUILD_LOG, size, log,
-                              NULL);
-        error_set(error, ERROR_DEVICE, "", "The driver cannot compile %s: %s", program->file, log);
-    }
-    free(log);
-    return false;
-}
-
-static bool build(const Device *device, Program *program, Error *error) {
-    Parts parts = {program->preamble[0] != 0, {program->preamble}, {strlen(program->preamble)}};
-    if (!gather_parts(find_source(program->file, strlen(program->file)), &parts)) {
-        return FAIL(error, ERROR_DEVICE, "%s or a file that it includes is not in this build.",
-                    program->file);
-    }
-    cl_int status = CL_SUCCESS;
-    program->program = clCreateProgramWithSource(device->context, parts.count, parts.texts,
-                                                 parts.lengths, &status);
-    if (status == CL_SUCCESS) {
-        // -w: PoCL prints a count of warnings on stderr, about vector ABIs that never apply.
-        char options[sizeof program->options + 32] = "-w -cl-std=CL1.2 ";
-        text_append(options, sizeof options, "%s", program->options);
-        status = clBuildProgram(program->program, 1, &device->info.id, options, NULL, NULL);
-    }
-    if (status == CL_BUILD_PROGRAM_FAILURE) {
-        return refuse_with_log(device, program, error);
-    }
-    cl_uint count = 0;
-    if (status == CL_SUCCESS) {
-        status = clCreateKernelsInProgram(program->program, MOST_KERNELS, program->kernels, &count);
-    }
-    program->kernel_count = status == CL_SUCCESS ? count : 0;
-    for (cl_uint i = 0; i < program->kernel_count; i++) {
-        clGetKernelInfo(program->kernels[i], CL_KERNEL_FUNCTION_NAME, sizeof program->names[i],
-                        program->names[i], NULL);
-    }
-    return device_check(status, "build a program", error);
-}
-
-static void release(Program *program) {
-    for (cl_uint i = 0; i < program->kernel_count; i++) {
-        clReleaseKernel(program->kernels[i]);
-    }
-    if (program->program) {
-        clReleaseProgram(program->program);
-    }
-    free(program->preamble);
-    free(program);
-}
-
-static Program *take_kept_program(Device *device, const Launch *launch) {
-    int count = 0;
-    for (Program **link = &device->programs; *link; link = &(*link)->next) {
-        Program *program = *link;
-        if (strcmp(program->file, launch->file) == 0 &&
-            strcmp(program->options, launch->options) == 0 &&
-            strcmp(program->preamble, launch->preamble) == 0) {
-            *link = program->next;
-            return program;
-        }
-        if (++count == MOST_PROGRAMS) {
-            *link = program->next;
-            release(program); // the driver keeps it while its kernels are queued
-            break;
-        }
-    }
-    return NULL;
-}
-
-static Program *make_program(const Device *device, const Launch *launch, Error *error) {
-    Program *program = allocate(1, sizeof *program, error);
-    if (!program) {
-        return NULL;
-    }
-    snprintf(program->file, sizeof program->file, "%s", launch->file);
-    snprintf(program->options, sizeof program->options, "%s", launch->options);
-    const size_t length = strlen(launch->preamble) + 1;
-    if ((program->preamble = allocate((int64_t)length, 1, error))) {
-        memcpy(program->preamble, launch->preamble, length);
-    }
-    if (!program->preamble || !build(device, program, error)) {
-        release(program);
-        return NULL;
-    }
-    return program;
-}
-
-static Program *find_program(Device *device, Launch launch, Error *error) {
-    launch.options = launch.options ? launch.options : "";
-    launch.preamble = launch.preamble ? launch.preamble : "";
-    Program *program = take_kept_program(device, &launch);
-    program = program ? program : make_program(device, &launch, error);
-    if (program) {
-        program->next = device->programs;
-        device->programs = program;
-    }
-    return program;
-}
-
-static cl_int enqueue(const Device *device, const Program *program, const Launch *launch,
-                      const KernelArgument *arguments, size_t count) {
-    cl_kernel kernel = NULL;
-    for (cl_uint i = 0; i < program->kernel_count; i++) {
-        kernel = strcmp(program->names[i], launch->kernel) == 0 ? program->kernels[i] : kernel;
-    }
-    cl_int status = kernel ? CL_SUCCESS : CL_INVALID_KERNEL_NAME;
-    for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++) {
-        status = clSetKernelArg(kernel, i, arguments[i].size, arguments[i].value);
-    }
-    size_t offset[3];
-    size_t global[3];
-    size_t local[3];
-    for (int axis = 0; axis < 3; axis++) {
-        local[axis] = (size_t)max64(launch->items[axis], 1);
-        global[axis] = (size_t)max64(launch->groups[axis], 1) * local[axis];
-        offset[axis] = (size_t)launch->first_group[axis] * local[axis];
-    }
-    return status != CL_SUCCESS
-               ? status
-               : clEnqueueNDRangeKernel(launch->queue ? launch->queue : device->queue, kernel, 3,
-                                        offset, global, local, 0, NULL, NULL);
+    const Division division = {0, (int64_t)ceil(share * (double)launch->groups[0]), monitor};
+    return launch_divided(device, launch, division, arguments, count, error);
 }
 
 bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,
                    size_t count, Error *error) {
-    pthread_mutex_lock(&device->program_lock);
-    const Program *program = find_program(device, *launch, error);
-    cl_int status = program ? enqueue(device, program, launch, arguments, count) : CL_SUCCESS;
-    pthread_mutex_unlock(&device->program_lock);
-    if (status != CL_SUCCESS) {
-        char action[96] = "run the kernel ";
-        text_append(action, sizeof action, "%s", launch->kernel);
-        return device_check(status, action, error);
-    }
-    return program != NULL;
+    return launch->queue
+               ? programs_enqueue(device, launch, arguments, count, error)
+               : launch_in_parts(device, launch, 0, &(Monitor){0}, arguments, count, error);
 }
 
 Launch launch_lines(const char *file, const char *kernel, const char *options, int64_t lines,
                     int64_t width) {
     return (Launch){file, kernel, options, .groups = {lines * divide_up(width, LINE_ITEMS)},
                     .items = {LINE_ITEMS}};
-}
-
-void launch_release_programs(Device *device) {
-    while (device->programs) {
-        Program *program = device->programs;
-        device->programs = program->next;
-        release(program);
-    }
 }

@@ -1,4 +1,4 @@
-// The one way to run a kernel. Programs are built from the embedded sources on first use and kept.
+// The one way to run a kernel.
 #pragma once
 
 #include "lib/base/embedded.h"
@@ -44,11 +44,27 @@ static inline cl_mem buffer_memory(const Buffer *buffer) {
     return buffer ? buffer->memory : NULL;
 }
 
-// Queues the kernel and returns at once. Any thread may call it.
+// Queues the kernel, in parts if it is long, so that a job can stop or pause between them.
+// Any thread may call it for a queue of its own.
 bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,
                    size_t count, Error *error);
 #define LAUNCH(device, launch, error, ...)                                                         \
     launch_kernel(device, launch, (KernelArgument[]){__VA_ARGS__},                                 \
                   COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)
 
-void launch_release_programs(Device *device);
+// The same for a kernel whose items do much. `cost` is roughly its count of arithmetic operations.
+bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
+                     const KernelArgument *arguments, size_t count, Error *error);
+#define LAUNCH_IN_PARTS(device, launch, cost, monitor, error, ...)                                 \
+    launch_in_parts(device, launch, cost, monitor, (KernelArgument[]){__VA_ARGS__},                \
+                    COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)
+
+// The same for a kernel that asks only for global and local ids, in parts of the caller's choice.
+typedef struct {
+    int axis;
+    int64_t first_part; // in groups along it
+    const Monitor *monitor;
+} Division;
+
+bool launch_divided(Device *device, const Launch *launch, Division division,
+                    const KernelArgument *arguments, size_t count, Error *error);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define GROUP_ITEMS 128 // mirrors kernels/runs.cl
-#define PART_COST 2e9   // for each compute unit: a fraction of a second
 
 int run_width(const Device *device, int gpu_width) {
     return device->gpu_kernels ? gpu_width : device->wide_kernels ? 16 : 8;
@@ -40,23 +39,4 @@ Launch launch_runs(const char *file, const char *kernel, const Tiling *tiling, c
 Launch launch_items(const char *file, const char *kernel, const Tiling *tiling, int64_t items) {
     return (Launch){file, kernel, tiling->options.text, .groups = {divide_up(items, GROUP_ITEMS)},
                     .items = {GROUP_ITEMS}};
-}
-
-bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
-                     const KernelArgument *arguments, size_t count, Error *error) {
-    const int64_t groups = launch->groups[0];
-    const int64_t units = device->info.compute_units;
-    const double affordable = PART_COST * (double)units;
-    const int64_t at_once = max64((int64_t)((double)groups * affordable / (cost + 1)), units);
-    Launch part = *launch;
-    for (int64_t first = 0; first < groups; first += at_once) {
-        part.first_group[0] = first;
-        part.groups[0] = min64(at_once, groups - first);
-        if ((first > 0 && !device_finish(device, error)) ||
-            !monitor_step(monitor, (double)first / (double)groups, error) ||
-            !launch_kernel(device, &part, arguments, count, error)) {
-            return false;
-        }
-    }
-    return true;
 }

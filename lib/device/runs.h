@@ -1,7 +1,6 @@
 // Launching the kernels that include runs.cl, so that one source serves CPUs and GPUs.
 #pragma once
 
-#include "lib/base/monitor.h"
 #include "lib/device/tensor.h"
 
 typedef struct {
@@ -26,11 +25,3 @@ cl_int4 size_of(const Shape *shape);
 Launch launch_runs(const char *file, const char *kernel, const Tiling *tiling, cl_int4 size);
 // Or so many items in a row.
 Launch launch_items(const char *file, const char *kernel, const Tiling *tiling, int64_t items);
-
-// Runs a launch from launch_runs in parts, between which it can be cancelled. `cost` is roughly its
-// count of arithmetic operations.
-bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
-                     const KernelArgument *arguments, size_t count, Error *error);
-#define LAUNCH_IN_PARTS(device, launch, cost, monitor, error, ...)                                 \
-    launch_in_parts(device, launch, cost, monitor, (KernelArgument[]){__VA_ARGS__},                \
-                    COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)

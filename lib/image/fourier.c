@@ -94,13 +94,12 @@ bool fourier_transform(const Tensor *out, const Tensor *in, const Transform *tra
     bool ok = batch && (count >= shape.batch || buffer_zero(batch, error)) &&
               (shape.length == transform->length ||
                (chirp = make_chirp(device, transform->length, shape.length, error)));
-    for (int64_t first = 0, round = 1; ok && first < count; first += shape.batch, round++) {
+    for (int64_t first = 0; ok && first < count; first += shape.batch) {
         from.first_line = to.first_line = first;
         from.lines = to.lines = (cl_int)min64(shape.batch, count - first);
         const Launch gather = launch_over("gather", &from, shape.length);
         const Launch scatter = launch_over("scatter", &to, to.held);
-        ok = (round % 32 != 0 || device_finish(device, error)) && // lest a cancelled job run on
-             monitor_step(monitor, (double)first / (double)count, error) &&
+        ok = monitor_step(monitor, (double)first / (double)count, error) &&
              LAUNCH(device, &gather, error, ARG_BUFFER(batch), ARG_BUFFER(in->buffer),
                     ARG_BUFFER(transform->factors ? transform->factors->buffer : NULL),
                     ARG_BUFFER(chirp), ARG(Lines, from)) &&

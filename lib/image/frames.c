@@ -29,12 +29,14 @@ bool combine_frames(const Tensor *out, const Tensor *frames, Combination combina
     const Shape frame = stacked(&out->layout.shape);
     const Launch launch = launch_runs("frames.cl", "combine", &tiling, size_of(&frame));
     Tensor keys;
-    const bool ok = tensor_new(&keys, device, DTYPE_INT32,
-                               padded_shape(&stack.layout.shape, &ONE_ELEMENT, &tiling), error) &&
-                    pad_image(&keys, &stack, &ONE_ELEMENT, (Border){BORDER_NEAREST, 0}, error) &&
-                    LAUNCH(device, &launch, error, ARG_BUFFER(out->buffer), ARG_BUFFER(keys.buffer),
-                           ARG_SIZE(&keys), ARG(cl_int4, size_of(&frame)), ARG_INT(combination),
-                           ARG_FLOAT(sigma));
+    const bool ok =
+        tensor_new(&keys, device, DTYPE_INT32,
+                   padded_shape(&stack.layout.shape, &ONE_ELEMENT, &tiling), error) &&
+        pad_image(&keys, &stack, &ONE_ELEMENT, (Border){BORDER_NEAREST, 0}, error) &&
+        LAUNCH_IN_PARTS(device, &launch, 40 * (double)shape_count(&stack.layout.shape),
+                        &(Monitor){0}, error, ARG_BUFFER(out->buffer), ARG_BUFFER(keys.buffer),
+                        ARG_SIZE(&keys), ARG(cl_int4, size_of(&frame)), ARG_INT(combination),
+                        ARG_FLOAT(sigma));
     buffer_free(keys.buffer);
     return ok;
 }

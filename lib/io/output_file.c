@@ -5,14 +5,13 @@
 #include "lib/io/hdf5_write.h"
 #include "lib/io/npy.h"
 #include "lib/io/output_folder.h"
+#include "lib/io/temporary.h"
 #include "lib/io/tiff_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,22 +60,9 @@ bool output_file_check(const OutputPlace *place, Error *error) {
 }
 
 static bool create_temporary(OutputFile *file, Error *error) {
-    uint64_t random = 0;
-    if (getrandom(&random, sizeof random, 0) < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot name a temporary file");
-    }
-    Path temporary = path_folder(file->path.text);
-    text_append(temporary.text, sizeof temporary.text, "/.tomod-%016" PRIx64 ".partial", random);
-    if (file->format != FORMAT_TIFF_FOLDER) {
-        file->descriptor = open(temporary.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } else if (mkdir(temporary.text, 0777) == 0) {
-        file->descriptor = open(temporary.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    }
-    if (file->descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
-    }
-    file->temporary = temporary;
-    return true;
+    file->descriptor =
+        temporary_create(&file->path, file->format == FORMAT_TIFF_FOLDER, &file->temporary, error);
+    return file->descriptor >= 0;
 }
 
 static bool write_npy_header(RawArray *array, DType dtype, Error *error) {
@@ -100,7 +86,9 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
                         Error *error) {
     *file = (OutputFile){place->path, .format = place->format, .overwrite = place->overwrite,
                          .descriptor = -1};
-    if (!output_file_check(place, error) || !make_folders(path_folder(file->path.text), error) ||
+    const Path folder = path_folder(file->path.text);
+    temporaries_clear(&folder);
+    if (!output_file_check(place, error) || !make_folders(folder, error) ||
         !create_temporary(file, error)) {
         return false;
     }

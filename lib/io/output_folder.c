@@ -1,5 +1,6 @@
 #include "lib/io/output_folder.h"
 
+#include "lib/io/temporary.h"
 #include "lib/io/tiff_write.h"
 
 #include <dirent.h>
@@ -54,8 +55,7 @@ static bool swap_folders(const OutputFile *file) {
         return true;
     }
     // NFS and others lack the flag.
-    Path aside = file->temporary;
-    text_append(aside.text, sizeof aside.text, ".old");
+    const Path aside = temporary_aside(&file->temporary, &file->path);
     if ((errno != EINVAL && errno != ENOSYS) || rename(file->path.text, aside.text) != 0) {
         return false;
     }

@@ -98,6 +98,12 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
     return FAIL_ERRNO(error, errno, "Cannot open \"%.300s\"", given);
 }
 
+void path_drop_final_slashes(Path *path) {
+    for (size_t end = strlen(path->text); end > 1 && path->text[end - 1] == '/'; end--) {
+        path->text[end - 1] = '\0';
+    }
+}
+
 Path path_folder(const char *path) {
     Path folder;
     int length = (int)(path_name(path) - path) - 1;

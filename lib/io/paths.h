@@ -24,6 +24,7 @@ void data_roots_clear(DataRoots *roots);
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
 // The same for a regular file that exists.
 bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
+void path_drop_final_slashes(Path *path);
 // The folder of an absolute path.
 Path path_folder(const char *path);
 const char *path_name(const char *path);

@@ -70,7 +70,8 @@ static bool take_piece(Crew *crew, bool ok, Pieces *piece) {
     return has_more;
 }
 
-static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Error *error) {
+static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Pause pause,
+                         Error *error) {
     const Box *box = &crew->unpacking->box;
     const Shape shape = box_shape(box);
     const Layout whole = layout_dense(&shape);
@@ -79,12 +80,12 @@ static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Err
     const Box wanted = box_narrow(box, &part);
     const Layout place = layout_box(&whole, &part);
     const bool in_place = crew->dense && layout_is_contiguous(&place);
-    const bool ok =
-        monitor_step(&crew->unpacking->monitor,
-                     (double)piece->first / (double)shape_count(&crew->cells.grid), error) &&
-        file_array_read(crew->file, &wanted, in_place ? crew->dense + place.offset * size : block,
-                        error) &&
-        (crew->dense || raw_array_write(crew->scratch, &part, block, error));
+    const bool ok = monitor_pause(&crew->unpacking->monitor,
+                                  (double)piece->first / (double)shape_count(&crew->cells.grid),
+                                  pause, error) &&
+                    file_array_read(crew->file, &wanted,
+                                    in_place ? crew->dense + place.offset * size : block, error) &&
+                    (crew->dense || raw_array_write(crew->scratch, &part, block, error));
     if (ok && crew->dense && !in_place) {
         layout_scatter(crew->dense, block, &place, size);
     }
@@ -92,12 +93,13 @@ static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Err
 }
 
 static bool work(void *context, int64_t first, int64_t end, Error *error) {
-    (void)first, (void)end;
+    (void)end;
+    const Pause pause = first == 0 ? PAUSE_WITHIN_SLAB : PAUSE_NONE; // the caller's own thread
     Crew *crew = context;
     void *block = allocate_pages(crew->block_bytes, error);
     bool ok = block != NULL;
     for (Pieces piece; take_piece(crew, ok, &piece);) {
-        ok = unpack_piece(crew, &piece, block, error);
+        ok = unpack_piece(crew, &piece, block, pause, error);
     }
     free(block);
     return ok;

@@ -36,6 +36,32 @@ cJSON *json_parse(const char *text, size_t length, Error *error) {
     return NULL;
 }
 
+JsonExtent json_extent(const char *text, size_t length) {
+    JsonExtent extent = {.values = 1};
+    int64_t depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        const char c = text[i];
+        i += in_string && c == '\\';
+        in_string = in_string != (c == '"');
+        const bool opens = !in_string && (c == '[' || c == '{');
+        depth += opens - (!in_string && (c == ']' || c == '}'));
+        extent.depth = depth > extent.depth ? depth : extent.depth;
+        extent.values += opens || (!in_string && c == ',');
+    }
+    return extent;
+}
+
+int64_t json_bytes(const cJSON *value) {
+    int64_t bytes = 0;
+    for (; value; value = value->next) {
+        bytes += (int64_t)(sizeof *value + (value->string ? strlen(value->string) : 0) +
+                           (value->valuestring ? strlen(value->valuestring) : 0)) +
+                 json_bytes(value->child);
+    }
+    return bytes;
+}
+
 const cJSON *json_get(const cJSON *object, const char *name) {
     const cJSON *member =
         cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;

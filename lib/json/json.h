@@ -7,6 +7,15 @@
 
 // Stricter than cJSON: no trailing text and no NUL, which would cut a string short.
 cJSON *json_parse(const char *text, size_t length, Error *error);
+
+// What parsing a text would build, at the most, found without allocating.
+typedef struct {
+    int64_t depth, values;
+} JsonExtent;
+JsonExtent json_extent(const char *text, size_t length);
+// The memory that a tree takes, roughly. Takes NULL.
+int64_t json_bytes(const cJSON *value);
+
 // A member by its exact name; NULL if it is missing or null, or `object` is no object.
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_text(const cJSON *object, const char *name);

@@ -64,17 +64,10 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
     const double work_in_a_fifth_of_a_second =
         device->info.compute_units * (device->info.is_gpu ? 5e8 : 1.5e8);
     const int64_t rows = launch.groups[1];
-    const int64_t band = divide_up(rows, 1 + (int64_t)(work / work_in_a_fifth_of_a_second));
-    for (int64_t first = 0; first < rows; first += band) {
-        launch.first_group[1] = first;
-        launch.groups[1] = min64(band, rows - first);
-        if ((first > 0 && !(device_finish(device, error) &&
-                            monitor_step(monitor, (double)first / (double)rows, error))) ||
-            !launch_kernel(device, &launch, arguments, count, error)) {
-            return false;
-        }
-    }
-    return true;
+    const int64_t parts = 1 + (int64_t)(work / work_in_a_fifth_of_a_second);
+    // A CPU's parts grow by the clock.
+    const int64_t band = divide_up(rows, parts > 1 && !device->info.is_gpu ? 2 * parts : parts);
+    return launch_divided(device, &launch, (Division){1, band, monitor}, arguments, count, error);
 }
 
 static bool guard_image(const Projector *projector, const Buffer *image, const Sweep *sweep,

@@ -7,9 +7,12 @@ bool system_matrix_fill(const SystemMatrix *self, Error *error) {
     const Geometry *geometry = &self->geometry;
     const Launch launch =
         launch_lines("system_matrix.cl", "list_pixels", "-DLANES=1", 1, self->csr.shape.rows + 1);
-    return LAUNCH(self->starts->device, &launch, error, ARG_CSR(&self->csr),
-                  ARG_BUFFER(self->starts), ARG_BUFFER(self->views), ARG_BUFFER(self->centers),
-                  ARG_INT(geometry->width), ARG_INT2(geometry->nx, geometry->ny));
+    const double cost =
+        100 * (double)self->csr.shape.rows * (double)max64(geometry->nx, geometry->ny);
+    return LAUNCH_IN_PARTS(self->starts->device, &launch, cost, &(Monitor){0}, error,
+                           ARG_CSR(&self->csr), ARG_BUFFER(self->starts), ARG_BUFFER(self->views),
+                           ARG_BUFFER(self->centers), ARG_INT(geometry->width),
+                           ARG_INT2(geometry->nx, geometry->ny));
 }
 
 bool system_matrix_count(SystemMatrix *self, Device *device, const Geometry *geometry,

@@ -3,6 +3,8 @@
 #include "lib/base/system.h"
 #include "lib/pipeline/slab_plan.h"
 
+#define PAUSE_SECONDS 0.02 // between offers, while the device waits for a file
+
 typedef enum { READ, COMPUTE, WRITE, STAGE_COUNT } Stage;
 
 typedef struct {
@@ -160,7 +162,7 @@ static bool compute_slab(Flow *flow, int64_t index, Error *error) {
     if (stream->sink) {
         slab.output = find_output(flow, index);
     }
-    bool ok = monitor_step(&slab.monitor, 0, error);
+    bool ok = monitor_pause(&slab.monitor, 0, PAUSE_BETWEEN_SLABS, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
         slab.input_rows[which] = slab_input_rows(stream, which, slab.reach);
         ok = find_input(flow, which, index, &slab.inputs[which], error);
@@ -175,13 +177,25 @@ static bool is_ready(const Flow *flow, Stage stage, int64_t index) {
            (stage == WRITE || index - flow->done[stage + 1] < 2);
 }
 
+// With the lock. The device's thread is free for other work meanwhile.
+static void await_change(Flow *flow, Stage stage) {
+    if (stage != COMPUTE) {
+        pthread_cond_wait(&flow->changed, &flow->lock);
+    } else if (!wait_until(&flow->changed, &flow->lock, system_seconds() + PAUSE_SECONDS)) {
+        pthread_mutex_unlock(&flow->lock);
+        Error unused; // the stage that is at work learns of a stop itself
+        monitor_pause(&flow->stream->monitor, 0, PAUSE_BETWEEN_SLABS, &unused);
+        pthread_mutex_lock(&flow->lock);
+    }
+}
+
 static void run_stage(Flow *flow, Stage stage) {
     static bool (*const WORK[])(Flow *, int64_t, Error *) = {read_slab, compute_slab, write_slab};
     pthread_mutex_lock(&flow->lock);
     while (!flow->failed && flow->done[stage] < flow->plan.count) {
         const int64_t index = flow->done[stage];
         if (!is_ready(flow, stage, index)) {
-            pthread_cond_wait(&flow->changed, &flow->lock);
+            await_change(flow, stage);
             continue;
         }
         pthread_mutex_unlock(&flow->lock);
@@ -234,6 +248,11 @@ static void run_stages(Flow *flow) {
     }
     pthread_mutex_unlock(&flow->lock);
     run_stage(flow, COMPUTE);
+    pthread_mutex_lock(&flow->lock);
+    while (!flow->failed && flow->done[WRITE] < flow->plan.count) {
+        await_change(flow, COMPUTE);
+    }
+    pthread_mutex_unlock(&flow->lock);
     while (started > 0) {
         pthread_join(threads[--started], NULL);
     }

@@ -142,7 +142,8 @@ static bool look(Tracker *tracker, Error *error) {
     tracker->looked = tracker->done;
     tracker->looked_at = now;
     return (finite || FAIL(error, ERROR_INVALID_VALUE,
-                           "The solver met NaN or infinity. Check the inputs for such values, and "
+                           "The solver met NaN or infinity. Check the input, and any \"initial\", "
+                           "for such values and "
                            "for ones whose squares pass 1e38.")) &&
            monitor_step(&problem->monitor, (double)tracker->done / (double)problem->iterations,
                         error);

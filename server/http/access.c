@@ -3,8 +3,6 @@
 #include "lib/base/text.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 // Takes as long whatever the first difference, so that timing tells nothing.
@@ -48,24 +46,4 @@ bool access_check(const char *token, const AccessHeaders *headers, bool is_publi
             same_secret(headers->authorization + strlen(SCHEME), token)) ||
            FAIL(error, ERROR_UNAUTHORIZED,
                 "The token is missing or wrong. Send the header \"Authorization: Bearer TOKEN\".");
-}
-
-char *access_read_token(const char *path, Error *error) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        error_set_errno(error, errno, "Cannot read the token file %s", path);
-        return NULL;
-    }
-    char word[1024] = "";
-    char more = 0;
-    const int count = fscanf(file, "%1023s %c", word, &more);
-    fclose(file);
-    char *token = count == 1 ? strdup(word) : NULL;
-    if (!token) {
-        error_set(
-            error, ERROR_INVALID_VALUE, "",
-            "%s must hold one word of under 1024 characters, such as openssl rand -hex 24 prints.",
-            path);
-    }
-    return token;
 }

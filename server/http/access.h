@@ -11,5 +11,3 @@ typedef struct {
 
 // `token` is NULL for a daemon without one.
 bool access_check(const char *token, const AccessHeaders *headers, bool is_public, Error *error);
-// The one word in a file; free() it.
-char *access_read_token(const char *path, Error *error);

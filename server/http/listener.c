@@ -48,8 +48,8 @@ static bool listen_on(Listener *listener, const struct addrinfo *found, const ch
         return FAIL_ERRNO(error, errno, "Cannot listen on %s (--listen chooses another address)",
                           address);
     }
-    listener->url = (ShortText){""};
-    text_append(listener->url.text, sizeof listener->url.text, "http://%.*s:%d",
+    listener->address = (ShortText){""};
+    text_append(listener->address.text, sizeof listener->address.text, "%.*s:%d",
                 (int)(strrchr(address, ':') - address), address, port);
     return true;
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     int socket;
-    ShortText url; // with the port that it really has
+    ShortText address; // HOST:PORT, with the port that it really has
 } Listener;
 
 // `address` is HOST:PORT, with an IPv6 host in brackets. Port 0 picks a free one.

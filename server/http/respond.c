@@ -61,6 +61,8 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply
         {"Location", reply->location},
         {"X-Window", reply->window},
         {"Content-Security-Policy", reply->policy ? reply->policy : ""},
+        {"Connection", reply->is_last ? "close" : ""},
+        {"Retry-After", reply->status == 429 ? "1" : ""},
         extra,
     };
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
@@ -80,8 +82,9 @@ enum MHD_Result respond(struct MHD_Connection *connection, const Reply *reply,
 }
 
 enum MHD_Result respond_with_error(struct MHD_Connection *connection, const Error *error,
-                                   const char *allowed) {
-    const Reply reply = {.status = error_status(error->code), .json = cJSON_CreateObject()};
+                                   const char *allowed, bool is_last) {
+    const Reply reply = {
+        .status = error_status(error->code), .json = cJSON_CreateObject(), .is_last = is_last};
     json_set(reply.json, "error", json_error(error));
     return send_reply(connection, &reply, NULL,
                       error->code == ERROR_UNAUTHORIZED ? (Header){"WWW-Authenticate", "Bearer"}

@@ -26,6 +26,7 @@ typedef struct {
     char window[64];
     const char *content_type; // in place of the route's, if not NULL
     const char *policy;       // Content-Security-Policy, if not NULL
+    bool is_last;             // the connection closes after it
 } Reply;
 
 typedef enum { BODY_NONE, BODY_JSON, BODY_NPY } BodyKind;

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
 static const Param WAIT_QUERY[] = {
     {"wait", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 1e7,
@@ -45,11 +44,7 @@ static bool await_job(const Request *request, const char *id, JobView *job, Erro
 
 static bool list_ops(const Request *request, Reply *reply, Error *error) {
     (void)request, (void)error;
-    reply->json = cJSON_CreateObject();
-    cJSON *ops = cJSON_AddArrayToObject(reply->json, "ops");
-    for (int i = 0; op_at(i); i++) {
-        cJSON_AddItemToArray(ops, op_describe(op_at(i)));
-    }
+    reply->json = ops_describe();
     return true;
 }
 
@@ -59,13 +54,22 @@ static bool describe_op(const Request *request, Reply *reply, Error *error) {
     return op != NULL;
 }
 
+static cJSON *read_body(const Request *request, Error *error) {
+    if (request->body_length == 0) {
+        return cJSON_CreateObject();
+    }
+    return limits_check_json(&request->service->options.limits, request->body, request->body_length,
+                             error)
+               ? json_parse(request->body, request->body_length, error)
+               : NULL;
+}
+
 static bool start_job(const Request *request, Reply *reply, Error *error) {
     const Op *op = op_find(request->name, error);
     if (!op) {
         return false;
     }
-    cJSON *params = request->body_length ? json_parse(request->body, request->body_length, error)
-                                         : cJSON_CreateObject();
+    cJSON *params = read_body(request, error);
     JobId id;
     const bool submitted = params && call_submit(request->service, op, params, &id, error);
     cJSON_Delete(params);
@@ -83,35 +87,12 @@ static bool start_job(const Request *request, Reply *reply, Error *error) {
     return true;
 }
 
-static bool has_ended(const cJSON *job) {
-    const char *state = json_text(job, "state");
-    return strcmp(state, job_state_name(JOB_QUEUED)) != 0 &&
-           strcmp(state, job_state_name(JOB_RUNNING)) != 0;
-}
-
-static void thin_out(cJSON *jobs, const cJSON *query) {
-    const char *prefix = json_text(query, "skip_outputs");
-    int64_t room = param_integer(query, "last", INT32_MAX);
-    // In cJSON the first item's `prev` is the last one.
-    for (cJSON *job = jobs->child ? jobs->child->prev : NULL; job;) {
-        cJSON *older = job == jobs->child ? NULL : job->prev;
-        const char *output = json_text(json_get(job, "params"), "output");
-        const bool skipped = prefix && output && text_starts_with(output, prefix);
-        if (skipped || (has_ended(job) && room-- <= 0)) {
-            cJSON_Delete(cJSON_DetachItemViaPointer(jobs, job));
-        }
-        job = older;
-    }
-}
-
 static bool list_jobs(const Request *request, Reply *reply, Error *error) {
     (void)error;
-    cJSON *jobs = jobs_list(request->service->jobs);
-    if (jobs) {
-        thin_out(jobs, request->query);
-    }
+    const JobFilter filter = {param_integer(request->query, "last", INT32_MAX),
+                              json_text(request->query, "skip_outputs")};
     reply->json = cJSON_CreateObject();
-    json_set(reply->json, "jobs", jobs);
+    json_set(reply->json, "jobs", jobs_list(request->service->jobs, filter));
     return true;
 }
 

@@ -17,7 +17,9 @@ static const Param PATH_QUERY[] = {
 };
 
 static bool health(const Request *request, Reply *reply, Error *error) {
-    (void)error;
+    if (!jobs_are_sound(request->service->jobs, error)) {
+        return false;
+    }
     reply->json = cJSON_CreateObject();
     json_set_text(reply->json, "status", "ok");
     json_set_text(reply->json, "version", TOMOD_VERSION);
@@ -119,7 +121,8 @@ static bool openapi(const Request *request, Reply *reply, Error *error) {
 
 const Route STATUS_ROUTES[] = {
     {"GET", "/v1/files", "List a folder under a data root.", list_files, .query = PATH_QUERY},
-    {"GET", "/v1/health", "Say that the daemon is alive.", health, .is_public = true},
+    {"GET", "/v1/health", "Say that the daemon and its device are alive.", health,
+     .is_public = true},
     {"GET", "/v1/device", "Describe the device, the budgets and the memory in use.",
      .handle = device},
     {"GET", "/metrics", "Give metrics for Prometheus.", metrics,

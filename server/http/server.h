@@ -2,16 +2,12 @@
 // large array holds up no other.
 #pragma once
 
+#include "server/http/credentials.h"
 #include "server/ops/service.h"
 
 typedef struct HttpServer HttpServer;
 
-typedef struct {
-    int socket;        // listening; the server takes it over
-    const char *token; // or NULL
-    int64_t largest_body, most_connections, idle_seconds;
-} HttpOptions;
-
-HttpServer *http_start(Service *service, const HttpOptions *options, Error *error);
+// Takes over the listening socket. The credentials must outlive the server.
+HttpServer *http_start(Service *service, int socket, const Credentials *credentials, Error *error);
 // Gives requests under way a moment to be answered, then closes all connections.
 void http_stop(HttpServer *server);

@@ -2,12 +2,43 @@
 
 #include "lib/base/system.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 const char *job_state_name(JobState state) {
     static const char *const NAMES[] = {"queued", "running", "done", "failed", "cancelled"};
     return NAMES[state];
+}
+
+static bool covers(const char *claim, const char *path) {
+    const size_t length = strlen(claim);
+    return (strncmp(claim, path, length) == 0 && (!path[length] || path[length] == '/')) ||
+           (strpbrk(claim, "*?[") && fnmatch(claim, path, 0) == 0);
+}
+
+bool job_writes(const Job *job, const char *path) {
+    JSON_EACH(written, job->order.writes) {
+        if (covers(written->valuestring, path) || covers(path, written->valuestring)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool writes_any(const Job *job, const cJSON *claims) {
+    JSON_EACH(claim, claims) {
+        if (job_writes(job, claim->valuestring)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool jobs_conflict(const Job *a, const Job *b) {
+    return writes_any(a, b->order.reads) || writes_any(a, b->order.writes) ||
+           writes_any(b, a->order.reads);
 }
 
 static void set_rounded(cJSON *object, const char *name, double value) {
@@ -46,10 +77,21 @@ cJSON *job_json(const Job *job) {
     return json;
 }
 
+void job_order_delete_json(JobOrder *order) {
+    cJSON_Delete(order->params);
+    cJSON_Delete(order->reads);
+    cJSON_Delete(order->writes);
+    order->params = order->reads = order->writes = NULL;
+}
+
+void job_report_delete_json(const JobReport *report) {
+    cJSON_Delete(report->params);
+    cJSON_Delete(report->result);
+    cJSON_Delete(report->warnings);
+}
+
 void job_free(Job *job) {
-    cJSON_Delete(job->order.params);
-    cJSON_Delete(job->report.params);
-    cJSON_Delete(job->report.result);
-    cJSON_Delete(job->report.warnings);
+    job_order_delete_json(&job->order);
+    job_report_delete_json(&job->report);
     free(job);
 }

@@ -1,4 +1,5 @@
-// The job queue and its one worker, which runs jobs in the order of their submission.
+// The job queue and its one worker, which runs jobs in the order of their submission. In the pauses
+// of a long job it runs brief ones early, where that changes no result.
 // No function here waits for the device, but for the explicit waits.
 #pragma once
 
@@ -27,12 +28,18 @@ typedef struct {
     cJSON *params, *result, *warnings;
     Tally tally;
     Monitor monitor;
+    // It runs in another's pause. If it then sets `must_wait`, or fails for lack of memory, it must
+    // leave no trace, and it will be run again.
+    bool is_early, must_wait;
 } JobReport;
 
 typedef struct {
     JobId id;
     const char *op; // must outlive the job
     cJSON *params;
+    // Lists of names, paths and globs. A job passes none that writes what it uses, or uses what it
+    // writes. A folder stands for all that is in it.
+    cJSON *reads, *writes;
     void *state;
     bool (*run)(void *state, JobReport *report, Error *error);
     void (*release)(void *state); // once, whether or not it ran, and before it is seen to end
@@ -50,12 +57,23 @@ typedef struct {
     Tally tally;
 } JobTotals;
 
-Jobs *jobs_start(int64_t longest_queue, int64_t longest_history, Error *error);
+typedef struct {
+    int64_t longest_queue, longest_history;
+    int64_t most_bytes; // of JSON, in each of the two
+    // Called by the worker after a failed job, and now and then while idle. If it fails, so does
+    // every job, for good.
+    bool (*check)(void *context, Error *error);
+    void *context;
+} JobsOptions;
+
+Jobs *jobs_start(const JobsOptions *options, Error *error);
 // Cancels what is unfinished, ends all waits and refuses new jobs.
 void jobs_stop(Jobs *jobs);
 void jobs_free(Jobs *jobs);
+// Gives the check's failure, once there was one. Takes no lock.
+bool jobs_are_sound(const Jobs *jobs, Error *error);
 
-// Made from the time, so that a restart does not hand out an old one.
+// The time and a number drawn at the start, so that none repeats even if the clock is set back.
 JobId jobs_new_id(Jobs *jobs);
 // Takes over the order even when it fails.
 bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error);
@@ -63,6 +81,14 @@ bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error);
 bool jobs_read(Jobs *jobs, const char *id, double seconds, JobView *view, Error *error);
 // A running job stops at its next check; a finished one stays as it is.
 bool jobs_cancel(Jobs *jobs, const char *id, Error *error);
+// For a job that runs early: whether one that it has passed is to write this path.
+bool jobs_passed_writer(Jobs *jobs, const char *path);
+
+typedef struct {
+    int64_t most_ended;       // the newest are kept
+    const char *skip_outputs; // leaves out jobs whose output is a name that starts so; or NULL
+} JobFilter;
+
 // Oldest first.
-cJSON *jobs_list(Jobs *jobs);
+cJSON *jobs_list(Jobs *jobs, JobFilter filter);
 JobTotals jobs_totals(Jobs *jobs);

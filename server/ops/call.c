@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "server/ops/array_params.h"
+#include "server/ops/early.h"
 #include "server/ops/output.h"
 
 #include <stdarg.h>
@@ -66,37 +67,56 @@ static bool verify_inputs(const Call *call, bool ok, Error *error) {
     return ok;
 }
 
+// Leaves the call as it was when it was submitted.
+static void end_run(Call *call) {
+    outputs_close(call);
+    while (call->pinned_count > 0) {
+        store_unpin(call->service->store, call->pinned[--call->pinned_count]);
+        store_release(call->service->store, call->pinned[call->pinned_count]);
+    }
+    while (call->file_count > 0) {
+        file_array_close(call->files[--call->file_count]);
+    }
+    while (call->allocations) {
+        Allocation *allocation = call->allocations;
+        call->allocations = allocation->next;
+        free(allocation);
+    }
+    call->takes_samples = false;
+}
+
 static bool run(void *state, JobReport *report, Error *error) {
     Call *call = state;
-    call->device = call->service->pipeline.device;
+    Store *store = call->service->store;
+    call->pipeline = call->service->pipeline;
+    if (report->is_early) { // the long job's reader and writer go on with theirs
+        call->pipeline.up = call->pipeline.down = store_channel(store);
+    }
+    call->device = call->pipeline.device;
     call->params = report->params;
     call->result = report->result;
     call->report = report;
-    store_set_job_running(call->service->store, true);
+    const Monitor outer = call->device->monitor;
+    call->device->monitor = report->monitor;
+    store_set_job_running(store, true);
     bool ok = outputs_check(call, error) && call->op->run(call, error) &&
+              early_require(call, !report->must_wait, error) &&
               monitor_step(&report->monitor, 0, error);
     ok = verify_inputs(call, ok, error) && outputs_commit(call, error);
-    store_set_job_running(call->service->store, false);
+    if (!ok) {
+        early_note_failure(call, error);
+    }
+    end_run(call);
+    store_set_job_running(store, report->is_early);
+    call->device->monitor = outer;
     return ok;
 }
 
 static void release(void *state) {
     Call *call = state;
     outputs_release(call);
-    for (int i = 0; i < call->pinned_count; i++) {
-        store_unpin(call->service->store, call->pinned[i]);
-        store_release(call->service->store, call->pinned[i]);
-    }
     for (int i = 0; i < call->binding_count; i++) {
         promise_release(call->service->store, call->bindings[i]);
-    }
-    for (int i = 0; i < call->file_count; i++) {
-        file_array_close(call->files[i]);
-    }
-    while (call->allocations) {
-        Allocation *allocation = call->allocations;
-        call->allocations = allocation->next;
-        free(allocation);
     }
     free(call);
 }
@@ -141,8 +161,9 @@ bool call_submit(Service *service, const Op *op, const cJSON *given, JobId *id, 
     *id = jobs_new_id(service->jobs);
     bool ok = bind_inputs(call, params, error) && outputs_declare(call, params, id, error);
     if (ok) {
-        ok = jobs_submit(service->jobs, &(JobOrder){*id, op->name, params, call, run, release},
-                         error);
+        JobOrder order = {*id, op->name, params, .state = call, .run = run, .release = release};
+        early_list_claims(call, &order);
+        ok = jobs_submit(service->jobs, &order, error);
     } else {
         release(call);
         cJSON_Delete(params);

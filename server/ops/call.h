@@ -30,6 +30,8 @@ struct Call {
 
     // From the start of the run. An op fills in the defaults that depend on the data.
     Device *device;
+    Pipeline pipeline;
+    bool takes_samples; // it reads only a little of its inputs, however large they are
     cJSON *params, *result;
     JobReport *report;
 };

@@ -125,6 +125,9 @@ bool stream_to_output(Call *call, const SlabTask *task, const Input *input, cons
     if (!read_wish(json_get(call->params, field), product, &wish, error)) {
         return BLAME(error, field);
     }
+    if (!output_check_size(call, wish.dtype, &product->shape, error)) {
+        return false;
+    }
     const bool measures = wish.has_range && isnan(wish.range.low);
     if (!measures && (!wish.is_sequential || comes_in_order(task))) {
         return write_as_wished(call, task, input, *product, &wish, error);

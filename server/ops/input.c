@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "server/ops/array_params.h"
+#include "server/ops/early.h"
 
 #include <string.h>
 
@@ -35,7 +36,20 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
     if (file && file->caution[0]) {
         call_warn(call, "%s", file->caution);
     }
-    return file != NULL;
+    return file && early_check_file(call, file, error);
+}
+
+static bool check_size(const Call *call, const Input *input, Error *error) {
+    const Limits *limits = &call->service->options.limits;
+    const Shape shape = input_shape(input);
+    const int64_t size = dtype_size(input->dtype);
+    const double written = input->file ? 1 - input->file->unwritten : 1;
+    return call->op->only_describes ||
+           (limits_check_array(limits, input->dtype, &shape, error) &&
+            limits_check_unwritten(limits, shape_count(&shape) * size,
+                                   (int64_t)(written * (double)(shape_count(&input->whole) * size)),
+                                   error) &&
+            (call->takes_samples || early_check_shape(call, &shape, error)));
 }
 
 static Array *bound_array(const Call *call, const cJSON *source, Error *error) {
@@ -73,7 +87,8 @@ bool input_open_source(Call *call, const cJSON *source, const char *field, Input
     return ((array_named_by(source) ? open_array(call, source, input, error)
                                     : open_file(call, json_text(source, "file"),
                                                 json_text(source, "dataset"), input, error)) &&
-            selection_parse(select ? select : "", &input->whole, &input->selection, error)) ||
+            selection_parse(select ? select : "", &input->whole, &input->selection, error) &&
+            check_size(call, input, error)) ||
            BLAME(error, field);
 }
 
@@ -84,7 +99,7 @@ bool input_open_file(Call *call, const char *path, const char *dataset, const ch
         return BLAME(error, field);
     }
     input->selection = selection_all(&input->whole);
-    return true;
+    return check_size(call, input, error) || BLAME(error, field);
 }
 
 Shape input_shape(const Input *input) {

@@ -2,13 +2,15 @@
 
 #include "lib/io/csr_group.h"
 #include "lib/sparse/convert.h"
+#include "server/ops/early.h"
 #include "server/ops/stream.h"
 
 const char *const CSR_PART_NAMES[CSR_PART_COUNT] = {"indptr", "indices", "data"};
 
 bool matrix_create(Call *call, CsrShape shape, Matrix *matrix, Error *error) {
-    Array *array =
-        csr_shape_check(shape, error) ? store_create_csr(call->service->store, shape, error) : NULL;
+    Array *array = csr_shape_check(shape, error) && early_require(call, false, error)
+                       ? store_create_csr(call->service->store, shape, error)
+                       : NULL;
     if (!array) {
         return false;
     }
@@ -94,7 +96,8 @@ bool matrix_open(Call *call, const char *field, Matrix *matrix, Error *error) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, field,
                        "A CSR matrix is taken whole. Leave \"select\" out.");
     }
-    return (json_get(source, "file") ? load_group : pin_array)(call, field, matrix, error) ||
+    return (early_require(call, false, error) &&
+            (json_get(source, "file") ? load_group : pin_array)(call, field, matrix, error)) ||
            BLAME(error, field);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     ParamSet params;
     bool (*run)(Call *call, Error *error);
     const char *made_up_ending; // if set, an output that is left out is a file, not an array
+    bool only_describes;        // its inputs, so that they may be of any size
     bool keeps_range;           // its output still says what scaled integers stand for
 } Op;
 

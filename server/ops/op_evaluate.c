@@ -80,13 +80,16 @@ static bool evaluate_slab(void *state, const Slab *slab, Error *error) {
 }
 
 static bool run(Call *call, Error *error) {
+    const char *text = json_text(call->params, "expression");
+    if (!limits_check_expression(&call->service->options.limits, text, error)) {
+        return BLAME(error, "expression");
+    }
     Evaluation *self = call_allocate(call, 1, sizeof *self, error);
     Product product = {0};
     if (!self || !open_inputs(call, self, error) || !broadcast(self, &product.shape, error)) {
         return false;
     }
-    if (!formula_parse(&self->formula, json_text(call->params, "expression"), &self->variables,
-                       error)) {
+    if (!formula_parse(&self->formula, text, &self->variables, error)) {
         return BLAME(error, "expression");
     }
     product.dtype = formula_dtype(&self->formula);

@@ -133,4 +133,5 @@ const Op INSPECT_OP = {
              "null; for HDF5 the dataset and a list of datasets.",
     .params = {{INPUT_PARAM}},
     .run = run,
+    .only_describes = true,
 };

@@ -2,9 +2,11 @@
 
 #include "lib/base/system.h"
 #include "server/ops/array_params.h"
+#include "server/ops/early.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static cJSON *make_up_sink(const Op *op, const Param *param, const JobId *id) {
     ShortText name = {""};
@@ -69,9 +71,7 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
         !path_resolve(roots, json_text(sink, "file"), path, error)) {
         return false;
     }
-    for (size_t end = strlen(path->text); end > 1 && path->text[end - 1] == '/'; end--) {
-        path->text[end - 1] = '\0';
-    }
+    path_drop_final_slashes(path);
     for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < roots->count; i++) {
         if (strcmp(roots->paths[i], path->text) == 0) {
             return FAIL(error, ERROR_WOULD_OVERWRITE,
@@ -86,7 +86,10 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
                         path->text);
         }
     }
-    return output_file_check(place, error);
+    // A job that this one passes might read the old file through HDF5's links.
+    return output_file_check(place, error) &&
+           early_require(call, place->format != FORMAT_HDF5 || access(path->text, F_OK) != 0,
+                         error);
 }
 
 bool outputs_check(const Call *call, Error *error) {
@@ -151,12 +154,20 @@ static bool create_file(Call *call, Output *output, OutputContents contents, Err
     return ok || BLAME(error, output->field);
 }
 
+bool output_check_size(const Call *call, DType dtype, const Shape *shape, Error *error) {
+    return limits_check_array(&call->service->options.limits, dtype, shape, error) &&
+           early_check_shape(call, shape, error);
+}
+
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error) {
     const char *field = product->field ? product->field : "output";
     Output *output = begin_output(call, field);
     report_shape(call, product->dtype, &product->shape);
-    if (!shape_check(&product->shape, error)) {
+    if (!output_check_size(call, product->dtype, &product->shape, error)) {
         return false;
+    }
+    if (call->report->is_early) { // the long job has planned on the device's memory
+        headroom.wanted = headroom.needed = call->device->budget.limit;
     }
     if (output->promise) {
         output->array =
@@ -206,7 +217,8 @@ const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents
                   call->op->name);
         return NULL;
     }
-    return shape_check(&first->shape, error) && create_file(call, output, contents, error)
+    return output_check_size(call, first->dtype, &first->shape, error) &&
+                   create_file(call, output, contents, error)
                ? &output->file
                : NULL;
 }
@@ -229,17 +241,21 @@ bool outputs_commit(Call *call, Error *error) {
     return true;
 }
 
-void outputs_release(Call *call) {
-    Store *store = call->service->store;
-    for (int i = 0; i < call->output_count; i++) {
-        Output *output = &call->outputs[i];
+void outputs_close(Call *call) {
+    for (Output *output = call->outputs; output < call->outputs + call->output_count; output++) {
         if (output->array) {
-            store_unpin(store, output->array);
-            store_release(store, output->array);
+            store_unpin(call->service->store, output->array);
+            store_release(call->service->store, output->array);
         }
-        if (output->promise) {
-            promise_end(store, output->promise);
-        }
+        output->array = NULL;
         output_file_close(&output->file);
+    }
+}
+
+void outputs_release(Call *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->outputs[i].promise) {
+            promise_end(call->service->store, call->outputs[i].promise);
+        }
     }
 }

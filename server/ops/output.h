@@ -15,6 +15,8 @@ typedef struct {
     double voxel_um;
 } Product;
 
+// Opening does this too; it is for an op that works long before that.
+bool output_check_size(const Call *call, DType dtype, const Shape *shape, Error *error);
 // Opens an output. Fill `call->result` first, since a file records it.
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error);
 // The same for an op that lays out an HDF5 file of several arrays itself.
@@ -29,4 +31,5 @@ Path output_dataset(const Call *call, const char *field);
 bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error);
 bool outputs_check(const Call *call, Error *error);
 bool outputs_commit(Call *call, Error *error);
+void outputs_close(Call *call);
 void outputs_release(Call *call);

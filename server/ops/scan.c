@@ -1,5 +1,7 @@
 #include "server/ops/scan.h"
 
+#include "server/ops/early.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -130,6 +132,7 @@ static bool read_steps(Scan *scan, Error *error) {
 static bool open_scan(Call *call, Scan *scan, bool only_one_row, Error *error) {
     *scan = (Scan){.call = call, .is_dry = param_flag(call->params, "dry_run", false)};
     ScanInput input;
+    call->takes_samples = true; // as far as is known before the rows are
     if (!scan_input_open(call, &input, &scan->geometry, &scan->angles_assumed, error)) {
         return false;
     }
@@ -142,7 +145,11 @@ static bool open_scan(Call *call, Scan *scan, bool only_one_row, Error *error) {
     Range needed;
     if (!read_steps(scan, error) || !check_half_acquisition(scan, error) ||
         !read_pixel_size(scan, &setup, error) || !read_paganin(scan, &setup, error) ||
-        !scan_choose_rows(scan, only_one_row, &needed, error)) {
+        !scan_choose_rows(scan, only_one_row, &needed, error) ||
+        !early_require(call,
+                       min64(scan->rows.count, scan->geometry.view_count) <= BRIEF_SLICES ||
+                           call->output_count == 0,
+                       error)) {
         return false;
     }
     selection_narrow(&scan->frames.selection, 1, needed);

@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+#define MOST_JOB_BYTES (256 * MIB)
+
+static bool probe(void *service, Error *error) {
+    return device_probe(((Service *)service)->pipeline.device, error);
+}
+
 Service *service_open(const ServiceOptions *options, Error *error) {
     Service *service = allocate(1, sizeof *service, error);
     if (!service) {
@@ -16,11 +22,13 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     service->started = system_seconds();
     pthread_mutex_init(&service->submitting, NULL);
     Pipeline *pipeline = &service->pipeline;
+    const JobsOptions jobs = {options->limits.queue, options->limits.history, MOST_JOB_BYTES, probe,
+                              service};
     if (!(pipeline->device = device_open(&options->device, error)) ||
         !(pipeline->up = channel_open(pipeline->device, &service->host, false, error)) ||
         !(pipeline->down = channel_open(pipeline->device, &service->host, false, error)) ||
         !(service->store = store_open(pipeline->device, &service->host, error)) ||
-        !(service->jobs = jobs_start(options->longest_queue, options->longest_history, error))) {
+        !(service->jobs = jobs_start(&jobs, error))) {
         service_close(service);
         return NULL;
     }

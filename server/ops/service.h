@@ -3,6 +3,7 @@
 
 #include "lib/pipeline/pipeline.h"
 #include "server/jobs/jobs.h"
+#include "server/limits.h"
 #include "server/store/store.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
     const DataRoots *roots;
     const char *scratch_folder;
     int64_t host_memory; // 0 picks a share of the machine's
-    int64_t longest_queue, longest_history;
+    Limits limits;
     bool sync_outputs;
 } ServiceOptions;
 

@@ -146,7 +146,7 @@ static bool run_stream(Call *call, Stream stream, const Input *inputs, const Pro
             begin_caching(call, headroom, &leases[i]);
         }
         stream.room = room_for_slabs(call->service->store, headroom);
-        ok = pipeline_run(&call->service->pipeline, &stream, &call->report->tally, error);
+        ok = pipeline_run(&call->pipeline, &stream, &call->report->tally, error);
     }
     for (int i = 0; i < count; i++) {
         end_lease(call, &leases[i], ok);

@@ -11,6 +11,7 @@
 
 struct NpyUpload {
     Store *store;
+    const Limits *limits;
     int64_t length;
     NpyHeader header;
     Array *array;
@@ -19,15 +20,16 @@ struct NpyUpload {
     int64_t held, awaited; // bytes of the prefix, the header or the piece
 };
 
-NpyUpload *npy_upload_new(Store *store, int64_t length, Error *error) {
-    NpyUpload *upload = allocate(1, sizeof *upload, error);
+NpyUpload *npy_upload_new(Store *store, const Limits *limits, int64_t length, Error *error) {
+    NpyUpload *upload =
+        limits_check_upload(limits, length, error) ? allocate(1, sizeof *upload, error) : NULL;
     char *piece = upload ? allocate_pages(3 * PIECE_BYTES, error) : NULL;
     if (!piece) {
         free(upload);
         return NULL;
     }
     *upload =
-        (NpyUpload){.store = store, .length = length, .piece = piece, .awaited = NPY_PREFIX_BYTES};
+        (NpyUpload){store, limits, .length = length, .piece = piece, .awaited = NPY_PREFIX_BYTES};
     return upload;
 }
 
@@ -52,6 +54,10 @@ static bool take_header(NpyUpload *upload, Error *error) {
         ShortText sent = {""};
         text_append(sent.text, sizeof sent.text, "%" PRId64, upload->length - header->length);
         return refuse_length(upload, sent.text, error);
+    }
+    if (!limits_check_array(upload->limits, header->dtype, &header->shape, error) ||
+        !limits_check_upload(upload->limits, header->length + data_bytes(upload), error)) {
+        return false;
     }
     const Shape shape = header->fortran_order ? shape_reversed(&header->shape) : header->shape;
     upload->array = store_create_for_upload(upload->store, header->dtype, &shape, error);

@@ -2,12 +2,13 @@
 // needs a second copy of the array.
 #pragma once
 
+#include "server/limits.h"
 #include "server/store/store.h"
 
 typedef struct NpyUpload NpyUpload;
 
 // `length` is that of the whole stream, or negative if unknown.
-NpyUpload *npy_upload_new(Store *store, int64_t length, Error *error);
+NpyUpload *npy_upload_new(Store *store, const Limits *limits, int64_t length, Error *error);
 bool npy_upload_feed(NpyUpload *upload, const char *bytes, int64_t count, Error *error);
 // Names the array if it is complete.
 bool npy_upload_finish(NpyUpload *upload, const char *name, ArrayInfo *info, Error *error);

@@ -40,6 +40,10 @@ void store_close(Store *store) {
     free(store);
 }
 
+Channel *store_channel(const Store *store) {
+    return store->channel;
+}
+
 void store_unlock(Store *store) {
     Array *dead = store->dead;
     store->dead = NULL;

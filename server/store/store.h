@@ -32,6 +32,8 @@ typedef struct {
 Store *store_open(Device *device, Budget *host, Error *error);
 void store_close(Store *store);
 StoreTotals store_totals(Store *store);
+// The one for the store's own transfers, which are all short.
+Channel *store_channel(const Store *store);
 
 // How far to go for room.
 typedef enum { ROOM_FREE, ROOM_BY_DROPPING_CACHE, ROOM_BY_MOVING_ARRAYS } Effort;

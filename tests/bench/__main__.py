@@ -13,10 +13,11 @@ from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
 from tests.bench.sparse import time_spmv
 from tests.bench.timing import Timing, median_seconds
+from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-DISK_PARTS = ["growth", "file"]
+LONG_PARTS = ["waiting", "growth", "file"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -29,9 +30,9 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument(
         "--parts",
         nargs="+",
-        choices=USUAL_PARTS + DISK_PARTS,
+        choices=USUAL_PARTS + LONG_PARTS,
         default=USUAL_PARTS,
-        help="default: all but growth and file, which needs 52 GB under TMPDIR on a GPU",
+        help="default: all but waiting, growth and file; that needs 52 GB under TMPDIR on a GPU",
     )
     parser.add_argument("--plot", type=Path, help="draw the times against the size in this file")
     return parser.parse_known_args()
@@ -94,6 +95,8 @@ def main() -> None:
             time_spmv(daemon, 10**8 if on_gpu else 10**7, 4 * options.repeats)
         if "images" in options.parts:
             time_images(daemon, 4 * options.repeats if on_gpu else 2)
+        if "waiting" in options.parts:
+            time_waiting(daemon, 2048)
         if "growth" in options.parts:
             files.time_growth(Path(root), flags, 512, 256)
         if "file" in options.parts:

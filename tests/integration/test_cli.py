@@ -173,8 +173,8 @@ def test_token(tmp_path):
 
 def test_jobs_are_detached_listed_awaited_and_cancelled(tomo):
     endless = tomo.text("sirt", "scan.h5", *ENDLESS, "--detach", "-o", "never.h5").strip()
-    next_one = tomo.text("fbp", "scan.h5", "-o", "v.h5", "--detach").strip()
-    assert re.search(rf"^{next_one} +fbp +queued .*v\.h5$", tomo.text("jobs"), re.M)
+    next_one = tomo.text("fbp", "scan.h5", "-o", "never.h5", "--detach").strip()
+    assert re.search(rf"^{next_one} +fbp +queued .*never\.h5$", tomo.text("jobs"), re.M)
     assert "cancelled" in tomo.text("cancel", endless)
     assert tomo.json("wait", next_one)["result"]["shape"] == [4, 48, 48]
     assert tomo.attempt("wait", endless).returncode == 130

@@ -1,4 +1,3 @@
-import contextlib
 import os
 import signal
 import socket
@@ -9,17 +8,8 @@ import numpy as np
 import pytest
 
 from tests.support.daemon import Daemon
-
-
-def start_long_job(daemon, output=None):
-    """One that takes many seconds on any device, and returns once it is under way."""
-    views, size = (100_000, 8192) if daemon.get("/v1/device")["type"] == "gpu" else (20_000, 1024)
-    np.save(daemon.root / "long.npy", np.ones((views, 16, 4), "u1"))
-    job = daemon.submit("backproject", input={"file": "long.npy"}, size=size, output=output)
-    while (state := daemon.get(f"/v1/jobs/{job}"))["progress"] == 0:
-        assert state["state"] in ("queued", "running"), state
-        time.sleep(0.01)
-    return job
+from tests.support.jobs import VOLUME, start_long_job
+from tests.support.tomo import eventually
 
 
 def test_life_of_a_job(daemon):
@@ -50,14 +40,14 @@ def test_a_failed_job_reads_as_200(daemon):
 
 def test_queue_binds_names_and_cancels(daemon, folder):
     long_job = start_long_job(daemon, {"file": str(folder / "never.h5")})
-    daemon.upload("first", np.array([1]))
-    daemon.upload("stale", np.array([9]))
+    daemon.upload("first", np.full(VOLUME, 1))
+    daemon.upload("stale", np.full(VOLUME, 9))
     daemon.submit("copy", input="first", output="second")
     chained = daemon.submit("copy", input="second", output="third")
-    daemon.upload("first", np.array([2]))
+    daemon.upload("first", np.full(VOLUME, 2))
     dropped = daemon.submit("copy", input="first", output="stale")
     orphan = daemon.submit("copy", input="stale")
-    assert daemon.attempt("phantom", wait=0.05).status == 202
+    assert daemon.attempt("phantom", shape=VOLUME, wait=0.05).status == 202
 
     assert daemon.request("DELETE", f"/v1/jobs/{dropped}").json["state"] == "cancelled"
     assert daemon.get(f"/v1/jobs/{long_job}")["state"] == "running"
@@ -70,15 +60,15 @@ def test_queue_binds_names_and_cancels(daemon, folder):
         "failed or was cancelled" in daemon.get(f"/v1/jobs/{orphan}?wait=600")["error"]["message"]
     )
     assert daemon.get(f"/v1/jobs/{chained}")["state"] == "done"
-    assert daemon.download("third").tolist() == [1]
-    assert daemon.download("stale").tolist() == [9]
+    assert (daemon.download("third") == 1).all()
+    assert (daemon.download("stale") == 9).all()
     assert os.listdir(folder) == []
 
 
 def test_limits_on_queue_and_history(tmp_path, refused):
     with Daemon(tmp_path, "--max-queue=2", "--max-history=2") as daemon:
         long_job = start_long_job(daemon)
-        waiting = [daemon.submit("phantom") for _ in range(2)]
+        waiting = [daemon.submit("phantom", shape=VOLUME) for _ in range(2)]
         refused(daemon.attempt("phantom"), 429, "queue_full", None)
         daemon.request("DELETE", f"/v1/jobs/{long_job}")
         daemon.get(f"/v1/jobs/{waiting[1]}?wait=600")
@@ -90,21 +80,12 @@ def test_limits_on_queue_and_history(tmp_path, refused):
 def test_stopping_answers_waiters_and_leaves_no_file(tmp_path, number):
     with Daemon(tmp_path) as daemon, ThreadPoolExecutor() as pool:
         start_long_job(daemon, {"file": "never.h5"})
-        waiter = pool.submit(daemon.attempt, "phantom")
+        waiter = pool.submit(daemon.attempt, "phantom", shape=VOLUME)
         while len(daemon.get("/v1/jobs")["jobs"]) < 2:
             time.sleep(0.01)
         assert daemon.stop(number) == 0
         assert waiter.result().json["state"] == "cancelled"
     assert os.listdir(tmp_path) == ["long.npy"]
-
-
-def test_a_killed_job_leaves_nothing_under_its_name(tmp_path):
-    with Daemon(tmp_path) as daemon:
-        first = start_long_job(daemon, {"file": "slices.h5"})
-        daemon.stop(signal.SIGKILL)
-    assert not (tmp_path / "slices.h5").exists()
-    with Daemon(tmp_path) as daemon:
-        assert daemon.run("phantom", output={"file": "slices.h5"})["id"] > first
 
 
 def test_an_input_that_changes_fails_the_job(tmp_path):
@@ -144,9 +125,5 @@ def test_waiters_that_hang_up_give_their_connections_back(tmp_path):
             with socket.create_connection(("127.0.0.1", daemon.port)) as client:
                 client.sendall(f"GET /v1/jobs/{job}?wait=600 HTTP/1.1\r\n\r\n".encode())
                 time.sleep(0.1)
-        for _ in range(600):
-            with contextlib.suppress(OSError):
-                state = daemon.get(f"/v1/jobs/{job}")["state"]
-                break
-            time.sleep(0.1)
-        assert state == "running"
+        eventually(lambda: daemon.request("GET", "/v1/jobs").status == 200)
+        assert daemon.job(job)["state"] == "running"

@@ -59,9 +59,8 @@ def test_integers_have_one_range_for_the_whole_volume(daemon, tight, rng, name, 
     output = {"file": name, "dtype": dtype, "compression": "gzip", "overwrite": True}
     job = tight.run("fbp", input={"file": "scan.npy"}, center=31.5, output=output)
     values, (low, high) = load(tight.root / name)
-    assert (
-        [low, high] == job["result"]["range"] == pytest.approx([volume.min(), volume.max()], 1e-5)
-    )
+    assert [low, high] == pytest.approx(job["result"]["range"], 1e-12)  # JSON may lose a digit
+    assert [low, high] == pytest.approx([volume.min(), volume.max()], 1e-5)
     top = np.iinfo(dtype).max
     assert (values.dtype, values.min(), values.max()) == (dtype, 0, top)
     assert np.abs(values - (volume - low) / (high - low) * top).max() < 0.6

@@ -55,5 +55,5 @@ def test_the_list_of_jobs_can_be_thinned(tmp_path, refused):
 
         daemon.run("phantom", shape=[256, 256], output="sinogram")
         daemon.submit("sirt", input="sinogram", iterations=100000, tolerance=0, output="slow")
-        daemon.submit("copy", input="a", output="queued")
+        daemon.submit("copy", input="slow", output="queued")
         assert outputs("last=0") == ["slow", "queued"]

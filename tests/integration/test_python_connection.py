@@ -13,6 +13,7 @@ import pytest
 import tomod
 
 from tests.support.daemon import CHECKOUT, Daemon, npy_bytes
+from tests.support.tls import make_certificate
 
 
 @pytest.fixture(autouse=True)
@@ -122,12 +123,7 @@ def test_a_download_that_is_cut_short_is_an_error():
 
 
 def test_both_clients_trust_the_named_authority_and_know_no_op_beforehand(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "the authority.pem", tmp_path / "key.pem"
-    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
-    address = "-addext", "subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        ["openssl", *options.split(), *address, "-keyout", key, "-out", certificate], check=True
-    )
+    certificate, key = make_certificate(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     op = {"name": "novel", "summary": "", "gives": "", "params": []}

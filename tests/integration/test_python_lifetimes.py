@@ -144,8 +144,9 @@ def test_threads_share_a_client_while_the_collector_frees_cycles(client):
 
 def test_submit_follow_and_cancel(client, daemon):
     job = client.submit("sirt", IMAGE, **ENDLESS)
-    behind = client.submit("copy", IMAGE)
-    forgotten = client.submit("copy", IMAGE).id
+    volume = np.stack([IMAGE] * 5)  # a slice would not wait
+    behind = client.submit("copy", volume)
+    forgotten = client.submit("copy", volume).id
     with pytest.raises(TimeoutError, match="still queued"):
         behind.wait(timeout=0.01)
     assert eventually(lambda: job.progress > 0) and job.state == "running"
@@ -153,7 +154,7 @@ def test_submit_follow_and_cancel(client, daemon):
     with pytest.raises(tomod.TomodError) as raised:
         job.wait()
     assert raised.value.code == job.state == "cancelled"
-    np.testing.assert_array_equal(behind.wait(), IMAGE)
+    np.testing.assert_array_equal(behind.wait(), volume)
     assert daemon.get(f"/v1/jobs/{forgotten}?wait=300")["state"] == "done"
     assert eventually(lambda: names(daemon) == {behind.wait().name})
 

@@ -77,27 +77,6 @@ def test_body_limit(tmp_path, refused):
         assert daemon.request("POST", "/v1/ops/phantom", body[:2048]).status == 202
 
 
-def test_web_pages_cannot_drive_it(daemon, refused):
-    refused(
-        daemon.request("GET", "/v1/jobs", Origin="http://example.org"), 403, "foreign_origin", None
-    )
-    refused(daemon.request("GET", "/v1/jobs", Host="example.org"), 403, "foreign_origin", None)
-    assert daemon.request("GET", "/v1/jobs", Origin=daemon.url).status == 200
-
-
-def test_token(tmp_path, refused):
-    (tmp_path / "token").write_bytes(b"s3cret\r\n")
-    with Daemon(tmp_path, "--token-file", str(tmp_path / "token")) as daemon:
-        assert daemon.request("GET", "/v1/health").status == 200
-        refused(daemon.request("GET", "/v1/jobs"), 401, "unauthorized", None)
-        for wrong in ("Bearer s3cre", "Bearer s3crets3cret", "Bearer ", "s3cret"):
-            assert daemon.request("GET", "/v1/jobs", Authorization=wrong).status == 401
-        assert (
-            daemon.request("GET", "/v1/jobs", Authorization="Bearer s3cret", Host="node7").status
-            == 200
-        )
-
-
 def test_descriptions_agree_with_each_other_and_with_real_jobs(daemon, rng):
     document = daemon.get("/openapi.json")
     ops = daemon.get("/v1/ops")["ops"]

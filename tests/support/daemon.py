@@ -5,13 +5,17 @@ TOMOD names the binary, and TOMOD_DEVICE is passed on as --device.
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import io
 import json
 import os
+import re
 import signal
+import ssl
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,18 +47,22 @@ def npy_bytes(array: NDArray[Any]) -> bytes:
 
 
 class Daemon:
-    def __init__(self, root: Path, *flags: str, binary: str = BINARY) -> None:
+    def __init__(
+        self, root: Path, *flags: str, binary: str = BINARY, under: Sequence[str] = ()
+    ) -> None:
+        """`under` is a command that ends by executing its arguments, as env and prlimit do."""
         self.root = root
+        self.tls: ssl.SSLContext | None = None
         self.headers: dict[str, str] = {}
         self._log = tempfile.TemporaryFile("a+", errors="replace")
         device = os.environ.get("TOMOD_DEVICE", "auto")
         own = ["--listen", "127.0.0.1:0", "--data-root", str(root), "--device", device]
         self.process = subprocess.Popen(
-            [binary, *own, *flags], stdout=subprocess.PIPE, stderr=self._log, text=True
+            [*under, binary, *own, *flags], stdout=subprocess.PIPE, stderr=self._log, text=True
         )
         assert self.process.stdout
         line = self.process.stdout.readline()
-        assert line.startswith("listening on http://127.0.0.1:"), self.log()
+        assert re.fullmatch(r"listening on https?://127.0.0.1:\d+\n", line), self.log()
         self.url = line.split()[-1]
         self.port = int(line.rsplit(":", 1)[1])
 
@@ -77,10 +85,17 @@ class Daemon:
             self.process.kill()
         return self.process.returncode
 
+    def connect(self) -> http.client.HTTPConnection:
+        if self.tls:
+            return http.client.HTTPSConnection(
+                "127.0.0.1", self.port, timeout=900, context=self.tls
+            )
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=900)
+
     def request(self, method: str, path: str, body: Any = None, **headers: str) -> Reply:
         if isinstance(body, dict):
             body = json.dumps(body).encode()
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=900)
+        connection = self.connect()
         try:
             connection.request(method, path, body, self.headers | headers)
             response = connection.getresponse()
@@ -92,6 +107,19 @@ class Daemon:
         reply = self.request("GET", path)
         assert reply.status == 200, reply.body
         return reply.json
+
+    def memory_used(self) -> tuple[int, int]:
+        """On the device and on the host."""
+        device = self.get("/v1/device")
+        return device["device_memory"]["used"], device["host_memory"]["used"]
+
+    def descriptors(self) -> int:
+        """Those that are not connections, which close in their own time."""
+        count = 0
+        for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                count += not os.readlink(link).startswith("socket:")
+        return count
 
     def upload(self, name: str, array: NDArray[Any]) -> str:
         reply = self.request("PUT", f"/v1/arrays/{name}", npy_bytes(array))
@@ -121,6 +149,14 @@ class Daemon:
         reply = self.attempt(op, wait=0, **params)
         assert reply.status == 202, reply.body
         return str(reply.json["id"])
+
+    def job(self, job_id: str, wait: float = 0) -> Json:
+        job: Json = self.get(f"/v1/jobs/{job_id}?wait={wait}")
+        return job
+
+    def cancel(self, job_id: str) -> Json:
+        job: Json = self.request("DELETE", f"/v1/jobs/{job_id}?wait=900").json
+        return job
 
     def run(self, op: str, **params: Any) -> Json:
         reply = self.attempt(op, **params)

@@ -1,0 +1,194 @@
+"""A daemon that is killed, a disk that fills, and inputs that go away."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+
+from tests.support.daemon import Daemon
+from tests.support.jobs import start_long_job
+from tests.support.tomo import eventually
+
+SHAPE = (48, 256, 256)
+OUTPUTS = [
+    {"file": "out.h5"},
+    {"file": "out.h5", "compression": "gzip"},
+    {"file": "out.npy"},
+    {"file": "out.tif"},
+    {"file": "out/"},
+]
+
+
+def name_of(output):
+    return "-".join(output.values())
+
+
+def load(path):
+    if path.is_dir():
+        return np.stack([tifffile.imread(frame) for frame in sorted(path.iterdir())])
+    if path.suffix == ".h5":
+        with h5py.File(path) as file:
+            return file["entry/data/data"][()]
+    return np.load(path) if path.suffix == ".npy" else tifffile.imread(path)
+
+
+def hidden(folder):
+    return sorted(path.name for path in folder.rglob(".*"))
+
+
+@pytest.mark.parametrize("output", OUTPUTS, ids=name_of)
+def test_a_kill_at_any_moment_leaves_the_old_file_or_the_new(tmp_path, rng, output):
+    versions = rng.random((2, *SHAPE), "f4")
+    np.save(tmp_path / "in.npy", versions)
+    target, ids, present, leftovers = tmp_path / output["file"], [], 0, 0
+
+    def order(version):
+        source = {"file": "in.npy", "select": str(version)}
+        return {"input": source, "output": output | {"overwrite": True}}
+
+    with Daemon(tmp_path) as daemon:
+        seconds = [daemon.run("copy", **order(0))["timing"]["write_s"] for _ in range(2)][1]
+    for share in np.linspace(0, 1.3, 7):
+        with Daemon(tmp_path) as daemon:
+            assert hidden(tmp_path) == []
+            job = daemon.submit("copy", **order(1 - present))
+            while not hidden(tmp_path) and daemon.job(job)["progress"] < 1:
+                pass
+            time.sleep(share * seconds)
+            daemon.stop(signal.SIGKILL)
+        ids.append(job)
+        leftovers += len(hidden(tmp_path))
+        found = load(target)
+        (present,) = (i for i in range(2) if np.array_equal(found, versions[i]))
+    with Daemon(tmp_path) as daemon:
+        ids.append(daemon.run("copy", **order(1 - present))["id"])
+    np.testing.assert_array_equal(load(target), versions[1 - present])
+    assert leftovers > 0
+    assert hidden(tmp_path) == []
+    assert len({job[10:] for job in ids}) == len(ids)  # whatever the clock says in the first ten
+
+
+def test_only_what_no_one_is_writing_is_cleared(tmp_path):
+    deep = tmp_path / "a/b/c"
+    with Daemon(tmp_path) as live, Daemon(tmp_path) as doomed:
+        job = start_long_job(live, {"file": "a/b/c/live.h5"})
+        kept = hidden(deep)
+        start_long_job(doomed, {"file": "a/b/c/doomed/"})
+        doomed.stop(signal.SIGKILL)
+        assert not (deep / "doomed").exists()
+        strangers = [f".tomod-{'1' * 24}.partial", ".tomod-notes.partial", ".tomod-1.txt"]
+        stale = [f".tomod-{'2' * 24}.partial", f".tomod-{'3' * 16}.partial"]
+        for name in strangers + stale:
+            (deep / name).write_text("from another machine")
+        for name in strangers[1:] + stale:
+            os.utime(deep / name, (0, 0))
+        assert len(hidden(deep)) == 7
+        live.run("phantom", output={"file": "a/b/c/slice.npy"})
+        assert hidden(deep) == sorted(kept + strangers)
+        with Daemon(tmp_path):
+            assert hidden(deep) == sorted(kept + strangers)
+        assert live.job(job)["state"] == "running"
+        live.stop(signal.SIGKILL)
+    with Daemon(tmp_path):
+        assert hidden(deep) == sorted(strangers)
+
+
+def test_a_folder_that_was_left_aside_is_put_back(tmp_path):
+    """As a kill leaves it between two renames, where the file system cannot swap."""
+    with Daemon(tmp_path) as daemon:
+        daemon.run("phantom", shape=[3, 8, 8], output={"file": "out/"})
+    before = load(tmp_path / "out")
+    (tmp_path / "out").rename(tmp_path / f".tomod-{'1' * 24}.partial.out")
+    with Daemon(tmp_path):
+        np.testing.assert_array_equal(load(tmp_path / "out"), before)
+
+
+def on_small_disk(folder):
+    """A command under which the folder is a file system of 3 MiB, if one can be had."""
+    script = 'mount -t tmpfs -o size=3m small "$0" && exec "$@"'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(folder)]
+    if subprocess.run([*command, "true"], capture_output=True).returncode != 0:
+        pytest.skip("NO MOUNT NAMESPACES here, for a disk that really fills")
+    return command
+
+
+@pytest.fixture(scope="module", params=["disk", "quota"])
+def cramped(request, tmp_path_factory):
+    """A daemon that can write little, and its root as it sees it."""
+    root = tmp_path_factory.mktemp("root")
+    is_disk = request.param == "disk"
+    under = on_small_disk(root) if is_disk else ["prlimit", f"--fsize={3 << 20}"]
+    with Daemon(root, under=under) as daemon:
+        yield daemon, Path(f"/proc/{daemon.process.pid}/root{root}")
+
+
+@pytest.mark.parametrize(
+    "output", [*OUTPUTS, {"file": "z.tif", "compression": "gzip"}], ids=name_of
+)
+def test_a_full_disk(cramped, rng, output, refused):
+    daemon, root = cramped
+    output = output | {"overwrite": True}
+    small = rng.random((2, 9, 9), "f4")
+    daemon.upload("large", rng.random((2, 1100, 1100), "f4"))
+    daemon.run("copy", input=small, output=output)
+    before = daemon.memory_used(), daemon.descriptors()
+    refused(daemon.attempt("copy", input="large", output=output), 507, "disk_full", "output")
+    assert (daemon.memory_used(), daemon.descriptors(), hidden(root)) == (*before, [])
+    np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), small)
+    daemon.run("copy", input=-small, output=output)
+    np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), -small)
+
+
+@pytest.fixture(scope="module")
+def slabbed(tmp_path_factory):
+    """With too little memory to read an input ahead."""
+    flags = "--device-memory=3M", "--host-memory=1M"
+    with Daemon(tmp_path_factory.mktemp("root"), *flags) as daemon:
+        yield daemon
+
+
+@pytest.mark.parametrize("harm", ["truncate", "delete"])
+@pytest.mark.parametrize("stored", OUTPUTS, ids=name_of)
+def test_an_input_that_goes_away(slabbed, rng, stored, harm):
+    daemon = slabbed
+    source = {"file": f"{harm}_{stored.get('compression')}_{stored['file']}"}
+    daemon.run("phantom", shape=[200, 64, 64], noise=0.1, output=stored | source)
+    path = daemon.root / source["file"]
+    victim = max(path.iterdir()) if path.is_dir() else path
+    before = daemon.memory_used(), daemon.descriptors()
+    params = {"input": source, "lambda": 0.1, "couple_slices": False, "tolerance": 0}
+    iterations = 1000 if daemon.get("/v1/device")["type"] == "gpu" else 300
+    job = daemon.submit("denoise_tv", iterations=iterations, output={"file": "no.h5"}, **params)
+    eventually(lambda: hidden(daemon.root))
+    os.truncate(victim, 100) if harm == "truncate" else victim.unlink()
+    error = daemon.job(job, 600)["error"]
+    assert error["code"] == "file_changed"
+    assert path.name in error["message"]
+    assert (daemon.memory_used(), daemon.descriptors(), hidden(daemon.root)) == (*before, [])
+    assert not (daemon.root / "no.h5").exists()
+    image = rng.random((5, 5), "f4")
+    np.testing.assert_array_equal(daemon.compute("copy", input=image), image)
+    daemon.delete("computed")
+    daemon.delete("given_input")
+
+
+def test_an_array_that_is_deleted_in_use_serves_its_job_and_is_then_freed(tmp_path, rng):
+    with Daemon(tmp_path) as daemon:
+        empty = daemon.memory_used()
+        volume = rng.random((16, 64, 64), "f4")
+        params = {"input": "doomed", "lambda": 0.1, "iterations": 300, "tolerance": 0}
+        daemon.upload("doomed", volume)
+        expected = daemon.compute("denoise_tv", **params)
+        jobs = [daemon.submit("denoise_tv", output=name, **params) for name in ("one", "two")]
+        daemon.delete("doomed")
+        assert daemon.job(jobs[1], 600)["state"] == "done"
+        for name in ("computed", "one", "two"):
+            np.testing.assert_array_equal(daemon.download(name), expected)
+            daemon.delete(name)
+        assert daemon.memory_used() == empty
