@@ -28,8 +28,7 @@ void hdf5_close(hid_t id) {
     }
 }
 
-hid_t hdf5_lockless_access(void) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+hid_t hdf5_without_locks(hid_t access) {
     H5Pset_file_locking(access, false, true);
     return access;
 }

@@ -30,7 +30,7 @@ hid_t hdf5_open_file(const char *path, Error *error) {
     if (!check_no_writer(path, error)) {
         return H5I_INVALID_HID;
     }
-    hid_t access = hdf5_lockless_access();
+    hid_t access = hdf5_without_locks(H5Pcreate(H5P_FILE_ACCESS));
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0) {
         ShortText cause = hdf5_cause();
@@ -86,7 +86,8 @@ typedef struct {
 // NOLINTBEGIN(readability-non-const-parameter): HDF5 fixes the signature
 static herr_t guard_link(const char *parent, const char *group, const char *child,
                          const char *object, unsigned *flags, hid_t access, void *context) {
-    (void)group, (void)object, (void)flags, (void)access;
+    (void)group, (void)object, (void)flags;
+    hdf5_without_locks(access); // or a link back into a file that is open would fail
     LinkGuard *guard = context;
     Path real;
     guard->refused = !admit_reference(guard->trail, parent, child, &real, guard->error);

@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/base/version.h"
 #include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_driver.h"
 #include "lib/io/hdf5_join.h"
 
 #include <math.h>
@@ -148,15 +149,16 @@ static bool describe_values(hid_t dataset, const OutputContents *contents) {
            (contents->voxel_um == 0 || set_numbers(dataset, "element_size_um", voxel, 3));
 }
 
-static bool cannot_write(const OutputFile *file, Error *error) {
-    return FAIL(error, ERROR_DISK_FULL, "Cannot write %s. Is its disk or quota full?",
-                file->path.text);
-}
-
 typedef struct {
     const OutputFile *file;
     hid_t id, first; // the file and its first array
+    Hdf5Disk disk;
 } Hdf5Output;
+
+static bool check_written(const Hdf5Output *self, bool has_succeeded, Error *error) {
+    return hdf5_disk_check(&self->disk, error) &&
+           (has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->file->path.text));
+}
 
 static bool create_arrays(Hdf5Output *self, OutputFile *file, const OutputContents *contents,
                           int64_t strip_rows, Error *error) {
@@ -192,9 +194,9 @@ static bool store_chunk(void *state, const Strip *strip, Error *error) {
     }
     origin[shape->ndim > 1 ? shape->ndim - 2 : 0] = (hsize_t)strip->row;
     hdf5_quiet();
-    return H5Dwrite_chunk(self->first, H5P_DEFAULT, 0, origin, (size_t)strip->length,
-                          strip->bytes) >= 0 ||
-           cannot_write(self->file, error);
+    const herr_t status =
+        H5Dwrite_chunk(self->first, H5P_DEFAULT, 0, origin, (size_t)strip->length, strip->bytes);
+    return check_written(self, status >= 0, error);
 }
 
 static bool finish(void *state, Error *error) {
@@ -202,7 +204,7 @@ static bool finish(void *state, Error *error) {
     const bool closed = self->first < 0 || H5Dclose(self->first) >= 0;
     const bool ok = (self->id < 0 || H5Fclose(self->id) >= 0) && closed;
     self->first = self->id = H5I_INVALID_HID;
-    return ok || cannot_write(self->file, error);
+    return check_written(self, ok, error);
 }
 
 static void release(void *state) {
@@ -221,21 +223,22 @@ bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error
         return false;
     }
     hdf5_quiet();
-    hid_t access = hdf5_lockless_access();
+    *self = (Hdf5Output){file, .first = H5I_INVALID_HID, .disk.file = file->arrays[0]};
+    hid_t access = hdf5_disk_access(&self->disk);
     if (!striping.rows) {
         H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
     }
-    const hid_t id = H5Fcreate(file->temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const hid_t id = self->id = H5Fcreate(file->temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     hdf5_close(access);
-    *self = (Hdf5Output){file, id, H5I_INVALID_HID};
-    bool ok = ((id >= 0 && write_process(id, contents) &&
-                (!contents->parts ||
-                 hdf5_link_record(id, "/entry/part_process", &file->path, contents->parts)) &&
-                (!contents->angles_dataset || write_angles(id, contents))) ||
-               cannot_write(file, error)) &&
-              create_arrays(self, file, contents, striping.rows, error) &&
-              ((describe_values(self->first, contents) && mark_default_plot(id, first->dataset)) ||
-               cannot_write(file, error));
+    bool ok = id >= 0 && write_process(id, contents) &&
+              (!contents->parts ||
+               hdf5_link_record(id, "/entry/part_process", &file->path, contents->parts)) &&
+              (!contents->angles_dataset || write_angles(id, contents));
+    ok = check_written(self, ok, error) &&
+         create_arrays(self, file, contents, striping.rows, error) &&
+         check_written(
+             self, describe_values(self->first, contents) && mark_default_plot(id, first->dataset),
+             error);
     if (ok && striping.rows) {
         file->strips = strip_writer_new(striping, STRIPS_AS_CHUNKS,
                                         (StripTarget){self, store_chunk, finish, release}, error);

@@ -107,12 +107,13 @@ static bool write_piece(void *context, const Pieces *piece, void *host, Error *e
         return false;
     }
     if (stream->sink->strips) {
-        return strip_writer_append(stream->sink->strips, host, piece->count, error);
+        return strip_writer_append(stream->sink->strips, host, piece->count, error) ||
+               BLAME(error, stream->sink->field);
     }
     if (stream->sink->file) {
         RawArray file = *stream->sink->file;
         file.shape = stream->task->output_shape; // may have an axis of length 1 that the file lacks
-        return raw_array_write(&file, &box, host, error);
+        return raw_array_write(&file, &box, host, error) || BLAME(error, stream->sink->field);
     }
     const Layout whole = layout_dense(&stream->task->output_shape);
     const Layout part = layout_box(&whole, &box);

@@ -28,6 +28,7 @@ typedef struct {
     void *host;
     const RawArray *file;
     StripWriter *strips; // only for a task whose slabs follow each other in C order
+    const char *field;   // the parameter that names the file
 } Sink;
 
 // For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,

@@ -136,9 +136,9 @@ static bool save_group(Call *call, const Matrix *matrix, Error *error) {
     for (CsrPart part = 0; ok && part < CSR_PART_COUNT; part++) {
         const Input input = matrix_part(matrix, part);
         const SlabTask task = copying_task(&input);
-        ok = stream_to_sink(call, &task, &input, &(Sink){.file = &file->arrays[part]},
-                            monitor_part(&call->report->monitor, (int)part / 3.0, (part + 1) / 3.0),
-                            error);
+        ok = stream_to_sink(
+            call, &task, &input, &(Sink){.file = &file->arrays[part], .field = "output"},
+            monitor_part(&call->report->monitor, (int)part / 3.0, (part + 1) / 3.0), error);
     }
     return ok;
 }

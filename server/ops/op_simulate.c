@@ -112,10 +112,10 @@ static bool simulate_scan(Call *call, Error *error) {
         const SlabTask task = {&exposure, expose_slab, exposure_scratch,
                                .output_dtype = DTYPE_UINT16,
                                .output_shape = contents.arrays[frames].shape};
-        ok = stream_to_sink(call, &task, NULL, &(Sink){.file = &file->arrays[frames]},
-                            frames == FRAMES_PROJECTIONS ? call->report->monitor
-                                                         : call_prelude_monitor(call),
-                            error);
+        ok = stream_to_sink(
+            call, &task, NULL, &(Sink){.file = &file->arrays[frames], .field = "output"},
+            frames == FRAMES_PROJECTIONS ? call->report->monitor : call_prelude_monitor(call),
+            error);
     }
     return ok;
 }

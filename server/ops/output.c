@@ -193,6 +193,7 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
                     error);
     *sink = output->file.strips ? (Sink){.strips = output->file.strips}
                                 : (Sink){.file = &output->file.arrays[0]};
+    sink->field = field;
     return ok;
 }
 

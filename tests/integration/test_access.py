@@ -69,7 +69,7 @@ def test_every_client_speaks_tls_with_a_token(secure, tmp_path, monkeypatch, rng
     tomo = Tomo(tmp_path, **secure.environment)
     np.save(tmp_path / "up.npy", array)
     tomo.text("put", "sent", "up.npy")
-    tomo.text("get", "sent", "down.npy")
+    tomo.text("get", "sent", "-o", "down.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "down.npy"), array)
     np.save(tmp_path / "up.npy", np.tile(array, 2))
     assert "--max-upload" in tomo.attempt("put", "sent", "up.npy").stderr

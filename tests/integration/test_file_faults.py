@@ -1,6 +1,7 @@
 """A daemon that is killed, a disk that fills, and inputs that go away."""
 
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -143,6 +144,25 @@ def test_a_full_disk(cramped, rng, output, refused):
     np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), small)
     daemon.run("copy", input=-small, output=output)
     np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), -small)
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_room_that_ends_anywhere_in_an_hdf5_file(tmp_path, compression):
+    """HDF5 writes most of its own records as it closes a file."""
+    output = {"file": "out.h5", "compression": compression}
+    with Daemon(tmp_path) as daemon:
+        expected = daemon.compute("phantom", shape=[3, 40, 40])
+        daemon.run("copy", input="computed", output=output | {"file": "all.h5"})
+        descriptors, unlimited = daemon.descriptors(), resource.RLIM_INFINITY
+        size = (tmp_path / "all.h5").stat().st_size
+        for room in range(0, size - 100, 997):
+            resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, unlimited))
+            error = daemon.attempt("copy", input="computed", output=output).json["error"]
+            assert (error["code"], "File too large" in error["message"]) == ("disk_full", True)
+        assert (os.listdir(tmp_path), daemon.descriptors()) == (["all.h5"], descriptors)
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+        daemon.run("copy", input="computed", output=output)
+    np.testing.assert_array_equal(load(tmp_path / "out.h5"), expected)
 
 
 @pytest.fixture(scope="module")

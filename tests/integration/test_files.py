@@ -93,7 +93,7 @@ def test_bad_outputs(daemon, folder, refused):
     refused(
         attempt("a.h5", dataset="/entry/process"), 422, "invalid_value", "output", "/entry/process"
     )
-    refused(attempt("a.h5", shape=[65536] * 3), 507, "disk_full", "output", "PiB")
+    refused(attempt("a.h5", shape=[16000] * 3), 507, "disk_full", "output", "TiB")
     assert os.listdir(folder) == []
 
 
@@ -185,6 +185,15 @@ def save_virtual(path, sources, length=4):
     with h5py.File(path, "w") as file:
         file.create_virtual_dataset("data", layout)
     return source(path)
+
+
+def test_links_that_lead_back_into_an_open_file(daemon, folder):
+    save(folder / "other.h5", back=h5py.ExternalLink("own.h5", "values"))
+    links = {"own": ("own.h5", "values"), "round": ("other.h5", "back")}
+    links = {name: h5py.ExternalLink(*target) for name, target in links.items()}
+    own = save(folder / "own.h5", values=np.arange(4), **links)
+    for name in links:
+        assert daemon.compute("copy", input=own | {"dataset": name}).tolist() == [0, 1, 2, 3]
 
 
 def test_data_in_other_files(daemon, folder, refused):
