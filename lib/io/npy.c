@@ -55,6 +55,11 @@ static bool parse_type(const char *at, NpyHeader *header, Error *error) {
                 (int)min64((int64_t)strcspn(at, "'\""), 40), at);
 }
 
+static bool ends_value(const char *at) {
+    at += strspn(at, " \t\r\n");
+    return *at == ',' || *at == '}';
+}
+
 static bool parse_shape(const char *at, Shape *shape, Error *error) {
     bool opened = *at == '(';
     at += opened;
@@ -67,7 +72,7 @@ static bool parse_shape(const char *at, Shape *shape, Error *error) {
         shape->dims[shape->ndim++] = strtoll(at, &end, 10);
         at = end + strspn(end, "L, ");
     }
-    if (!opened || *at != ')') {
+    if (!opened || *at != ')' || !ends_value(at + 1)) {
         return FAIL(error, ERROR_MALFORMED_NPY, "The .npy header has no valid shape.");
     }
     return shape_check(shape, error);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 bool stored_type_dtype(StoredType stored, DType *dtype) {
-    char kind = (char)(stored.kind == 'b' ? 'u' : stored.kind);
+    char kind = (char)(stored.kind == 'b' && stored.size == 1 ? 'u' : stored.kind);
     int size = stored.size;
     if (kind == 'c') {
         size = size == 16 ? 8 : size;

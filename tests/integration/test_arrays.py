@@ -86,8 +86,10 @@ HUGE = GOOD.replace(b"(6,), }" + b" " * 30, b"(99999999999, 99999999999, 9999), 
         (npy_bytes(np.array(["text"])), 422, "unsupported_type"),
         (npy_bytes(np.zeros(2, "f4,i4")), 422, "unsupported_type"),
         (npy_bytes(np.array([1, 2**31])), 422, "unsupported_type"),
+        (GOOD.replace(b"<f8", b"<b8"), 422, "unsupported_type"),
+        (GOOD.replace(b"(6,), }  ", b"(6,)1), }"), 400, "malformed_npy"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_bad_upload_leaves_the_old_array(daemon, refused, body, status, code):
     daemon.upload("a", np.array([7]))
