@@ -44,23 +44,27 @@ static bool split_lines(char *text, Lines *lines, Error *error) {
     return lines->items != NULL;
 }
 
-// Takes the next field, or returns false at the end of the line or at a comment.
+// Takes the next field that is not empty, or returns false at the end of the line or at a comment.
 static bool next_field(const char **at, const char *separators, char field[LONGEST_NUMBER + 1]) {
-    *at += strspn(*at, separators);
-    *at += strspn(*at, BLANKS);
-    if (**at == '\0' || **at == '#') {
-        return false;
-    }
-    const bool is_quoted = **at == '"';
-    const char *start = *at + is_quoted;
-    size_t length = strcspn(start, is_quoted ? "\"" : separators);
-    *at = start + length + (is_quoted && start[length]);
-    while (length > 0 && strchr(BLANKS, start[length - 1])) {
-        length--;
+    const char *start = NULL;
+    size_t length = 0;
+    while (length == 0) {
+        *at += strspn(*at, separators);
+        *at += strspn(*at, BLANKS);
+        if (**at == '\0' || **at == '#') {
+            return false;
+        }
+        const bool is_quoted = **at == '"';
+        start = *at + is_quoted;
+        length = strcspn(start, is_quoted ? "\"" : separators);
+        *at = start + length + (is_quoted && start[length]);
+        while (length > 0 && strchr(BLANKS, start[length - 1])) {
+            length--;
+        }
     }
     field[0] = '\0';
     text_append(field, LONGEST_NUMBER + 1, "%.*s", (int)length, start);
-    return length > 0 || next_field(at, separators, field);
+    return true;
 }
 
 static bool parse_number(char *field, float *value) {
@@ -92,6 +96,11 @@ static bool is_data(const Lines *lines, int64_t index) {
 // Digits without letters, just above the numbers, are more likely a faulty line than a title.
 static int64_t find_first_row(const Lines *lines) {
     int64_t first = 0;
+    // A table with words has headings, so what looks like a row above them is a title: "Scan 12".
+    while (lines->have_words && first < lines->count &&
+           (is_data(lines, first) || !lines->items[first][strspn(lines->items[first], BLANKS)])) {
+        first++;
+    }
     while (first < lines->count && !is_data(lines, first)) {
         first++;
     }
@@ -156,7 +165,8 @@ static Commas study_commas(const Lines *lines, int64_t first) {
         if (comma) {
             const int64_t parts[] = {strtol(lines->items[i], NULL, 10),
                                      strtol(comma + 1, NULL, 10)};
-            commas.counts_up = commas.counts_up && (!commas.lines || parts[0] - 1 == last[0]);
+            const bool is_next = parts[0] > last[0] && parts[0] - 1 == last[0];
+            commas.counts_up = commas.counts_up && (!commas.lines || is_next);
             commas.fractions_differ =
                 commas.fractions_differ || (commas.lines && parts[1] != last[1]);
             commas.fraction_is_padded =

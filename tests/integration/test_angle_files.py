@@ -33,6 +33,10 @@ FILES = {
     "file names, decimal commas": "\n".join(
         ["file;angle", *(f"a.tif;{t}" for t in COMMAS)]
     ).encode(),
+    "file names under a title": "\n".join(
+        ["Scan 12", "file,angle", *(f"a.tif,{t}" for t in POINTS)]
+    ).encode(),
+    "many empty fields": "\n".join(['""' * 300_000, *POINTS]).encode(),
     "pandas": "\n".join([",angle", *numbered(POINTS, ",")]).encode(),
     "temperature": "\n".join(["T [°C];Winkel [°]", *numbered(POINTS, ";")]).encode(),
     "radians": "\n".join(["angle [rad]", *map(str, np.radians(ANGLES))]).encode(),
@@ -79,6 +83,7 @@ def test_a_column_must_be_picked_where_none_is_named_for_angles(attempt, folder,
         (b"0\n30\nnan\n90\n120\n150", "invalid_value", "Angle 2 (from 0) is NaN"),
         (b"0 0\n1 30\n60\n3 90", "unreadable_file", "line 3 has 1 numbers"),
         (b"0,0\n1,30\n2,60\n3,90\n4,120\n5,150", "unreadable_file", "decimal comma or two"),
+        (b"1,5\n-9223372036854775808,5\nx", "unreadable_file", 'line 3 has "x"'),
         (b"angle\n(5)\n0\n30\n60\n90\n120\n150", "unreadable_file", 'line 2 has "(5)"'),
         (b"no numbers here", "unreadable_file", "text file of numbers"),
     ],
