@@ -42,8 +42,16 @@ static Bounds of_remainder(Bounds a, Bounds b) {
 
 static Bounds of_bits(Bounds a, Bounds b) {
     const Bounds both = of_either(a, b);
-    const double top = exp2(ceil(log2(fmax(-both.low, both.high + 1))));
+    int bits = 0;
+    frexp(fmax(-both.low - 1, both.high), &bits);
+    const double top = ldexp(1, bits);
     return (Bounds){both.low < 0 ? -top : 0, top - 1};
+}
+
+// From 2^53 on a double skips integers, so an end may have been rounded inwards.
+static Bounds widened(Bounds bounds) {
+    return (Bounds){fabs(bounds.low) < 0x1p53 ? bounds.low : nextafter(bounds.low, -INFINITY),
+                    fabs(bounds.high) < 0x1p53 ? bounds.high : nextafter(bounds.high, INFINITY)};
 }
 
 // clang-format off
@@ -120,10 +128,11 @@ bool operation_settle(Term *term, const Term *terms, Error *error) {
     for (int i = first; i < operation->arity; i++) {
         given = terms[term->operands[i]].kind > given ? terms[term->operands[i]].kind : given;
     }
-    term->bounds = operation->bounds
-                       ? operation->bounds(terms[term->operands[first]].bounds,
-                                           terms[term->operands[operation->arity - 1]].bounds)
-                       : (Bounds){0, 1};
+    term->bounds =
+        operation->bounds
+            ? widened(operation->bounds(terms[term->operands[first]].bounds,
+                                        terms[term->operands[operation->arity - 1]].bounds))
+            : (Bounds){0, 1};
     Kind kind = given;
     while (kind < KIND_COMPLEX && !has_code(term, kind)) {
         kind++;

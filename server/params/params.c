@@ -125,7 +125,8 @@ double param_number(const cJSON *params, const char *name, double otherwise) {
 }
 
 int64_t param_integer(const cJSON *params, const char *name, int64_t otherwise) {
-    return (int64_t)param_number(params, name, (double)otherwise);
+    const cJSON *value = json_get(params, name);
+    return cJSON_IsNumber(value) ? (int64_t)value->valuedouble : otherwise;
 }
 
 int param_choice(const cJSON *params, const char *name, const char *const *choices) {

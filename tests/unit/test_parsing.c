@@ -2,7 +2,9 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/selection.h"
+#include "lib/formula/formula.h"
 #include "lib/io/npy.h"
+#include "server/params/params.h"
 
 static void sizes(void **state) {
     (void)state;
@@ -94,6 +96,30 @@ static void npy_headers_round_trip_and_survive_damage(void **state) {
     assert_true(refused > 2000);
 }
 
+static void an_absent_integer_keeps_its_default_exactly(void **state) {
+    (void)state;
+    assert_int_equal(param_integer(NULL, "absent", INT64_MAX), INT64_MAX);
+    assert_int_equal(param_integer(NULL, "absent", INT64_MAX / 2), INT64_MAX / 2);
+}
+
+static void formula_bounds_hold_where_doubles_round(void **state) {
+    (void)state;
+    const struct {
+        const char *text;
+        int64_t value;
+    } cases[] = {{"1073741824 * 1073741824 - 1 - 1073741824 * 1073741824", -1},
+                 {"1073741824 * 1073741824 + 1 - 1073741824 * 1073741824", 1},
+                 {"1125899906842624 | 0", 1125899906842624},
+                 {"-1125899906842625 | 0", -1125899906842625}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        static Formula formula;
+        Error error;
+        assert_true(formula_parse(&formula, cases[i].text, &(Variables){0}, &error));
+        const Bounds bounds = formula.terms[formula.count - 1].bounds;
+        assert_true(bounds.low <= (double)cases[i].value && (double)cases[i].value <= bounds.high);
+    }
+}
+
 int test_parsing(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes),
@@ -101,6 +127,8 @@ int test_parsing(void) {
         cmocka_unit_test(bad_selections),
         cmocka_unit_test(any_selection_stays_inside),
         cmocka_unit_test(npy_headers_round_trip_and_survive_damage),
+        cmocka_unit_test(an_absent_integer_keeps_its_default_exactly),
+        cmocka_unit_test(formula_bounds_hold_where_doubles_round),
     };
     return cmocka_run_group_tests_name("parsing", tests, NULL, NULL);
 }
