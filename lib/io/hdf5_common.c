@@ -1,5 +1,6 @@
 #include "lib/io/hdf5_common.h"
 
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,9 @@ void hdf5_close(hid_t id) {
     if (id >= 0) {
         H5Idec_ref(id);
     }
+    // Any call may have searched HDF5's plugins, and merely loading one that was built with
+    // -ffast-math makes this thread take tiny numbers for zero. Each use of HDF5 ends here.
+    fesetenv(FE_DFL_ENV);
 }
 
 hid_t hdf5_without_locks(hid_t access) {

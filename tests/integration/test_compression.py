@@ -91,6 +91,15 @@ def test_missing_filter(bare, counts, refused):
     refused(reply, 422, "unreadable_file", "input", "bzip2", "hdf5-filter-plugin")
 
 
+def test_a_search_for_plugins_does_not_change_arithmetic(tmp_path, counts):
+    """Debian's for bitshuffle make the thread that loads them flush denormal numbers to zero."""
+    source = save(tmp_path / "bzip2.h5", counts, (1, 45, 131), compression=307)
+    with Daemon(tmp_path) as daemon:
+        np.testing.assert_array_equal(daemon.compute("copy", input=source), counts)
+        result = daemon.run("stats", input=np.zeros(3, "f4"), bins=1, range=[-1, 0])["result"]
+    assert result["histogram"]["counts"] == [3]
+
+
 @pytest.mark.parametrize("name", ["gzip", "lzf", "lz4", "bitshuffle and lz4", "blosc"])
 def test_damaged_chunk(bare, counts, refused, name):
     source = save(bare.root / "damaged.h5", counts.astype("u2"), (1, 45, 131), **FILTERS[name])
