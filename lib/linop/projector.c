@@ -114,16 +114,7 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
         launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
         launch.items[1] = bundle.views;
     }
-    const KernelArgument arguments[] = {ARG_BUFFER(projector->staged),
-                                        ARG_BUFFER(projector->ray_views),
-                                        ARG_BUFFER(projector->centers),
-                                        ARG_BUFFER(sinogram),
-                                        ARG_INT(sweep->first),
-                                        ARG_INT(sweep->end),
-                                        ARG_INT(geometry->view_count),
-                                        ARG_INT(geometry->width),
-                                        ARG_INT(sweep->extent),
-                                        ARG_INT(sweep->lines),
+    const KernelArgument arguments[] = {SWEEP_ARGUMENTS(projector, sinogram, sweep),
                                         ARG_INT(guarded_pitch(sweep->extent))};
     return guard_image(projector, image, sweep, error) &&
            projector_launch(projector, launch, count * geometry->width * sweep->lines,

@@ -66,17 +66,7 @@ bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *
                              (int64_t)16 / shape.columns * shape.warps_down),
                    blocks},
         .items = {(int64_t)32 * shape.warps_across, shape.warps_down}};
-    const KernelArgument arguments[] = {ARG_BUFFER(projector->staged),
-                                        ARG_BUFFER(projector->ray_views),
-                                        ARG_BUFFER(projector->centers),
-                                        ARG_BUFFER(sinogram),
-                                        ARG_INT(sweep->first),
-                                        ARG_INT(sweep->end),
-                                        ARG_INT(geometry->view_count),
-                                        ARG_INT(geometry->width),
-                                        ARG_INT(sweep->extent),
-                                        ARG_INT(sweep->lines),
-                                        ARG_INT(pitch),
+    const KernelArgument arguments[] = {SWEEP_ARGUMENTS(projector, sinogram, sweep), ARG_INT(pitch),
                                         ARG_BUFFER(projector->largest),
                                         ARG_INT(projector->packing.groups)};
     return LAUNCH(projector->device, &pack, error, ARG_BUFFER(projector->staged), ARG_BUFFER(image),

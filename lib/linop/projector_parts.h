@@ -24,6 +24,13 @@ typedef struct {
     Monitor monitor;
 } Sweep;
 
+// How the arguments of each kernel that projects begin.
+#define SWEEP_ARGUMENTS(projector, sinogram, sweep)                                                \
+    ARG_BUFFER((projector)->staged), ARG_BUFFER((projector)->ray_views),                           \
+        ARG_BUFFER((projector)->centers), ARG_BUFFER(sinogram), ARG_INT((sweep)->first),           \
+        ARG_INT((sweep)->end), ARG_INT((projector)->geometry.view_count),                          \
+        ARG_INT((projector)->geometry.width), ARG_INT((sweep)->extent), ARG_INT((sweep)->lines)
+
 // Runs `launch` in bands along its second axis. `updates` is the work of a slice, in pixel-views.
 bool projector_launch(const Projector *projector, Launch launch, int64_t updates,
                       const Monitor *monitor, const KernelArgument *arguments, size_t count,

@@ -4,6 +4,7 @@
 #include "server/ops/array_params.h"
 #include "server/ops/early.h"
 #include "server/ops/output.h"
+#include "server/params/lists.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -23,6 +24,15 @@ void *call_allocate(Call *call, int64_t count, int64_t size, Error *error) {
     allocation->next = call->allocations;
     call->allocations = allocation;
     return allocation->memory;
+}
+
+double *call_read_numbers(Call *call, const cJSON *list, int64_t *count, Error *error) {
+    *count = list_length(list);
+    double *values = call_allocate(call, *count, sizeof *values, error);
+    if (values) {
+        list_read(list, values);
+    }
+    return values;
 }
 
 void call_warn(Call *call, const char *format, ...) {

@@ -41,6 +41,8 @@ bool call_submit(Service *service, const Op *op, const cJSON *given, JobId *id, 
 
 // Zeroed, and freed with the call.
 void *call_allocate(Call *call, int64_t count, int64_t size, Error *error);
+// A checked list's numbers, freed with the call.
+double *call_read_numbers(Call *call, const cJSON *list, int64_t *count, Error *error);
 // The same sentence is given once.
 void call_warn(Call *call, const char *format, ...) PRINTF_LIKE(2);
 // For work before the main part: it can be cancelled, but moves the progress no further.

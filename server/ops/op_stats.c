@@ -1,5 +1,5 @@
+#include "lib/image/similarity.h"
 #include "lib/measure/histogram.h"
-#include "lib/measure/similarity.h"
 #include "server/ops/image.h"
 #include "server/ops/measuring.h"
 

@@ -1,4 +1,4 @@
-#include "lib/measure/similarity.h"
+#include "lib/image/similarity.h"
 
 #define ROWS 4 // at most the side
 

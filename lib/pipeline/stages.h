@@ -1,0 +1,17 @@
+// What is done to each slab of a stream, for lib/pipeline alone.
+#pragma once
+
+#include "lib/pipeline/slab_plan.h"
+
+typedef struct {
+    const Pipeline *pipeline;
+    const Stream *stream;
+    SlabPlan plan;
+    Buffer *inputs[MOST_SOURCES][2], *outputs[2]; // slab i passes through those at i % 2
+    int64_t bytes_read;
+} Course;
+
+// Each may have a thread of its own. That of slab_compute owns the device.
+bool slab_read(Course *course, int64_t index, Error *error);
+bool slab_compute(Course *course, int64_t index, Error *error);
+bool slab_write(Course *course, int64_t index, Error *error);

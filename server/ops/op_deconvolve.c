@@ -1,0 +1,97 @@
+#include "lib/image/deconvolve.h"
+#include "server/ops/convolution.h"
+#include "server/ops/measuring.h"
+
+static const Param DECONVOLVE_PARAMS[] = {
+    {"psf", &SOURCE_TYPE, .required = true,
+     .help =
+         "The point spread function, centred on the index size // 2. Its scale does not matter."},
+    {"iterations", &INTEGER_TYPE, .fallback = "20", .least = 1, .most = 100000,
+     .help = "More sharpen more, and amplify the noise."},
+    BORDER_PARAMS("constant"),
+    {0},
+};
+
+static bool read_psf(Call *call, const Image *image, Kernel *psf, Error *error) {
+    double *weights = convolution_read_weights(call, "psf", image, psf, error);
+    if (!weights) {
+        return false;
+    }
+    double sum = 0;
+    for (int64_t i = 0; i < window_count(&psf->window); i++) {
+        if (weights[i] < 0) {
+            call_warn(call,
+                      "The point spread function has negative values, which were taken as 0.");
+            weights[i] = 0;
+        }
+        sum += weights[i];
+    }
+    for (int64_t i = 0; i < window_count(&psf->window); i++) {
+        weights[i] /= sum;
+    }
+    return (sum > 0 || FAIL_AT(error, ERROR_NO_SIGNAL, "psf", "\"psf\" has no positive value.")) &&
+           convolution_factorise(call, psf, error) &&
+           convolution_settle_method(call, image, psf, error);
+}
+
+typedef struct {
+    Call *call;
+    Deconvolution deconvolution;
+} Sharpening;
+
+static bool deconvolve_slab(void *state, const ImageSlab *slab, Error *error) {
+    const Sharpening *self = state;
+    const Tensor *image = &slab->inputs[0];
+    // The whole array's peak, since that sets the floor under the blurred values.
+    const Moments moments = {shape_count(&image->layout.shape),
+                             .greatest = self->deconvolution.peak};
+    return (self->deconvolution.blur.method != METHOD_FFT ||
+            convolution_warn_if_swamped(self->call, image, &moments, error)) &&
+           deconvolve(&slab->output, image, &self->deconvolution, &slab->monitor, error);
+}
+
+static int64_t deconvolution_bytes(void *state, const Device *device, const Shape *shape) {
+    return deconvolve_bytes(device, shape, &((Sharpening *)state)->deconvolution);
+}
+
+static bool run_deconvolve(Call *call, Error *error) {
+    Image image;
+    Moments moments;
+    Deconvolution self = {.iterations = param_integer(call->params, "iterations", 1)};
+    if (!image_open(call, "input", &image, error) ||
+        !read_psf(call, &image, &self.transpose, error) ||
+        !convolution_flip(call, &self.transpose, &self.blur, error) ||
+        !measure_moments(call, &image.input, 1, &moments, call_take_progress(call, 0.05), error)) {
+        return false;
+    }
+    if (self.blur.border.constant != 0) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "cval",
+                       "Deconvolution takes no constant but 0.");
+    }
+    if (moments.least < 0) {
+        call_warn(call,
+                  "Richardson-Lucy is for intensities, so the input's negative values, down to "
+                  "%.3g, were taken as 0.",
+                  moments.least);
+    }
+    self.peak = moments.greatest;
+    Sharpening sharpening = {call, self};
+    ImageFilter filter = {&sharpening,
+                          deconvolve_slab,
+                          .scratch_bytes = deconvolution_bytes,
+                          .wraps = border_wraps(self.blur.border),
+                          .needs_finite = true,
+                          .components = 1};
+    for (int axis = 0; axis < 3; axis++) {
+        filter.halo[axis] = self.iterations * 2 * (self.blur.window.taps[axis] / 2);
+    }
+    return filter_image(call, &image, &filter, error);
+}
+
+const Op DECONVOLVE_OP = {
+    .name = "deconvolve",
+    .summary = "Undo a known blur, by the Richardson-Lucy iteration.",
+    .gives = "The sharpened array; the method of convolution used.",
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, DECONVOLVE_PARAMS, CONVOLUTION_METHOD_PARAM}},
+    .run = run_deconvolve,
+};
