@@ -11,6 +11,7 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
+TESTS ?= tests/integration
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
@@ -38,7 +39,7 @@ TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
-.PHONY: all setup libraries demo test test-cluster bench install dist docs lint format clean
+.PHONY: all setup libraries demo test test-cluster soak bench install dist docs lint format clean
 .DELETE_ON_ERROR:
 
 all: $(TOMOD) $(TOMO)
@@ -104,13 +105,18 @@ test:
 	@config/setup.sh test
 	@$(MAKE) all $(UNIT_TESTS) $(FAULTY_TOMOD)
 	$(UNIT_TESTS)
-	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/integration \
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest $(TESTS) \
 	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_FLAGS)
 
 test-cluster:
 	@config/setup.sh test cluster
 	@$(MAKE) all
 	tests/cluster/isolate.sh TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest tests/cluster $(PYTEST_FLAGS)
+
+soak:
+	@config/setup.sh test
+	@$(MAKE) $(TOMOD)
+	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.soak $(SOAK_FLAGS)
 
 bench:
 	@config/setup.sh test bench
@@ -154,3 +160,5 @@ format:
 
 clean:
 	rm -rf $(BUILD)
+
+include $(wildcard tests/*/*.mk)

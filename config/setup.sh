@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing for the given purposes:
-# build, demo, test, browser, cluster, bench, install, dist, lint.
+# build, demo, test, browser, cluster, kernels, fuzz, bench, install, dist, lint.
 # Does nothing, and needs no rights, if none is.
 set -eu
 
@@ -17,6 +17,8 @@ for purpose in "$@"; do
                   help2man git python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
     browser) wanted="$wanted chromium chromium-driver python3-selenium" ;;
     cluster) wanted="$wanted slurmctld slurmd slurm-client munge iproute2" ;;
+    kernels) wanted="$wanted oclgrind" ;;
+    fuzz) wanted="$wanted clang libclang-rt-dev llvm jq" ;;
     bench) wanted="$wanted python3-pyopencl python3-matplotlib" ;;
     install) wanted="$wanted help2man" ;;
     dist) wanted="$wanted patchelf" ;;

@@ -184,8 +184,10 @@ backproject(global const float *restrict lines, global const BackView *restrict 
         view_count = 0;
     }
     float16 sums[TILE / 8][TILE / 8][LANES * 4];
-    for (int i = 0; i < TILE * TILE * LANES / 16; i++) {
-        ((float16 *)sums)[i] = 0;
+    for (int block = 0; block < 16; block++) {
+        for (int i = 0; i < LANES * 4; i++) {
+            sums[block / 4][block % 4][i] = 0;
+        }
     }
     uint wanted = 0; // a bit for each block
     for (int block = 0; block < 16; block++) {

@@ -5,6 +5,7 @@
 
 #define MAX_DIMS 8
 #define MOST_VARIABLES 8
+#define MOST_TERMS 512
 
 // Mirrors lib/formula/run.c.
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 typedef struct {
     long dims[MAX_DIMS];
     Array arrays[1 + MOST_VARIABLES];
-    long literals[1];
+    long literals[MOST_TERMS]; // the buffer ends after those in use
 } Table;
 
 // read_TYPE and write_TYPE, for `count` elements of an array from index `at` on.

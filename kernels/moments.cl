@@ -117,11 +117,15 @@ measure(global Wide *restrict results, global const Input *restrict values,
         }
     }
     sums.count = whole_runs;
-    // Buffers are rounded up, so the last run may be read whole.
     for (; run * WIDTH < length; run += GROUP_X) {
-        const Ints exists = lane_numbers() < length - run * WIDTH;
-        add_any(&sums, value_runs[run], exists, usual);
-        add_pairs(&sums, value_runs[run], other_runs[run], exists);
+        const int left = length - run * WIDTH;
+        const Ints exists = lane_numbers() < left;
+        const Inputs loaded =
+            run < runs ? value_runs[run] : load_last_inputs(values + run * WIDTH, left);
+        add_any(&sums, loaded, exists, usual);
+        add_pairs(&sums, loaded,
+                  run < runs ? other_runs[run] : load_last_others(others + run * WIDTH, left),
+                  exists);
     }
 
     const widesLanes fields[SHIFT] = {{CONVERT(Wide, sums.least)},

@@ -31,7 +31,7 @@ inline float fixed_fraction(long position) {
 }
 
 inline long fixed_product(long a, long b) {
-    return (long)(((ulong)mul_hi(a, b) << 32) | (((ulong)a * (ulong)b) >> 32));
+    return upsample((int)mul_hi(a, b), (uint)((ulong)a * (ulong)b >> 32));
 }
 
 // The part of one view that a tile of pixels sees.

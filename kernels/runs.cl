@@ -29,8 +29,9 @@ typedef RUN_OF(int) Ints;
 
 #define EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
 
-// Declares, for runs of `type`: the union NameLanes, load_Name from any address, and store_Name of
-// the first `count` lanes. A GPU moves a run in one piece only if it knows it to be aligned.
+// Declares, for runs of `type`: the union NameLanes, load_Name from any address, load_last_Name of
+// an array's last `count` elements, and store_Name of the first `count` lanes. A GPU moves a run in
+// one piece only if it knows it to be aligned.
 #define DECLARE_RUNS(Name, type)                                                                   \
     typedef RUN_OF(type) Name##Loose __attribute__((aligned(sizeof(type))));                       \
     typedef union {                                                                                \
@@ -39,6 +40,13 @@ typedef RUN_OF(int) Ints;
     } Name##Lanes;                                                                                 \
     inline RUN_OF(type) load_##Name(global const type *from) {                                     \
         return *(global const Name##Loose *)from;                                                  \
+    }                                                                                              \
+    inline RUN_OF(type) load_last_##Name(global const type *from, int count) {                     \
+        Name##Lanes lanes;                                                                         \
+        EACH(lane, WIDTH) {                                                                        \
+            lanes.each[lane] = from[min(lane, count - 1)];                                         \
+        }                                                                                          \
+        return lanes.all;                                                                          \
     }                                                                                              \
     inline void store_##Name(global type *to, RUN_OF(type) run, int count) {                       \
         if (count >= WIDTH) {                                                                      \

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef GRANULE     // tests/kernels makes it 1
 #define GRANULE 256 // also keeps the size from being zero, which OpenCL refuses
+#endif
 #define MOST_POOLED 64
 
 void buffer_settle(Buffer *buffer) {

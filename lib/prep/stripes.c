@@ -49,13 +49,13 @@ static int64_t bytes_of(int which, const Shape *scan) {
                            : which == VERDICTS  ? 4 * columns
                            : which == SUMMARIES ? 8 * scan->dims[1]
                                                 : columns;
-    return round_up(floats * (int64_t)sizeof(float), KIB);
+    return floats * (int64_t)sizeof(float);
 }
 
 int64_t stripes_bytes(const Stripes *stripes, const Shape *scan) {
     int64_t bytes = 0;
     for (int which = 0; stripes->method != STRIPES_NONE && which < BUFFER_COUNT; which++) {
-        bytes += bytes_of(which, scan);
+        bytes += round_up(bytes_of(which, scan), KIB);
     }
     return bytes;
 }

@@ -53,7 +53,7 @@ def heavy_jobs(daemon: Daemon, size: int) -> list[Case]:
 
 
 def watch(daemon: Daemon, op: str, params: dict[str, Any]) -> tuple[float, float]:
-    """The longest wait of a one-slice job, and that for the cancellation; 0 if the job had ended."""
+    """The longest wait of a one-slice job, and that of the cancellation: 0 if it came late."""
     output = {} if op == "stats" else {"output": "heavy"}
     job = f"/v1/jobs/{daemon.submit(op, **output | params)}"
     end, longest = time.perf_counter() + WATCHED_S, 0.0

@@ -124,7 +124,7 @@ def test_arrays_go_up_through_ops_and_down(tomo, rng):
         ("fbp scan.h5 --rows 9:", 4, "rows: "),
         ("phantom -o scan.h5", 5, "--overwrite"),
         ("fbp ../../outside.h5", 6, "data roots"),
-        ("phantom --shape 60000,60000,60000", 7, "memory"),
+        ("phantom --shape 16000,16000,16000", 7, "memory"),
     ],
 )
 def test_failures(tomo, words, status, said):

@@ -125,5 +125,4 @@ def test_waiters_that_hang_up_give_their_connections_back(tmp_path):
             with socket.create_connection(("127.0.0.1", daemon.port)) as client:
                 client.sendall(f"GET /v1/jobs/{job}?wait=600 HTTP/1.1\r\n\r\n".encode())
                 time.sleep(0.1)
-        eventually(lambda: daemon.request("GET", "/v1/jobs").status == 200)
-        assert daemon.job(job)["state"] == "running"
+        eventually(lambda: daemon.request("GET", f"/v1/jobs/{job}").json.get("state") == "running")

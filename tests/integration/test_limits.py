@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from tests.support.daemon import Daemon, npy_bytes
+from tests.support.daemon import IS_SANITIZED, Daemon, npy_bytes
 from tests.support.jobs import VOLUME, start_long_job
 from tests.support.tomo import eventually
 
@@ -32,10 +32,10 @@ def capped(tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("root")) as daemon:
         daemon.run("copy", input=np.ones(3))
         pid = daemon.process.pid
-        with open(f"/proc/{pid}/status") as status:
-            (data,) = (int(line.split()[1]) << 10 for line in status if line.startswith("VmData"))
-        resource.prlimit(pid, resource.RLIMIT_DATA, (data + (300 << 20),) * 2)
-        resource.prlimit(pid, resource.RLIMIT_CPU, (10, 10))
+        if not IS_SANITIZED:
+            most = daemon.status_bytes("VmData") + (300 << 20)
+            resource.prlimit(pid, resource.RLIMIT_DATA, (most, most))
+            resource.prlimit(pid, resource.RLIMIT_CPU, (10, 10))
         yield daemon
 
 

@@ -1,14 +1,12 @@
 """The cache, the budgets and the slabs."""
 
 import os
-import re
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
-from tests.support.daemon import Daemon, npy_bytes
+from tests.support.daemon import IS_SANITIZED, Daemon, npy_bytes
 from tests.support.maths import disc_sinogram, half_turn, relative_error
 
 MIB = 2**20
@@ -187,10 +185,9 @@ def test_a_volume_eight_times_the_budgets(tmp_path, compression):
             scan[view] = np.arange(1, 1025)[:, None] * line
     with Daemon(tmp_path, "--device-memory=128M", "--host-memory=128M") as daemon:
         daemon.run("fbp", input={"file": "scan.h5"}, output={"file": "volume.h5"})
-        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-        on_gpu = daemon.get("/v1/device")["type"] == "gpu"
-    # A GPU's driver maps its own memory into the process.
-    assert on_gpu or int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 < 700 * MIB
+        # A GPU's driver maps its own memory into the process.
+        if daemon.get("/v1/device")["type"] != "gpu" and not IS_SANITIZED:
+            assert daemon.status_bytes("VmHWM") < 700 * MIB
     with h5py.File(tmp_path / "volume.h5") as file:
         middles = file["entry/data/data"][:, 256, 200:300].mean(1)
     (tmp_path / "volume.h5").unlink()

@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
 from tests.support.daemon import BINARY, Daemon
+from tests.support.tls import SecureDaemon
 
 CENTER = 34.5
 HOSTILE_NAME = "<img src=x onerror=document.title='run'> \"$(touch run)\" `x` é.h5"
@@ -204,7 +205,7 @@ def test_errors_and_warnings_show_and_a_stale_slice_says_so(page, daemon, scan, 
     assert page.texts("#messages .error") == page.texts(".at-fault") == []
 
 
-def test_a_drag_is_coalesced_while_the_daemon_is_busy(page, daemon, scan):
+def test_a_drag_is_coalesced_and_the_slice_follows_while_a_volume_runs(page, daemon, scan):
     open_scan(page, daemon, scan, shared={"center": CENTER})
     page.await_picture("slice")
     blocker = daemon.submit("sirt", input=scan, **ENDLESS["sirt"])
@@ -215,9 +216,8 @@ def test_a_drag_is_coalesced_while_the_daemon_is_busy(page, daemon, scan):
             slider.value = center;
             slider.dispatchEvent(new Event("input"));
         }""")
-    page.find("#slice-pane .status", "Out of date · waiting for another job")
-    page.click(f".job[data-id='{blocker}'][data-state=running] button", "Cancel")
     page.await_picture("slice", "centre 40")
+    page.click(f".job[data-id='{blocker}'][data-state=running] button", "Cancel")
     assert [job["params"]["center"] for job in jobs_of(daemon, "fbp")[count:]] == [20, 40]
     page.find(f".job[data-id='{blocker}'][data-state=cancelled]")
 
@@ -363,3 +363,13 @@ def test_a_token_is_asked_for_once_and_the_page_outlasts_a_restart(page, scan, t
     with Daemon(tmp_path, *flags, "--listen", f"127.0.0.1:{guarded.port}"):
         page.await_picture("slice", "centre 35")
         assert not page.script("return document.getElementById('outage').checkVisibility()")
+
+
+def test_the_page_works_over_tls(page, scan, tmp_path):
+    shutil.copy(scan["file"], tmp_path)
+    with SecureDaemon(tmp_path) as secure:
+        open_scan(page, secure, {"file": "scan.h5"}, shared={"center": CENTER})
+        page.find("#token").send_keys("s3cret" + ENTER)
+        page.await_picture("slice")
+        assert secure.url in page.texts("#command")[0]
+        page.visit("about:blank")

@@ -15,7 +15,7 @@ BAD_BODIES = [
     ("{'input': 'a'}", 400, "malformed_json", None, "quotes"),
     ('["a"]', 400, "malformed_json", None, "object"),
     ('{"input": "a\\u0000b"}', 400, "malformed_json", None, "NUL"),
-    ("[" * 5000, 400, "malformed_json", None, "byte"),
+    ("[" * 5000, 413, "too_large", None, "5000 deep"),
     ("{}", 400, "missing_parameter", "input", "needs"),
     ('{"input": "a", "centre": 3}', 400, "unknown_parameter", "centre", 'mean "center"'),
     ('{"input": "a", "Filter": "hann"}', 400, "unknown_parameter", "Filter", 'mean "filter"'),

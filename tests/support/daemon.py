@@ -25,6 +25,8 @@ from numpy.typing import NDArray
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("TOMOD", str(CHECKOUT / "build/bin/tomod"))
+# A sanitizer's own memory says nothing about the daemon's.
+IS_SANITIZED = "TOMOD_SANITIZED" in os.environ
 
 Json = dict[str, Any]
 
@@ -112,6 +114,11 @@ class Daemon:
         """On the device and on the host."""
         device = self.get("/v1/device")
         return device["device_memory"]["used"], device["host_memory"]["used"]
+
+    def status_bytes(self, name: str) -> int:
+        """Such as VmRSS; see proc(5)."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
 
     def descriptors(self) -> int:
         """Those that are not connections, which close in their own time."""

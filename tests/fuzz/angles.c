@@ -1,0 +1,81 @@
+// The input is a text file of angles.
+
+#include "tests/fuzz/fuzz.h"
+
+#include "lib/io/text_table.h"
+
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// free() the file's table, whether or not it opens.
+static bool open_bytes(FileArray *file, const void *bytes, size_t size, const char *column) {
+    const int descriptor = memfd_create("angles", 0);
+    REQUIRE(descriptor >= 0 && write(descriptor, bytes, size) == (ssize_t)size);
+    Stamp stamp = {.status.st_size = (off_t)size};
+    *file = (FileArray){.stamps = {.count = 1, .items = &stamp}};
+    text_append(file->path.text, sizeof file->path.text, "/proc/self/fd/%d", descriptor);
+    Error error = {0};
+    const bool opened = text_table_open(file, column, &error);
+    if (!opened) {
+        require_refusal(&error);
+    }
+    file->stamps = (Stamps){0};
+    close(descriptor);
+    return opened;
+}
+
+static void require_same_numbers(const FileArray *file, const void *bytes, size_t size,
+                                 const char *column) {
+    FileArray other;
+    REQUIRE(open_bytes(&other, bytes, size, column));
+    REQUIRE(shape_count(&other.shape) == shape_count(&file->shape));
+    for (int64_t i = 0; i < shape_count(&file->shape); i++) {
+        REQUIRE(other.table[i] == file->table[i] ||
+                (isnan(other.table[i]) && isnan(file->table[i])));
+    }
+    free(other.table);
+}
+
+static void check_written_plainly(const FileArray *file) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    REQUIRE(stream);
+    for (int64_t i = 0; i < shape_count(&file->shape); i++) {
+        fprintf(stream, "%.9g\n", file->table[i]);
+    }
+    fclose(stream);
+    require_same_numbers(file, text, size, NULL);
+    free(text);
+}
+
+static void check_as_utf16(const FileArray *file, const uint8_t *data, size_t size) {
+    uint16_t *wide = calloc(size + 1, sizeof *wide);
+    REQUIRE(wide);
+    wide[0] = 0xFEFF;
+    bool is_ascii = true;
+    for (size_t i = 0; i < size; i++) {
+        wide[i + 1] = data[i];
+        is_ascii = is_ascii && data[i] < 0x80;
+    }
+    if (is_ascii) {
+        require_same_numbers(file, wide, (size + 1) * sizeof *wide, NULL);
+    }
+    free(wide);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    FileArray file;
+    if (open_bytes(&file, data, size, NULL)) {
+        REQUIRE(file.shape.ndim == 1 || file.shape.ndim == 2);
+        REQUIRE(shape_count(&file.shape) >= 1 && shape_count(&file.shape) <= (int64_t)size);
+        check_written_plainly(&file);
+        check_as_utf16(&file, data, size);
+        if (file.dataset[0]) {
+            require_same_numbers(&file, data, size, file.dataset);
+        }
+    }
+    free(file.table);
+    return 0;
+}

@@ -1,0 +1,70 @@
+"""A bounded soak on loopback. It fails on a wrong result, or if memory or descriptors grow."""
+
+import argparse
+import multiprocessing
+import tempfile
+import time
+from http.client import HTTPConnection
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from tests.soak.crowd import Crowd, gathered
+
+ROUNDS = 10
+WARM_ROUNDS = 3  # in which kernels are compiled, and the history fills
+MOST_GROWTH_MIB = 16
+
+
+def time_health(port: int, pipe: Connection) -> None:
+    """In a process of its own, or it would time the other clients' hold on the interpreter."""
+    seconds = []
+    while not pipe.poll(0.01):
+        start = time.perf_counter()
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("GET", "/v1/health")
+        assert connection.getresponse().status == 200
+        connection.close()
+        seconds.append(time.perf_counter() - start)
+    pipe.send(seconds)
+
+
+def run_rounds(crowd: Crowd, jobs: int) -> None:
+    print(f"{'jobs':>8}{'seconds':>9}{'resident, MiB':>15}{'descriptors':>13}")
+    start, resident, descriptors = time.perf_counter(), [], []
+    for done in np.linspace(0, jobs, ROUNDS + 1)[1:]:
+        crowd.work_until(done)
+        resident.append(crowd.daemon.status_bytes("VmRSS") / 2**20)
+        descriptors.append(crowd.daemon.descriptors())
+        total, seconds = crowd.endings().total(), time.perf_counter() - start
+        print(f"{total:8}{seconds:9.0f}{resident[-1]:15.1f}{descriptors[-1]:13}", flush=True)
+    print(", ".join(f"{count} {ending}" for ending, count in crowd.endings().most_common()))
+    assert resident[-1] - max(resident[:WARM_ROUNDS]) < MOST_GROWTH_MIB, "Memory grows."
+    assert len(set(descriptors[WARM_ROUNDS:])) == 1, "Descriptors leak."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to tomod.")
+    parser.add_argument("--clients", type=int, default=32)
+    parser.add_argument("--jobs", type=int, default=10_000)
+    options, flags = parser.parse_known_args()
+    with (
+        tempfile.TemporaryDirectory() as root,
+        gathered(Path(root), options.clients, *flags) as crowd,
+    ):
+        print(crowd.daemon.get("/v1/device")["name"])
+        ours, theirs = multiprocessing.Pipe()
+        arguments = crowd.daemon.port, theirs
+        multiprocessing.Process(target=time_health, args=arguments, daemon=True).start()
+        theirs.close()
+        try:
+            run_rounds(crowd, options.jobs)
+        finally:
+            ours.send("stop")
+        waits = 1e3 * np.percentile(ours.recv(), [50, 99, 100])
+    print("/v1/health: median {:.1f} ms, 99th percentile {:.1f}, longest {:.1f}".format(*waits))
+
+
+if __name__ == "__main__":
+    main()
