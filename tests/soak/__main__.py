@@ -13,8 +13,8 @@ import numpy as np
 from tests.soak.crowd import Crowd, gathered
 
 ROUNDS = 10
-WARM_ROUNDS = 3  # in which kernels are compiled, and the history fills
-MOST_GROWTH_MIB = 16
+WARM_ROUNDS = 5  # in which kernels are compiled, and the history and the allocator's arenas fill
+MOST_GROWTH_MIB = 8
 
 
 def time_health(port: int, pipe: Connection) -> None:
