@@ -3,8 +3,8 @@
 # make bench    time the main ops                     make lint     formatters and linters
 # make install  under PREFIX, and DESTDIR             make format   reformat the sources
 # make dist     a folder that runs without that       make docs     regenerate docs/ops.md
-# make test-cluster   run tomo --slurm under a Slurm of its own, on this machine
 # The targets on the left first install the Debian or Ubuntu packages that they lack.
+# docs/development.md lists the other kinds of tests.
 
 BUILD ?= build
 # Debian's own interpreter, which is the one that sees the packages that `make setup` installs.

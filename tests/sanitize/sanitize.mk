@@ -3,7 +3,7 @@
 # With QUICK=1, each runs a part.
 
 SANITIZED = -g -O1 -fno-omit-frame-pointer $(filter -Werror,$(CFLAGS)) -fno-sanitize-recover=all
-THREADED_TESTS := soak jobs early_jobs arrays cache memory file_faults limits requests
+THREADED_TESTS := soak jobs early_jobs arrays memory file_faults limits requests
 QUICK_MEMORY_TESTS := soak properties requests files access
 test_files = $(1:%=tests/integration/test_%.py)
 

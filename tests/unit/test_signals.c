@@ -32,7 +32,7 @@ static void host_fft_is_the_sum_that_defines_it(void **state) {
 }
 
 static void expect_weights(const double *degrees, const double *expected, int count) {
-    double angles[8];
+    double angles[8] = {0};
     for (int i = 0; i < count; i++) {
         angles[i] = degrees[i] * DEGREE;
     }
