@@ -38,6 +38,9 @@ static void *make_plan(Device *device, FftShape shape, Error *error) {
         free(plan);
         return NULL;
     }
+    for (int axis = 0; axis < 3; axis++) { // its own UINT64_MAX overflows when it launches
+        plan->application.configuration.maxComputeWorkGroupCount[axis] = UINT64_C(1) << 62;
+    }
     return plan;
 }
 

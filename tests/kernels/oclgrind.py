@@ -23,6 +23,8 @@ class SimulatedDaemon(Daemon):
         self._reports = root / "oclgrind.log"
         self._reported = 0
         options = ["-include", str(Path(__file__).with_name("workarounds.h")), *defines]
+        # It gets optimised code wrong that counts a vector's truths.
+        options += ["-cl-opt-disable", "-Dinline=static"]
         command = ["oclgrind", "--data-races", "--num-threads", "1", "--max-errors", "1000000"]
         command += ["--log", str(self._reports), "--build-options", " ".join(options)]
         script = root / "simulated.sh"

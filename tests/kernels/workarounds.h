@@ -6,3 +6,9 @@
 
 // It lacks this hint, which cannot fault.
 #define __builtin_prefetch(address, writes, nearness)
+
+// It rounds this towards zero.
+#define convert_int_rtn(value) ((int)floor(value))
+
+// It does not know the markers that inlining leaves.
+#define always_inline unused
