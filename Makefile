@@ -33,7 +33,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/io/paths.c \
-                    $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
+                    lib/io/temporary.c $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty

@@ -1,10 +1,10 @@
 #include "clients/cli/whole_file.h"
 
 #include "lib/base/text.h"
+#include "lib/io/temporary.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <sys/random.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,18 +20,23 @@ static bool check_free(const WholeFile *file, Error *error) {
 
 bool whole_file_open(WholeFile *file, const char *path, bool overwrite, Error *error) {
     *file = (WholeFile){.overwrite = overwrite};
-    uint64_t random = 0;
-    text_append(file->path.text, sizeof file->path.text, "%s", path);
-    if (!check_free(file, error)) {
+    text_append(file->path.text, sizeof file->path.text, "%s%s", strchr(path, '/') ? "" : "./",
+                path);
+    const Path folder = path_folder(file->path.text);
+    temporaries_clear(&folder);
+    file->lock = check_free(file, error)
+                     ? temporary_create(&file->path, false, &file->temporary, error)
+                     : -1;
+    if (file->lock < 0) {
         return false;
     }
-    if (getrandom(&random, sizeof random, 0) > 0) {
-        text_append(file->temporary.text, sizeof file->temporary.text,
-                    "%.*s.tomo-%016" PRIx64 ".partial", (int)(path_name(path) - path), path,
-                    random);
-        file->stream = fopen(file->temporary.text, "wxe");
+    file->stream = fopen(file->temporary.text, "we");
+    if (!file->stream) {
+        error_set_errno(error, errno, "Cannot write %s", path);
+        temporary_remove(&file->temporary);
+        close(file->lock);
     }
-    return file->stream || FAIL_ERRNO(error, errno, "Cannot write %s", path);
+    return file->stream != NULL;
 }
 
 bool whole_file_close(WholeFile *file, bool is_complete, Error *error) {
@@ -43,7 +48,8 @@ bool whole_file_close(WholeFile *file, bool is_complete, Error *error) {
         ((is_written && is_closed && rename(file->temporary.text, file->path.text) == 0) ||
          FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text));
     if (!ok) {
-        unlink(file->temporary.text);
+        temporary_remove(&file->temporary);
     }
+    close(file->lock);
     return ok;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     FILE *stream;
     Path path, temporary;
+    int lock; // on the temporary file
     bool overwrite;
 } WholeFile;
 

@@ -152,11 +152,7 @@ void output_file_close(OutputFile *file) {
     if (!file->temporary.text[0]) {
         return;
     }
-    if (file->format == FORMAT_TIFF_FOLDER) {
-        output_folder_remove(&file->temporary); // after a commit, the one that it replaced
-    } else {
-        unlink(file->temporary.text);
-    }
+    temporary_remove(&file->temporary); // after a folder's commit, the one that it replaced
     close(file->descriptor);
     file->temporary.text[0] = '\0';
 }

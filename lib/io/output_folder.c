@@ -1,7 +1,6 @@
 #include "lib/io/output_folder.h"
 
 #include "lib/io/temporary.h"
-#include "lib/io/tiff_write.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -33,19 +32,6 @@ static bool check_contents(const Path *path, bool overwrite, bool *is_empty, Err
 bool output_folder_check(const Path *path, bool overwrite, Error *error) {
     bool is_empty = true;
     return check_contents(path, overwrite, &is_empty, error);
-}
-
-void output_folder_remove(const Path *path) {
-    DIR *folder = opendir(path->text);
-    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
-        if (is_slice_file_name(entry->d_name)) {
-            unlinkat(dirfd(folder), entry->d_name, 0);
-        }
-    }
-    if (folder) {
-        closedir(folder);
-    }
-    rmdir(path->text);
 }
 
 // Leaves the old folder under the temporary name.

@@ -7,5 +7,3 @@
 // For a folder that exists.
 bool output_folder_check(const Path *path, bool overwrite, Error *error);
 bool output_folder_commit(OutputFile *file, bool durable, Error *error);
-// Removes the frames in a folder, and then the folder if it is empty.
-void output_folder_remove(const Path *path);

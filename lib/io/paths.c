@@ -147,3 +147,9 @@ bool make_folders(Path folder, Error *error) {
     }
     return true;
 }
+
+bool is_slice_file_name(const char *name) {
+    const char *digits = text_starts_with(name, "slice_") ? name + strlen("slice_") : "";
+    return strspn(digits, "0123456789") >= 5 &&
+           strcmp(digits + strspn(digits, "0123456789"), ".tif") == 0;
+}

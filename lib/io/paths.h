@@ -28,6 +28,8 @@ void path_drop_final_slashes(Path *path);
 // The folder of an absolute path.
 Path path_folder(const char *path);
 const char *path_name(const char *path);
+// Whether a name is one that the frames in a folder of TIFFs get.
+bool is_slice_file_name(const char *name);
 // The way from the folder of one resolved path to another.
 Path path_from(const char *from, const char *to);
 // With those above it, unless it exists. The path is absolute.

@@ -3,7 +3,6 @@
 #include "lib/base/digest.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
-#include "lib/io/output_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -81,6 +80,19 @@ Path temporary_aside(const Path *temporary, const Path *target) {
     return aside;
 }
 
+void temporary_remove(const Path *temporary) {
+    DIR *folder = opendir(temporary->text);
+    if (folder) {
+        for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+            if (is_slice_file_name(entry->d_name)) {
+                unlinkat(dirfd(folder), entry->d_name, 0);
+            }
+        }
+        closedir(folder);
+    }
+    remove(temporary->text);
+}
+
 static bool is_abandoned(int descriptor, const struct stat *status, const char *tags) {
     const ShortText own = machine_tags();
     const bool is_from_here = strncmp(tags, own.text, TAG_DIGITS) == 0 ||
@@ -101,11 +113,7 @@ static void remove_unless_live(const Path *path, const char *tags) {
     }
     struct stat status;
     if (fstat(descriptor, &status) == 0 && is_abandoned(descriptor, &status, tags)) {
-        if (S_ISDIR(status.st_mode)) {
-            output_folder_remove(path);
-        } else {
-            unlink(path->text);
-        }
+        temporary_remove(path);
     }
     close(descriptor);
 }

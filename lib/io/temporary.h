@@ -6,6 +6,8 @@
 
 // Beside `target`. Returns a descriptor that holds the lock, or a negative number.
 int temporary_create(const Path *target, bool is_folder, Path *temporary, Error *error);
+// Of a folder it removes only frames, so that no other file can be lost.
+void temporary_remove(const Path *temporary);
 // Where the folder at `target` waits while `temporary` takes its place.
 Path temporary_aside(const Path *temporary, const Path *target);
 

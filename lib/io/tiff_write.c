@@ -25,12 +25,6 @@ typedef struct {
     TiffFile tiff;
 } TiffOutput;
 
-bool is_slice_file_name(const char *name) {
-    const char *digits = text_starts_with(name, "slice_") ? name + strlen("slice_") : "";
-    return strspn(digits, "0123456789") >= 5 &&
-           strcmp(digits + strspn(digits, "0123456789"), ".tif") == 0;
-}
-
 static bool cannot_write(const TiffOutput *self, Error *error) {
     return FAIL_ERRNO(error, errno ? errno : EIO, "Cannot write %s (libtiff: %s)",
                       self->file->path.text, self->tiff.cause.text);

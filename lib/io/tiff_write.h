@@ -5,5 +5,3 @@
 
 // Sets the file's strip writer, for one stack or for a file of each frame in its temporary folder.
 bool tiff_write_begin(OutputFile *file, const OutputContents *contents, Error *error);
-// Whether a name is one that a folder's frames get.
-bool is_slice_file_name(const char *name);

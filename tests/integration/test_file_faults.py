@@ -14,7 +14,7 @@ import tifffile
 
 from tests.support.daemon import Daemon
 from tests.support.jobs import start_long_job
-from tests.support.tomo import eventually
+from tests.support.tomo import Tomo, eventually
 
 SHAPE = (48, 256, 256)
 OUTPUTS = [
@@ -98,6 +98,16 @@ def test_only_what_no_one_is_writing_is_cleared(tmp_path):
         live.stop(signal.SIGKILL)
     with Daemon(tmp_path):
         assert hidden(deep) == sorted(strangers)
+
+
+def test_tomo_clears_leftovers_too(daemon, tmp_path):
+    with Daemon(tmp_path) as doomed:
+        start_long_job(doomed, {"file": "doomed.h5"})
+        doomed.stop(signal.SIGKILL)
+    assert hidden(tmp_path) != []
+    daemon.upload("fetched", np.ones(3))
+    Tomo(tmp_path, TOMOD_URL=daemon.url).text("get", "fetched", "-o", "fetched.npy")
+    assert (hidden(tmp_path), np.load(tmp_path / "fetched.npy").sum()) == ([], 3)
 
 
 def test_a_folder_that_was_left_aside_is_put_back(tmp_path):
