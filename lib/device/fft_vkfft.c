@@ -1,6 +1,11 @@
 #include "lib/base/system.h"
 #include "lib/device/fft_library.h"
 
+// VkFFT drops the driver's reason for a failure, so it is noted on the way.
+static _Thread_local cl_int driver_status;
+#define clEnqueueNDRangeKernel(...) (driver_status = clEnqueueNDRangeKernel(__VA_ARGS__))
+#define clEnqueueWriteBuffer(...) (driver_status = clEnqueueWriteBuffer(__VA_ARGS__))
+
 #define VKFFT_BACKEND 3 // OpenCL
 #include <vkFFT.h>
 
@@ -12,10 +17,13 @@ typedef struct {
 } Plan;
 
 static bool check(VkFFTResult result, const char *action, Error *error) {
+    const cl_int status = driver_status;
+    driver_status = CL_SUCCESS;
     return result == VKFFT_SUCCESS ||
-           FAIL(error, ERROR_DEVICE,
-                "VkFFT failed to %s (error %d). The setting fft = clfft may work on this device.",
-                action, (int)result);
+           (device_check(status, action, error) &&
+            FAIL(error, ERROR_DEVICE,
+                 "VkFFT failed to %s (error %d). The setting fft = clfft may work on this device.",
+                 action, (int)result));
 }
 
 static void *make_plan(Device *device, FftShape shape, Error *error) {

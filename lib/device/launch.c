@@ -26,17 +26,21 @@ bool launch_divided(Device *device, const Launch *launch, Division division,
     const int64_t all = max64(launch->groups[axis], 1);
     const int64_t least = divide_up(device->info.compute_units, count_of(launch->groups) / all);
     int64_t at_once = max64(division.first_part, least);
+    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, without a word.
+    const int64_t latest_start =
+        device->info.is_gpu ? INT32_MAX / max64(launch->items[axis], 1) : all;
     Launch part = *launch;
     for (int64_t first = 0; first < all; first += part.groups[axis]) {
         part.first_group[axis] = first;
-        part.groups[axis] = min64(at_once, all - first);
+        part.groups[axis] =
+            first + at_once > latest_start ? all - first : min64(at_once, all - first);
         if (!monitor_step(division.monitor, (double)first / (double)all, error) ||
             !device_pace(device, items_of(&part), error)) {
             return false;
         }
         const double start = system_seconds();
         if (!programs_enqueue(device, &part, arguments, count, error) ||
-            (first + at_once < all && !device_finish(device, error))) {
+            (first + part.groups[axis] < all && !device_finish(device, error))) {
             return false;
         }
         if (!device->info.is_gpu) {

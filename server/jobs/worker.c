@@ -66,8 +66,10 @@ static void run_early(Job *job, Pause pause) {
     job_report_delete_json(&report);
     queue_set_state(job, JOB_QUEUED);
     job->tried = report.must_wait ? PAUSE_BETWEEN_SLABS : pause;
-    job->started = job->progress = 0;
-    job->claimed = job->has_begun = false;
+    job->started = 0;
+    job->progress = 0;
+    job->claimed = false;
+    job->has_begun = false;
     if (job->cancel_asked) {
         queue_cancel_job(job);
     }

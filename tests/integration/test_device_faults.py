@@ -112,6 +112,24 @@ def test_a_failure_at_each_point_in_turn(faulty, kind, op, params):
     assert failures > 0
 
 
+def test_the_drivers_reason_comes_through_vkfft(tmp_path, rng):
+    values = rng.random(64, "f4")
+    with FaultyDaemon(tmp_path, "--fft=vkfft") as daemon:
+        daemon.upload("values", values)
+        messages = set()
+        # Each count fails a later command, until there is none.
+        for point in itertools.count(1):
+            daemon.faults[COMMANDS] = point
+            reply = daemon.attempt("fft", input="values", output="out")
+            if reply.status == 200:
+                break
+            assert reply.status == 507
+            messages.add(reply.json["error"]["message"].split(".")[0])
+        daemon.faults[COMMANDS] = 0
+        np.testing.assert_allclose(daemon.download("out"), np.fft.fft(values), atol=1e-4)
+    assert {f"The driver had no memory to {verb} an FFT" for verb in ("plan", "run")} <= messages
+
+
 @pytest.mark.parametrize("kind", [ALLOCATIONS, COMMANDS])
 def test_a_failed_upload_keeps_the_old_array(faulty, kind, refused):
     before = faulty.download("cube"), faulty.memory_used()

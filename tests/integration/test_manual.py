@@ -21,7 +21,7 @@ PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 def follow(page, folder):
     """Runs the page's shell blocks in order. A daemon gets a free port, and `make test` is this."""
-    environment = clean_environment(MAKEFLAGS="", MAKELEVEL="0")
+    environment = clean_environment(MAKEFLAGS="", MAKELEVEL="0", BUILD="build")
     environment["PATH"] = f"{BUILD}/bin:{environment['PATH']}"
     with contextlib.ExitStack() as stack:
         port, exported = None, ""

@@ -194,9 +194,21 @@ def test_a_volume_eight_times_the_budgets(tmp_path, compression):
     np.testing.assert_allclose(middles, np.arange(1, 1025), rtol=0.01)
 
 
-def test_a_volume_past_two_to_the_31_voxels(daemon):
+@pytest.fixture
+def large_gpu(daemon):
     if daemon.get("/v1/device")["device_memory"]["largest_buffer"] < 10 * 2**30:
         pytest.skip("NEEDS A LARGE GPU")
+
+
+def test_a_divided_launch_past_two_to_the_31_items(large_gpu, tmp_path):
+    """An item for each pixel and shift. The daemon is its own, so that its buffers are let go."""
+    with Daemon(tmp_path) as daemon:
+        daemon.run("phantom", shape=[16, 2048, 2048], noise=0.1, output="frames")
+        shifts = daemon.compute("track_speckle", input="frames", reference="frames", search=20)
+    assert np.abs(shifts).max() < 0.5
+
+
+def test_a_volume_past_two_to_the_31_voxels(large_gpu, daemon):
     sinogram = disc_sinogram([(1, 0, 0, 900)], half_turn(128), 2048, 1023.5).astype("f4")
     scan = sinogram[:, None] * np.arange(1, 531, dtype="f4")[:, None]
     daemon.run("fbp", input=scan, output="huge")
