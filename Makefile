@@ -137,6 +137,7 @@ dist:
 	@config/dist.sh $(TOMOD) $(BUILD)/dist/tomod
 
 TIDY_SOURCES = $(SOURCES) $(CLIENT_SOURCES) $(wildcard tests/*/*.c)
+.SECONDARY: $(TIDY_SOURCES:%.c=$(BUILD)/obj/%.o)
 C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h)
 SCRIPTS = .ci/run $(wildcard */*.sh */*/*.sh clients/cli/*.bash)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(TIDY_SOURCES))

@@ -1,8 +1,8 @@
 #include "clients/slurm/ledger.h"
 
-#include "lib/base/digest.h"
 #include "clients/cli/process.h"
 #include "clients/cli/whole_file.h"
+#include "lib/base/digest.h"
 #include "lib/base/numbers.h"
 #include "lib/base/version.h"
 

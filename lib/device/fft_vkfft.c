@@ -1,10 +1,9 @@
 #include "lib/base/system.h"
 #include "lib/device/fft_library.h"
 
-// VkFFT drops the driver's reason for a failure, so it is noted on the way.
+// VkFFT drops the driver's reason for a failed launch, so it is noted on the way.
 static _Thread_local cl_int driver_status;
 #define clEnqueueNDRangeKernel(...) (driver_status = clEnqueueNDRangeKernel(__VA_ARGS__))
-#define clEnqueueWriteBuffer(...) (driver_status = clEnqueueWriteBuffer(__VA_ARGS__))
 
 #define VKFFT_BACKEND 3 // OpenCL
 #include <vkFFT.h>
@@ -17,7 +16,8 @@ typedef struct {
 } Plan;
 
 static bool check(VkFFTResult result, const char *action, Error *error) {
-    const cl_int status = driver_status;
+    const cl_int status =
+        result == VKFFT_ERROR_FAILED_TO_ALLOCATE ? CL_MEM_OBJECT_ALLOCATION_FAILURE : driver_status;
     driver_status = CL_SUCCESS;
     return result == VKFFT_SUCCESS ||
            (device_check(status, action, error) &&

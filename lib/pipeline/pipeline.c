@@ -115,7 +115,7 @@ static bool allocate_slots(const Flow *flow, Buffer *slots[2], int64_t bytes, Er
 }
 
 bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, Error *error) {
-    Flow flow = {.course = {pipeline, stream},
+    Flow flow = {.course = {.pipeline = pipeline, .stream = stream},
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER};
     if (stream->source_count > 0 && box_count(&stream->sources[0].selection.box) == 0) {

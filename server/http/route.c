@@ -50,4 +50,3 @@ const Route *route_find(const char *method, const char *path, Request *request, 
     }
     return NULL;
 }
-

@@ -54,10 +54,12 @@ bool convolution_read_factors(Call *call, const Image *image, Kernel *kernel, Er
     *kernel = (Kernel){.is_separable = true};
     const cJSON *list = lists->child;
     for (int axis = image->axes == 2; axis < 3; axis++, list = list->next) {
-        const double *line = call_read_numbers(call, list, &taps[axis], error);
+        int64_t length = 0;
+        const double *line = call_read_numbers(call, list, &length, error);
         if (!line) {
             return false;
         }
+        taps[axis] = length;
         lines[axis] = line;
         kernel->factors.weights[axis] = taps[axis] == 1 && line[0] == 1 ? NULL : line;
     }
