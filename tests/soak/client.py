@@ -36,7 +36,7 @@ def check_discs(slices: Array, radii: Array) -> None:
     np.testing.assert_allclose(np.sqrt(slices.sum((1, 2)) / np.pi), radii, atol=0.25)
 
 
-def check_close(found: Array, expected: Array) -> None:
+def check_close(found: Any, expected: Any) -> None:
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
 
 
@@ -166,7 +166,7 @@ class Client:
         projected = self.compute("project", input=self.kept, angles={"count": 30})
         self.daemon.delete(self.made)
         smeared = self.compute("backproject", input=self.given, size=96)
-        check_close(np.sum(projected * views, dtype="f8"), np.sum(smeared * self.kept_values))
+        check_close(np.vdot(projected, views), np.vdot(smeared, self.kept_values))
 
     def mistake(self) -> None:
         reply = self.daemon.attempt("fbp", input=SCAN, rows=ROWS + 1, output=self.made)
