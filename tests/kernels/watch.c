@@ -1,5 +1,5 @@
 // The linker puts these between the daemon and lib/device; see kernels.mk.
-#include "lib/device/launch.h"
+#include "lib/device/programs.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +27,17 @@ bool logged_launch(Device *device, const Launch *launch, const KernelArgument *a
                    size_t count, Error *error) {
     fprintf(stderr, "launch %s %s %s\n", launch->file, launch->kernel,
             launch->options ? launch->options : "");
-    return real_launch(device, launch, arguments, count, error);
+    if (!device->wide_kernels || launch->groups[0] < 2 || !programs_can_divide(device, launch)) {
+        return real_launch(device, launch, arguments, count, error);
+    }
+    // One variant also shows that kernels do the same when they are divided, as long launches are.
+    Launch first = *launch;
+    Launch rest = *launch;
+    first.groups[0] = 1;
+    rest.groups[0]--;
+    rest.first_group[0]++;
+    return real_launch(device, &first, arguments, count, error) &&
+           real_launch(device, &rest, arguments, count, error);
 }
 
 // All bits set are NaN, -1 or a huge count, so what a kernel fails to write shows in the result.
