@@ -2,8 +2,6 @@
 
 #include <fenv.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 void hdf5_quiet(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -45,46 +43,6 @@ hid_t hdf5_dataset_access(void) {
     return access;
 }
 
-static bool read_whole(hid_t holder, hid_t type, void *value) {
-    return (H5Iget_type(holder) == H5I_ATTR
-                ? H5Aread(holder, type, value)
-                : H5Dread(holder, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value)) >= 0;
-}
-
-// From an attribute or a dataset. Closes `type` and `space`.
-static void read_text(hid_t holder, hid_t type, hid_t space, char *text, size_t size) {
-    text[0] = '\0';
-    if (H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1) {
-        char *value = NULL;
-        if (H5Tis_variable_str(type) > 0) {
-            if (read_whole(holder, type, &value) && value) {
-                snprintf(text, size, "%s", value);
-            }
-            H5free_memory(value);
-        } else {
-            value = calloc(H5Tget_size(type) + 1, 1);
-            if (value && read_whole(holder, type, value)) {
-                snprintf(text, size, "%s", value);
-            }
-            free(value);
-        }
-    }
-    for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--) {
-        text[end - 1] = '\0';
-    }
-    hdf5_close(space);
-    hdf5_close(type);
-}
-
-void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size) {
-    text[0] = '\0';
-    if (H5Aexists(object, name) > 0) {
-        hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-        read_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute), text, size);
-        hdf5_close(attribute);
-    }
-}
-
 bool hdf5_numbers_attribute(hid_t object, const char *name, double *values, int count) {
     if (H5Aexists(object, name) <= 0) {
         return false;
@@ -96,10 +54,6 @@ bool hdf5_numbers_attribute(hid_t object, const char *name, double *values, int 
     hdf5_close(space);
     hdf5_close(attribute);
     return ok;
-}
-
-void hdf5_text_dataset(hid_t dataset, char *text, size_t size) {
-    read_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset), text, size);
 }
 
 static hid_t real_type_of(StoredType stored) {

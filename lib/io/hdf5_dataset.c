@@ -6,6 +6,7 @@
 #include "lib/io/hdf5_chunks.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_filters.h"
+#include "lib/io/hdf5_text.h"
 #include "lib/io/hdf5_virtual.h"
 
 #include <errno.h>

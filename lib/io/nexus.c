@@ -3,6 +3,7 @@
 #include "lib/base/numbers.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
+#include "lib/io/hdf5_text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
+#include "lib/io/hdf5_text.h"
 #include "lib/io/nexus.h"
 
 #include <string.h>

@@ -1,0 +1,61 @@
+"""A file with a wrong byte is read or refused, and the daemon goes on."""
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+
+COUNTS = np.arange(100, 244, dtype="u2").reshape(6, 3, 8)
+
+
+def write_angles(path, user_block=0, address_bytes=8):
+    """In degrees, which only their units tell."""
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_userblock(user_block)
+    creation.set_sizes(address_bytes, address_bytes)
+    with h5py.File(h5py.h5f.create(bytes(path), fcpl=creation)) as file:
+        file["theta"] = np.arange(6.0)
+        file["theta"].attrs.update(before="odd", units="degrees" + " " * 500, zafter="rad")
+    return {"file": str(path), "dataset": "theta"}
+
+
+@pytest.mark.parametrize("layout", [{}, {"user_block": 1024}, {"address_bytes": 4}], ids=str)
+def test_strings_are_found_in_any_layout(daemon, folder, layout):
+    angles = write_angles(folder / "angles.h5", **layout)
+    job = daemon.run("project", input=np.ones((2, 2), "f4"), angles=angles)
+    assert (job["params"]["angle_unit"], job["warnings"]) == ("deg", [])
+
+
+def test_a_damaged_string_counts_as_none(daemon, folder):
+    """HDF5 1.10 itself crashes or hangs on several of these."""
+    angles = write_angles(folder / "angles.h5")
+    whole = (folder / "angles.h5").read_bytes()
+    heap = whole.index(b"GCOL")
+    reference = whole.index((507).to_bytes(4, "little") + heap.to_bytes(8, "little"))
+    daemon.upload("image", np.ones((2, 2), "f4"))
+    outcomes = set()
+    for at in [*range(heap, heap + 56), *range(reference, reference + 16)]:
+        for byte in (0, 0x7F, 0xFF):
+            (folder / "angles.h5").write_bytes(whole[:at] + bytes([byte]) + whole[at + 1 :])
+            job = daemon.run("project", input="image", angles=angles, output="views")
+            outcomes.add((job["params"]["angle_unit"], "no unit" in "".join(job["warnings"])))
+    assert outcomes == {("deg", False), ("rad", True)}
+
+
+@pytest.mark.parametrize("name", ["plain.h5", "gzip.h5", "plain.tif", "zlib.tif"])
+def test_seeded_damage(daemon, folder, rng, name):
+    path = folder / name
+    compression = None if path.stem == "plain" else path.stem
+    if path.suffix == ".tif":
+        tifffile.imwrite(path, COUNTS, photometric="minisblack", compression=compression)
+    else:
+        with h5py.File(path, "w") as file:
+            file.create_dataset("exchange/data", data=COUNTS, compression=compression)
+            file["exchange/data"].attrs["axes"] = "theta:y:x"
+    whole = path.read_bytes()
+    statuses = set()
+    for at in rng.choice(np.flatnonzero(np.frombuffer(whole, "u1")), 150):
+        path.write_bytes(whole[:at] + rng.bytes(1) + whole[at + 1 :])
+        source = {"file": str(path), "select": ":6,:3,:8"}
+        statuses.add(daemon.attempt("copy", input=source, output="read").status)
+    assert {200, 422} <= statuses <= {200, 404, 413, 422}
