@@ -90,6 +90,9 @@ hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored) {
     const H5T_class_t class = H5Tget_class(file_type);
     const bool big_endian = H5Tget_order(file_type) == H5T_ORDER_BE;
     const bool usual_size = size == 1 || size == 2 || size == 4 || size == 8;
+    if (size > 2 * sizeof(long double)) { // only damage makes such a number, and HDF5 crashes on it
+        return H5I_INVALID_HID;
+    }
     if (class == H5T_INTEGER || (class == H5T_ENUM && usual_size)) {
         bool is_boolean = class == H5T_ENUM && H5Tget_member_index(file_type, "TRUE") >= 0;
         char kind = H5Tget_sign(file_type) == H5T_SGN_2 && !is_boolean ? 'i' : 'u';

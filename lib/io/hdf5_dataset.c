@@ -83,12 +83,25 @@ static bool open_raw(FileArray *file, Error *error) {
     return file->raw.descriptor >= 0 || FAIL_ERRNO(error, errno, "Cannot open %s", file->raw.path);
 }
 
-static void describe_chunks(FileArray *file, hid_t creation) {
+// Without a filter, HDF5 would read on past the end of what is stored.
+static bool check_storage(const FileArray *file, double elements, Error *error) {
+    hid_t type = H5Dget_type(file->hdf5->dataset);
+    const double bytes = elements * (double)H5Tget_size(type);
+    hdf5_close(type);
+    return (double)H5Dget_storage_size(file->hdf5->dataset) >= bytes ||
+           FAIL(error, ERROR_UNREADABLE_FILE,
+                "%s in %s is damaged: it stores less than its shape needs. Copy the file again.",
+                file->dataset, file->path.text);
+}
+
+static bool describe_chunks(FileArray *file, hid_t creation, Error *error) {
     hsize_t chunk[MAX_DIMS];
     hsize_t written = 0;
     double chunks = 1;
+    double elements = 1; // in each
     for (int axis = H5Pget_chunk(creation, MAX_DIMS, chunk) - 1; axis >= 0; axis--) {
         chunks *= (double)divide_up(file->shape.dims[axis], (int64_t)chunk[axis]);
+        elements *= (double)chunk[axis];
         file->grain.dims[axis] = (int64_t)chunk[axis];
     }
     file->grain.ndim = H5Pget_nfilters(creation) > 0 ? file->shape.ndim : 0;
@@ -97,6 +110,7 @@ static void describe_chunks(FileArray *file, hid_t creation) {
         file->unwritten = fmax(1 - (double)written / chunks, 0);
     }
     hdf5_close(space);
+    return file->grain.ndim > 0 || check_storage(file, (double)written * elements, error);
 }
 
 // Goes round the library, and so round its lock, where the stored bytes need no help from it.
@@ -109,15 +123,17 @@ static bool choose_reader(FileArray *file, const DataRoots *roots, hid_t creatio
         return ok;
     }
     if (layout == H5D_CHUNKED) {
-        describe_chunks(file, creation);
+        const bool ok = describe_chunks(file, creation, error);
         if (has_usual_type && file->unwritten == 0 && hdf5_chunks_are_decodable(creation)) {
             file->read = hdf5_chunks_read;
         }
-        return true;
+        return ok;
     }
     file->unwritten = H5Dget_storage_size(file->hdf5->dataset) == 0;
-    return layout != H5D_CONTIGUOUS || H5Pget_external_count(creation) > 0 || !has_usual_type ||
-           file->unwritten > 0 || open_raw(file, error);
+    return file->unwritten > 0 ||
+           (check_storage(file, (double)shape_count(&file->shape), error) &&
+            (layout != H5D_CONTIGUOUS || H5Pget_external_count(creation) > 0 || !has_usual_type ||
+             open_raw(file, error)));
 }
 
 static bool describe(FileArray *file, const DataRoots *roots, Error *error) {

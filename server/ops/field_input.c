@@ -128,7 +128,9 @@ static bool open_frames(Call *call, const ScanInput *scan, FrameKey kind, Input 
                 : open_found(call, scan, field, kind, frames, stored, error)) &&
            (!frames->field ||
             (input_expect(frames, 1, 3, "one frame or a stack of frames", error) &&
-             fit_to_scan(scan, frames, error)));
+             fit_to_scan(scan, frames, error) &&
+             frames_check_count(frames, input_shape(frames).dims[0], error) &&
+             frames_check_count(&scan->frames, input_shape(&scan->frames).dims[0], error)));
 }
 
 // A series ends at the next projection. It stands at the mean of its frames' places.

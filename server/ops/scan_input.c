@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define MOST_FRAMES (2 * MOST_VIEWS)
+
 Shape shape_for_users(Shape shape, int row_axis, bool is_planar) {
     return is_planar ? (Shape){2, {shape.dims[row_axis == 0 ? 1 : 0], shape.dims[2]}} : shape;
 }
@@ -32,6 +34,13 @@ void frames_put_first(Call *call, Input *frames) {
     }
 }
 
+bool frames_check_count(const Input *frames, int64_t count, Error *error) {
+    return count <= (int64_t)MOST_FRAMES ||
+           FAIL_AT(error, ERROR_TOO_LARGE, frames->field,
+                   "\"%s\" has %" PRId64 " frames, and the limit is %d.", frames->field, count,
+                   MOST_FRAMES);
+}
+
 bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout, FrameKeys *keys,
                       Error *error) {
     Input input;
@@ -39,7 +48,8 @@ bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout,
     if (!layout->image_key[0] || frames->selection.ndim < 2 || frames->selection.axes[0] != 0) {
         return true;
     }
-    if (!input_open_file(call, frames->file->path.text, layout->image_key, frames->field, &input,
+    if (!frames_check_count(frames, frames->whole.dims[0], error) ||
+        !input_open_file(call, frames->file->path.text, layout->image_key, frames->field, &input,
                          error)) {
         return false;
     }

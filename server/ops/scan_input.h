@@ -28,6 +28,8 @@ Shape shape_for_users(Shape shape, int row_axis, bool is_planar);
 
 // For the flats and darks too. Puts the frames' axis first, if the file says that it is not.
 void frames_put_first(Call *call, Input *frames);
+// Before anything is allocated for each of so many.
+bool frames_check_count(const Input *frames, int64_t count, Error *error);
 // Reads the layout's keys, if there are any and the input's first axis is theirs.
 bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout, FrameKeys *keys,
                       Error *error);

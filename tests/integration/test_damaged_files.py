@@ -42,6 +42,33 @@ def test_a_damaged_string_counts_as_none(daemon, folder):
     assert outcomes == {("deg", False), ("rad", True)}
 
 
+def test_compressed_chunks_without_their_filter(daemon, folder, refused):
+    with h5py.File(folder / "short.h5", "w") as file:
+        dataset = file.create_dataset("data", (1000,), "u2", chunks=(1000,))
+        dataset.id.write_direct_chunk((0,), b"deflated")
+    reply = daemon.attempt("copy", input={"file": str(folder / "short.h5")})
+    refused(reply, 422, "unreadable_file", "input", "damaged")
+
+
+def test_a_shape_that_outgrew_its_data(daemon, folder, refused):
+    with h5py.File(folder / "grown.h5", "w") as file:
+        file["data"], file["after"] = COUNTS, COUNTS[:5]
+    true, grown = (np.array([frames, 3, 8], "<u8").tobytes() for frames in (6, 7))
+    (folder / "grown.h5").write_bytes((folder / "grown.h5").read_bytes().replace(true, grown))
+    reply = daemon.attempt("copy", input={"file": str(folder / "grown.h5"), "dataset": "data"})
+    refused(reply, 422, "unreadable_file", "input", "damaged")
+
+
+def test_integers_of_a_megabyte(daemon, folder):
+    with h5py.File(folder / "wide.h5", "w") as file:
+        file.create_dataset("data", data=COUNTS, compression="gzip")
+    usual = bytes.fromhex("10000000 02000000 0000 1000")  # class, size, first bit and bits
+    wide = bytes.fromhex("10000000 02001000 0000 1000")
+    (folder / "wide.h5").write_bytes((folder / "wide.h5").read_bytes().replace(usual, wide))
+    reply = daemon.attempt("copy", input={"file": str(folder / "wide.h5"), "dataset": "data"})
+    assert reply.status in (404, 422)  # a later HDF5 will not open it
+
+
 @pytest.mark.parametrize("name", ["plain.h5", "gzip.h5", "plain.tif", "zlib.tif"])
 def test_seeded_damage(daemon, folder, rng, name):
     path = folder / name

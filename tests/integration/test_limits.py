@@ -132,6 +132,20 @@ def test_small_files_that_declare_enormous_shapes(capped, shape):
     assert capped.memory_used() == before
 
 
+@pytest.mark.parametrize(
+    ("hollow", "field"), [("data_white", "flats"), ("data_dark", "darks"), ("data", "input")]
+)
+def test_a_small_scan_that_declares_a_billion_frames(capped, refused, hollow, field):
+    with h5py.File(capped.root / "frames.h5", "w") as file:
+        scan = file.create_group("exchange")
+        scan.create_dataset(hollow, (10**9, 1, 8), "u1", chunks=(1, 1, 8))
+        if hollow == "data":
+            scan.create_dataset("image_key", (10**9,), "u1", chunks=(1,))
+        else:
+            scan["data"] = np.ones((6, 1, 8), "u1")
+    refused(capped.attempt("fbp", input={"file": "frames.h5"}), 413, "too_large", field)
+
+
 def test_a_body_too_long_to_wait_for_is_refused_unsent(capped):
     connection = capped.connect()
     connection.request("POST", "/v1/ops/fbp", headers={"Content-Length": str(1 << 40)})
