@@ -10,9 +10,10 @@ inline long offset_of(Strides strides, long i, long j, long k) {
 #define LINE_ITEMS 128 // mirrors lib/device/launch.c
 #define LINES_KERNEL kernel __attribute__((reqd_work_group_size(LINE_ITEMS, 1, 1))) void
 
-// From the global id, so that it holds when a launch is divided.
+// From the global id, so that it holds when a launch is divided. Without the local id, a CPU's
+// compiler sees that it is the same for all items, and works with it once.
 inline uint group_in_lines(void) {
-    return get_global_id(0) / LINE_ITEMS;
+    return (get_global_id(0) - get_local_id(0)) / LINE_ITEMS;
 }
 
 // A work-item's element in a launch from launch_lines; x may be past the line's end. The grid has

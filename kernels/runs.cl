@@ -92,7 +92,7 @@ typedef struct {
 inline Spot spot_in(int4 size) {
     const uint across = (size.x + GROUP_X * WIDTH - 1) / (GROUP_X * WIDTH);
     const uint down = (size.y + GROUP_Y * ROWS - 1) / (GROUP_Y * ROWS);
-    const uint group = get_global_id(0) / GROUP_ITEMS, line = group / across,
+    const uint group = (get_global_id(0) - get_local_id(0)) / GROUP_ITEMS, line = group / across,
                item = get_local_id(0);
     Spot spot = {(group % across * GROUP_X + item % GROUP_X) * WIDTH,
                  (line % down * GROUP_Y + item / GROUP_X) * ROWS, line / down};
