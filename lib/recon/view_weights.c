@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define SAME_DIRECTION 1e-5 // radians
+#define NARROWEST_WEDGE (M_PI / 18)
 
 typedef struct {
     double direction; // first, for compare_doubles
@@ -32,13 +33,18 @@ static int64_t find_groups(const Folded *sorted, int64_t count, Group *groups) {
 }
 
 static void measure_gaps(Group *groups, int64_t count, double *scratch) {
+    bool may_have_wedge = false;
     for (int64_t g = 0; g < count; g++) {
         double next = g + 1 < count ? groups[g + 1].direction : groups[0].direction + M_PI;
         scratch[g] = groups[g].gap_after = next - groups[g].direction;
+        may_have_wedge = may_have_wedge || scratch[g] > NARROWEST_WEDGE;
+    }
+    if (!may_have_wedge) {
+        return;
     }
     qsort(scratch, (size_t)count, sizeof *scratch, compare_doubles);
     const double usual = (scratch[(count - 1) / 2] + scratch[count / 2]) / 2;
-    const double widest = fmax(M_PI / 18, 3 * usual);
+    const double widest = fmax(NARROWEST_WEDGE, 3 * usual);
     int64_t wedges = 0;
     double covered = 0;
     for (int64_t g = 0; g < count; g++) {
@@ -58,12 +64,16 @@ double *view_weights(const double *angles, int64_t count, Error *error) {
     Group *groups = allocate(count, sizeof *groups, error);
     double *weights = sorted && groups ? allocate(count, sizeof *weights, error) : NULL;
     if (weights) {
+        bool is_sorted = true; // as usual; sorting would show in the time of a single slice
         for (int64_t i = 0; i < count; i++) {
             // The nudge folds 179.9999999 degrees next to 0.
             double direction = fmod(angles[i] + SAME_DIRECTION, M_PI);
             sorted[i] = (Folded){direction < 0 ? direction + M_PI : direction, i};
+            is_sorted = is_sorted && (i == 0 || sorted[i - 1].direction <= sorted[i].direction);
         }
-        qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
+        if (!is_sorted) {
+            qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
+        }
         const int64_t group_count = find_groups(sorted, count, groups);
         measure_gaps(groups, group_count, weights);
         for (int64_t g = 0; g < group_count; g++) {
