@@ -20,33 +20,54 @@ static int64_t items_of(const Launch *launch) {
     return count_of(launch->groups) * count_of(launch->items);
 }
 
+// The box of about `wanted` groups that follows the first `done`, where `axis` varies slowest.
+static Launch next_part(const Launch *whole, int axis, int64_t done, int64_t wanted) {
+    Launch part = *whole;
+    for (int64_t stride = count_of(whole->groups);; axis = (axis + 1) % 3) {
+        const int64_t length = max64(whole->groups[axis], 1);
+        stride /= length;
+        part.first_group[axis] = done / stride % length;
+        if (done % stride == 0 && wanted >= stride) {
+            part.groups[axis] = min64(divide_up(wanted, stride), length - part.first_group[axis]);
+            return part;
+        }
+        part.groups[axis] = 1;
+    }
+}
+
+static Launch next_gpu_part(const Launch *whole, int axis, int64_t done, int64_t wanted) {
+    const int64_t length = max64(whole->groups[axis], 1);
+    Launch part = next_part(whole, axis, done, max64(wanted, count_of(whole->groups) / length));
+    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, without a word.
+    if (part.first_group[axis] + part.groups[axis] > INT32_MAX / max64(whole->items[axis], 1)) {
+        part.groups[axis] = length - part.first_group[axis];
+    }
+    return part;
+}
+
 bool launch_divided(Device *device, const Launch *launch, Division division,
                     const KernelArgument *arguments, size_t count, Error *error) {
-    const int axis = division.axis;
-    const int64_t all = max64(launch->groups[axis], 1);
-    const int64_t least = divide_up(device->info.compute_units, count_of(launch->groups) / all);
-    int64_t at_once = max64(division.first_part, least);
-    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, without a word.
-    const int64_t latest_start =
-        device->info.is_gpu ? INT32_MAX / max64(launch->items[axis], 1) : all;
-    Launch part = *launch;
-    for (int64_t first = 0; first < all; first += part.groups[axis]) {
-        part.first_group[axis] = first;
-        part.groups[axis] =
-            first + at_once > latest_start ? all - first : min64(at_once, all - first);
-        if (!monitor_step(division.monitor, (double)first / (double)all, error) ||
+    const bool is_gpu = device->info.is_gpu;
+    const int64_t units = device->info.compute_units;
+    const int64_t all = count_of(launch->groups);
+    int64_t wanted = max64((int64_t)ceil(division.first_share * (double)all), units);
+    for (int64_t done = 0; done < all;) {
+        const Launch part =
+            (is_gpu ? next_gpu_part : next_part)(launch, division.axis, done, wanted);
+        if (!monitor_step(division.monitor, (double)done / (double)all, error) ||
             !device_pace(device, items_of(&part), error)) {
             return false;
         }
+        done += count_of(part.groups);
         const double start = system_seconds();
         if (!programs_enqueue(device, &part, arguments, count, error) ||
-            (first + part.groups[axis] < all && !device_finish(device, error))) {
+            (done < all && !device_finish(device, error))) {
             return false;
         }
-        if (!device->info.is_gpu) {
-            const double growth =
-                fmin(CPU_PART_SECONDS / (system_seconds() - start), FASTEST_GROWTH);
-            at_once = round_up((int64_t)ceil((double)at_once * growth), least);
+        if (!is_gpu) {
+            const double rate = (double)count_of(part.groups) / (system_seconds() - start);
+            const double next = fmin(rate * CPU_PART_SECONDS, FASTEST_GROWTH * (double)wanted);
+            wanted = round_up((int64_t)ceil(next), units);
         }
     }
     return true;
@@ -63,8 +84,7 @@ bool launch_in_parts(Device *device, const Launch *launch, double cost, const Mo
     } else if (share < 1 && !device->info.is_gpu) {
         share /= FASTEST_GROWTH;
     }
-    const Division division = {0, (int64_t)ceil(share * (double)launch->groups[0]), monitor};
-    return launch_divided(device, launch, division, arguments, count, error);
+    return launch_divided(device, launch, (Division){0, share, monitor}, arguments, count, error);
 }
 
 bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,

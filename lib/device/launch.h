@@ -61,8 +61,8 @@ bool launch_in_parts(Device *device, const Launch *launch, double cost, const Mo
 
 // The same for a kernel that asks only for global and local ids, in parts of the caller's choice.
 typedef struct {
-    int axis;
-    int64_t first_part; // in groups along it
+    int axis;           // a CPU also cuts along the others, where one step of it is too long
+    double first_share; // of the groups, for the first part
     const Monitor *monitor;
 } Division;
 

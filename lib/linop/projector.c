@@ -63,11 +63,10 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
                         (projector->packing.lanes == 1 || projector->packing.in_halves ? 0.3 : 1);
     const double work_in_a_fifth_of_a_second =
         device->info.compute_units * (device->info.is_gpu ? 5e8 : 1.5e8);
-    const int64_t rows = launch.groups[1];
     const int64_t parts = 1 + (int64_t)(work / work_in_a_fifth_of_a_second);
     // A CPU's parts grow by the clock.
-    const int64_t band = divide_up(rows, parts > 1 && !device->info.is_gpu ? 2 * parts : parts);
-    return launch_divided(device, &launch, (Division){1, band, monitor}, arguments, count, error);
+    const double share = (parts > 1 && !device->info.is_gpu ? 0.5 : 1) / (double)parts;
+    return launch_divided(device, &launch, (Division){1, share, monitor}, arguments, count, error);
 }
 
 static bool guard_image(const Projector *projector, const Buffer *image, const Sweep *sweep,

@@ -19,6 +19,7 @@ def heavy_jobs(daemon: Daemon, size: int) -> list[Case]:
     daemon.run("phantom", shape=[16, size, size], noise=0.1, output="slab")
     daemon.run("phantom", shape=[31, 31, 31], noise=0.1, output="block")
     daemon.upload("psf", np.ones((9, 9, 9), "f4"))
+    daemon.upload("many_views", np.ones((16 * size, 32, 16), "f4"))
     matrix = {"size": size // 8, "angles": {"count": size // 8}}
     daemon.run("system_matrix", output="matrix", **matrix)
     daemon.run("phantom", shape=[size // 8] * 2, output="views")
@@ -31,6 +32,7 @@ def heavy_jobs(daemon: Daemon, size: int) -> list[Case]:
         ("fbp", {"input": scan, "paganin": paganin, "pixel_size_um": 1}),
         ("center_sweep", {"input": scan, "step": 0.1}),
         ("project", {"input": "slab", "angles": {"count": 4 * size}}),
+        ("backproject", {"input": "many_views", "size": size // 2}),
         ("cgls", {"input": scan, **endless}),
         ("tv", {"input": scan, **endless}),
         ("tgv", {"input": scan, "lambda": 1, "rows": ":16", "couple_slices": True, **endless}),

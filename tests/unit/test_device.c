@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/device/fft.h"
+#include "lib/device/launch.h"
 
 #include <complex.h>
 #include <math.h>
@@ -56,9 +57,56 @@ static void both_libraries_compute_the_dft(void **state) {
     check_fft(FFT_VKFFT, (FftShape){60, 3});
 }
 
+static bool keep_first_progress(void *first, double fraction, Pause pause) {
+    (void)pause;
+    *(double *)first = *(double *)first > 0 ? *(double *)first : fraction;
+    return true;
+}
+
+// Checks that each group runs once, and returns the number of groups in the first part.
+static long divide_a_launch(Device *device, int axis, int64_t asked_for) {
+    const Launch launch = {"common.cl", "tally", .groups = {7, 5, 11}, .items = {2},
+                           .preamble = "kernel void tally(global float *runs) {"
+                                       "runs[(get_global_id(2) * 5 + get_global_id(1)) * 14 +"
+                                       "get_global_id(0)]++; }"};
+    const int64_t groups = launch.groups[0] * launch.groups[1] * launch.groups[2];
+    Buffer *buffer = NULL;
+    assert_ok(buffer = buffer_new(device, 2 * groups * (int64_t)sizeof(float), &error));
+    assert_ok(buffer_zero(buffer, &error));
+    double first = 0;
+    const Division division = {axis, ((double)asked_for - 0.5) / (double)groups,
+                               &(Monitor){keep_first_progress, &first, 0, 1}};
+    assert_ok(
+        launch_divided(device, &launch, division, &(KernelArgument)ARG_BUFFER(buffer), 1, &error));
+    float *runs = read_floats(buffer, 2 * groups);
+    for (int64_t i = 0; i < 2 * groups; i++) {
+        assert_true(runs[i] == 1);
+    }
+    free(runs);
+    buffer_free(buffer);
+    return lround(first * (double)groups);
+}
+
+// One row of tiles can take a CPU seconds, and a job stops only between parts.
+static void a_cpu_divides_a_launch_along_every_axis(void **state) {
+    (void)state;
+    Device *device = open_test_device((DeviceOptions){0});
+    device->info.compute_units = 2;
+    device->info.is_gpu = false;
+    assert_int_equal(divide_a_launch(device, 1, 1), 2);
+    assert_int_equal(divide_a_launch(device, 1, 20), 3 * 7);
+    assert_int_equal(divide_a_launch(device, 1, 100), 2 * 11 * 7);
+    assert_int_equal(divide_a_launch(device, 0, 3), 3);
+    device->info.is_gpu = true;
+    assert_int_equal(divide_a_launch(device, 1, 1), 11 * 7);
+    assert_int_equal(divide_a_launch(device, 0, 100), 2 * 5 * 11);
+    device_close(device);
+}
+
 int test_device(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_budget_holds_and_the_pool_gives_way),
+        cmocka_unit_test(a_cpu_divides_a_launch_along_every_axis),
         cmocka_unit_test(both_libraries_compute_the_dft),
     };
     return cmocka_run_group_tests_name("device", tests, NULL, NULL);
