@@ -11,6 +11,8 @@
 #define GRANULE 256 // also keeps the size from being zero, which OpenCL refuses
 #endif
 #define MOST_POOLED 64
+// A CPU can take seconds to touch gigabytes of new pages, and a job stops only between commands.
+#define CPU_FILLED_AT_ONCE (8 * MIB)
 
 void buffer_settle(Buffer *buffer) {
     if (buffer->last_use) {
@@ -171,10 +173,20 @@ bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) 
 }
 
 bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error) {
-    return device_check(clEnqueueFillBuffer(buffer->device->queue, buffer->memory, &value,
-                                            sizeof value, (size_t)floats.start * sizeof value,
-                                            (size_t)floats.count * sizeof value, 0, NULL, NULL),
-                        "fill a buffer", error);
+    Device *device = buffer->device;
+    const bool is_long = !device->info.is_gpu && floats.count > CPU_FILLED_AT_ONCE;
+    bool ok = true;
+    for (int64_t done = 0; ok && done < floats.count;) {
+        const int64_t count =
+            is_long ? min64(CPU_FILLED_AT_ONCE, floats.count - done) : floats.count;
+        ok = (!is_long || device_pace(device, count, error)) &&
+             device_check(clEnqueueFillBuffer(device->queue, buffer->memory, &value, sizeof value,
+                                              (size_t)(floats.start + done) * sizeof value,
+                                              (size_t)count * sizeof value, 0, NULL, NULL),
+                          "fill a buffer", error);
+        done += count;
+    }
+    return ok;
 }
 
 bool buffer_zero(const Buffer *buffer, Error *error) {

@@ -103,10 +103,37 @@ static void a_cpu_divides_a_launch_along_every_axis(void **state) {
     device_close(device);
 }
 
+static bool count_pauses(void *count, double fraction, Pause pause) {
+    (void)fraction;
+    *(int *)count += pause == PAUSE_WITHIN_SLAB;
+    return true;
+}
+
+static void a_cpu_pauses_in_a_long_fill(void **state) {
+    (void)state;
+    Device *device = open_test_device((DeviceOptions){0});
+    const int64_t count = 17 * MIB;
+    Buffer *buffer = NULL;
+    assert_ok(buffer = buffer_new(device, count * (int64_t)sizeof(float), &error));
+    assert_ok(buffer_zero(buffer, &error));
+    int pauses = 0;
+    device->monitor = (Monitor){count_pauses, &pauses, 0, 1};
+    assert_ok(buffer_fill(buffer, 1, range_of(3, count - 5), &error));
+    assert_int_equal(pauses, device->info.is_gpu ? 0 : 3);
+    float *values = read_floats(buffer, count);
+    for (int64_t i = 0; i < count; i++) {
+        assert_true(values[i] == (i >= 3 && i < count - 2));
+    }
+    free(values);
+    buffer_free(buffer);
+    device_close(device);
+}
+
 int test_device(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_budget_holds_and_the_pool_gives_way),
         cmocka_unit_test(a_cpu_divides_a_launch_along_every_axis),
+        cmocka_unit_test(a_cpu_pauses_in_a_long_fill),
         cmocka_unit_test(both_libraries_compute_the_dft),
     };
     return cmocka_run_group_tests_name("device", tests, NULL, NULL);
