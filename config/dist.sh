@@ -31,8 +31,9 @@ ldd "$binary" "$client" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while re
     cp -L "$path" "$folder/lib/$name"
     # shellcheck disable=SC2016 # for the loader to expand
     patchelf --set-rpath '$ORIGIN' "$folder/lib/$name"
-    copy_licence "$(dpkg-query --search "*/$name" 2>/dev/null | sed 's/:.*//;q')"
 done
+find "$folder/lib" -type f -printf '*/%f\n' | xargs dpkg-query --search 2>/dev/null |
+    sed 's/:.*//' | while read -r package; do copy_licence "$package"; done
 strip --strip-debug "$folder"/bin/*
 # shellcheck disable=SC2016
 patchelf --set-rpath '$ORIGIN/../lib' "$folder"/bin/*
