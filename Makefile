@@ -39,7 +39,7 @@ TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
-.PHONY: all setup libraries demo test test-cluster soak bench install dist docs lint format clean
+.PHONY: all setup libraries demo test test-cluster soak bench install dist docs tidy lint format clean
 .DELETE_ON_ERROR:
 
 all: $(TOMOD) $(TOMO)
@@ -140,15 +140,20 @@ TIDY_SOURCES = $(SOURCES) $(CLIENT_SOURCES) $(wildcard tests/*/*.c)
 .SECONDARY: $(TIDY_SOURCES:%.c=$(BUILD)/obj/%.o)
 C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h)
 SCRIPTS = .ci/run $(wildcard */*.sh */*/*.sh clients/cli/*.bash)
-TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(TIDY_SOURCES))
+TIDY_FOLDER = $(BUILD)/tidy$(if $(QUICK),-quick)
+TIDY_STAMPS = $(patsubst %.c,$(TIDY_FOLDER)/%.ok,$(TIDY_SOURCES))
+# QUICK=1 keeps every check, but follows fewer paths through a function: a third of the default.
+ANALYZER = $(if $(QUICK),-Xclang -analyzer-config -Xclang max-nodes=75000)
 
-$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+$(TIDY_FOLDER)/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
 	@echo "tidy $<"
-	@clang-tidy --quiet $< -- $(COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(COMPILE) $(ANALYZER) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
-lint: $(TIDY_STAMPS)
+tidy: $(TIDY_STAMPS)
+
+lint: tidy
 	@clang-format --dry-run --Werror $(C_FILES) $(KERNELS)
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 	ruff check .

@@ -10,6 +10,8 @@ from tests.support.images import speckle, worst_error
 from tests.support.maths import relative_error
 
 SHAPES = {"tall": (330, 70, 90), "thin": (3, 2400, 290), "image": (7000, 300)}
+# Padded, its rows have powers of two for lengths, whose FFTs compile many times faster.
+NARROWED = {"input": {"file": "tall.npy", "select": ":,:62,:62"}}
 TURN = [[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]]
 
 
@@ -62,13 +64,14 @@ def test_slabs_equal_the_whole(daemon, small, name, op, params):
         ("resample", {"shape": [777, 50, 50], "grid_mode": True}),
         (
             "convolve",
-            {"kernel": np.arange(24.0).reshape(4, 3, 2) % 5, "method": "fft", "mode": "wrap"},
+            NARROWED
+            | {"kernel": np.arange(24.0).reshape(4, 3, 2) % 5, "method": "fft", "mode": "wrap"},
         ),
-        ("fft", {"axes": [1, 2], "real": True}),
+        ("fft", NARROWED | {"axes": [1, 2], "real": True}),
         ("combine_frames", {"method": "median"}),
         (
             "match_template",
-            {"template": np.arange(27.0).reshape(3, 3, 3) % 5, "rotations": [0, 90]},
+            NARROWED | {"template": np.arange(27.0).reshape(3, 3, 3) % 5, "rotations": [0, 90]},
         ),
         (
             "evaluate",

@@ -1,8 +1,9 @@
 # make test-memory    the tests under AddressSanitizer, with leaks, and UndefinedBehaviorSanitizer
 # make test-threads   those of jobs, arrays and the pipeline under ThreadSanitizer
-# With QUICK=1, each runs a part.
+# With QUICK=1, each runs a part, for which optimising takes longer than it saves.
 
-SANITIZED = -g -O1 -fno-omit-frame-pointer $(filter -Werror,$(CFLAGS)) -fno-sanitize-recover=all
+SANITIZED = $(if $(QUICK),-g1 -O0,-g -O1) -fno-omit-frame-pointer $(filter -Werror,$(CFLAGS)) \
+            -fno-sanitize-recover=all
 THREADED_TESTS := soak jobs early_jobs arrays memory file_faults limits requests
 QUICK_MEMORY_TESTS := soak properties requests files access
 test_files = $(1:%=tests/integration/test_%.py)
