@@ -88,4 +88,6 @@ typedef struct {
 
 // Device memory for slabs of `rows`. A task with output but no sink yet is taken to need slabs.
 int64_t pipeline_bytes(const Stream *stream, int64_t rows);
+// Slabs of fewer rows repeat much of their neighbours' work. 0 if they share none.
+int64_t pipeline_rows_for_halo(const Stream *stream);
 bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, Error *error);

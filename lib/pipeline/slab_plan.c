@@ -88,6 +88,10 @@ static int64_t overlap_of(const Stream *stream) {
     return stream->task->halo + (int64_t)(fmax(shared, 0) / fmax(fabs(footprint->step), 1) / 2);
 }
 
+int64_t pipeline_rows_for_halo(const Stream *stream) {
+    return ROWS_PER_HALO * overlap_of(stream);
+}
+
 // Enough to fill the device and to hide the cost of a launch; more would only delay the overlap.
 static int64_t preferred_rows(const Device *device, const Stream *stream, int64_t granule) {
     const SlabPlan plan = plan_with(stream, 1);
@@ -102,7 +106,7 @@ static int64_t preferred_rows(const Device *device, const Stream *stream, int64_
         bytes = clamp64(total / OVERLAPPED_SLABS, least, bytes);
     }
     const SlabTask *task = stream->task;
-    int64_t rows = max64(bytes / max64(total / plan.extent, 1), ROWS_PER_HALO * overlap_of(stream));
+    int64_t rows = max64(bytes / max64(total / plan.extent, 1), pipeline_rows_for_halo(stream));
     rows = task->whole == WHOLE_IF_IT_FITS || (task->whole == WHOLE_IF_IN_PLACE && !streams)
                ? round_up(plan.extent, granule)
                : min64(rows, plan.extent);

@@ -76,6 +76,18 @@ static Headroom headroom_for(const Call *call, const Stream *stream) {
                       pipeline_bytes(stream, 1)};
 }
 
+// A thin slab spends its time on its halo. Thick ones come before the cache, and fair ones before
+// idle arrays, which cost a copy to move.
+static Headroom widened_for_halo(const Call *call, const Stream *stream, Headroom headroom) {
+    Store *store = call->service->store;
+    const int64_t rows = pipeline_rows_for_halo(stream);
+    const int64_t thick =
+        min64(pipeline_bytes(stream, rows), store_device_room(store, ROOM_BY_DROPPING_CACHE) - KIB);
+    const int64_t fair = min64(pipeline_bytes(stream, rows / 4),
+                               store_device_room(store, ROOM_BY_MOVING_ARRAYS) - KIB);
+    return (Headroom){max64(headroom.wanted, max64(thick, fair)), headroom.needed};
+}
+
 static void pin_source(const Call *call, const Input *input, Headroom headroom, Lease *lease) {
     Store *store = call->service->store;
     Box within;
@@ -141,7 +153,7 @@ static bool run_stream(Call *call, Stream stream, const Input *inputs, const Pro
     ok = ok && (!product || output_open(call, product, headroom_for(call, &stream), &sink, error));
     if (ok) {
         stream.sink = product ? &sink : stream.sink;
-        const Headroom headroom = headroom_for(call, &stream);
+        const Headroom headroom = widened_for_halo(call, &stream, headroom_for(call, &stream));
         for (int i = 0; i < count; i++) {
             begin_caching(call, headroom, &leases[i]);
         }

@@ -8,6 +8,7 @@ import pytest
 from tests.support.daemon import Daemon
 from tests.support.images import speckle, worst_error
 from tests.support.maths import relative_error
+from tests.support.tomo import eventually
 
 SHAPES = {"tall": (330, 70, 90), "thin": (3, 2400, 290), "image": (7000, 300)}
 # Padded, its rows have powers of two for lengths, whose FFTs compile many times faster.
@@ -172,3 +173,27 @@ def test_only_the_whole_array_can_be_too_faint(small, refused, rng):
     volume[165] = 1
     np.save(small.root / "faint.npy", volume)
     assert (through_file(small, "kuwahara", **params)[0][165] == 1).all()
+
+
+def test_thick_slabs_come_before_the_cache(small):
+    """Thin ones would each repeat the halo, for many times the work."""
+    with Daemon(small.root, "--device-memory=7M") as daemon:
+
+        def fill_cache():
+            daemon.run("stats", **NARROWED)
+            return daemon.memory_used()[0] > 4 << 20
+
+        eventually(fill_cache)
+        through_file(daemon, "evaluate", input={"file": "image.npy"}, expression="2 * x")
+        assert daemon.memory_used()[0] > 4 << 20
+        through_file(daemon, "gaussian", input={"file": "image.npy", "select": "::2"}, sigma=16)
+        assert daemon.memory_used()[0] < 1 << 20
+
+
+def test_an_idle_array_makes_way_for_a_wide_halo(small):
+    with Daemon(small.root, "--device-memory=7M") as daemon:
+        daemon.run("copy", output="idle", **NARROWED)
+        through_file(daemon, "gaussian", input={"file": "image.npy"}, sigma=1)
+        assert daemon.get("/v1/arrays/idle")["location"] == "device"
+        through_file(daemon, "gaussian", input={"file": "image.npy"}, sigma=20)
+        assert daemon.get("/v1/arrays/idle")["location"] == "host"
