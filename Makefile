@@ -142,8 +142,8 @@ C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h)
 SCRIPTS = .ci/run $(wildcard */*.sh */*/*.sh clients/cli/*.bash)
 TIDY_FOLDER = $(BUILD)/tidy$(if $(QUICK),-quick)
 TIDY_STAMPS = $(patsubst %.c,$(TIDY_FOLDER)/%.ok,$(TIDY_SOURCES))
-# QUICK=1 keeps every check, but follows fewer paths through a function: a third of the default.
-ANALYZER = $(if $(QUICK),-Xclang -analyzer-config -Xclang max-nodes=75000)
+# QUICK=1 keeps every check, but follows fewer paths through a function: a fifth of the default.
+ANALYZER = $(if $(QUICK),-Xclang -analyzer-config -Xclang max-nodes=45000)
 
 $(TIDY_FOLDER)/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)

@@ -149,7 +149,7 @@ def test_seams_are_said(small):
     ("op", "params"),
     [
         ("label", {}),
-        ("fft", {}),
+        ("fft", NARROWED),
         ("gaussian", {"sigma": 50}),
         ("affine", {"offset": 99, "mode": "wrap"}),
     ],

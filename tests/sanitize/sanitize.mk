@@ -8,6 +8,10 @@ THREADED_TESTS := soak jobs early_jobs arrays memory file_faults limits requests
 QUICK_MEMORY_TESTS := soak properties requests files access
 test_files = $(1:%=tests/integration/test_%.py)
 
+ifdef QUICK # instrumenting VkFFT takes as long as building all the rest
+$(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS += -fno-sanitize=all
+endif
+
 .PHONY: test-memory test-threads
 
 test-memory:
