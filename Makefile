@@ -106,7 +106,7 @@ test:
 	@$(MAKE) all $(UNIT_TESTS) $(FAULTY_TOMOD)
 	$(UNIT_TESTS)
 	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m pytest $(TESTS) \
-	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_FLAGS)
+	    --numprocesses=auto --maxprocesses=4 --dist=loadfile $(if $(QUICK),-m 'not slow') $(PYTEST_FLAGS)
 
 test-cluster:
 	@config/setup.sh test cluster

@@ -14,9 +14,9 @@ from tests.support.maths import relative_error
 @pytest.mark.parametrize(
     ("shape", "taps"),
     [
-        ((37, 53), (4, 11)),
+        pytest.param((37, 53), (4, 11), marks=pytest.mark.slow),
         ((13, 23, 23), (3, 10, 2)),
-        ((13, 23, 24), (4, 1, 2)),
+        pytest.param((13, 23, 24), (4, 1, 2), marks=pytest.mark.slow),
         ((13, 23, 24), (4, 3, 1)),
     ],
 )

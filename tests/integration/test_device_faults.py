@@ -84,7 +84,11 @@ def held(daemon):
     return used - device["cache"]["bytes"], device["cache"]["count"] * 256
 
 
-@pytest.mark.parametrize("kind", [ALLOCATIONS, COMMANDS], ids=["allocation", "command"])
+@pytest.mark.parametrize(
+    "kind",
+    [ALLOCATIONS, pytest.param(COMMANDS, marks=pytest.mark.slow)],
+    ids=["allocation", "command"],
+)
 @pytest.mark.parametrize(("op", "params"), JOBS, ids=[op for op, _ in JOBS])
 def test_a_failure_at_each_point_in_turn(faulty, kind, op, params):
     params = params if op == "stats" else {"output": "out"} | params

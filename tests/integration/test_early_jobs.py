@@ -99,7 +99,7 @@ def test_names_mean_what_they_would_in_order(daemon, busy):
 
 
 @pytest.mark.parametrize("way", ["name", "symlink", "external link", "virtual", "glob", "folder"])
-@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize("exists", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_file_that_an_earlier_job_writes_is_waited_for(daemon, folder, way, exists):
     name = {"glob": "made.tif", "folder": "made/"}.get(way, "made.h5")
     output = {"file": f"{folder}/{name}", "overwrite": True}

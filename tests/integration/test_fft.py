@@ -57,6 +57,7 @@ def test_real_transforms_shift_all_but_the_halved_axis(daemon, rng):
 
 
 @pytest.mark.parametrize("shape", [(30, 64), (17, 31)])
+@pytest.mark.slow
 def test_parseval_through_100_round_trips(each_daemon, rng, shape):
     signal = complex_noise(rng, shape)
     energy = np.sum(np.abs(signal) ** 2)

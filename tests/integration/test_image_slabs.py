@@ -125,7 +125,7 @@ def test_stats(daemon, small):
 
 
 @pytest.mark.parametrize(("name", "memory"), [("tall", "45M"), ("image", "12M")])
-@pytest.mark.parametrize("op", ["denoise_tv", "denoise_tgv"])
+@pytest.mark.parametrize("op", ["denoise_tv", pytest.param("denoise_tgv", marks=pytest.mark.slow)])
 def test_denoisers_are_within_a_thousandth(daemon, small, op, name, memory):
     given = {"input": {"file": f"{name}.npy"}}
     with Daemon(daemon.root, f"--device-memory={memory}") as tight:

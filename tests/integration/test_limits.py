@@ -187,6 +187,7 @@ def test_silence_ends_a_connection_but_waiting_for_a_job_does_not(tmp_path):
         eventually(lambda: daemon.memory_used()[1] == before)
 
 
+@pytest.mark.slow
 def test_long_parameters_fill_the_queue_and_the_history_sooner(tmp_path, refused):
     with Daemon(tmp_path) as daemon:
         daemon.upload("volume", np.ones(VOLUME, "f4"))

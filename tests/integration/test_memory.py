@@ -175,6 +175,7 @@ def test_corrections_do_not_depend_on_the_slabs(daemon, folder, params):
 
 
 @pytest.mark.parametrize("compression", [None, "lzf"])
+@pytest.mark.slow
 def test_a_volume_eight_times_the_budgets(tmp_path, compression):
     """1 GiB, from few views so that it is quick."""
     sinogram = disc_sinogram([(1, 0, 0, 200)], half_turn(64), 512, 255.5)

@@ -185,11 +185,11 @@ def head_scan(views, noise):
     ("views", "noise", "seed"),
     [
         (40, 0.01, 5),
-        (24, 0.003, 6),
-        (100, 0.05, 7),
-        (72, 0.001, 8),
+        pytest.param(24, 0.003, 6, marks=pytest.mark.slow),
+        pytest.param(100, 0.05, 7, marks=pytest.mark.slow),
+        pytest.param(72, 0.001, 8, marks=pytest.mark.slow),
         (50, 0.002, "head"),
-        (90, 0.02, "head"),
+        pytest.param(90, 0.02, "head", marks=pytest.mark.slow),
     ],
 )
 def test_automatic_weight_is_within_a_decibel_of_the_best(daemon, views, noise, seed):

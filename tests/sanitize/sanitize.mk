@@ -5,7 +5,7 @@
 SANITIZED = $(if $(QUICK),-g1 -O0,-g -O1) -fno-omit-frame-pointer $(filter -Werror,$(CFLAGS)) \
             -fno-sanitize-recover=all
 THREADED_TESTS := soak jobs early_jobs arrays memory file_faults limits requests
-QUICK_MEMORY_TESTS := soak properties requests files access
+QUICK_MEMORY_TESTS := arrays properties requests files access
 test_files = $(1:%=tests/integration/test_%.py)
 
 ifdef QUICK # instrumenting VkFFT takes as long as building all the rest
