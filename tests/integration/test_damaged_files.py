@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import tifffile
 
+from tests.support.daemon import IS_SANITIZED
+
 COUNTS = np.arange(100, 244, dtype="u2").reshape(6, 3, 8)
 
 
@@ -72,6 +74,8 @@ def test_integers_of_a_megabyte(daemon, folder):
 @pytest.mark.parametrize("name", ["plain.h5", "gzip.h5", "plain.tif", "zlib.tif"])
 def test_seeded_damage(daemon, folder, rng, name):
     path = folder / name
+    if IS_SANITIZED and path.suffix == ".h5":
+        pytest.skip("HDF5 1.10 ITSELF over-reads and leaks on damaged headers (docs/faults.md)")
     compression = None if path.stem == "plain" else path.stem
     if path.suffix == ".tif":
         tifffile.imwrite(path, COUNTS, photometric="minisblack", compression=compression)
