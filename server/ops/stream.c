@@ -81,6 +81,9 @@ static Headroom headroom_for(const Call *call, const Stream *stream) {
 static Headroom widened_for_halo(const Call *call, const Stream *stream, Headroom headroom) {
     Store *store = call->service->store;
     const int64_t rows = pipeline_rows_for_halo(stream);
+    if (rows == 0) {
+        return headroom;
+    }
     const int64_t thick =
         min64(pipeline_bytes(stream, rows), store_device_room(store, ROOM_BY_DROPPING_CACHE) - KIB);
     const int64_t fair = min64(pipeline_bytes(stream, rows / 4),
