@@ -12,7 +12,7 @@ from tests.support.tomo import eventually
 
 SHAPES = {"tall": (330, 70, 90), "thin": (3, 2400, 290), "image": (7000, 300)}
 # Padded, its rows have powers of two for lengths, whose FFTs compile many times faster.
-NARROWED = {"input": {"file": "tall.npy", "select": ":,:62,:62"}}
+NARROWED = {"input": {"file": "tall.npy", "select": ":,:62,:61"}}
 TURN = [[1, 0, 0], [0, 0.8, 0.6], [0, -0.6, 0.8]]
 
 
