@@ -1,8 +1,8 @@
 #include "lib/base/version.h"
 #include "lib/io/temporary.h"
+#include "server/common/log.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
-#include "server/log.h"
 #include "server/ops/op.h"
 #include "server/settings.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/io/paths.h"
-#include "server/limits.h"
+#include "server/common/limits.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "clients/cli/commands.h"
 
-#include "clients/cli/job.h"
-#include "clients/cli/report.h"
+#include "clients/common/job.h"
+#include "clients/common/report.h"
 #include "lib/base/numbers.h"
 
 #include <limits.h>

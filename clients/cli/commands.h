@@ -1,7 +1,7 @@
 // What tomo does besides ops: jobs, arrays and the device of a running daemon.
 #pragma once
 
-#include "clients/cli/connection.h"
+#include "clients/common/connection.h"
 
 typedef struct {
     const char *name, *arguments, *help;

@@ -1,8 +1,8 @@
 #include "clients/cli/help.h"
 
-#include "clients/cli/catalogue.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/parameters.h"
+#include "clients/common/catalogue.h"
 
 #include <stdlib.h>
 #include <string.h>

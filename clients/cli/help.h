@@ -1,7 +1,7 @@
 // What tomo says of itself and of the ops: to people, and to a shell that completes words.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 void help_general(void);

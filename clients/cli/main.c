@@ -1,9 +1,9 @@
-#include "clients/cli/catalogue.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/help.h"
-#include "clients/cli/process.h"
-#include "clients/cli/report.h"
 #include "clients/cli/run_op.h"
+#include "clients/common/catalogue.h"
+#include "clients/common/process.h"
+#include "clients/common/report.h"
 #include "clients/slurm/slurm.h"
 #include "lib/base/version.h"
 

@@ -1,7 +1,7 @@
 #include "clients/cli/parameters.h"
 
-#include "clients/cli/catalogue.h"
 #include "clients/cli/values.h"
+#include "clients/common/catalogue.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // From an op's words on the command line to the body of its request.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 // The caller deletes the body.

@@ -1,9 +1,9 @@
 #include "clients/cli/run_op.h"
 
-#include "clients/cli/catalogue.h"
-#include "clients/cli/job.h"
 #include "clients/cli/parameters.h"
-#include "clients/cli/report.h"
+#include "clients/common/catalogue.h"
+#include "clients/common/job.h"
+#include "clients/common/report.h"
 #include "clients/slurm/slurm.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 // Runs the op that the words describe, and reports it.

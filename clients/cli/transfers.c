@@ -1,8 +1,8 @@
 // put and get.
 
 #include "clients/cli/commands.h"
-#include "clients/cli/report.h"
-#include "clients/cli/whole_file.h"
+#include "clients/common/report.h"
+#include "clients/common/whole_file.h"
 
 #include <errno.h>
 #include <string.h>

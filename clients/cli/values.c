@@ -1,6 +1,6 @@
 #include "clients/cli/values.h"
 
-#include "clients/cli/catalogue.h"
+#include "clients/common/catalogue.h"
 #include "lib/io/paths.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "clients/slurm/outcome.h"
 
-#include "clients/cli/connection.h"
+#include "clients/common/connection.h"
 
 #include <dirent.h>
 #include <inttypes.h>

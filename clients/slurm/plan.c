@@ -1,6 +1,6 @@
 #include "clients/slurm/plan.h"
 
-#include "clients/cli/job.h"
+#include "clients/common/job.h"
 #include "lib/base/numbers.h"
 
 #include <inttypes.h>

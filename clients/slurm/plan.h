@@ -2,7 +2,7 @@
 // `warnings`, and for an output of integers its `range`.
 #pragma once
 
-#include "clients/cli/connection.h"
+#include "clients/common/connection.h"
 #include "clients/slurm/ledger.h"
 
 // Writes the plan, or checks that the one there still holds.

@@ -1,7 +1,7 @@
 #include "clients/slurm/scheduler.h"
 
-#include "clients/cli/process.h"
-#include "clients/cli/whole_file.h"
+#include "clients/common/process.h"
+#include "clients/common/whole_file.h"
 #include "clients/slurm/slurm.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"

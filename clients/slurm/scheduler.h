@@ -1,7 +1,7 @@
 // sbatch, squeue and scancel. A ledger's jobs are known by a name that they share.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "clients/slurm/ledger.h"
 
 // Refuses the user's options for sbatch if they would undo ours.

@@ -1,9 +1,9 @@
 #include "clients/slurm/slurm.h"
 
-#include "clients/cli/catalogue.h"
-#include "clients/cli/process.h"
-#include "clients/cli/progress.h"
-#include "clients/cli/report.h"
+#include "clients/common/catalogue.h"
+#include "clients/common/process.h"
+#include "clients/common/progress.h"
+#include "clients/common/report.h"
 #include "clients/slurm/outcome.h"
 #include "clients/slurm/scheduler.h"
 

@@ -3,7 +3,7 @@
 // joins them.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 #define SLURM_STEP_FLAG "--slurm-step"

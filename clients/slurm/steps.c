@@ -1,6 +1,6 @@
 // What runs on the nodes.
 
-#include "clients/cli/job.h"
+#include "clients/common/job.h"
 #include "clients/slurm/plan.h"
 #include "clients/slurm/slurm.h"
 

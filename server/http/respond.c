@@ -1,6 +1,6 @@
 #include "server/http/respond.h"
 
-#include "server/log.h"
+#include "server/common/log.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
-#include "server/log.h"
+#include "server/common/log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

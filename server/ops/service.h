@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/pipeline/pipeline.h"
+#include "server/common/limits.h"
 #include "server/jobs/jobs.h"
-#include "server/limits.h"
 #include "server/store/store.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 // needs a second copy of the array.
 #pragma once
 
-#include "server/limits.h"
+#include "server/common/limits.h"
 #include "server/store/store.h"
 
 typedef struct NpyUpload NpyUpload;

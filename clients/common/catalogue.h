@@ -1,7 +1,7 @@
 // The ops as /v1/ops describes them, and questions to their JSON Schemas. tomo knows no op itself.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 // The list of the named daemon's ops, or else those of the tomod that tomo would start.

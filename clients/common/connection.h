@@ -2,7 +2,7 @@
 // with the daemon's code and words; a daemon that does not answer is ERROR_STOPPING.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 #include <stdio.h>

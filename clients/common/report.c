@@ -1,6 +1,6 @@
-#include "clients/cli/report.h"
+#include "clients/common/report.h"
 
-#include "clients/cli/job.h"
+#include "clients/common/job.h"
 
 #include <math.h>
 #include <stdarg.h>

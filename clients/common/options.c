@@ -1,4 +1,4 @@
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/text.h"

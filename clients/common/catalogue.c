@@ -1,7 +1,7 @@
-#include "clients/cli/catalogue.h"
+#include "clients/common/catalogue.h"
 
-#include "clients/cli/connection.h"
-#include "clients/cli/process.h"
+#include "clients/common/connection.h"
+#include "clients/common/process.h"
 
 #include <stdlib.h>
 #include <string.h>

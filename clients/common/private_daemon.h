@@ -2,7 +2,7 @@
 // answers only to a token that nobody else sees.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/base/text.h"
 
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 // error.
 #pragma once
 
-#include "clients/cli/options.h"
+#include "clients/common/options.h"
 #include "lib/json/json.h"
 
 void report_warning(const char *format, ...) PRINTF_LIKE(1);

@@ -1,4 +1,4 @@
-#include "clients/cli/progress.h"
+#include "clients/common/progress.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"

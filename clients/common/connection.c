@@ -1,7 +1,7 @@
-#include "clients/cli/connection.h"
+#include "clients/common/connection.h"
 
-#include "clients/cli/private_daemon.h"
-#include "clients/cli/process.h"
+#include "clients/common/private_daemon.h"
+#include "clients/common/process.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 

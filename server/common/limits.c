@@ -1,4 +1,4 @@
-#include "server/limits.h"
+#include "server/common/limits.h"
 
 #include "lib/json/json.h"
 

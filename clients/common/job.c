@@ -1,6 +1,6 @@
-#include "clients/cli/job.h"
+#include "clients/common/job.h"
 
-#include "clients/cli/process.h"
+#include "clients/common/process.h"
 
 #define SHORT_WAIT "?wait=0.2" // how long an interrupt may go unnoticed
 

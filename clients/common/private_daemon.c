@@ -1,7 +1,7 @@
-#include "clients/cli/private_daemon.h"
+#include "clients/common/private_daemon.h"
 
-#include "clients/cli/process.h"
-#include "clients/cli/report.h"
+#include "clients/common/process.h"
+#include "clients/common/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

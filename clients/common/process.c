@@ -1,4 +1,4 @@
-#include "clients/cli/process.h"
+#include "clients/common/process.h"
 
 #include "lib/base/system.h"
 #include "lib/base/text.h"

@@ -1,8 +1,8 @@
 // Running a job to its end. Each gives the job, whatever became of it; the caller deletes it.
 #pragma once
 
-#include "clients/cli/connection.h"
-#include "clients/cli/progress.h"
+#include "clients/common/connection.h"
+#include "clients/common/progress.h"
 
 cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error);
 // Takes over the job. `progress` may be NULL. An interrupt cancels the job if it `is_ours`, and

@@ -1,4 +1,4 @@
-#include "clients/cli/whole_file.h"
+#include "clients/common/whole_file.h"
 
 #include "lib/base/text.h"
 #include "lib/io/temporary.h"
