@@ -134,7 +134,7 @@ void npy_upload_free(NpyUpload *upload) {
 
 struct NpyDownload {
     Store *store;
-    Array *array;
+    Array *array; // until its last piece is in hand
     Box box;
     Pieces pieces;
     int64_t element_size, length;
@@ -173,6 +173,15 @@ int64_t npy_download_length(const NpyDownload *download) {
     return download->length;
 }
 
+// A client that has every byte may delete the array at once, and count on the room.
+static void release_if_fetched(NpyDownload *download) {
+    const Pieces *pieces = &download->pieces;
+    if (pieces->first + pieces->count == shape_count(&pieces->shape)) {
+        store_release(download->store, download->array);
+        download->array = NULL;
+    }
+}
+
 int64_t npy_download_read(NpyDownload *download, char *to, int64_t most, Error *error) {
     if (download->sent == download->held && pieces_next(&download->pieces)) {
         const Box box = box_narrow(&download->box, &download->pieces.box);
@@ -182,6 +191,7 @@ int64_t npy_download_read(NpyDownload *download, char *to, int64_t most, Error *
         download->held = download->pieces.count * download->element_size;
         download->sent = 0;
     }
+    release_if_fetched(download);
     const int64_t count = min64(most, download->held - download->sent);
     memcpy(to, download->piece + download->sent, (size_t)count);
     download->sent += count;

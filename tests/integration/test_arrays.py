@@ -115,6 +115,22 @@ def test_abandoned_upload_gives_its_memory_back(daemon):
     assert daemon.request("GET", "/v1/arrays/half").status == 404
 
 
+def test_a_download_lets_go_of_its_array_before_its_last_bytes_are_sent(daemon, rng):
+    values = rng.random(2**19, "f4")  # fetched at once, and more than this socket holds
+    before = daemon.memory_used()
+    daemon.upload("fetched", values)
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1024)
+        client.connect(("127.0.0.1", daemon.port))
+        client.sendall(b"GET /v1/arrays/fetched/data HTTP/1.0\r\n\r\n")
+        with client.makefile("rb") as reply:
+            start = reply.read(1000)
+            daemon.delete("fetched")
+            assert daemon.memory_used() == before
+            assert (start + reply.read()).endswith(values.tobytes())
+
+
 def picture(daemon, query=""):
     reply = daemon.request("GET", f"/v1/arrays/a/preview.png?{query}")
     assert (reply.status, reply.headers["Content-Type"]) == (200, "image/png"), reply.body
