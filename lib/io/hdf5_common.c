@@ -43,17 +43,8 @@ hid_t hdf5_dataset_access(void) {
     return access;
 }
 
-bool hdf5_numbers_attribute(hid_t object, const char *name, double *values, int count) {
-    if (H5Aexists(object, name) <= 0) {
-        return false;
-    }
-    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    const bool ok = H5Sget_simple_extent_npoints(space) == count &&
-                    H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
-    hdf5_close(space);
-    hdf5_close(attribute);
-    return ok;
+hid_t hdf5_attribute_open(hid_t object, const char *name) {
+    return H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
 }
 
 static hid_t real_type_of(StoredType stored) {

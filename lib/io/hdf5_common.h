@@ -23,8 +23,8 @@ hid_t hdf5_without_locks(hid_t access);
 // refuses to open a dataset twice with different settings.
 hid_t hdf5_dataset_access(void);
 
-// Whether there is an attribute of just so many numbers.
-bool hdf5_numbers_attribute(hid_t object, const char *name, double *values, int count);
+// Negative if there is none. The object must have passed hdf5_header_is_sound.
+hid_t hdf5_attribute_open(hid_t object, const char *name);
 // The type to read a dataset as, and its description. Negative if it does not hold numbers.
 hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored);
 hid_t hdf5_type_of(StoredType stored);

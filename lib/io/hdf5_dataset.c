@@ -6,6 +6,7 @@
 #include "lib/io/hdf5_chunks.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_filters.h"
+#include "lib/io/hdf5_header.h"
 #include "lib/io/hdf5_text.h"
 #include "lib/io/hdf5_virtual.h"
 
@@ -73,11 +74,20 @@ static bool read_through_library(const FileArray *file, const Box *box, void *de
     return ok;
 }
 
+static bool refuse_damaged(const FileArray *file, const char *cause, Error *error) {
+    return FAIL(error, ERROR_UNREADABLE_FILE, "%s in %s is damaged: %s. Copy the file again.",
+                file->dataset, file->path.text, cause);
+}
+
 // Lets pread stand in for HDF5.
 static bool open_raw(FileArray *file, Error *error) {
+    const haddr_t offset = H5Dget_offset(file->hdf5->dataset);
+    if (offset > INT64_MAX / 2) {
+        return refuse_damaged(file, "its values lie outside any file", error);
+    }
     file->read = file_array_read_raw;
     file->raw.path = file->hdf5->holder.text;
-    file->raw.offset = (int64_t)H5Dget_offset(file->hdf5->dataset);
+    file->raw.offset = (int64_t)offset;
     file->raw.shape = file->shape;
     file->raw.descriptor = open(file->raw.path, O_RDONLY | O_CLOEXEC);
     return file->raw.descriptor >= 0 || FAIL_ERRNO(error, errno, "Cannot open %s", file->raw.path);
@@ -89,9 +99,7 @@ static bool check_storage(const FileArray *file, double elements, Error *error) 
     const double bytes = elements * (double)H5Tget_size(type);
     hdf5_close(type);
     return (double)H5Dget_storage_size(file->hdf5->dataset) >= bytes ||
-           FAIL(error, ERROR_UNREADABLE_FILE,
-                "%s in %s is damaged: it stores less than its shape needs. Copy the file again.",
-                file->dataset, file->path.text);
+           refuse_damaged(file, "it stores less than its shape needs", error);
 }
 
 static bool describe_chunks(FileArray *file, hid_t creation, Error *error) {
@@ -136,6 +144,20 @@ static bool choose_reader(FileArray *file, const DataRoots *roots, hid_t creatio
              open_raw(file, error)));
 }
 
+// Whether there is an attribute of just so many numbers.
+static bool read_numbers(hid_t object, const char *name, double *values, int count) {
+    hid_t attribute = hdf5_attribute_open(object, name);
+    if (attribute < 0) {
+        return false;
+    }
+    hid_t space = H5Aget_space(attribute);
+    const bool ok = H5Sget_simple_extent_npoints(space) == count &&
+                    H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    hdf5_close(space);
+    hdf5_close(attribute);
+    return ok;
+}
+
 static bool describe(FileArray *file, const DataRoots *roots, Error *error) {
     Hdf5Dataset *hdf5 = file->hdf5;
     hid_t file_type = H5Dget_type(hdf5->dataset);
@@ -147,11 +169,11 @@ static bool describe(FileArray *file, const DataRoots *roots, Error *error) {
         hdf5_text_attribute(hdf5->dataset, "unit", file->units, sizeof file->units);
     }
     double voxel[3];
-    if (hdf5_numbers_attribute(hdf5->dataset, "element_size_um", voxel, 3) &&
-        voxel[0] == voxel[1] && voxel[0] == voxel[2] && voxel[0] > 0) {
+    if (read_numbers(hdf5->dataset, "element_size_um", voxel, 3) && voxel[0] == voxel[1] &&
+        voxel[0] == voxel[2] && voxel[0] > 0) {
         file->voxel_um = voxel[0];
     }
-    if (hdf5_numbers_attribute(hdf5->dataset, "range", file->range, 2)) {
+    if (read_numbers(hdf5->dataset, "range", file->range, 2)) {
         hdf5_text_attribute(hdf5->dataset, "range_units", file->units, sizeof file->units);
     }
     file->format = "hdf5";
@@ -183,6 +205,8 @@ bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name
     }
     Hdf5Trail trail = {roots, &file->stamps};
     return file->hdf5->file >= 0 && hdf5_choose_dataset(file, &trail, error) &&
+           (hdf5_header_is_sound(file->hdf5->dataset) ||
+            refuse_damaged(file, "the sizes in its header disagree", error)) &&
            describe(file, roots, error);
 }
 

@@ -235,16 +235,31 @@ static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Erro
     return ok;
 }
 
+static void explain_absence(hid_t file, const char *name, hid_t access, Error *error) {
+    H5L_info_t link;
+    const bool is_here = H5Lget_info(file, name, &link, access) >= 0 && link.type == H5L_TYPE_HARD;
+    hid_t object = is_here ? H5Oopen(file, name, access) : H5I_INVALID_HID;
+    if (is_here && object < 0) {
+        error_set(
+            error, ERROR_UNREADABLE_FILE, "",
+            "%s lists \"%.300s\", but its header is damaged, or too new for this HDF5 library.",
+            hdf5_file_of(file).text, name);
+    } else {
+        error_set(error, ERROR_NO_SUCH_DATASET, "", "%s has no dataset \"%.300s\".",
+                  hdf5_file_of(file).text, name);
+    }
+    hdf5_close(object);
+}
+
 static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
                          Error *error) {
     LinkGuard guard = {trail, error, false};
     hid_t access = guarded_access(&guard);
     hid_t dataset = H5Dopen2(file, name, access);
-    hdf5_close(access);
     if (dataset < 0 && !guard.refused) {
-        error_set(error, ERROR_NO_SUCH_DATASET, "", "%s has no dataset \"%.300s\".",
-                  hdf5_file_of(file).text, name);
+        explain_absence(file, name, access, error);
     }
+    hdf5_close(access);
     if (dataset >= 0 && !admit_storage(trail, dataset, depth, error)) {
         hdf5_close(dataset);
         return H5I_INVALID_HID;

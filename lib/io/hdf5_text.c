@@ -5,12 +5,12 @@
 
 #include "lib/base/numbers.h"
 #include "lib/io/hdf5_common.h"
+#include "lib/io/hdf5_raw.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // A reference is the string's length, its heap's address, and its index there.
 #define REFERENCE_BYTES 16
@@ -39,45 +39,23 @@ static void register_references(void) {
     hdf5_close(variable);
 }
 
-// Anything too large for a file is as good as any other.
-static int64_t little_endian(const uint8_t *bytes, size_t count) {
-    uint64_t number = 0;
-    while (count-- > 0) {
-        number = number << 8 | bytes[count];
-    }
-    return number < UINT64_C(1) << 60 ? (int64_t)number : INT64_C(1) << 60;
-}
-
-static void fetch(hid_t file, const uint8_t *reference, char *text, size_t size) {
-    size_t address_bytes = 0;
-    size_t length_bytes = 0;
-    hsize_t base = 0;
-    int *descriptor = NULL;
-    hid_t creation = H5Fget_create_plist(file);
-    const bool is_known = H5Pget_sizes(creation, &address_bytes, &length_bytes) >= 0 &&
-                          H5Pget_userblock(creation, &base) >= 0 &&
-                          H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&descriptor) >= 0;
-    hdf5_close(creation);
-    if (!is_known || address_bytes > 8 || length_bytes > 8) {
-        return;
-    }
-    const int64_t length = little_endian(reference, 4);
-    const int64_t heap = (int64_t)base + little_endian(reference + 4, address_bytes);
-    const int64_t wanted = little_endian(reference + 4 + address_bytes, 4);
+static void fetch(const Hdf5Raw *raw, const uint8_t *reference, char *text, size_t size) {
+    const int64_t length = hdf5_raw_number(reference, 4);
+    const int64_t heap = hdf5_raw_number(reference + 4, raw->address_bytes);
+    const int64_t wanted = hdf5_raw_number(reference + 4 + raw->address_bytes, 4);
     uint8_t header[HEADER_BYTES];
-    if (pread(*descriptor, header, sizeof header, heap) != sizeof header ||
-        memcmp(header, "GCOL", 4) != 0) {
+    if (!hdf5_raw_read(raw, heap, header, sizeof header) || memcmp(header, "GCOL", 4) != 0) {
         return;
     }
-    const int64_t end = heap + little_endian(header + 8, length_bytes);
+    const int64_t end = heap + hdf5_raw_number(header + 8, raw->length_bytes);
     for (int64_t at = heap + HEADER_BYTES;
-         at < end && pread(*descriptor, header, sizeof header, at) == sizeof header;) {
-        const int64_t index = little_endian(header, 2); // 0 is the free space, which comes last
-        const int64_t stored = little_endian(header + 8, length_bytes);
+         at < end && hdf5_raw_read(raw, at, header, sizeof header);) {
+        const int64_t index = hdf5_raw_number(header, 2); // 0 is the free space, which comes last
+        const int64_t stored = hdf5_raw_number(header + 8, raw->length_bytes);
         at += HEADER_BYTES;
         if (index == wanted && index != 0 && stored == length) {
-            const size_t taken = (size_t)min64(length, (int64_t)size - 1);
-            text[max64(pread(*descriptor, text, taken, at), 0)] = '\0';
+            const int64_t taken = min64(length, (int64_t)size - 1);
+            text[hdf5_raw_read(raw, at, text, taken) ? taken : 0] = '\0';
         }
         at = index == wanted || index == 0 ? end : at + round_up(stored, 8);
     }
@@ -87,11 +65,10 @@ static void read_variable(hid_t holder, char *text, size_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_references);
     uint8_t reference[REFERENCE_BYTES] = {0};
-    hid_t file = H5Iget_file_id(holder);
-    if (read_whole(holder, reference_type, reference)) {
-        fetch(file, reference, text, size);
+    Hdf5Raw raw;
+    if (hdf5_raw_of(holder, &raw) && read_whole(holder, reference_type, reference)) {
+        fetch(&raw, reference, text, size);
     }
-    hdf5_close(file);
 }
 
 static void read_fixed(hid_t holder, hid_t type, char *text, size_t size) {
@@ -121,8 +98,8 @@ static void read_text(hid_t holder, hid_t type, hid_t space, char *text, size_t 
 
 void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size) {
     text[0] = '\0';
-    if (H5Aexists(object, name) > 0) {
-        hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t attribute = hdf5_attribute_open(object, name);
+    if (attribute >= 0) {
         read_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute), text, size);
         hdf5_close(attribute);
     }

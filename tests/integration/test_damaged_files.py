@@ -1,13 +1,24 @@
 """A file with a wrong byte is read or refused, and the daemon goes on."""
 
+import os
+import struct
+
 import h5py
 import numpy as np
 import pytest
 import tifffile
 
-from tests.support.daemon import IS_SANITIZED
+from tests.support.daemon import Daemon
 
 COUNTS = np.arange(100, 244, dtype="u2").reshape(6, 3, 8)
+
+
+@pytest.fixture(scope="module")
+def leaky_daemon(daemon):
+    """HDF5 1.10 leaks when it gives up on a header, so only other faults count in a sanitizer."""
+    options = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"
+    with Daemon(daemon.root, under=["env", options]) as running:
+        yield running
 
 
 def write_angles(path, user_block=0, address_bytes=8):
@@ -15,7 +26,9 @@ def write_angles(path, user_block=0, address_bytes=8):
     creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
     creation.set_userblock(user_block)
     creation.set_sizes(address_bytes, address_bytes)
-    with h5py.File(h5py.h5f.create(bytes(path), fcpl=creation)) as file:
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_V18)  # without checksums
+    with h5py.File(h5py.h5f.create(bytes(path), fcpl=creation, fapl=access)) as file:
         file["theta"] = np.arange(6.0)
         file["theta"].attrs.update(before="odd", units="degrees" + " " * 500, zafter="rad")
     return {"file": str(path), "dataset": "theta"}
@@ -44,6 +57,18 @@ def test_a_damaged_string_counts_as_none(daemon, folder):
     assert outcomes == {("deg", False), ("rad", True)}
 
 
+def test_a_damaged_header_is_not_called_absent(leaky_daemon, folder, refused):
+    with h5py.File(folder / "header.h5", "w", libver="v108") as file:
+        header = h5py.h5o.get_info(file.create_dataset("data", data=COUNTS).id).addr
+    with (folder / "header.h5").open("r+b") as file:
+        file.seek(header + 20)
+        file.write(b"wrong")
+    source = {"file": str(folder / "header.h5"), "dataset": "data"}
+    refused(leaky_daemon.attempt("copy", input=source), 422, "unreadable_file", "input", "damaged")
+    absent = leaky_daemon.attempt("copy", input=source | {"dataset": "/"})
+    refused(absent, 404, "no_such_dataset", "input", "no dataset")
+
+
 def test_compressed_chunks_without_their_filter(daemon, folder, refused):
     with h5py.File(folder / "short.h5", "w") as file:
         dataset = file.create_dataset("data", (1000,), "u2", chunks=(1000,))
@@ -61,21 +86,60 @@ def test_a_shape_that_outgrew_its_data(daemon, folder, refused):
     refused(reply, 422, "unreadable_file", "input", "damaged")
 
 
-def test_integers_of_a_megabyte(daemon, folder):
+@pytest.mark.parametrize("size", [4, 26, 2**20 + 2])
+def test_integers_wider_than_their_chunks_hold(daemon, folder, size):
     with h5py.File(folder / "wide.h5", "w") as file:
         file.create_dataset("data", data=COUNTS, compression="gzip")
-    usual = bytes.fromhex("10000000 02000000 0000 1000")  # class, size, first bit and bits
-    wide = bytes.fromhex("10000000 02001000 0000 1000")
+    # The class, size, first bit and bits.
+    usual, wide = (struct.pack("<IIHH", 16, n, 0, 16) for n in (2, size))
     (folder / "wide.h5").write_bytes((folder / "wide.h5").read_bytes().replace(usual, wide))
     reply = daemon.attempt("copy", input={"file": str(folder / "wide.h5"), "dataset": "data"})
-    assert reply.status in (404, 422)  # a later HDF5 will not open it
+    assert reply.status == 422 and "damaged" in reply.json["error"]["message"]
+
+
+def write_attributes(path, libver):
+    """So many, and of such kinds, that the header goes on in further blocks."""
+    with h5py.File(path, "w", libver=libver) as file:
+        file["kind"] = np.dtype([("a", "i2"), ("b", "f8", (3,))])
+        attributes = file.create_dataset("data", data=COUNTS, chunks=(1, 3, 8)).attrs
+        attributes.create("committed", np.zeros(2, file["kind"].dtype), dtype=file["kind"])
+        attributes.update(null=h5py.Empty("f4"), none=np.zeros((0, 9)), large=np.ones((80, 100)))
+        attributes.update({"é": np.bytes_("fixed"), "list": ["a", "bc"], "yes": True})
+        for index in range(40):
+            file[f"between{index}"] = attributes[f"number{index}"] = index
+        attributes["units"] = "counts"
+    return {"file": str(path), "dataset": "data"}
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v108"])
+def test_no_sound_attribute_is_taken_for_damage(daemon, folder, libver):
+    source = write_attributes(folder / "attributes.h5", (libver, "v110"))
+    assert np.array_equal(daemon.compute("copy", input=source), COUNTS)
+
+
+@pytest.mark.parametrize("field", [-6, -5, -4, -3, -2, -1, 23], ids=str)
+def test_an_attribute_larger_than_its_message(daemon, folder, refused, field):
+    """The sizes of its name, type and dataspace stand before the name; its elements' follows."""
+    source = write_attributes(folder / "attributes.h5", ("earliest", "v110"))
+    damaged = bytearray((folder / "attributes.h5").read_bytes())
+    damaged[damaged.index(b"number39\0") + field] = 0x7E
+    (folder / "attributes.h5").write_bytes(damaged)
+    refused(daemon.attempt("copy", input=source), 422, "unreadable_file", "input", "damaged")
+
+
+def test_values_at_an_impossible_address(daemon, folder, refused):
+    with h5py.File(folder / "far.h5", "w") as file:
+        offset = file.create_dataset("data", data=COUNTS).id.get_offset()
+    near, far = (struct.pack("<QQ", at, COUNTS.nbytes) for at in (offset, offset + 2**63))
+    (folder / "far.h5").write_bytes((folder / "far.h5").read_bytes().replace(near, far))
+    reply = daemon.attempt("copy", input={"file": str(folder / "far.h5"), "dataset": "data"})
+    refused(reply, 422, "unreadable_file", "input", "damaged")
 
 
 @pytest.mark.parametrize("name", ["plain.h5", "gzip.h5", "plain.tif", "zlib.tif"])
-def test_seeded_damage(daemon, folder, rng, name):
+def test_seeded_damage(daemon, leaky_daemon, folder, rng, name):
     path = folder / name
-    if IS_SANITIZED and path.suffix == ".h5":
-        pytest.skip("HDF5 1.10 ITSELF over-reads and leaks on damaged headers (docs/faults.md)")
+    reader = leaky_daemon if path.suffix == ".h5" else daemon
     compression = None if path.stem == "plain" else path.stem
     if path.suffix == ".tif":
         tifffile.imwrite(path, COUNTS, photometric="minisblack", compression=compression)
@@ -88,5 +152,5 @@ def test_seeded_damage(daemon, folder, rng, name):
     for at in rng.choice(np.flatnonzero(np.frombuffer(whole, "u1")), 150):
         path.write_bytes(whole[:at] + rng.bytes(1) + whole[at + 1 :])
         source = {"file": str(path), "select": ":6,:3,:8"}
-        statuses.add(daemon.attempt("copy", input=source, output="read").status)
+        statuses.add(reader.attempt("copy", input=source, output="read").status)
     assert {200, 422} <= statuses <= {200, 404, 413, 422}

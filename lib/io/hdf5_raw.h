@@ -1,0 +1,18 @@
+// The bytes of a file that HDF5 has open, for the structures that it reads without checking them.
+#pragma once
+
+#include <hdf5.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int descriptor;
+    int64_t base; // of all addresses
+    int address_bytes, length_bytes;
+} Hdf5Raw;
+
+// The file that holds an object or an attribute.
+bool hdf5_raw_of(hid_t holder, Hdf5Raw *raw);
+bool hdf5_raw_read(const Hdf5Raw *raw, int64_t address, void *to, int64_t bytes);
+// A stored number, capped above the size of any file, so that a few can be added.
+int64_t hdf5_raw_number(const uint8_t *bytes, int count);
