@@ -8,6 +8,7 @@
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 #define GIB ((int64_t)1 << 30)
+#define HUGE_PAGE (2 * MIB)
 
 static inline int64_t min64(int64_t a, int64_t b) {
     return a < b ? a : b;

@@ -95,8 +95,9 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
     int64_t bytes = 0;
     for (int i = 0; i < contents->array_count; i++) {
         const OutputArray *array = &contents->arrays[i];
-        file->arrays[i] = (RawArray){file->path.text, file->descriptor, 0,
-                                     stored_type_of(array->dtype), array->shape};
+        file->arrays[i] =
+            (RawArray){file->path.text, file->descriptor, 0, stored_type_of(array->dtype),
+                       array->shape,    &file->race};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
     bool ok = (contents->compressed || contents->parts ||

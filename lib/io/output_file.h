@@ -40,6 +40,7 @@ typedef struct {
     int descriptor;
     RawArray arrays[MAX_OUTPUT_ARRAYS]; // to write to, in the order of the contents
     StripWriter *strips;                // instead, where the format is sequential
+    WriteRace race;
 } OutputFile;
 
 bool output_format(const char *path, FileFormat *format, Error *error);

@@ -2,6 +2,7 @@
 
 #include "lib/base/layout.h"
 #include "lib/base/numbers.h"
+#include "lib/base/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -40,6 +41,20 @@ bool write_exactly(const RawArray *raw, const void *from, int64_t bytes, int64_t
     return true;
 }
 
+static bool write_fastest(const RawArray *raw, const void *from, int64_t bytes, int64_t position,
+                          Error *error) {
+    WriteRace *race = raw->race;
+    const double start = system_seconds();
+    bool is_mapped = write_race_picks_map(race, bytes);
+    if (is_mapped && !write_mapped(raw->descriptor, from, bytes, position)) {
+        race->cannot_map = true;
+        is_mapped = false;
+    }
+    const bool ok = is_mapped || write_exactly(raw, from, bytes, position, error);
+    write_race_record(race, is_mapped, bytes, system_seconds() - start);
+    return ok;
+}
+
 typedef struct {
     const RawArray *raw;
     char *to;
@@ -76,8 +91,9 @@ static bool write_run(void *context, Run run, Error *error) {
     const int64_t size = access->element_size;
     const int64_t together = run.stride == 1 ? run.count : 1;
     for (int64_t done = 0; done < run.count; done += together) {
-        if (!write_exactly(access->raw, access->from + (run.index + done) * size, together * size,
-                           access->raw->offset + (run.offset + done * run.stride) * size, error)) {
+        if (!(access->raw->race ? write_fastest : write_exactly)(
+                access->raw, access->from + (run.index + done) * size, together * size,
+                access->raw->offset + (run.offset + done * run.stride) * size, error)) {
             return false;
         }
     }
@@ -90,7 +106,7 @@ static bool visit_box(Access access, const Box *box, RunVisitor visit, Error *er
     access.element_size = dtype_size(dtype);
     Layout whole = layout_dense(&access.raw->shape);
     Layout part = layout_box(&whole, box);
-    // Writes to one file take turns at its lock, and threads or a memory map only add to the wait.
+    // Writes to one file take turns at its lock, so threads would only add to the wait.
     return access.from ? layout_visit_in_order(&part, visit, &access, error)
                        : layout_visit(&part, access.raw->stored.size, visit, &access, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/shape.h"
+#include "lib/io/mapped_write.h"
 #include "lib/io/stored_type.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     int64_t offset;
     StoredType stored;
     Shape shape;
+    WriteRace *race; // lets long runs be written through a map; or NULL
 } RawArray;
 
 // Reads a box with positive steps into `dense`, converting to the array's type.

@@ -149,3 +149,14 @@ def test_copy_keeps_units_and_voxels(daemon, folder, rng):
     with h5py.File(second["file"]) as file:
         attributes = file["entry/data/data"].attrs
         assert (attributes["range_units"], attributes["element_size_um"][0]) == ("1/cm", 2)
+
+
+@pytest.mark.parametrize("name", ["large.h5", "large.npy"])
+def test_pieces_large_enough_to_be_mapped(daemon, folder, name):
+    """A GPU's are; they start and end inside pages here."""
+    shape, path = (45, 1001, 1003), folder / name
+    numbers = np.arange(np.prod(shape), dtype="i4").reshape(shape)
+    daemon.run("copy", input=numbers, output={"file": str(path)})
+    daemon.delete("given_input")
+    assert np.array_equal(np.load(path) if path.suffix == ".npy" else load(path)[0], numbers)
+    path.unlink()
