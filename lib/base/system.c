@@ -13,8 +13,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 * MIB)
-
 double system_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -108,4 +106,12 @@ void *allocate_pages(int64_t bytes, Error *error) {
         madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
     }
     return memory;
+}
+
+void release_pages(void *memory, int64_t bytes) {
+    if (memory) {
+        const int64_t page = sysconf(_SC_PAGESIZE);
+        madvise(memory, (size_t)(bytes / page * page), MADV_DONTNEED);
+    }
+    free(memory);
 }

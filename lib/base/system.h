@@ -19,3 +19,5 @@ int64_t system_memory_bytes(void);
 void *allocate(int64_t count, int64_t size, Error *error);
 // Uninitialised, page-aligned memory for array data, on huge pages where it can be; free() it.
 void *allocate_pages(int64_t bytes, Error *error);
+// Frees such memory and hands its pages back, where free() alone may keep them resident.
+void release_pages(void *memory, int64_t bytes);

@@ -10,6 +10,7 @@
 #define LONGEST_DATASET_NAME 1024
 
 typedef struct FileArray FileArray;
+typedef struct Kept Kept;
 
 // Reads a box of the array as it is stored. The steps are positive.
 typedef bool (*StoredReader)(const FileArray *file, const Box *box, void *dense, Error *error);
@@ -40,6 +41,7 @@ struct FileArray {
     float *table;
     FileArray *unpacked; // an uncompressed copy of `unpacked_box`, or NULL
     Box unpacked_box;
+    Kept *kept; // NULL unless one thread has it to itself; not its own to free
 };
 
 // `dataset` may be NULL where only one can be meant. The format is told from the content; a folder

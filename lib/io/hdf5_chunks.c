@@ -2,13 +2,11 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
-#include "lib/base/system.h"
 #include "lib/io/codecs.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
+#include "lib/io/kept.h"
 #include "lib/io/tiles.h"
-
-#include <stdlib.h>
 
 #define MOST_FILTERS 6
 
@@ -56,6 +54,39 @@ static bool refuse_chunk(const Reading *reading, const Tile *tile, const char *c
                 reading->file->dataset, reading->file->path.text, shape_text(&origin).text, cause);
 }
 
+// A chunk's bytes at some stage.
+typedef struct {
+    uint8_t *bytes;
+    int64_t count;
+    uint32_t skipped; // a bit for each filter that the writer left out
+} Chunk;
+
+// The stages go to and fro between the halves of `room`, but the last ends at `home` if it has one.
+static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, uint8_t *room,
+                         uint8_t *home, Error *error) {
+    const int last = __builtin_ctz(~chunk.skipped | 1U << MOST_FILTERS);
+    for (int i = reading->filters.count - 1; i >= 0; i--) {
+        if (chunk.skipped >> i & 1) {
+            continue;
+        }
+        uint8_t *other_half = chunk.bytes == room ? room + reading->capacity : room;
+        Decoding stage = {chunk.bytes, chunk.count, other_half, reading->capacity,
+                          reading->filters.settings[i]};
+        if (i == last && home && chunk.bytes != home) {
+            stage.to = home;
+            stage.capacity = reading->chunk_bytes;
+        }
+        chunk.bytes = stage.to;
+        chunk.count = reading->filters.codecs[i]->decode(&stage);
+        if (chunk.count < 0) {
+            return refuse_chunk(reading, tile, reading->filters.codecs[i]->name, error);
+        }
+    }
+    return chunk.count == reading->chunk_bytes
+               ? tile_deliver(&reading->tiling, tile, chunk.bytes, error)
+               : refuse_chunk(reading, tile, "wrong length", error);
+}
+
 static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, Error *error) {
     hsize_t origin[MAX_DIMS];
     for (int axis = 0; axis < reading->tiling.tile.ndim; axis++) {
@@ -63,40 +94,32 @@ static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, 
     }
     const hid_t dataset = reading->file->hdf5->dataset;
     hsize_t stored = 0;
-    uint32_t skipped = 0; // a bit for each filter
     if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 || stored == 0 ||
-        stored > (hsize_t)reading->capacity ||
-        H5Dread_chunk(dataset, H5P_DEFAULT, origin, &skipped, room) < 0) {
+        stored > (hsize_t)reading->capacity) {
         return refuse_chunk(reading, tile, hdf5_cause().text, error);
     }
-    int64_t bytes = (int64_t)stored;
-    uint8_t *from = room;
-    for (int i = reading->filters.count - 1; i >= 0; i--) {
-        if (skipped >> i & 1) {
-            continue;
-        }
-        uint8_t *to = from == room ? room + reading->capacity : room;
-        bytes = reading->filters.codecs[i]->decode(
-            &(Decoding){from, bytes, to, reading->capacity, reading->filters.settings[i]});
-        from = to;
-        if (bytes < 0) {
-            return refuse_chunk(reading, tile, reading->filters.codecs[i]->name, error);
-        }
-    }
-    return bytes == reading->chunk_bytes ? tile_deliver(&reading->tiling, tile, from, error)
-                                         : refuse_chunk(reading, tile, "wrong length", error);
+    // Two stages that go from home and back need only one half of the room.
+    uint8_t *home = tile_home(&reading->tiling, tile);
+    const bool starts_at_home =
+        home && reading->filters.count == 2 && stored <= (hsize_t)reading->chunk_bytes;
+    Chunk chunk = {starts_at_home ? home : room, (int64_t)stored, 0};
+    return H5Dread_chunk(dataset, H5P_DEFAULT, origin, &chunk.skipped, chunk.bytes) >= 0
+               ? decode_chunk(reading, tile, chunk, room, home, error)
+               : refuse_chunk(reading, tile, hdf5_cause().text, error);
 }
 
 static bool read_chunks(void *context, int64_t first, int64_t end, Error *error) {
     const Reading *reading = context;
     hdf5_quiet();
-    uint8_t *room = allocate_pages(2 * reading->capacity, error);
+    Kept own = {0};
+    uint8_t *room =
+        kept_room(kept_for_part(reading->file, first, &own), 2 * reading->capacity, error);
     bool ok = room != NULL;
     for (int64_t index = first; ok && index < end; index++) {
         const Tile tile = tile_at(&reading->tiling, index);
         ok = read_chunk(reading, &tile, room, error);
     }
-    free(room);
+    kept_clear(&own);
     return ok;
 }
 

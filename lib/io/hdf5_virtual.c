@@ -7,6 +7,7 @@
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
 #include "lib/io/hdf5_links.h"
+#include "lib/io/kept.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +18,7 @@ typedef struct {
     Box target, source; // of one shape, but for axes of length 1
 } Block;
 
-// Sources are open only while they are read, since there can be thousands.
+// A thread has one source open at a time, since there can be thousands.
 struct VirtualBlocks {
     const DataRoots *roots;
     int64_t count;
@@ -181,7 +182,7 @@ typedef struct {
     int64_t *touched; // the blocks that hold part of the box
 } Reading;
 
-static bool read_block(const Reading *reading, const Block *block, Error *error) {
+static bool read_block(const Reading *reading, const Block *block, Kept *kept, Error *error) {
     Box part = {0};
     int axes[MAX_DIMS] = {0};
     overlap(reading->box, &block->target, &part);
@@ -201,9 +202,9 @@ static bool read_block(const Reading *reading, const Block *block, Error *error)
     const bool in_place = layout_is_contiguous(&place);
     void *to = in_place ? (char *)reading->dense + place.offset * size
                         : allocate_pages(box_count(&part) * size, error);
-    FileArray *source =
-        to ? file_array_open(reading->file->hdf5->blocks->roots, block->path, block->dataset, error)
-           : NULL;
+    const FileArray *source = to ? kept_source(kept, reading->file->hdf5->blocks->roots,
+                                               block->path, block->dataset, error)
+                                 : NULL;
     const bool ok =
         source && stamps_verify(&source->stamps, error) &&
         ((source->dtype == reading->file->dtype && source->shape.ndim == wanted.ndim) ||
@@ -212,7 +213,6 @@ static bool read_block(const Reading *reading, const Block *block, Error *error)
     if (ok && !in_place) {
         layout_scatter(reading->dense, to, &place, size);
     }
-    file_array_close(source);
     if (!in_place) {
         free(to);
     }
@@ -221,10 +221,14 @@ static bool read_block(const Reading *reading, const Block *block, Error *error)
 
 static bool read_blocks(void *context, int64_t first, int64_t end, Error *error) {
     const Reading *reading = context;
+    const Block *blocks = reading->file->hdf5->blocks->items;
+    Kept own = {0};
+    Kept *kept = kept_for_part(reading->file, first, &own);
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
-        ok = read_block(reading, &reading->file->hdf5->blocks->items[reading->touched[i]], error);
+        ok = read_block(reading, &blocks[reading->touched[i]], kept, error);
     }
+    kept_clear(&own);
     return ok;
 }
 

@@ -4,12 +4,11 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
-#include "lib/base/system.h"
+#include "lib/io/kept.h"
 #include "lib/io/tiles.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
@@ -19,11 +18,12 @@ typedef struct {
     char *dense;
 } Reading;
 
-// The file that a thread has open.
+// The file that a thread has open, and its memory.
 typedef struct {
     int index;
     int descriptor;
     TiffFile tiff;
+    Kept *kept;
 } Opened;
 
 static void close_opened(Opened *opened) {
@@ -47,12 +47,15 @@ static bool read_plain(const Reading *reading, const TiffPage *page, Opened *ope
     return raw_array_read(&raw, &reading->area, to, error);
 }
 
-static bool decode_tiles(const Tiling *tiling, TiffFile *tiff, const char *path, Error *error) {
+static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path, Error *error) {
+    TiffFile *tiff = &opened->tiff;
     const int64_t bytes = shape_count(&tiling->tile) * tiling->stored.size;
-    void *elements = allocate_pages(bytes, error);
-    bool ok = elements != NULL;
+    void *room = kept_room(opened->kept, bytes, error);
+    bool ok = room != NULL;
     for (int64_t index = 0; ok && index < tiles_count(tiling); index++) {
         const Tile tile = tile_at(tiling, index);
+        void *home = tile_home(tiling, &tile);
+        void *elements = home ? home : room;
         const uint32_t y = (uint32_t)tile.origin[0];
         const uint32_t x = (uint32_t)tile.origin[1];
         const Range rows = tile.within.ranges[0];
@@ -66,7 +69,6 @@ static bool decode_tiles(const Tiling *tiling, TiffFile *tiff, const char *path,
         ok = made >= needed ? tile_deliver(tiling, &tile, elements, error)
                             : tiff_refuse_damaged(tiff, path, error);
     }
-    free(elements);
     return ok;
 }
 
@@ -84,7 +86,7 @@ static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *o
         return false;
     }
     return image.stored.size == file->raw.stored.size
-               ? decode_tiles(&(Tiling){image.tile, file->raw.stored, reading->area, to}, tiff,
+               ? decode_tiles(&(Tiling){image.tile, file->raw.stored, reading->area, to}, opened,
                               path, error)
                : FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", path);
 }
@@ -92,7 +94,8 @@ static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *o
 static bool read_pages(void *context, int64_t first, int64_t end, Error *error) {
     const Reading *reading = context;
     const int64_t bytes = box_count(&reading->area) * dtype_size(reading->file->dtype);
-    Opened opened = {.index = -1, .descriptor = -1};
+    Kept own = {0};
+    Opened opened = {-1, -1, .kept = kept_for_part(reading->file, first, &own)};
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
         const TiffPage *page =
@@ -105,6 +108,7 @@ static bool read_pages(void *context, int64_t first, int64_t end, Error *error) 
                                                         reading->dense + i * bytes, error);
     }
     close_opened(&opened);
+    kept_clear(&own);
     return ok;
 }
 

@@ -36,7 +36,20 @@ Tile tile_at(const Tiling *tiling, int64_t index) {
     return tile;
 }
 
+void *tile_home(const Tiling *tiling, const Tile *tile) {
+    const Shape wanted = box_shape(&tiling->box);
+    const Layout dense = layout_dense(&wanted);
+    const Layout place = layout_box(&dense, &tile->place);
+    return stored_type_is_native(tiling->stored) && shape_equal(&place.shape, &tiling->tile) &&
+                   layout_is_contiguous(&place)
+               ? (char *)tiling->dense + place.offset * tiling->stored.size
+               : NULL;
+}
+
 bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
+    if (elements == tile_home(tiling, tile)) {
+        return true;
+    }
     DType dtype = DTYPE_FLOAT32;
     stored_type_dtype(tiling->stored, &dtype);
     const Shape wanted = box_shape(&tiling->box);

@@ -20,5 +20,7 @@ typedef struct {
 // The tiles that hold part of the box.
 int64_t tiles_count(const Tiling *tiling);
 Tile tile_at(const Tiling *tiling, int64_t index);
-// `elements` is the whole tile, as stored.
+// Where the whole tile, as stored, belongs in `dense`; NULL if it must be cut, spread or converted.
+void *tile_home(const Tiling *tiling, const Tile *tile);
+// `elements` is the whole tile, as stored, and may be at home already.
 bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error);

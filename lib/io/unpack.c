@@ -4,11 +4,13 @@
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
+#include "lib/io/kept.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 #define LEAST_PIECE (256 * KIB)
+#define PIECES_IN_HAND 2 // of each thread: what it decodes from, and what into
 
 bool file_is_packed(const FileArray *file, const Box *box) {
     Box within;
@@ -70,12 +72,12 @@ static bool take_piece(Crew *crew, bool ok, Pieces *piece) {
     return has_more;
 }
 
-static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Pause pause,
-                         Error *error) {
+static bool unpack_piece(const Crew *crew, const FileArray *file, const Pieces *piece, void *block,
+                         Pause pause, Error *error) {
     const Box *box = &crew->unpacking->box;
     const Shape shape = box_shape(box);
     const Layout whole = layout_dense(&shape);
-    const int64_t size = dtype_size(crew->file->dtype);
+    const int64_t size = dtype_size(file->dtype);
     const Box part = elements_of(&crew->cells, &piece->box, box);
     const Box wanted = box_narrow(box, &part);
     const Layout place = layout_box(&whole, &part);
@@ -83,7 +85,7 @@ static bool unpack_piece(const Crew *crew, const Pieces *piece, void *block, Pau
     const bool ok = monitor_pause(&crew->unpacking->monitor,
                                   (double)piece->first / (double)shape_count(&crew->cells.grid),
                                   pause, error) &&
-                    file_array_read(crew->file, &wanted,
+                    file_array_read(file, &wanted,
                                     in_place ? crew->dense + place.offset * size : block, error) &&
                     (crew->dense || raw_array_write(crew->scratch, &part, block, error));
     if (ok && crew->dense && !in_place) {
@@ -96,12 +98,15 @@ static bool work(void *context, int64_t first, int64_t end, Error *error) {
     (void)end;
     const Pause pause = first == 0 ? PAUSE_WITHIN_SLAB : PAUSE_NONE; // the caller's own thread
     Crew *crew = context;
+    FileArray own = *crew->file;
+    own.kept = &(Kept){0};
     void *block = allocate_pages(crew->block_bytes, error);
     bool ok = block != NULL;
     for (Pieces piece; take_piece(crew, ok, &piece);) {
-        ok = unpack_piece(crew, &piece, block, pause, error);
+        ok = unpack_piece(crew, &own, &piece, block, pause, error);
     }
-    free(block);
+    release_pages(block, crew->block_bytes);
+    kept_clear(own.kept);
     return ok;
 }
 
@@ -115,7 +120,7 @@ static bool unpack(Crew crew, Error *error) {
     crew.pieces = pieces_of(&crew.cells.grid, piece_grains);
     crew.block_bytes = min64(piece_bytes, box_count(box) * dtype_size(file->dtype));
     crew.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    const int64_t threads = min64(crew.unpacking->room / piece_bytes,
+    const int64_t threads = min64(crew.unpacking->room / (PIECES_IN_HAND * piece_bytes),
                                   divide_up(shape_count(&crew.cells.grid), piece_grains));
     return parallel_compute(max64(threads, 1), 1, work, &crew, error);
 }

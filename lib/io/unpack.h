@@ -7,7 +7,7 @@
 
 typedef struct {
     Box box;
-    int64_t room; // host memory for the frames in hand; it takes one at the least
+    int64_t room; // host memory for the frames in hand; it takes one thread's at the least
     Monitor monitor;
 } Unpacking;
 

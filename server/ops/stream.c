@@ -47,8 +47,8 @@ static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpa
 static bool unpack(Call *call, const Input *input, Monitor monitor, Error *error) {
     Store *store = call->service->store;
     const double start = system_seconds();
-    const Unpacking unpacking = {
-        input->selection.box, clamp64(call->service->host.limit / 8, 16 * MIB, 512 * MIB), monitor};
+    const Unpacking unpacking = {input->selection.box,
+                                 clamp64(call->service->host.limit / 4, 16 * MIB, GIB), monitor};
     Array *entry = cache_create(store, input->file, &unpacking.box, ample_room(call), true);
     const bool ok = entry
                         ? unpack_to_memory(input->file, &unpacking, array_tensor(entry).host, error)

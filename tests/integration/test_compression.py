@@ -85,6 +85,52 @@ def test_virtual_dataset_of_compressed_files(bare, counts, refused, name, interl
     refused(bare.attempt("copy", input=source), 404, "no_such_file", "input", "part1.h5")
 
 
+def bytes_from_files(daemon):
+    return int(re.findall(r"\d+", Path(f"/proc/{daemon.process.pid}/io").read_text())[0])
+
+
+@pytest.mark.parametrize(
+    "order", ["lzf", "shuffle lzf", "sum shuffle", "sum gzip", "sum shuffle gzip", "gzip lzf"]
+)
+def test_large_frames_through_filters_in_any_order(bare, rng, order):
+    """Each is a piece of work on its own, and is decoded where it belongs if it is wanted whole."""
+    frames = rng.poisson(50, (6, 300, 512)).astype("u2")
+    frames[1::3] = rng.integers(0, 2**16, frames[0].shape)  # LZF gives up, and gzip makes it grow
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    add = {
+        "sum": creation.set_fletcher32,
+        "shuffle": creation.set_shuffle,
+        "gzip": creation.set_deflate,
+        "lzf": lambda: creation.set_filter(h5py.h5z.FILTER_LZF, h5py.h5z.FLAG_OPTIONAL),
+    }
+    for name in order.split():
+        add[name]()
+    for index, select in enumerate([":", "::-1", ":,7:200"]):
+        path = bare.root / f"{index}.h5"
+        source = save(path, frames, (1, 300, 512), dcpl=creation.copy())
+        with h5py.File(path) as file:
+            assert file["frames"].id.get_create_plist().get_nfilters() == len(order.split())
+        values = bare.compute("copy", input=source | {"select": select})
+        np.testing.assert_array_equal(values, eval(f"a[{select}]", {"a": frames}))
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_virtual_source_is_not_opened_for_each_frame(bare, depth):
+    """Opening reads the index of all its chunks, so the time would grow with their square."""
+    frames = np.arange(600, dtype="u2").reshape(-1, 1, 1) + np.zeros((256, 512), "u2")
+    save(bare.root / "level0.h5", frames, (1, 256, 512), compression="gzip")
+    for level in range(depth):
+        layout = h5py.VirtualLayout(frames.shape, "u2")
+        layout[:] = h5py.VirtualSource(f"level{level}.h5", "frames", frames.shape)
+        with h5py.File(bare.root / f"level{level + 1}.h5", "w") as file:
+            file.create_virtual_dataset("frames", layout)
+    bare.compute("copy", input=frames[:, 9])  # the driver reads files as it compiles
+    before = bytes_from_files(bare)
+    values = bare.compute("copy", input={"file": f"level{depth}.h5", "select": ":,9"})
+    assert bytes_from_files(bare) - before < 10 * (bare.root / "level0.h5").stat().st_size
+    np.testing.assert_array_equal(values, frames[:, 9])
+
+
 def test_missing_filter(bare, counts, refused):
     source = save(bare.root / "bzip2.h5", counts, (1, 45, 131), compression=307)
     reply = bare.attempt("fbp", input=source)
@@ -114,14 +160,10 @@ def test_frames_are_decompressed_once_however_many_slabs(daemon, tmp_path, rng):
     source = save(tmp_path / "scan.h5", scan, (1, 320, 128), compression="gzip")
     params = {"flats": source | {"select": "0"}, "center": 60, "size": 16}
     with Daemon(tmp_path, "--device-memory=2M", "--host-memory=2M") as tight:
-
-        def bytes_from_files():
-            return int(re.findall(r"\d+", Path(f"/proc/{tight.process.pid}/io").read_text())[0])
-
         tight.run("fbp", input=source, **params)  # the driver reads files as it compiles
-        before = bytes_from_files()
+        before = bytes_from_files(tight)
         job = tight.run("fbp", input=source, output="slices", **params)
-        assert bytes_from_files() - before < 3 * scan.nbytes  # the file, and then its plain copy
+        assert bytes_from_files(tight) - before < 3 * scan.nbytes  # the file, then its plain copy
         assert job["bytes_read"] < 1.1 * scan.nbytes
         roomy = daemon.compute("fbp", input=scan, **params | {"flats": scan[0]})
         assert relative_error(tight.download("slices"), roomy) < 1e-5
