@@ -1,16 +1,18 @@
-// Non-local means. The patch has the radii PX, PY and PZ. An item takes ROWS rows, whose patches
-// share the sums over their rows.
+// Non-local means. The patch has the radii PX, PY and PZ; if AS_SKIMAGE is 1, it lacks its first
+// element along each axis. An item takes ROWS rows, whose patches share the sums over their rows.
 
 #include "runs.cl"
 
-#define LINES (ROWS + 2 * PY)
+#define BEFORE(radius) ((radius) - (AS_SKIMAGE && (radius) > 0))
+#define SIDE(radius) (BEFORE(radius) + 1 + (radius))
+#define LINES (ROWS + SIDE(PY) - 1)
 
 // The squared differences along one row of two patches, through all their slices.
 inline Floats row_distance(global const float *own, long shift, int4 padded) {
     Floats sum = 0;
-    EACH(z, 2 * PZ + 1) {
-        EACH(x, 2 * PX + 1) {
-            global const float *at = own + index_in(padded, z - PZ, 0, x - PX);
+    EACH(z, SIDE(PZ)) {
+        EACH(x, SIDE(PX)) {
+            global const float *at = own + index_in(padded, z - BEFORE(PZ), 0, x - BEFORE(PX));
             const Floats difference = load_floats(at) - load_floats(at + shift);
             sum += difference * difference;
         }
@@ -18,6 +20,13 @@ inline Floats row_distance(global const float *own, long shift, int4 padded) {
     return sum;
 }
 
+#if AS_SKIMAGE
+// Schraudolph's 2^-x, which is linear between powers of two, cut off at e^-5.
+inline Floats halved(Floats x) {
+    const Ints bits = (127 << 23) - 8 * 60801 - CONVERT(int, (x < 100 ? x : 100) * 0x1p23f);
+    return x > 5 * M_LOG2E_F ? 0 : REINTERPRET(float, bits);
+}
+#else
 // 2^-x for x from 0 on, within 4e-6. A CPU's exp2 would take most of the kernel's time.
 inline Floats halved(Floats x) {
     x = x < 100 ? x : 100;
@@ -26,6 +35,7 @@ inline Floats halved(Floats x) {
         1 + t * (1 + t * (1 / 2.0f + t * (1 / 6.0f + t * (1 / 24.0f + t * (1 / 120.0f)))));
     return REINTERPRET(float, REINTERPRET(int, power) - (REINTERPRET(int, rounded) << 23));
 }
+#endif
 
 // A neighbour's weight is 2^-max(distance * gain - allowance, 0).
 RUNS_KERNEL nonlocal_means(global float *restrict out, global const float *restrict in, int4 size,
@@ -47,11 +57,11 @@ RUNS_KERNEL nonlocal_means(global float *restrict out, global const float *restr
                 const long shift = index_in(padded, z, y, x);
                 Floats lines[LINES];
                 EACH(line, LINES) {
-                    lines[line] = row_distance(in + (line - PY) * padded.x, shift, padded);
+                    lines[line] = row_distance(in + (line - BEFORE(PY)) * padded.x, shift, padded);
                 }
                 EACH(row, ROWS) {
                     Floats distance = 0;
-                    EACH(line, 2 * PY + 1) {
+                    EACH(line, SIDE(PY)) {
                         distance += lines[row + line];
                     }
                     const Floats excess = distance * gain - allowance;

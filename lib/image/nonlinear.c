@@ -99,10 +99,14 @@ bool nonlocal_means_filter(const Tensor *out, const Tensor *image, const Nonloca
     }
     const Window patch = window_of_radii(means->patch);
     const Window search = window_of_radii(means->search);
+    double allowance = 2 * pow(means->noise, 2);
+    for (int axis = 0; means->as_skimage && axis < 3; axis++) {
+        allowance *= means->patch[axis] > 0 ? 1 - 1 / (double)patch.taps[axis] : 1;
+    }
     // The gain is capped before both terms take it, so that the allowance keeps its meaning.
-    const double allowance = 2 * pow(means->noise, 2);
     const double gain = fmin(M_LOG2E / pow(means->strength, 2), FLT_MAX / fmax(2 * allowance, 1));
     ShortText options = {""};
+    text_append(options.text, sizeof options.text, "-DAS_SKIMAGE=%d", means->as_skimage);
     define_zyx(&options, 'P', means->patch);
     const Stencil stencil = {
         "nlm.cl",

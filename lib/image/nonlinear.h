@@ -15,6 +15,9 @@ bool kuwahara_filter(const Tensor *out, const Tensor *image, const Window *windo
 typedef struct {
     int64_t patch[3], search[3]; // radii
     double strength, noise;
+    // As scikit-image's fast mode: a rough exponential, and a patch that lacks its first element
+    // along each axis, though d is still divided by the whole patch's count.
+    bool as_skimage;
 } NonlocalMeans;
 
 Window nonlocal_means_window(const NonlocalMeans *means);

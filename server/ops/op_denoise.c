@@ -39,6 +39,8 @@ static const Param VARIATION_PARAMS[] = {
     {0},
 };
 
+static const char *const WEIGHTS[] = {"exact", "scikit-image", NULL};
+
 static const Param NLM_PARAMS[] = {
     {"strength", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
      .help = "Patches that differ by this much more than the noise explains count 1/e. \"auto\" "
@@ -49,6 +51,9 @@ static const Param NLM_PARAMS[] = {
     {"search_radius", &INTEGERS_TYPE, .least = 0, .most = 50,
      .help = "How far to look for like patches: one, or one for each axis. Default: 7 for an "
              "image, 3 for a volume."},
+    {"weights", &CHOICE_TYPE, .fallback = "\"exact\"", .choices = WEIGHTS,
+     .help = "\"scikit-image\" approximates them as its denoise_nl_means does. With the mode "
+             "\"mirror\", the two then agree."},
     {0},
 };
 
@@ -172,7 +177,7 @@ static bool read_radii(Call *call, const char *name, const Image *image, int64_t
 }
 
 static bool denoise_nlm(Call *call, Error *error) {
-    Averaging self = {0};
+    Averaging self = {.means.as_skimage = param_choice(call->params, "weights", WEIGHTS) == 1};
     NonlocalMeans *means = &self.means;
     Image image;
     if (!image_open(call, "input", &image, error)) {

@@ -72,6 +72,23 @@ def test_nlm_follows_its_definition(both_daemons, rng, shape, patch, search, mod
     assert worst_error(smooth, images.nonlocal_means(noisy, patch, search, 0.8, 0.7, mode)) < 1e-4
 
 
+@pytest.mark.parametrize(("shape", "patch", "search"), [((41, 53), 3, 11), ((9, 13, 17), 1, 2)])
+def test_nlm_matches_scikit_image(both_daemons, rng, shape, patch, search):
+    noisy = np.indices(shape).sum(0) // 9 % 2 - 0.5 + 0.2 * rng.standard_normal(shape)
+    expected = restoration.denoise_nl_means(noisy, 2 * patch + 1, search, h=0.15, sigma=0.2)
+    smooth = both_daemons.compute(
+        "denoise_nlm",
+        input=noisy,
+        patch_radius=patch,
+        search_radius=search,
+        strength=0.15,
+        noise=0.2,
+        mode="mirror",
+        weights="scikit-image",
+    )
+    assert worst_error(smooth, expected) < 1e-4
+
+
 def test_nlm_is_as_good_as_scikit_images(daemon):
     clean, noisy = noisy_phantom(daemon, (200, 200))
     theirs = max(

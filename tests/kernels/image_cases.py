@@ -32,6 +32,7 @@ WINDOWS = [
     Case("kuwahara", input=noise(3, 33), size=3),
     Case("kuwahara", input=noise(2, 1, 3), size=5, mode="constant"),
     Case("denoise_nlm", input=noise(9, 17), patch_radius=1, search_radius=1, noise=0.3),
+    Case("denoise_nlm", input=noise(2, 9, 3), search_radius=1, noise=0.3, weights="scikit-image"),
     Case("denoise_nlm", input=noise(2, 1, 3), patch_radius=[1, 0, 2], search_radius=1, noise=0.3),
     Case("combine_frames", input=noise(1, 1, 1)),
     Case("combine_frames", input=noise(4, 3, 17, dtype="uint16"), method="median"),
