@@ -7,7 +7,7 @@ import { askForToken } from "./dialogs.js";
  *   schema: any}} Param
  * @typedef {{name: string, summary: string, gives: string, params: Param[]}} Op
  * @typedef {{id: string, op: string, state: string, progress: number, params: any, result: any,
- *   warnings: string[], timing: Record<string, number>, error?: any}} Job
+ *   warnings: string[], timing: Record<string, number>, solve?: any, error?: any}} Job
  */
 
 export class ApiError extends Error {

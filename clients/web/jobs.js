@@ -103,6 +103,7 @@ function jobRow(job) {
       !hasEnded(job) && button("Cancel", "Stop the job; it leaves no output", cancel),
     ),
     state === "running" && el("progress", { max: 1, "aria-label": "Progress" }),
+    state === "running" && el("div.solve"),
     error && el("p.error", {}, error.message),
     ...job.warnings.map((text) => el("p.warning", {}, text)),
     el("div.details"),
@@ -135,6 +136,7 @@ export function showJobs(jobs) {
     const row = isSame ? known.row : jobRow(job);
     row.querySelector(".clock").textContent = clockText(job);
     row.querySelector("progress")?.setAttribute("value", job.progress);
+    if (job.solve) fill(row.querySelector(".solve"), convergencePlot(job.solve));
     rows.set(job.id, { job, row });
     if (!isSame && job.result?.output) noteOutput(job.result);
   }

@@ -19,7 +19,7 @@ function svg(tag, attributes, ...children) {
 }
 
 /**
- * @param {any} result A job's.
+ * @param {any} result A job's, or the `solve` of one that runs.
  * @returns {HTMLElement | null} Null if it has no history.
  */
 export function convergencePlot(result) {
@@ -34,7 +34,8 @@ export function convergencePlot(result) {
     return `${left + ((right - left) * i) / (history.length - 1 || 1)},${bottom - (bottom - top) * height}`;
   });
   const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
-  const ending = result.converged ? "converged" : "not converged";
+  const outcome = result.converged ? "converged" : "not converged";
+  const ending = result.number ? `solve ${result.number}` : outcome;
   return el(
     "figure.plot",
     {},
@@ -47,7 +48,7 @@ export function convergencePlot(result) {
       label(left - 5, top + 5, "end", formatNumber(most, 3)),
       label(left - 5, bottom, "end", formatNumber(least, 3)),
       label(left, 83, "start", least > 0 ? "objective, log" : "objective"),
-      label(right, 83, "end", `${history.length} iterations`),
+      label(right, 83, "end", `${result.iterations} iterations`),
       label(right, top + 5, "end", ending),
     ),
   );

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/base/trend.h"
 
 // Only the thread that computes may offer a pause, and only while it holds no lock.
 typedef enum {
@@ -15,12 +16,14 @@ typedef struct {
     bool (*report)(void *context, double fraction, Pause pause); // false asks for a stop
     void *context;
     double begin, span; // this work's share of the whole
+    // From the thread that computes, or NULL. `is_new` says that another solve has begun.
+    void (*follow)(void *context, const Trend *trend, bool is_new);
 } Monitor;
 
 // The monitor for the part of the work from fraction `begin` to `end`.
 static inline Monitor monitor_part(const Monitor *monitor, double begin, double end) {
     return (Monitor){monitor->report, monitor->context, monitor->begin + begin * monitor->span,
-                     (end - begin) * monitor->span};
+                     (end - begin) * monitor->span, monitor->follow};
 }
 
 // Other work may use the device before this returns.

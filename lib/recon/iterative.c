@@ -52,6 +52,7 @@ bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *probl
                          : self->tolerance,
         .negligible = self->typical,
         .nonnegative = self->nonnegative,
+        .unit = self->scale,
         .counted = slab->own,
         .monitor = slab->monitor,
     };

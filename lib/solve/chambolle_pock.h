@@ -1,10 +1,5 @@
-// Minimises |Ax - b|^2 / 2 + a variation of x, by Chambolle and Pock's primal-dual method.
-//
-// Only the data term is dualised in the outer loop, with over-relaxation and a preconditioned dual
-// step. The variation's proximal map is a few passes of projected ascent on its own dual, which
-// goes on from where the last iteration left it. Those passes cost little beside a projection, and
-// they cut the iterations two- to fourfold against one joint dual step. The fixed point is the
-// exact minimiser however few they are.
+// Minimises |Ax - b|^2 / 2 + a variation of x, by Chambolle and Pock's primal-dual method. The
+// reconstructions and the denoisers differ only in their data term (data_term.h).
 #pragma once
 
 #include "lib/solve/problem.h"
@@ -32,10 +27,9 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
 // Beyond the data, x, the operator and the steps.
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation);
 
-// The same where A is the identity, on plain float32 volumes. The data term then has a proximal
-// map of its own, and for TV its strong convexity lets the steps accelerate. Of the problem, only
-// the iterations, tolerance, history and monitor count. The tolerance is relative to x - b, so that
-// an offset in the data does not matter.
+// The same where A is the identity, on plain float32 volumes. Of the problem, only the iterations,
+// tolerance, unit, history and monitor count. The tolerance is relative to x - b, so that an offset
+// in the data does not matter.
 bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem,
                             const Variation *variation, Error *error);
 int64_t chambolle_pock_denoise_bytes(const Device *device, const Shape *shape,

@@ -30,6 +30,7 @@ typedef struct {
     double tolerance; // on the change of a slice in one iteration, relative to its size; 0 for none
     double negligible; // a fainter slice, such as one of air, is judged as if its values were this
     bool nonnegative;
+    double unit;      // of the data: the objectives that are reported are multiplied by its square
     History *history; // or NULL
     Range counted;    // the slices that add to it
     Monitor monitor;

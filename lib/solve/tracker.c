@@ -92,16 +92,20 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
     }
 }
 
-static void record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
+// Gives the objective of all slices.
+static double record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
     const Problem *problem = tracker->problem;
+    const double scale = problem->unit * problem->unit;
+    double total = 0;
     bool any = false;
     for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
         const bool took_part = objectives[slice] != -1;
         const bool counts = slice >= problem->counted.start &&
                             slice < problem->counted.start + problem->counted.count;
-        tracker->last[slice] = took_part ? objectives[slice] : tracker->last[slice];
+        tracker->last[slice] = took_part ? scale * objectives[slice] : tracker->last[slice];
         *finite = *finite && isfinite(objectives[slice]);
         any = any || took_part;
+        total += tracker->last[slice];
         if (problem->history && counts) {
             problem->history->values[iteration] += tracker->last[slice];
         }
@@ -109,6 +113,7 @@ static void record(Tracker *tracker, int64_t iteration, const float *objectives,
     if (problem->history && any) {
         problem->history->count = max64(problem->history->count, iteration + 1);
     }
+    return total;
 }
 
 static bool look(Tracker *tracker, Error *error) {
@@ -120,7 +125,11 @@ static bool look(Tracker *tracker, Error *error) {
         return false;
     }
     for (int64_t row = 0; row < rows; row++) {
-        record(tracker, tracker->looked + row, tracker->seen + row * tracker->planes, &finite);
+        trend_add(&tracker->trend, record(tracker, tracker->looked + row,
+                                          tracker->seen + row * tracker->planes, &finite));
+    }
+    if (problem->monitor.follow) {
+        problem->monitor.follow(problem->monitor.context, &tracker->trend, tracker->looked == 0);
     }
     if (!buffer_read(tracker->active, tracker->seen, row_bytes, error)) {
         return false;

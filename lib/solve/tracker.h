@@ -25,6 +25,7 @@ typedef struct {
     Buffer *objectives; // (iteration since the last look, plane)
     float *seen;        // those on the host
     double *last;       // each plane's last objective
+    Trend trend;
     int64_t done, looked, interval;
     double looked_at;
     bool converged;

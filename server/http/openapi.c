@@ -34,6 +34,11 @@ static const char SKELETON[] = JSON({
                 "warnings": {"type": "array", "items": {"type": "string"}},
                 "bytes_read": {"type": "integer"},
                 "timing": {"type": "object", "additionalProperties": {"type": "number"}},
+                "solve": {"type": "object", "properties": {
+                    "number": {"type": "integer"},
+                    "iterations": {"type": "integer"},
+                    "stride": {"type": "integer"},
+                    "history": {"type": "array", "items": {"type": ["number", "null"]}}}},
                 "error": {"$ref": "#/components/schemas/Error"}}}}}});
 // clang-format on
 

@@ -56,6 +56,16 @@ static cJSON *timing_json(const Job *job) {
     return timing;
 }
 
+static cJSON *solve_json(const Job *job) {
+    const Trend *trend = &job->trend;
+    cJSON *solve = cJSON_CreateObject();
+    json_set_integer(solve, "number", job->solves);
+    json_set_integer(solve, "iterations", trend->iterations);
+    json_set_integer(solve, "stride", trend_stride(trend));
+    json_set(solve, "history", cJSON_CreateDoubleArray(trend->values, trend->count));
+    return solve;
+}
+
 cJSON *job_json(const Job *job) {
     const JobReport *report = &job->report;
     cJSON *json = cJSON_CreateObject();
@@ -71,6 +81,9 @@ cJSON *job_json(const Job *job) {
              report->warnings ? cJSON_Duplicate(report->warnings, true) : cJSON_CreateArray());
     json_set_integer(json, "bytes_read", report->tally.bytes_read);
     json_set(json, "timing", timing_json(job));
+    if (job->state == JOB_RUNNING && job->solves > 0) {
+        json_set(json, "solve", solve_json(job));
+    }
     if (job->state == JOB_FAILED) {
         json_set(json, "error", json_error(&job->error));
     }

@@ -13,6 +13,8 @@ typedef struct Job {
     Error error;
     int64_t bytes; // of its JSON
     double submitted, started, ended;
+    Trend trend; // of the last solve that it began
+    int64_t solves;
     _Atomic double progress;
     _Atomic bool cancel_asked;
     _Atomic bool has_begun;    // an early run counts as one from its first report

@@ -39,14 +39,23 @@ static bool take_report(void *context, double fraction, Pause pause) {
     return !job->cancel_asked && !jobs->current->cancel_asked;
 }
 
+static void take_trend(void *context, const Trend *trend, bool is_new) {
+    Job *job = context;
+    pthread_mutex_lock(&job->jobs->lock);
+    job->trend = *trend;
+    job->solves += is_new;
+    pthread_mutex_unlock(&job->jobs->lock);
+}
+
 // With the lock, which it gives up meanwhile.
 static JobState attempt(Job *job, JobReport *report) {
     job->claimed = true;
+    job->solves = 0;
     pthread_mutex_unlock(&job->jobs->lock);
     *report = (JobReport){.params = cJSON_Duplicate(job->order.params, true),
                           .result = cJSON_CreateObject(),
                           .warnings = cJSON_CreateArray(),
-                          .monitor = {take_report, job, 0, 1},
+                          .monitor = {take_report, job, 0, 1, take_trend},
                           .is_early = job != job->jobs->current};
     const bool ok = job->order.run(job->order.state, report, &job->error);
     pthread_mutex_lock(&job->jobs->lock);

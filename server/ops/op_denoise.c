@@ -118,6 +118,7 @@ static bool denoise_by_variation(Call *call, Error *error) {
                        .ratio = param_number(params, "alpha", 0)},
                       {.iterations = param_integer(params, "iterations", 1),
                        .tolerance = param_number(params, "tolerance", 0),
+                       .unit = 1,
                        .history = &history}};
     Image image;
     if (!image_open(call, "input", &image, error) ||
@@ -146,7 +147,7 @@ static bool denoise_by_variation(Call *call, Error *error) {
     if (!filter_by_squares(call, &image, 1, &filter, true, error)) {
         return false;
     }
-    report_history(call, &history, 1, self.problem.tolerance > 0);
+    report_history(call, &history, self.problem.tolerance > 0);
     return true;
 }
 

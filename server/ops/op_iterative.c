@@ -118,21 +118,21 @@ static bool run(Call *call, Algorithm algorithm, Error *error) {
                       param_flag(params, "couple_slices", false), param_number(params, "alpha", 0)},
     };
     const Method method = {&iterative, reconstruct, scratch_bytes,
-                           iterative.variation.across_slices ? HALO : 0};
+                           .halo = iterative.variation.across_slices ? HALO : 0};
     const bool searches = algorithm == ALGORITHM_VARIATION && isnan(iterative.variation.weight);
     Scan scan;
-    bool ok =
-        open_scan(call, &scan, matrices, error) &&
-        ((scan.is_dry && !searches) ||
-         reconstruction_sample(&scan, &(Method){&iterative, calibrate, scratch_bytes, method.halo},
-                               searches, error));
+    bool ok = open_scan(call, &scan, matrices, error) &&
+              ((scan.is_dry && !searches) ||
+               reconstruction_sample(
+                   &scan, &(Method){&iterative, calibrate, scratch_bytes, .halo = method.halo},
+                   searches, error));
     if (ok && algorithm == ALGORITHM_VARIATION) {
         json_set_number(call->result, "lambda", iterative.variation.weight);
     }
     ok = ok && reconstruction_run(&scan, &method, error);
     if (ok && !scan.is_dry) {
         // Stopping SIRT and CGLS early is the usual way to use them.
-        report_history(call, &iterative.history, iterative.scale * iterative.scale,
+        report_history(call, &iterative.history,
                        iterative.tolerance > 0 && algorithm == ALGORITHM_VARIATION);
     }
     iterative_release(&iterative);

@@ -15,12 +15,12 @@ const Param ALPHA_PARAM[] = {
     {0},
 };
 
-void report_history(Call *call, const History *history, double scale, bool should_converge) {
+void report_history(Call *call, const History *history, bool should_converge) {
     json_set_integer(call->result, "iterations", history->count);
     cJSON_AddBoolToObject(call->result, "converged", !history->unfinished);
     cJSON *values = cJSON_AddArrayToObject(call->result, "history");
     for (int64_t i = 0; i < history->count; i++) {
-        cJSON_AddItemToArray(values, cJSON_CreateNumber(history->values[i] * scale));
+        cJSON_AddItemToArray(values, cJSON_CreateNumber(history->values[i]));
     }
     if (history->unfinished && should_converge) {
         call_warn(call,

@@ -13,5 +13,5 @@
 
 extern const Param ISOTROPIC_PARAM[], ALPHA_PARAM[];
 
-// Sets `iterations`, `converged` and `history` in the result, the last multiplied by `scale`.
-void report_history(Call *call, const History *history, double scale, bool should_converge);
+// Sets `iterations`, `converged` and `history` in the result.
+void report_history(Call *call, const History *history, bool should_converge);

@@ -268,6 +268,21 @@ def test_the_whole_volume_asks_before_overwriting_and_is_stepped_through(
         assert value == pytest.approx(volume.take(index, axis)[y, x], rel=1e-4)
 
 
+def test_a_plot_follows_a_solver_while_it_runs(page, daemon, rng):
+    job = daemon.submit("sirt", input=rng.random((100, 6, 200)), **ENDLESS["sirt"])
+    page.visit(daemon.url)
+
+    def plotted():
+        text = " ".join(page.texts(".job[data-state=running] .plot"))
+        return sum(map(int, re.findall(r"(\d+) iterations", text)))
+
+    page.until(plotted, "a plot")
+    first = plotted()
+    page.until(lambda: plotted() > first, "a longer plot")
+    assert daemon.cancel(job)["state"] == "cancelled"
+    page.until(lambda: not plotted(), "no plot")
+
+
 def test_any_op_runs_on_a_result_and_the_two_are_compared(page, daemon, rng):
     noisy = rng.normal(size=(6, 32, 32)).astype(np.float32)
     daemon.upload("noisy", noisy)

@@ -12,6 +12,7 @@ from tests.integration.test_variation import joseph, noisy_scan, psnr, wavy_scan
 from tests.support import maths, minimisers
 from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, relative_error
+from tests.support.tomo import eventually
 
 
 def sirt(matrix, data, iterations, nonnegative=False):
@@ -190,3 +191,15 @@ def test_a_matrix_may_have_any_unit(daemon, op):
 def test_nan_in_the_start_is_refused(daemon, op, refused):
     reply = daemon.attempt(op, input=np.ones((9, 8)), initial=np.full((8, 8), np.nan))
     refused(reply, 422, "invalid_value", None, "initial")
+
+
+@pytest.mark.parametrize("op", ["sirt", "denoise_tgv"])
+def test_a_running_job_shows_its_history_so_far(daemon, rng, op):
+    given = {"input": 1000 * rng.random((40, 60)), "tolerance": 0}
+    job = daemon.submit(op, iterations=100_000, **given)
+    eventually(lambda: daemon.job(job).get("solve", {}).get("stride", 0) > 1)
+    solve = daemon.job(job)["solve"]
+    assert "solve" not in daemon.cancel(job)
+    history = daemon.run(op, iterations=solve["iterations"], **given)["result"]["history"]
+    assert solve["number"] == 1 and 64 < len(solve["history"]) <= 128
+    assert solve["history"] == pytest.approx(history[:: solve["stride"]], rel=1e-6)

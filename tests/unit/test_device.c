@@ -75,7 +75,7 @@ static long divide_a_launch(Device *device, int axis, int64_t asked_for) {
     assert_ok(buffer_zero(buffer, &error));
     double first = 0;
     const Division division = {axis, ((double)asked_for - 0.5) / (double)groups,
-                               &(Monitor){keep_first_progress, &first, 0, 1}};
+                               &(Monitor){keep_first_progress, &first, .span = 1}};
     assert_ok(
         launch_divided(device, &launch, division, &(KernelArgument)ARG_BUFFER(buffer), 1, &error));
     float *runs = read_floats(buffer, 2 * groups);
@@ -117,7 +117,7 @@ static void a_cpu_pauses_in_a_long_fill(void **state) {
     assert_ok(buffer = buffer_new(device, count * (int64_t)sizeof(float), &error));
     assert_ok(buffer_zero(buffer, &error));
     int pauses = 0;
-    device->monitor = (Monitor){count_pauses, &pauses, 0, 1};
+    device->monitor = (Monitor){count_pauses, &pauses, .span = 1};
     assert_ok(buffer_fill(buffer, 1, range_of(3, count - 5), &error));
     assert_int_equal(pauses, device->info.is_gpu ? 0 : 3);
     float *values = read_floats(buffer, count);

@@ -1,0 +1,19 @@
+// A solve's objective so far, thinned to a size that is cheap to copy and to send.
+#pragma once
+
+#include <stdint.h>
+
+#define TREND_POINTS 128
+
+// Starts zeroed.
+typedef struct {
+    int64_t iterations;
+    int thinnings, count;
+    double values[TREND_POINTS]; // after the iterations 1, 1 + stride, 1 + 2 stride...
+} Trend;
+
+static inline int64_t trend_stride(const Trend *trend) {
+    return INT64_C(1) << trend->thinnings;
+}
+
+void trend_add(Trend *trend, double value);
