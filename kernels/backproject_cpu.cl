@@ -2,12 +2,15 @@
 // of a few views to its stack, which keeps the detector's edges out of the inner loop.
 // PLAIN_LINEAR is 1 where every triangle has half-width 1, as in FBP.
 
+#include "inlined.cl"
 #include "lanes.cl"
+#include "prefetch.cl"
 #include "projector_common.cl"
 
 #define TILE 32
 #define BINS 56 // a tile's diagonal, tile_window's margin, and room to read eight bins at once
-#define STAGED 8
+#define STAGED (LANES == 16 && PLAIN_LINEAR ? 4 : 8) // so that their bins stay in the nearest cache
+#define FORESEEN (48 * STAGED / TILE)                // of the next views' bins, with each row
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
 inline float8 positive_part(float8 value) {
@@ -17,8 +20,8 @@ inline float8 positive_part(float8 value) {
 #if LANES == 16
 
 // Adds the staged views to four neighbouring pixels, which stay in registers meanwhile.
-inline void add_views(Lanes *sums, const Lanes *bins, const int *offsets, const float *below,
-                      const float *above) {
+INLINED void add_views(Lanes *sums, const Lanes *bins, const int *offsets, const float *below,
+                       const float *above) {
     Lanes pixels[4] = {sums[0], sums[1], sums[2], sums[3]};
 #pragma unroll
     for (int view = 0; view < STAGED; view++) {
@@ -118,6 +121,7 @@ backproject(global const Lanes *restrict sinogram, global const BackView *restri
     Lanes sums[TILE * TILE] __attribute__((aligned(64)));
     Lanes bins[(1 + PLAIN_LINEAR) * STAGED * BINS]; // the values, then the slopes between them
     float4 geometry[STAGED];
+    global const Lanes *next[STAGED]; // about where the next views' windows begin
     for (int i = 0; i < TILE * TILE; i++) {
         sums[i] = 0;
     }
@@ -143,9 +147,17 @@ backproject(global const Lanes *restrict sinogram, global const BackView *restri
                 previous = value;
 #endif
             }
+            const int later = min(index + STAGED, view_count - 1);
+            const int start = tile_window(views[later], centers[group], corner, TILE, size).first;
+            next[k] =
+                sinogram + (size_t)later * width + start - (views[later].direction < 0 ? used : 0);
             geometry[k] = (float4)(window.corner, view.step_x, view.step_y, view.sharpness);
         }
         for (int y = 0; y < inside.y; y++) {
+            // The windows are too short for the processor to foresee.
+            for (int bin = 0; LANES > 1 && bin < FORESEEN; bin++) {
+                PREFETCH(next[y % STAGED] + y / STAGED * FORESEEN + bin, 2);
+            }
             add_to_row(sums + y * TILE, bins, geometry, y);
         }
     }

@@ -2,6 +2,8 @@
 // bins of a view, so one load serves them all and a permute hands each its own. backproject_cpu.cl
 // loads twice for each pixel, and is bound by that. PLAIN_LINEAR is 1 where every triangle has
 // half-width 1, as in FBP.
+#include "inlined.cl"
+#include "prefetch.cl"
 #include "projector_common.cl"
 #include "transpose.cl"
 
@@ -9,6 +11,7 @@
 #define MARGIN 32 // zeros before each line of bins, and at least as many after; mirrors projector.c
 #define STAGED 16 // views, one in each lane of a vector
 #define TOGETHER (LANES == 16 ? 4 : 1) // slices whose sums fit the registers
+#define SIXTEEN (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 
 // From the interleaved layout to [group][view][lane][pitch].
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
@@ -38,23 +41,40 @@ spread_lanes(global float *restrict lines, global const float *restrict sinogram
     }
 }
 
-// To the first-level cache with a `nearness` of 3, and to the second with 2.
-#define PREFETCH(address, nearness) __builtin_prefetch((const char *)(size_t)(address), 0, nearness)
-
 #ifdef __AVX512F__
 #define PICK(values, indices) __builtin_ia32_permvarsf512(values, indices)
 #else
 #define PICK(values, indices) shuffle(values, as_uint16(indices))
 #endif
 
-// How a block sees a view. A vector is two rows of it.
+// Vector k of a block holds this row, and the next but one.
+#define ROW_OF(k) ((k) / 2 * 4 + (k) % 2)
+
+// How a block sees a view.
 typedef struct {
+#if PLAIN_LINEAR
+    float16 leads[4];
+#else
+    float16 below[4], above[4];
     int16 bins[4];
-    float16 above[4];
-#if !PLAIN_LINEAR
-    float16 below[4];
 #endif
 } Sight;
+
+// A block's sums for one slice. Each two vectors have a part in common.
+typedef struct {
+    float16 own[4], shared[2];
+} Held;
+
+typedef union {
+    int16 all;
+    int each[STAGED];
+} Offsets;
+
+// What a block reads for each view, and what it asks to have fetched meanwhile: the lines are too
+// many and too short for the processor to foresee.
+typedef struct {
+    Offsets line, other, next, later;
+} Reads;
 
 typedef union {
     float16 all;
@@ -68,72 +88,121 @@ typedef struct {
     int16 bases;
 } Views;
 
-// `start` is the block's corner, from its first bin.
-inline __attribute__((always_inline)) void look(Sight *sight, const Views *views, int view,
-                                                float start) {
-    const float16 x = (float16)(0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
-    const float16 y = (float16)((float8)0, (float8)1);
-    const float down = views->down.each[view], sharpness = views->sharpness.each[view];
-    const float16 top = x * views->across.each[view] + (y * down + start);
+#if PLAIN_LINEAR
+
+// A pixel and the one under it fall at most a bin apart, so some bin lies within one of both. Each
+// takes that bin's value, plus its lead from there times the slope on its own side: three permutes
+// for the two rather than four. A permute heeds only the last four bits of an index, so those of a
+// lead can name its slope, at a cost of 2e-6 of it. A lead of 0 would then be subnormal, which is
+// slow.
+INLINED float16 lead_with_bin(float16 lead, int16 bin) {
+    return as_float16((as_int16(lead + 0x1p-30f) & ~15) | bin);
+}
+
+INLINED void weigh(Sight *sight, float16 top, float down, float sharpness) {
+    const int16 way = (float16)down > 0 ? 1 : (int16)-1;
+#pragma unroll
+    for (int k = 0; k < 4; k += 2) {
+        const float16 position = top + (float16)ROW_OF(k) * down;
+        const int16 bins = __builtin_convertvector(position, int16);
+        const float16 fraction = position - __builtin_convertvector(bins, float16);
+        const float16 upper = way > 0 ? 1 - fraction : fraction;
+        const float16 lower = upper - fabs(down);
+        sight->leads[k] = lead_with_bin(upper, bins);
+        sight->leads[k + 1] = lead_with_bin(lower, lower < 0 ? bins + way : bins);
+    }
+}
+
+// `other` is the line moved by one bin, towards the side on which leads are positive.
+INLINED void add_view(Held *held, const Sight *sight, float16 line, float16 other) {
 #pragma unroll
     for (int k = 0; k < 4; k++) {
-        const float16 position = top + (float16)(2 * k) * down;
+        const int16 bins = as_int16(sight->leads[k]);
+        if (k % 2 == 0) {
+            held->shared[k / 2] += PICK(line, bins);
+        }
+        held->own[k] += sight->leads[k] * PICK(other - line, bins);
+    }
+}
+
+#else
+
+INLINED void weigh(Sight *sight, float16 top, float down, float sharpness) {
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        const float16 position = top + (float16)ROW_OF(k) * down;
         sight->bins[k] = __builtin_convertvector(position, int16);
         const float16 fraction = position - __builtin_convertvector(sight->bins[k], float16);
-#if PLAIN_LINEAR
-        sight->above[k] = fraction;
-#else
         const float16 below = sharpness - fraction * (sharpness * sharpness);
         const float16 above =
             fraction * (sharpness * sharpness) + (sharpness - sharpness * sharpness);
         sight->below[k] = below > 0 ? below : 0;
         sight->above[k] = above > 0 ? above : 0;
-#endif
     }
 }
 
+INLINED void add_view(Held *held, const Sight *sight, float16 line, float16 other) {
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        held->own[k] += sight->below[k] * PICK(line, sight->bins[k]);
+        held->own[k] += sight->above[k] * PICK(other, sight->bins[k]);
+    }
+}
+
+#endif
+
+// `start` is the block's corner, from its first bin.
+INLINED void look(Sight *sight, const Views *views, int view, float start) {
+    const float16 x = (float16)(0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
+    const float16 y = (float16)((float8)0, (float8)2);
+    const float down = views->down.each[view];
+    weigh(sight, x * views->across.each[view] + (y * down + start), down,
+          views->sharpness.each[view]);
+}
+
 // One slice has no others to share `sights` with, and looks as it goes.
-inline __attribute__((always_inline)) void add_views(float16 *sums, global const float *lines,
-                                                     const Sight *sights, const Views *views,
-                                                     const ByView *starts, const int *offsets,
-                                                     int count, long pitch) {
-    float16 held[4 * TOGETHER];
+INLINED void add_views(float16 *sums, global const float *lines, const Reads *reads,
+                       const Sight *sights, const Views *views, const ByView *starts, int count,
+                       long pitch) {
+    Held held[TOGETHER] = {0};
 #pragma unroll
     for (int i = 0; i < 4 * TOGETHER; i++) {
-        held[i] = sums[i];
+        held[i / 4].own[i % 4] = sums[i];
     }
 #pragma unroll 1
     for (int view = 0; view < count; view++) {
         Sight own;
-        const Sight *sight = LANES == 1 ? &own : sights + view;
         if (LANES == 1) {
             look(&own, views, view, starts->each[view]);
+        } else {
+            PREFETCH(lines + reads->later.each[view], 2);
         }
 #pragma unroll
         for (int lane = 0; lane < TOGETHER; lane++) {
-            global const float *at = lines + offsets[view] + lane * pitch;
+            global const float *line = lines + lane * pitch;
             if (LANES > 1) {
-                PREFETCH(lines + offsets[(view + 2) % STAGED] + lane * pitch, 3);
-                PREFETCH(lines + offsets[(view + 2) % STAGED] + lane * pitch + 16, 3);
+                PREFETCH(line + reads->next.each[view], 3);
+                PREFETCH(line + reads->next.each[view] + 16, 3);
             }
-            const float16 low = *(global const Unaligned *)at,
-                          high = *(global const Unaligned *)(at + 1);
-#pragma unroll
-            for (int k = 0; k < 4; k++) {
-#if PLAIN_LINEAR
-                held[4 * lane + k] += PICK(low, sight->bins[k]);
-                held[4 * lane + k] += sight->above[k] * PICK(high - low, sight->bins[k]);
-#else
-                held[4 * lane + k] += sight->below[k] * PICK(low, sight->bins[k]);
-                held[4 * lane + k] += sight->above[k] * PICK(high, sight->bins[k]);
-#endif
-            }
+            add_view(held + lane, LANES == 1 ? &own : sights + view,
+                     *(global const Unaligned *)(line + reads->line.each[view]),
+                     *(global const Unaligned *)(line + reads->other.each[view]));
         }
     }
 #pragma unroll
     for (int i = 0; i < 4 * TOGETHER; i++) {
-        sums[i] = held[i];
+        sums[i] = held[i / 4].own[i % 4] + held[i / 4].shared[i % 4 / 2];
     }
+}
+
+// After the last view comes the first again, of the next slices. Each block has one view of the
+// next stage fetched: four pieces of each line from `later`.
+INLINED Reads plan_reads(const Views *views, int16 offsets, int later, int pitch) {
+    const int16 rises = PLAIN_LINEAR ? -(views->down.all > 0) : 0;
+    return (Reads){{offsets + rises},
+                   {offsets + 1 - rises},
+                   {offsets.s123456789abcdef0 + (SIXTEEN + 1) / STAGED * TOGETHER * pitch},
+                   {later + SIXTEEN / 4 * pitch + SIXTEEN % 4 * 16}};
 }
 
 inline Views stage_views(global const BackView *views, int count, long center, int2 corner,
@@ -155,8 +224,7 @@ inline Views stage_views(global const BackView *views, int count, long center, i
 
 // The lowest bin that a square of pixels from `at` sees in each view, and where its corner is from
 // that.
-inline __attribute__((always_inline)) int16 locate(const Views *views, int2 at, int side,
-                                                   ByView *starts, int width, int pitch) {
+INLINED int16 locate(const Views *views, int2 at, int side, ByView *starts, int width, int pitch) {
     const float16 across = views->across.all, down = views->down.all;
     const float16 corners =
         views->middles.all + (at.x - TILE / 2) * across + (at.y - TILE / 2) * down;
@@ -169,7 +237,7 @@ inline __attribute__((always_inline)) int16 locate(const Views *views, int2 at, 
     return (columns < -MARGIN ? -MARGIN
             : columns > width ? width
                               : columns) +
-           (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15) * LANES * pitch;
+           SIXTEEN * LANES * pitch;
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
@@ -204,31 +272,31 @@ backproject(global const float *restrict lines, global const BackView *restrict 
         coming = stage_views(views + first + STAGED, min(STAGED, view_count - first - STAGED),
                              centers[group], corner, size);
         ByView starts;
-        const int16 soon = locate(&coming, 0, TILE, &starts, width, pitch) + STAGED * LANES * pitch;
+        const Offsets soon = {locate(&coming, 0, TILE, &starts, width, pitch) +
+                              STAGED * LANES * pitch};
         for (int block = 0; block < 16; block++) {
             const int2 at = 8 * (int2)(block % 4, block / 4);
-            const int16 offsets = locate(&staged, at, 8, &starts, width, pitch);
+            const Reads reads = plan_reads(&staged, locate(&staged, at, 8, &starts, width, pitch),
+                                           soon.each[block], pitch);
             Sight sights[STAGED];
             for (int view = 0; LANES > 1 && view < count; view++) {
                 look(sights + view, &staged, view, starts.each[view]);
             }
 #pragma unroll 1
             for (int lane = 0; lane < LANES; lane += TOGETHER) {
-                // The lines are too many and too short for the processor to foresee.
-                for (int k = 0; k < 4 * TOGETHER; k++) {
-                    PREFETCH(lines + ((const int *)&soon)[block] + (lane + k / 4) * pitch +
-                                 k % 4 * 16,
-                             2);
+                const bool is_wanted = wanted >> block & 1;
+                for (int piece = 0; (LANES == 1 || !is_wanted) && piece < 4 * TOGETHER; piece++) {
+                    PREFETCH(lines + lane * pitch + reads.later.each[piece], 2);
                 }
-                if (wanted >> block & 1) {
-                    add_views(sums[at.y / 8][at.x / 8] + 4 * lane, lines + lane * pitch, sights,
-                              &staged, &starts, (const int *)&offsets, count, pitch);
+                if (is_wanted) {
+                    add_views(sums[at.y / 8][at.x / 8] + 4 * lane, lines + lane * pitch, &reads,
+                              sights, &staged, &starts, count, pitch);
                 }
             }
         }
     }
     for (int pair = 0; pair < TILE * TILE / 16; pair++) {
-        const int2 at = (int2)(pair / 4 % 4 * 8, pair / 16 * 8 + pair % 4 * 2);
+        const int2 at = (int2)(pair / 4 % 4 * 8, pair / 16 * 8 + ROW_OF(pair % 4));
         float16 values[16];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
@@ -239,7 +307,7 @@ backproject(global const float *restrict lines, global const BackView *restrict 
         }
 #pragma unroll
         for (int k = 0; k < 16; k++) {
-            const int x = at.x + k % 8, y = at.y + k / 8;
+            const int x = at.x + k % 8, y = at.y + k / 8 * 2;
             if (x < inside.x && y < inside.y) {
 #if LANES == 16
                 ((global float16 *)image)[(group * size.y + corner.y + y) * size.x + corner.x + x] =

@@ -8,9 +8,17 @@
 #define BAND 8
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
+// LLVM halves the vectors of a function that passes none of 512 bits, unless it is told not to.
+#ifdef __AVX512F__
+#define FULL_WIDTH __attribute__((min_vector_width(512)))
+#else
+#define FULL_WIDTH
+#endif
+
 // Adds a band of lines to the rays of one view; the first ray meets the band at `position`.
-inline void add_band(Lanes *sums, global const Lanes *band, long position, long per_column,
-                     long per_line, int band_lines, int extent, int pitch) {
+FULL_WIDTH inline void add_band(Lanes *sums, global const Lanes *band, long position,
+                                long per_column, long per_line, int band_lines, int extent,
+                                int pitch) {
     const int whole = fixed_floor(position);
     const float start = fixed_fraction(position), across = per_column * 0x1p-32f;
     const float along = per_line * 0x1p-32f;

@@ -2,13 +2,12 @@
 // Two views of one slice make one complex transform; the response is real, so they do not mix.
 // A batch holds whole pairs with all their lanes: transform = pair * LANES + lane.
 
-#include "common.cl"
 #include "lanes.cl"
-#include "view_pair.cl"
+#include "view_source.cl"
 
 LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restrict sinogram,
                        global const float *restrict weights, long first_pair, int view_count,
-                       int width, int length, int extend_edges) {
+                       int width, int length, int extend_edges MORE_PARAMETERS) {
     const Place at = place_in_lines(length);
     if (at.x >= length) {
         return;
@@ -16,6 +15,17 @@ LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restri
     const ViewPair pair = view_pair(first_pair + at.line, view_count, weights);
     const int column = padded_column(at.x, width, length);
     const float kept = extend_edges || at.x < width;
+#ifdef Input
+    const Frames frames = GIVEN_FRAMES;
+#pragma unroll 1
+    for (int k = 0; k < 2 * LANES; k++) {
+        const Source source = source_of(&frames, pair, k % 2, k / 2, at.x < width);
+        const float value = sound_sample(&frames, &source.line, column);
+        global float *to =
+            (global float *)(batch + ((size_t)at.line * LANES + k / 2) * length + at.x);
+        to[k % 2] = FINISHED(&frames, value) * (kept * source.weight);
+    }
+#else
     const LaneValues re = {sinogram[pair.rows.x * width + column] * (kept * pair.weights.x)};
     const LaneValues im = {sinogram[pair.rows.y * width + column] * (kept * pair.weights.y)};
 #pragma unroll
@@ -23,6 +33,7 @@ LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restri
         batch[((size_t)at.line * LANES + lane) * length + at.x] =
             (float2)(re.each[lane], im.each[lane]);
     }
+#endif
 }
 
 // Each item takes two frequencies.

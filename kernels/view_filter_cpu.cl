@@ -1,156 +1,103 @@
-// The whole view filter in one kernel for CPUs: pad, transform, multiply, transform back, crop.
-// The FFT libraries' kernels are written for GPUs and run as scalar code here. This one gives each
-// of eight vector lanes a transform of its own, so it needs no shuffles; and it leaves the spectrum
-// in bit-reversed order, which a pointwise product does not mind. LENGTH is a power of two.
+// The whole view filter in one kernel for CPUs. With 16 lanes an item takes one pair of views, half
+// of the lanes at a time; with one, eight pairs.
 
-#include "lanes.cl"
-#include "view_pair.cl"
+#include "view_source.cl"
 
-typedef struct {
-    float8 re, im;
-} Complex;
+#include "line_filter_cpu.cl"
 
-inline Complex plus(Complex a, Complex b) {
-    Complex sum = {a.re + b.re, a.im + b.im};
-    return sum;
-}
-
-inline Complex minus(Complex a, Complex b) {
-    Complex difference = {a.re - b.re, a.im - b.im};
-    return difference;
-}
-
-inline Complex times(Complex a, float2 w) {
-    Complex product = {a.re * w.x - a.im * w.y, a.re * w.y + a.im * w.x};
-    return product;
-}
-
-inline Complex times_conjugate(Complex a, float2 w) {
-    return times(a, (float2)(w.x, -w.y));
-}
-
-inline Complex times_i(Complex a) {
-    Complex product = {-a.im, a.re};
-    return product;
-}
-
-// Two radix-2 steps of decimation in frequency on a block; roots[k] is exp(-2 pi i k / LENGTH).
-inline void split_block(Complex *block, int size, global const float2 *roots) {
-    const int quarter = size / 4, step = LENGTH / size;
-    for (int k = 0; k < quarter; k++) {
-        Complex *at = block + k;
-        Complex a = plus(at[0], at[2 * quarter]), b = minus(at[0], at[2 * quarter]);
-        Complex c = plus(at[quarter], at[3 * quarter]);
-        Complex d = times_i(minus(at[quarter], at[3 * quarter]));
-        at[0] = plus(a, c);
-        at[quarter] = times(minus(a, c), roots[2 * k * step]);
-        at[2 * quarter] = times(minus(b, d), roots[k * step]);
-        at[3 * quarter] = times(plus(b, d), roots[3 * k * step]);
-    }
-}
-
-// Undoes split_block, but for a factor of 4.
-inline void join_block(Complex *block, int size, global const float2 *roots) {
-    const int quarter = size / 4, step = LENGTH / size;
-    for (int k = 0; k < quarter; k++) {
-        Complex *at = block + k;
-        Complex second = times_conjugate(at[quarter], roots[2 * k * step]);
-        Complex third = times_conjugate(at[2 * quarter], roots[k * step]);
-        Complex fourth = times_conjugate(at[3 * quarter], roots[3 * k * step]);
-        Complex a = plus(at[0], second), c = minus(at[0], second);
-        Complex b = plus(third, fourth), d = times_i(minus(third, fourth));
-        at[0] = plus(a, b);
-        at[quarter] = plus(c, d);
-        at[2 * quarter] = minus(a, b);
-        at[3 * quarter] = minus(c, d);
-    }
-}
-
-// What is left of the transform in a block small enough for the first-level cache.
-inline void filter_block(Complex *block, int whole, global const float *response,
-                         global const float2 *roots) {
-    int size = whole;
-    for (; size >= 4; size /= 4) {
-        for (int first = 0; first < whole; first += size) {
-            split_block(block + first, size, roots);
+#ifdef Input
+INLINED void transpose_eight(float8 *rows) {
+#pragma unroll
+    for (int round = 0; round < 3; round++) {
+        float8 dealt[8];
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            dealt[k] = (float8)(rows[2 * k].even, rows[2 * k + 1].even);
+            dealt[k + 4] = (float8)(rows[2 * k].odd, rows[2 * k + 1].odd);
         }
-    }
-    for (int k = 0; k < whole; k += 2) {
-        Complex a = size == 2 ? plus(block[k], block[k + 1]) : block[k];
-        Complex b = size == 2 ? minus(block[k], block[k + 1]) : block[k + 1];
-        a.re *= response[k], a.im *= response[k];
-        b.re *= response[k + 1], b.im *= response[k + 1];
-        block[k] = size == 2 ? plus(a, b) : a;
-        block[k + 1] = size == 2 ? minus(a, b) : b;
-    }
-    for (size *= 4; size <= whole; size *= 4) {
-        for (int first = 0; first < whole; first += size) {
-            join_block(block + first, size, roots);
+#pragma unroll
+        for (int k = 0; k < 8; k++) {
+            rows[k] = dealt[k];
         }
     }
 }
 
-inline void filter_line(Complex *line, int width, int extend_edges, global const float *response,
-                        global const float2 *roots) {
-    const Complex zero = {0, 0};
-    for (int x = width; x < LENGTH; x++) {
-        line[x] = extend_edges ? line[padded_column(x, width, LENGTH)] : zero;
-    }
-    int size = LENGTH;
-    for (; size > 256; size /= 4) {
-        for (int first = 0; first < LENGTH; first += size) {
-            split_block(line + first, size, roots);
+// Into every other vector from `to`, up to a multiple of eight.
+inline void read_sources(float8 *to, const Frames *frames, const Source *sources) {
+    for (int first = 0; first < frames->width; first += 8) {
+        float8 block[8];
+#pragma unroll 1
+        for (int k = 0; k < 8; k++) {
+            block[k] = eight_samples(frames, &sources[k].line, first) * sources[k].weight;
         }
-    }
-    for (int first = 0; first < LENGTH; first += size) {
-        filter_block(line + first, size, response + first, roots);
-    }
-    for (size *= 4; size <= LENGTH; size *= 4) {
-        for (int first = 0; first < LENGTH; first += size) {
-            join_block(line + first, size, roots);
+        transpose_eight(block);
+#pragma unroll
+        for (int k = 0; k < 8; k++) {
+            to[2 * (first + k)] = block[k];
         }
     }
 }
+#endif
 
-// With 16 lanes an item takes one pair of views, half of the lanes at a time; with one, eight
-// pairs.
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 filter_views(global float *restrict sinogram, global const float *restrict weights,
              global const float *restrict response, global const float2 *restrict roots,
-             long pair_count, int view_count, int width, int extend_edges) {
-    Complex line[LENGTH];
+             long pair_count, int view_count, int width, int extend_edges MORE_PARAMETERS) {
+    Complex line[LENGTH + 8];
+    const long first = get_global_id(0) * (LANES == 16 ? 1 : 8);
+    ViewPair pairs[8];
+    for (int k = 0; k < 8; k++) {
+        pairs[k] =
+            view_pair(LANES == 16 ? first : min(first + k, pair_count - 1), view_count, weights);
+    }
+#pragma unroll 1
+    for (int part = 0; part < (LANES + 7) / 8; part++) {
 #if LANES == 16
-    const ViewPair pair = view_pair(get_global_id(0), view_count, weights);
-    for (int part = 0; part < 2; part++) {
-        global float8 *re = (global float8 *)sinogram + 2 * pair.rows.x * width + part;
-        global float8 *im = (global float8 *)sinogram + 2 * pair.rows.y * width + part;
-        for (int x = 0; x < width; x++) {
-            line[x].re = re[2 * x] * pair.weights.x;
-            line[x].im = im[2 * x] * pair.weights.y;
+        global float8 *re = (global float8 *)sinogram + 2 * pairs->rows.x * width + part;
+        global float8 *im = (global float8 *)sinogram + 2 * pairs->rows.y * width + part;
+#else
+        float *values = (float *)line;
+#endif
+
+#ifdef Input
+        const Frames frames = GIVEN_FRAMES;
+#pragma unroll 1
+        for (int side = 0; side < 2; side++) {
+            Source sources[8];
+#pragma unroll 1
+            for (int k = 0; k < 8; k++) {
+                sources[k] = source_of(&frames, pairs[k], side, (8 * part + k) % LANES,
+                                       LANES == 16 || first + k < pair_count);
+            }
+            read_sources((float8 *)line + side, &frames, sources);
         }
+#elif LANES == 16
+        for (int x = 0; x < width; x++) {
+            line[x].re = re[2 * x] * pairs->weights.x;
+            line[x].im = im[2 * x] * pairs->weights.y;
+        }
+#else
+        for (int k = 0; k < 8; k++) {
+            for (int x = 0; x < width; x++) {
+                values[16 * x + k] = sinogram[pairs[k].rows.x * width + x] * pairs[k].weights.x;
+                values[16 * x + 8 + k] = sinogram[pairs[k].rows.y * width + x] * pairs[k].weights.y;
+            }
+        }
+#endif
+
         filter_line(line, width, extend_edges, response, roots);
+#if LANES == 16
         for (int x = 0; x < width; x++) {
             im[2 * x] = line[x].im;
             re[2 * x] = line[x].re;
         }
-    }
 #else
-    const long first = get_global_id(0) * 8;
-    float *values = (float *)line;
-    for (int lane = 0; lane < 8; lane++) {
-        const ViewPair pair = view_pair(min(first + lane, pair_count - 1), view_count, weights);
-        for (int x = 0; x < width; x++) {
-            values[16 * x + lane] = sinogram[pair.rows.x * width + x] * pair.weights.x;
-            values[16 * x + 8 + lane] = sinogram[pair.rows.y * width + x] * pair.weights.y;
+        for (int k = 0; k < 8 && first + k < pair_count; k++) {
+            for (int x = 0; x < width; x++) {
+                sinogram[pairs[k].rows.y * width + x] = values[16 * x + 8 + k];
+                sinogram[pairs[k].rows.x * width + x] = values[16 * x + k];
+            }
         }
-    }
-    filter_line(line, width, extend_edges, response, roots);
-    for (int lane = 0; lane < 8 && first + lane < pair_count; lane++) {
-        const ViewPair pair = view_pair(first + lane, view_count, 0);
-        for (int x = 0; x < width; x++) {
-            sinogram[pair.rows.y * width + x] = values[16 * x + 8 + lane];
-            sinogram[pair.rows.x * width + x] = values[16 * x + lane];
-        }
-    }
 #endif
+    }
 }

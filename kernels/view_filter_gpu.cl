@@ -1,113 +1,8 @@
 // The whole view filter in one kernel for GPUs: pad, transform, multiply, transform back, crop. A
-// library's transform would take five passes over memory. An item holds 16 points and does four
-// radix-2 steps on them; between those, the work-group's items trade points through local memory.
-// The spectrum stays in bit-reversed order. LENGTH is a power of two, from 32 to 4096.
-#include "view_pair.cl"
+// library's transform would take five passes over memory.
 
-#define ITEMS (LENGTH / 16)
-#define PASSES (LENGTH > 256 ? 3 : 2)
-#define LAST_SIZE (LENGTH >> 4 * (PASSES - 1))
-
-inline float2 times(float2 a, float2 w) {
-    return (float2)(a.x * w.x - a.y * w.y, a.x * w.y + a.y * w.x);
-}
-
-inline float2 times_conjugate(float2 a, float2 w) {
-    return times(a, (float2)(w.x, -w.y));
-}
-
-// Times exp(-2 pi i k / 16), for k under 8, or its conjugate.
-inline float2 turn(float2 a, int k, bool back) {
-    const float cosines[] = {1, 0.92387953f, 0.70710678f, 0.38268343f, 0};
-    const float2 w =
-        (float2)(k <= 4 ? cosines[k] : -cosines[8 - k], cosines[k <= 4 ? 4 - k : k - 4]);
-    return k == 0   ? a
-           : k == 4 ? (back ? (float2)(-a.y, a.x) : (float2)(a.y, -a.x))
-           : back   ? times(a, w)
-                    : times_conjugate(a, w);
-}
-
-// Transforms blocks of `size` among the 16 points, into bit-reversed order or back from it.
-inline __attribute__((always_inline)) void transform(float2 *points, int size, bool back) {
-#pragma unroll
-    for (int step = 0; step < 4; step++) {
-        const int stride = back ? 1 << step : 8 >> step;
-#pragma unroll
-        for (int i = 0; i < 16; i++) {
-            if (stride < size && !(i & stride)) {
-                const int k = i % stride * (8 / stride);
-                const float2 a = points[i],
-                             b = back ? turn(points[i + stride], k, true) : points[i + stride];
-                points[i] = a + b;
-                points[i + stride] = back ? a - b : turn(a - b, k, false);
-            }
-        }
-    }
-}
-
-// Point i, which holds the bit-reversed frequency m, is multiplied by roots[m * index].
-inline __attribute__((always_inline)) void twiddle(float2 *points, global const float2 *roots,
-                                                   int index, bool back) {
-    float2 powers[16];
-#pragma unroll
-    for (int m = 1; m < 16; m++) {
-        const int rest = m & (m - 1), i = (m & 1) << 3 | (m & 2) << 1 | (m & 4) >> 1 | m >> 3;
-        powers[m] = rest ? times(powers[rest], powers[m - rest]) : roots[m * index];
-        points[i] = back ? times_conjugate(points[i], powers[m]) : times(points[i], powers[m]);
-    }
-}
-
-// How far apart an item's points are in a pass.
-#define STRIDE(pass) ((pass) == PASSES - 1 ? 1 : ITEMS >> 4 * (pass))
-
-// Spread so that neighbouring items use different banks at any stride.
-inline int place_of(int i, int stride) {
-    const int item = get_local_id(0),
-              index = item / stride * 16 * stride + item % stride + i * stride;
-    return index + (index >> 4);
-}
-
-inline __attribute__((always_inline)) void trade(float2 *points, local float2 *line,
-                                                 int from_stride, int to_stride) {
-#pragma unroll
-    for (int i = 0; i < 16; i++) {
-        line[place_of(i, from_stride)] = points[i];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (int i = 0; i < 16; i++) {
-        points[i] = line[place_of(i, to_stride)];
-    }
-}
-
-// An item only ever writes the places that it read last, so one barrier a trade is enough.
-inline __attribute__((always_inline)) void filter_points(float2 *points, local float2 *line,
-                                                         global const float4 *response,
-                                                         global const float2 *roots) {
-    const int item = get_local_id(0);
-#pragma unroll
-    for (int pass = 0; pass < PASSES - 1; pass++) {
-        transform(points, 16, false);
-        twiddle(points, roots, item % STRIDE(pass) << 4 * pass, false);
-        trade(points, line, STRIDE(pass), STRIDE(pass + 1));
-    }
-    transform(points, LAST_SIZE, false);
-#pragma unroll
-    for (int i = 0; i < 16; i += 4) {
-        const float4 factors = response[4 * item + i / 4];
-        points[i] *= factors.x;
-        points[i + 1] *= factors.y;
-        points[i + 2] *= factors.z;
-        points[i + 3] *= factors.w;
-    }
-    transform(points, LAST_SIZE, true);
-#pragma unroll
-    for (int pass = PASSES - 2; pass >= 0; pass--) {
-        trade(points, line, STRIDE(pass + 1), STRIDE(pass));
-        twiddle(points, roots, item % STRIDE(pass) << 4 * pass, true);
-        transform(points, 16, true);
-    }
-}
+#include "line_filter_gpu.cl"
+#include "view_source.cl"
 
 #if PART == 4
 typedef float4 Part;
@@ -119,48 +14,122 @@ typedef float Part;
 #define PUSH(part, value) (value)
 #endif
 
+// An item's samples of a view: eight of the first half of the line, and then the two edges.
+#define SAMPLES 10
+
+inline int column_of(int sample, int width) {
+    return sample < 8 ? get_local_id(0) + sample * ITEMS : sample == 8 ? width : -1;
+}
+
+inline int clamped_column(int sample, int width) {
+    return sample < 8 ? min(column_of(sample, width), width - 1) : sample == 8 ? width - 1 : 0;
+}
+
+#ifdef Input
+// No branch stands between the loads, so that they overlap.
+INLINED int judge_counts(float *values, const Frames *frames, const Line *line) {
+    int faults = 0;
+#pragma unroll
+    for (int i = 0; i < SAMPLES; i++) {
+        faults |= judge_count(line, clamped_column(i, frames->width), values[i],
+                              frames->is_positive, values + i);
+    }
+    return faults;
+}
+
+INLINED void correct_counts(float *values, const Frames *frames, ViewPair pair, int side,
+                            int lane) {
+    const Line bare = {.air = 1};
+    if (frames->fields || frames->air || judge_counts(values, frames, &bare)) {
+        const Line line = source_of(frames, pair, side, lane, true).line;
+        const int faults = judge_counts(values, frames, &line);
+#pragma unroll 1
+        for (int i = 0; faults && i < SAMPLES; i++) {
+#pragma unroll
+            for (int k = 1; k < SAMPLES; k++) {
+                values[k - 1] = values[k];
+            }
+            values[SAMPLES - 1] = sound_sample(frames, &line, column_of(i, frames->width));
+        }
+    }
+    if (frames->minus_log) {
+#pragma unroll
+        for (int i = 0; i < SAMPLES; i++) {
+            values[i] = FINISHED(frames, values[i]);
+        }
+    }
+}
+#endif
+
 // A work-group takes a pair of views of PART lanes, one lane after another.
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 filter_views(global Part *sinogram, global const float *restrict weights,
              global const float4 *restrict response, global const float2 *restrict roots,
-             long pair_count, int view_count, int width, int extend_edges) {
-    local float2 line[LENGTH + LENGTH / 16];
-    const int item = get_local_id(0), parts = LANES / PART;
+             long pair_count, int view_count, int width, int extend_edges MORE_PARAMETERS) {
+    local Traded line[LENGTH + LENGTH / 16];
+    const int item = get_local_id(0), parts = LANES / PART, part = get_group_id(0) % parts;
     const ViewPair pair = view_pair(get_group_id(0) / parts, view_count, weights);
-    global Part *re = sinogram + pair.rows.x * width * parts + get_group_id(0) % parts;
-    global Part *im = sinogram + pair.rows.y * width * parts + get_group_id(0) % parts;
-    Part held[10][2]; // the first half of the line, and then the two edges
+    global Part *re = sinogram + pair.rows.x * width * parts + part;
+    global Part *im = sinogram + pair.rows.y * width * parts + part;
+    Part held[2][SAMPLES] = {0};
+#ifdef Input
+    const Frames frames = GIVEN_FRAMES;
 #pragma unroll
-    for (int i = 0; i < 10; i++) {
-        const int x = i < 8 ? item + i * ITEMS : i == 8 ? width : -1;
-        const bool exists = extend_edges || (uint)x < width;
-        held[i][0] = exists ? re[clamp(x, 0, width - 1) * parts] * pair.weights.x : 0;
-        held[i][1] = exists ? im[clamp(x, 0, width - 1) * parts] * pair.weights.y : 0;
+    for (int k = 0; k < 2 * PART; k++) {
+        const Line counted = source_of(&frames, pair, k % 2, part * PART + k / 2, false).line;
+#pragma unroll
+        for (int i = 0; i < SAMPLES; i++) {
+            held[k % 2][i] = PUSH(held[k % 2][i],
+                                  (float)counted.counts[clamped_column(i, width) * counted.step]);
+        }
+    }
+#else
+#pragma unroll
+    for (int i = 0; i < SAMPLES; i++) {
+        held[0][i] = re[clamped_column(i, width) * parts];
+        held[1][i] = im[clamped_column(i, width) * parts];
     }
     barrier(CLK_GLOBAL_MEM_FENCE); // the edges are read before their owners write them
+#endif
 #pragma unroll 1
     for (int lane = 0; lane < PART; lane++) {
+        float values[2][SAMPLES];
+#pragma unroll
+        for (int side = 0; side < 2; side++) {
+            float weight = side ? pair.weights.y : pair.weights.x;
+#pragma unroll
+            for (int i = 0; i < SAMPLES; i++) {
+                values[side][i] = FIRST(held[side][i]);
+            }
+#ifdef Input
+            correct_counts(values[side], &frames, pair, side, part * PART + lane);
+            weight = source_of(&frames, pair, side, part * PART + lane, false).weight;
+#endif
+#pragma unroll
+            for (int i = 0; i < SAMPLES; i++) {
+                values[side][i] *= extend_edges || (uint)column_of(i, width) < width ? weight : 0;
+            }
+        }
         float2 points[16];
 #pragma unroll
         for (int i = 0; i < 16; i++) {
             const bool is_left = item + i * ITEMS >= LENGTH - (LENGTH - width) / 2;
-            const int from = min(i, 8);
-            points[i] = i >= 8 && is_left ? (float2)(FIRST(held[9][0]), FIRST(held[9][1]))
-                                          : (float2)(FIRST(held[from][0]), FIRST(held[from][1]));
+            points[i] = i >= 8 && is_left ? (float2)(values[0][9], values[1][9])
+                                          : (float2)(values[0][min(i, 8)], values[1][min(i, 8)]);
         }
         filter_points(points, line, response, roots);
 #pragma unroll
-        for (int i = 0; i < 10; i++) {
-            held[i][0] = PUSH(held[i][0], points[i].x);
-            held[i][1] = PUSH(held[i][1], points[i].y);
+        for (int i = 0; i < SAMPLES; i++) {
+            held[0][i] = PUSH(held[0][i], points[i].x);
+            held[1][i] = PUSH(held[1][i], points[i].y);
         }
     }
 #pragma unroll
     for (int i = 0; i < 8; i++) {
         const int x = item + i * ITEMS;
         if (x < width) {
-            im[x * parts] = held[i][1];
-            re[x * parts] = held[i][0];
+            im[x * parts] = held[1][i];
+            re[x * parts] = held[0][i];
         }
     }
 }

@@ -18,6 +18,7 @@ typedef struct {
     bool has_doubles, has_exact_division;
     int compute_units, vector_floats;
     int64_t memory_bytes, largest_buffer, local_bytes;
+    int64_t group_items; // at most
 } DeviceInfo;
 
 int devices_list(DeviceInfo devices[MAX_DEVICES]);

@@ -8,6 +8,7 @@
 
 #define MARGIN 32 // mirrors kernels/backproject_wide.cl
 #define TILE 32   // of the backprojection kernels
+#define LONE_TILE 64
 
 // The rays that a work-group of the projection kernels takes: neighbouring columns of
 // views * rays views, where one GPU item takes `rays` of them.
@@ -17,7 +18,7 @@ typedef struct {
 
 static RayBundle ray_bundle(const Projector *projector) {
     if (!projector->device->gpu_kernels) {
-        return (RayBundle){32, 16, 1};
+        return (RayBundle){32, 32, 1};
     }
     return projector->packing.lanes == 1 ? (RayBundle){32, 4, 2} : (RayBundle){8, 8, 2};
 }
@@ -133,6 +134,23 @@ static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *e
     return ok;
 }
 
+static Launch backprojection_launch(const Projector *projector, const ShortText *options) {
+    const Device *device = projector->device;
+    const bool is_lone =
+        device->gpu_kernels && projector->options.plain_linear && projector->packing.lanes == 1;
+    const int tile = is_lone ? LONE_TILE : TILE;
+    Launch launch = {device->wide_kernels ? "backproject_wide.cl" : "backproject_cpu.cl",
+                     "backproject", options->text,
+                     .groups = {divide_up(projector->geometry.nx, tile),
+                                divide_up(projector->geometry.ny, tile),
+                                projector->packing.groups}};
+    if (device->gpu_kernels) {
+        launch.file = is_lone ? "backproject_lone.cl" : "backproject_gpu.cl";
+        launch.items[0] = is_lone ? 128 : 256;
+    }
+    return launch;
+}
+
 static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Error *error) {
     const Projector *projector = (Projector *)self;
     const Geometry *geometry = &projector->geometry;
@@ -140,22 +158,12 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
         return halves_measure(projector, sinogram, geometry->view_count * geometry->width, error) &&
                halves_backproject(projector, image, sinogram, error);
     }
-    const bool gpu = projector->device->gpu_kernels;
     const bool wide = projector->device->wide_kernels;
-    // A GPU's kernel for sixteen slices gains nothing from knowing.
-    const bool is_plain =
-        projector->options.plain_linear && (!gpu || projector->packing.lanes == 1);
-    const ShortText options =
-        packing_options(projector->packing, is_plain ? "-DPLAIN_LINEAR=1" : "-DPLAIN_LINEAR=0");
-    const Launch launch = {gpu    ? "backproject_gpu.cl"
-                           : wide ? "backproject_wide.cl"
-                                  : "backproject_cpu.cl",
-                           "backproject", options.text,
-                           .groups = {divide_up(geometry->nx, TILE), divide_up(geometry->ny, TILE),
-                                      projector->packing.groups},
-                           .items = {!gpu       ? 1
-                                     : is_plain ? 128
-                                                : 256}};
+    const ShortText options = packing_options(
+        projector->packing, projector->options.plain_linear && !projector->device->gpu_kernels
+                                ? "-DPLAIN_LINEAR=1"
+                                : "-DPLAIN_LINEAR=0");
+    const Launch launch = backprojection_launch(projector, &options);
     const Launch spread = {launch.file, "spread_lanes", options.text,
                            .groups = {projector->packing.groups * geometry->view_count}};
     const KernelArgument pitch = ARG_INT(spread_pitch(geometry->width));

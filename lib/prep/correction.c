@@ -31,42 +31,54 @@ int64_t correction_bytes(const Correction *correction, int64_t views, int64_t ro
     return correction->normalize_by_air ? views * rows * (int64_t)sizeof(float) : 0;
 }
 
-bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
-                      bool stops_at_transmission, Error *error) {
-    Device *device = out->buffer->device;
-    const Tensor *frames = &raw->frames;
+#define FAULT_KINDS 3
+
+bool correction_begin(CorrectionPass *pass, Error *error) {
+    const Tensor *frames = &pass->raw.frames;
+    Device *device = frames->buffer->device;
     const int64_t *dims = frames->layout.shape.dims;
     const int64_t lines = dims[0] * dims[1];
-    const char *options = tensor_input_option(frames->dtype);
-    const Launch measure = launch_lines("correct.cl", "measure_air", options, 1, lines);
-    const Launch correct =
-        launch_lines("correct.cl", "correct", options, lines, divide_up(dims[2], 8));
-    const Range counted = raw->faults ? raw->counted : range_of(0, 0);
-    cl_uint counts[3] = {0};
-    Buffer *counters = buffer_new(device, sizeof counts, error);
-    Buffer *air = NULL;
-    bool ok = counters && buffer_zero(counters, error);
-    if (ok && correction->normalize_by_air) {
-        air = buffer_new(device, correction_bytes(correction, dims[0], dims[1]), error);
-        ok = air &&
-             LAUNCH(device, &measure, error, ARG_BUFFER(air), ARG_TENSOR(frames), ARG_INT(lines),
-                    ARG_INT(dims[1]), ARG_INT(dims[2]), ARG_TENSOR(&raw->fields));
+    const Launch measure =
+        launch_lines("correct.cl", "measure_air", tensor_input_option(frames->dtype), 1, lines);
+    if (!pass->raw.faults) {
+        pass->raw.counted = range_of(0, 0);
+    } else if (!(pass->counters = buffer_new(device, FAULT_KINDS * sizeof(cl_uint), error)) ||
+               !buffer_zero(pass->counters, error)) {
+        return false;
     }
-    ok = ok &&
-         LAUNCH(device, &correct, error, ARG_TENSOR(out), ARG_TENSOR(frames), ARG_INT(dims[1]),
-                ARG_INT(dims[2]), ARG_TENSOR(&raw->fields), ARG_BUFFER(correction->flat_places),
-                ARG_INT2(raw->views.start, raw->views.step), ARG_BUFFER(air),
-                ARG_INT(correction->minus_log),
-                ARG_INT(correction->minus_log && !stops_at_transmission),
-                ARG_INT2(counted.start, counted.start + counted.count), ARG_BUFFER(counters)) &&
-         (!raw->faults || buffer_read(counters, counts, sizeof counts, error));
-    if (raw->faults) {
-        raw->faults->seen += dims[0] * counted.count * dims[2];
-        raw->faults->not_finite += counts[0];
-        raw->faults->dead += counts[1];
-        raw->faults->starved += counts[2];
+    return !pass->correction.normalize_by_air ||
+           ((pass->air = buffer_new(device, correction_bytes(&pass->correction, dims[0], dims[1]),
+                                    error)) &&
+            LAUNCH(device, &measure, error, ARG_BUFFER(pass->air), ARG_TENSOR(frames),
+                   ARG_INT(lines), ARG_INT(dims[1]), ARG_INT(dims[2]),
+                   ARG_TENSOR(&pass->raw.fields)));
+}
+
+bool correction_end(CorrectionPass *pass, bool ok, Error *error) {
+    CorrectionFaults *faults = pass->raw.faults;
+    const int64_t *dims = pass->raw.frames.layout.shape.dims;
+    cl_uint counts[FAULT_KINDS] = {0};
+    ok = ok && (!faults || buffer_read(pass->counters, counts, sizeof counts, error));
+    if (ok && faults) {
+        faults->seen += dims[0] * pass->raw.counted.count * dims[2];
+        faults->not_finite += counts[0];
+        faults->dead += counts[1];
+        faults->starved += counts[2];
     }
-    buffer_free(air);
-    buffer_free(counters);
+    buffer_free(pass->air);
+    buffer_free(pass->counters);
     return ok;
+}
+
+bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
+                      bool stops_at_transmission, Error *error) {
+    const int64_t *dims = raw->frames.layout.shape.dims;
+    const Launch launch =
+        launch_lines("correct.cl", "correct", tensor_input_option(raw->frames.dtype),
+                     dims[0] * dims[1], divide_up(dims[2], 8));
+    CorrectionPass pass = {*correction, *raw, .stops_at_transmission = stops_at_transmission};
+    const bool ok =
+        correction_begin(&pass, error) &&
+        LAUNCH(out->buffer->device, &launch, error, ARG_TENSOR(out), CORRECTION_ARGUMENTS(&pass));
+    return correction_end(&pass, ok, error);
 }

@@ -33,6 +33,31 @@ typedef struct {
 // mean, as air is before the logarithm; otherwise 0.
 double bright_edge_level(const double *line, int64_t width);
 
+// A slab on its way through a kernel that corrects as it reads (kernels/samples.cl).
+typedef struct {
+    Correction correction;
+    RawSlab raw;
+    bool stops_at_transmission;
+    Buffer *air, *counters;
+} CorrectionPass;
+
+// Set the first three members. End the pass whether or not this succeeds.
+bool correction_begin(CorrectionPass *pass, Error *error);
+// Adds up the faults, if all went `ok`. Returns whether all is still well.
+bool correction_end(CorrectionPass *pass, bool ok, Error *error);
+
+// For FRAMES_PARAMETERS.
+#define CORRECTION_ARGUMENTS(pass)                                                                 \
+    ARG_BUFFER((pass)->raw.frames.buffer), ARG_BUFFER((pass)->raw.fields.buffer),                  \
+        ARG_BUFFER((pass)->correction.flat_places), ARG_BUFFER((pass)->air),                       \
+        ARG_BUFFER((pass)->counters), ARG(cl_long4, tensor_strides(&(pass)->raw.frames)),          \
+        ARG(cl_long4, tensor_strides(&(pass)->raw.fields)),                                        \
+        ARG_INT((pass)->raw.frames.layout.shape.dims[1]),                                          \
+        ARG_INT((pass)->raw.frames.layout.shape.dims[2]), ARG_INT((pass)->correction.minus_log),   \
+        ARG_INT((pass)->correction.minus_log && !(pass)->stops_at_transmission),                   \
+        ARG_INT2((pass)->raw.views.start, (pass)->raw.views.step),                                 \
+        ARG_INT2((pass)->raw.counted.start, (pass)->raw.counted.start + (pass)->raw.counted.count)
+
 // `out` has the frames' shape, and is always finite.
 bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
                       bool stops_at_transmission, Error *error);

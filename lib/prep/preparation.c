@@ -16,6 +16,11 @@ static bool bins(const Preparation *preparation) {
     return !preparation_keeps_rows(preparation) || preparation->binning.columns > 1;
 }
 
+bool preparation_only_corrects(const Preparation *preparation) {
+    return !bins(preparation) && preparation->stripes.method == STRIPES_NONE &&
+           !preparation->stitch.pairs;
+}
+
 static Shape unstitched_shape(const Preparation *preparation, int64_t rows) {
     return (Shape){
         3, {preparation->view_count, rows, preparation->width / preparation->binning.columns}};

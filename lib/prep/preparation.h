@@ -28,6 +28,8 @@ typedef struct {
 bool preparation_has_transmission(const Preparation *preparation);
 // Whether each row comes from one raw row alone.
 bool preparation_keeps_rows(const Preparation *preparation);
+// Whether the correction is its only step.
+bool preparation_only_corrects(const Preparation *preparation);
 // The raw rows that it needs to each side of those that it bins.
 int64_t preparation_margin(const Preparation *preparation);
 

@@ -40,7 +40,7 @@ bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {
     Linop *projector = projector_new(device, &slab->geometry, slab->packing, &options, error);
     ViewFilter *filter =
         projector ? view_filter_new(device, &slab->geometry, slab->packing, &ramp, error) : NULL;
-    bool ok = filter && view_filter_apply(filter, slab->sinogram, error) &&
+    bool ok = filter && view_filter_apply(filter, slab->sinogram, slab->frames, error) &&
               projector->adjoint(projector, slab->slices, slab->sinogram, error);
     view_filter_free(filter);
     linop_free(projector);

@@ -4,12 +4,16 @@
 #include "lib/base/monitor.h"
 #include "lib/linop/geometry.h"
 #include "lib/linop/interleave.h"
+#include "lib/prep/correction.h"
 
 typedef struct {
     Geometry geometry;
     Packing packing;       // of the sinogram
     Packing slice_packing; // the same, unless a user's matrix makes a whole volume from one "slice"
     Buffer *sinogram;      // line integrals, which the method may overwrite
+    // For a method that reads frames: these, which may be in `slices`. The sinogram is then
+    // unfilled.
+    const CorrectionPass *frames;
     Buffer *slices;
     Range own;          // the slices that will be kept; others only give them their neighbours
     bool has_start;     // `slices` holds an estimate to go on from,

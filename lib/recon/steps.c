@@ -115,7 +115,7 @@ static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error)
     for (int i = 1; ok && i <= POWER_ITERATIONS; i++) {
         before = now;
         ok = linop->forward(linop, views, image, error) &&
-             view_filter_apply(filter, views, error) &&
+             view_filter_apply(filter, views, NULL, error) &&
              linop->adjoint(linop, image, views, error) &&
              vector_combine(image, 1 / guess, NULL, 0, linop->domain, error) &&
              monitor_step(&sample->monitor, 0, error) &&
@@ -204,7 +204,7 @@ static double primal_step(const Iterative *self, double balance, double weight, 
 }
 
 static bool filter_direction(const void *filter, Buffer *direction, Error *error) {
-    return view_filter_apply(filter, direction, error);
+    return view_filter_apply(filter, direction, NULL, error);
 }
 
 // Padding and cropping the filter S / (1 + S), and the views' factors, can only lessen the step

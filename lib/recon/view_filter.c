@@ -5,13 +5,13 @@
 #include "lib/device/fft.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 // The fused kernels keep 64 bytes for each point on a CPU thread's stack, or 8 in a GPU's local
-// memory.
+// memory; there 4, past LONGEST_TRADED_WHOLE.
 #define LONGEST_ON_CPU 16384
-#define LONGEST_ON_GPU 4096
+#define LONGEST_ON_GPU 8192
+#define LONGEST_TRADED_WHOLE 4096 // mirrors kernels/line_filter_gpu.cl
 #define SHORTEST_ON_GPU 32
 
 struct ViewFilter {
@@ -28,10 +28,15 @@ int64_t view_filter_length(int64_t width) {
     return power_of_two_above(2 * width);
 }
 
+static bool fits_a_group(const Device *device, int64_t length) {
+    const int64_t local_bytes = (length > LONGEST_TRADED_WHOLE ? 4 : 8) * (length + length / 16);
+    return length >= SHORTEST_ON_GPU && length <= LONGEST_ON_GPU &&
+           local_bytes < device->info.local_bytes && length / 16 <= device->info.group_items;
+}
+
 static bool is_fused(const Device *device, int64_t length) {
     return device->fft == FFT_AUTO &&
-           (device->gpu_kernels ? length >= SHORTEST_ON_GPU && length <= LONGEST_ON_GPU &&
-                                      9 * length <= device->info.local_bytes
+           (device->gpu_kernels ? fits_a_group(device, length)
                                 : !device->info.is_gpu && length <= LONGEST_ON_CPU);
 }
 
@@ -103,54 +108,85 @@ void view_filter_free(ViewFilter *filter) {
     }
 }
 
-static bool filter_fused(const ViewFilter *filter, Buffer *sinogram, int64_t pairs, Error *error) {
+// What one call filters. Without frames, the kernels lack their arguments, which come last.
+typedef struct {
+    Buffer *sinogram;
+    const CorrectionPass *frames;
+    const char *input_option;
+    size_t unused_arguments;
+} Views;
+
+static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t pairs,
+                         Error *error) {
     const int lanes = filter->packing.lanes;
-    const int part = lanes == 1 ? 1 : 4;
-    char length[48];
-    snprintf(length, sizeof length, "-DLENGTH=%" PRId64 " -DPART=%d", filter->length, part);
-    const ShortText options = packing_options(filter->packing, length);
+    // The longest lines have so many items that each lacks the registers for four lanes.
+    const int part = lanes == 1 || filter->length > LONGEST_TRADED_WHOLE ? 1 : 4;
+    ShortText options = packing_options(filter->packing, views->input_option);
+    text_append(options.text, sizeof options.text, " -DLENGTH=%" PRId64 " -DPART=%d",
+                filter->length, part);
     const Launch launch =
         filter->device->gpu_kernels
             ? (Launch){"view_filter_gpu.cl", "filter_views", options.text,
                        .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
             : (Launch){"view_filter_cpu.cl", "filter_views", options.text,
                        .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
-    return LAUNCH(filter->device, &launch, error, ARG_BUFFER(sinogram), ARG_BUFFER(filter->weights),
-                  ARG_BUFFER(filter->response), ARG_BUFFER(filter->roots), ARG_LONG(pairs),
-                  ARG_INT(filter->view_count), ARG_INT(filter->width),
-                  ARG_INT(filter->extend_edges));
+    const KernelArgument arguments[] = {ARG_BUFFER(views->sinogram),
+                                        ARG_BUFFER(filter->weights),
+                                        ARG_BUFFER(filter->response),
+                                        ARG_BUFFER(filter->roots),
+                                        ARG_LONG(pairs),
+                                        ARG_INT(filter->view_count),
+                                        ARG_INT(filter->width),
+                                        ARG_INT(filter->extend_edges),
+                                        CORRECTION_ARGUMENTS(views->frames)};
+    return launch_kernel(filter->device, &launch, arguments,
+                         COUNT_OF(arguments) - views->unused_arguments, error);
 }
 
-static bool filter_batch(const ViewFilter *filter, Buffer *sinogram, Range pairs, FftShape shape,
+static bool filter_batch(const ViewFilter *filter, const Views *views, Range pairs, FftShape shape,
                          Error *error) {
     Device *device = filter->device;
     const char *file = "view_filter.cl";
-    const ShortText options = packing_options(filter->packing, "");
+    const ShortText options = packing_options(filter->packing, views->input_option);
     const Launch pad = launch_lines(file, "pad_views", options.text, pairs.count, shape.length);
     const Launch multiply = launch_lines(file, "multiply_spectra", options.text,
                                          pairs.count * filter->packing.lanes, shape.length / 2);
     const Launch crop = launch_lines(file, "crop_views", options.text, pairs.count, filter->width);
-    return LAUNCH(device, &pad, error, ARG_BUFFER(filter->batch), ARG_BUFFER(sinogram),
-                  ARG_BUFFER(filter->weights), ARG_LONG(pairs.start), ARG_INT(filter->view_count),
-                  ARG_INT(filter->width), ARG_INT(shape.length), ARG_INT(filter->extend_edges)) &&
+    const KernelArgument arguments[] = {ARG_BUFFER(filter->batch),
+                                        ARG_BUFFER(views->sinogram),
+                                        ARG_BUFFER(filter->weights),
+                                        ARG_LONG(pairs.start),
+                                        ARG_INT(filter->view_count),
+                                        ARG_INT(filter->width),
+                                        ARG_INT(shape.length),
+                                        ARG_INT(filter->extend_edges),
+                                        CORRECTION_ARGUMENTS(views->frames)};
+    return launch_kernel(device, &pad, arguments, COUNT_OF(arguments) - views->unused_arguments,
+                         error) &&
            fft_transform(filter->batch, shape, false, error) &&
            LAUNCH(device, &multiply, error, ARG_BUFFER(filter->batch), ARG_BUFFER(filter->response),
                   ARG_INT(shape.length / 2)) &&
            fft_transform(filter->batch, shape, true, error) &&
-           LAUNCH(device, &crop, error, ARG_BUFFER(sinogram), ARG_BUFFER(filter->batch),
+           LAUNCH(device, &crop, error, ARG_BUFFER(views->sinogram), ARG_BUFFER(filter->batch),
                   ARG_LONG(pairs.start), ARG_INT(filter->view_count), ARG_INT(filter->width),
                   ARG_INT(shape.length));
 }
 
-bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, Error *error) {
+bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, const CorrectionPass *frames,
+                       Error *error) {
+    static const CorrectionPass NONE;
+    const size_t their_arguments = COUNT_OF(((KernelArgument[]){CORRECTION_ARGUMENTS(&NONE)}));
+    const Views views =
+        frames ? (Views){sinogram, frames, tensor_input_option(frames->raw.frames.dtype), 0}
+               : (Views){sinogram, &NONE, "", their_arguments};
     const int64_t pairs = filter->packing.groups * divide_up(filter->view_count, 2);
     if (filter->roots) {
-        return filter_fused(filter, sinogram, pairs, error);
+        return filter_fused(filter, &views, pairs, error);
     }
     const FftShape shape = fft_usual_shape(filter->device, filter->length, filter->packing.lanes);
     const int64_t most = shape.batch / filter->packing.lanes;
     for (int64_t first = 0; first < pairs; first += most) {
-        if (!filter_batch(filter, sinogram, range_of(first, min64(most, pairs - first)), shape,
+        if (!filter_batch(filter, &views, range_of(first, min64(most, pairs - first)), shape,
                           error)) {
             return false;
         }

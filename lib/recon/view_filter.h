@@ -1,8 +1,9 @@
-// Filters every view of an interleaved sinogram along the detector, in place.
+// Filters every view of an interleaved sinogram along the detector.
 #pragma once
 
 #include "lib/linop/geometry.h"
 #include "lib/linop/interleave.h"
+#include "lib/prep/correction.h"
 
 typedef struct ViewFilter ViewFilter;
 
@@ -17,5 +18,7 @@ int64_t view_filter_length(int64_t width);
 int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing);
 ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing packing,
                             const ViewFilterDesign *design, Error *error);
-bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, Error *error);
+// In place; or, unless `frames` is NULL, it corrects and interleaves those as it reads them.
+bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, const CorrectionPass *frames,
+                       Error *error);
 void view_filter_free(ViewFilter *filter);

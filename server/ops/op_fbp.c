@@ -30,7 +30,8 @@ static bool run_on(Scan *scan, Error *error) {
     const bool ok =
         fbp_design(&design, &scan->geometry, param_choice(call->params, "filter", FILTER_NAMES),
                    param_number(call->params, "cutoff", 1), error) &&
-        reconstruction_run(scan, &(Method){&design, reconstruct, scratch_bytes, 0}, error);
+        reconstruction_run(
+            scan, &(Method){&design, reconstruct, scratch_bytes, .reads_frames = true}, error);
     if (ok && design.coverage < 0.95) {
         call_warn(call,
                   "The views cover only %.3g of 180 degrees, so the slices are smeared and too "

@@ -73,7 +73,7 @@ static int64_t scratch_bytes(void *state, int64_t rows) {
 }
 
 static bool load_sinogram(const Reconstruction *self, const Slab *slab, const ReconSlab *recon,
-                          Error *error) {
+                          CorrectionPass *frames, Error *error) {
     const Scan *scan = self->scan;
     Slab rows = *slab;
     if (scan->volume_depth) {
@@ -82,6 +82,9 @@ static bool load_sinogram(const Reconstruction *self, const Slab *slab, const Re
     const Tensor prepared = tensor_dense(
         scan->volume_depth ? recon->sinogram : recon->slices, DTYPE_FLOAT32,
         (Shape){3, {scan->geometry.view_count, rows.reach.count, scan->geometry.width}});
+    if (self->method->reads_frames) {
+        return scan_part_begin(&self->part, &rows, &prepared, frames, error);
+    }
     const Tensor by_row = tensor_swap_axes(&prepared, 0, 1);
     return scan_part_prepare(&self->part, &rows, &prepared, error) &&
            (scan->volume_depth || interleave(recon->sinogram, recon->packing, &by_row, error));
@@ -106,16 +109,19 @@ static bool compute(void *state, const Slab *slab, Error *error) {
                     ? range_of(0, scan->volume_depth)
                     : range_of(slab->rows.start - slab->reach.start, slab->rows.count);
     recon.monitor = slab->monitor;
+    CorrectionPass frames = {0};
+    recon.frames = self->method->reads_frames ? &frames : NULL;
     Finish finish = self->finish;
     finish.skipped = recon.own.start;
     bool ok = (recon.sinogram = buffer_new(device, sinogram_bytes(&recon), error)) &&
               (recon.slices = buffer_new(device, slices_bytes(&recon), error)) &&
-              load_sinogram(self, slab, &recon, error) &&
+              load_sinogram(self, slab, &recon, &frames, error) &&
               (!self->has_start || interleave(recon.slices, recon.slice_packing,
                                               &slab->inputs[self->part.input_count], error)) &&
               self->method->reconstruct(self->method->state, &recon, error) &&
               (self->is_sample ||
                deinterleave(&slab->output, recon.slices, recon.slice_packing, finish, error));
+    ok = correction_end(&frames, ok, error);
     buffer_free(recon.slices);
     buffer_free(recon.sinogram);
     return ok;

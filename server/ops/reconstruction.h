@@ -17,7 +17,8 @@ typedef struct {
     bool (*reconstruct)(void *state, const ReconSlab *slab, Error *error);
     // Beyond the sinogram and the slices, of a slab that has no buffers yet.
     int64_t (*scratch_bytes)(void *state, const Device *device, const ReconSlab *slab);
-    int64_t halo; // slices that it needs to each side of those it makes
+    int64_t halo;      // slices that it needs to each side of those it makes
+    bool reads_frames; // rather than a sinogram; see ReconSlab
 } Method;
 
 // Opens and finishes the scan, and reads the rest of the geometry. Close the scan whether or not it

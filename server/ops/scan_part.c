@@ -46,23 +46,44 @@ int64_t scan_part_bytes(const ScanPart *part, int64_t rows) {
                                             : min64(raw_rows, input_shape(part->inputs).dims[1]));
 }
 
-bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out, Error *error) {
+static int64_t first_raw_row(const ScanPart *part, const Slab *slab) {
+    return part->only_row ? slab->reach.start : slab->input_rows[0].start;
+}
+
+static RawSlab raw_slab(const ScanPart *part, const Slab *slab) {
     RawSlab raw = {slab->inputs[0], part->input_count > 1 ? slab->inputs[1] : (Tensor){0},
                    part->views, .faults = part->faults};
-    PreparedRows rows = {range_narrow(part->starts, slab->reach),
-                         range_narrow(part->rows, slab->reach)};
-    const int64_t first_raw = part->only_row ? slab->reach.start : slab->input_rows[0].start;
-    rows.in_slab.start -= first_raw;
     if (part->only_row) {
         raw.frames = tensor_dense(part->only_row, DTYPE_FLOAT32,
                                   (Shape){3, {part->views.count, 1, part->preparation.width}});
         raw.frames.layout.shape.dims[1] = slab->reach.count;
         raw.frames.layout.strides[1] = 0;
     }
-    const int64_t first_own = part->starts.start + slab->rows.start * part->starts.step - first_raw;
+    const int64_t first_own =
+        part->starts.start + slab->rows.start * part->starts.step - first_raw_row(part, slab);
     raw.counted = range_of(first_own, min64(slab->rows.count * part->starts.step,
                                             raw.frames.layout.shape.dims[1] - first_own));
+    return raw;
+}
+
+bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out, Error *error) {
+    const RawSlab raw = raw_slab(part, slab);
+    PreparedRows rows = {range_narrow(part->starts, slab->reach),
+                         range_narrow(part->rows, slab->reach)};
+    rows.in_slab.start -= first_raw_row(part, slab);
     return preparation_apply(&part->preparation, out, &raw, rows, error);
+}
+
+bool scan_part_begin(const ScanPart *part, const Slab *slab, const Tensor *spare,
+                     CorrectionPass *pass, Error *error) {
+    if (preparation_only_corrects(&part->preparation)) {
+        *pass = (CorrectionPass){part->preparation.correction, .raw = raw_slab(part, slab)};
+    } else if (scan_part_prepare(part, slab, spare, error)) {
+        *pass = (CorrectionPass){.raw = {.frames = *spare}};
+    } else {
+        return false;
+    }
+    return correction_begin(pass, error);
 }
 
 static bool prepare_slab(void *part, const Slab *slab, Error *error) {

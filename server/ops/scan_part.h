@@ -21,6 +21,10 @@ ScanPart scan_part_at(Scan *scan, Range starts);
 SlabTask scan_part_task(ScanPart *part);
 // Fills `out`, which is (view, row, column), with the rows of the slab's reach.
 bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out, Error *error);
+// The same rows, for a kernel that corrects as it reads. If there is more to do than that, it is
+// all done here, into `spare`. Zero the pass before, and end it whether or not this succeeds.
+bool scan_part_begin(const ScanPart *part, const Slab *slab, const Tensor *spare,
+                     CorrectionPass *pass, Error *error);
 int64_t scan_part_bytes(const ScanPart *part, int64_t rows);
 
 // Some views and rows as float32 on the host, with the correction alone: each row is its first raw

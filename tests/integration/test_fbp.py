@@ -8,6 +8,12 @@ from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, radii, relative_error
 
 
+@pytest.fixture(scope="module")
+def fused_gpu_daemon(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("root"), "--kernels=gpu") as running:
+        yield running
+
+
 @pytest.mark.parametrize(
     ("views", "rows", "width", "size", "center"),
     [(45, 1, 65, (65, 65), 32), (30, 17, 50, (41, 70), 20.3), (7, 35, 64, (33, 33), 0)],
@@ -24,6 +30,14 @@ def test_any_width(daemon, rng, width):
     slices = daemon.compute("fbp", input=scan, size=[3, width], mask=False)
     expected = maths.fbp(scan, half_turn(5), (3, width), (width - 1) / 2)
     assert relative_error(slices, expected) < 2e-5
+
+
+def test_a_lone_slice_from_views_in_any_order(each_daemon, rng):
+    """A GPU's kernel sorts a block's pixels along the detector, anew in each eighth of a turn."""
+    angles = rng.permutation(np.arange(0, 360, 9) + np.repeat([0, 4.5], 20)).tolist()
+    scan = rng.random((40, 1, 200), "f4")
+    image = each_daemon.compute("fbp", input=scan, angles=angles, size=[131, 129], mask=False)
+    assert relative_error(image, maths.fbp(scan, angles, (131, 129), 99.5)) < 2e-5
 
 
 def test_many_batches_of_views(each_daemon, rng):
@@ -155,11 +169,31 @@ def test_slices_of_very_different_scale_do_not_mix(each_daemon, rng):
     )
 
 
-def test_the_gpus_fused_filter(tmp_path, rng):
-    """Its transforms have two or three passes, the last of two to sixteen points."""
-    with Daemon(tmp_path, "--kernels=gpu") as daemon:
-        for width, rows in [(9, 1), (128, 17), (200, 1), (1025, 2)]:
-            scan = rng.random((5, rows, width))
-            slices = daemon.compute("fbp", input=scan, size=[3, width], mask=False)
-            expected = maths.fbp(scan, half_turn(5), (3, width), (width - 1) / 2)
-            assert relative_error(slices, expected) < 1e-4
+@pytest.mark.parametrize(
+    ("width", "rows"),
+    [(9, 1), (128, 17), (200, 1), (1025, 2), pytest.param(2560, 6, marks=pytest.mark.slow)],
+)
+def test_the_gpus_fused_filter(fused_gpu_daemon, rng, width, rows):
+    """Its transforms have two to four passes, the last of two to sixteen points."""
+    scan = rng.random((5, rows, width))
+    slices = fused_gpu_daemon.compute("fbp", input=scan, size=[3, width], mask=False)
+    assert relative_error(slices, maths.fbp(scan, half_turn(5), (3, width), (width - 1) / 2)) < 1e-4
+
+
+@pytest.mark.parametrize("rows", [2, 19])
+@pytest.mark.parametrize("variant", ["daemon", "clfft_daemon", "fused_gpu_daemon"])
+def test_the_filter_corrects_as_prepare_does(request, rng, variant, rows):
+    """Each fault counts once: at an edge, in an odd last view, and in a group's last row."""
+    daemon = request.getfixturevalue(variant)
+    data = rng.uniform(500, 3000, (11, rows, 101)).astype("f4")
+    flats = rng.uniform(3000, 4000, (2, rows, 101))
+    data[10, -1, 100] = data[0, 0, 0] = data[3, 1, 50] = 1
+    data[10, 0, 7] = np.nan
+    flats[:, -1, 97] = 0
+    scan = {"input": data, "flats": flats, "darks": 0 * flats + 100, "flat_timing": "ends"}
+    warnings = daemon.run("prepare", output="prepared", **scan)["warnings"]
+    assert [text.split()[0] for text in warnings] == ["1", "11", "3"]
+    expected = maths.fbp(daemon.download("prepared"), half_turn(11), (9, 101), 50)
+    job = daemon.run("fbp", size=[9, 101], mask=False, output="slices", **scan)
+    assert job["warnings"] == warnings
+    assert relative_error(daemon.download("slices"), expected) < 2e-5

@@ -1,7 +1,7 @@
 """Projection, reconstruction and corrections.
 
-Tiles have 32 pixels to a side, and 8, 16 or 32 views are staged together. Up to two slices go one
-by one and from six on they go in groups of 16, in either variant.
+Tiles have 32 or 64 pixels to a side, and 4 to 32 views are staged together. Up to two slices go
+one by one and from six on they go in groups of 16, in either variant.
 """
 
 import numpy as np
@@ -49,10 +49,16 @@ FBP = [
     Case("fbp", quick=True, input=noise(9, 17), angles=ROUND_THE_CIRCLE, size=[3, 33], center=2.4),
     Case("fbp", input=noise(33, 15), size=[33, 2], mask=False),
     Case("fbp", input=noise(2, 47), angles=[45, 135], size=32, center=22.999, mask=False),
+    Case("fbp", input=noise(2, 93), angles=[45, 135], size=64, center=45.999, mask=False),
     Case("fbp", input=noise(3, 6, 17), size=[2, 17], center=15.5, filter="hann"),
     Case("fbp", input=noise(3, 17, 7), size=[1, 3]),
     Case("fbp", input=noise(3, 129), size=[1, 67]),
     Case("fbp", input=noise(1, 1025), size=1),
+    Case("fbp", input=noise(1, 2049), size=1),
+    Case("fbp", input=faulty(noise(3, 6, 9, dtype="uint16")), size=2),
+    Case(
+        "fbp", input=Strided(noise(3, 2, 9)), flats=noise(2, 2, 9) + 2, flat_timing="ends", size=2
+    ),
     Case("center_sweep", input=noise(3, 2, 9), range=[3, 5], step=1, size=3),
 ]
 
