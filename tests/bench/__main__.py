@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import files, own, report
+from tests.bench.growth import time_growth
 from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
 from tests.bench.sparse import time_spmv
@@ -98,7 +99,7 @@ def main() -> None:
         if "waiting" in options.parts:
             time_waiting(daemon, 2048)
         if "growth" in options.parts:
-            files.time_growth(Path(root), flags, 512, 256)
+            time_growth(Path(root), flags, 512, 256, options.repeats)
         if "file" in options.parts:
             files.time_file_to_file(daemon, main_size)
 

@@ -72,7 +72,10 @@ def time_images(daemon: Daemon, repeats: int) -> None:
         ours("evaluate", expression="x * b + 2", inputs={"b": "b"}, output="out"),
         3,
     )
-    show_share("stats", ours("stats"), 1)
+    daemon.run("phantom", shape=[4, 4], output="out")
+    whole, fixed = ours("stats"), ours("stats", input="out")
+    show_share("stats", whole, 1)
+    show_share("stats, less the time for 16 values", whole - fixed, 1)
     few, many = (ours("denoise_tv", iterations=n, tolerance=0, output="out") for n in (8, 32))
     show_share("denoise_tv, one iteration", (many - few) / 24, TV_VOLUMES)
 
