@@ -111,15 +111,11 @@ static bool take_block(Walk *walk, Range block) {
 }
 
 bool hdf5_header_is_sound(hid_t object) {
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info1_t info;
-#else
-    H5O_info_t info;
-#endif
+    const int64_t address = hdf5_address_of(object);
     Hdf5Raw raw;
     uint8_t prefix[PREFIX_BYTES];
-    if (H5Oget_info2(object, &info, H5O_INFO_BASIC) < 0 || !hdf5_raw_of(object, &raw) ||
-        !hdf5_raw_read(&raw, (int64_t)info.addr, prefix, sizeof prefix) || prefix[0] != 1) {
+    if (address < 0 || !hdf5_raw_of(object, &raw) ||
+        !hdf5_raw_read(&raw, address, prefix, sizeof prefix) || prefix[0] != 1) {
         return true; // HDF5 has verified a later version's checksum
     }
     Walk walk = {raw, .most_blocks = hdf5_raw_number(prefix + 2, 2) + 1};
@@ -127,7 +123,7 @@ bool hdf5_header_is_sound(hid_t object) {
     bool ok = walk.blocks != NULL;
     if (ok) {
         walk.blocks[walk.block_count++] =
-            range_of((int64_t)info.addr + PREFIX_BYTES, hdf5_raw_number(prefix + 8, 4));
+            range_of(address + PREFIX_BYTES, hdf5_raw_number(prefix + 8, 4));
     }
     for (int64_t block = 0; ok && block < walk.block_count; block++) {
         ok = take_block(&walk, walk.blocks[block]);

@@ -23,6 +23,15 @@ bool hdf5_raw_of(hid_t holder, Hdf5Raw *raw) {
     return ok;
 }
 
+int64_t hdf5_address_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info1_t info;
+#else
+    H5O_info_t info;
+#endif
+    return H5Oget_info2(object, &info, H5O_INFO_BASIC) >= 0 ? (int64_t)info.addr : -1;
+}
+
 bool hdf5_raw_read(const Hdf5Raw *raw, int64_t address, void *to, int64_t bytes) {
     return pread(raw->descriptor, to, (size_t)bytes, raw->base + address) == bytes;
 }

@@ -13,6 +13,8 @@ typedef struct {
 
 // The file that holds an object or an attribute.
 bool hdf5_raw_of(hid_t holder, Hdf5Raw *raw);
+// Of an object's header, which tells it from the others in its file. Negative if unknown.
+int64_t hdf5_address_of(hid_t object);
 bool hdf5_raw_read(const Hdf5Raw *raw, int64_t address, void *to, int64_t bytes);
 // A stored number, capped above the size of any file, so that a few can be added.
 int64_t hdf5_raw_number(const uint8_t *bytes, int count);

@@ -96,6 +96,42 @@ def test_several_scans_in_one_file(daemon, folder, frames, refused):
         assert relative_error(values, expected(frames)) < 1e-6
 
 
+@pytest.mark.parametrize("entry", ["entry2", "a", "linked"])
+def test_a_scan_beside_the_usual_one_is_named(daemon, folder, frames, entry):
+    source = write_nxtomo(folder / "scan.nx", frames)
+    if entry == "linked":  # a twin file has the same addresses
+        write_nxtomo(folder / "other.nx", frames[:, ::-1])
+        with h5py.File(source["file"], "r+") as file:
+            file[entry] = h5py.ExternalLink("other.nx", "entry")
+    else:
+        write_nxtomo(folder / "scan.nx", frames[:, ::-1], entry)
+    values, _, job = prepared_with_angles(daemon, folder, input=source)
+    assert relative_error(values, expected(frames)) < 1e-6
+    [warning] = job["warnings"]
+    assert "/entry/data/data was read" in warning and f"/{entry}/data/data" in warning
+    for name, held in (("entry", frames), (entry, frames[:, ::-1])):
+        named = source | {"dataset": f"/{name}/data/data"}
+        values, _, job = prepared_with_angles(daemon, folder, input=named)
+        assert relative_error(values, expected(held)) < 1e-6 and not job["warnings"]
+
+
+def test_a_second_exchange_group_is_named(daemon, folder, frames):
+    with h5py.File(folder / "scan.h5", "w") as file:
+        file.update({"exchange/data": frames, "exchange_1/data": frames[:3]})
+    job = daemon.run("copy", input={"file": str(folder / "scan.h5")}, output="read")
+    assert job["result"]["shape"] == list(frames.shape)
+    assert ["/exchange_1/data" in warning for warning in job["warnings"]] == [True]
+
+
+def test_what_is_no_second_scan(daemon, folder, frames):
+    source = write_nxtomo(folder / "scan.nx", frames)
+    with h5py.File(source["file"], "r+") as file:
+        file.update(latest=h5py.SoftLink("/entry"), twin=file["entry"], title="a scan")
+        file.update(lost=h5py.ExternalLink("absent.nx", "entry"), loose=h5py.SoftLink("/none"))
+        file.update({"monitor/data/data": np.ones(19), "thumbnails/data": frames[:2]})
+    assert daemon.run("prepare", input=source, output="read")["warnings"] == []
+
+
 def test_keys_that_do_not_fit(daemon, folder, frames, refused):
     source = write_nxtomo(folder / "short.nx", frames, keys=KEYS[:-2])
     refused(daemon.attempt("fbp", input=source), 422, "shape_mismatch", "input", "17", "19 frames")
