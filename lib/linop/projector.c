@@ -159,6 +159,7 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                halves_backproject(projector, image, sinogram, error);
     }
     const bool wide = projector->device->wide_kernels;
+    // A GPU's kernels ignore PLAIN_LINEAR, so one compiled program serves both cases.
     const ShortText options = packing_options(
         projector->packing, projector->options.plain_linear && !projector->device->gpu_kernels
                                 ? "-DPLAIN_LINEAR=1"

@@ -23,7 +23,7 @@ static StepLengths next_steps(const DataTerm *term, const Variation *variation, 
 bool chambolle_pock_run(const Problem *problem, const Variation *variation, const DataTerm *term,
                         Error *error) {
     const int axes = variation_axes(variation);
-    PrimalDual method = {problem, variation, .workspace = {problem->x->device, .error = error}};
+    PrimalDual method = {variation, .workspace = {problem->x->device, .error = error}};
     method.p = workspace_take(&method.workspace, axes * term->field_bytes);
     if (variation->ratio > 0) {
         method.w = workspace_take(&method.workspace, axes * term->field_bytes);

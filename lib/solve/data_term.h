@@ -14,7 +14,6 @@ typedef struct {
 
 // What the method keeps.
 typedef struct {
-    const Problem *problem;
     const Variation *variation;
     Workspace workspace;
     Tracker tracker;
