@@ -1,6 +1,7 @@
 // Sorts each detector column over the views, sums it up as the means of its bands of ranks, and
 // later moves its samples as those means were moved. Here the lanes are neighbouring columns.
 #include "common.cl"
+#include "inlined.cl"
 #include "lanes.cl"
 
 #define BANDS 15 // a profile has 16 floats for each column, with the last band twice
@@ -14,7 +15,7 @@ inline void order(Lanes *low, Lanes *high) {
 }
 
 // Merges blocks of `size`: with `mirrored` from two sorted halves, else from a bitonic sequence.
-inline __attribute__((always_inline)) void merge_blocks(Lanes *values, int size, bool mirrored) {
+INLINED void merge_blocks(Lanes *values, int size, bool mirrored) {
 #pragma unroll
     for (int stride = 8; stride > 0; stride /= 2) {
 #pragma unroll

@@ -6,21 +6,8 @@
 #include "line_filter_cpu.cl"
 
 #ifdef Input
-INLINED void transpose_eight(float8 *rows) {
-#pragma unroll
-    for (int round = 0; round < 3; round++) {
-        float8 dealt[8];
-#pragma unroll
-        for (int k = 0; k < 4; k++) {
-            dealt[k] = (float8)(rows[2 * k].even, rows[2 * k + 1].even);
-            dealt[k + 4] = (float8)(rows[2 * k].odd, rows[2 * k + 1].odd);
-        }
-#pragma unroll
-        for (int k = 0; k < 8; k++) {
-            rows[k] = dealt[k];
-        }
-    }
-}
+#define TRANSPOSE_EIGHT
+#include "transpose.cl"
 
 // Into every other vector from `to`, up to a multiple of eight.
 inline void read_sources(float8 *to, const Frames *frames, const Source *sources) {
@@ -30,7 +17,7 @@ inline void read_sources(float8 *to, const Frames *frames, const Source *sources
         for (int k = 0; k < 8; k++) {
             block[k] = eight_samples(frames, &sources[k].line, first) * sources[k].weight;
         }
-        transpose_eight(block);
+        transpose(block);
 #pragma unroll
         for (int k = 0; k < 8; k++) {
             to[2 * (first + k)] = block[k];
