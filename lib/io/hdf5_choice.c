@@ -74,13 +74,6 @@ typedef struct {
     Hdf5Trail trail;
 } Rivalry;
 
-static int count_axes(hid_t dataset) {
-    Error unused;
-    Shape shape = {0};
-    hdf5_dataset_shape(dataset, &shape, &unused);
-    return shape.ndim;
-}
-
 static bool is_rival(const Rivalry *rivalry, const char *name) {
     const Hdf5Dataset *chosen = rivalry->file->hdf5;
     if (!hdf5_has_link(&rivalry->trail, chosen->file, name)) {
@@ -89,7 +82,7 @@ static bool is_rival(const Rivalry *rivalry, const char *name) {
     Error unused;
     hid_t other = hdf5_open_dataset(&rivalry->trail, chosen->file, name, &unused);
     const bool differs =
-        other >= 0 && count_axes(other) == count_axes(chosen->dataset) &&
+        other >= 0 && hdf5_shape_if_any(other).ndim == hdf5_shape_if_any(chosen->dataset).ndim &&
         (hdf5_address_of(other) != hdf5_address_of(chosen->dataset) ||
          strcmp(hdf5_file_of(other).text, hdf5_file_of(chosen->dataset).text) != 0);
     hdf5_close(other);

@@ -38,6 +38,15 @@ bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error) {
     return shape_check(shape, error);
 }
 
+Shape hdf5_shape_if_any(hid_t dataset) {
+    Error unused;
+    Shape shape = {0};
+    if (dataset >= 0) {
+        hdf5_dataset_shape(dataset, &shape, &unused);
+    }
+    return shape;
+}
+
 static bool read_hyperslab(const FileArray *file, const Box *box, void *stored, Error *error) {
     hsize_t starts[MAX_DIMS];
     hsize_t steps[MAX_DIMS];

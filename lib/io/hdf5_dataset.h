@@ -17,3 +17,5 @@ bool hdf5_may_be(const char *path);
 bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name, Error *error);
 void hdf5_dataset_close(Hdf5Dataset *hdf5);
 bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error);
+// No axes if the identifier is negative or the shape cannot be had.
+Shape hdf5_shape_if_any(hid_t dataset);

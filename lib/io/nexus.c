@@ -103,11 +103,8 @@ static bool is_nxtomo(const Search *search, const char *entry) {
 // Encoders and counters get keys too.
 static bool has_frames(const Search *search, const char *name) {
     Error unused;
-    Shape shape = {0};
     hid_t dataset = hdf5_open_dataset(search->trail, search->file->hdf5->file, name, &unused);
-    if (dataset >= 0) {
-        hdf5_dataset_shape(dataset, &shape, &unused);
-    }
+    const Shape shape = hdf5_shape_if_any(dataset);
     hdf5_close(dataset);
     return shape.ndim == 3 && shape.dims[2] > 1;
 }
