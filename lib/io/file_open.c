@@ -136,7 +136,7 @@ void file_array_close(FileArray *file) {
         return;
     }
     if (file->raw.descriptor >= 0) {
-        close(file->raw.descriptor);
+        disk_close(file->raw.descriptor);
     }
     file_array_close(file->unpacked);
     hdf5_dataset_close(file->hdf5);

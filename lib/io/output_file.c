@@ -100,6 +100,9 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
                        array->shape,    &file->race};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
+    if (contents->compressed) {
+        disk_await_space(file->descriptor, bytes); // it may well fit in less
+    }
     bool ok = (contents->compressed || contents->parts ||
                disk_check_space(file->descriptor, file->path.text, bytes, error)) &&
               write_skeleton(file, contents, error);
@@ -154,6 +157,6 @@ void output_file_close(OutputFile *file) {
         return;
     }
     temporary_remove(&file->temporary); // after a folder's commit, the one that it replaced
-    close(file->descriptor);
+    disk_close(file->descriptor);
     file->temporary.text[0] = '\0';
 }

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -120,9 +121,9 @@ def test_a_folder_that_was_left_aside_is_put_back(tmp_path):
         np.testing.assert_array_equal(load(tmp_path / "out"), before)
 
 
-def on_small_disk(folder):
-    """A command under which the folder is a file system of 3 MiB, if one can be had."""
-    script = 'mount -t tmpfs -o size=3m small "$0" && exec "$@"'
+def on_small_disk(folder, mebibytes=3):
+    """A command under which the folder is a small file system, if one can be had."""
+    script = f'mount -t tmpfs -o size={mebibytes}m small "$0" && exec "$@"'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(folder)]
     if subprocess.run([*command, "true"], capture_output=True).returncode != 0:
         pytest.skip("NO MOUNT NAMESPACES here, for a disk that really fills")
@@ -154,6 +155,21 @@ def test_a_full_disk(cramped, rng, output, refused):
     np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), small)
     daemon.run("copy", input=-small, output=output)
     np.testing.assert_array_equal(daemon.compute("copy", input={"file": output["file"]}), -small)
+
+
+def test_a_job_gets_the_room_of_the_last_ones_scratch_file(tmp_path):
+    """A large one is freed while the next job starts."""
+    (scratch := tmp_path / "scratch").mkdir()
+    with h5py.File(tmp_path / "scan.h5", "w") as file:
+        ones = np.ones((256, 512, 512), "u2")
+        file.create_dataset("data", data=ones, chunks=(1, 512, 512), compression="lzf")
+    flags = "--device-memory=16M", "--host-memory=16M", f"--scratch-dir={scratch}"
+    with Daemon(tmp_path, *flags, under=on_small_disk(scratch, 140)) as daemon:
+        for submitted in [daemon.submit("stats", input={"file": "scan.h5"}) for _ in range(4)]:
+            job = daemon.job(submitted, 600)
+            assert (job["warnings"], job["result"]["mean"]) == ([], 1)
+        disk = f"/proc/{daemon.process.pid}/root{scratch}"
+        eventually(lambda: shutil.disk_usage(disk).used == 0)
 
 
 @pytest.mark.parametrize("compression", ["none", "gzip"])
