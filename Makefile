@@ -17,7 +17,7 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
 PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libtiff-4 libdeflate \
-            liblz4 liblzf libzstd blosc
+            libisal liblz4 liblzf libzstd blosc
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.

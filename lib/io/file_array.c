@@ -106,6 +106,17 @@ bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *
     return true;
 }
 
+bool file_array_bands_run_through(const FileArray *file, const Shape *part) {
+    bool is_within_grain = false;
+    for (int axis = 0; axis < file->grain.ndim; axis++) {
+        if (is_within_grain && part->dims[axis] < file->shape.dims[axis]) {
+            return false;
+        }
+        is_within_grain = is_within_grain || file->grain.dims[axis] > 1;
+    }
+    return true;
+}
+
 double *file_array_read_numbers(const FileArray *file, Error *error) {
     const Box all = box_all(&file->shape);
     const int64_t count = box_count(&all);

@@ -15,6 +15,13 @@ typedef struct Kept Kept;
 // Reads a box of the array as it is stored. The steps are positive.
 typedef bool (*StoredReader)(const FileArray *file, const Box *box, void *dense, Error *error);
 
+// Whether a thread can read a grain band by band, as stored, without holding all of it; see kept.h.
+typedef enum {
+    BANDS_NONE,
+    BANDS_BY_SPILLING, // once part of the grain is put aside in a file
+    BANDS_FREELY,
+} Banding;
+
 struct FileArray {
     Path path;
     const char *format;                 // "hdf5", "npy", "tiff" or "text"
@@ -28,6 +35,7 @@ struct FileArray {
     // As tomod records them: what 0 and the largest integer stand for, and the size of a voxel.
     double range[2], voxel_um; // zeros where there is none
     Shape grain; // along the stored axes, what is compressed together; no axes if nothing is
+    Banding banding;
 
     // How it differs from the array as stored.
     int axes[MAX_DIMS]; // the stored axis behind each of its own
@@ -59,6 +67,9 @@ void file_array_swap_leading_axes(FileArray *file);
 
 // Reads a box into `dense`, in C order and in the array's dtype.
 bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error);
+// Whether parts of this shape span every axis after the first along which the grain is longer than
+// one. Otherwise bands would go to and fro between grains, and begin each anew.
+bool file_array_bands_run_through(const FileArray *file, const Shape *part);
 // What a job reports for reading so many elements: nothing, if they are its own scratch.
 static inline int64_t file_array_stored_bytes(const FileArray *file, int64_t count) {
     return file->stamps.count > 0 ? count * file->raw.stored.size : 0;

@@ -2,21 +2,12 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
-#include "lib/io/codecs.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
 #include "lib/io/kept.h"
 #include "lib/io/tiles.h"
 
-#define MOST_FILTERS 6
-
-typedef struct {
-    int count;
-    const Codec *codecs[MOST_FILTERS];
-    unsigned settings[MOST_FILTERS][MOST_CODEC_SETTINGS];
-} Filters;
-
-static bool find_codecs(hid_t creation, Filters *filters) {
+bool hdf5_find_codecs(hid_t creation, Filters *filters) {
     *filters = (Filters){.count = H5Pget_nfilters(creation)};
     bool found = filters->count > 0 && filters->count <= MOST_FILTERS;
     for (int i = 0; found && i < filters->count; i++) {
@@ -25,33 +16,25 @@ static bool find_codecs(hid_t creation, Filters *filters) {
                                                        filters->settings[i], 0, NULL, NULL));
         found = filters->codecs[i] != NULL;
     }
-    return found;
-}
-
-bool hdf5_chunks_are_decodable(hid_t creation) {
-    Filters filters;
     unsigned options = 0;
-    return find_codecs(creation, &filters) && H5Pget_chunk_opts(creation, &options) >= 0 &&
-           options == 0;
+    return found && H5Pget_chunk_opts(creation, &options) >= 0 && options == 0;
 }
 
 typedef struct {
     const FileArray *file;
-    Filters filters;
     Tiling tiling;
     int64_t chunk_bytes;
     int64_t capacity; // for a chunk at any stage: noise grows when it is compressed
 } Reading;
 
-static bool refuse_chunk(const Reading *reading, const Tile *tile, const char *cause,
-                         Error *error) {
-    Shape origin = {.ndim = reading->tiling.tile.ndim};
+bool hdf5_refuse_chunk(const FileArray *file, const Tile *tile, const char *cause, Error *error) {
+    Shape origin = {.ndim = file->grain.ndim};
     for (int axis = 0; axis < origin.ndim; axis++) {
         origin.dims[axis] = tile->origin[axis];
     }
     return FAIL(error, ERROR_UNREADABLE_FILE,
                 "Cannot read %s in %s: its chunk at %s is damaged (%s). Copy the file again.",
-                reading->file->dataset, reading->file->path.text, shape_text(&origin).text, cause);
+                file->dataset, file->path.text, shape_text(&origin).text, cause);
 }
 
 // A chunk's bytes at some stage.
@@ -64,27 +47,28 @@ typedef struct {
 // The stages go to and fro between the halves of `room`, but the last ends at `home` if it has one.
 static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, uint8_t *room,
                          uint8_t *home, Error *error) {
+    const Filters *filters = &reading->file->hdf5->filters;
     const int last = __builtin_ctz(~chunk.skipped | 1U << MOST_FILTERS);
-    for (int i = reading->filters.count - 1; i >= 0; i--) {
+    for (int i = filters->count - 1; i >= 0; i--) {
         if (chunk.skipped >> i & 1) {
             continue;
         }
         uint8_t *other_half = chunk.bytes == room ? room + reading->capacity : room;
         Decoding stage = {chunk.bytes, chunk.count, other_half, reading->capacity,
-                          reading->filters.settings[i]};
+                          filters->settings[i]};
         if (i == last && home && chunk.bytes != home) {
             stage.to = home;
             stage.capacity = reading->chunk_bytes;
         }
         chunk.bytes = stage.to;
-        chunk.count = reading->filters.codecs[i]->decode(&stage);
+        chunk.count = filters->codecs[i]->decode(&stage);
         if (chunk.count < 0) {
-            return refuse_chunk(reading, tile, reading->filters.codecs[i]->name, error);
+            return hdf5_refuse_chunk(reading->file, tile, filters->codecs[i]->name, error);
         }
     }
     return chunk.count == reading->chunk_bytes
                ? tile_deliver(&reading->tiling, tile, chunk.bytes, error)
-               : refuse_chunk(reading, tile, "wrong length", error);
+               : hdf5_refuse_chunk(reading->file, tile, "wrong length", error);
 }
 
 static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, Error *error) {
@@ -96,16 +80,16 @@ static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, 
     hsize_t stored = 0;
     if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 || stored == 0 ||
         stored > (hsize_t)reading->capacity) {
-        return refuse_chunk(reading, tile, hdf5_cause().text, error);
+        return hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
     }
     // Two stages that go from home and back need only one half of the room.
     uint8_t *home = tile_home(&reading->tiling, tile);
     const bool starts_at_home =
-        home && reading->filters.count == 2 && stored <= (hsize_t)reading->chunk_bytes;
+        home && reading->file->hdf5->filters.count == 2 && stored <= (hsize_t)reading->chunk_bytes;
     Chunk chunk = {starts_at_home ? home : room, (int64_t)stored, 0};
     return H5Dread_chunk(dataset, H5P_DEFAULT, origin, &chunk.skipped, chunk.bytes) >= 0
                ? decode_chunk(reading, tile, chunk, room, home, error)
-               : refuse_chunk(reading, tile, hdf5_cause().text, error);
+               : hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
 }
 
 static bool read_chunks(void *context, int64_t first, int64_t end, Error *error) {
@@ -127,10 +111,6 @@ bool hdf5_chunks_read(const FileArray *file, const Box *box, void *dense, Error 
     Reading reading = {file, .tiling = {file->grain, file->raw.stored, *box, dense}};
     reading.chunk_bytes = shape_count(&file->grain) * file->raw.stored.size;
     reading.capacity = 2 * reading.chunk_bytes + 4 * KIB;
-    hdf5_quiet();
-    hid_t creation = H5Dget_create_plist(file->hdf5->dataset);
-    find_codecs(creation, &reading.filters);
-    hdf5_close(creation);
     return parallel_compute(tiles_count(&reading.tiling), 256 * KIB / reading.chunk_bytes,
                             read_chunks, &reading, error);
 }

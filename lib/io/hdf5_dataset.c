@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/io/hdf5_bands.h"
 #include "lib/io/hdf5_choice.h"
 #include "lib/io/hdf5_chunks.h"
 #include "lib/io/hdf5_common.h"
@@ -9,6 +10,7 @@
 #include "lib/io/hdf5_header.h"
 #include "lib/io/hdf5_text.h"
 #include "lib/io/hdf5_virtual.h"
+#include "lib/io/kept.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,6 +85,11 @@ static bool read_through_library(const FileArray *file, const Box *box, void *de
     return ok;
 }
 
+static bool read_decoded(const FileArray *file, const Box *box, void *dense, Error *error) {
+    const bool is_band = file->banding != BANDS_NONE && file->kept && file->kept->reads_bands;
+    return (is_band ? hdf5_bands_read : hdf5_chunks_read)(file, box, dense, error);
+}
+
 static bool refuse_damaged(const FileArray *file, const char *cause, Error *error) {
     return FAIL(error, ERROR_UNREADABLE_FILE, "%s in %s is damaged: %s. Copy the file again.",
                 file->dataset, file->path.text, cause);
@@ -141,8 +148,10 @@ static bool choose_reader(FileArray *file, const DataRoots *roots, hid_t creatio
     }
     if (layout == H5D_CHUNKED) {
         const bool ok = describe_chunks(file, creation, error);
-        if (has_usual_type && file->unwritten == 0 && hdf5_chunks_are_decodable(creation)) {
-            file->read = hdf5_chunks_read;
+        if (has_usual_type && file->unwritten == 0 &&
+            hdf5_find_codecs(creation, &file->hdf5->filters)) {
+            file->read = read_decoded;
+            hdf5_bands_describe(file);
         }
         return ok;
     }

@@ -1,14 +1,26 @@
 // The HDF5 side of a FileArray, for lib/io alone.
 #pragma once
 
+#include "lib/io/codecs.h"
 #include "lib/io/file_array.h"
 
 #include <hdf5.h>
+
+#define MOST_FILTERS 6
+
+// In the order in which the writer applied them.
+typedef struct {
+    int count;
+    const Codec *codecs[MOST_FILTERS];
+    unsigned settings[MOST_FILTERS][MOST_CODEC_SETTINGS];
+} Filters;
 
 typedef struct Hdf5Dataset {
     hid_t file, dataset, memory_type;
     Path holder;                  // the file that the dataset is really in
     struct VirtualBlocks *blocks; // see hdf5_virtual.h
+    Filters filters;              // where tomod decodes the chunks itself
+    int descriptor;               // HDF5's own, where they can be read in bands
 } Hdf5Dataset;
 
 // False only for a file that is surely something else.

@@ -114,6 +114,7 @@ static void widen_grain(FileArray *file, const Shape *grain) {
 typedef struct {
     double mapped, unwritten; // elements
     bool are_blocks, are_alike;
+    Banding banding; // the least that the sources allow
 } Survey;
 
 static bool survey_source(FileArray *file, hid_t creation, size_t index, Survey *survey,
@@ -143,10 +144,20 @@ static bool survey_source(FileArray *file, hid_t creation, size_t index, Survey 
                         source->dtype == file->dtype &&
                         block_of(mapped, &source->shape, &block->source) && pair_axes(block, axes);
     widen_grain(file, &source->grain);
+    survey->banding = (Banding)min64(survey->banding, source->banding);
     hdf5_close(mapped);
     hdf5_close(target);
     file_array_close(source);
     return true;
+}
+
+static bool bands_run_through(const FileArray *file) {
+    bool all = true;
+    for (int64_t i = 0; all && i < file->hdf5->blocks->count; i++) {
+        const Shape target = box_shape(&file->hdf5->blocks->items[i].target);
+        all = file_array_bands_run_through(file, &target);
+    }
+    return all;
 }
 
 bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creation, Error *error) {
@@ -158,7 +169,7 @@ bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creati
     }
     blocks->roots = roots;
     file->hdf5->blocks = blocks;
-    Survey survey = {.are_blocks = true, .are_alike = true};
+    Survey survey = {.are_blocks = true, .are_alike = true, .banding = BANDS_FREELY};
     for (size_t i = 0; i < count; i++) {
         if (!survey_source(file, creation, i, &survey, error)) {
             return false;
@@ -172,6 +183,7 @@ bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creati
         hdf5_virtual_free(blocks);
         file->hdf5->blocks = NULL;
     }
+    file->banding = file->hdf5->blocks && bands_run_through(file) ? survey.banding : BANDS_NONE;
     return true;
 }
 
@@ -242,7 +254,8 @@ bool hdf5_virtual_read(const FileArray *file, const Box *box, void *dense, Error
             reading.touched[count++] = i;
         }
     }
-    const bool ok = reading.touched && parallel_compute(count, 1, read_blocks, &reading, error);
+    const int64_t each = file->kept && file->kept->reads_bands ? count : 1;
+    const bool ok = reading.touched && parallel_compute(count, each, read_blocks, &reading, error);
     free(reading.touched);
     return ok;
 }

@@ -27,13 +27,25 @@ const FileArray *kept_source(Kept *kept, const DataRoots *roots, const char *pat
         strcmp(source->dataset + (dataset[0] != '/'), dataset) == 0) { // opening adds the slash
         return source;
     }
+    if (!kept_conclude(kept, error)) {
+        return NULL;
+    }
     file_array_close(source);
     kept->of_source = kept->of_source ? kept->of_source : allocate(1, sizeof(Kept), error);
     kept->source = kept->of_source ? file_array_open(roots, path, dataset, error) : NULL;
     if (kept->source) {
         kept->source->kept = kept->of_source;
+        kept->of_source->reads_bands = kept->reads_bands;
+        kept->of_source->spill = kept->spill;
     }
     return kept->source;
+}
+
+bool kept_conclude(Kept *kept, Error *error) {
+    const bool ok = (!kept->of_source || kept_conclude(kept->of_source, error)) &&
+                    (!kept->conclude || kept->conclude(kept, error));
+    kept->conclude = NULL;
+    return ok;
 }
 
 void kept_clear(Kept *kept) {

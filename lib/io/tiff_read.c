@@ -117,8 +117,9 @@ bool tiff_series_read(const FileArray *file, const Box *box, void *dense, Error 
     Reading reading = {
         file, box->ndim == 3 ? box->ranges[0] : range_of(0, 1), {2, {last[-1], last[0]}}, dense};
     const int64_t bytes = box_count(&reading.area) * file->raw.stored.size;
+    const int64_t each = file->kept ? reading.pages.count : 1; // it is one thread of many already
     return file->grain.ndim > 0
-               ? parallel_compute(reading.pages.count, 1, read_pages, &reading, error)
+               ? parallel_compute(reading.pages.count, each, read_pages, &reading, error)
                : parallel_for(reading.pages.count, min64(MIB / bytes, 32), read_pages, &reading,
                               error);
 }

@@ -121,7 +121,8 @@ static bool check_alike(FileArray *file, const TiffImage *image, const char *pat
         stored_type_dtype(image->stored, &file->dtype);
     }
     if (image->is_compressed) {
-        file->grain = (Shape){3, {1, image->shape.dims[0], image->shape.dims[1]}};
+        const int64_t rows = min64(image->tile.dims[0], image->shape.dims[0]);
+        file->grain = (Shape){3, {1, max64(file->grain.dims[1], rows), image->shape.dims[1]}};
     }
     DType dtype = DTYPE_FLOAT32;
     stored_type_dtype(image->stored, &dtype);
@@ -216,7 +217,9 @@ bool tiff_series_open(FileArray *file, Error *error) {
     const Shape page = file->raw.shape;
     const bool is_image = file->tiff->count == 1 && !tiff_is_series(&file->path);
     file->shape = is_image ? page : (Shape){3, {file->tiff->count, page.dims[0], page.dims[1]}};
-    file->grain = is_image && file->grain.ndim > 0 ? page : file->grain;
+    if (is_image && file->grain.ndim > 0) {
+        file->grain = (Shape){2, {file->grain.dims[1], file->grain.dims[2]}};
+    }
     return shape_check(&file->shape, error);
 }
 

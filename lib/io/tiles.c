@@ -46,10 +46,8 @@ void *tile_home(const Tiling *tiling, const Tile *tile) {
                : NULL;
 }
 
-bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
-    if (elements == tile_home(tiling, tile)) {
-        return true;
-    }
+bool tile_deliver_lines(const Tiling *tiling, const Tile *tile, LineSource source, void *context,
+                        Error *error) {
     DType dtype = DTYPE_FLOAT32;
     stored_type_dtype(tiling->stored, &dtype);
     const Shape wanted = box_shape(&tiling->box);
@@ -59,21 +57,43 @@ bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, 
     const Layout to = layout_box(&dense, &tile->place);
     const int last = wanted.ndim - 1;
     const int64_t lines = shape_count(&to.shape) / to.shape.dims[last];
+    const int64_t count = to.shape.dims[last];
+    const int64_t stride = from.strides[last];
+    const bool is_as_stored = stride == 1 && stored_type_is_native(tiling->stored);
     for (int64_t line = 0; line < lines; line++) {
-        int64_t source = from.offset;
+        int64_t first = from.offset;
         int64_t target = to.offset;
         int64_t rest = line;
         for (int axis = last - 1; axis >= 0; axis--) {
-            source += rest % to.shape.dims[axis] * from.strides[axis];
+            first += rest % to.shape.dims[axis] * from.strides[axis];
             target += rest % to.shape.dims[axis] * to.strides[axis];
             rest /= to.shape.dims[axis];
         }
-        if (!stored_type_convert(
-                tiling->stored, (const char *)elements + source * tiling->stored.size,
-                from.strides[last], (char *)tiling->dense + target * dtype_size(dtype),
-                to.shape.dims[last], error)) {
+        void *place = (char *)tiling->dense + target * dtype_size(dtype);
+        const void *elements =
+            source(context, first, (count - 1) * stride + 1, is_as_stored ? place : NULL, error);
+        if (!elements || (elements != place && !stored_type_convert(tiling->stored, elements,
+                                                                    stride, place, count, error))) {
             return false;
         }
     }
     return true;
+}
+
+typedef struct {
+    const char *elements;
+    int64_t element_size;
+} WholeTile;
+
+static const void *line_of_whole(void *context, int64_t first, int64_t count, void *home,
+                                 Error *error) {
+    (void)count, (void)home, (void)error;
+    const WholeTile *whole = context;
+    return whole->elements + first * whole->element_size;
+}
+
+bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
+    return elements == tile_home(tiling, tile) ||
+           tile_deliver_lines(tiling, tile, line_of_whole,
+                              &(WholeTile){elements, tiling->stored.size}, error);
 }

@@ -24,3 +24,11 @@ Tile tile_at(const Tiling *tiling, int64_t index);
 void *tile_home(const Tiling *tiling, const Tile *tile);
 // `elements` is the whole tile, as stored, and may be at home already.
 bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error);
+
+// Gives `count` of the tile's elements as stored, from number `first` on; NULL on failure. If
+// `home` is not NULL, that is the best place for them.
+typedef const void *(*LineSource)(void *context, int64_t first, int64_t count, void *home,
+                                  Error *error);
+// Asks for the wanted part of each line, in order.
+bool tile_deliver_lines(const Tiling *tiling, const Tile *tile, LineSource source, void *context,
+                        Error *error);

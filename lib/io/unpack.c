@@ -9,8 +9,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define LEAST_PIECE (256 * KIB)
-#define PIECES_IN_HAND 2 // of each thread: what it decodes from, and what into
+#define LEAST_PIECE (256 * KIB) // smaller grains are taken together, and larger ones in bands
+#define PIECES_IN_HAND 2        // of each thread: what it decodes from, and what into
 
 bool file_is_packed(const FileArray *file, const Box *box) {
     Box within;
@@ -57,7 +57,9 @@ typedef struct {
     char *dense; // or else
     const RawArray *scratch;
     Cells cells;
-    int64_t block_bytes;
+    int64_t grain_bytes, piece_bytes;
+    int64_t holders; // the threads that have room for whole pieces
+    bool prefers_bands;
     pthread_mutex_t lock;
     Pieces pieces;
     bool has_failed;
@@ -72,26 +74,54 @@ static bool take_piece(Crew *crew, bool ok, Pieces *piece) {
     return has_more;
 }
 
-static bool unpack_piece(const Crew *crew, const FileArray *file, const Pieces *piece, void *block,
-                         Pause pause, Error *error) {
+static bool unpack_part(const Crew *crew, const FileArray *file, const Box *part, void *block,
+                        Error *error) {
     const Box *box = &crew->unpacking->box;
     const Shape shape = box_shape(box);
     const Layout whole = layout_dense(&shape);
     const int64_t size = dtype_size(file->dtype);
-    const Box part = elements_of(&crew->cells, &piece->box, box);
-    const Box wanted = box_narrow(box, &part);
-    const Layout place = layout_box(&whole, &part);
+    const Box wanted = box_narrow(box, part);
+    const Layout place = layout_box(&whole, part);
     const bool in_place = crew->dense && layout_is_contiguous(&place);
-    const bool ok = monitor_pause(&crew->unpacking->monitor,
-                                  (double)piece->first / (double)shape_count(&crew->cells.grid),
-                                  pause, error) &&
-                    file_array_read(file, &wanted,
+    const bool ok = file_array_read(file, &wanted,
                                     in_place ? crew->dense + place.offset * size : block, error) &&
-                    (crew->dense || raw_array_write(crew->scratch, &part, block, error));
+                    (crew->dense || raw_array_write(crew->scratch, part, block, error));
     if (ok && crew->dense && !in_place) {
         layout_scatter(crew->dense, block, &place, size);
     }
     return ok;
+}
+
+// The most elements that a thread reads at once.
+static int64_t block_count(const Crew *crew, const FileArray *file) {
+    const int64_t bytes = file->kept->reads_bands ? LEAST_PIECE : crew->piece_bytes;
+    return min64(bytes / file->raw.stored.size, box_count(&crew->unpacking->box));
+}
+
+// In bands that follow each other in the file, whichever way the box runs. Whole grains make one.
+static bool unpack_piece(const Crew *crew, const FileArray *file, const Pieces *piece, void *block,
+                         Pause pause, Error *error) {
+    const Box *box = &crew->unpacking->box;
+    const Box part = elements_of(&crew->cells, &piece->box, box);
+    const double progress = (double)piece->first / (double)shape_count(&crew->cells.grid);
+    Shape stored = {.ndim = box->ndim};
+    for (int axis = 0; axis < box->ndim; axis++) {
+        stored.dims[file->axes[axis]] = part.ranges[axis].count;
+    }
+    bool ok = true;
+    for (Pieces bands = pieces_of(&stored, block_count(crew, file)); ok && pieces_next(&bands);) {
+        Box band = part;
+        for (int axis = 0; axis < box->ndim; axis++) {
+            Range range = bands.box.ranges[file->axes[axis]];
+            if (box->ranges[axis].step < 0) {
+                range.start = part.ranges[axis].count - range.start - range.count;
+            }
+            band.ranges[axis] = range_narrow(part.ranges[axis], range);
+        }
+        ok = monitor_pause(&crew->unpacking->monitor, progress, pause, error) &&
+             unpack_part(crew, file, &band, block, error);
+    }
+    return ok && kept_conclude(file->kept, error);
 }
 
 static bool work(void *context, int64_t first, int64_t end, Error *error) {
@@ -99,30 +129,50 @@ static bool work(void *context, int64_t first, int64_t end, Error *error) {
     const Pause pause = first == 0 ? PAUSE_WITHIN_SLAB : PAUSE_NONE; // the caller's own thread
     Crew *crew = context;
     FileArray own = *crew->file;
-    own.kept = &(Kept){0};
-    void *block = allocate_pages(crew->block_bytes, error);
+    const bool spills = crew->prefers_bands && own.banding == BANDS_BY_SPILLING;
+    Error unused; // whole grains do as well, in fewer threads
+    FileArray *spill = spills ? file_array_scratch(crew->unpacking->scratch_folder, DTYPE_UINT8,
+                                                   &(Shape){1, {crew->grain_bytes}}, &unused)
+                              : NULL;
+    own.kept = &(Kept){.reads_bands = spills ? spill != NULL : crew->prefers_bands,
+                       .spill = spill ? &spill->raw : NULL};
+    if (!own.kept->reads_bands && first >= crew->holders) {
+        return true;
+    }
+    const int64_t block_bytes = block_count(crew, &own) * dtype_size(own.dtype);
+    void *block = allocate_pages(block_bytes, error);
     bool ok = block != NULL;
     for (Pieces piece; take_piece(crew, ok, &piece);) {
         ok = unpack_piece(crew, &own, &piece, block, pause, error);
     }
-    release_pages(block, crew->block_bytes);
+    release_pages(block, block_bytes);
     kept_clear(own.kept);
+    file_array_close(spill);
     return ok;
+}
+
+// Spilling pays only where whole grains would leave cores idle, or memory is to be spared.
+static bool prefers_bands(const Crew *crew) {
+    const Banding banding = crew->file->banding;
+    return banding != BANDS_NONE && crew->grain_bytes > LEAST_PIECE &&
+           (banding == BANDS_FREELY || crew->scratch || 2 * crew->holders < system_cpu_count());
 }
 
 static bool unpack(Crew crew, Error *error) {
     const FileArray *file = crew.file;
-    const Box *box = &crew.unpacking->box;
-    const int64_t grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
-    const int64_t piece_grains = max64(LEAST_PIECE / grain_bytes, 1);
-    const int64_t piece_bytes = piece_grains * grain_bytes;
-    crew.cells = cells_of(file, box);
+    const int64_t room = crew.unpacking->room;
+    crew.grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
+    const int64_t piece_grains = max64(LEAST_PIECE / crew.grain_bytes, 1);
+    crew.piece_bytes = piece_grains * crew.grain_bytes;
+    crew.holders = max64(room / (PIECES_IN_HAND * crew.piece_bytes), 1);
+    crew.cells = cells_of(file, &crew.unpacking->box);
     crew.pieces = pieces_of(&crew.cells.grid, piece_grains);
-    crew.block_bytes = min64(piece_bytes, box_count(box) * dtype_size(file->dtype));
+    crew.prefers_bands = prefers_bands(&crew);
     crew.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    const int64_t threads = min64(crew.unpacking->room / (PIECES_IN_HAND * piece_bytes),
-                                  divide_up(shape_count(&crew.cells.grid), piece_grains));
-    return parallel_compute(max64(threads, 1), 1, work, &crew, error);
+    const int64_t threads =
+        min64(crew.prefers_bands ? room / (PIECES_IN_HAND * LEAST_PIECE) : crew.holders,
+              divide_up(shape_count(&crew.cells.grid), piece_grains));
+    return parallel_compute(clamp64(threads, 1, system_cpu_count()), 1, work, &crew, error);
 }
 
 bool unpack_to_memory(const FileArray *file, const Unpacking *unpacking, void *dense,

@@ -1,5 +1,5 @@
 // Decompressing part of a file once and for all. A slab of rows needs a little of every frame, and
-// a frame can only be decompressed whole, so reading slab by slab would repeat all the work.
+// most codecs must go through all of a frame, so reading slab by slab would repeat the work.
 #pragma once
 
 #include "lib/base/monitor.h"
@@ -8,6 +8,7 @@
 typedef struct {
     Box box;
     int64_t room; // host memory for the frames in hand; it takes one thread's at the least
+    const char *scratch_folder;
     Monitor monitor;
 } Unpacking;
 

@@ -31,8 +31,7 @@ static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpa
                            Error *error) {
     const Shape shape = box_shape(&unpacking->box);
     Error lack;
-    FileArray *scratch =
-        file_array_scratch(call->service->options.scratch_folder, input->dtype, &shape, &lack);
+    FileArray *scratch = file_array_scratch(unpacking->scratch_folder, input->dtype, &shape, &lack);
     if (!scratch) {
         call_warn(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "
@@ -48,7 +47,8 @@ static bool unpack(Call *call, const Input *input, Monitor monitor, Error *error
     Store *store = call->service->store;
     const double start = system_seconds();
     const Unpacking unpacking = {input->selection.box,
-                                 clamp64(call->service->host.limit / 4, 16 * MIB, GIB), monitor};
+                                 clamp64(call->service->host.limit / 4, 16 * MIB, GIB),
+                                 call->service->options.scratch_folder, monitor};
     Array *entry = cache_create(store, input->file, &unpacking.box, ample_room(call), true);
     const bool ok = entry
                         ? unpack_to_memory(input->file, &unpacking, array_tensor(entry).host, error)

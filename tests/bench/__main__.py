@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import files, own, report
+from tests.bench.compressed import time_compressed
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
@@ -18,7 +19,7 @@ from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-LONG_PARTS = ["waiting", "growth", "file"]
+LONG_PARTS = ["waiting", "compressed", "growth", "file"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -33,7 +34,7 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
         nargs="+",
         choices=USUAL_PARTS + LONG_PARTS,
         default=USUAL_PARTS,
-        help="default: all but waiting, growth and file; that needs 52 GB under TMPDIR on a GPU",
+        help="default: those before waiting; file needs 52 GB under TMPDIR on a GPU",
     )
     parser.add_argument("--plot", type=Path, help="draw the times against the size in this file")
     return parser.parse_known_args()
@@ -98,6 +99,8 @@ def main() -> None:
             time_images(daemon, 4 * options.repeats if on_gpu else 2)
         if "waiting" in options.parts:
             time_waiting(daemon, 2048)
+        if "compressed" in options.parts:
+            time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:
             time_growth(Path(root), flags, 512, 256, options.repeats)
         if "file" in options.parts:

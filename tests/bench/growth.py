@@ -4,24 +4,13 @@ import os
 import time
 from pathlib import Path
 
-import h5py
 import numpy as np
 
+from tests.bench.compressed import write_frames
 from tests.support.daemon import Daemon
 
 BUDGETS = ["--device-memory=128M", "--host-memory=64M"]
 REST_SECONDS = 10  # for the system to finish with the last files
-
-
-def write_scan(path: Path, size: int, rows: int, compression: str | None) -> None:
-    frame = np.random.default_rng(0).poisson(2000, (rows, size)).astype("u2")
-    storage = {"chunks": (1, rows, size), "compression": compression, "shuffle": True}
-    with h5py.File(path, "w") as file:
-        data = file.create_dataset(
-            "data", (size, rows, size), "u2", **storage if compression else {}
-        )
-        for view in range(size):
-            data[view] = frame
 
 
 def measure(scan: Path, flags: list[str], size: int, jobs: int) -> tuple[float, float]:
@@ -45,9 +34,10 @@ def time_growth(root: Path, flags: list[str], size: int, rows: int, repeats: int
     """Ten small jobs against a large one, in turns. The ten keep their volumes, or each would get
     the last one's pages, which in a virtual machine are far cheaper than new ones."""
     few, many = root / "few.h5", root / "many.h5"
-    for compression in (None, "lzf"):
-        write_scan(few, size, rows, compression)
-        write_scan(many, size, 10 * rows, compression)
+    for compression in (None, "lzf", "gzip"):
+        storage = {"compression": compression, "shuffle": True} if compression else {}
+        write_frames(few, (size, rows, size), storage)
+        write_frames(many, (size, 10 * rows, size), storage)
         measure(few, flags, size, 1)  # compiling takes memory too
         pairs = [
             (measure(few, flags, size, 10), measure(many, flags, size, 1)) for _ in range(repeats)

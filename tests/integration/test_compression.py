@@ -1,31 +1,12 @@
 """Compressed HDF5, written by the filters' own plugins and read without them."""
 
-import contextlib
-import re
-from pathlib import Path
-
 import h5py
 import numpy as np
 import pytest
 
+from tests.support.compression import FILTERS, save
 from tests.support.daemon import Daemon
 from tests.support.maths import relative_error
-
-with contextlib.suppress(ImportError):
-    import hdf5plugin  # noqa: F401 (where Debian's plugins are not installed)
-
-FILTERS = {
-    "gzip": {"compression": "gzip"},
-    "gzip, shuffled and summed": {"compression": "gzip", "shuffle": True, "fletcher32": True},
-    "lzf": {"compression": "lzf", "shuffle": True},
-    "lz4": {"compression": 32004},
-    "lz4 in blocks": {"compression": 32004, "compression_opts": (1000,)},
-    "bitshuffle": {"compression": 32008, "compression_opts": (0, 0)},
-    "bitshuffle and lz4": {"compression": 32008, "compression_opts": (0, 2)},
-    "bitshuffle in blocks": {"compression": 32008, "compression_opts": (128, 2)},
-    "blosc": {"compression": 32001, "compression_opts": (0, 0, 0, 0, 5, 1, 1)},
-    "blosc, bitshuffled zstd": {"compression": 32001, "compression_opts": (0, 0, 0, 0, 3, 2, 5)},
-}
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +18,6 @@ def bare(tmp_path_factory):
         running = Daemon(root)
     with running:
         yield running
-
-
-def save(path, array, chunks, **options):
-    number = options.get("compression")
-    if isinstance(number, int) and not h5py.h5z.filter_avail(number):
-        pytest.skip(f"NO PLUGIN to write HDF5 filter {number} with")
-    with h5py.File(path, "w") as file:
-        file.create_dataset("frames", data=array, chunks=chunks, **options)
-    return {"file": str(path)}
 
 
 @pytest.fixture
@@ -85,10 +57,6 @@ def test_virtual_dataset_of_compressed_files(bare, counts, refused, name, interl
     refused(bare.attempt("copy", input=source), 404, "no_such_file", "input", "part1.h5")
 
 
-def bytes_from_files(daemon):
-    return int(re.findall(r"\d+", Path(f"/proc/{daemon.process.pid}/io").read_text())[0])
-
-
 @pytest.mark.parametrize(
     "order", ["lzf", "shuffle lzf", "sum shuffle", "sum gzip", "sum shuffle gzip", "gzip lzf"]
 )
@@ -125,9 +93,9 @@ def test_a_virtual_source_is_not_opened_for_each_frame(bare, depth):
         with h5py.File(bare.root / f"level{level + 1}.h5", "w") as file:
             file.create_virtual_dataset("frames", layout)
     bare.compute("copy", input=frames[:, 9])  # the driver reads files as it compiles
-    before = bytes_from_files(bare)
+    before = bare.bytes_read()
     values = bare.compute("copy", input={"file": f"level{depth}.h5", "select": ":,9"})
-    assert bytes_from_files(bare) - before < 10 * (bare.root / "level0.h5").stat().st_size
+    assert bare.bytes_read() - before < 10 * (bare.root / "level0.h5").stat().st_size
     np.testing.assert_array_equal(values, frames[:, 9])
 
 
@@ -161,9 +129,9 @@ def test_frames_are_decompressed_once_however_many_slabs(daemon, tmp_path, rng):
     params = {"flats": source | {"select": "0"}, "center": 60, "size": 16}
     with Daemon(tmp_path, "--device-memory=2M", "--host-memory=2M") as tight:
         tight.run("fbp", input=source, **params)  # the driver reads files as it compiles
-        before = bytes_from_files(tight)
+        before = tight.bytes_read()
         job = tight.run("fbp", input=source, output="slices", **params)
-        assert bytes_from_files(tight) - before < 3 * scan.nbytes  # the file, then its plain copy
+        assert tight.bytes_read() - before < 3 * scan.nbytes  # the file, then its plain copy
         assert job["bytes_read"] < 1.1 * scan.nbytes
         roomy = daemon.compute("fbp", input=scan, **params | {"flats": scan[0]})
         assert relative_error(tight.download("slices"), roomy) < 1e-5

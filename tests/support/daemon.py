@@ -120,6 +120,14 @@ class Daemon:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
 
+    def forget_peak(self) -> None:
+        """Starts VmHWM anew."""
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+
+    def bytes_read(self) -> int:
+        """From any file, by the system's count."""
+        return int(re.findall(r"\d+", Path(f"/proc/{self.process.pid}/io").read_text())[0])
+
     def descriptors(self) -> int:
         """Those that are not connections, which close in their own time."""
         count = 0
