@@ -13,15 +13,21 @@
 #define USUAL_FLOOR 3e-3
 #define LOW_FLOOR 1e-7
 #define SEAMS_OF_A_FULL_TURN 4
-#define CLEAR_MATCH 0.3
+#define DOUBTFUL_ERROR 0.35 // the standard error, in columns, that leaves a confidence of one half
+
+// Over columns of one view: of its values, of those times their column, and of their squares.
+typedef struct {
+    double level, moment, energy;
+} Sums;
 
 // Index m stands for the centre m / 2, at which column x of one view meets m - x of the other.
 typedef struct {
     int64_t width, count;
     double floor; // of the variances, as a share of the whole detector's
+    bool heeds_slopes;
     HostFft fft;
     double complex *near, *far, *products;
-    double *prefix;  // running sums of both views and of their squares
+    Sums *near_sums, *far_sums; // running
     double *shared;  // covariance over the overlap, summed over the pairs; at last the score
     double *variety; // likewise the two variances
 } Search;
@@ -34,26 +40,41 @@ static int64_t overlap_length(const Search *search, int64_t m) {
     return m + 1 - 2 * overlap_start(search, m);
 }
 
-static void add_pair(Search *search, const float *near, const float *far) {
-    const int64_t width = search->width;
-    double(*prefix)[3] = (double(*)[3])search->prefix;
+static void take_view(const Search *search, const float *view, double complex *padded, Sums *sums) {
     for (int64_t x = 0; x < search->fft.length; x++) {
-        search->near[x] = x < width ? near[x] : 0;
-        search->far[x] = x < width ? far[x] : 0;
+        padded[x] = x < search->width ? view[x] : 0;
     }
-    for (int64_t x = 0; x < width; x++) {
-        prefix[x + 1][0] = prefix[x][0] + near[x];
-        prefix[x + 1][1] = prefix[x][1] + far[x];
-        prefix[x + 1][2] = prefix[x][2] + (double)near[x] * near[x] + (double)far[x] * far[x];
+    for (int64_t x = 0; x < search->width; x++) {
+        const double value = view[x];
+        sums[x + 1] = (Sums){sums[x].level + value, sums[x].moment + (double)x * value,
+                             sums[x].energy + value * value};
     }
+}
+
+// With the moment about the centre, and both it and the level scaled so that their squares are
+// their parts of the energy.
+static Sums over_overlap(const Search *search, const Sums *running, int64_t m) {
+    const double length = (double)overlap_length(search, m);
+    const Sums *start = running + overlap_start(search, m);
+    const Sums *end = start + overlap_length(search, m);
+    const double level = end->level - start->level;
+    const double moment = end->moment - start->moment - level * (double)m / 2;
+    const double spread = length * (length * length - 1) / 12;
+    return (Sums){level / sqrt(length),
+                  spread > 0 && !search->heeds_slopes ? moment / sqrt(spread) : 0,
+                  end->energy - start->energy};
+}
+
+// The views' levels do not count, since the beam may have faded.
+static void add_pair(Search *search, const float *near, const float *far) {
+    take_view(search, near, search->near, search->near_sums);
+    take_view(search, far, search->far, search->far_sums);
     for (int64_t m = 0; m < search->count; m++) {
-        const double length = (double)overlap_length(search, m);
-        const double *start = prefix[overlap_start(search, m)];
-        const double *end = prefix[overlap_start(search, m) + overlap_length(search, m)];
-        const double a = end[0] - start[0];
-        const double b = end[1] - start[1];
-        search->shared[m] -= a * b / length;
-        search->variety[m] += end[2] - start[2] - (a * a + b * b) / length;
+        const Sums a = over_overlap(search, search->near_sums, m);
+        const Sums b = over_overlap(search, search->far_sums, m);
+        search->shared[m] -= a.level * b.level - a.moment * b.moment;
+        search->variety[m] += a.energy + b.energy - a.level * a.level - b.level * b.level -
+                              a.moment * a.moment - b.moment * b.moment;
     }
     host_fft(&search->fft, search->near);
     host_fft(&search->fft, search->far);
@@ -75,7 +96,8 @@ static void score_centers(Search *search, const SeamProfiles *profiles) {
     }
     host_fft(&search->fft, search->products);
     const double whole = search->variety[search->width - 1];
-    const double energy = search->prefix[3 * search->width + 2];
+    const double energy =
+        search->near_sums[search->width].energy + search->far_sums[search->width].energy;
     for (int64_t m = 0; m < search->count; m++) {
         double covariance =
             search->shared[m] + creal(search->products[m]) / (double)search->fft.length;
@@ -116,18 +138,20 @@ typedef struct {
 } Match;
 
 // Replaces `match` if it finds a surer one.
-static bool search_detector(const SeamProfiles *profiles, double floor, Match *match,
-                            Error *error) {
-    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor};
+static bool search_detector(const SeamProfiles *profiles, double floor, bool heeds_slopes,
+                            Match *match, Error *error) {
+    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor, heeds_slopes};
     const int64_t length = power_of_two_above(search.count);
     search.near = allocate(3 * length, sizeof *search.near, error);
-    search.shared = allocate(2 * search.count + 3 * (search.width + 1), sizeof(double), error);
-    bool ok = search.near && search.shared && host_fft_plan(&search.fft, length, error);
+    search.shared = allocate(2 * search.count, sizeof(double), error);
+    search.near_sums = allocate(2 * (search.width + 1), sizeof(Sums), error);
+    bool ok = search.near && search.shared && search.near_sums &&
+              host_fft_plan(&search.fft, length, error);
     if (ok) {
         search.far = search.near + length;
         search.products = search.far + length;
         search.variety = search.shared + search.count;
-        search.prefix = search.variety + search.count;
+        search.far_sums = search.near_sums + search.width + 1;
         score_centers(&search, profiles);
         int64_t best = search.width - 1;
         for (int64_t m = 0; m < search.count; m++) {
@@ -137,6 +161,7 @@ static bool search_detector(const SeamProfiles *profiles, double floor, Match *m
         *match = confidence > match->confidence ? (Match){best, confidence} : *match;
     }
     host_fft_release(&search.fft);
+    free(search.near_sums);
     free(search.shared);
     free(search.near);
     return ok;
@@ -144,13 +169,10 @@ static bool search_detector(const SeamProfiles *profiles, double floor, Match *m
 
 // With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has seams
 // enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
-static bool search_full_turn(const SeamProfiles *profiles, float *room, Match *match,
-                             Error *error) {
-    SeamProfiles moving = *profiles;
-    moving.values = room;
-    center_keep_moving(room, profiles);
-    return search_detector(profiles, LOW_FLOOR, match, error) &&
-           search_detector(&moving, USUAL_FLOOR / 10, match, error);
+static bool search_full_turn(const SeamProfiles *profiles, const SeamProfiles *moving,
+                             bool heeds_slopes, Match *match, Error *error) {
+    return search_detector(profiles, LOW_FLOOR, heeds_slopes, match, error) &&
+           search_detector(moving, USUAL_FLOOR / 10, heeds_slopes, match, error);
 }
 
 // A half turn whose ends are the same picture, and not mirror images, has wrong angles: it was a
@@ -173,32 +195,53 @@ static bool ends_are_the_same(const SeamProfiles *profiles, int64_t doubled) {
     return mirrored > 2 * (straight + steps);
 }
 
+static bool estimate_from(const SeamProfiles *profiles, const SeamProfiles *moving,
+                          bool heeds_slopes, CenterEstimate *estimate, Error *error) {
+    Match match = {.confidence = -1};
+    Refinement refined;
+    if (!search_detector(profiles, USUAL_FLOOR, heeds_slopes, &match, error) ||
+        (profiles->seams->count >= SEAMS_OF_A_FULL_TURN &&
+         !search_full_turn(profiles, moving, heeds_slopes, &match, error)) ||
+        !center_refine(profiles, match.doubled, &refined, error)) {
+        return false;
+    }
+    const double sharpness = 1 / (1 + pow(refined.standard_error / DOUBTFUL_ERROR, 2));
+    const bool is_misled = ends_are_the_same(profiles, match.doubled);
+    *estimate = (CenterEstimate){refined.center, is_misled ? 0 : fmin(match.confidence, sharpness)};
+    return true;
+}
+
+// A beam that drifts across the detector gives the views a slope, which would shift the match of a
+// faint sample. In a narrow overlap, though, the sample's own slope may be most of what there is.
+// So slopes may confirm a doubtful centre, or offer another, which must match the better for it.
+static bool ask_slopes(const SeamProfiles *profiles, const SeamProfiles *moving,
+                       CenterEstimate *estimate, Error *error) {
+    CenterEstimate other;
+    if (!estimate_from(profiles, moving, true, &other, error)) {
+        return false;
+    }
+    if (other.confidence > estimate->confidence) {
+        const bool agrees = fabs(other.center - estimate->center) < 1;
+        other.confidence *= agrees ? 1 : other.confidence;
+        *estimate = other;
+    }
+    return true;
+}
+
 bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error) {
     const int64_t count = seams_view_count(profiles->seams) * profiles->rows * profiles->width;
     float *values = allocate(2 * count, sizeof *values, error);
-    SeamProfiles cleaned = *profiles;
-    SeamProfiles detail = *profiles;
-    Match match = {.confidence = -1};
-    Match of_detail = {.confidence = -1};
-    cleaned.values = values;
-    bool ok = values && center_clean(values, profiles, error) &&
-              search_detector(&cleaned, USUAL_FLOOR, &match, error) &&
-              (profiles->seams->count < SEAMS_OF_A_FULL_TURN ||
-               search_full_turn(&cleaned, values + count, &match, error));
+    bool ok = values && center_clean(values, profiles, error);
     if (ok) {
-        detail.values = values + count;
-        center_keep_detail(values + count, &cleaned);
-        ok = search_detector(&detail, USUAL_FLOOR, &of_detail, error);
+        SeamProfiles cleaned = *profiles;
+        SeamProfiles moving = *profiles;
+        cleaned.values = values;
+        moving.values = values + count;
+        center_keep_moving(values + count, &cleaned);
+        ok = estimate_from(&cleaned, &moving, false, estimate, error) &&
+             (estimate->confidence >= DOUBTFUL_CONFIDENCE ||
+              ask_slopes(&cleaned, &moving, estimate, error));
     }
-    // A beam that drifts across the detector shifts the match of a faint sample, but not its
-    // detail.
-    const int64_t shift = llabs(of_detail.doubled - match.doubled);
-    const bool uses_detail = of_detail.confidence > CLEAR_MATCH && shift < profiles->width / 8 &&
-                             (double)shift > 3 + profiles->seams->gap * (double)profiles->width;
-    match = uses_detail ? of_detail : match;
-    estimate->confidence = ok && ends_are_the_same(&cleaned, match.doubled) ? 0 : match.confidence;
-    ok = ok &&
-         center_refine(uses_detail ? &detail : &cleaned, match.doubled, &estimate->center, error);
     free(values);
     return ok;
 }

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #define MOST_SEAM_VIEWS 32
+#define DOUBTFUL_CONFIDENCE 0.5
 
 // For each seam `side` views from one side, nearest to it first, then `side` from the other.
 typedef struct {
@@ -32,16 +33,20 @@ typedef struct {
 
 typedef struct {
     double center;
-    double confidence; // 0 to 1: how well the sides match, and how much better than elsewhere
+    double confidence; // 0 to 1: how well the sides match, how sharply, and how uniquely
 } CenterEstimate;
 
 // Searches the whole detector but the outermost 2 % at each end.
 bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Error *error);
 
-// Parts of center_estimate. This improves on twice the centre, known to a few columns.
-bool center_refine(const SeamProfiles *profiles, int64_t doubled, double *center, Error *error);
-// These write as many values as the profiles have: without faulty columns and specks; without what
-// all views share; and without slow changes or noise along the detector.
+typedef struct {
+    double center, standard_error; // in columns
+} Refinement;
+
+// Parts of center_estimate. This improves on twice the centre, known roughly.
+bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+                   Error *error);
+// These write as many values as the profiles have: without faulty columns and specks, and without
+// what all views share.
 bool center_clean(float *to, const SeamProfiles *profiles, Error *error);
 void center_keep_moving(float *to, const SeamProfiles *profiles);
-void center_keep_detail(float *to, const SeamProfiles *profiles);

@@ -94,30 +94,3 @@ void center_keep_moving(float *to, const SeamProfiles *profiles) {
         }
     }
 }
-
-// Adds `weight` times the running mean. Its window narrows towards the ends, so that it follows a
-// slope there too.
-static void add_running_mean(float *to, const float *from, int64_t width, int64_t most,
-                             double weight) {
-    double sum = 0;
-    for (int64_t x = 0, first = 0, end = 0; x < width; x++) {
-        const int64_t reach = min64(most, min64(x, width - 1 - x));
-        for (; end <= x + reach; end++) {
-            sum += from[end];
-        }
-        for (; first < x - reach; first++) {
-            sum -= from[first];
-        }
-        to[x] += (float)(weight * sum / (double)(2 * reach + 1));
-    }
-}
-
-void center_keep_detail(float *to, const SeamProfiles *profiles) {
-    const int64_t width = profiles->width;
-    for (int64_t at = 0; at < seams_view_count(profiles->seams) * profiles->rows * width;
-         at += width) {
-        memset(to + at, 0, (size_t)width * sizeof *to);
-        add_running_mean(to + at, profiles->values + at, width, width / 100, 1);
-        add_running_mean(to + at, profiles->values + at, width, width / 8, -1);
-    }
-}

@@ -11,63 +11,53 @@
 #include "lib/base/host_fft.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/prep/center_window.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define MOST_IN_A_SEAM 12
 #define MODEL_ERROR 1e-5 // of the signal's power; keeps the covariance invertible without noise
+// After center_clean's median of three, white noise has about so much more power at low frequencies
+// than in their upper half, where it can be measured.
+#define NOISE_TILT 9
+#define USUAL_SURPRISE                                                                             \
+    0.25 // of a term; under 1, since that overstates the noise at high frequencies
+#define LEAST_DRIFTING_WIDTH 64
+#define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
+#define MOST_WALKS 8
 
 typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
 
 typedef struct {
     const SeamProfiles *profiles;
-    int64_t reach;       // half columns to each side of the centre that are compared
+    CenterWindow *window;
     int64_t frequencies; // those from 1 to under this are used
     HostFft fft;
     double complex *spectra; // (view, row, frequency)
     double *power;           // by frequency, then room to sort
-    double *taper;
-    Factor *factors; // Cholesky factors of the covariance, (seam, frequency)
+    Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
 } Model;
 
 static double complex *spectrum(const Model *model, int64_t view, int64_t row) {
     return model->spectra + (view * model->profiles->rows + row) * model->fft.length;
 }
 
-// The views about the centre doubled / 2, the far side mirrored, tapered at the ends. Each loses
-// its level first: the beam may have faded, and in a narrow overlap the taper's own shape would
-// outweigh the sample's.
+// The views about the centre doubled / 2, the far side mirrored.
 static void transform_views(const Model *model, int64_t doubled) {
     const SeamProfiles *profiles = model->profiles;
-    const int64_t first = (doubled - model->reach + 1) / 2;
-    double *taper = model->taper;
-    double total = 0;
-    for (int64_t i = 0; i < model->fft.length; i++) {
-        const double inward =
-            8 * (1 - (double)llabs(2 * (first + i) - doubled) / (double)model->reach);
-        total += taper[i] = inward <= 0 ? 0 : inward < 1 ? inward * inward * (3 - 2 * inward) : 1;
-    }
+    center_window_place(model->window, doubled);
     for (int view = 0; view < seams_view_count(profiles->seams); view++) {
         const bool mirrored = view / profiles->seams->side % 2;
         for (int64_t row = 0; row < profiles->rows; row++) {
             const float *line = profiles->values + (view * profiles->rows + row) * profiles->width;
-            double complex *out = spectrum(model, view, row);
-            double level = 0;
-            for (int64_t i = 0; i < model->fft.length; i++) {
-                out[i] =
-                    taper[i] > 0 ? taper[i] * line[mirrored ? doubled - first - i : first + i] : 0;
-                level += creal(out[i]) / total;
-            }
-            for (int64_t i = 0; i < model->fft.length; i++) {
-                out[i] -= level * taper[i];
-            }
-            host_fft(&model->fft, out);
+            center_window_take(model->window, line, mirrored, spectrum(model, view, row));
+            host_fft(&model->fft, spectrum(model, view, row));
         }
     }
 }
 
-// Returns the power of the noise, taken as the median over the upper half of the frequencies.
+// Returns the power of the noise, from the median over the upper half of the frequencies.
 static double measure_power(const Model *model) {
     const int64_t lines = seams_view_count(model->profiles->seams) * model->profiles->rows;
     const int64_t half = model->fft.length / 2;
@@ -82,7 +72,7 @@ static double measure_power(const Model *model) {
         upper[k] = model->power[half / 2 + k];
     }
     qsort(upper, (size_t)half / 2, sizeof *upper, compare_doubles);
-    return upper[half / 4] + 1e-30;
+    return NOISE_TILT * upper[half / 4] + 1e-30;
 }
 
 static void factor_covariance(Factor factor, const double *offsets, int count, double phase_reach,
@@ -146,55 +136,107 @@ static double surprise(const Model *model, int64_t doubled) {
     return sum;
 }
 
-// Walks downhill in halving steps, within `margin`, and ends on the parabola through the last
-// three.
-static double descend(const Model *model, int64_t start, int64_t margin) {
+// From the least surprise and its curvature, and the larger where the model fits badly.
+static double standard_error(const Model *model, double least, double curvature) {
+    const SeamProfiles *profiles = model->profiles;
+    const int64_t terms =
+        seams_view_count(profiles->seams) * profiles->rows * (model->frequencies - 1);
+    const double misfit = fmax(least / (USUAL_SURPRISE * (double)terms), 1);
+    // Padding makes neighbouring frequencies say the same thing.
+    const double repeats = (double)model->fft.length / (double)model->window->reach;
+    return sqrt(misfit * repeats / curvature) / 2;
+}
+
+// Walks downhill in halving steps, and ends on the parabola through the last three. The error is
+// infinite if the walk ends at `margin`.
+static Refinement descend(const Model *model, int64_t start, int64_t margin) {
     int64_t best = start;
     double here = surprise(model, best);
     for (int64_t step = power_of_two_above(margin / 4);;) {
         bool has_room = llabs(best - start) + step <= margin;
         double left = has_room ? surprise(model, best - step) : here;
         double right = has_room ? surprise(model, best + step) : here;
+        const double curvature = left + right - 2 * here;
         if (fmin(left, right) < here) {
             best += left < right ? -step : step;
             here = fmin(left, right);
         } else if (step > 1) {
             step /= 2;
+        } else if (curvature > 0) {
+            return (Refinement){((double)best + (left - right) / (2 * curvature)) / 2,
+                                standard_error(model, here, curvature)};
         } else {
-            double curvature = left + right - 2 * here;
-            return (double)best + (curvature > 0 ? (left - right) / (2 * curvature) : 0);
+            return (Refinement){(double)best / 2, INFINITY};
         }
     }
 }
 
-bool center_refine(const SeamProfiles *profiles, int64_t doubled, double *center, Error *error) {
+// In half columns, from the centre to the nearer edge.
+static int64_t room_at(const SeamProfiles *profiles, int64_t doubled) {
+    return min64(doubled, 2 * (profiles->width - 1) - doubled);
+}
+
+// `degree` is that of a drift across the whole detector; a narrow overlap sees less of it.
+static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degree,
+                        Refinement *refinement, Error *error) {
     const Seams *seams = profiles->seams;
-    const int64_t room = min64(doubled, 2 * (profiles->width - 1) - doubled);
+    const int64_t room = room_at(profiles, doubled);
     const double radius = (double)(2 * profiles->width - room) / 2;
     // Over the gap a point at the rim moves by radius * gap, and so may the first estimate.
     const int64_t margin = min64(4 + (int64_t)(radius * seams->gap), room / 4);
-    *center = (double)doubled / 2;
+    *refinement = (Refinement){(double)doubled / 2, INFINITY};
     if (room < 8) {
         return true;
     }
-    Model model = {.profiles = profiles, .reach = room - margin};
-    const int64_t length = power_of_two_above(model.reach + 2);
+    const double share = (double)room / (double)max64(profiles->width, LEAST_DRIFTING_WIDTH);
+    const int64_t length = power_of_two_above(room - margin + 2);
+    CenterWindow window = {room - margin, length, .degree = (int)lround(degree * share)};
+    Model model = {profiles, .window = &window};
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
     model.spectra =
         allocate(seams_view_count(seams) * profiles->rows * length, sizeof *model.spectra, error);
-    model.power = allocate(2 * length, sizeof *model.power, error);
+    model.power = allocate(length, sizeof *model.power, error);
     model.factors = allocate(seams->count * model.frequencies, sizeof *model.factors, error);
-    bool ok =
-        model.spectra && model.power && model.factors && host_fft_plan(&model.fft, length, error);
+    bool ok = model.spectra && model.power && model.factors && center_window_open(&window, error) &&
+              host_fft_plan(&model.fft, length, error);
     if (ok) {
-        model.taper = model.power + length;
         fit_model(&model, doubled, radius);
-        *center = descend(&model, doubled, margin) / 2;
+        *refinement = descend(&model, doubled, margin);
     }
     host_fft_release(&model.fft);
+    center_window_close(&window);
     free(model.factors);
     free(model.power);
     free(model.spectra);
     return ok;
+}
+
+// The drifts take much of what a narrow overlap has to match, so they are left in if that shows
+// them to be slight.
+static bool sharpen_if_narrow(const SeamProfiles *profiles, Refinement *refinement, Error *error) {
+    const int64_t doubled = llround(2 * refinement->center);
+    Refinement plain = *refinement;
+    const bool ok = 2 * room_at(profiles, doubled) > profiles->width ||
+                    refine_near(profiles, doubled, 0, &plain, error);
+    if (isfinite(plain.standard_error) && fabs(plain.center - refinement->center) < 0.5) {
+        *refinement = plain;
+    }
+    return ok;
+}
+
+// A walk that ends at its margin goes on from there. One that never settles counts for nothing.
+bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+                   Error *error) {
+    *refinement = (Refinement){(double)doubled / 2, INFINITY};
+    for (int walk = 0; walk < MOST_WALKS && !isfinite(refinement->standard_error); walk++) {
+        if (!refine_near(profiles, llround(2 * refinement->center), DRIFT_DEGREE, refinement,
+                         error)) {
+            return false;
+        }
+    }
+    if (!isfinite(refinement->standard_error)) {
+        refinement->center = (double)doubled / 2;
+    }
+    return sharpen_if_narrow(profiles, refinement, error);
 }

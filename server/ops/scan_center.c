@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #define MOST_ROWS 8
-#define DOUBTFUL 0.5
 
 // The longest run of evenly spaced views at the start of a list.
 static Range leading_run(const int64_t *views, int count) {
@@ -71,9 +70,10 @@ bool scan_find_center(Scan *scan, CenterEstimate *estimate, Error *error) {
     }
     estimate->center = round(estimate->center * 100) / 100;
     estimate->confidence = round(estimate->confidence * 100) / 100;
-    if (estimate->confidence < DOUBTFUL) {
+    if (estimate->confidence < DOUBTFUL_CONFIDENCE) {
         call_warn(scan->call,
-                  "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly, or "
+                  "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly or "
+                  "vaguely, or "
                   "the scan has none. Check the angles and a slice, or give \"center\".",
                   estimate->center, estimate->confidence);
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import files, own, report
+from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
@@ -19,7 +20,7 @@ from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-LONG_PARTS = ["waiting", "compressed", "growth", "file"]
+LONG_PARTS = ["waiting", "centers", "compressed", "growth", "file"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -99,6 +100,8 @@ def main() -> None:
             time_images(daemon, 4 * options.repeats if on_gpu else 2)
         if "waiting" in options.parts:
             time_waiting(daemon, 2048)
+        if "centers" in options.parts:
+            survey_centers(daemon)
         if "compressed" in options.parts:
             time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:

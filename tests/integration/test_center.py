@@ -136,7 +136,45 @@ def test_faults_of_the_detector_and_the_beam_beside_a_faint_sample(daemon, rng, 
     else:
         scan += time * (0.2 if fault == "fading" else np.linspace(-0.05, 0.05, 545))
     job = daemon.run("find_center", input=scan, angles=angles.tolist())
-    assert job["result"]["center"] == pytest.approx(260.3, abs=0.5)
+    assert job["result"]["center"] == pytest.approx(260.3, abs=0.25)
+
+
+ACROSS = np.linspace(-1, 1, 545)
+DRIFTS = {
+    "slope": 0.02 * ACROSS,
+    "steep slope": 0.15 * ACROSS,
+    "hump": 0.02 * np.exp(-(((ACROSS - 0.4) / 0.6) ** 2)),
+}
+
+
+def faint_scan(rng, stop, radius, seed, noise, drift):
+    """The sample's line integrals reach 0.2, and the beam drifts evenly over the scan."""
+    angles = np.arange(360) * stop / 360
+    sinogram = maths.disc_sinogram(maths.speckled_object(radius, seed), angles, 545, 260.3)
+    sinogram = 0.2 * sinogram / sinogram.max() + np.linspace(0, 1, 360)[:, None] * drift
+    scan = sinogram[:, None] + rng.normal(0, noise, (360, 4, 545))
+    return {"input": scan, "angles": angles.tolist()}
+
+
+@pytest.mark.parametrize("stop", [180, 360])
+@pytest.mark.parametrize("drift", DRIFTS.values(), ids=DRIFTS)
+def test_a_drifting_beam_does_not_shift_the_axis(daemon, rng, stop, drift):
+    for seed in range(3):
+        job = daemon.run("find_center", **faint_scan(rng, stop, 200, seed, 0.002, drift))
+        assert job["result"]["center"] == pytest.approx(260.3, abs=0.25)
+        assert job["warnings"] == []
+
+
+@pytest.mark.parametrize("stop", [180, 360])
+@pytest.mark.parametrize("noise", [0.003, 0.02])
+def test_the_inside_of_a_faint_sample_gives_its_axis_or_a_warning(daemon, rng, stop, noise):
+    """It is wider than the detector, so there are no edges to go by."""
+    for seed in range(4):
+        for drift in (0 * ACROSS, 0.05 * ACROSS, *DRIFTS.values()):
+            job = daemon.run("find_center", **faint_scan(rng, stop, 400, seed, noise, drift))
+            is_doubted = any("doubtful" in text for text in job["warnings"])
+            assert abs(job["result"]["center"] - 260.3) < 1 or is_doubted
+            assert drift.any() or noise > 0.01 or not is_doubted
 
 
 def test_a_full_turn_that_is_taken_for_half_a_turn_is_doubtful(daemon):
