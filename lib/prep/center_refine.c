@@ -21,9 +21,8 @@
 // After center_clean's median of three, white noise has about so much more power at low frequencies
 // than in their upper half, where it can be measured.
 #define NOISE_TILT 9
-#define USUAL_SURPRISE                                                                             \
-    0.25 // of a term; under 1, since that overstates the noise at high frequencies
-#define LEAST_DRIFTING_WIDTH 64
+// A detector of fewer columns gets a lower degree, since it has little detail to go by instead.
+#define LEAST_DRIFTING_WIDTH 512
 #define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
 #define MOST_WALKS 8
 
@@ -36,6 +35,8 @@ typedef struct {
     HostFft fft;
     double complex *spectra; // (view, row, frequency)
     double *power;           // by frequency, then room to sort
+    double *greatest;        // by frequency: no pattern of views has more variance than this
+    double expected;         // surprise, if the model holds
     Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
 } Model;
 
@@ -98,6 +99,9 @@ static void fit_model(Model *model, int64_t doubled, double radius) {
         for (int64_t j = max64(k - 2, 1); j <= min64(k + 2, model->fft.length / 2 - 1); j++) {
             signal = fmax(signal, model->power[j] - noise);
         }
+        model->greatest[k] = noise + 2 * seams->side * signal;
+        model->expected += (double)(seams_view_count(seams) * model->profiles->rows) *
+                           (1 - (noise + signal) / model->greatest[k]);
         for (int64_t seam = 0; seam < seams->count; seam++) {
             factor_covariance(model->factors[seam * model->frequencies + k],
                               seams->offsets + 2 * seam * seams->side, 2 * seams->side,
@@ -107,6 +111,8 @@ static void fit_model(Model *model, int64_t doubled, double radius) {
     }
 }
 
+// Less what the views would have if they all agreed, which changes as the sample slides into the
+// taper and says nothing of the centre.
 static double whitened_energy(const Model *model, int64_t seam, int64_t row, int64_t k) {
     const int count = 2 * model->profiles->seams->side;
     Factor *factor = &model->factors[seam * model->frequencies + k];
@@ -114,6 +120,7 @@ static double whitened_energy(const Model *model, int64_t seam, int64_t row, int
     double energy = 0;
     for (int i = 0; i < count; i++) {
         white[i] = spectrum(model, seam * count + i, row)[k];
+        energy -= creal(white[i] * conj(white[i])) / model->greatest[k];
         for (int j = 0; j < i; j++) {
             white[i] -= (*factor)[i][j] * white[j];
         }
@@ -138,10 +145,7 @@ static double surprise(const Model *model, int64_t doubled) {
 
 // From the least surprise and its curvature, and the larger where the model fits badly.
 static double standard_error(const Model *model, double least, double curvature) {
-    const SeamProfiles *profiles = model->profiles;
-    const int64_t terms =
-        seams_view_count(profiles->seams) * profiles->rows * (model->frequencies - 1);
-    const double misfit = fmax(least / (USUAL_SURPRISE * (double)terms), 1);
+    const double misfit = fmax(least / model->expected, 1);
     // Padding makes neighbouring frequencies say the same thing.
     const double repeats = (double)model->fft.length / (double)model->window->reach;
     return sqrt(misfit * repeats / curvature) / 2;
@@ -196,11 +200,12 @@ static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degre
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
     model.spectra =
         allocate(seams_view_count(seams) * profiles->rows * length, sizeof *model.spectra, error);
-    model.power = allocate(length, sizeof *model.power, error);
+    model.power = allocate(length + model.frequencies, sizeof *model.power, error);
     model.factors = allocate(seams->count * model.frequencies, sizeof *model.factors, error);
     bool ok = model.spectra && model.power && model.factors && center_window_open(&window, error) &&
               host_fft_plan(&model.fft, length, error);
     if (ok) {
+        model.greatest = model.power + length;
         fit_model(&model, doubled, radius);
         *refinement = descend(&model, doubled, margin);
     }

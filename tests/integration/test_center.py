@@ -80,6 +80,16 @@ def test_tiny_scans_give_a_column(daemon, rng, shape):
     assert 0 <= result["confidence"] <= 1
 
 
+@pytest.mark.parametrize(("width", "views"), [(32, 30), (48, 60), (64, 60), (96, 90), (128, 60)])
+def test_a_thin_shell_on_a_small_detector(daemon, folder, width, views):
+    """Near the middle, the shell is in the same columns from both sides, as a defect would be."""
+    for offset in (0, 0.02, 0.042, -0.06):
+        center, source = (width - 1) / 2 + offset * width, {"file": f"{folder}/{offset}.h5"}
+        daemon.run("simulate_scan", shape=[views, 4, width], center=center, output=source)
+        found = daemon.run("find_center", input=source)["result"]["center"]
+        assert found == pytest.approx(center, abs=0.4)
+
+
 def test_a_sample_in_a_few_rows_of_a_tall_scan(daemon, rng):
     scan = rng.normal(0, 0.5, (200, 100, 128))
     scan[:, 88:92] += maths.disc_sinogram(maths.speckled_object(50), half_turn(200), 128, 66.3)[
