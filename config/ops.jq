@@ -2,8 +2,9 @@
 
 def cell: tostring | gsub("\\|"; "\\|") | gsub("\\*"; "\\*");
 def code: "`\(.)`";
+# From version 1.7, jq prints a small number in its own way unless it has done arithmetic on it.
 def bounds: if .minimum and .minimum > -1e5 and .maximum < 1e5 then " \(.minimum) to \(.maximum)"
-            elif .minimum and .minimum > -1e5 then " from \(.minimum)" else "" end;
+            elif .minimum and .minimum > -1e5 then " from \(.minimum + 0)" else "" end;
 def form:
     if .anyOf then .anyOf | map(form) | join(" or ")
     elif .const then .const | code

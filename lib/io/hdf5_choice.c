@@ -22,13 +22,13 @@ typedef struct {
 
 static void note_candidate(void *context, const Hdf5Entry *entry) {
     Candidates *candidates = context;
-    int major = entry->is_link || entry->shape.ndim >= 2;
+    int major = entry->is_unknown || entry->shape.ndim >= 2;
     snprintf(candidates->last[major], sizeof candidates->last[major], "%s", entry->name);
     if (candidates->counts[major]++ < 6) {
         text_append(candidates->listing[major], sizeof candidates->listing[major], "%s%s%s%s",
                     candidates->counts[major] > 1 ? ", " : "", entry->name,
-                    entry->is_link ? "" : " ",
-                    entry->is_link ? "" : shape_text(&entry->shape).text);
+                    entry->is_unknown ? "" : " ",
+                    entry->is_unknown ? "" : shape_text(&entry->shape).text);
     }
 }
 

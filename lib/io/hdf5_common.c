@@ -43,6 +43,15 @@ hid_t hdf5_dataset_access(void) {
     return access;
 }
 
+bool hdf5_is_unreadable(hid_t group, const char *name, hid_t access) {
+    if (H5Oexists_by_name(group, name, access) <= 0) {
+        return false;
+    }
+    hid_t object = H5Oopen(group, name, access);
+    hdf5_close(object);
+    return object < 0;
+}
+
 hid_t hdf5_attribute_open(hid_t object, const char *name) {
     return H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
 }

@@ -23,6 +23,8 @@ hid_t hdf5_without_locks(hid_t access);
 // refuses to open a dataset twice with different settings.
 hid_t hdf5_dataset_access(void);
 
+// Whether the name leads to an object that this library cannot open.
+bool hdf5_is_unreadable(hid_t group, const char *name, hid_t access);
 // Negative if there is none. The object must have passed hdf5_header_is_sound.
 hid_t hdf5_attribute_open(hid_t object, const char *name);
 // The type to read a dataset as, and its description. Negative if it does not hold numbers.

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name; // absolute
-    bool is_link;     // soft or external, and not followed: dtype and shape are then unknown
+    bool is_unknown;  // in dtype and shape: a link, which is not followed, or an unreadable object
     DType dtype;
     Shape shape;
 } Hdf5Entry;

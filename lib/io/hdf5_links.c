@@ -235,20 +235,23 @@ static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Erro
     return ok;
 }
 
+// Straight after the attempt to open it.
 static void explain_absence(hid_t file, const char *name, hid_t access, Error *error) {
-    H5L_info_t link;
-    const bool is_here = H5Lget_info(file, name, &link, access) >= 0 && link.type == H5L_TYPE_HARD;
-    hid_t object = is_here ? H5Oopen(file, name, access) : H5I_INVALID_HID;
-    if (is_here && object < 0) {
-        error_set(
-            error, ERROR_UNREADABLE_FILE, "",
-            "%s lists \"%.300s\", but its header is damaged, or too new for this HDF5 library.",
-            hdf5_file_of(file).text, name);
+    const ShortText cause = hdf5_cause();
+    if (strstr(cause.text, "bad version")) {
+        error_set(error, ERROR_UNREADABLE_FILE, "",
+                  "%s lists \"%.300s\", but its header is too new for tomod's HDF5 %d.%d, or "
+                  "damaged. Write it for that version: in h5py, with libver=\"v110\" and not "
+                  "\"latest\".",
+                  hdf5_file_of(file).text, name, H5_VERS_MAJOR, H5_VERS_MINOR);
+    } else if (strstr(cause.text, "checksum") || hdf5_is_unreadable(file, name, access)) {
+        error_set(error, ERROR_UNREADABLE_FILE, "",
+                  "%s lists \"%.300s\", but its header is damaged (HDF5: %s). Copy the file again.",
+                  hdf5_file_of(file).text, name, cause.text);
     } else {
         error_set(error, ERROR_NO_SUCH_DATASET, "", "%s has no dataset \"%.300s\".",
                   hdf5_file_of(file).text, name);
     }
-    hdf5_close(object);
 }
 
 static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,

@@ -7,12 +7,12 @@
 #define MOST_LISTED 200
 
 static void list_dataset(void *list, const Hdf5Entry *entry) {
-    if ((entry->is_link || shape_count(&entry->shape) > 1) &&
+    if ((entry->is_unknown || shape_count(&entry->shape) > 1) &&
         cJSON_GetArraySize(list) < MOST_LISTED) {
         cJSON *item = json_append_object(list);
         json_set_text(item, "name", entry->name);
-        json_set(item, "shape", entry->is_link ? cJSON_CreateNull() : json_shape(&entry->shape));
-        json_set_text(item, "dtype", entry->is_link ? NULL : dtype_name(entry->dtype));
+        json_set(item, "shape", entry->is_unknown ? cJSON_CreateNull() : json_shape(&entry->shape));
+        json_set_text(item, "dtype", entry->is_unknown ? NULL : dtype_name(entry->dtype));
     }
 }
 

@@ -68,7 +68,7 @@ def test_bytes_and_one_long_line(tight, counts, name):
 @pytest.mark.parametrize(
     "limits", [SHAPE, (9, 1500, 900), (None, 1500, 419), (5, None, 419), (None, None, 419)], ids=str
 )
-@pytest.mark.parametrize(("libver", "userblock"), [("earliest", 0), ("latest", 0), ("latest", 512)])
+@pytest.mark.parametrize(("libver", "userblock"), [("earliest", 0), ("v110", 0), ("v110", 512)])
 def test_each_index_of_chunks(tight, counts, limits, libver, userblock):
     """The chunks all have one length, so only their values show a wrong address."""
     with h5py.File(tight.root / "a.h5", "w", libver=libver, userblock_size=userblock) as file:
@@ -189,7 +189,7 @@ def test_ten_times_the_rows_take_no_more_memory(tmp_path, rng, name):
     for copies in (1, 10):
         path, frames = tmp_path / str(copies), np.tile(rows, (1, copies, 1))
         if name == "tiff":
-            options = {"compression": ("zlib", 1), "rowsperstrip": 32, "photometric": "minisblack"}
+            options = {"compression": "zlib", "rowsperstrip": 32, "photometric": "minisblack"}
             tifffile.imwrite(path, frames, **options)
         else:
             level = {"compression_opts": 1} if name == "gzip" else {}

@@ -41,6 +41,24 @@ def test_strings_are_found_in_any_layout(daemon, folder, layout):
     assert (job["params"]["angle_unit"], job["warnings"]) == ("deg", [])
 
 
+def test_frames_in_a_newer_format_are_named_and_never_passed_over(leaky_daemon, folder, refused):
+    """HDF5 2 writes version 5 of the layout; the test takes one that no library knows."""
+    path = folder / "scan.h5"
+    with h5py.File(path, "w", libver="earliest") as file:
+        file.create_dataset("frames", data=COUNTS, chunks=(1, 3, 8), compression="gzip")
+        file["flats"] = COUNTS
+    with h5py.File(folder / "master.h5", "w") as file:
+        file["exchange/data"] = h5py.ExternalLink("scan.h5", "frames")
+    whole, chunked_layout = path.read_bytes(), b"\3\2\4"
+    assert whole.count(chunked_layout) == 1
+    path.write_bytes(whole.replace(chunked_layout, b"\77\2\4"))
+    reply = leaky_daemon.attempt("copy", input={"file": str(path)})
+    refused(reply, 422, "ambiguous_dataset", "input", "/flats", "/frames")
+    for source in ({"file": str(path), "dataset": "frames"}, {"file": str(folder / "master.h5")}):
+        reply = leaky_daemon.attempt("copy", input=source)
+        refused(reply, 422, "unreadable_file", "input", "too new", "libver")
+
+
 def test_a_damaged_string_counts_as_none(daemon, folder):
     """HDF5 1.10 itself crashes or hangs on several of these."""
     angles = write_angles(folder / "angles.h5")
