@@ -12,16 +12,19 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 TESTS ?= tests/integration
+# The name that pkg-config has for a thread-safe HDF5, of version 1.10 or later.
+HDF5_PACKAGE ?= hdf5-serial
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
-PACKAGES := OpenCL clFFT hdf5-serial libmicrohttpd libcjson inih libtiff-4 libdeflate \
+PACKAGES := OpenCL clFFT $(HDF5_PACKAGE) libmicrohttpd libcjson inih libtiff-4 libdeflate \
             libisal liblz4 liblzf libzstd blosc
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.
-COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -I. -isystem /usr/include/vkFFT \
+COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DH5_USE_110_API \
+          -I. -isystem /usr/include/vkFFT \
           $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null)) $(WARNINGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
 

@@ -241,8 +241,8 @@ static void explain_absence(hid_t file, const char *name, hid_t access, Error *e
     if (strstr(cause.text, "bad version")) {
         error_set(error, ERROR_UNREADABLE_FILE, "",
                   "%s lists \"%.300s\", but its header is too new for tomod's HDF5 %d.%d, or "
-                  "damaged. Write it for that version: in h5py, with libver=\"v110\" and not "
-                  "\"latest\".",
+                  "damaged. Build tomod with a newer HDF5, or write the file for an older one: in "
+                  "h5py, with libver=\"v110\" and not \"latest\".",
                   hdf5_file_of(file).text, name, H5_VERS_MAJOR, H5_VERS_MINOR);
     } else if (strstr(cause.text, "checksum") || hdf5_is_unreadable(file, name, access)) {
         error_set(error, ERROR_UNREADABLE_FILE, "",
