@@ -182,7 +182,17 @@ def test_tiff_in_strips_and_tiles(tight, counts, storage):
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's memory is not the daemon's")
-@pytest.mark.parametrize("name", ["gzip", "lzf", "lz4", "bitshuffle and lz4", "blosc", "tiff"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gzip",
+        "lzf",
+        "lz4",
+        "bitshuffle and lz4",
+        "blosc",
+        pytest.param("tiff", marks=pytest.mark.slow),
+    ],
+)
 def test_ten_times_the_rows_take_no_more_memory(tmp_path, rng, name):
     """The frames are of 2 and 20 MiB."""
     rows = rng.poisson(3, (4, 1024, 1024)).astype("u2")
