@@ -37,10 +37,13 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     const bool is_link = link->type != H5L_TYPE_HARD;
     hid_t access = hdf5_dataset_access();
     hid_t dataset = is_link ? H5I_INVALID_HID : H5Dopen2(root, name, access);
-    // One that cannot be read may be the scan, and then no other must be taken for it.
-    Hdf5Entry entry = {
-        absolute, .is_unknown = is_link || (dataset >= 0 ? is_virtual(dataset)
-                                                         : hdf5_is_unreadable(root, name, access))};
+    Hdf5Entry entry = {.name = absolute};
+    if (dataset >= 0) {
+        entry.is_unknown = is_virtual(dataset);
+    } else {
+        // One that cannot be read may be the scan, and then no other must be taken for it.
+        entry.is_unknown = is_link || hdf5_is_unreadable(root, name, access);
+    }
     hdf5_close(access);
     if (entry.is_unknown || (dataset >= 0 && describe(dataset, &entry))) {
         walk->visit(walk->context, &entry);

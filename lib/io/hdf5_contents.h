@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name; // absolute
-    bool is_unknown;  // in dtype and shape: a link, which is not followed, or an unreadable object
+    bool is_unknown;  // in dtype and shape: a link (not followed), virtual, or unreadable
     DType dtype;
     Shape shape;
 } Hdf5Entry;

@@ -140,7 +140,8 @@ typedef struct {
 // Replaces `match` if it finds a surer one.
 static bool search_detector(const SeamProfiles *profiles, double floor, bool heeds_slopes,
                             Match *match, Error *error) {
-    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor, heeds_slopes};
+    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor,
+                     .heeds_slopes = heeds_slopes};
     const int64_t length = power_of_two_above(search.count);
     search.near = allocate(3 * length, sizeof *search.near, error);
     search.shared = allocate(2 * search.count, sizeof(double), error);

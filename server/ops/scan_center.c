@@ -71,11 +71,11 @@ bool scan_find_center(Scan *scan, CenterEstimate *estimate, Error *error) {
     estimate->center = round(estimate->center * 100) / 100;
     estimate->confidence = round(estimate->confidence * 100) / 100;
     if (estimate->confidence < DOUBTFUL_CONFIDENCE) {
-        call_warn(scan->call,
-                  "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly or "
-                  "vaguely, or "
-                  "the scan has none. Check the angles and a slice, or give \"center\".",
-                  estimate->center, estimate->confidence);
+        call_warn(
+            scan->call,
+            "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly or "
+            "vaguely, or the scan has none. Check the angles and a slice, or give \"center\".",
+            estimate->center, estimate->confidence);
     }
     return true;
 }
