@@ -160,3 +160,19 @@ def test_pieces_large_enough_to_be_mapped(daemon, folder, name):
     daemon.delete("given_input")
     assert np.array_equal(np.load(path) if path.suffix == ".npy" else load(path)[0], numbers)
     path.unlink()
+
+
+@pytest.mark.slow
+def test_a_stack_past_4_gib_is_a_bigtiff(tmp_path, rng):
+    """The input is sparse: only its first and last pages are written."""
+    ends = rng.random((2, 1024, 1024), "f4")
+    volume = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", "f4", (1030, 1024, 1024))
+    volume[[0, -1]] = ends
+    volume.flush()
+    with Daemon(tmp_path, "--device-memory=128M", "--host-memory=128M") as daemon:
+        daemon.run("copy", input={"file": "a.npy"}, output={"file": "a.tif"})
+    with tifffile.TiffFile(tmp_path / "a.tif") as stack:
+        assert (stack.is_bigtiff, len(stack.pages)) == (True, 1030)
+        assert stack.pages[-1].dataoffsets[0] > 2**32
+        assert np.array_equal([stack.pages[0].asarray(), stack.pages[-1].asarray()], ends)
+    (tmp_path / "a.tif").unlink()
