@@ -38,11 +38,8 @@ static void *free_file(void *descriptor) {
     return NULL;
 }
 
-void disk_close(int descriptor) {
-    struct stat file;
-    const bool is_slow =
-        fstat(descriptor, &file) == 0 && file.st_nlink == 0 && file.st_size >= LEAST_SLOW_TO_FREE;
-    int *handed = is_slow ? malloc(sizeof *handed) : NULL;
+void disk_close_in_thread(int descriptor) {
+    int *handed = malloc(sizeof *handed);
     if (!handed) {
         close(descriptor);
         return;
@@ -54,6 +51,15 @@ void disk_close(int descriptor) {
         pthread_detach(thread);
     } else {
         free_file(handed);
+    }
+}
+
+void disk_close(int descriptor) {
+    struct stat file;
+    if (fstat(descriptor, &file) == 0 && file.st_nlink == 0 && file.st_size >= LEAST_SLOW_TO_FREE) {
+        disk_close_in_thread(descriptor);
+    } else {
+        close(descriptor);
     }
 }
 

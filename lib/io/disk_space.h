@@ -10,3 +10,5 @@ bool disk_check_space(int descriptor, const char *name, int64_t bytes, Error *er
 bool disk_reserve(const RawArray *array, Error *error);
 // Freeing a large file that has no name left can take seconds, so a thread then does the closing.
 void disk_close(int descriptor);
+// That way whatever its size, for a file that is one of many.
+void disk_close_in_thread(int descriptor);

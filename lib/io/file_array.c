@@ -5,6 +5,7 @@
 
 #include "lib/base/layout.h"
 #include "lib/base/system.h"
+#include "lib/io/scratch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,12 +83,17 @@ static Range leading_run(const int64_t *frames, Range picks) {
     return run;
 }
 
+bool file_array_locate_unpacked(const FileArray *file, const Box *box, Box *within) {
+    return file->unpacked && box_locate(&file->unpacked_box, box, within) &&
+           scratch_holds(&file->unpacked->raw, within);
+}
+
 bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error) {
     Box part = *box;
     if (box_count(box) == 0) {
         return true;
     }
-    if (file->unpacked && box_locate(&file->unpacked_box, box, &part)) {
+    if (file_array_locate_unpacked(file, box, &part)) {
         return file_array_read(file->unpacked, &part, dense, error);
     }
     if (!file->frames) {

@@ -58,6 +58,9 @@ FileArray *file_array_open(const DataRoots *roots, const char *path, const char 
                            Error *error);
 // An uninitialised array in a nameless file, to be filled through `raw`.
 FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error);
+// The same for frames that threads fill, and that are read by rows; see Strata.
+FileArray *file_array_scratch_in_strata(const char *folder, DType dtype, const Shape *shape,
+                                        Error *error);
 void file_array_close(FileArray *file);
 
 // Leaves only these indices along the first axis. At most once, and before any reading.
@@ -67,6 +70,8 @@ void file_array_swap_leading_axes(FileArray *file);
 
 // Reads a box into `dense`, in C order and in the array's dtype.
 bool file_array_read(const FileArray *file, const Box *box, void *dense, Error *error);
+// Whether the uncompressed copy has all of the box, and where.
+bool file_array_locate_unpacked(const FileArray *file, const Box *box, Box *within);
 // Whether parts of this shape span every axis after the first along which the grain is longer than
 // one. Otherwise bands would go to and fro between grains, and begin each anew.
 bool file_array_bands_run_through(const FileArray *file, const Shape *part);

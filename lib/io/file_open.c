@@ -3,9 +3,9 @@
 #include "lib/io/file_array.h"
 
 #include "lib/base/system.h"
-#include "lib/io/disk_space.h"
 #include "lib/io/hdf5_dataset.h"
 #include "lib/io/npy.h"
+#include "lib/io/scratch.h"
 #include "lib/io/text_table.h"
 #include "lib/io/tiff_series.h"
 
@@ -97,17 +97,7 @@ FileArray *file_array_open(const DataRoots *roots, const char *path, const char 
     return file;
 }
 
-static int open_nameless(const char *folder) {
-    Path name = {""};
-    text_append(name.text, sizeof name.text, "%s/.tomod-XXXXXX", folder);
-    const int descriptor = mkostemp(name.text, O_CLOEXEC);
-    if (descriptor >= 0) {
-        unlink(name.text);
-    }
-    return descriptor;
-}
-
-FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error) {
+static FileArray *new_scratch(const char *folder, DType dtype, const Shape *shape, Error *error) {
     FileArray *file = file_array_new(error);
     if (!file) {
         return NULL;
@@ -117,14 +107,22 @@ FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shap
     file->dtype = dtype;
     file->shape = file->raw.shape = *shape;
     file->raw.stored = stored_type_of(dtype);
-    file->raw.descriptor = open_nameless(folder);
-    const int64_t bytes = shape_count(shape) * dtype_size(dtype);
-    if (!((file->raw.descriptor >= 0 ||
-           FAIL(error, ERROR_IO,
-                "Cannot make %s. Does the folder exist, and may tomod write there?",
-                file->path.text)) &&
-          disk_check_space(file->raw.descriptor, file->path.text, bytes, error) &&
-          disk_reserve(&file->raw, error))) {
+    return file;
+}
+
+FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error) {
+    FileArray *file = new_scratch(folder, dtype, shape, error);
+    if (file && !scratch_open(&file->raw, folder, error)) {
+        file_array_close(file);
+        return NULL;
+    }
+    return file;
+}
+
+FileArray *file_array_scratch_in_strata(const char *folder, DType dtype, const Shape *shape,
+                                        Error *error) {
+    FileArray *file = new_scratch(folder, dtype, shape, error);
+    if (file && !scratch_open_in_strata(&file->raw, folder, error)) {
         file_array_close(file);
         return NULL;
     }
@@ -135,9 +133,7 @@ void file_array_close(FileArray *file) {
     if (!file) {
         return;
     }
-    if (file->raw.descriptor >= 0) {
-        disk_close(file->raw.descriptor);
-    }
+    scratch_close(&file->raw);
     file_array_close(file->unpacked);
     hdf5_dataset_close(file->hdf5);
     tiff_series_close(file->tiff);

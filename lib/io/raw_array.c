@@ -10,10 +10,31 @@
 
 #define CONVERSION_BYTES (128 * KIB)
 
+typedef struct {
+    int descriptor;
+    int64_t position;
+    size_t bytes;
+} Extent;
+
+// As many of the bytes as lie together in one file.
+static Extent leading_extent(const RawArray *raw, int64_t position, int64_t bytes) {
+    const Strata *strata = raw->strata;
+    if (!strata) {
+        return (Extent){raw->descriptor, position, (size_t)bytes};
+    }
+    const int64_t frame_bytes = raw->shape.dims[1] * strata->row_bytes;
+    const int64_t full_share = strata->depth * strata->row_bytes;
+    const int64_t index = position % frame_bytes / full_share;
+    const int64_t within = position % frame_bytes % full_share;
+    const int64_t share = min64(full_share, frame_bytes - index * full_share);
+    return (Extent){strata->descriptors[index], position / frame_bytes * share + within,
+                    (size_t)min64(bytes, share - within)};
+}
+
 bool read_exactly(const RawArray *raw, void *to, int64_t bytes, int64_t position, Error *error) {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t count =
-            pread(raw->descriptor, (char *)to + done, (size_t)(bytes - done), position + done);
+        const Extent next = leading_extent(raw, position + done, bytes - done);
+        ssize_t count = pread(next.descriptor, (char *)to + done, next.bytes, next.position);
         if (count == 0) {
             return FAIL(error, ERROR_UNREADABLE_FILE,
                         "%s ends before byte %" PRId64
@@ -31,8 +52,9 @@ bool read_exactly(const RawArray *raw, void *to, int64_t bytes, int64_t position
 bool write_exactly(const RawArray *raw, const void *from, int64_t bytes, int64_t position,
                    Error *error) {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t count = pwrite(raw->descriptor, (const char *)from + done, (size_t)(bytes - done),
-                               position + done);
+        const Extent next = leading_extent(raw, position + done, bytes - done);
+        ssize_t count =
+            pwrite(next.descriptor, (const char *)from + done, next.bytes, next.position);
         if (count < 0 && errno != EINTR) {
             return FAIL_ERRNO(error, errno, "Cannot write %s", raw->path);
         }

@@ -6,6 +6,16 @@
 #include "lib/io/mapped_write.h"
 #include "lib/io/stored_type.h"
 
+#define MOST_STRATA 16
+
+// Several files in place of one, each with the same rows of every frame. Writers then seldom meet
+// at a file's lock, and rows that are done with can be freed at once, before they reach the disk.
+typedef struct {
+    int64_t depth, row_bytes; // the last may have fewer rows than `depth`
+    int64_t first, end;       // of those that are open
+    int descriptors[MOST_STRATA];
+} Strata;
+
 typedef struct {
     const char *path; // for messages
     int descriptor;
@@ -13,6 +23,7 @@ typedef struct {
     StoredType stored;
     Shape shape;
     WriteRace *race; // lets long runs be written through a map; or NULL
+    Strata *strata;  // in place of `descriptor` and `race`; or NULL
 } RawArray;
 
 // Reads a box with positive steps into `dense`, converting to the array's type.

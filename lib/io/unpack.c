@@ -5,17 +5,18 @@
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
 #include "lib/io/kept.h"
+#include "lib/io/scratch.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#define LEAST_PIECE (256 * KIB) // smaller grains are taken together, and larger ones in bands
-#define PIECES_IN_HAND 2        // of each thread: what it decodes from, and what into
+#define LEAST_PIECE BAND_BYTES // smaller grains are taken together, and larger ones in bands
+#define PIECES_IN_HAND 2       // of each thread: what it decodes from, and what into
 
 bool file_is_packed(const FileArray *file, const Box *box) {
     Box within;
     return file->grain.ndim > 0 && box_count(box) > 0 &&
-           !(file->unpacked && box_locate(&file->unpacked_box, box, &within));
+           !file_array_locate_unpacked(file, box, &within);
 }
 
 // The box in cells, each of which takes its elements from one grain. Where the steps are not 1 or
@@ -190,4 +191,11 @@ bool unpack_to_scratch(FileArray *file, const Unpacking *unpacking, FileArray *s
     file->unpacked = scratch;
     file->unpacked_box = unpacking->box;
     return true;
+}
+
+void unpack_keep_only(const FileArray *file, const Box *box) {
+    Box within;
+    if (file_array_locate_unpacked(file, box, &within)) {
+        scratch_keep_only(&file->unpacked->raw, &within);
+    }
 }

@@ -19,3 +19,5 @@ bool unpack_to_memory(const FileArray *file, const Unpacking *unpacking, void *d
 // Takes over `scratch`, of the box's shape. From then on, it serves the reads that are in the box.
 bool unpack_to_scratch(FileArray *file, const Unpacking *unpacking, FileArray *scratch,
                        Error *error);
+// Lets go of scratch that the box does not need. To read that again takes decompressing it again.
+void unpack_keep_only(const FileArray *file, const Box *box);

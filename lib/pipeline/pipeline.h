@@ -65,7 +65,8 @@ typedef struct {
     // halo.
     int64_t halo;
     Wholeness whole;
-    bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
+    bool is_undivided;   // one slab takes all, so its inputs and output need not share an axis
+    bool is_last_reader; // of its inputs, so their scratch can be freed as it goes
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output
     Footprint footprints[MOST_SOURCES];

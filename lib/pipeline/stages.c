@@ -1,5 +1,7 @@
 #include "lib/pipeline/stages.h"
 
+#include "lib/io/unpack.h"
+
 static Range slab_rows(const Course *course, int64_t index) {
     int64_t first = index * course->plan.rows;
     return range_of(first, min64(course->plan.rows, course->plan.extent - first));
@@ -12,13 +14,13 @@ static Range slab_reach(const Course *course, int64_t index) {
     return range_of(first, min64(rows.start + rows.count + halo, course->plan.extent) - first);
 }
 
-// A slab's part of one source: its selection and its copy are narrowed.
-static Source slab_source(const Course *course, int which, int64_t index) {
+// The part of one source that some rows need: its selection and its copy are narrowed.
+static Source source_for(const Course *course, int which, Range reach) {
     const SlabTask *task = course->stream->task;
     Source part = course->stream->sources[which];
     const int axis = task->is_undivided ? NEW_AXIS : part.selection.axes[task->input_axes[which]];
     if (axis != NEW_AXIS) {
-        const Range rows = slab_input_rows(course->stream, which, slab_reach(course, index));
+        const Range rows = slab_input_rows(course->stream, which, reach);
         selection_narrow(&part.selection, task->input_axes[which], rows);
         part.copy = tensor_narrow(&part.copy, axis, rows);
     }
@@ -65,10 +67,21 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
     return true;
 }
 
+static void free_scratch_before(const Course *course, int which, int64_t index) {
+    const int64_t first = slab_reach(course, index).start;
+    const Source rest = source_for(course, which, range_of(first, course->plan.extent - first));
+    if (rest.file) {
+        unpack_keep_only(rest.file, &rest.selection.box);
+    }
+}
+
 bool slab_read(Course *course, int64_t index, Error *error) {
     bool ok = true;
     for (int which = 0; ok && which < course->stream->source_count; which++) {
-        const Source part = slab_source(course, which, index);
+        if (course->stream->task->is_last_reader) {
+            free_scratch_before(course, which, index);
+        }
+        const Source part = source_for(course, which, slab_reach(course, index));
         Passage passage = {course, part.selection.box, &part};
         const Tensor slab =
             tensor_dense(course->inputs[which][index % 2], part.dtype, box_shape(&passage.box));
@@ -109,7 +122,7 @@ bool slab_write(Course *course, int64_t index, Error *error) {
 
 static bool find_input(const Course *course, int which, int64_t index, Tensor *input,
                        Error *error) {
-    const Source part = slab_source(course, which, index);
+    const Source part = source_for(course, which, slab_reach(course, index));
     if (part.memory.buffer) {
         *input = part.memory;
         input->layout = layout_select(&part.memory.layout, &part.selection);

@@ -251,6 +251,7 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
         .in_halves = settle_precision(call, &scan->geometry, scan->rows.count)};
     SlabTask task = task_for(&self);
     task.halo = method->halo;
+    task.is_last_reader = true;
     task.whole = method->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task.output_shape = slices_shape(scan);
     if (!open_initial(scan, &self.part.inputs[self.part.input_count], error)) {

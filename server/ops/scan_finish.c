@@ -40,7 +40,8 @@ static bool retrieve_phase(Scan *scan, Error *error) {
         return true;
     }
     ScanPart part = scan_part_at(scan, prepared);
-    const SlabTask prepare = scan_part_task(&part);
+    SlabTask prepare = scan_part_task(&part);
+    prepare.is_last_reader = true;
     const SlabTask filter = {scan, filter_frames, filter_bytes, .granule = 2,
                              .output_shape = prepare.output_shape};
     Holding frames;

@@ -31,7 +31,8 @@ static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpa
                            Error *error) {
     const Shape shape = box_shape(&unpacking->box);
     Error lack;
-    FileArray *scratch = file_array_scratch(unpacking->scratch_folder, input->dtype, &shape, &lack);
+    FileArray *scratch =
+        file_array_scratch_in_strata(unpacking->scratch_folder, input->dtype, &shape, &lack);
     if (!scratch) {
         call_warn(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "

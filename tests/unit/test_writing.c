@@ -20,7 +20,8 @@ static uint8_t byte_at(int64_t index) {
 // Writes rows, last first, to a file of `length`, and says whether they could be mapped.
 static bool write_rows(FILE *file, int64_t length) {
     WriteRace race = {0};
-    const RawArray raw = {"rows", fileno(file), HEADER, {'u', 1, false}, {2, {ROWS, ROW}}, &race};
+    const RawArray raw = {"rows",          fileno(file),     HEADER,
+                          {'u', 1, false}, {2, {ROWS, ROW}}, .race = &race};
     uint8_t *bytes = test_malloc(ROWS * ROW + HEADER + 1);
     for (int64_t i = 0; i < ROWS * ROW; i++) {
         bytes[i] = byte_at(i);
