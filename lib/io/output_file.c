@@ -96,8 +96,8 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
     for (int i = 0; i < contents->array_count; i++) {
         const OutputArray *array = &contents->arrays[i];
         file->arrays[i] =
-            (RawArray){file->path.text, file->descriptor, 0, stored_type_of(array->dtype),
-                       array->shape,    &file->race};
+            (RawArray){file->path.text, file->descriptor,   0, stored_type_of(array->dtype),
+                       array->shape,    .race = &file->race};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
     if (contents->compressed) {
