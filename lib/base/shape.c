@@ -53,6 +53,10 @@ Range range_of(int64_t start, int64_t count) {
     return (Range){start, 1, count};
 }
 
+int64_t range_last(Range range) {
+    return range.start + (range.count - 1) * range.step;
+}
+
 Range range_narrow(Range outer, Range inner) {
     return (Range){outer.start + inner.start * outer.step,
                    inner.count > 1 ? outer.step * inner.step : 1, inner.count};
@@ -94,7 +98,7 @@ static bool range_locate(Range outer, Range wanted, Range *inner) {
     }
     *inner = (Range){distance / outer.step, wanted.count > 1 ? wanted.step / outer.step : 1,
                      wanted.count};
-    int64_t last = inner->start + (inner->count - 1) * inner->step;
+    int64_t last = range_last(*inner);
     return min64(inner->start, last) >= 0 && max64(inner->start, last) < outer.count;
 }
 

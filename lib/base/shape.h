@@ -35,6 +35,7 @@ Shape shape_reversed(const Shape *shape);
 ShortText shape_text(const Shape *shape);
 
 Range range_of(int64_t start, int64_t count);
+int64_t range_last(Range range);
 // The part of `outer` that `inner` picks, counting from outer's first index.
 Range range_narrow(Range outer, Range inner);
 

@@ -56,11 +56,10 @@ struct FileArray {
 // or a pattern stands for TIFF files.
 FileArray *file_array_open(const DataRoots *roots, const char *path, const char *dataset,
                            Error *error);
-// An uninitialised array in a nameless file, to be filled through `raw`.
-FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error);
-// The same for frames that threads fill, and that are read by rows; see Strata.
-FileArray *file_array_scratch_in_strata(const char *folder, DType dtype, const Shape *shape,
-                                        Error *error);
+// An uninitialised array in nameless files, to be filled through `raw`. More than one stratum, up
+// to MOST_STRATA, suits frames that threads fill and that are read by rows.
+FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, int most_strata,
+                              Error *error);
 void file_array_close(FileArray *file);
 
 // Leaves only these indices along the first axis. At most once, and before any reading.

@@ -3,6 +3,7 @@
 #include "lib/io/file_array.h"
 
 #include "lib/base/system.h"
+#include "lib/io/disk_space.h"
 #include "lib/io/hdf5_dataset.h"
 #include "lib/io/npy.h"
 #include "lib/io/scratch.h"
@@ -97,7 +98,8 @@ FileArray *file_array_open(const DataRoots *roots, const char *path, const char 
     return file;
 }
 
-static FileArray *new_scratch(const char *folder, DType dtype, const Shape *shape, Error *error) {
+FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, int most_strata,
+                              Error *error) {
     FileArray *file = file_array_new(error);
     if (!file) {
         return NULL;
@@ -107,22 +109,7 @@ static FileArray *new_scratch(const char *folder, DType dtype, const Shape *shap
     file->dtype = dtype;
     file->shape = file->raw.shape = *shape;
     file->raw.stored = stored_type_of(dtype);
-    return file;
-}
-
-FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, Error *error) {
-    FileArray *file = new_scratch(folder, dtype, shape, error);
-    if (file && !scratch_open(&file->raw, folder, error)) {
-        file_array_close(file);
-        return NULL;
-    }
-    return file;
-}
-
-FileArray *file_array_scratch_in_strata(const char *folder, DType dtype, const Shape *shape,
-                                        Error *error) {
-    FileArray *file = new_scratch(folder, dtype, shape, error);
-    if (file && !scratch_open_in_strata(&file->raw, folder, error)) {
+    if (!scratch_open(&file->raw, folder, most_strata, error)) {
         file_array_close(file);
         return NULL;
     }
@@ -133,7 +120,10 @@ void file_array_close(FileArray *file) {
     if (!file) {
         return;
     }
-    scratch_close(&file->raw);
+    if (file->raw.descriptor >= 0) {
+        disk_close(file->raw.descriptor);
+    }
+    strata_free(file->raw.strata);
     file_array_close(file->unpacked);
     hdf5_dataset_close(file->hdf5);
     tiff_series_close(file->tiff);

@@ -23,22 +23,18 @@ static bool open_nameless(RawArray *raw, const char *folder, int64_t bytes_to_co
            disk_reserve(raw, error);
 }
 
-bool scratch_open(RawArray *raw, const char *folder, Error *error) {
-    return open_nameless(raw, folder, shape_count(&raw->shape) * raw->stored.size, error);
-}
-
-bool scratch_open_in_strata(RawArray *raw, const char *folder, Error *error) {
+bool scratch_open(RawArray *raw, const char *folder, int most_strata, Error *error) {
     const int64_t bytes = shape_count(&raw->shape) * raw->stored.size;
     if (raw->shape.ndim < 3 || bytes == 0) {
-        return scratch_open(raw, folder, error);
+        return open_nameless(raw, folder, bytes, error);
     }
     const int64_t frames = raw->shape.dims[0];
     const int64_t rows = raw->shape.dims[1];
     const int64_t row_bytes = bytes / frames / rows;
     const int64_t band_rows = max64(BAND_BYTES / row_bytes, 1);
-    const int64_t depth = divide_up(rows, MOST_STRATA * band_rows) * band_rows;
+    const int64_t depth = divide_up(rows, most_strata * band_rows) * band_rows;
     if (depth >= rows) {
-        return scratch_open(raw, folder, error);
+        return open_nameless(raw, folder, bytes, error);
     }
     Strata *strata = raw->strata = allocate(1, sizeof *strata, error);
     if (!strata) {
@@ -58,7 +54,7 @@ bool scratch_open_in_strata(RawArray *raw, const char *folder, Error *error) {
 
 static Range strata_under(const Strata *strata, const Box *box) {
     const Range rows = box->ranges[1];
-    const int64_t last_row = rows.start + (rows.count - 1) * rows.step;
+    const int64_t last_row = range_last(rows);
     const int64_t first = min64(rows.start, last_row) / strata->depth;
     return range_of(first, max64(rows.start, last_row) / strata->depth + 1 - first);
 }
@@ -86,12 +82,9 @@ bool scratch_holds(const RawArray *raw, const Box *box) {
     return wanted.start >= raw->strata->first && wanted.start + wanted.count <= raw->strata->end;
 }
 
-void scratch_close(RawArray *raw) {
-    if (raw->descriptor >= 0) {
-        disk_close(raw->descriptor);
+void strata_free(Strata *strata) {
+    if (strata) {
+        free_all_but(strata, range_of(0, 0));
     }
-    if (raw->strata) {
-        free_all_but(raw->strata, range_of(0, 0));
-    }
-    free(raw->strata);
+    free(strata);
 }

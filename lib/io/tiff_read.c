@@ -59,8 +59,7 @@ static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path,
         const uint32_t y = (uint32_t)tile.origin[0];
         const uint32_t x = (uint32_t)tile.origin[1];
         const Range rows = tile.within.ranges[0];
-        const int64_t needed =
-            (rows.start + (rows.count - 1) * rows.step + 1) * (bytes / tiling->tile.dims[0]);
+        const int64_t needed = (range_last(rows) + 1) * (bytes / tiling->tile.dims[0]);
         const tmsize_t made =
             TIFFIsTiled(tiff->handle)
                 ? TIFFReadTile(tiff->handle, elements, x, y, 0, 0)

@@ -4,7 +4,7 @@
 #include "lib/base/numbers.h"
 
 static int64_t count_along(Range range, int64_t side) {
-    const int64_t last = range.start + (range.count - 1) * range.step;
+    const int64_t last = range_last(range);
     return range.count == 0 || range.step >= side ? range.count
                                                   : last / side - range.start / side + 1;
 }

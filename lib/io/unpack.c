@@ -10,8 +10,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define LEAST_PIECE BAND_BYTES // smaller grains are taken together, and larger ones in bands
-#define PIECES_IN_HAND 2       // of each thread: what it decodes from, and what into
+#define PIECES_IN_HAND 2 // of each thread: what it decodes from, and what into
 
 bool file_is_packed(const FileArray *file, const Box *box) {
     Box within;
@@ -51,7 +50,8 @@ static Box elements_of(const Cells *cells, const Box *some, const Box *box) {
 }
 
 // Each thread takes the next few cells, decompresses them and puts them in their place, so that
-// decompressing and writing overlap.
+// decompressing and writing overlap. Grains under BAND_BYTES are taken together, larger ones in
+// bands.
 typedef struct {
     const FileArray *file;
     const Unpacking *unpacking;
@@ -95,7 +95,7 @@ static bool unpack_part(const Crew *crew, const FileArray *file, const Box *part
 
 // The most elements that a thread reads at once.
 static int64_t block_count(const Crew *crew, const FileArray *file) {
-    const int64_t bytes = file->kept->reads_bands ? LEAST_PIECE : crew->piece_bytes;
+    const int64_t bytes = file->kept->reads_bands ? BAND_BYTES : crew->piece_bytes;
     return min64(bytes / file->raw.stored.size, box_count(&crew->unpacking->box));
 }
 
@@ -133,7 +133,7 @@ static bool work(void *context, int64_t first, int64_t end, Error *error) {
     const bool spills = crew->prefers_bands && own.banding == BANDS_BY_SPILLING;
     Error unused; // whole grains do as well, in fewer threads
     FileArray *spill = spills ? file_array_scratch(crew->unpacking->scratch_folder, DTYPE_UINT8,
-                                                   &(Shape){1, {crew->grain_bytes}}, &unused)
+                                                   &(Shape){1, {crew->grain_bytes}}, 1, &unused)
                               : NULL;
     own.kept = &(Kept){.reads_bands = spills ? spill != NULL : crew->prefers_bands,
                        .spill = spill ? &spill->raw : NULL};
@@ -155,7 +155,7 @@ static bool work(void *context, int64_t first, int64_t end, Error *error) {
 // Spilling pays only where whole grains would leave cores idle, or memory is to be spared.
 static bool prefers_bands(const Crew *crew) {
     const Banding banding = crew->file->banding;
-    return banding != BANDS_NONE && crew->grain_bytes > LEAST_PIECE &&
+    return banding != BANDS_NONE && crew->grain_bytes > BAND_BYTES &&
            (banding == BANDS_FREELY || crew->scratch || 2 * crew->holders < system_cpu_count());
 }
 
@@ -163,7 +163,7 @@ static bool unpack(Crew crew, Error *error) {
     const FileArray *file = crew.file;
     const int64_t room = crew.unpacking->room;
     crew.grain_bytes = shape_count(&file->grain) * file->raw.stored.size;
-    const int64_t piece_grains = max64(LEAST_PIECE / crew.grain_bytes, 1);
+    const int64_t piece_grains = max64(BAND_BYTES / crew.grain_bytes, 1);
     crew.piece_bytes = piece_grains * crew.grain_bytes;
     crew.holders = max64(room / (PIECES_IN_HAND * crew.piece_bytes), 1);
     crew.cells = cells_of(file, &crew.unpacking->box);
@@ -171,7 +171,7 @@ static bool unpack(Crew crew, Error *error) {
     crew.prefers_bands = prefers_bands(&crew);
     crew.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     const int64_t threads =
-        min64(crew.prefers_bands ? room / (PIECES_IN_HAND * LEAST_PIECE) : crew.holders,
+        min64(crew.prefers_bands ? room / (PIECES_IN_HAND * BAND_BYTES) : crew.holders,
               divide_up(shape_count(&crew.cells.grid), piece_grains));
     return parallel_compute(clamp64(threads, 1, system_cpu_count()), 1, work, &crew, error);
 }

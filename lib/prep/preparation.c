@@ -35,7 +35,7 @@ Shape preparation_shape(const Preparation *preparation, int64_t rows) {
 Range preparation_raw_rows(const Preparation *preparation, Range starts, int64_t all) {
     const int64_t margin = preparation_margin(preparation);
     const int64_t first = max64(starts.start - margin, 0);
-    const int64_t end = starts.start + (starts.count - 1) * starts.step + preparation->binning.rows;
+    const int64_t end = range_last(starts) + preparation->binning.rows;
     return range_of(first, min64(end + margin, all) - first);
 }
 

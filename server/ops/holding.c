@@ -13,7 +13,7 @@ bool holding_create(Call *call, const char *field, DType dtype, const Shape *sha
         return true;
     }
     FileArray *file =
-        file_array_scratch(call->service->options.scratch_folder, dtype, shape, error);
+        file_array_scratch(call->service->options.scratch_folder, dtype, shape, 1, error);
     if (file) {
         holding->input.file = call->files[call->file_count++] = file;
         holding->sink.file = &file->raw;

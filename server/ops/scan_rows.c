@@ -69,7 +69,7 @@ static Range widen_for_paganin(Scan *scan, Range rows) {
     const int64_t bin = scan->preparation.binning.rows;
     scan->paganin.length_y /= (double)bin;
     const int64_t reach = paganin_reach(scan->paganin.length_y);
-    const int64_t last = rows.start + (rows.count - 1) * rows.step;
+    const int64_t last = range_last(rows);
     const int64_t before = min64(reach, rows.start / bin);
     const int64_t after = min64(reach, (scan->all_rows - last) / bin - 1);
     return (Range){rows.start - before * bin, bin, before + (last - rows.start) / bin + 1 + after};

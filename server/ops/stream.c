@@ -32,7 +32,7 @@ static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpa
     const Shape shape = box_shape(&unpacking->box);
     Error lack;
     FileArray *scratch =
-        file_array_scratch_in_strata(unpacking->scratch_folder, input->dtype, &shape, &lack);
+        file_array_scratch(unpacking->scratch_folder, input->dtype, &shape, MOST_STRATA, &lack);
     if (!scratch) {
         call_warn(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "

@@ -43,7 +43,7 @@ static FileArray unpacked_frames(int64_t rows) {
                       .read = read_packed,
                       .raw.stored = stored_type_of(DTYPE_FLOAT32)};
     Error error;
-    FileArray *scratch = file_array_scratch_in_strata(P_tmpdir, file.dtype, &file.shape, &error);
+    FileArray *scratch = file_array_scratch(P_tmpdir, file.dtype, &file.shape, MOST_STRATA, &error);
     assert_non_null(scratch);
     assert_true(
         unpack_to_scratch(&file, &(Unpacking){.box = box_all(&file.shape)}, scratch, &error));
@@ -76,7 +76,7 @@ static void strata_meet_without_a_seam(void **state) {
     (void)state;
     const int64_t most = MOST_STRATA * BAND_ROWS;
     const int64_t heights[] = {BAND_ROWS, BAND_ROWS + 1, most, most + 1};
-    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
+    for (size_t i = 0; i < COUNT_OF(heights); i++) {
         FileArray file = unpacked_frames(heights[i]);
         assert_int_equal(file.unpacked->raw.strata != NULL, heights[i] > BAND_ROWS);
         Box box = box_all(&file.shape);
