@@ -21,7 +21,8 @@ def pytest_testnodedown(node):
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.write_line(f"ran on: {', '.join(sorted(DEVICES_SEEN))}")
+    if DEVICES_SEEN:
+        terminalreporter.write_line(f"ran on: {', '.join(sorted(DEVICES_SEEN))}")
 
 
 @pytest.fixture(scope="session")
