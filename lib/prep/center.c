@@ -170,10 +170,11 @@ static bool search_detector(const SeamProfiles *profiles, double floor, bool hee
 
 // With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has seams
 // enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
+// Not by its slopes, though: for a round sample those match about any centre.
 static bool search_full_turn(const SeamProfiles *profiles, const SeamProfiles *moving,
                              bool heeds_slopes, Match *match, Error *error) {
     return search_detector(profiles, LOW_FLOOR, heeds_slopes, match, error) &&
-           search_detector(moving, USUAL_FLOOR / 10, heeds_slopes, match, error);
+           (heeds_slopes || search_detector(moving, USUAL_FLOOR / 10, false, match, error));
 }
 
 // A half turn whose ends are the same picture, and not mirror images, has wrong angles: it was a
@@ -206,9 +207,12 @@ static bool estimate_from(const SeamProfiles *profiles, const SeamProfiles *movi
         !center_refine(profiles, match.doubled, &refined, error)) {
         return false;
     }
-    const double sharpness = 1 / (1 + pow(refined.standard_error / DOUBTFUL_ERROR, 2));
+    const double doubt =
+        fmax(refined.standard_error / DOUBTFUL_ERROR, LEAST_SIGNIFICANCE / refined.significance);
+    const double sharpness = 1 / (1 + doubt * doubt);
     const bool is_misled = ends_are_the_same(profiles, match.doubled);
-    *estimate = (CenterEstimate){refined.center, is_misled ? 0 : fmin(match.confidence, sharpness)};
+    *estimate = (CenterEstimate){refined.center, is_misled ? 0 : fmin(match.confidence, sharpness),
+                                 refined.significance < LEAST_SIGNIFICANCE};
     return true;
 }
 
@@ -221,7 +225,7 @@ static bool ask_slopes(const SeamProfiles *profiles, const SeamProfiles *moving,
     if (!estimate_from(profiles, moving, true, &other, error)) {
         return false;
     }
-    if (other.confidence > estimate->confidence) {
+    if (other.confidence > estimate->confidence || estimate->may_be_chance) {
         const bool agrees = fabs(other.center - estimate->center) < 1;
         other.confidence *= agrees ? 1 : other.confidence;
         *estimate = other;

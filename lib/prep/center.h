@@ -10,6 +10,7 @@
 
 #define MOST_SEAM_VIEWS 32
 #define DOUBTFUL_CONFIDENCE 0.5
+#define LEAST_SIGNIFICANCE 4 // which the best of many chance matches seldom has
 
 // For each seam `side` views from one side, nearest to it first, then `side` from the other.
 typedef struct {
@@ -33,7 +34,8 @@ typedef struct {
 
 typedef struct {
     double center;
-    double confidence; // 0 to 1: how well the sides match, how sharply, and how uniquely
+    double confidence;  // 0 to 1: how well the sides match, how sharply, and how uniquely
+    bool may_be_chance; // that their features match
 } CenterEstimate;
 
 // Searches the whole detector but the outermost 2 % at each end.
@@ -41,6 +43,7 @@ bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Err
 
 typedef struct {
     double center, standard_error; // in columns
+    double significance;           // of the match, in standard deviations of one by chance
 } Refinement;
 
 // Parts of center_estimate. This improves on twice the centre, known roughly.

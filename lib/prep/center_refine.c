@@ -11,6 +11,7 @@
 #include "lib/base/host_fft.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/prep/center_valley.h"
 #include "lib/prep/center_window.h"
 
 #include <math.h>
@@ -39,6 +40,13 @@ typedef struct {
     double expected;         // surprise, if the model holds
     Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
 } Model;
+
+// The surprises within `margin` half columns of `start`, each worked out once.
+typedef struct {
+    const Model *model;
+    int64_t start, margin;
+    double *surprises; // (half column, frequency), with one half column more at each end
+} Walk;
 
 static double complex *spectrum(const Model *model, int64_t view, int64_t row) {
     return model->spectra + (view * model->profiles->rows + row) * model->fft.length;
@@ -130,47 +138,54 @@ static double whitened_energy(const Model *model, int64_t seam, int64_t row, int
     return energy;
 }
 
-static double surprise(const Model *model, int64_t doubled) {
+// By frequency, with their sum in place of frequency 0.
+static const double *surprises_at(const Walk *walk, int64_t doubled) {
+    const Model *model = walk->model;
+    double *parts =
+        walk->surprises + (doubled - walk->start + walk->margin + 1) * model->frequencies;
+    if (parts[0] != 0) {
+        return parts;
+    }
     transform_views(model, doubled);
-    double sum = 0;
     for (int64_t seam = 0; seam < model->profiles->seams->count; seam++) {
         for (int64_t row = 0; row < model->profiles->rows; row++) {
             for (int64_t k = 1; k < model->frequencies; k++) {
-                sum += whitened_energy(model, seam, row, k);
+                const double energy = whitened_energy(model, seam, row, k);
+                parts[k] += energy;
+                parts[0] += energy;
             }
         }
     }
-    return sum;
+    return parts;
 }
 
-// From the least surprise and its curvature, and the larger where the model fits badly.
-static double standard_error(const Model *model, double least, double curvature) {
-    const double misfit = fmax(least / model->expected, 1);
-    // Padding makes neighbouring frequencies say the same thing.
-    const double repeats = (double)model->fft.length / (double)model->window->reach;
-    return sqrt(misfit * repeats / curvature) / 2;
+static Refinement measure_valley(const Walk *walk, int64_t least) {
+    const Model *model = walk->model;
+    for (int64_t offset = -VALLEY_REACH; offset <= VALLEY_REACH; offset++) {
+        surprises_at(walk, least + offset);
+    }
+    Refinement found =
+        valley_measure(&(Valley){surprises_at(walk, least), model->frequencies, model->fft.length,
+                                 model->window->reach, model->expected});
+    found.center += (double)least / 2;
+    return found;
 }
 
-// Walks downhill in halving steps, and ends on the parabola through the last three. The error is
-// infinite if the walk ends at `margin`.
-static Refinement descend(const Model *model, int64_t start, int64_t margin) {
-    int64_t best = start;
-    double here = surprise(model, best);
-    for (int64_t step = power_of_two_above(margin / 4);;) {
-        bool has_room = llabs(best - start) + step <= margin;
-        double left = has_room ? surprise(model, best - step) : here;
-        double right = has_room ? surprise(model, best + step) : here;
-        const double curvature = left + right - 2 * here;
+// Walks downhill in halving steps. The error is infinite if the walk ends at the margin.
+static Refinement descend(const Walk *walk) {
+    int64_t best = walk->start;
+    for (int64_t step = max64(power_of_two_above(walk->margin / 4), VALLEY_REACH);;) {
+        const bool has_room = llabs(best - walk->start) + step <= walk->margin;
+        const double here = *surprises_at(walk, best);
+        const double left = has_room ? *surprises_at(walk, best - step) : here;
+        const double right = has_room ? *surprises_at(walk, best + step) : here;
         if (fmin(left, right) < here) {
             best += left < right ? -step : step;
-            here = fmin(left, right);
         } else if (step > 1) {
             step /= 2;
-        } else if (curvature > 0) {
-            return (Refinement){((double)best + (left - right) / (2 * curvature)) / 2,
-                                standard_error(model, here, curvature)};
         } else {
-            return (Refinement){(double)best / 2, INFINITY};
+            return has_room ? measure_valley(walk, best)
+                            : (Refinement){(double)best / 2, .standard_error = INFINITY};
         }
     }
 }
@@ -180,7 +195,8 @@ static int64_t room_at(const SeamProfiles *profiles, int64_t doubled) {
     return min64(doubled, 2 * (profiles->width - 1) - doubled);
 }
 
-// `degree` is that of a drift across the whole detector; a narrow overlap sees less of it.
+// `degree` is that of a drift across the whole detector; a narrow overlap sees less of it, but
+// always a slope.
 static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degree,
                         Refinement *refinement, Error *error) {
     const Seams *seams = profiles->seams;
@@ -188,13 +204,14 @@ static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degre
     const double radius = (double)(2 * profiles->width - room) / 2;
     // Over the gap a point at the rim moves by radius * gap, and so may the first estimate.
     const int64_t margin = min64(4 + (int64_t)(radius * seams->gap), room / 4);
-    *refinement = (Refinement){(double)doubled / 2, INFINITY};
+    *refinement = (Refinement){(double)doubled / 2, .standard_error = INFINITY};
     if (room < 8) {
         return true;
     }
     const double share = (double)room / (double)max64(profiles->width, LEAST_DRIFTING_WIDTH);
     const int64_t length = power_of_two_above(room - margin + 2);
-    CenterWindow window = {room - margin, length, .degree = (int)lround(degree * share)};
+    CenterWindow window = {room - margin, length,
+                           .degree = degree > 0 ? (int)max64(lround(degree * share), 1) : 0};
     Model model = {profiles, .window = &window};
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
@@ -202,46 +219,59 @@ static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degre
         allocate(seams_view_count(seams) * profiles->rows * length, sizeof *model.spectra, error);
     model.power = allocate(length + model.frequencies, sizeof *model.power, error);
     model.factors = allocate(seams->count * model.frequencies, sizeof *model.factors, error);
-    bool ok = model.spectra && model.power && model.factors && center_window_open(&window, error) &&
-              host_fft_plan(&model.fft, length, error);
+    const Walk walk = {&model, doubled, margin,
+                       allocate((2 * margin + 3) * model.frequencies, sizeof(double), error)};
+    bool ok = model.spectra && model.power && model.factors && walk.surprises &&
+              center_window_open(&window, error) && host_fft_plan(&model.fft, length, error);
     if (ok) {
         model.greatest = model.power + length;
         fit_model(&model, doubled, radius);
-        *refinement = descend(&model, doubled, margin);
+        *refinement = descend(&walk);
     }
     host_fft_release(&model.fft);
     center_window_close(&window);
+    free(walk.surprises);
     free(model.factors);
     free(model.power);
     free(model.spectra);
     return ok;
 }
 
-// The drifts take much of what a narrow overlap has to match, so they are left in if that shows
-// them to be slight.
-static bool sharpen_if_narrow(const SeamProfiles *profiles, Refinement *refinement, Error *error) {
-    const int64_t doubled = llround(2 * refinement->center);
-    Refinement plain = *refinement;
-    const bool ok = 2 * room_at(profiles, doubled) > profiles->width ||
-                    refine_near(profiles, doubled, 0, &plain, error);
-    if (isfinite(plain.standard_error) && fabs(plain.center - refinement->center) < 0.5) {
-        *refinement = plain;
-    }
-    return ok;
-}
-
 // A walk that ends at its margin goes on from there. One that never settles counts for nothing.
-bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
-                   Error *error) {
-    *refinement = (Refinement){(double)doubled / 2, INFINITY};
+static bool refine_from(const SeamProfiles *profiles, int64_t doubled, int degree,
+                        Refinement *refinement, Error *error) {
+    const Refinement unsettled = {(double)doubled / 2, .standard_error = INFINITY};
+    *refinement = unsettled;
     for (int walk = 0; walk < MOST_WALKS && !isfinite(refinement->standard_error); walk++) {
-        if (!refine_near(profiles, llround(2 * refinement->center), DRIFT_DEGREE, refinement,
-                         error)) {
+        if (!refine_near(profiles, llround(2 * refinement->center), degree, refinement, error)) {
             return false;
         }
     }
-    if (!isfinite(refinement->standard_error)) {
-        refinement->center = (double)doubled / 2;
+    *refinement = isfinite(refinement->standard_error) ? *refinement : unsettled;
+    return true;
+}
+
+// The drifts take much of what a narrow overlap has to match, so they are left in if that shows
+// them to be slight. They also take all that a sample without features has, whose outline is then
+// the best guess. It could be the beam's, so it never adds to the significance.
+bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+                   Error *error) {
+    if (!refine_from(profiles, doubled, DRIFT_DEGREE, refinement, error)) {
+        return false;
     }
-    return sharpen_if_narrow(profiles, refinement, error);
+    const int64_t refined = llround(2 * refinement->center);
+    const bool has_features = refinement->significance >= LEAST_SIGNIFICANCE;
+    if (has_features && 2 * room_at(profiles, refined) > profiles->width) {
+        return true;
+    }
+    Refinement plain;
+    if (!(has_features ? refine_near(profiles, refined, 0, &plain, error)
+                       : refine_from(profiles, doubled, 0, &plain, error))) {
+        return false;
+    }
+    if (!has_features ||
+        (isfinite(plain.standard_error) && fabs(plain.center - refinement->center) < 0.5)) {
+        *refinement = (Refinement){plain.center, plain.standard_error, refinement->significance};
+    }
+    return true;
 }

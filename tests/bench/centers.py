@@ -1,5 +1,6 @@
 """How often the search for the centre is wrong on hard scans, and whether it then says so."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -33,16 +34,24 @@ def spoil(sinogram: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
     return np.asarray(scan + faults[rng.integers(3)], "f4")
 
 
+def plain_disc(radius: float, seed: int) -> list[maths.Disc]:
+    """Without features, and on the axis or up to a fifth of the radius from it."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.choice([0, 0.01, 0.04, 0.14]) * radius * rng.uniform(-1, 1, 2)
+    return [(1.0, x, y, radius - np.hypot(x, y))]
+
+
 def survey_centers(daemon: Daemon) -> None:
     print(f"Of {SCANS_OF_A_KIND} scans: median error; doubted; over a column off; and not doubted")
-    for kind, (turns, axes, radii) in KINDS.items():
+    samples = maths.speckled_object, plain_disc
+    for sample, (kind, (turns, axes, radii)) in product(samples, KINDS.items()):
         outcomes = []
         for seed in range(SCANS_OF_A_KIND):
             rng = np.random.default_rng(seed)
             width, views = int(rng.choice([160, 545, 1100])), rng.choice([90, 360, 720])
             angles = (np.arange(views) * rng.choice(turns) / views).tolist()
             center = width * rng.uniform(*axes)
-            discs = maths.speckled_object(width * rng.uniform(*radii), seed)
+            discs = sample(width * rng.uniform(*radii), seed)
             sinogram = maths.disc_sinogram(discs, angles, width, center)
             scan = spoil(sinogram / sinogram.max(), rng)
             job = daemon.run("find_center", input=scan, angles=angles)
@@ -50,4 +59,5 @@ def survey_centers(daemon: Daemon) -> None:
             outcomes.append((abs(job["result"]["center"] - center), is_doubted))
         errors, doubts = np.array(outcomes).T
         counts = doubts.sum(), (errors > 1).sum(), (errors * (1 - doubts) > 1).sum()
-        print(f"{kind:24}{np.median(errors):6.2f}", *(f"{count:4.0f}" for count in counts))
+        label = f"{sample.__name__:16}{kind:24}{np.median(errors):6.2f}"
+        print(label, *(f"{count:4.0f}" for count in counts))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
 from tests.support import maths
 from tests.support.maths import half_turn
@@ -185,6 +186,32 @@ def test_the_inside_of_a_faint_sample_gives_its_axis_or_a_warning(daemon, rng, s
             is_doubted = any("doubtful" in text for text in job["warnings"])
             assert abs(job["result"]["center"] - 260.3) < 1 or is_doubted
             assert drift.any() or noise > 0.01 or not is_doubted
+
+
+@pytest.mark.parametrize(("stop", "center"), [(180, 260.3), (360, 260.3), (360, 470.3)])
+@pytest.mark.parametrize("fault", ["blurred noise", "stripes", "drift"])
+def test_a_sample_without_features_gives_its_axis_or_a_warning(daemon, rng, stop, center, fault):
+    """Opposite views then share only their outline, and what matches by chance."""
+    angles = np.arange(360) * stop / 360
+    for x in (0, 3, 12, 40):
+        scan = maths.disc_sinogram([(1, x, -x / 2, 400)], angles, 545, center) / 800
+        scan += {
+            "blurred noise": gaussian_filter1d(rng.normal(0, 0.01, scan.shape), 0.8),
+            "stripes": rng.normal(0, 0.01, 545),
+            "drift": np.linspace(0, 1, 360)[:, None] * DRIFTS["slope"],
+        }[fault] + rng.normal(0, 1e-4, scan.shape)  # see the docs for scans with no noise
+        job = daemon.run("find_center", input=scan, angles=angles.tolist())
+        is_doubted = any("doubtful" in text for text in job["warnings"])
+        assert abs(job["result"]["center"] - center) < 1 or is_doubted
+
+
+@pytest.mark.parametrize(("stop", "center"), [(180, 260.3), (360, 260.3), (360, 470.3)])
+def test_without_features_the_outline_gives_the_axis(daemon, rng, stop, center):
+    angles = np.arange(360) * stop / 360
+    sinogram = maths.disc_sinogram([(1, 12, -6, 400)], angles, 545, center) / 800
+    scan = sinogram[:, None] + rng.normal(0, 0.002, (360, 8, 545))
+    job = daemon.run("find_center", input=scan, angles=angles.tolist())
+    assert job["result"]["center"] == pytest.approx(center, abs=0.25)
 
 
 def test_a_full_turn_that_is_taken_for_half_a_turn_is_doubtful(daemon):

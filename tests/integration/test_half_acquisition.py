@@ -26,6 +26,18 @@ def test_a_disc_comes_back_with_the_overlap_found(daemon, rng, angles, center):
     assert np.abs(image[radii(image.shape) < 220] - 1).max() < 0.01
 
 
+@pytest.mark.parametrize("center", [220.3, 35.3, 190.3, 235.3])
+@pytest.mark.parametrize(("x", "y"), [(9, -6), (2, 1), (-20, 12)])
+def test_a_disc_beside_the_axis_comes_back(daemon, center, x, y):
+    """No edge enters the overlap, and a shift changes the disc's outline little but for a slope."""
+    angles = TURNS["even"].tolist()
+    sinogram = maths.disc_sinogram([(1, x, y, 160)], angles, 256, center)
+    job = daemon.run("fbp", input=sinogram, angles=angles, half_acquisition=True, output="out")
+    assert job["result"]["center"] == pytest.approx(center, abs=0.25)
+    image = daemon.download("out")
+    assert np.abs(image[maths.disc_image([(1, x, y, 150)], len(image)) > 0] - 1).max() < 0.01
+
+
 @pytest.mark.parametrize("angles", TURNS.values(), ids=TURNS)
 @pytest.mark.parametrize("center", [255.6, 21.3])
 def test_a_noisy_sample_wider_than_the_detector(daemon, rng, angles, center):
