@@ -6,10 +6,9 @@
 #include <stdlib.h>
 
 bool center_window_open(CenterWindow *window, Error *error) {
-    window->taper = allocate((3 + window->degree) * window->length, sizeof *window->taper, error);
+    window->taper = allocate((2 + window->degree) * window->length, sizeof *window->taper, error);
     if (window->taper) {
-        window->line = window->taper + window->length;
-        window->drifts = window->line + window->length;
+        window->drifts = window->taper + window->length;
     }
     return window->taper != NULL;
 }
@@ -64,12 +63,13 @@ void center_window_place(CenterWindow *window, int64_t doubled) {
 
 void center_window_take(const CenterWindow *window, const float *view, bool mirrored,
                         double complex *to) {
+    double *line = (double *)to; // the first half, until it is spread out from its end
     for (int64_t i = 0; i < window->length; i++) {
         const int64_t x = mirrored ? window->doubled - window->first - i : window->first + i;
-        window->line[i] = window->taper[i] > 0 ? window->taper[i] * view[x] : 0;
+        line[i] = window->taper[i] > 0 ? window->taper[i] * view[x] : 0;
     }
-    remove_drifts(window, window->degree, window->line);
-    for (int64_t i = 0; i < window->length; i++) {
-        to[i] = window->line[i];
+    remove_drifts(window, window->degree, line);
+    for (int64_t i = window->length - 1; i >= 0; i--) {
+        to[i] = line[i];
     }
 }

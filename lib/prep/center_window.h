@@ -13,7 +13,7 @@ typedef struct {
     int64_t length;         // with padding
     int degree;             // of the polynomial that is taken out
     int64_t doubled, first; // twice the centre, and the first column
-    double *taper, *line;
+    double *taper;
     double *drifts; // orthonormal: the taper times polynomials of rising degree
 } CenterWindow;
 

@@ -1,5 +1,6 @@
 """How often the search for the centre is wrong on hard scans, and whether it then says so."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -43,7 +44,7 @@ def plain_disc(radius: float, seed: int) -> list[maths.Disc]:
 
 def survey_centers(daemon: Daemon) -> None:
     print(f"Of {SCANS_OF_A_KIND} scans: median error; doubted; over a column off; and not doubted")
-    samples = maths.speckled_object, plain_disc
+    samples: list[Callable[[float, int], list[maths.Disc]]] = [maths.speckled_object, plain_disc]
     for sample, (kind, (turns, axes, radii)) in product(samples, KINDS.items()):
         outcomes = []
         for seed in range(SCANS_OF_A_KIND):
