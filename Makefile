@@ -35,8 +35,9 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/io/paths.c \
-                    lib/io/temporary.c $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
+CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c \
+                    $(addprefix lib/io/,disk_space.c folder.c paths.c permissions.c staged_file.c temporary.c) \
+                    $(addprefix lib/base/,digest.c error.c parallel.c shape.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty

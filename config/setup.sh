@@ -14,7 +14,7 @@ for purpose in "$@"; do
     test) wanted="$wanted curl jq patchelf libcmocka-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy
                   libopenblas0-serial python3-h5py python3-skimage python3-pil python3-jsonschema python3-tifffile
                   hdf5-filter-plugin hdf5-filter-plugin-blosc-serial bitshuffle
-                  help2man git python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
+                  help2man git strace python3-pip python3-venv python3-build python3-setuptools python3-wheel" ;;
     browser) wanted="$wanted chromium chromium-driver python3-selenium" ;;
     cluster) wanted="$wanted slurmctld slurmd slurm-client munge iproute2" ;;
     kernels) wanted="$wanted oclgrind" ;;

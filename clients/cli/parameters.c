@@ -6,13 +6,8 @@
 #include <string.h>
 
 const Shorthand SHORTHANDS[] = {
-    {"select", "input"},
-    {"dataset", "input"},
-    {"overwrite", "output"},
-    {"dtype", "output"},
-    {"compression", "output"},
-    {"range", "output"},
-    {0},
+    {"select", "input"}, {"dataset", "input"},      {"raw", "input"},    {"overwrite", "output"},
+    {"dtype", "output"}, {"compression", "output"}, {"range", "output"}, {0},
 };
 
 typedef struct {

@@ -1,15 +1,13 @@
 // A local file that appears whole or not at all.
 #pragma once
 
-#include "lib/io/paths.h"
+#include "lib/io/staged_file.h"
 
 #include <stdio.h>
 
 typedef struct {
     FILE *stream;
-    Path path, temporary;
-    int lock; // on the temporary file
-    bool overwrite;
+    StagedFile staged;
 } WholeFile;
 
 bool whole_file_open(WholeFile *file, const char *path, bool overwrite, Error *error);

@@ -58,7 +58,9 @@ async function runAsking(op, params, onAccepted) {
   } catch (error) {
     const { output } = params;
     if (error.code === "cancelled") return null;
-    if (error.code !== "would_overwrite" || !output?.file || output.overwrite) throw error;
+    // The daemon advises overwriting only for a file that it wrote itself.
+    const isAdvised = error.code === "would_overwrite" && error.message.includes('"overwrite"');
+    if (!isAdvised || !output?.file) throw error;
     if (!(await confirmAction(`${output.file} exists already. Overwrite it?`, "Overwrite")))
       return null;
     return runAsking(op, { ...params, output: { ...output, overwrite: true } }, onAccepted);

@@ -49,14 +49,34 @@ static int sequence_length(const unsigned char *at) {
     return point >= LEAST[length] && point <= 0x10FFFF && !surrogate ? length : 0;
 }
 
-void text_repair_utf8(char *text) {
-    while (*text) {
-        int length = sequence_length((const unsigned char *)text);
-        if (length == 0) {
-            *text++ = '?';
-        }
-        text += length;
+// U+EF80 to U+EFFF are the bytes 0xEE, then 0xBE or 0xBF, then one more.
+static bool is_escape(const unsigned char *at) {
+    return at[0] == 0xEE && (at[1] | 1) == 0xBF && (at[2] & 0xC0) == 0x80;
+}
+
+char *text_escape_bytes(const char *text) {
+    char *escaped = malloc(3 * strlen(text) + 1);
+    unsigned char *to = (unsigned char *)escaped;
+    for (const unsigned char *from = (const unsigned char *)text; escaped && *from;) {
+        const int length = is_escape(from) ? 0 : sequence_length(from);
+        const unsigned char escape[] = {0xEE, 0xBC | *from >> 6, 0x80 | (*from & 0x3F)};
+        to = length ? mempcpy(to, from, (size_t)length) : mempcpy(to, escape, sizeof escape);
+        from += length ? length : 1;
     }
+    if (escaped) {
+        *to = '\0';
+    }
+    return escaped;
+}
+
+void text_unescape_bytes(char *text) {
+    unsigned char *to = (unsigned char *)text;
+    for (const unsigned char *from = to; *from;) {
+        const bool is_byte = is_escape(from);
+        *to++ = is_byte ? (unsigned char)(from[1] << 6 | (from[2] & 0x3F)) : *from;
+        from += is_byte ? 3 : 1;
+    }
+    *to = '\0';
 }
 
 bool parse_integer(const char *text, int64_t *value) {

@@ -16,8 +16,11 @@ void text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE
 bool text_starts_with(const char *text, const char *start);
 // Ignores case.
 bool text_ends_with(const char *text, const char *ending);
-// Replaces each byte that is not valid UTF-8 with '?'.
-void text_repair_utf8(char *text);
+// File names need not be UTF-8, but JSON must be. In JSON, each byte B that is not valid UTF-8
+// therefore becomes the private-use character U+EF00 + B. free() the result; NULL without memory.
+char *text_escape_bytes(const char *text);
+// The inverse, in place.
+void text_unescape_bytes(char *text);
 
 // Each takes the whole text or nothing.
 bool parse_integer(const char *text, int64_t *value);

@@ -4,6 +4,8 @@
 #include "lib/io/file_array.h"
 
 #include "lib/base/layout.h"
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
 #include "lib/base/system.h"
 #include "lib/io/scratch.h"
 
@@ -27,18 +29,89 @@ bool file_array_pick_frames(FileArray *file, const int64_t *frames, int64_t coun
     return true;
 }
 
+static void swap_axes(FileArray *file, int first) {
+    const int64_t length = file->shape.dims[first];
+    const int axis = file->axes[first];
+    file->shape.dims[first] = file->shape.dims[first + 1];
+    file->axes[first] = file->axes[first + 1];
+    file->shape.dims[first + 1] = length;
+    file->axes[first + 1] = axis;
+    note_in_view(file, -2 - first);
+}
+
 void file_array_swap_leading_axes(FileArray *file) {
-    const int64_t length = file->shape.dims[0];
-    const int axis = file->axes[0];
-    file->shape.dims[0] = file->shape.dims[1];
-    file->axes[0] = file->axes[1];
-    file->shape.dims[1] = length;
-    file->axes[1] = axis;
-    note_in_view(file, -2);
+    swap_axes(file, 0);
+}
+
+Calibration calibration_of_range(DType dtype, const double range[2]) {
+    return (dtype == DTYPE_UINT8 || dtype == DTYPE_UINT16) && range[0] < range[1]
+               ? (Calibration){range[0], (range[1] - range[0]) / dtype_greatest(dtype)}
+               : (Calibration){0};
+}
+
+DType file_array_stored_dtype(const FileArray *file) {
+    DType dtype = DTYPE_FLOAT32;
+    stored_type_dtype(file->raw.stored, &dtype);
+    return dtype;
+}
+
+bool file_array_interpret(FileArray *file, Error *error) {
+    if (file->ambiguity) {
+        return FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                    "%s %s, so its numbers may not be the measured values. If they are, add "
+                    "\"raw\": true to the source.",
+                    file->path.text, file->ambiguity);
+    }
+    file->is_calibrated = file->calibration.slope != 0;
+    if (file->is_calibrated) {
+        file->dtype = DTYPE_FLOAT32;
+        note_in_view(file, -MAX_DIMS - 2);
+    }
+    // TIFF names the corner at which the stored pixels start. From 5 on, stored rows are columns.
+    static const bool FLIPS[][2] = {{0, 0}, {0, 1}, {1, 1}, {1, 0}, {0, 0}, {1, 0}, {1, 1}, {0, 1}};
+    if (file->orientation > 1) {
+        memcpy(file->is_flipped + file->shape.ndim - 2, FLIPS[file->orientation - 1],
+               sizeof *FLIPS);
+        note_in_view(file, -MAX_DIMS - 3);
+    }
+    if (file->orientation > 4) {
+        swap_axes(file, file->shape.ndim - 2);
+    }
+    return true;
 }
 
 bool file_array_read_raw(const FileArray *file, const Box *box, void *dense, Error *error) {
     return raw_array_read(&file->raw, box, dense, error);
+}
+
+typedef struct {
+    Calibration calibration;
+    DType dtype;
+    const void *integers;
+    float *values;
+} Calibrating;
+
+static bool calibrate(void *context, int64_t first, int64_t end, Error *error) {
+    (void)error;
+    const Calibrating *work = context;
+    for (int64_t i = first; i < end; i++) {
+        const double integer = dtype_value(work->dtype, work->integers, i);
+        work->values[i] = (float)(work->calibration.offset + work->calibration.slope * integer);
+    }
+    return true;
+}
+
+static bool read_values(const FileArray *file, const Box *box, void *dense, Error *error) {
+    if (!file->is_calibrated) {
+        return file->read(file, box, dense, error);
+    }
+    const DType dtype = file_array_stored_dtype(file);
+    void *integers = allocate_pages(box_count(box) * dtype_size(dtype), error);
+    const bool ok = integers && file->read(file, box, integers, error) &&
+                    parallel_for(box_count(box), 256 * KIB, calibrate,
+                                 &(Calibrating){file->calibration, dtype, integers, dense}, error);
+    free(integers);
+    return ok;
 }
 
 static bool read_arranged(const FileArray *file, const Box *box, void *dense, Error *error) {
@@ -47,16 +120,20 @@ static bool read_arranged(const FileArray *file, const Box *box, void *dense, Er
     bool rearranged = false;
     for (int axis = 0; axis < box->ndim; axis++) {
         Range range = box->ranges[axis];
+        if (file->is_flipped[file->axes[axis]]) {
+            range = range_narrow((Range){file->shape.dims[axis] - 1, -1, file->shape.dims[axis]},
+                                 range);
+        }
         turn.ranges[axis] =
             range.step < 0 ? (Range){range.count - 1, -1, range.count} : range_of(0, range.count);
         stored.ranges[file->axes[axis]] = range_narrow(range, turn.ranges[axis]);
         rearranged = rearranged || range.step < 0 || file->axes[axis] != axis;
     }
     if (!rearranged) {
-        return file->read(file, box, dense, error);
+        return read_values(file, &stored, dense, error);
     }
     void *as_stored = allocate_pages(box_count(box) * dtype_size(file->dtype), error);
-    bool ok = as_stored && file->read(file, &stored, as_stored, error);
+    bool ok = as_stored && read_values(file, &stored, as_stored, error);
     if (ok) {
         const Shape shape = box_shape(&stored);
         const Layout as_read = layout_dense(&shape);

@@ -22,6 +22,14 @@ typedef enum {
     BANDS_FREELY,
 } Banding;
 
+// A stored integer n stands for offset + slope * n. A slope of 0 means that it stands for itself.
+typedef struct {
+    double offset, slope;
+} Calibration;
+
+// For integers that tomod packed: 0 stands for range[0], and the type's largest for range[1].
+Calibration calibration_of_range(DType dtype, const double range[2]);
+
 struct FileArray {
     Path path;
     const char *format;                 // "hdf5", "npy", "tiff" or "text"
@@ -32,15 +40,21 @@ struct FileArray {
     Stamps stamps;     // none for a scratch array
     double unwritten;  // the share of it that was never written, and reads as a fill value
     char caution[400]; // a sentence, if something else about it looks wrong
+    // What the file says about its stored numbers. file_array_interpret applies it.
+    Calibration calibration;
+    int orientation;       // as in TIFF, from 1 to 8; 0 counts as 1
+    const char *ambiguity; // why the numbers may not be the values, or NULL
     // As tomod records them: what 0 and the largest integer stand for, and the size of a voxel.
     double range[2], voxel_um; // zeros where there is none
     Shape grain; // along the stored axes, what is compressed together; no axes if nothing is
     Banding banding;
 
     // How it differs from the array as stored.
-    int axes[MAX_DIMS]; // the stored axis behind each of its own
-    int64_t *frames;    // likewise for the indices along its first axis, or NULL
-    uint64_t view;      // a digest of both, or 0 if they are as opened
+    int axes[MAX_DIMS];        // the stored axis behind each of its own
+    bool is_flipped[MAX_DIMS]; // for each stored axis
+    bool is_calibrated;
+    int64_t *frames; // likewise for the indices along its first axis, or NULL
+    uint64_t view;   // a digest of those, or 0 if they are as opened
 
     StoredReader read;
     RawArray raw; // its type is always set; its descriptor only where pread can do the reading
@@ -62,6 +76,11 @@ FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shap
                               Error *error);
 void file_array_close(FileArray *file);
 
+// Gives the values that the stored numbers stand for, the right way up. Without this call, the
+// array is as stored. At most once, and before any other change.
+bool file_array_interpret(FileArray *file, Error *error);
+// The type of the elements that the format's reader gives, before any calibration.
+DType file_array_stored_dtype(const FileArray *file);
 // Leaves only these indices along the first axis. At most once, and before any reading.
 bool file_array_pick_frames(FileArray *file, const int64_t *frames, int64_t count, Error *error);
 // Swaps the first two axes, before any frames are picked.

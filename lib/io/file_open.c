@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static FileArray *file_array_new(Error *error) {
@@ -57,8 +58,8 @@ static bool check_no_dataset(const FileArray *file, const char *dataset, const c
                 "%s is %s, which has no datasets. Leave \"dataset\" out.", file->path.text, kind);
 }
 
-static bool open_by_content(FileArray *file, const DataRoots *roots, const char *dataset,
-                            Error *error) {
+static bool open_by_content(FileArray *file, const DataRoots *roots, const char *given,
+                            const char *dataset, Error *error) {
     file->raw.descriptor = open(file->path.text, O_RDONLY | O_CLOEXEC);
     if (file->raw.descriptor < 0) {
         return FAIL_ERRNO(error, errno, "Cannot open %s", file->path.text);
@@ -75,8 +76,13 @@ static bool open_by_content(FileArray *file, const DataRoots *roots, const char 
     if (has_prefix && tiff_has_magic(bytes)) {
         return check_no_dataset(file, dataset, "a TIFF", error) && tiff_series_open(file, error);
     }
-    return hdf5_may_be(file->path.text) ? hdf5_dataset_open(file, roots, dataset, error)
-                                        : text_table_open(file, dataset, error);
+    if (!hdf5_may_be(file->path.text)) {
+        return text_table_open(file, dataset, error);
+    }
+    // The files that it refers to may lie beside a symbolic link to it, as git-annex leaves them.
+    file->path = path_keeping_link(roots, given, &file->path);
+    return stamps_add(&file->stamps, file->path.text, error) &&
+           hdf5_dataset_open(file, roots, dataset, error);
 }
 
 FileArray *file_array_open(const DataRoots *roots, const char *path, const char *dataset,
@@ -89,13 +95,19 @@ FileArray *file_array_open(const DataRoots *roots, const char *path, const char 
     } else if (ok) {
         ok = path_resolve_file(roots, path, &file->path, error) &&
              stamps_add(&file->stamps, file->path.text, error) &&
-             open_by_content(file, roots, dataset, error);
+             open_by_content(file, roots, path, dataset, error);
     }
-    if (!ok) {
-        file_array_close(file);
-        return NULL;
+    if (ok) {
+        return file;
     }
-    return file;
+    // External storage that lies beside a link's target is found only through the target's name.
+    const Path target =
+        file && file->hdf5 && file->stamps.count > 0 && error->code == ERROR_NO_SUCH_FILE
+            ? path_join("/", file->stamps.items[0].path + 1)
+            : (Path){""};
+    const bool tries_target = target.text[0] && strcmp(target.text, file->path.text) != 0;
+    file_array_close(file);
+    return tries_target ? file_array_open(roots, target.text, dataset, error) : NULL;
 }
 
 FileArray *file_array_scratch(const char *folder, DType dtype, const Shape *shape, int most_strata,

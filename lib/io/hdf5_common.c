@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void hdf5_quiet(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -30,14 +31,18 @@ void hdf5_close(hid_t id) {
     fesetenv(FE_DFL_ENV);
 }
 
-hid_t hdf5_without_locks(hid_t access) {
-    H5Pset_file_locking(access, false, true);
-    return access;
+// Only variables also cover the files that HDF5 opens by itself. They are set before any thread
+// starts.
+__attribute__((constructor)) static void configure_library(void) {
+    // If HDF5 locked an input, a user's program that overwrites it would fail after emptying it.
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", true);
+    // External storage lies beside its HDF5 file, not in the working directory.
+    setenv("HDF5_EXTFILE_PREFIX", "${ORIGIN}", true);
 }
 
 hid_t hdf5_dataset_access(void) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_efile_prefix(access, "${ORIGIN}");
+
     // With a cache, it would fetch a whole chunk for each few rows that a slab wants of it.
     H5Pset_chunk_cache(access, 0, 0, 1);
     return access;

@@ -16,11 +16,7 @@ void hdf5_quiet(void);
 ShortText hdf5_cause(void);
 // Closes an identifier of any kind, unless it is negative.
 void hdf5_close(hid_t id);
-// Makes a file access list take no lock: with one, a user's overwrite fails after emptying their
-// file. Returns it.
-hid_t hdf5_without_locks(hid_t access);
-// Dataset access that looks for external storage beside the file. Every open must use it: HDF5
-// refuses to open a dataset twice with different settings.
+// A dataset access list without a chunk cache.
 hid_t hdf5_dataset_access(void);
 
 // Whether the name leads to an object that this library cannot open.

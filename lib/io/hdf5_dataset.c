@@ -8,6 +8,8 @@
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_filters.h"
 #include "lib/io/hdf5_header.h"
+#include "lib/io/hdf5_mappings.h"
+#include "lib/io/hdf5_provenance.h"
 #include "lib/io/hdf5_text.h"
 #include "lib/io/hdf5_virtual.h"
 #include "lib/io/kept.h"
@@ -61,12 +63,11 @@ static bool read_hyperslab(const FileArray *file, const Box *box, void *stored, 
     const Hdf5Dataset *hdf5 = file->hdf5;
     hid_t in_file = H5Dget_space(hdf5->dataset);
     hid_t in_memory = H5Screate_simple(box->ndim, counts, NULL);
-    bool ok =
-        ((box->ndim == 0 ||
-          H5Sselect_hyperslab(in_file, H5S_SELECT_SET, starts, steps, counts, NULL) >= 0) &&
-         H5Dread(hdf5->dataset, hdf5->memory_type, in_memory, in_file, H5P_DEFAULT, stored) >= 0) ||
-        FAIL(error, ERROR_UNREADABLE_FILE, "Cannot read %s in %s (HDF5: %s).", file->dataset,
-             file->path.text, hdf5_cause().text);
+    if (box->ndim > 0) {
+        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, starts, steps, counts, NULL);
+    }
+    const bool ok = hdf5_read_selection(hdf5->roots, hdf5->dataset, hdf5->memory_type, in_memory,
+                                        in_file, stored, error);
     hdf5_close(in_memory);
     hdf5_close(in_file);
     return ok;
@@ -138,11 +139,10 @@ static bool describe_chunks(FileArray *file, hid_t creation, Error *error) {
 }
 
 // Goes round the library, and so round its lock, where the stored bytes need no help from it.
-static bool choose_reader(FileArray *file, const DataRoots *roots, hid_t creation,
-                          bool has_usual_type, Error *error) {
+static bool choose_reader(FileArray *file, hid_t creation, bool has_usual_type, Error *error) {
     const H5D_layout_t layout = H5Pget_layout(creation);
     if (layout == H5D_VIRTUAL) {
-        const bool ok = hdf5_virtual_describe(file, roots, creation, error);
+        const bool ok = hdf5_virtual_describe(file, creation, error);
         file->read = file->hdf5->blocks ? hdf5_virtual_read : file->read;
         return ok;
     }
@@ -176,7 +176,7 @@ static bool read_numbers(hid_t object, const char *name, double *values, int cou
     return ok;
 }
 
-static bool describe(FileArray *file, const DataRoots *roots, Error *error) {
+static bool describe(FileArray *file, Error *error) {
     Hdf5Dataset *hdf5 = file->hdf5;
     hid_t file_type = H5Dget_type(hdf5->dataset);
     hid_t creation = H5Dget_create_plist(hdf5->dataset);
@@ -191,19 +191,23 @@ static bool describe(FileArray *file, const DataRoots *roots, Error *error) {
         voxel[0] == voxel[2] && voxel[0] > 0) {
         file->voxel_um = voxel[0];
     }
-    if (read_numbers(hdf5->dataset, "range", file->range, 2)) {
+    // Other programs use the name "range" too, for other purposes.
+    hid_t holder = H5Iget_file_id(hdf5->dataset);
+    if (read_numbers(hdf5->dataset, "range", file->range, 2) &&
+        (H5Aexists(hdf5->dataset, "range_units") > 0 || hdf5_is_tomods(holder))) {
         hdf5_text_attribute(hdf5->dataset, "range_units", file->units, sizeof file->units);
+        file->calibration = calibration_of_range(file_array_stored_dtype(file), file->range);
     }
+    hdf5_close(holder);
     file->format = "hdf5";
     file->read = read_through_library;
-    bool ok =
-        ((hdf5->memory_type >= 0 && stored_type_dtype(file->raw.stored, &file->dtype)) ||
-         FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s in %s does not hold numbers.", file->dataset,
-              file->path.text)) &&
-        hdf5_dataset_shape(hdf5->dataset, &file->shape, error) &&
-        hdf5_check_filters(creation, file->dataset, file->path.text, error) &&
-        (shape_count(&file->shape) == 0 ||
-         choose_reader(file, roots, creation, H5Tequal(file_type, hdf5->memory_type) > 0, error));
+    bool ok = ((hdf5->memory_type >= 0 && stored_type_dtype(file->raw.stored, &file->dtype)) ||
+               FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s in %s does not hold numbers.", file->dataset,
+                    file->path.text)) &&
+              hdf5_dataset_shape(hdf5->dataset, &file->shape, error) &&
+              hdf5_check_filters(creation, file->dataset, file->path.text, error) &&
+              (shape_count(&file->shape) == 0 ||
+               choose_reader(file, creation, H5Tequal(file_type, hdf5->memory_type) > 0, error));
     hdf5_close(creation);
     hdf5_close(file_type);
     return ok;
@@ -215,6 +219,7 @@ bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name
         return false;
     }
     file->hdf5->dataset = file->hdf5->memory_type = H5I_INVALID_HID;
+    file->hdf5->roots = roots;
     file->hdf5->file = hdf5_open_file(file->path.text, error);
     if (name && snprintf(file->dataset, sizeof file->dataset, "%s%s", name[0] == '/' ? "" : "/",
                          name) >= LONGEST_DATASET_NAME) {
@@ -225,7 +230,7 @@ bool hdf5_dataset_open(FileArray *file, const DataRoots *roots, const char *name
     return file->hdf5->file >= 0 && hdf5_choose_dataset(file, &trail, error) &&
            (hdf5_header_is_sound(file->hdf5->dataset) ||
             refuse_damaged(file, "the sizes in its header disagree", error)) &&
-           describe(file, roots, error);
+           describe(file, error);
 }
 
 void hdf5_dataset_close(Hdf5Dataset *hdf5) {

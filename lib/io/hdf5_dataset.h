@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct Hdf5Dataset {
     hid_t file, dataset, memory_type;
+    const DataRoots *roots;
     Path holder;                  // the file that the dataset is really in
     struct VirtualBlocks *blocks; // see hdf5_virtual.h
     Filters filters;              // where tomod decodes the chunks itself

@@ -45,11 +45,11 @@ bool hdf5_map_parts(hid_t creation, hid_t space, const Path *path, const JoinedP
 
 bool hdf5_link_record(hid_t file, const char *name, const Path *path, const JoinedPart *first) {
     static const char RECORD[] = "/entry/process";
-    hid_t access = hdf5_without_locks(H5Pcreate(H5P_FILE_ACCESS));
-    hid_t part = H5Fopen(first->path, H5F_ACC_RDONLY, access);
+
+    hid_t part = H5Fopen(first->path, H5F_ACC_RDONLY, H5P_DEFAULT);
     const bool has_record = H5Lexists(part, RECORD, H5P_DEFAULT) > 0;
     hdf5_close(part);
-    hdf5_close(access);
+
     return !has_record || H5Lcreate_external(path_from(path->text, first->path).text, RECORD, file,
                                              name, H5P_DEFAULT, H5P_DEFAULT) >= 0;
 }

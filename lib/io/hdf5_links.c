@@ -1,5 +1,6 @@
 #include "lib/io/hdf5_links.h"
 
+#include "lib/base/numbers.h"
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_filters.h"
 
@@ -30,8 +31,7 @@ hid_t hdf5_open_file(const char *path, Error *error) {
     if (!check_no_writer(path, error)) {
         return H5I_INVALID_HID;
     }
-    hid_t access = hdf5_without_locks(H5Pcreate(H5P_FILE_ACCESS));
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file < 0) {
         ShortText cause = hdf5_cause();
         if (H5Fis_hdf5(path) > 0) {
@@ -42,32 +42,48 @@ hid_t hdf5_open_file(const char *path, Error *error) {
             error_set(error, ERROR_UNREADABLE_FILE, "", "%s is not an HDF5 file.", path);
         }
     }
-    hdf5_close(access);
     return file;
 }
 
-Path hdf5_file_of(hid_t object) {
+// As it was opened, which may be through a symbolic link.
+static Path name_of_file(hid_t object) {
     Path name = {""};
-    Path real = {""};
     H5Fget_name(object, name.text, sizeof name.text);
-    return realpath(name.text, real.text) ? real : name;
+    return name;
 }
 
-static Path beside(const char *parent, const char *name) {
-    Path path = path_folder(parent);
-    text_append(path.text, sizeof path.text, "/%s", name);
-    return path;
+static Path resolved(const char *path) {
+    Path real = {""};
+    return realpath(path, real.text) ? real : path_join("/", path + (path[0] == '/'));
 }
 
-// Finds the file that `parent` refers to in HDF5's order: as written if absolute, then beside the
-// parent, which is how a scan that was moved still opens.
+Path hdf5_file_of(hid_t object) {
+    return resolved(name_of_file(object).text);
+}
+
+// Where HDF5 finds the file that `parent` refers to: as written if that is absolute, then beside
+// the parent, which is how a scan that was moved still opens. If the parent is a symbolic link,
+// HDF5 looks beside the link first, and beside the link's target last.
+static Path locate_reference(const char *parent, const char *name) {
+    const char *relative = name[0] == '/' ? path_name(name) : name;
+    const Path places[] = {name[0] == '/' ? path_join("/", name + 1) : (Path){""},
+                           path_join(path_folder(parent).text, relative)};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (access(places[i].text, F_OK) == 0) {
+            return places[i];
+        }
+    }
+    return path_join(path_folder(resolved(parent).text).text, relative);
+}
+
 static bool admit_reference(const Hdf5Trail *trail, const char *parent, const char *name,
-                            Path *real, Error *error) {
-    bool absolute = name[0] == '/';
-    Path near = beside(parent, absolute ? path_name(name) : name);
-    const char *found = absolute && access(name, F_OK) == 0 ? name : near.text;
-    if (path_resolve_file(trail->roots, found, real, error)) {
-        return stamps_add(trail->stamps, real->text, error) && check_no_writer(real->text, error);
+                            Path *found, Error *error) {
+    const Path place = locate_reference(parent, name);
+    Path real;
+    if (path_resolve_file(trail->roots, place.text, &real, error)) {
+        *found = path_keeping_link(trail->roots, place.text, &real);
+        return stamps_add(trail->stamps, real.text, error) &&
+               stamps_add(trail->stamps, found->text, error) && check_no_writer(real.text, error);
     }
     if (error->code == ERROR_NO_SUCH_FILE) {
         return FAIL(error, ERROR_NO_SUCH_FILE,
@@ -83,14 +99,28 @@ typedef struct {
     bool refused;
 } LinkGuard;
 
+// Before it looks beside a symbolic link's target, HDF5 tries the working directory.
+static bool check_not_shadowed(const char *parent, const char *name, const Path *found,
+                               Error *error) {
+    const char *relative = name[0] == '/' ? path_name(name) : name;
+    const Path beside_link = path_join(path_folder(parent).text, relative);
+    return access(beside_link.text, F_OK) == 0 || (name[0] == '/' && access(name, F_OK) == 0) ||
+           access(relative, F_OK) != 0 ||
+           strcmp(resolved(relative).text, resolved(found->text).text) == 0 ||
+           FAIL(error, ERROR_AMBIGUOUS_DATASET,
+                "%s refers to \"%.200s\", which is both beside its target and in tomod's working "
+                "directory. Name the link's target.",
+                parent, name);
+}
+
 // NOLINTBEGIN(readability-non-const-parameter): HDF5 fixes the signature
 static herr_t guard_link(const char *parent, const char *group, const char *child,
                          const char *object, unsigned *flags, hid_t access, void *context) {
-    (void)group, (void)object, (void)flags;
-    hdf5_without_locks(access); // or a link back into a file that is open would fail
+    (void)group, (void)object, (void)flags, (void)access;
     LinkGuard *guard = context;
-    Path real;
-    guard->refused = !admit_reference(guard->trail, parent, child, &real, guard->error);
+    Path found;
+    guard->refused = !admit_reference(guard->trail, parent, child, &found, guard->error) ||
+                     !check_not_shadowed(parent, child, &found, guard->error);
     return guard->refused ? -1 : 0;
 }
 // NOLINTEND(readability-non-const-parameter)
@@ -123,6 +153,11 @@ static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, h
         H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, &offset, &size);
         if (!admit_reference(trail, parent, name.text, &real, error)) {
             return false;
+        }
+        // For external storage, HDF5 does not look beside a symbolic link's target.
+        if (name.text[0] != '/' &&
+            access(path_join(path_folder(parent).text, name.text).text, F_OK) != 0) {
+            return FAIL(error, ERROR_NO_SUCH_FILE, "\"%s\" is not beside %s.", name.text, parent);
         }
         size = size < remaining ? size : remaining;
         remaining -= size;
@@ -179,9 +214,9 @@ static bool unescape(char *name) {
     return true;
 }
 
-bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
-                              size_t index, Path *real, char dataset[LONGEST_DATASET_NAME],
-                              Error *error) {
+bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation, size_t index,
+                              Path *path, char dataset[LONGEST_DATASET_NAME], Error *error) {
+    const Path parent = name_of_file(virtual);
     Path name = {""};
     dataset[0] = '\0';
     H5Pget_virtual_filename(creation, index, name.text, sizeof name.text);
@@ -191,18 +226,18 @@ bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t 
             error, ERROR_UNREADABLE_FILE,
             "%s has a virtual dataset whose sources are the pattern \"%s\", so missing ones "
             "cannot be told. Map each source by name.",
-            parent->text, name.text);
+            parent.text, name.text);
     }
-    *real = *parent;
+    *path = parent;
     return strcmp(name.text, ".") == 0 ||
-           admit_reference(trail, parent->text, name.text, real, error);
+           admit_reference(trail, parent.text, name.text, path, error);
 }
 
-static bool admit_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
+static bool admit_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation,
                                  size_t index, int depth, Error *error) {
     Path real;
     char dataset[LONGEST_DATASET_NAME];
-    if (!hdf5_find_virtual_source(trail, parent, creation, index, &real, dataset, error)) {
+    if (!hdf5_find_virtual_source(trail, virtual, creation, index, &real, dataset, error)) {
         return false;
     }
     hid_t file = hdf5_open_file(real.text, error);
@@ -223,13 +258,13 @@ static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Erro
     hid_t creation = H5Dget_create_plist(dataset);
     bool ok = path_resolve_file(trail->roots, holder.text, &real, error) &&
               stamps_add(trail->stamps, real.text, error) &&
-              admit_external_storage(trail, real.text, dataset, creation, error);
+              admit_external_storage(trail, name_of_file(dataset).text, dataset, creation, error);
     size_t sources = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {
         H5Pget_virtual_count(creation, &sources);
     }
     for (size_t i = 0; ok && i < sources; i++) {
-        ok = admit_virtual_source(trail, &real, creation, i, depth, error);
+        ok = admit_virtual_source(trail, dataset, creation, i, depth, error);
     }
     hdf5_close(creation);
     return ok;

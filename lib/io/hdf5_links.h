@@ -17,9 +17,8 @@ hid_t hdf5_open_file(const char *path, Error *error);
 hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error);
 // Whether there is a link of that name, though it may dangle.
 bool hdf5_has_link(const Hdf5Trail *trail, hid_t file, const char *name);
-// The file and the dataset that a mapping of a virtual dataset in `parent` names.
-bool hdf5_find_virtual_source(const Hdf5Trail *trail, const Path *parent, hid_t creation,
-                              size_t index, Path *real, char dataset[LONGEST_DATASET_NAME],
-                              Error *error);
+// The file and the dataset that a mapping of the virtual dataset names. `creation` is its list.
+bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation, size_t index,
+                              Path *path, char dataset[LONGEST_DATASET_NAME], Error *error);
 // The real path of the file that holds an object.
 Path hdf5_file_of(hid_t object);

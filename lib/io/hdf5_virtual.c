@@ -7,30 +7,59 @@
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_dataset.h"
 #include "lib/io/hdf5_links.h"
+#include "lib/io/hdf5_mappings.h"
 #include "lib/io/kept.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+// Opening more sources than this for each slab costs more than copying the frames once, as is done
+// for compressed ones.
+#define MANY_SOURCES 256
 
 typedef struct {
     char *path, *dataset;
     Box target, source; // of one shape, but for axes of length 1
+    RawArray raw; // if the source is contiguous, which spares opening it with HDF5; else no axes
 } Block;
 
 // A thread has one source open at a time, since there can be thousands.
 struct VirtualBlocks {
-    const DataRoots *roots;
-    int64_t count;
-    Block items[];
+    int64_t count, capacity;
+    Block *items;
 };
 
 void hdf5_virtual_free(VirtualBlocks *blocks) {
-    for (int64_t i = 0; blocks && i < blocks->count; i++) {
-        free(blocks->items[i].path);
-        free(blocks->items[i].dataset);
+    if (blocks) {
+        for (int64_t i = 0; i < blocks->count; i++) {
+            free(blocks->items[i].path);
+            free(blocks->items[i].dataset);
+        }
+        free(blocks->items);
+        free(blocks);
     }
-    free(blocks);
+}
+
+// Copies the block's names.
+static bool append_block(VirtualBlocks *blocks, Block block, Error *error) {
+    if (blocks->count == blocks->capacity) {
+        blocks->capacity = 2 * blocks->capacity + 16;
+        Block *items = reallocarray(blocks->items, (size_t)blocks->capacity, sizeof *items);
+        if (!items) {
+            return FAIL_ERRNO(error, ENOMEM, "Cannot keep track of %s", block.path);
+        }
+        blocks->items = items;
+    }
+    Block *copy = &blocks->items[blocks->count++];
+    *copy = block;
+    copy->path = strdup(block.path);
+    copy->dataset = strdup(block.dataset);
+    return (copy->path && copy->dataset) ||
+           FAIL_ERRNO(error, ENOMEM, "Cannot keep track of %s", block.path);
 }
 
 // False unless the selection is one block without gaps.
@@ -66,6 +95,21 @@ static bool pair_axes(const Block *block, int source_axes[MAX_DIMS]) {
         source_axes[axis] = length > 1 ? next++ : NEW_AXIS;
     }
     return box_count(&block->source) == box_count(&block->target);
+}
+
+// The elements of the block's source that some elements of its target show.
+static Box source_of(const Block *block, const Box *shown) {
+    int axes[MAX_DIMS] = {0};
+    pair_axes(block, axes);
+    Box source = block->source;
+    for (int axis = 0; axis < shown->ndim; axis++) {
+        if (axes[axis] != NEW_AXIS) {
+            Range range = shown->ranges[axis];
+            range.start += source.ranges[axes[axis]].start - block->target.ranges[axis].start;
+            source.ranges[axes[axis]] = range;
+        }
+    }
+    return source;
 }
 
 // The elements of `box` that are in `target`, counted within the box. False if there are none.
@@ -111,6 +155,24 @@ static void widen_grain(FileArray *file, const Shape *grain) {
     }
 }
 
+// A source that is itself made of blocks gives those, so that it need not be opened again.
+static bool append_inner_blocks(VirtualBlocks *blocks, const Block *outer,
+                                const VirtualBlocks *inner, Error *error) {
+    const Block inverse = {.target = outer->source, .source = outer->target};
+    bool ok = true;
+    for (const Block *each = inner->items; ok && each < inner->items + inner->count; each++) {
+        Box part;
+        if (overlap(&outer->source, &each->target, &part)) {
+            const Box shared = box_narrow(&outer->source, &part);
+            ok = append_block(blocks,
+                              (Block){each->path, each->dataset, source_of(&inverse, &shared),
+                                      source_of(each, &shared), each->raw},
+                              error);
+        }
+    }
+    return ok;
+}
+
 typedef struct {
     double mapped, unwritten; // elements
     bool are_blocks, are_alike;
@@ -123,32 +185,42 @@ static bool survey_source(FileArray *file, hid_t creation, size_t index, Survey 
     Path path;
     char dataset[LONGEST_DATASET_NAME];
     FileArray *source =
-        hdf5_find_virtual_source(&(Hdf5Trail){blocks->roots, &file->stamps}, &file->hdf5->holder,
-                                 creation, index, &path, dataset, error)
-            ? file_array_open(blocks->roots, path.text, dataset, error)
+        hdf5_find_virtual_source(&(Hdf5Trail){file->hdf5->roots, &file->stamps},
+                                 file->hdf5->dataset, creation, index, &path, dataset, error)
+            ? file_array_open(file->hdf5->roots, path.text, dataset, error)
             : NULL;
     if (!source) {
         return false;
     }
-    Block *block = &blocks->items[blocks->count++];
-    *block = (Block){strdup(path.text), .dataset = strdup(dataset)};
+    Block *block = &(Block){path.text, .dataset = dataset};
+    if (source->raw.descriptor >= 0) {
+        block->path = source->hdf5->holder.text;
+        block->raw = source->raw;
+    }
     hid_t target = H5Pget_virtual_vspace(creation, index);
     hid_t mapped = H5Pget_virtual_srcspace(creation, index);
     int axes[MAX_DIMS];
-    const hssize_t points = H5Sget_select_npoints(target); // fails for an unlimited mapping
-    survey->mapped += points < 0 ? INFINITY : (double)points;
+    hssize_t points = H5Sget_select_npoints(target);
+    if (points < 0) { // The mapping is unlimited.
+        points = hdf5_mapped_count(file->hdf5->dataset, creation, index, source->hdf5->dataset);
+    }
+    survey->mapped += (double)points;
     survey->unwritten +=
         points == shape_count(&source->shape) ? source->unwritten * (double)points : 0;
     survey->are_blocks = survey->are_blocks && block_of(target, &file->shape, &block->target);
-    survey->are_alike = survey->are_alike && survey->are_blocks && block->path && block->dataset &&
-                        source->dtype == file->dtype &&
+    survey->are_alike = survey->are_alike && survey->are_blocks &&
+                        source->dtype == file_array_stored_dtype(file) &&
                         block_of(mapped, &source->shape, &block->source) && pair_axes(block, axes);
+
     widen_grain(file, &source->grain);
     survey->banding = (Banding)min64(survey->banding, source->banding);
     hdf5_close(mapped);
     hdf5_close(target);
+    const bool ok = survey->are_alike && source->hdf5->blocks
+                        ? append_inner_blocks(blocks, block, source->hdf5->blocks, error)
+                        : append_block(blocks, *block, error);
     file_array_close(source);
-    return true;
+    return ok;
 }
 
 static bool bands_run_through(const FileArray *file) {
@@ -160,14 +232,14 @@ static bool bands_run_through(const FileArray *file) {
     return all;
 }
 
-bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creation, Error *error) {
+bool hdf5_virtual_describe(FileArray *file, hid_t creation, Error *error) {
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
-    VirtualBlocks *blocks = allocate(1, (int64_t)(sizeof *blocks + count * sizeof(Block)), error);
+    VirtualBlocks *blocks = allocate(1, sizeof *blocks, error);
     if (!blocks) {
         return false;
     }
-    blocks->roots = roots;
+
     file->hdf5->blocks = blocks;
     Survey survey = {.are_blocks = true, .are_alike = true, .banding = BANDS_FREELY};
     for (size_t i = 0; i < count; i++) {
@@ -179,9 +251,18 @@ bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creati
     const double all = (double)shape_count(&file->shape);
     const double covered = survey.are_blocks ? covered_elements(blocks, &overlaps) : survey.mapped;
     file->unwritten = fmax(1 - (covered - survey.unwritten) / all, 0);
-    if (!survey.are_alike || overlaps || covered != all || file->grain.ndim == 0) {
+    const bool is_tiled = survey.are_alike && !overlaps && covered == all;
+    int64_t to_open = 0;
+    for (int64_t i = 0; i < blocks->count; i++) {
+        to_open += !is_tiled || blocks->items[i].raw.shape.ndim == 0;
+    }
+    if (!is_tiled) {
         hdf5_virtual_free(blocks);
         file->hdf5->blocks = NULL;
+    }
+    if (file->grain.ndim == 0 && to_open > MANY_SOURCES) {
+        file->grain = file->shape;
+        file->grain.dims[0] = 1;
     }
     file->banding = file->hdf5->blocks && bands_run_through(file) ? survey.banding : BANDS_NONE;
     return true;
@@ -194,34 +275,46 @@ typedef struct {
     int64_t *touched; // the blocks that hold part of the box
 } Reading;
 
+static bool read_contiguous(const Block *block, const Box *wanted, void *to, Error *error) {
+    RawArray raw = block->raw;
+    raw.path = block->path;
+    raw.descriptor = open(raw.path, O_RDONLY | O_CLOEXEC);
+    if (raw.descriptor < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+    }
+    const bool ok = raw_array_read(&raw, wanted, to, error);
+    close(raw.descriptor);
+    return ok;
+}
+
+static bool read_source(const FileArray *file, const Block *block, const Box *wanted, Kept *kept,
+                        void *to, Error *error) {
+    if (block->raw.shape.ndim > 0) {
+        return read_contiguous(block, wanted, to, error);
+    }
+    const FileArray *source =
+        kept_source(kept, file->hdf5->roots, block->path, block->dataset, error);
+    return source && stamps_verify(&source->stamps, error) &&
+           ((source->dtype == file_array_stored_dtype(file) &&
+             source->shape.ndim == wanted->ndim) ||
+            FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.",
+                 block->path)) &&
+           file_array_read(source, wanted, to, error);
+}
+
 static bool read_block(const Reading *reading, const Block *block, Kept *kept, Error *error) {
     Box part = {0};
-    int axes[MAX_DIMS] = {0};
     overlap(reading->box, &block->target, &part);
-    pair_axes(block, axes);
-    Box wanted = block->source;
-    for (int axis = 0; axis < part.ndim; axis++) {
-        Range range = range_narrow(reading->box->ranges[axis], part.ranges[axis]);
-        if (axes[axis] != NEW_AXIS) {
-            range.start += wanted.ranges[axes[axis]].start - block->target.ranges[axis].start;
-            wanted.ranges[axes[axis]] = range;
-        }
-    }
-    const int64_t size = dtype_size(reading->file->dtype);
+    const Box shown = box_narrow(reading->box, &part);
+    const Box wanted = source_of(block, &shown);
+    const int64_t size = dtype_size(file_array_stored_dtype(reading->file));
     const Shape shape = box_shape(reading->box);
     const Layout whole = layout_dense(&shape);
     const Layout place = layout_box(&whole, &part);
     const bool in_place = layout_is_contiguous(&place);
     void *to = in_place ? (char *)reading->dense + place.offset * size
                         : allocate_pages(box_count(&part) * size, error);
-    const FileArray *source = to ? kept_source(kept, reading->file->hdf5->blocks->roots,
-                                               block->path, block->dataset, error)
-                                 : NULL;
-    const bool ok =
-        source && stamps_verify(&source->stamps, error) &&
-        ((source->dtype == reading->file->dtype && source->shape.ndim == wanted.ndim) ||
-         FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", block->path)) &&
-        file_array_read(source, &wanted, to, error);
+    const bool ok = to && read_source(reading->file, block, &wanted, kept, to, error);
     if (ok && !in_place) {
         layout_scatter(reading->dense, to, &place, size);
     }
@@ -255,7 +348,8 @@ bool hdf5_virtual_read(const FileArray *file, const Box *box, void *dense, Error
         }
     }
     const int64_t each = file->kept && file->kept->reads_bands ? count : 1;
-    const bool ok = reading.touched && parallel_compute(count, each, read_blocks, &reading, error);
+    const bool ok = reading.touched && (file->grain.ndim > 0 ? parallel_compute : parallel_for)(
+                                           count, each, read_blocks, &reading, error);
     free(reading.touched);
     return ok;
 }

@@ -1,5 +1,5 @@
-// Virtual datasets whose sources are compressed. HDF5 would decompress them in one thread, so
-// where each source is a plain block they are read as arrays of their own. For lib/io alone.
+// Virtual datasets that are made of plain blocks. Their sources are read as arrays of their own, in
+// several threads. hdf5_mappings.h reads all other virtual datasets. For lib/io alone.
 #pragma once
 
 #include "lib/io/file_array.h"
@@ -9,7 +9,7 @@
 typedef struct VirtualBlocks VirtualBlocks;
 
 // Sets the file's grain and unwritten share from its sources, and its blocks if they will do.
-bool hdf5_virtual_describe(FileArray *file, const DataRoots *roots, hid_t creation, Error *error);
+bool hdf5_virtual_describe(FileArray *file, hid_t creation, Error *error);
 // The box has positive steps.
 bool hdf5_virtual_read(const FileArray *file, const Box *box, void *dense, Error *error);
 void hdf5_virtual_free(VirtualBlocks *blocks);

@@ -5,6 +5,7 @@
 #include "lib/io/hdf5_common.h"
 #include "lib/io/hdf5_driver.h"
 #include "lib/io/hdf5_join.h"
+#include "lib/io/hdf5_provenance.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -95,7 +96,10 @@ static bool write_small(hid_t file, const char *name, hid_t type, Shape shape, c
 
 static bool write_text(hid_t file, const char *name, const char *text) {
     hid_t type = text_type();
-    bool ok = write_small(file, name, type, (Shape){0}, &text);
+    hid_t old = H5Dopen2(file, name, H5P_DEFAULT);
+    const bool ok = old >= 0 ? H5Dwrite(old, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &text) >= 0
+                             : write_small(file, name, type, (Shape){0}, &text);
+    hdf5_close(old);
     hdf5_close(type);
     return ok;
 }
@@ -114,17 +118,21 @@ static bool write_angles(hid_t file, const OutputContents *contents) {
     return ok;
 }
 
-static bool write_process(hid_t file, const OutputContents *contents) {
+static bool write_provenance(hid_t file, const Provenance *provenance) {
     char date[32];
     struct tm now;
     strftime(date, sizeof date, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &now));
-    return write_text(file, "/entry/process/program", "tomod") &&
-           write_text(file, "/entry/process/version", TOMOD_VERSION) &&
-           write_text(file, "/entry/process/date", date) &&
-           write_text(file, "/entry/process/op", contents->op) &&
-           write_text(file, "/entry/process/parameters", contents->parameters) &&
-           write_text(file, "/entry/process/result", contents->result) &&
-           set_attribute(file, "/entry/process", "NX_class", "NXprocess") &&
+    return write_text(file, PROVENANCE_GROUP "/program", "tomod") &&
+           write_text(file, PROVENANCE_GROUP "/version", TOMOD_VERSION) &&
+           write_text(file, PROVENANCE_GROUP "/date", date) &&
+           write_text(file, PROVENANCE_GROUP "/op", provenance->op) &&
+           write_text(file, PROVENANCE_GROUP "/parameters", provenance->parameters) &&
+           write_text(file, PROVENANCE_GROUP "/result", provenance->result) &&
+           write_text(file, PROVENANCE_GROUP "/warnings", provenance->warnings);
+}
+
+static bool mark_classes(hid_t file) {
+    return set_attribute(file, PROVENANCE_GROUP, "NX_class", "NXprocess") &&
            set_attribute(file, "/entry", "NX_class", "NXentry");
 }
 
@@ -157,7 +165,7 @@ typedef struct {
 
 static bool check_written(const Hdf5Output *self, bool has_succeeded, Error *error) {
     return hdf5_disk_check(&self->disk, error) &&
-           (has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->file->path.text));
+           (has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->disk.file.path));
 }
 
 static bool create_arrays(Hdf5Output *self, OutputFile *file, const OutputContents *contents,
@@ -165,9 +173,9 @@ static bool create_arrays(Hdf5Output *self, OutputFile *file, const OutputConten
     for (int i = 0; i < contents->array_count; i++) {
         RawArray *array = &file->arrays[i];
         const char *name = contents->arrays[i].dataset;
-        hid_t dataset = create_dataset(
-            self->id, name, hdf5_type_of(array->stored), &array->shape,
-            (Storage){strip_rows, contents->parts, contents->part_count, &file->path});
+        hid_t dataset = create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape,
+                                       (Storage){strip_rows, contents->parts, contents->part_count,
+                                                 &file->place.destination.path});
         if (dataset < 0) {
             return FAIL(error, ERROR_INVALID_VALUE,
                         "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
@@ -199,17 +207,23 @@ static bool store_chunk(void *state, const Strip *strip, Error *error) {
     return check_written(self, status >= 0, error);
 }
 
-static bool finish(void *state, Error *error) {
-    Hdf5Output *self = state;
+static bool close_file(Hdf5Output *self, Error *error) {
     const bool closed = self->first < 0 || H5Dclose(self->first) >= 0;
     const bool ok = (self->id < 0 || H5Fclose(self->id) >= 0) && closed;
     self->first = self->id = H5I_INVALID_HID;
     return check_written(self, ok, error);
 }
 
+static bool finish(void *state, const Provenance *provenance, Error *error) {
+    Hdf5Output *self = state;
+    hdf5_quiet();
+    return check_written(self, write_provenance(self->id, provenance), error) &&
+           close_file(self, error);
+}
+
 static void release(void *state) {
     Error unused;
-    finish(state, &unused);
+    close_file(state, &unused);
     free(state);
 }
 
@@ -224,27 +238,31 @@ bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error
     }
     hdf5_quiet();
     *self = (Hdf5Output){file, .first = H5I_INVALID_HID, .disk.file = file->arrays[0]};
+    file->state = self;
+    file->finish = finish;
+    file->release = release;
     hid_t access = hdf5_disk_access(&self->disk);
     if (!striping.rows) {
         H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
     }
-    const hid_t id = self->id = H5Fcreate(file->temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const hid_t id = self->id =
+        H5Fcreate(file->staged.temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     hdf5_close(access);
-    bool ok = id >= 0 && write_process(id, contents) &&
-              (!contents->parts ||
-               hdf5_link_record(id, "/entry/part_process", &file->path, contents->parts)) &&
-              (!contents->angles_dataset || write_angles(id, contents));
+    bool ok =
+        id >= 0 && write_provenance(id, &contents->provenance) && mark_classes(id) &&
+        (!contents->parts || hdf5_link_record(id, PART_PROVENANCE_LINK,
+                                              &file->place.destination.path, contents->parts)) &&
+        (!contents->angles_dataset || write_angles(id, contents));
     ok = check_written(self, ok, error) &&
          create_arrays(self, file, contents, striping.rows, error) &&
          check_written(
              self, describe_values(self->first, contents) && mark_default_plot(id, first->dataset),
              error);
     if (ok && striping.rows) {
-        file->strips = strip_writer_new(striping, STRIPS_AS_CHUNKS,
-                                        (StripTarget){self, store_chunk, finish, release}, error);
+        file->strips =
+            strip_writer_new(striping, STRIPS_AS_CHUNKS, (StripTarget){self, store_chunk}, error);
         return file->strips != NULL;
     }
-    ok = ok && finish(self, error);
-    release(self);
+
     return ok;
 }

@@ -3,7 +3,6 @@
 
 #include "lib/io/output_file.h"
 
-// Sets the file's strip writer if the array is to be compressed. Otherwise it
-// writes all but the arrays' elements, closes the library's hold on the file, and sets each
-// array's offset, so that threads can fill them in with pwrite.
+// Writes all but the arrays' elements. If the array is to be compressed, this sets the file's strip
+// writer. Otherwise it sets each array's offset, so that threads can fill it in with pwrite.
 bool hdf5_write_skeleton(OutputFile *file, const OutputContents *contents, Error *error);

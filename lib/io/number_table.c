@@ -202,6 +202,10 @@ static bool parse_row(const Lines *lines, int64_t number, const char *separators
     for (const char *at = lines->items[number - 1]; next_field(&at, separators, field);) {
         float *value = &table->values[table->rows * table->columns + count++];
         if (parse_number(field, value)) {
+            if (isinf(*value) && strpbrk(field, "0123456789")) {
+                return FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                            "line %" PRId64 " has %s, which does not fit float32.", number, field);
+            }
             continue;
         }
         *value = NAN;

@@ -2,18 +2,12 @@
 
 #include "lib/base/numbers.h"
 #include "lib/io/disk_space.h"
+#include "lib/io/hdf5_provenance.h"
 #include "lib/io/hdf5_write.h"
 #include "lib/io/npy.h"
-#include "lib/io/output_folder.h"
-#include "lib/io/temporary.h"
 #include "lib/io/tiff_write.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 bool output_format(const char *path, FileFormat *format, Error *error) {
     static const struct {
@@ -38,31 +32,32 @@ bool output_is_sequential(FileFormat format, bool compressed) {
     return compressed || format == FORMAT_TIFF || format == FORMAT_TIFF_FOLDER;
 }
 
-bool output_refuse_to_overwrite(const Path *path, Error *error) {
-    return FAIL(error, ERROR_WOULD_OVERWRITE,
-                "%s exists. Choose another name, or add \"overwrite\": true to the output.",
-                path->text);
+// A .npy file does not say who wrote it.
+static bool is_tomods(const OutputPlace *place) {
+    const char *path = place->destination.path.text;
+    return place->format == FORMAT_HDF5 ? hdf5_file_is_tomods(path)
+           : place->format == FORMAT_TIFF_FOLDER
+               ? tiff_is_tomods(path_join(path, slice_file_name(0).text).text)
+               : place->format == FORMAT_TIFF && tiff_is_tomods(path);
 }
 
+// Overwriting is advised only for tomod's own outputs, which can be made again.
 bool output_file_check(const OutputPlace *place, Error *error) {
-    const Path *path = &place->path;
-    const bool is_folder = place->format == FORMAT_TIFF_FOLDER;
+    const char *path = place->destination.path.text;
     struct stat status;
-    if (lstat(path->text, &status) != 0) {
-        return errno == ENOENT || FAIL_ERRNO(error, errno, "Cannot write %s", path->text);
+    if (place->dataset && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        !hdf5_check_holds_only(path, place->dataset, error)) {
+        return false;
     }
-    if (is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
-        return FAIL(error, ERROR_WOULD_OVERWRITE, "%s exists and is not a %s. Choose another name.",
-                    path->text, is_folder ? "folder" : "regular file");
+    if (destination_check(&place->destination, error)) {
+        return true;
     }
-    return is_folder ? output_folder_check(path, place->overwrite, error)
-                     : place->overwrite || output_refuse_to_overwrite(path, error);
-}
-
-static bool create_temporary(OutputFile *file, Error *error) {
-    file->descriptor =
-        temporary_create(&file->path, file->format == FORMAT_TIFF_FOLDER, &file->temporary, error);
-    return file->descriptor >= 0;
+    Destination replacing = place->destination;
+    replacing.overwrite = true;
+    Error unused;
+    return destination_check(&replacing, &unused) && is_tomods(place) &&
+           FAIL(error, ERROR_WOULD_OVERWRITE,
+                "%s exists. Choose another name, or add \"overwrite\": true to the output.", path);
 }
 
 static bool write_npy_header(RawArray *array, DType dtype, Error *error) {
@@ -72,7 +67,7 @@ static bool write_npy_header(RawArray *array, DType dtype, Error *error) {
 }
 
 static bool write_skeleton(OutputFile *file, const OutputContents *contents, Error *error) {
-    switch (file->format) {
+    switch (file->place.format) {
     case FORMAT_HDF5:
         return hdf5_write_skeleton(file, contents, error);
     case FORMAT_NPY:
@@ -84,27 +79,25 @@ static bool write_skeleton(OutputFile *file, const OutputContents *contents, Err
 
 bool output_file_create(OutputFile *file, const OutputPlace *place, const OutputContents *contents,
                         Error *error) {
-    *file = (OutputFile){place->path, .format = place->format, .overwrite = place->overwrite,
-                         .descriptor = -1};
-    const Path folder = path_folder(file->path.text);
-    temporaries_clear(&folder);
-    if (!output_file_check(place, error) || !make_folders(folder, error) ||
-        !create_temporary(file, error)) {
+    *file = (OutputFile){.place = *place};
+    if (!output_file_check(place, error) ||
+        !staged_open(&file->staged, &place->destination, error)) {
         return false;
     }
+    const char *path = file->place.destination.path.text;
+    const int descriptor = file->staged.descriptor;
     int64_t bytes = 0;
     for (int i = 0; i < contents->array_count; i++) {
         const OutputArray *array = &contents->arrays[i];
-        file->arrays[i] =
-            (RawArray){file->path.text, file->descriptor,   0, stored_type_of(array->dtype),
-                       array->shape,    .race = &file->race};
+        file->arrays[i] = (RawArray){
+            path, descriptor, 0, stored_type_of(array->dtype), array->shape, .race = &file->race};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
     if (contents->compressed) {
-        disk_await_space(file->descriptor, bytes); // it may well fit in less
+        disk_await_space(descriptor, bytes); // it may well fit in less
     }
     bool ok = (contents->compressed || contents->parts ||
-               disk_check_space(file->descriptor, file->path.text, bytes, error)) &&
+               disk_check_space(descriptor, path, bytes, error)) &&
               write_skeleton(file, contents, error);
     for (int i = 0; ok && !file->strips && !contents->parts && i < contents->array_count; i++) {
         ok = disk_reserve(&file->arrays[i], error);
@@ -112,51 +105,16 @@ bool output_file_create(OutputFile *file, const OutputPlace *place, const Output
     return ok;
 }
 
-bool descriptor_was_written(int descriptor) {
-    const int duplicate = dup(descriptor);
-    return duplicate < 0 || close(duplicate) == 0;
-}
-
-static int rename_unless_taken(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) {
-        return 0;
-    }
-    if (errno != EINVAL && errno != ENOSYS) {
-        return -1;
-    }
-    // NFS and others lack the flag; a hard link fails just as well on a taken name.
-    if (link(from, to) == 0) {
-        unlink(from);
-        return 0;
-    }
-    return errno == EEXIST ? -1 : rename(from, to);
-}
-
-bool output_file_commit(OutputFile *file, bool durable, Error *error) {
-    if (file->format == FORMAT_TIFF_FOLDER) {
-        return output_folder_commit(file, durable, error);
-    }
-    bool replaces = file->overwrite && access(file->path.text, F_OK) == 0;
-    if (!descriptor_was_written(file->descriptor) ||
-        ((durable || replaces) && fdatasync(file->descriptor) != 0)) {
-        return FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
-    }
-    if ((file->overwrite ? rename : rename_unless_taken)(file->temporary.text, file->path.text)) {
-        return errno == EEXIST ? output_refuse_to_overwrite(&file->path, error)
-                               : FAIL_ERRNO(error, errno, "Cannot write %s", file->path.text);
-    }
-    close(file->descriptor);
-    file->temporary.text[0] = '\0';
-    return true;
+bool output_file_commit(OutputFile *file, const Provenance *provenance, Error *error) {
+    return (!file->finish || file->finish(file->state, provenance, error)) &&
+           output_file_check(&file->place, error) && staged_commit(&file->staged, error);
 }
 
 void output_file_close(OutputFile *file) {
     strip_writer_free(file->strips);
-    file->strips = NULL;
-    if (!file->temporary.text[0]) {
-        return;
+    if (file->release) {
+        file->release(file->state);
     }
-    temporary_remove(&file->temporary); // after a folder's commit, the one that it replaced
-    disk_close(file->descriptor);
-    file->temporary.text[0] = '\0';
+    staged_close(&file->staged);
+    *file = (OutputFile){0};
 }

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,14 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
     return FAIL_ERRNO(error, errno, "Cannot open \"%.300s\"", given);
 }
 
+Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real) {
+    const Path full = path_join(given[0] == '/' ? "/" : roots->paths[0], given);
+    Path folder;
+    return realpath(path_folder(full.text).text, folder.text)
+               ? path_join(folder.text, path_name(full.text))
+               : *real;
+}
+
 void path_drop_final_slashes(Path *path) {
     for (size_t end = strlen(path->text); end > 1 && path->text[end - 1] == '/'; end--) {
         path->text[end - 1] = '\0';
@@ -109,6 +118,13 @@ Path path_folder(const char *path) {
     int length = (int)(path_name(path) - path) - 1;
     snprintf(folder.text, sizeof folder.text, "%.*s", length > 0 ? length : 1, path);
     return folder;
+}
+
+Path path_join(const char *folder, const char *name) {
+    Path path = {""};
+    text_append(path.text, sizeof path.text, "%s%s%s", folder,
+                text_ends_with(folder, "/") ? "" : "/", name);
+    return path;
 }
 
 const char *path_name(const char *path) {
@@ -146,6 +162,12 @@ bool make_folders(Path folder, Error *error) {
         }
     }
     return true;
+}
+
+ShortText slice_file_name(int64_t index) {
+    ShortText name = {""};
+    text_append(name.text, sizeof name.text, "slice_%05" PRId64 ".tif", index);
+    return name;
 }
 
 bool is_slice_file_name(const char *name) {

@@ -1,7 +1,7 @@
 // The data roots: the only folders whose files may be read or written.
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/base/text.h"
 
 #include <limits.h>
 
@@ -24,11 +24,15 @@ void data_roots_clear(DataRoots *roots);
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
 // The same for a regular file that exists.
 bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
+// The path of that file with only its folder resolved. It differs from `real` for a symbolic link.
+Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real);
 void path_drop_final_slashes(Path *path);
 // The folder of an absolute path.
 Path path_folder(const char *path);
+Path path_join(const char *folder, const char *name);
 const char *path_name(const char *path);
-// Whether a name is one that the frames in a folder of TIFFs get.
+// The names of the files in a folder of TIFFs that tomod writes.
+ShortText slice_file_name(int64_t index);
 bool is_slice_file_name(const char *name);
 // The way from the folder of one resolved path to another.
 Path path_from(const char *from, const char *to);

@@ -22,10 +22,8 @@ static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-// The change time catches copies that keep the modification time, as cp -p and rsync make.
-static bool same_state(const struct stat *a, const struct stat *b) {
-    return same_file(a, b) && a->st_size == b->st_size && same_time(a->st_mtim, b->st_mtim) &&
-           same_time(a->st_ctim, b->st_ctim);
+static bool same_content(const struct stat *a, const struct stat *b) {
+    return same_file(a, b) && a->st_size == b->st_size && same_time(a->st_mtim, b->st_mtim);
 }
 
 // A change within the clock tick of the last one leaves a file's times alone. The kernel's tick
@@ -124,7 +122,8 @@ void stamps_clear(Stamps *stamps) {
 bool stamps_equal(const Stamps *a, const Stamps *b) {
     bool equal = a->count == b->count;
     for (int i = 0; equal && i < a->count; i++) {
-        equal = same_state(&a->items[i].status, &b->items[i].status);
+        equal = same_content(&a->items[i].status, &b->items[i].status) &&
+                same_time(a->items[i].status.st_ctim, b->items[i].status.st_ctim);
     }
     return equal;
 }
@@ -143,7 +142,7 @@ bool stamps_verify(const Stamps *stamps, Error *error) {
     for (int i = 0; i < stamps->count; i++) {
         const Stamp *stamp = &stamps->items[i];
         struct stat status;
-        if (stat(stamp->path, &status) != 0 || !same_state(&status, &stamp->status)) {
+        if (stat(stamp->path, &status) != 0 || !same_content(&status, &stamp->status)) {
             return FAIL(error, ERROR_FILE_CHANGED,
                         "%s was changed or removed while the job read it. Run the job again when "
                         "the file is complete.",

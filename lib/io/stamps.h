@@ -24,10 +24,12 @@ bool stamps_append(Stamps *stamps, const char *path, Error *error);
 bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error);
 void stamps_clear(Stamps *stamps);
 
+// This also compares the change times, to catch copies that keep the modification time, as cp -p
+// and rsync make.
 bool stamps_equal(const Stamps *a, const Stamps *b);
 // Mixes in the sizes and the times of modification, which are the same from every machine.
 uint64_t stamps_digest(const Stamps *stamps, uint64_t digest);
-// Fails if a file is no longer as noted.
+// Fails if a file was written to, replaced or removed. A new mode, owner or link does no harm.
 bool stamps_verify(const Stamps *stamps, Error *error);
 // Whether `path` is one of the files, under any name.
 bool stamps_include(const Stamps *stamps, const char *path);

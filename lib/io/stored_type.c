@@ -55,8 +55,9 @@ static inline void copy_bits(const char *from, int64_t from_step, char *to, int6
     }
 }
 
-static void convert_reals(StoredType stored, const char *from, int64_t from_step, float *to,
-                          int64_t to_stride, int64_t count) {
+static bool convert_reals(StoredType stored, const char *from, int64_t from_step, float *to,
+                          int64_t to_stride, int64_t count, Error *error) {
+    double too_large = 0;
     if (stored.size == 4) {
         copy_bits(from, from_step, (char *)to, 4 * to_stride, count, 4, stored.big_endian);
     } else if (stored.size == 2) {
@@ -70,8 +71,14 @@ static void convert_reals(StoredType stored, const char *from, int64_t from_step
             double value = 0;
             memcpy(&value, &bits, sizeof value);
             to[i * to_stride] = (float)value;
+            too_large = isinf((float)value) && isfinite(value) ? value : too_large;
         }
     }
+    return too_large == 0 ||
+           FAIL(
+               error, ERROR_UNSUPPORTED_TYPE,
+               "The number %g does not fit float32, in which tomod computes. Scale the array down.",
+               too_large);
 }
 
 static bool narrow_integers(StoredType stored, const char *from, int64_t from_step, uint32_t *to,
@@ -94,15 +101,21 @@ bool stored_type_convert(StoredType stored, const void *from, int64_t stride, vo
     const int64_t step = stride * stored.size;
     if (stride == 1 && stored_type_is_native(stored)) {
         memcpy(to, from, (size_t)(count * stored.size));
-    } else if (stored.kind == 'f') {
-        convert_reals(stored, from, step, to, 1, count);
-    } else if (stored.kind == 'c') {
+        return true;
+    }
+    if (stored.kind == 'f') {
+        return convert_reals(stored, from, step, to, 1, count, error);
+    }
+    if (stored.kind == 'c') {
         StoredType part = {'f', stored.size / 2, stored.big_endian};
-        convert_reals(part, from, step, to, 2, count);
-        convert_reals(part, (const char *)from + part.size, step, (float *)to + 1, 2, count);
-    } else if (stored.size == 8) {
+        return convert_reals(part, from, step, to, 2, count, error) &&
+               convert_reals(part, (const char *)from + part.size, step, (float *)to + 1, 2, count,
+                             error);
+    }
+    if (stored.size == 8) {
         return narrow_integers(stored, from, step, to, count, error);
-    } else if (stored.size == 4) {
+    }
+    if (stored.size == 4) {
         copy_bits(from, step, to, 4, count, 4, stored.big_endian);
     } else if (stored.size == 2) {
         copy_bits(from, step, to, 2, count, 2, stored.big_endian);

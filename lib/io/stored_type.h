@@ -18,6 +18,6 @@ bool stored_type_dtype(StoredType stored, DType *dtype);
 StoredType stored_type_of(DType dtype);
 // Whether the bytes are those of the array's type already.
 bool stored_type_is_native(StoredType stored);
-// Converts `count` elements that lie `stride` elements apart. Fails on an integer too large.
+// Converts `count` elements that lie `stride` elements apart. Fails on a number too large.
 bool stored_type_convert(StoredType stored, const void *from, int64_t stride, void *to,
                          int64_t count, Error *error);

@@ -47,7 +47,7 @@ StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTa
                               Error *error) {
     StripWriter *writer = allocate(1, sizeof *writer, error);
     if (!writer) {
-        target.release(target.state);
+
         return NULL;
     }
     const int64_t slot_bytes = (int64_t)libdeflate_zlib_compress_bound(
@@ -66,7 +66,7 @@ StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTa
 
 void strip_writer_free(StripWriter *writer) {
     if (writer) {
-        writer->target.release(writer->target.state);
+
         free(writer->plain);
         free(writer);
     }
@@ -124,10 +124,8 @@ static bool end_strip(StripWriter *writer, Error *error) {
     const bool ends_frame = strip.row + striping->rows >= striping->height;
     writer->next =
         (Strip){strip.frame + ends_frame, .row = ends_frame ? 0 : strip.row + striping->rows};
-    if (writer->next.frame == striping->frames) {
-        return store_batch(writer, error) && writer->target.finish(writer->target.state, error);
-    }
-    return writer->count < writer->slot_count || store_batch(writer, error);
+    const bool is_last = writer->next.frame == striping->frames;
+    return (!is_last && writer->count < writer->slot_count) || store_batch(writer, error);
 }
 
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error) {

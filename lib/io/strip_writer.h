@@ -26,16 +26,13 @@ typedef enum {
 typedef struct {
     void *state;
     bool (*store)(void *state, const Strip *strip, Error *error);
-    bool (*finish)(void *state, Error *error); // after the last strip
-    void (*release)(void *state);              // in any case
 } StripTarget;
 
 typedef struct StripWriter StripWriter;
 
 bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error);
-// Takes over the target, whether or not it succeeds.
 StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTarget target,
                               Error *error);
-// The call that brings the last element also finishes the target.
+// The call that brings the last element also stores the last strips.
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error);
 void strip_writer_free(StripWriter *writer);

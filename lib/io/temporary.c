@@ -15,9 +15,12 @@
 #include <time.h>
 #include <unistd.h>
 
-// A name is PREFIX, then tags for the host, for its boot and for the file, then ENDING.
+// A name is PREFIX, then tags for the host, for its boot and for the file, then one of the endings.
 #define PREFIX ".tomod-"
-#define ENDING ".partial"
+#define WRITING ".partial"
+#define CLEARING ".clearing" // The new slices are complete, and the old ones are moving out.
+#define FILLING ".filling"   // The old slices are gone, and the new ones are moving in.
+#define OLD "old_"           // This starts the name of a slice that has moved out.
 #define TAG_DIGITS 8
 // A shared file system may not show another machine's lock, so its files must be stale as well.
 #define STALE_SECONDS 86400
@@ -45,23 +48,26 @@ static ShortText machine_tags(void) {
     return tags;
 }
 
-static int open_new(const char *path, bool is_folder) {
-    if (!is_folder) {
-        return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+static int open_new(const char *path, mode_t mode) {
+    if (!S_ISDIR(mode)) {
+        return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     }
-    return mkdir(path, 0777) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    return mkdir(path, mode & ACCESSPERMS) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                                : -1;
 }
 
-int temporary_create(const Path *target, bool is_folder, Path *temporary, Error *error) {
+int temporary_create(const Path *folder, mode_t mode, Path *temporary) {
     for (int attempt = 0; attempt < 4; attempt++) {
-        ShortText tags = machine_tags();
-        append_tag(&tags, system_random());
-        Path path = path_folder(target->text);
-        text_append(path.text, sizeof path.text, "/" PREFIX "%s" ENDING, tags.text);
-        const int descriptor = open_new(path.text, is_folder);
+        ShortText name = {PREFIX};
+        text_append(name.text, sizeof name.text, "%s", machine_tags().text);
+        append_tag(&name, system_random());
+        text_append(name.text, sizeof name.text, WRITING);
+        const Path path = path_join(folder->text, name.text);
+        const int descriptor = open_new(path.text, mode);
         if (descriptor >= 0) {
-            flock(descriptor, LOCK_SH); // where there are no locks, no one can take it either
-            if (access(path.text, F_OK) == 0) { // and was not cleared before that
+            flock(descriptor,
+                  LOCK_SH); // Where there are no locks, no one else can take one either.
+            if (access(path.text, F_OK) == 0) { // Another process may have cleared it just before.
                 *temporary = path;
                 return descriptor;
             }
@@ -70,27 +76,83 @@ int temporary_create(const Path *target, bool is_folder, Path *temporary, Error 
             break;
         }
     }
-    error_set_errno(error, errno, "Cannot write %s", target->text);
     return -1;
-}
-
-Path temporary_aside(const Path *temporary, const Path *target) {
-    Path aside = *temporary;
-    text_append(aside.text, sizeof aside.text, ".%s", path_name(target->text));
-    return aside;
 }
 
 void temporary_remove(const Path *temporary) {
     DIR *folder = opendir(temporary->text);
     if (folder) {
         for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
-            if (is_slice_file_name(entry->d_name)) {
-                unlinkat(dirfd(folder), entry->d_name, 0);
+            const char *name = entry->d_name;
+            if (is_slice_file_name(name + (text_starts_with(name, OLD) ? strlen(OLD) : 0))) {
+                unlinkat(dirfd(folder), name, 0);
             }
         }
         closedir(folder);
     }
     remove(temporary->text);
+}
+
+static bool move_slices(const Path *from, const Path *to, const char *prefix) {
+    DIR *folder = opendir(from->text);
+    bool ok = folder != NULL;
+    for (const struct dirent *entry = NULL; ok && (entry = readdir(folder));) {
+        Path target = path_join(to->text, prefix);
+        text_append(target.text, sizeof target.text, "%s", entry->d_name);
+        ok = !is_slice_file_name(entry->d_name) ||
+             renameat(dirfd(folder), entry->d_name, AT_FDCWD, target.text) == 0;
+    }
+    if (folder) {
+        closedir(folder);
+    }
+    return ok;
+}
+
+// The ending of the temporary folder's name records how far the exchange has come.
+static bool enter_phase(Path *temporary, const Path *folder, const char *ending) {
+    Path next = path_join(folder->text, path_name(temporary->text));
+    *strrchr(next.text, '.') = '\0';
+    text_append(next.text, sizeof next.text, "%s", ending);
+    const bool ok = rename(temporary->text, next.text) == 0;
+    *temporary = next;
+    return ok;
+}
+
+bool temporary_exchange_slices(const Path *temporary, const Path *folder) {
+    Path current = *temporary;
+    const bool ok =
+        (text_ends_with(current.text, FILLING) ||
+         (enter_phase(&current, folder, CLEARING) && move_slices(folder, &current, OLD) &&
+          enter_phase(&current, folder, FILLING))) &&
+        move_slices(&current, folder, "") && enter_phase(&current, folder, WRITING);
+    if (ok) {
+        temporary_remove(&current);
+    }
+    return ok;
+}
+
+// Returns NULL unless the name is a temporary's.
+static const char *ending_of(const char *name) {
+    const size_t digits =
+        text_starts_with(name, PREFIX) ? strspn(name + strlen(PREFIX), "0123456789abcdef") : 0;
+    return digits >= (size_t)2 * TAG_DIGITS ? name + strlen(PREFIX) + digits : NULL;
+}
+
+static bool is_exchanging(const struct dirent *entry) {
+    const char *ending = ending_of(entry->d_name);
+    return ending && (strcmp(ending, CLEARING) == 0 || strcmp(ending, FILLING) == 0);
+}
+
+bool temporaries_are_exchanging(const Path *folder) {
+    DIR *listing = opendir(folder->text);
+    bool found = false;
+    for (const struct dirent *entry = NULL; listing && !found && (entry = readdir(listing));) {
+        found = is_exchanging(entry);
+    }
+    if (listing) {
+        closedir(listing);
+    }
+    return found;
 }
 
 static bool is_abandoned(int descriptor, const struct stat *status, const char *tags) {
@@ -102,42 +164,31 @@ static bool is_abandoned(int descriptor, const struct stat *status, const char *
                                                      : errno != EWOULDBLOCK && is_stale;
 }
 
-static void remove_unless_live(const Path *path, const char *tags) {
+static void clear_entry(const Path *folder, const struct dirent *entry) {
+    const char *ending = ending_of(entry->d_name);
+    if (!ending || (strcmp(ending, WRITING) != 0 && !is_exchanging(entry))) {
+        return;
+    }
+    const Path path = path_join(folder->text, entry->d_name);
     // NFS gives an exclusive lock only to a writer.
-    int descriptor = open(path->text, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = open(path.text, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0) {
-        descriptor = open(path->text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        descriptor = open(path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
     if (descriptor < 0) {
         return;
     }
     struct stat status;
-    if (fstat(descriptor, &status) == 0 && is_abandoned(descriptor, &status, tags)) {
-        temporary_remove(path);
-    }
-    close(descriptor);
-}
-
-static void clear_entry(const Path *folder, const char *name) {
-    const char *tags = name + strlen(PREFIX);
-    const size_t digits = strspn(tags, "0123456789abcdef");
-    if (digits < (size_t)2 * TAG_DIGITS || !text_starts_with(tags + digits, ENDING)) {
-        return;
-    }
-    const char *rest = tags + digits + strlen(ENDING);
-    Path path = *folder;
-    text_append(path.text, sizeof path.text, "/%s", name);
-    if (!rest[0]) {
-        remove_unless_live(&path, tags);
-    } else if (rest[0] == '.' && digits == (size_t)3 * TAG_DIGITS) {
-        Path target = *folder;
-        text_append(target.text, sizeof target.text, "/%s", rest + 1);
-        if (access(target.text, F_OK) == 0) { // its successor got there
-            remove_unless_live(&path, tags);
-        } else {
-            rename(path.text, target.text);
+    if (fstat(descriptor, &status) == 0 &&
+        is_abandoned(descriptor, &status, entry->d_name + strlen(PREFIX))) {
+        if (!is_exchanging(entry)) {
+            temporary_remove(&path);
+        } else if (S_ISDIR(status.st_mode) && status.st_uid == geteuid()) {
+            // Another user could have planted one, to have this process delete the slices.
+            temporary_exchange_slices(&path, folder);
         }
     }
+    close(descriptor);
 }
 
 // Returns whether there are folders below `depth`.
@@ -147,10 +198,9 @@ static bool clear_down_to(const Path *folder, int depth, double deadline) {
     for (const struct dirent *entry = NULL;
          listing && system_seconds() < deadline && (entry = readdir(listing));) {
         if (depth == 0 && text_starts_with(entry->d_name, PREFIX)) {
-            clear_entry(folder, entry->d_name);
+            clear_entry(folder, entry);
         } else if (entry->d_type == DT_DIR && entry->d_name[0] != '.') {
-            Path below = *folder;
-            text_append(below.text, sizeof below.text, "/%s", entry->d_name);
+            const Path below = path_join(folder->text, entry->d_name);
             goes_deeper = depth == 0 || clear_down_to(&below, depth - 1, deadline) || goes_deeper;
         }
     }

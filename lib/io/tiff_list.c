@@ -3,6 +3,7 @@
 #include "lib/io/tiff_series.h"
 
 #include "lib/io/folder.h"
+#include "lib/io/temporary.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -90,12 +91,20 @@ static void check_names(FileArray *file, char *const *names, int count) {
     }
 }
 
+static bool check_complete(const Path *folder, Error *error) {
+    return !temporaries_are_exchanging(folder) ||
+           FAIL(error, ERROR_UNREADABLE_FILE,
+                "A tomod has begun to replace the slices in %s, so some are missing. If it was "
+                "killed, its user's next job that writes there will finish that.",
+                folder->text);
+}
+
 bool tiff_list_series(FileArray *file, const DataRoots *roots, Error *error) {
     struct stat status;
     const bool is_pattern = stat(file->path.text, &status) != 0;
     const Path folder = is_pattern ? path_folder(file->path.text) : file->path;
     FolderNames listing;
-    if (!folder_names(&folder, &listing, error)) {
+    if (!check_complete(&folder, error) || !folder_names(&folder, &listing, error)) {
         return strpbrk(folder.text, WILDCARDS) && error->code == ERROR_NO_SUCH_FILE &&
                FAIL(error, ERROR_NO_SUCH_FILE,
                     "There is no folder %s. Only the last part of a path can be a pattern.",
@@ -119,10 +128,11 @@ bool tiff_list_series(FileArray *file, const DataRoots *roots, Error *error) {
     }
     check_names(file, listing.names, count);
     folder_names_release(&listing);
-    return ok && (count > 0 ||
-                  (is_pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.",
-                                     file->path.text)
-                              : FAIL(error, ERROR_UNREADABLE_FILE,
-                                     "%s is a folder without .tif or .tiff files. Name a file.",
-                                     file->path.text)));
+    return ok && check_complete(&folder, error) &&
+           (count > 0 ||
+            (is_pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.",
+                               file->path.text)
+                        : FAIL(error, ERROR_UNREADABLE_FILE,
+                               "%s is a folder without .tif or .tiff files. Name a file.",
+                               file->path.text)));
 }

@@ -13,8 +13,8 @@
 
 typedef struct {
     const FileArray *file;
-    Range pages;
-    Box area; // of each page
+    Box pages; // along the axes before the last two
+    Box area;  // of each page
     char *dense;
 } Reading;
 
@@ -90,15 +90,27 @@ static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *o
                : FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", path);
 }
 
+static int64_t page_index(const Reading *reading, int64_t nth) {
+    int64_t index = 0;
+    int64_t stride = 1;
+    for (int axis = reading->pages.ndim - 1; axis >= 0; axis--) {
+        const Range range = reading->pages.ranges[axis];
+        index += (range.start + nth % range.count * range.step) * stride;
+        nth /= range.count;
+        stride *= reading->file->tiff->axes.dims[axis];
+    }
+    return index;
+}
+
 static bool read_pages(void *context, int64_t first, int64_t end, Error *error) {
     const Reading *reading = context;
-    const int64_t bytes = box_count(&reading->area) * dtype_size(reading->file->dtype);
+    const int64_t bytes =
+        box_count(&reading->area) * dtype_size(file_array_stored_dtype(reading->file));
     Kept own = {0};
     Opened opened = {-1, -1, .kept = kept_for_part(reading->file, first, &own)};
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
-        const TiffPage *page =
-            &reading->file->tiff->pages[reading->pages.start + i * reading->pages.step];
+        const TiffPage *page = &reading->file->tiff->pages[page_index(reading, i)];
         if (page->file != opened.index) {
             close_opened(&opened);
             opened.index = page->file;
@@ -113,12 +125,12 @@ static bool read_pages(void *context, int64_t first, int64_t end, Error *error) 
 
 bool tiff_series_read(const FileArray *file, const Box *box, void *dense, Error *error) {
     const Range *last = box->ranges + box->ndim - 1;
-    Reading reading = {
-        file, box->ndim == 3 ? box->ranges[0] : range_of(0, 1), {2, {last[-1], last[0]}}, dense};
+    Reading reading = {file, *box, {2, {last[-1], last[0]}}, dense};
+    reading.pages.ndim -= 2;
+    const int64_t pages = box_count(&reading.pages);
     const int64_t bytes = box_count(&reading.area) * file->raw.stored.size;
-    const int64_t each = file->kept ? reading.pages.count : 1; // it is one thread of many already
+    const int64_t each = file->kept ? pages : 1; // it is one thread of many already
     return file->grain.ndim > 0
-               ? parallel_compute(reading.pages.count, each, read_pages, &reading, error)
-               : parallel_for(reading.pages.count, min64(MIB / bytes, 32), read_pages, &reading,
-                              error);
+               ? parallel_compute(pages, each, read_pages, &reading, error)
+               : parallel_for(pages, min64(MIB / bytes, 32), read_pages, &reading, error);
 }

@@ -4,6 +4,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/io/tiff_description.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,6 +73,10 @@ bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *erro
             "%s has %d-bit pixels in %d %s. Save it as grey values of 8, 16, 32 or 64 bits.", path,
             bits, samples, samples == 1 ? "channel" : "channels");
     }
+    if (long_field(handle, TIFFTAG_IMAGEDEPTH) > 1) {
+        return FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                    "%s keeps a volume in one page. Save it with a page for each slice.", path);
+    }
     if (!TIFFIsCODECConfigured(compression)) {
         return FAIL(error, ERROR_UNREADABLE_FILE,
                     "%s has TIFF compression %d, which libtiff cannot undo. Save it with none, "
@@ -136,45 +141,91 @@ static bool check_alike(FileArray *file, const TiffImage *image, const char *pat
                 shape_text(&file->raw.shape).text);
 }
 
-// Past 4 GiB, ImageJ writes one directory only, and says in it how many pages follow the first.
-static int64_t imagej_pages(TIFF *handle) {
-    const char *description = NULL;
-    const char *count = TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &description) &&
-                                text_starts_with(description, "ImageJ=")
-                            ? strstr(description, "\nimages=")
-                            : NULL;
-    return count && TIFFLastDirectory(handle) ? strtoll(count + strlen("\nimages="), NULL, 10) : 1;
-}
-
-// In the `result` of our own description, which comes before its `parameters`.
-static void read_recorded_range(FileArray *file, TIFF *handle) {
-    static const char KEY[] = "\"range\":[";
-    const char *description = NULL;
-    const bool is_ours = TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &description) &&
-                         text_starts_with(description, "{\"shape\"");
-    const char *range = is_ours ? strstr(description, KEY) : NULL;
-    const char *parameters = range ? strstr(description, "\"parameters\"") : NULL;
-    if (range && (!parameters || range < parameters)) {
-        char *comma = NULL;
-        file->range[0] = strtod(range + strlen(KEY), &comma);
-        file->range[1] = *comma == ',' ? strtod(comma + 1, NULL) : 0;
+static bool has_plain_grey_palette(TIFF *handle) {
+    const uint16_t *colours[3] = {0};
+    const int bits = short_field(handle, TIFFTAG_BITSPERSAMPLE);
+    bool is_plain =
+        bits == 8 && TIFFGetField(handle, TIFFTAG_COLORMAP, &colours[0], &colours[1], &colours[2]);
+    for (int i = 0; is_plain && i < 3 * 256; i++) {
+        is_plain = colours[i % 3][i / 3] >> 8 == i / 3;
     }
+    return is_plain;
 }
 
-static bool add_directory(FileArray *file, int index, TIFF *handle, Error *error) {
-    const Stamp *stamp = &file->stamps.items[index];
+// An inverted or coloured display can hide either counts as stored or the displayed brightness.
+static const char *ambiguity_of(TIFF *handle, const TiffDescription *description) {
+    uint16_t photometric = PHOTOMETRIC_MINISBLACK;
+    TIFFGetField(handle, TIFFTAG_PHOTOMETRIC, &photometric);
+    return photometric == PHOTOMETRIC_MINISWHITE ? "shows 0 as white"
+           : photometric == PHOTOMETRIC_PALETTE && !has_plain_grey_palette(handle)
+               ? "shows its pixels through a palette"
+           : description->has_curve ? "has one of ImageJ's calibration curves"
+                                    : NULL;
+}
+
+// A file's first description holds for all of its pages.
+static bool note_meaning(FileArray *file, TIFF *handle, const TiffDescription *description,
+                         const char *path, Error *error) {
+    const int orientation = short_field(handle, TIFFTAG_ORIENTATION);
+    const Calibration own = description->calibration;
+    file->ambiguity = file->ambiguity ? file->ambiguity : ambiguity_of(handle, description);
+    if (file->tiff->count == 0) {
+        file->orientation = orientation;
+        file->calibration = own;
+    }
+    const bool is_turned = orientation != file->orientation;
+    if (is_turned || own.offset != file->calibration.offset ||
+        own.slope != file->calibration.slope) {
+        return FAIL(
+            error, ERROR_SHAPE_MISMATCH,
+            "A page of %s differs from the first of %.200s in %s. All frames must be alike.", path,
+            path_name(file->stamps.items[0].path),
+            is_turned ? "its orientation" : "the values that its integers stand for");
+    }
+    return true;
+}
+
+// What has been found in one file of the series.
+typedef struct {
+    int index;
+    bool takes_thumbnails;
+    int64_t pages;
+    TiffDescription first;
+} Member;
+
+// ImageJ past 4 GiB, and tifffile on request, write only the first directory, before the pixels of
+// all pages. A page that was split from a stack keeps the description too, but has nothing after
+// its pixels, or only its directory.
+static bool starts_bare_pages(const TiffPage *page, int64_t page_bytes, int64_t file_bytes) {
+    const int64_t padding = min64(16, page_bytes);
+    return page->pixels > page->directory && file_bytes - page->pixels >= page_bytes + padding;
+}
+
+static bool add_directory(FileArray *file, Member *member, TIFF *handle, Error *error) {
+    const Stamp *stamp = &file->stamps.items[member->index];
     TiffImage image;
     if (!tiff_describe(handle, stamp->path, &image, error) ||
         !check_alike(file, &image, stamp->path, error)) {
         return false;
     }
-    if (file->tiff->count == 0) {
-        read_recorded_range(file, handle);
+    const char *text = NULL;
+    TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text);
+    const TiffDescription stated = tiff_description_parse(text, &image.shape, file->dtype);
+    member->first = member->pages == 0 ? stated : member->first;
+    if (!note_meaning(file, handle, &member->first, stamp->path, error)) {
+        return false;
     }
-    TiffPage page = {index, TIFFIsBigEndian(handle), (int64_t)TIFFCurrentDirOffset(handle),
+    TiffPage page = {member->index, TIFFIsBigEndian(handle), (int64_t)TIFFCurrentDirOffset(handle),
                      find_plain_pixels(handle, &image)};
     const int64_t bytes = shape_count(&image.shape) * image.stored.size;
-    for (int64_t more = page.pixels ? max64(imagej_pages(handle), 1) : 1; more > 0; more--) {
+    const bool is_alone = member->pages == 0 && TIFFLastDirectory(handle);
+    const bool has_bare_pages =
+        stated.is_truncated ? page.pixels > page.directory
+                            : is_alone && starts_bare_pages(&page, bytes, stamp->status.st_size);
+    if (is_alone && !has_bare_pages) {
+        member->first = (TiffDescription){0};
+    }
+    for (int64_t more = has_bare_pages ? max64(stated.pages, 1) : 1; more > 0; more--) {
         if (page.pixels && page.pixels + bytes > stamp->status.st_size) {
             return FAIL(error, ERROR_UNREADABLE_FILE, "%s is cut short. Copy it again.",
                         stamp->path);
@@ -183,18 +234,26 @@ static bool add_directory(FileArray *file, int index, TIFF *handle, Error *error
             return false;
         }
         page.pixels += bytes;
+        member->pages++;
     }
     return true;
 }
 
-static bool add_file(FileArray *file, int index, Error *error) {
-    const char *path = file->stamps.items[index].path;
+static bool add_directories(FileArray *file, Member *member, Error *error) {
+    const char *path = file->stamps.items[member->index].path;
     TiffFile tiff;
     bool ok = tiff_open_to_read(&tiff, path, error);
-    for (bool first = true; ok; first = false) {
-        const bool is_thumbnail =
-            !first && long_field(tiff.handle, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE;
-        ok = is_thumbnail || add_directory(file, index, tiff.handle, error);
+    while (ok) {
+        uint16_t count = 0;
+        const uint64_t *offsets = NULL;
+        if (!(long_field(tiff.handle, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)) {
+            ok = add_directory(file, member, tiff.handle, error);
+        } else if (member->takes_thumbnails) {
+            ok = TIFFGetField(tiff.handle, TIFFTAG_SUBIFD, &count, &offsets)
+                     ? FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                            "%s keeps its image behind a thumbnail. Save it as a plain TIFF.", path)
+                     : add_directory(file, member, tiff.handle, error);
+        }
         if (!ok || TIFFLastDirectory(tiff.handle)) {
             break;
         }
@@ -204,22 +263,63 @@ static bool add_file(FileArray *file, int index, Error *error) {
     return ok;
 }
 
+// A file that has only reduced images is a reduced copy, and those are its pages.
+static bool add_file(FileArray *file, Member *member, Error *error) {
+    const bool ok = add_directories(file, member, error);
+    member->takes_thumbnails = member->pages == 0;
+    return ok && (member->pages > 0 || add_directories(file, member, error));
+}
+
+// The files of a series may each describe the whole series, as OME's do.
+static bool arrange_pages(FileArray *file, const Member *members, Error *error) {
+    TiffSeries *series = file->tiff;
+    series->axes = (Shape){series->count > 1 || tiff_is_series(&file->path), {series->count}};
+    for (const Member *member = members; member < members + file->stamps.count; member++) {
+        const TiffDescription *stated = &member->first;
+        const char *path = file->stamps.items[member->index].path;
+        if (stated->pages == series->count) {
+            series->axes = stated->axes.ndim > 1 ? stated->axes : series->axes;
+        } else if (stated->pages > member->pages) {
+            return FAIL(error, ERROR_UNREADABLE_FILE,
+                        "%s has %" PRId64 " pages, and its description says %" PRId64
+                        ". It is cut short or ends in zeros; copy it again.",
+                        path, member->pages, stated->pages);
+        } else if (stated->has_channels || stated->axes.ndim > 1) {
+            return FAIL(
+                error, ERROR_UNSUPPORTED_TYPE,
+                "The pages of %s are channels or a hyperstack, and would be mixed with other "
+                "pages as frames. Save each channel as a stack of its own.",
+                path);
+        }
+    }
+    return true;
+}
+
 bool tiff_series_open(FileArray *file, Error *error) {
     file->format = "tiff";
     file->read = tiff_series_read;
-    bool ok = (file->tiff = allocate(1, sizeof *file->tiff, error)) != NULL;
+    Member *members = allocate(file->stamps.count, sizeof *members, error);
+    bool ok = members && (file->tiff = allocate(1, sizeof *file->tiff, error));
     for (int index = 0; ok && index < file->stamps.count; index++) {
-        ok = add_file(file, index, error);
+        members[index].index = index;
+        ok = add_file(file, &members[index], error);
     }
+    ok = ok && arrange_pages(file, members, error);
+    free(members);
     if (!ok) {
         return false;
     }
-    const Shape page = file->raw.shape;
-    const bool is_image = file->tiff->count == 1 && !tiff_is_series(&file->path);
-    file->shape = is_image ? page : (Shape){3, {file->tiff->count, page.dims[0], page.dims[1]}};
-    if (is_image && file->grain.ndim > 0) {
-        file->grain = (Shape){2, {file->grain.dims[1], file->grain.dims[2]}};
+    const int64_t strip_rows = file->grain.ndim > 0 ? file->grain.dims[1] : 0;
+    const int rows = file->tiff->axes.ndim;
+    file->shape = file->tiff->axes;
+    file->shape.ndim += 2;
+    file->grain.ndim = strip_rows > 0 ? file->shape.ndim : 0;
+    for (int axis = 0; axis < rows; axis++) {
+        file->grain.dims[axis] = 1;
     }
+    file->shape.dims[rows] = file->raw.shape.dims[0];
+    file->grain.dims[rows] = strip_rows;
+    file->shape.dims[rows + 1] = file->grain.dims[rows + 1] = file->raw.shape.dims[1];
     return shape_check(&file->shape, error);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct TiffSeries {
     int64_t count, capacity;
     TiffPage *pages;
+    Shape axes; // along which the pages lie
 } TiffSeries;
 
 // What a page's directory says. Strips count as tiles of the page's width.

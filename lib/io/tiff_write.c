@@ -11,8 +11,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#define SOFTWARE "tomod "
 #define PAGE_OVERHEAD (4 * KIB)
 
 typedef struct {
@@ -21,29 +23,30 @@ typedef struct {
     DType dtype;
     bool compressed, is_big;
     double voxel_um;
+    int first_axis;        // of those that a file's description lists
     char *descriptions[2]; // of the first page, and of the others in a folder
     TiffFile tiff;
 } TiffOutput;
 
 static bool cannot_write(const TiffOutput *self, Error *error) {
     return FAIL_ERRNO(error, errno ? errno : EIO, "Cannot write %s (libtiff: %s)",
-                      self->file->path.text, self->tiff.cause.text);
+                      self->file->place.destination.path.text, self->tiff.cause.text);
 }
 
-static bool open_file(TiffOutput *self, int64_t frame) {
-    const OutputFile *file = self->file;
-    char name[40];
-    snprintf(name, sizeof name, "slice_%05" PRId64 ".tif", frame);
-    const int descriptor =
-        file->format == FORMAT_TIFF_FOLDER
-            ? openat(file->descriptor, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
-            : dup(file->descriptor);
-    return tiff_file_open(&self->tiff, descriptor, file->path.text, self->is_big ? "w8" : "w");
+// The mode is libtiff's.
+static bool open_file(TiffOutput *self, int64_t frame, const char *mode) {
+    const StagedFile *staged = &self->file->staged;
+    const int descriptor = staged->destination.is_folder
+                               ? openat(staged->descriptor, slice_file_name(frame).text,
+                                        O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE)
+                               : dup(staged->descriptor);
+    lseek(descriptor, 0, SEEK_SET);
+    return tiff_file_open(&self->tiff, descriptor, staged->destination.path.text, mode);
 }
 
 static bool begin_page(TiffOutput *self, int64_t frame) {
     const bool is_first = !self->tiff.handle;
-    if (is_first && !open_file(self, frame)) {
+    if (is_first && !open_file(self, frame, self->is_big ? "w8" : "w")) {
         return false;
     }
     TIFF *handle = self->tiff.handle;
@@ -66,7 +69,7 @@ static bool begin_page(TiffOutput *self, int64_t frame) {
         TIFFSetField(handle, TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
     }
     if (is_first) {
-        TIFFSetField(handle, TIFFTAG_SOFTWARE, "tomod " TOMOD_VERSION);
+        TIFFSetField(handle, TIFFTAG_SOFTWARE, SOFTWARE TOMOD_VERSION);
         TIFFSetField(handle, TIFFTAG_IMAGEDESCRIPTION, self->descriptions[frame > 0]);
     }
     return TIFFSetField(handle, TIFFTAG_COMPRESSION,
@@ -77,10 +80,10 @@ static bool end_page(TiffOutput *self) {
     if (!TIFFWriteDirectory(self->tiff.handle)) {
         return false;
     }
-    if (self->file->format != FORMAT_TIFF_FOLDER) {
+    if (self->file->place.format != FORMAT_TIFF_FOLDER) {
         return true;
     }
-    const bool ok = descriptor_was_written(TIFFFileno(self->tiff.handle));
+    const bool ok = staged_end_slice(&self->file->staged, TIFFFileno(self->tiff.handle));
     tiff_file_close(&self->tiff);
     return ok;
 }
@@ -95,12 +98,6 @@ static bool store(void *state, const Strip *strip, Error *error) {
            cannot_write(self, error);
 }
 
-static bool finish(void *state, Error *error) {
-    (void)error;
-    tiff_file_close(&((TiffOutput *)state)->tiff);
-    return true;
-}
-
 static void release(void *state) {
     TiffOutput *self = state;
     tiff_file_close(&self->tiff);
@@ -110,19 +107,51 @@ static void release(void *state) {
 }
 
 // JSON. Where it starts with "shape", tifffile gives the pages that shape.
-static char *describe(const OutputContents *contents, int first_axis, bool with_parameters) {
-    const Shape *shape = &contents->arrays[0].shape;
+static char *describe(const TiffOutput *self, const Provenance *provenance, bool with_parameters) {
+    const Shape *shape = &self->file->arrays[0].shape;
     ShortText lengths = {""};
-    for (int axis = first_axis; axis < shape->ndim; axis++) {
-        text_append(lengths.text, sizeof lengths.text, "%s%" PRId64, axis > first_axis ? ", " : "",
-                    shape->dims[axis]);
+    for (int axis = self->first_axis; axis < shape->ndim; axis++) {
+        text_append(lengths.text, sizeof lengths.text, "%s%" PRId64,
+                    axis > self->first_axis ? ", " : "", shape->dims[axis]);
     }
     char *text = NULL;
-    return asprintf(&text, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s%s}", lengths.text,
-                    contents->op, contents->result, with_parameters ? ", \"parameters\": " : "",
-                    with_parameters ? contents->parameters : "") < 0
+    return asprintf(&text, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s%s%s%s}",
+                    lengths.text, provenance->op, provenance->result,
+                    with_parameters ? ", \"parameters\": " : "",
+                    with_parameters ? provenance->parameters : "",
+                    with_parameters ? ", \"warnings\": " : "",
+                    with_parameters ? provenance->warnings : "") < 0
                ? NULL
                : text;
+}
+
+// If the job has learnt more since the first page was written, that page gets a new description.
+static bool finish(void *state, const Provenance *provenance, Error *error) {
+    TiffOutput *self = state;
+    tiff_file_close(&self->tiff);
+    errno = 0;
+    char *description = describe(self, provenance, true);
+    const bool ok =
+        description && (strcmp(description, self->descriptions[0]) == 0 ||
+                        (open_file(self, 0, "r+mc") &&
+                         TIFFSetField(self->tiff.handle, TIFFTAG_IMAGEDESCRIPTION, description) &&
+                         TIFFRewriteDirectory(self->tiff.handle)));
+    if (!ok) {
+        cannot_write(self, error);
+    }
+    free(description);
+    tiff_file_close(&self->tiff);
+    return ok;
+}
+
+bool tiff_is_tomods(const char *path) {
+    TiffFile tiff;
+    const char *software = NULL;
+    const bool is_tomods = tiff_file_open(&tiff, open(path, O_RDONLY | O_CLOEXEC), path, "rm") &&
+                           TIFFGetField(tiff.handle, TIFFTAG_SOFTWARE, &software) &&
+                           text_starts_with(software, SOFTWARE);
+    tiff_file_close(&tiff);
+    return is_tomods;
 }
 
 bool tiff_write_begin(OutputFile *file, const OutputContents *contents, Error *error) {
@@ -139,18 +168,20 @@ bool tiff_write_begin(OutputFile *file, const OutputContents *contents, Error *e
     if (!self) {
         return false;
     }
-    const bool is_folder = file->format == FORMAT_TIFF_FOLDER;
-    const int first_axis = is_folder ? array->shape.ndim - 2 : 0;
+    const bool is_folder = file->place.format == FORMAT_TIFF_FOLDER;
     *self = (TiffOutput){file,
                          striping,
                          array->dtype,
                          contents->compressed,
                          .voxel_um = contents->voxel_um,
-                         .descriptions = {describe(contents, first_axis, true),
-                                          describe(contents, first_axis, false)}};
+                         .first_axis = is_folder ? array->shape.ndim - 2 : 0};
+    file->state = self;
+    file->finish = finish;
+    file->release = release;
+    self->descriptions[0] = describe(self, &contents->provenance, true);
+    self->descriptions[1] = describe(self, &contents->provenance, false);
     if (!self->descriptions[0] || !self->descriptions[1]) {
-        release(self);
-        return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->path.text);
+        return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
     }
     // Fiji needs a plugin for BigTIFF, so that is only for what the plain format may not hold.
     const int64_t page = striping.height * striping.width * striping.element_size;
@@ -162,6 +193,6 @@ bool tiff_write_begin(OutputFile *file, const OutputContents *contents, Error *e
         (!is_folder && striping.frames > 1 &&
          (striping.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
     file->strips = strip_writer_new(striping, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
-                                    (StripTarget){self, store, finish, release}, error);
+                                    (StripTarget){self, store}, error);
     return file->strips != NULL;
 }

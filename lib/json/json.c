@@ -1,5 +1,6 @@
 #include "lib/json/json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool has_nul(const char *text, size_t length) {
@@ -10,6 +11,15 @@ static bool has_nul(const char *text, size_t length) {
         i += text[i] == '\\';
     }
     return false;
+}
+
+static void unescape_strings(cJSON *value) {
+    for (; value; value = value->next) {
+        if (cJSON_IsString(value)) {
+            text_unescape_bytes(value->valuestring);
+        }
+        unescape_strings(value->child);
+    }
 }
 
 cJSON *json_parse(const char *text, size_t length, Error *error) {
@@ -24,6 +34,7 @@ cJSON *json_parse(const char *text, size_t length, Error *error) {
         end++;
     }
     if (value && end == text + length) {
+        unescape_strings(value);
         return value;
     }
     cJSON_Delete(value);
@@ -126,8 +137,7 @@ cJSON *json_error(const Error *error) {
 
 char *json_print(const cJSON *value) {
     char *text = cJSON_PrintUnformatted(value);
-    if (text) {
-        text_repair_utf8(text);
-    }
-    return text;
+    char *escaped = text ? text_escape_bytes(text) : NULL;
+    free(text);
+    return escaped;
 }

@@ -37,5 +37,5 @@ void json_set_text(cJSON *object, const char *name, const char *value);
 cJSON *json_append_object(cJSON *list);
 cJSON *json_shape(const Shape *shape);
 cJSON *json_error(const Error *error);
-// Valid UTF-8 whatever bytes the strings hold; free() it.
+// Valid UTF-8 whatever bytes the strings hold, which json_parse restores; free() it.
 char *json_print(const cJSON *value);

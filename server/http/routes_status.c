@@ -101,7 +101,9 @@ static void add_entry(void *list, const FolderEntry *entry) {
 static bool list_files(const Request *request, Reply *reply, Error *error) {
     const DataRoots *roots = request->service->options.roots;
     Path folder;
-    if (!path_resolve(roots, json_text(request->query, "path"), &folder, error)) {
+    char *path = cJSON_GetStringValue(json_get(request->query, "path"));
+    text_unescape_bytes(path);
+    if (!path_resolve(roots, path, &folder, error)) {
         return BLAME(error, "path");
     }
     reply->json = cJSON_CreateObject();

@@ -17,6 +17,9 @@ static const Param SOURCE_MEMBERS[] = {
              "one could be meant."},
     {"select", &TEXT_TYPE,
      .help = "The part to take, in NumPy's slice syntax, as in \"0:100:2,5,:\"."},
+    {"raw", &BOOLEAN_TYPE, .fallback = "false",
+     .help = "Give a file's numbers as they are stored: tomod's packed integers unscaled, and a "
+             "TIFF without its orientation, palette or calibration."},
     {0},
 };
 
@@ -44,11 +47,12 @@ static const Param SINK_MEMBERS[] = {
      .help = "The type to store. Default: the array's own."},
     {"range", &ENDS_TYPE, .least = -1e38, .most = 1e38,
      .help = "[low, high]: the values that become 0 and the largest integer. Default: the whole "
-             "array's least and greatest."},
+             "array's least and greatest, but integers that fit keep their numbers."},
     {"compression", &CHOICE_TYPE, .fallback = "\"none\"", .choices = COMPRESSIONS,
      .help = "For HDF5 and TIFF."},
     {"overwrite", &BOOLEAN_TYPE, .fallback = "false",
-     .help = "Replace the file, whole, if it exists."},
+     .help =
+         "Replace the file, whole, if it exists. With \"dataset\", the file must hold no other."},
     {0},
 };
 
@@ -202,7 +206,7 @@ const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 const Param INPUT_PARAM[] = {
     {"input", &SOURCE_TYPE, .required = true,
      .help = "The array to read: a name, {\"array\", \"select\"} or {\"file\", \"dataset\", "
-             "\"select\"}."},
+             "\"select\", \"raw\"}."},
     {0},
 };
 

@@ -86,7 +86,10 @@ static bool write_as_wished(Call *call, const SlabTask *task, const Input *input
     }
     const double ends[] = {wish->range.low, wish->range.high};
     Relay relay = {call->device, task,
-                   .range = wish->has_range ? wish->range : (ValueRange){0, UINT16_MAX}};
+                   .range =
+                       wish->has_range
+                           ? wish->range
+                           : (ValueRange){0, wish->dtype == DTYPE_UINT8 ? UINT8_MAX : UINT16_MAX}};
     if (wish->has_range) {
         json_set(call->result, "range", cJSON_CreateDoubleArray(ends, 2));
         product.range = ends;
@@ -112,10 +115,21 @@ static bool comes_in_order(const SlabTask *task) {
     return in_order || task->is_undivided;
 }
 
-// A range of no width would divide by zero.
-static ValueRange usable(ValueRange range) {
-    const double low = isfinite(range.low) ? range.low : 0;
-    return range.high > low ? range : (ValueRange){low, low + fmax(fabs(low), 1)};
+// Integers that fit keep their numbers. Labels are int32, and would be lost by scaling, so that
+// type is scaled only to a range that the user gives.
+static bool adopt_range(Wish *wish, DType dtype, ValueRange found, Error *error) {
+    const double low = isfinite(found.low) ? found.low : 0;
+    const bool fits =
+        dtype_is_integer(dtype) && low >= 0 && found.high <= dtype_greatest(wish->dtype);
+    wish->has_range = !fits;
+    // A range of no width would divide by zero.
+    wish->range = found.high > low ? found : (ValueRange){low, low + fmax(fabs(low), 1)};
+    return fits || dtype != DTYPE_INT32 ||
+           FAIL(
+               error, ERROR_UNSUPPORTED_TYPE,
+               "The integers from %.0f to %.0f do not fit %s. Leave \"dtype\" out to keep them, or "
+               "give a \"range\" to scale them.",
+               found.low, found.high, dtype_name(wish->dtype));
 }
 
 bool stream_to_output(Call *call, const SlabTask *task, const Input *input, const Product *product,
@@ -142,7 +156,9 @@ bool stream_to_output(Call *call, const SlabTask *task, const Input *input, cons
                         error)) {
         return false;
     }
-    wish.range = measures ? usable(relay.range) : wish.range;
+    if (measures && !adopt_range(&wish, product->dtype, relay.range, error)) {
+        return BLAME(error, field);
+    }
     SlabTask second = copying_task(&whole.input);
     for (second.output_axis = 0; second.output_axis < task->output_shape.ndim - 1 &&
                                  task->output_shape.dims[second.output_axis] == 1;) {
@@ -152,11 +168,12 @@ bool stream_to_output(Call *call, const SlabTask *task, const Input *input, cons
     return write_as_wished(call, &second, &whole.input, *product, &wish, error);
 }
 
-// What a file says of its values still holds, unless they are integers that stand for others.
+// What a file says of its values still holds, unless packed integers are read as stored.
 Product product_like(const Input *input) {
     const FileArray *file = input->file;
     Product product = {.dtype = input->dtype, .shape = input_shape(input)};
-    product.units = file && file->units[0] && file->range[0] == file->range[1] ? file->units : NULL;
+    const bool is_packed = file && file->calibration.slope != 0 && !file->is_calibrated;
+    product.units = file && file->units[0] && !is_packed ? file->units : NULL;
     product.voxel_um = file ? file->voxel_um : 0;
     for (int axis = 0; axis < input->selection.box.ndim; axis++) {
         product.voxel_um =

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static bool open_file(Call *call, const char *path, const char *dataset, Input *input,
+static bool open_file(Call *call, const char *path, const char *dataset, bool is_raw, Input *input,
                       Error *error) {
     if (call->file_count == MOST_INPUTS) {
         return FAIL(error, ERROR_TOO_LARGE, "A job can read at most %d arrays.", MOST_INPUTS);
@@ -16,6 +16,9 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
     call->report->tally.read_s += system_seconds() - start;
     if (file) {
         call->files[call->file_count++] = file;
+        if (!is_raw && !call->op->reads_raw && !file_array_interpret(file, error)) {
+            return false;
+        }
         input->file = file;
         input->dtype = file->dtype;
         input->whole = file->shape;
@@ -25,13 +28,6 @@ static bool open_file(Call *call, const char *path, const char *dataset, Input *
                   "%.3g %% of %.100s in %.200s was never written, and reads as its fill value. Was "
                   "the scan cut short?",
                   100 * file->unwritten, file->dataset, path_name(file->path.text));
-    }
-    if (file && dtype_is_integer(file->dtype) && file->range[0] < file->range[1] &&
-        !call->op->keeps_range) {
-        call_warn(call,
-                  "The integers in %.200s stand for values from %g to %g, but were read as they "
-                  "are. For further work, write float32.",
-                  path_name(file->path.text), file->range[0], file->range[1]);
     }
     if (file && file->caution[0]) {
         call_warn(call, "%s", file->caution);
@@ -84,9 +80,10 @@ bool input_open_source(Call *call, const cJSON *source, const char *field, Input
                        Error *error) {
     const char *select = json_text(source, "select");
     *input = (Input){.field = field};
-    return ((array_named_by(source) ? open_array(call, source, input, error)
-                                    : open_file(call, json_text(source, "file"),
-                                                json_text(source, "dataset"), input, error)) &&
+    return ((array_named_by(source)
+                 ? open_array(call, source, input, error)
+                 : open_file(call, json_text(source, "file"), json_text(source, "dataset"),
+                             param_flag(source, "raw", false), input, error)) &&
             selection_parse(select ? select : "", &input->whole, &input->selection, error) &&
             check_size(call, input, error)) ||
            BLAME(error, field);
@@ -95,7 +92,7 @@ bool input_open_source(Call *call, const cJSON *source, const char *field, Input
 bool input_open_file(Call *call, const char *path, const char *dataset, const char *field,
                      Input *input, Error *error) {
     *input = (Input){.field = field};
-    if (!open_file(call, path, dataset, input, error)) {
+    if (!open_file(call, path, dataset, false, input, error)) {
         return BLAME(error, field);
     }
     input->selection = selection_all(&input->whole);

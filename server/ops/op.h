@@ -13,7 +13,7 @@ typedef struct {
     bool (*run)(Call *call, Error *error);
     const char *made_up_ending; // if set, an output that is left out is a file, not an array
     bool only_describes;        // its inputs, so that they may be of any size
-    bool keeps_range;           // its output still says what scaled integers stand for
+    bool reads_raw;             // It takes the numbers in files as they are stored.
 } Op;
 
 // In order, from 0; NULL past the last.

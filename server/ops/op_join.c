@@ -39,7 +39,10 @@ static bool check_part(const Input *input, Error *error) {
 
 static Likeness likeness_of(const Input *input) {
     const FileArray *file = input->file;
-    Likeness likeness = {input->dtype, input_shape(input), "", {file->range[0], file->range[1]}};
+    Likeness likeness = {input->dtype, .slice = input_shape(input)};
+    if (file->calibration.slope != 0) {
+        memcpy(likeness.range, file->range, sizeof likeness.range);
+    }
     likeness.slice.dims[0] = 1;
     memcpy(likeness.units, file->units, sizeof likeness.units);
     return likeness;
@@ -119,5 +122,5 @@ const Op JOIN_OP = {
     .params = {{PARAMS}},
     .run = run,
     .made_up_ending = ".h5",
-    .keeps_range = true,
+    .reads_raw = true,
 };

@@ -52,32 +52,29 @@ bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
     return true;
 }
 
-// A folder is replaced whole.
+// All the slices of a folder are replaced.
 static bool would_replace(const OutputPlace *place, const Stamps *stamps) {
     for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < stamps->count; i++) {
-        if (strcmp(path_folder(stamps->items[i].path).text, place->path.text) == 0) {
+        if (strcmp(path_folder(stamps->items[i].path).text, place->destination.path.text) == 0) {
             return true;
         }
     }
-    return stamps_include(stamps, place->path.text);
+    return stamps_include(stamps, place->destination.path.text);
 }
 
 static bool find_place(const Call *call, const Output *output, OutputPlace *place, Error *error) {
     const DataRoots *roots = call->service->options.roots;
     const cJSON *sink = json_get(call->params, output->field);
-    place->overwrite = param_flag(sink, "overwrite", false);
-    Path *path = &place->path;
+    *place = (OutputPlace){{.overwrite = param_flag(sink, "overwrite", false),
+                            .durable = call->service->options.sync_outputs},
+                           .dataset = json_text(sink, "dataset")};
+    Path *path = &place->destination.path;
     if (!output_format(json_text(sink, "file"), &place->format, error) ||
         !path_resolve(roots, json_text(sink, "file"), path, error)) {
         return false;
     }
     path_drop_final_slashes(path);
-    for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < roots->count; i++) {
-        if (strcmp(roots->paths[i], path->text) == 0) {
-            return FAIL(error, ERROR_WOULD_OVERWRITE,
-                        "%s is a data root. Name a new folder in it for the TIFFs.", path->text);
-        }
-    }
+    place->destination.is_folder = place->format == FORMAT_TIFF_FOLDER;
     for (int i = 0; i < call->file_count; i++) {
         if (would_replace(place, &call->files[i]->stamps)) {
             return FAIL(error, ERROR_WOULD_OVERWRITE,
@@ -137,19 +134,25 @@ Path output_dataset(const Call *call, const char *field) {
     return name;
 }
 
+static Provenance provenance_of(const Call *call) {
+    return (Provenance){call->op->name, json_print(call->params), json_print(call->result),
+                        json_print(call->report->warnings)};
+}
+
+static void provenance_free(const Provenance *provenance) {
+    free((char *)provenance->parameters);
+    free((char *)provenance->result);
+    free((char *)provenance->warnings);
+}
+
 static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
     const double start = system_seconds();
-    char *parameters = json_print(call->params);
-    char *result = json_print(call->result);
-    contents.op = call->op->name;
-    contents.parameters = parameters;
-    contents.result = result;
+    contents.provenance = provenance_of(call);
     contents.compressed = sink_is_compressed(json_get(call->params, output->field));
     OutputPlace place;
     bool ok = find_place(call, output, &place, error) &&
               output_file_create(&output->file, &place, &contents, error);
-    free(result);
-    free(parameters);
+    provenance_free(&contents.provenance);
     call->report->tally.write_s += system_seconds() - start;
     return ok || BLAME(error, output->field);
 }
@@ -224,12 +227,18 @@ const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents
                : NULL;
 }
 
+static bool commit_file(const Call *call, Output *output, Error *error) {
+    const Provenance provenance = provenance_of(call);
+    const bool ok = output_file_commit(&output->file, &provenance, error);
+    provenance_free(&provenance);
+    return ok;
+}
+
 bool outputs_commit(Call *call, Error *error) {
     const double start = system_seconds();
     for (int i = 0; i < call->output_count; i++) { // files first, since they can fail
         Output *output = &call->outputs[i];
-        if (!output->promise &&
-            !output_file_commit(&output->file, call->service->options.sync_outputs, error)) {
+        if (!output->promise && !commit_file(call, output, error)) {
             return BLAME(error, output->field);
         }
     }

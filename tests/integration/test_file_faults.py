@@ -33,7 +33,7 @@ def name_of(output):
 
 def load(path):
     if path.is_dir():
-        return np.stack([tifffile.imread(frame) for frame in sorted(path.iterdir())])
+        return np.stack([tifffile.imread(frame) for frame in sorted(path.glob("*.tif"))])
     if path.suffix == ".h5":
         with h5py.File(path) as file:
             return file["entry/data/data"][()]
@@ -66,6 +66,8 @@ def test_a_kill_at_any_moment_leaves_the_old_file_or_the_new(tmp_path, rng, outp
             daemon.stop(signal.SIGKILL)
         ids.append(job)
         leftovers += len(hidden(tmp_path))
+        if any(not name.endswith(".partial") for name in hidden(tmp_path)):
+            Daemon(tmp_path).stop()  # It finishes the exchange of a folder's slices.
         found = load(target)
         (present,) = (i for i in range(2) if np.array_equal(found, versions[i]))
     with Daemon(tmp_path) as daemon:
@@ -77,7 +79,7 @@ def test_a_kill_at_any_moment_leaves_the_old_file_or_the_new(tmp_path, rng, outp
 
 
 def test_only_what_no_one_is_writing_is_cleared(tmp_path):
-    deep = tmp_path / "a/b/c"
+    (deep := tmp_path / "a/b/c").mkdir(parents=True)
     with Daemon(tmp_path) as live, Daemon(tmp_path) as doomed:
         job = start_long_job(live, {"file": "a/b/c/live.h5"})
         kept = hidden(deep)
@@ -111,14 +113,22 @@ def test_tomo_clears_leftovers_too(daemon, tmp_path):
     assert (hidden(tmp_path), np.load(tmp_path / "fetched.npy").sum()) == ([], 3)
 
 
-def test_a_folder_that_was_left_aside_is_put_back(tmp_path):
-    """As a kill leaves it between two renames, where the file system cannot swap."""
+@pytest.mark.parametrize("phase", ["clearing", "filling"])
+def test_an_interrupted_exchange_of_slices_is_refused_and_then_finished(tmp_path, refused, phase):
+    """The folders are laid out as a kill would leave them."""
     with Daemon(tmp_path) as daemon:
-        daemon.run("phantom", shape=[3, 8, 8], output={"file": "out/"})
-    before = load(tmp_path / "out")
-    (tmp_path / "out").rename(tmp_path / f".tomod-{'1' * 24}.partial.out")
-    with Daemon(tmp_path):
-        np.testing.assert_array_equal(load(tmp_path / "out"), before)
+        daemon.run("copy", input=np.zeros((5, 2, 2)), output={"file": "out/"})
+        daemon.run("copy", input=np.arange(12).reshape(3, 2, 2), output={"file": "new/"})
+        staged = (tmp_path / "new").rename(tmp_path / f"out/.tomod-{'1' * 24}.{phase}")
+        for old in sorted(tmp_path.glob("out/slice_*"))[: 2 if phase == "clearing" else 5]:
+            old.rename(staged / f"old_{old.name}")
+        if phase == "filling":
+            (staged / "slice_00001.tif").rename(tmp_path / "out/slice_00001.tif")
+        reply = daemon.attempt("copy", input={"file": "out"})
+        refused(reply, 422, "unreadable_file", "input", "some are missing")
+        os.utime(staged, (0, 0))
+    Daemon(tmp_path).stop()
+    assert (load(tmp_path / "out").ravel().tolist(), hidden(tmp_path)) == (list(range(12)), [])
 
 
 def on_small_disk(folder, mebibytes=3):
@@ -238,3 +248,15 @@ def test_an_array_that_is_deleted_in_use_serves_its_job_and_is_then_freed(tmp_pa
             np.testing.assert_array_equal(daemon.download(name), expected)
             daemon.delete(name)
         assert daemon.memory_used() == empty
+
+
+def test_a_new_mode_or_link_does_not_disturb_a_job(slabbed, rng):
+    np.save(path := slabbed.root / "touched.npy", rng.random((200, 64, 64), "f4"))
+    params = {"input": {"file": path.name}, "lambda": 0.1, "couple_slices": False, "tolerance": 0}
+    job = slabbed.submit("denoise_tv", iterations=100, output={"file": "calm.h5"}, **params)
+    while slabbed.job(job)["state"] in ("queued", "running"):
+        path.chmod(0o640)
+        os.link(path, path.with_name("twin"))
+        path.with_name("twin").unlink()
+        time.sleep(0.002)
+    assert slabbed.job(job)["state"] == "done"

@@ -1,11 +1,13 @@
 import json
 import os
+from urllib.parse import quote
 
 import h5py
 import numpy as np
 import pytest
 
 from tests.integration.test_arrays import KEPT_AS, sample
+from tests.support.daemon import npy_bytes
 
 STORAGE = {
     "contiguous": {},
@@ -261,7 +263,7 @@ def test_listing(daemon, folder, tmp_path, refused):
         ("more", "folder", 0),
         ("scan2.h5", "file", 3),
         ("scan10.h5", "file", 3),
-        ("z?", "file", 3),
+        ("z\uefff", "file", 3),
     ]
     assert daemon.get("/v1/files")["path"] == str(daemon.root)
     refused(daemon.request("GET", "/v1/files?path=absent"), 404, "no_such_file", "path")
@@ -282,3 +284,44 @@ def test_parts_never_written_are_not_silent(daemon, folder, refused):
         assert job["warnings"][0].startswith(f"{share} % of /{name}")
     reply = daemon.attempt("copy", input=source(folder / "a.h5", dataset="raw"))
     refused(reply, 422, "unreadable_file", "input", "short.raw", "cut short")
+
+
+def test_names_that_are_not_utf8_open_as_they_are_listed(daemon, folder):
+    (latin := folder / os.fsdecode(b"caf\xe9")).mkdir()
+    np.save(latin / os.fsdecode(b"\xe9.npy"), [1])
+    np.save(latin / "é.npy", [2])
+    (listed,) = daemon.get(f"/v1/files?path={folder.name}")["entries"]
+    listing = daemon.get(f"/v1/files?path={folder.name}/{quote(listed['name'])}")
+    paths = [f"{listing['path']}/{entry['name']}" for entry in listing["entries"]]
+    assert [daemon.compute("copy", input=source(path))[0] for path in paths] == [2, 1]
+    daemon.run("copy", input=np.ones(1), output=source(f"{listing['path']}/new.npy"))
+    assert (latin / "new.npy").exists()
+
+
+def test_numbers_beyond_float32_are_refused(daemon, folder, refused):
+    values = np.array([1, np.inf, -1e39])
+    np.save(folder / "a.npy", values.astype("c16"))
+    save(folder / "a.h5", data=values)
+    (folder / "a.txt").write_text("1\n-1e+39\n")
+    for name in ("a.npy", "a.h5", "a.txt"):
+        reply = daemon.attempt("copy", input=source(folder / name))
+        refused(reply, 422, "unsupported_type", "input", "-1e+39", "float32")
+    assert daemon.request("PUT", "/v1/arrays/huge", npy_bytes(values)).status == 422
+    assert daemon.compute("copy", input=values[:2]).tolist() == [1, np.inf]
+
+
+@pytest.mark.parametrize("sources_lie", ["link", "target"])
+def test_a_master_file_that_is_a_symbolic_link(daemon, folder, sources_lie):
+    values = np.arange(4, dtype="f4")
+    for name in ("link", "target"):
+        (folder / name).mkdir()
+    save(folder / sources_lie / "part.h5", data=values)
+    values.tofile(folder / sources_lie / "part.raw")
+    save_virtual(folder / "target/real.h5", ["part.h5"])
+    with h5py.File(folder / "target/real.h5", "a") as file:
+        file["linked"] = h5py.ExternalLink("part.h5", "data")
+        file.create_dataset("raw", (4,), "f4", external=[("part.raw", 0, 16)])
+    (folder / "link/master.h5").symlink_to("../target/real.h5")
+    for name in ("data", "linked", "raw"):
+        found = daemon.compute("copy", input=source(folder / "link/master.h5", dataset=name))
+        assert found.ravel().tolist() == [0, 1, 2, 3]

@@ -135,11 +135,53 @@ def test_bad_wishes(daemon, refused, output, status, words):
     refused(daemon.attempt("phantom", output=output), status, "invalid_value", "output", words)
 
 
-@pytest.mark.parametrize("name", ["a.h5", "a.tif"])
-def test_reading_scaled_integers_back_brings_a_warning(daemon, folder, name):
-    output = {"file": str(folder / name)}
-    daemon.run("copy", input=np.array([[-1.5, 4]]), output=output | {"dtype": "uint8"})
-    assert "from -1.5 to 4" in daemon.run("copy", input=output)["warnings"][0]
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+@pytest.mark.parametrize("name", ["a.h5", "a.tif", "a/"])
+def test_packed_integers_come_back_as_their_values(daemon, folder, rng, name, compression):
+    values, source = rng.uniform(-1.5, 4, (3, 4, 5)), {"file": f"{folder}/{name}"}
+    daemon.run("copy", input=values, output=source | {"dtype": "uint8", "compression": compression})
+    for _ in ("read", "cached"):
+        found = daemon.compute("copy", input=source | {"select": "::-1,:,1::2"})
+        np.testing.assert_allclose(found, values[::-1, :, 1::2], atol=5.5 / 510)
+        stored = daemon.compute("copy", input=source | {"raw": True})
+        assert (stored.dtype, stored.tolist()) == ("u1", load(folder / name)[0].tolist())
+
+
+def test_another_programs_range_scales_nothing(daemon, folder):
+    with h5py.File(folder / "a.h5", "w") as file:
+        file.create_dataset("counts", data=[[7, 9]], dtype="u2").attrs["range"] = [0, 4095]
+    assert daemon.compute("copy", input={"file": str(folder / "a.h5")}).tolist() == [[7, 9]]
+
+
+def test_integers_that_fit_keep_their_numbers(daemon, folder, refused):
+    dots, output = np.arange(600).reshape(1, -1) % 2, {"file": str(folder / "a.h5")}
+    reply = daemon.attempt("label", input=dots, output=output | {"dtype": "uint8"})
+    refused(reply, 422, "unsupported_type", "output", "0 to 300", "uint8")
+    daemon.run("label", input=dots, output=output | {"dtype": "uint16"})
+    values, recorded = load(folder / "a.h5")
+    assert (values.dtype, values[0, 1::2].tolist(), recorded) == ("u2", [*range(1, 301)], None)
+    output |= {"dtype": "uint8", "overwrite": True}
+    for counts, stored in ([3, 200], [3, 200]), ([10, 520], [0, 255]):
+        daemon.run("copy", input=np.array(counts, "u2"), output=output)
+        assert load(folder / "a.h5")[0].tolist() == stored
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+@pytest.mark.parametrize("name", ["a.h5", "a.tif", "a/"])
+def test_a_warning_that_comes_while_writing_is_in_the_file(daemon, folder, name, compression):
+    values = np.tile([np.nan, 1, 2], (5, 90, 30))
+    output = {"file": f"{folder}/{name}", "dtype": "uint8", "range": [0, 255]}
+    job = daemon.run("copy", input=values, output=output | {"compression": compression})
+    if name == "a.h5":
+        with h5py.File(folder / name) as file:
+            record = {k: json.loads(file[f"entry/process/{k}"][()]) for k in ("warnings", "result")}
+    else:
+        with tifffile.TiffFile(folder / name.replace("/", "/slice_00000.tif")) as file:
+            record = json.loads(file.pages[0].description)
+    assert (record["warnings"], record["result"]) == (job["warnings"], job["result"])
+    assert "not finite" in job["warnings"][0]
+    for found in load(folder / name)[0], daemon.compute("copy", input={"file": output["file"]}):
+        np.testing.assert_array_equal(found, np.nan_to_num(values))
 
 
 def test_copy_keeps_units_and_voxels(daemon, folder, rng):

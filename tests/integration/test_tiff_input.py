@@ -1,6 +1,9 @@
+import os
+
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, ImageOps
 
 STORAGE = {
     "plain": {},
@@ -31,11 +34,99 @@ def test_stack(daemon, folder, frames, dtype, options):
         np.testing.assert_array_equal(values, eval(f"a[{select}]", {"a": frames}))
 
 
-def test_imagej_stack_with_one_directory(daemon, folder, frames):
-    tifffile.imwrite(folder / "stack.tif", frames, imagej=True, truncate=True)
-    np.testing.assert_array_equal(
-        daemon.compute("copy", input={"file": str(folder / "stack.tif")}), frames
-    )
+@pytest.fixture
+def stack(folder):
+    return {"file": str(folder / "stack.tif")}
+
+
+WRITERS = {"tifffile": {}, "ImageJ": {"imagej": True}, "OME": {"ome": True}}
+
+
+@pytest.mark.parametrize("writer", ["tifffile", "ImageJ"])
+def test_a_stack_with_one_directory(daemon, stack, frames, refused, writer):
+    tifffile.imwrite(stack["file"], frames, truncate=True, **WRITERS[writer])
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack), frames)
+    for pages in (7.5, 1.5):
+        os.truncate(stack["file"], int(pages * frames[0].nbytes) + 400)
+        refused(daemon.attempt("copy", input=stack), 422, "unreadable_file", "input", "cut short")
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_chain_of_pages_that_ends_early(daemon, stack, frames, refused, writer):
+    tifffile.imwrite(stack["file"], frames, **WRITERS[writer])
+    with tifffile.TiffFile(stack["file"]) as file:
+        link = file.pages[8].offset + 2 + 12 * len(file.pages[8].tags)
+    with open(stack["file"], "r+b") as file:
+        file.seek(link)
+        file.write(bytes(4))
+    refused(daemon.attempt("copy", input=stack), 422, "unreadable_file", "input", "9 pages", "12")
+
+
+@pytest.mark.parametrize("text", ["ImageJ=1.53\nimages=12\nslices=12\n", '{"shape": [12, 20, 35]}'])
+def test_pages_split_from_a_stack_keep_its_description(daemon, folder, frames, text):
+    for index, frame in enumerate(frames[:5]):
+        tifffile.imwrite(folder / f"{index}.tif", frame, description=text, metadata=None)
+    np.testing.assert_array_equal(daemon.compute("copy", input={"file": str(folder)}), frames[:5])
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}], ids=str)
+@pytest.mark.parametrize("writer", WRITERS)
+def test_channels_are_an_axis(daemon, folder, stack, frames, refused, writer, options):
+    hyperstack = frames.reshape(6, 2, 20, 35)
+    options = options | WRITERS[writer] | {"metadata": {"axes": "ZCYX"}, "photometric": 1}
+    tifffile.imwrite(stack["file"], hyperstack, **options)
+    found = daemon.compute("copy", input=stack | {"select": "::-2,1"})
+    np.testing.assert_array_equal(found, hyperstack[::-2, 1])
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack), hyperstack)
+    tifffile.imwrite(folder / "stack2.tif", hyperstack, **options)
+    reply = daemon.attempt("copy", input={"file": str(folder)})
+    refused(reply, 422, "unsupported_type", "input", "channels")
+
+
+def test_a_thumbnail_may_come_first(daemon, stack, frames):
+    with tifffile.TiffWriter(stack["file"]) as file:
+        file.write(np.zeros((4, 7, 3), "u1"), subfiletype=1)
+        file.write(frames[0])
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack), frames[0])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation(daemon, stack, frames, orientation):
+    options = {"compression": "zlib", "rowsperstrip": 7} if orientation % 2 else {}
+    tifffile.imwrite(stack["file"], frames, extratags=[(274, "H", 1, orientation)], **options)
+    upright = []
+    for frame in frames:
+        picture = Image.fromarray(frame)
+        picture.getexif()[274] = orientation
+        upright.append(np.asarray(ImageOps.exif_transpose(picture)))
+    found = daemon.compute("copy", input=stack | {"select": ":,2:17:3,::-2"})
+    np.testing.assert_array_equal(found, np.array(upright)[:, 2:17:3, ::-2])
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack | {"raw": True}), frames)
+
+
+def test_imagejs_signed_values(daemon, stack, frames):
+    calibration = {"cf": 0, "c0": -32768.0, "c1": 1.0}
+    tifffile.imwrite(stack["file"], frames + 32700, imagej=True, metadata=calibration)
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack), frames.astype(int) - 68)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"photometric": "miniswhite"}, "0 as white"),
+        ({"colormap": np.tile(np.arange(256, dtype="u2")[::-1] * 257, (3, 1))}, "palette"),
+        ({"imagej": True, "metadata": {"cf": 4, "c0": 1, "c1": 2}}, "curve"),
+    ],
+)
+def test_numbers_that_may_not_be_the_values(daemon, stack, frames, refused, options, words):
+    tifffile.imwrite(stack["file"], frames.astype("u1"), **options)
+    refused(daemon.attempt("copy", input=stack), 422, "unsupported_type", "input", words, '"raw"')
+    np.testing.assert_array_equal(daemon.compute("copy", input=stack | {"raw": True}), frames)
+
+
+def test_a_volume_in_one_page_is_refused(daemon, stack, frames, refused):
+    tifffile.imwrite(stack["file"], frames, volumetric=True)
+    refused(daemon.attempt("copy", input=stack), 422, "unsupported_type", "input", "one page")
 
 
 def test_folders_and_patterns_come_in_natural_order(daemon, folder, frames):

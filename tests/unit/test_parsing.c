@@ -6,6 +6,8 @@
 #include "lib/io/npy.h"
 #include "server/params/params.h"
 
+#include <stdlib.h>
+
 static void sizes(void **state) {
     (void)state;
     const struct {
@@ -28,11 +30,15 @@ static void sizes(void **state) {
     assert_string_equal(format_bytes(1536 * MIB).text, "1.5 GiB");
 }
 
-static void broken_utf8_is_repaired(void **state) {
+static void bytes_that_are_not_utf8_survive_escaping(void **state) {
     (void)state;
-    char text[] = "\xc3\xa9 \xff \xc0\x80 \xed\xa0\x80 \xf0\x9f\xa6\xb7 \xe2\x82";
-    text_repair_utf8(text);
-    assert_string_equal(text, "\xc3\xa9 ? ?? ??? \xf0\x9f\xa6\xb7 ??");
+    const char text[] = "\xc3\xa9 \xff \xc0\x80 \xed\xa0\x80 \xf0\x9f\xa6\xb7 \uefe9 \xe2\x82";
+    char *escaped = text_escape_bytes(text);
+    assert_string_equal(escaped, "\xc3\xa9 \uefff \uefc0\uef80 \uefed\uefa0\uef80 \xf0\x9f\xa6\xb7 "
+                                 "\uefee\uefbf\uefa9 \uefe2\uef82");
+    text_unescape_bytes(escaped);
+    assert_string_equal(escaped, text);
+    free(escaped);
 }
 
 static void bad_selections(void **state) {
@@ -123,7 +129,7 @@ static void formula_bounds_hold_where_doubles_round(void **state) {
 int test_parsing(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes),
-        cmocka_unit_test(broken_utf8_is_repaired),
+        cmocka_unit_test(bytes_that_are_not_utf8_survive_escaping),
         cmocka_unit_test(bad_selections),
         cmocka_unit_test(any_selection_stays_inside),
         cmocka_unit_test(npy_headers_round_trip_and_survive_damage),

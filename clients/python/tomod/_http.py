@@ -30,9 +30,13 @@ class Body(Protocol):
     def pieces(self) -> Iterator[bytes | memoryview]: ...
 
 
+# Python and the daemon have different stand-ins for the bytes of a file name that are not UTF-8.
+STRAY_BYTES = {0xDC00 + byte: 0xEF00 + byte for byte in range(0x80, 0x100)}
+
+
 class JsonBody:
     def __init__(self, value: Json) -> None:
-        self._bytes = json.dumps(value).encode()
+        self._bytes = json.dumps(value, ensure_ascii=False).translate(STRAY_BYTES).encode()
         self.length = len(self._bytes)
 
     def pieces(self) -> Iterator[bytes]:
