@@ -109,7 +109,9 @@ static bool serve(const Settings *settings, const Credentials *credentials, Erro
     };
     temporaries_clear_under(&settings->roots);
     Service *service = service_open(&options, error);
-    HttpServer *server = service ? http_start(service, listener.socket, credentials, error) : NULL;
+    HttpServer *server = service ? http_start(service, listener.socket, credentials,
+                                              settings->local_users == LOCAL_USERS_ALL, error)
+                                 : NULL;
     bool ok = server != NULL;
     if (ok) {
         log_start(service, settings);

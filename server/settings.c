@@ -38,6 +38,8 @@ static const Setting SETTINGS[] = {
      "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
      "Demand the bearer token that this file holds."},
+    {"local-users", CHOICE, AT(local_users), "owner|all", "owner",
+     "Whom to serve without a token: the daemon's own user and root, or every user."},
     {"tls-certificate", TEXT, AT(tls_certificate), "FILE", "",
      "Serve HTTPS with this PEM certificate, followed by its chain."},
     {"tls-key", TEXT, AT(tls_key), "FILE", "", "Its private key, in PEM and without a passphrase."},

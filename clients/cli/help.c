@@ -72,7 +72,7 @@ void help_general(void) {
         {"3", "No such file, dataset, array or job."},
         {"4", "A value or the data cannot be used."},
         {"5", "The output exists."},
-        {"6", "Not allowed: the token, the data roots or a file's rights."},
+        {"6", "Not allowed: the token, the user, the data roots or a file's rights."},
         {"7", "Past a limit, or out of memory or disk."},
         {"8", "No daemon answers."},
         {"130", "Cancelled, as by Ctrl-C."},

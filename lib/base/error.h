@@ -13,6 +13,7 @@
     X(MISSING_PARAMETER, missing_parameter, 400)                                                   \
     X(UNAUTHORIZED, unauthorized, 401)                                                             \
     X(FOREIGN_ORIGIN, foreign_origin, 403)                                                         \
+    X(FOREIGN_USER, foreign_user, 403)                                                             \
     X(OUTSIDE_DATA_ROOTS, outside_data_roots, 403)                                                 \
     X(PERMISSION_DENIED, permission_denied, 403)                                                   \
     X(NO_SUCH_ROUTE, no_such_route, 404)                                                           \

@@ -1,13 +1,19 @@
-// Who may ask. A daemon without a token listens on loopback alone, where the remaining danger is
-// a web page that makes the user's browser ask.
+// Who may ask. A daemon without a token listens on loopback alone, where the remaining dangers are
+// the machine's other users, and a web page that makes the owner's browser ask.
 #pragma once
 
 #include "lib/base/error.h"
+
+// What is known of one connection.
+typedef struct {
+    const char *token;    // NULL for a daemon without one
+    bool user_is_allowed; // once true, the client's user is not looked up again
+} Access;
 
 // Any may be NULL.
 typedef struct {
     const char *authorization, *origin, *host;
 } AccessHeaders;
 
-// `token` is NULL for a daemon without one.
-bool access_check(const char *token, const AccessHeaders *headers, bool is_public, Error *error);
+bool access_check(Access *access, int socket, const AccessHeaders *headers, bool is_public,
+                  Error *error);

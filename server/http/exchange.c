@@ -1,7 +1,6 @@
 #include "server/http/exchange.h"
 
 #include "lib/base/system.h"
-#include "server/http/access.h"
 #include "server/http/respond.h"
 
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 #define LARGEST_DRAINED_BODY (256 * MIB)
 
 struct Exchange {
-    const char *token;
+    Access *access;
     bool begun, refused;
     bool is_last; // on its connection
     int64_t drained;
@@ -74,8 +73,9 @@ static bool begin(struct MHD_Connection *connection, const char *method, const c
         route_find(method, path, request, &exchange->allowed, error);
     const AccessHeaders headers = {header(connection, "Authorization"),
                                    header(connection, "Origin"), header(connection, "Host")};
-    if (!access_check(exchange->token, &headers, route && route->is_public, error) || !route ||
-        !read_query(connection, exchange, error)) {
+    if (!access_check(exchange->access, request->socket, &headers, route && route->is_public,
+                      error) ||
+        !route || !read_query(connection, exchange, error)) {
         return false;
     }
     if (route->body != BODY_NPY) {
@@ -145,7 +145,7 @@ enum MHD_Result exchange_step(Exchange *exchange, struct MHD_Connection *connect
     return exchange->drained > LARGEST_DRAINED_BODY ? MHD_NO : MHD_YES;
 }
 
-Exchange *exchange_new(Service *service, const char *token, const char *address,
+Exchange *exchange_new(Service *service, Access *access, const char *address,
                        const Error *refusal) {
     Error unused;
     Exchange *exchange = allocate(1, sizeof *exchange, &unused);
@@ -153,7 +153,7 @@ Exchange *exchange_new(Service *service, const char *token, const char *address,
         return NULL;
     }
     exchange->request.service = service;
-    exchange->token = token;
+    exchange->access = access;
     exchange->is_last = refusal != NULL;
     if (strstr(address, "%00")) {
         exchange->refused = true;

@@ -1,6 +1,7 @@
 // One request on its way in, from its address to its reply.
 #pragma once
 
+#include "server/http/access.h"
 #include "server/ops/service.h"
 
 #include <microhttpd.h>
@@ -8,8 +9,7 @@
 typedef struct Exchange Exchange;
 
 // `address` is not yet decoded. With a `refusal`, that is the answer to all but /v1/health.
-Exchange *exchange_new(Service *service, const char *token, const char *address,
-                       const Error *refusal);
+Exchange *exchange_new(Service *service, Access *access, const char *address, const Error *refusal);
 // Called once for the headers, once for each part of the body, and once more at its end.
 enum MHD_Result exchange_step(Exchange *exchange, struct MHD_Connection *connection,
                               const char *method, const char *path, const char *bytes,

@@ -7,7 +7,7 @@
 
 typedef struct {
     Service *service;
-    int socket;         // only to see whether the client is still there
+    int socket;         // only to see who the client is, and whether it is still there
     char name[256];     // what stood for {...} in the path
     const cJSON *query; // checked and complete
     const char *body;
@@ -38,7 +38,7 @@ typedef struct {
     const Param *query;
     const char *content_type; // of a good reply; NULL for JSON
     BodyKind body;
-    bool is_public; // needs no token
+    bool is_public; // needs no token, and is served to every user
 } Route;
 
 // Each ends with a zeroed row.

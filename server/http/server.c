@@ -14,7 +14,7 @@
 
 struct HttpServer {
     Service *service;
-    const Credentials *credentials;
+    Access access; // what each connection starts with
     struct MHD_Daemon *daemon;
     _Atomic int64_t admitted;
     _Atomic int exchanges;
@@ -22,6 +22,7 @@ struct HttpServer {
 
 typedef struct {
     _Atomic bool is_admitted;
+    Access access;
 } Client;
 
 static bool admit(HttpServer *server, Client *client, struct MHD_Connection *connection) {
@@ -41,8 +42,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     HttpServer *server = context;
     Client *client = *state;
     Error unused;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED && (*state = allocate(1, sizeof *client, &unused))) {
-        admit(server, *state, connection);
+    if (event == MHD_CONNECTION_NOTIFY_STARTED && (client = allocate(1, sizeof *client, &unused))) {
+        *state = client;
+        client->access = server->access;
+        admit(server, client, connection);
     } else if (event == MHD_CONNECTION_NOTIFY_CLOSED && client) {
         server->admitted -= client->is_admitted;
         free(client);
@@ -54,15 +57,18 @@ static void *on_address(void *context, const char *address, struct MHD_Connectio
     HttpServer *server = context;
     Client *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (!client) {
+        return NULL;
+    }
     Error refusal;
     const bool is_admitted =
-        (client && admit(server, client, connection)) ||
+        admit(server, client, connection) ||
         FAIL(&refusal, ERROR_TOO_MANY_CONNECTIONS,
              "%" PRId64 " clients are connected, which is the limit. Try again later, or raise "
              "--max-connections.",
              server->service->options.limits.connections);
-    Exchange *exchange = exchange_new(server->service, server->credentials->token, address,
-                                      is_admitted ? NULL : &refusal);
+    Exchange *exchange =
+        exchange_new(server->service, &client->access, address, is_admitted ? NULL : &refusal);
     server->exchanges += exchange != NULL;
     return exchange;
 }
@@ -94,13 +100,14 @@ static void allow_all_descriptors(void) {
     }
 }
 
-HttpServer *http_start(Service *service, int socket, const Credentials *credentials, Error *error) {
+HttpServer *http_start(Service *service, int socket, const Credentials *credentials,
+                       bool serves_all_users, Error *error) {
     HttpServer *server = allocate(1, sizeof *server, error);
     if (!server) {
         return NULL;
     }
     server->service = service;
-    server->credentials = credentials;
+    server->access = (Access){credentials->token, serves_all_users};
     allow_all_descriptors();
     const Limits *limits = &service->options.limits;
     const bool has_tls = credentials->certificate != NULL;

@@ -7,7 +7,9 @@
 
 typedef struct HttpServer HttpServer;
 
-// Takes over the listening socket. The credentials must outlive the server.
-HttpServer *http_start(Service *service, int socket, const Credentials *credentials, Error *error);
+// Takes over the listening socket. The credentials must outlive the server. Without a token,
+// it serves only its own user and root unless `serves_all_users`.
+HttpServer *http_start(Service *service, int socket, const Credentials *credentials,
+                       bool serves_all_users, Error *error);
 // Gives requests under way a moment to be answered, then closes all connections.
 void http_stop(HttpServer *server);

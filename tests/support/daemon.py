@@ -64,7 +64,7 @@ class Daemon:
         )
         assert self.process.stdout
         line = self.process.stdout.readline()
-        assert re.fullmatch(r"listening on https?://127.0.0.1:\d+\n", line), self.log()
+        assert re.fullmatch(r"listening on https?://(127.0.0.1|\[::1\]):\d+\n", line), self.log()
         self.url = line.split()[-1]
         self.port = int(line.rsplit(":", 1)[1])
 
