@@ -18,7 +18,7 @@ ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
-PACKAGES := OpenCL clFFT $(HDF5_PACKAGE) libmicrohttpd libcjson inih libtiff-4 libdeflate \
+PACKAGES := OpenCL clFFT $(HDF5_PACKAGE) libmicrohttpd libcjson libtiff-4 libdeflate \
             libisal liblz4 liblzf libzstd blosc
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
@@ -36,7 +36,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/io/paths.c \
-                    lib/io/temporary.c $(addprefix lib/base/,digest.c error.c shape.c system.c text.c))
+                    lib/io/temporary.c $(addprefix lib/base/,bearer.c digest.c error.c shape.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty

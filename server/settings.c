@@ -2,9 +2,8 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/text.h"
+#include "server/settings_file.h"
 
-#include <errno.h>
-#include <ini.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -37,7 +36,7 @@ static const Setting SETTINGS[] = {
     {"scratch-dir", TEXT, AT(scratch_dir), "DIR", "auto",
      "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
-     "Demand the bearer token that this file holds."},
+     "Demand the bearer token that this file holds, which must be closed to others."},
     {"local-users", CHOICE, AT(local_users), "owner|all", "owner",
      "Whom to serve without a token: the daemon's own user and root, or every user."},
     {"tls-certificate", TEXT, AT(tls_certificate), "FILE", "",
@@ -98,7 +97,7 @@ static const Setting *find_setting(const char *name, Error *error) {
 static bool parse_choice(const char *choices, const char *text, int *index) {
     for (*index = 0; *choices; ++*index) {
         const size_t length = strcspn(choices, "|");
-        if (length == strlen(text) && strncmp(choices, text, length) == 0) {
+        if (length == strlen(text) && strncasecmp(choices, text, length) == 0) {
             return true;
         }
         choices += length + (choices[length] == '|');
@@ -107,6 +106,10 @@ static bool parse_choice(const char *choices, const char *text, int *index) {
 }
 
 static bool apply(Settings *settings, const Setting *setting, const char *text, Error *error) {
+    if (!text[0]) { // as from an unset variable, which must not switch the token or TLS off
+        return FAIL(error, ERROR_MISSING_PARAMETER,
+                    "%s needs a value. Give one, or leave the setting out.", setting->name);
+    }
     void *value = (char *)settings + setting->offset;
     int64_t *number = value;
     const char *wanted = setting->argument;
@@ -114,13 +117,14 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
     switch (setting->kind) {
     case TEXT:
         ok = snprintf(((Path *)value)->text, PATH_MAX, "%s", text) < PATH_MAX;
+        wanted = "under 4096 characters";
         break;
     case FOLDERS:
         return data_roots_add(value, text, error);
     case BYTES_OR_AUTO:
     case BYTES:
         *number = 0;
-        ok = (setting->kind == BYTES_OR_AUTO && strcmp(text, "auto") == 0) ||
+        ok = (setting->kind == BYTES_OR_AUTO && strcasecmp(text, "auto") == 0) ||
              (parse_bytes(text, number) && *number >= (setting->kind == BYTES ? KIB : 64 * KIB));
         wanted = setting->kind == BYTES ? "a size of at least 1K"
                                         : "a size of at least 64K, as 512M or 8G";
@@ -139,29 +143,21 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
 
 typedef struct {
     Settings *settings;
-    Error *error;
-    bool failed;
+    bool is_set[COUNT_OF(SETTINGS)];
 } FileReading;
 
-static int apply_key(void *context, const char *section, const char *name, const char *text) {
-    (void)section;
+static bool apply_line(void *context, const char *name, const char *text, Error *error) {
     FileReading *reading = context;
-    if (!reading->failed) {
-        const Setting *setting = find_setting(name, reading->error);
-        reading->failed = !setting || !apply(reading->settings, setting, text, reading->error);
+    const Setting *setting = find_setting(name, error);
+    if (!setting) {
+        return false;
     }
-    return !reading->failed;
-}
-
-static bool read_file(Settings *settings, const char *path, Error *error) {
-    FileReading reading = {settings, error, false};
-    const int line = ini_parse(path, apply_key, &reading);
-    if (line < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot read %s", path);
+    if (reading->is_set[setting - SETTINGS] && setting->kind != FOLDERS) {
+        return FAIL(error, ERROR_REPEATED_PARAMETER, "%s is set twice. Keep one of the lines.",
+                    setting->name);
     }
-    return line == 0 ||
-           FAIL(error, ERROR_INVALID_VALUE, "%s, line %d: %s", path, line,
-                reading.failed ? error->message : "Write name = value, in under 200 characters.");
+    reading->is_set[setting - SETTINGS] = true;
+    return apply(reading->settings, setting, text, error);
 }
 
 typedef struct {
@@ -214,7 +210,8 @@ static bool read_flags(Settings *settings, Command *command, int argc, char **ar
             has_roots = true;
         }
         if (!(setting ? apply(settings, setting, flag.value, error)
-                      : read_file(settings, flag.value, error))) {
+                      : settings_file_read(flag.value, apply_line,
+                                           &(FileReading){.settings = settings}, error))) {
             return false;
         }
     }

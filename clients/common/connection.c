@@ -2,6 +2,7 @@
 
 #include "clients/common/private_daemon.h"
 #include "clients/common/process.h"
+#include "lib/base/bearer.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 
@@ -45,21 +46,31 @@ bool error_from_json(const cJSON *holder, Error *error) {
                    message ? message : "The daemon gave no reason.");
 }
 
-static bool add_token(Connection *connection, const Options *options, Error *error) {
-    char word[1024] = "";
-    const char *token = options->server ? getenv("TOMOD_TOKEN") : connection->daemon.token.text;
-    if (options->server && options->token_file) {
-        FILE *file = fopen(options->token_file, "re");
-        if (!file) {
-            return FAIL_ERRNO(error, errno, "Cannot read the token file %s", options->token_file);
-        }
-        token = fscanf(file, "%1023s", word) == 1 ? word : NULL;
-        fclose(file);
+// Leaves the token empty where none is given.
+static bool find_token(const Options *options, BearerToken *token, Error *error) {
+    if (!options->token_file) {
+        const char *given = getenv("TOMOD_TOKEN");
+        return !given || !given[0] ||
+               bearer_parse(given, strlen(given), "TOMOD_TOKEN", token, error);
     }
-    if (token && token[0]) {
+    FILE *file = fopen(options->token_file, "re");
+    if (!file) {
+        return FAIL_ERRNO(error, errno, "Cannot read the token file %s", options->token_file);
+    }
+    const bool ok = bearer_read(file, options->token_file, token, error);
+    fclose(file);
+    return ok;
+}
+
+static bool add_token(Connection *connection, const Options *options, Error *error) {
+    BearerToken given = {""};
+    if (options->server && !find_token(options, &given, error)) {
+        return false;
+    }
+    const char *token = options->server ? given.text : connection->daemon.token.text;
+    if (token[0]) {
         Address header = {""};
-        text_append(header.text, sizeof header.text, "Authorization: Bearer %.*s",
-                    (int)strcspn(token, " \r\n"), token);
+        text_append(header.text, sizeof header.text, "Authorization: Bearer %s", token);
         connection->headers = curl_slist_append(NULL, header.text);
     }
     return true;

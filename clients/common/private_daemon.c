@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define QUOTED_LOG_BYTES 600
@@ -27,6 +28,7 @@ static int make_token(PrivateDaemon *daemon, Error *error) {
     }
     const int file = memory_file(error);
     if (file >= 0) {
+        fchmod(file, S_IRUSR); // a memfd starts open to all, which the daemon refuses
         dprintf(file, "%s\n", daemon->token.text);
     }
     return file;

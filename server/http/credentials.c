@@ -7,36 +7,51 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define LONGEST_FILE (256 * KIB)
-#define LONGEST_TOKEN 1023
-#define SPACES " \t\r\n\v\f"
 
-static bool read_text(const char *what, const char *path, char **text, Error *error) {
+// A secret may be shared through its group, but not with every user.
+static FILE *open_file(const char *what, const char *path, bool is_secret, Error *error) {
     FILE *file = fopen(path, "re");
-    const bool ok = file && (*text = allocate(LONGEST_FILE + 1, 1, error)) &&
-                    (fread(*text, 1, LONGEST_FILE, file) > 0 || !ferror(file));
-    const int number = errno;
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) != 0) {
+        error_set_errno(error, errno, "Cannot read the %s file %s", what, path);
+    } else if (is_secret && S_ISREG(status.st_mode) && (status.st_mode & (S_IROTH | S_IWOTH))) {
+        error_set(error, ERROR_PERMISSION_DENIED, "",
+                  "Every user may %s the %s file. Run chmod o= %s, and make a new %s if others may "
+                  "have seen this one.",
+                  status.st_mode & S_IROTH ? "read" : "write", what, path, what);
+    } else {
+        return file;
+    }
     if (file) {
         fclose(file);
     }
-    return ok || FAIL_ERRNO(error, number, "Cannot read the %s file %s", what, path);
+    return NULL;
 }
 
-static bool read_token(const char *path, char **token, Error *error) {
-    if (!read_text("token", path, token, error)) {
+static bool read_text(const char *what, const char *path, char **text, Error *error) {
+    FILE *file = open_file(what, path, strcmp(what, "key") == 0, error);
+    if (!file) {
         return false;
     }
-    const char *word = *token + strspn(*token, SPACES);
-    const size_t length = strcspn(word, SPACES);
-    const bool is_alone = !word[length + strspn(word + length, SPACES)];
-    memmove(*token, word, length);
-    (*token)[length] = '\0';
-    return (length > 0 && length <= LONGEST_TOKEN && is_alone) ||
-           FAIL(error, ERROR_INVALID_VALUE,
-                "%s must hold one word of under 1024 characters, such as openssl rand -hex 24 "
-                "prints.",
-                path);
+    const bool ok = (*text = allocate(LONGEST_FILE + 1, 1, error)) &&
+                    (fread(*text, 1, LONGEST_FILE, file) > 0 || !ferror(file) ||
+                     FAIL_ERRNO(error, errno, "Cannot read the %s file %s", what, path));
+    fclose(file);
+    return ok;
+}
+
+static bool read_token(const char *path, BearerToken **token, Error *error) {
+    FILE *file = open_file("token", path, true, error);
+    if (!file) {
+        return false;
+    }
+    const bool ok =
+        (*token = allocate(1, sizeof **token, error)) && bearer_read(file, path, *token, error);
+    fclose(file);
+    return ok;
 }
 
 static bool read_pem(const char *what, const char *path, const char *mark, char **text,

@@ -1,11 +1,12 @@
 // The daemon's secrets, read from their files once at the start.
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/base/bearer.h"
 
 // Each is NULL where there is none. The certificate and the key are PEM.
 typedef struct {
-    char *token, *certificate, *key;
+    BearerToken *token;
+    char *certificate, *key;
 } Credentials;
 
 // An empty path stands for none. Release them whether or not this succeeds.

@@ -107,7 +107,8 @@ HttpServer *http_start(Service *service, int socket, const Credentials *credenti
         return NULL;
     }
     server->service = service;
-    server->access = (Access){credentials->token, serves_all_users};
+    server->access =
+        (Access){credentials->token ? credentials->token->text : NULL, serves_all_users};
     allow_all_descriptors();
     const Limits *limits = &service->options.limits;
     const bool has_tls = credentials->certificate != NULL;

@@ -13,7 +13,7 @@ import pytest
 import tifffile
 import tomod
 
-from tests.support.daemon import BINARY, CHECKOUT, Daemon
+from tests.support.daemon import BINARY, CHECKOUT, Daemon, write_token
 from tests.support.tls import SecureDaemon, make_certificate
 from tests.support.tomo import Tomo, clean_environment
 
@@ -33,7 +33,7 @@ def test_web_pages_cannot_drive_it(daemon, refused):
 
 
 def test_token(tmp_path, refused):
-    (tmp_path / "token").write_bytes(b"s3cret\r\n")
+    write_token(tmp_path / "token", "s3cret\r\n")
     with Daemon(tmp_path, "--token-file", str(tmp_path / "token")) as daemon:
         assert daemon.request("GET", "/v1/health").status == 200
         refused(daemon.request("GET", "/v1/jobs"), 401, "unauthorized", None)
@@ -103,7 +103,8 @@ def test_bad_certificates_stop_it_from_starting(tmp_path):
         ((key, certificate), "holds no certificate"),
         ((certificate, make_certificate(tmp_path, "other")[1]), "is the key of"),
     ]:
-        flags = "--listen=127.0.0.1:0", f"--tls-certificate={files[0]}", f"--tls-key={files[1]}"
+        given = zip(("certificate", "key"), files, strict=True)
+        flags = "--listen=127.0.0.1:0", *(f"--tls-{name}={file}" for name, file in given if file)
         result = subprocess.run(
             [BINARY, *flags], cwd=tmp_path, capture_output=True, text=True, timeout=120
         )

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.daemon import CHECKOUT, Daemon
+from tests.support.daemon import CHECKOUT, Daemon, write_token
 from tests.support.maths import relative_error
 from tests.support.tomo import TOMO, Tomo, clean_environment, eventually
 
@@ -162,7 +162,7 @@ def test_warnings_go_to_standard_error(tomo):
 
 
 def test_token(tmp_path):
-    (tmp_path / "token").write_text("secret\n")
+    write_token(tmp_path / "token", "secret\n")
     with Daemon(tmp_path, "--token-file", str(tmp_path / "token")) as daemon:
         tomo = Tomo(tmp_path, TOMOD_URL=daemon.url + "/")
         assert tomo.attempt("jobs").returncode == 6

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from tests.support import maths
-from tests.support.daemon import CHECKOUT, Daemon
+from tests.support.daemon import CHECKOUT, Daemon, write_token
 
 SCRIPTS = CHECKOUT / "clients/curl"
 ODD = 'l\'été "[1-2]" {a,b} $x #1'
@@ -22,7 +22,7 @@ TOKEN = r"se\nsame"
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     root = tmp_path_factory.mktemp("root")
-    (root / "the token").write_text(TOKEN + "\n")
+    write_token(root / "the token", TOKEN + "\n")
     with Daemon(root, "--token-file", str(root / "the token")) as running:
         running.headers = {"Authorization": f"Bearer {TOKEN}"}
         yield running

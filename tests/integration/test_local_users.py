@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import tomod
 
-from tests.support.daemon import BINARY, Daemon
+from tests.support.daemon import BINARY, Daemon, write_token
 from tests.support.tomo import Tomo, eventually
 
 OWNER, STRANGER, NOBODY = 61001, 61002, 65534
@@ -168,8 +168,7 @@ def test_each_way_in_that_the_refusal_names_works(daemon, tmp_path):
 
     with daemon_of(OWNER, "--local-users", "all") as shared:
         assert ask(shared, STRANGER)[0] == 200
-    (tmp_path / "token").touch(0o600)
-    (tmp_path / "token").write_text("s3cret")
+    write_token(tmp_path / "token", "s3cret")
     with Daemon(tmp_path, "--local-users=all", f"--token-file={tmp_path}/token") as guarded:
         assert ask(guarded, STRANGER, Authorization="Bearer s3cret")[0] == 200
         assert ask(guarded, 0)[0] == 401

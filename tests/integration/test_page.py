@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
-from tests.support.daemon import BINARY, Daemon
+from tests.support.daemon import BINARY, Daemon, write_token
 from tests.support.tls import SecureDaemon
 
 CENTER = 34.5
@@ -356,7 +356,7 @@ def test_the_tomo_line_does_what_the_page_would(page, daemon, scan, folder):
 
 def test_a_token_is_asked_for_once_and_the_page_outlasts_a_restart(page, scan, tmp_path):
     shutil.copy(scan["file"], tmp_path)
-    (tmp_path / "token").write_text("s3cret")
+    write_token(tmp_path / "token", "s3cret")
     flags = ["--token-file", str(tmp_path / "token")]
     with Daemon(tmp_path, *flags) as guarded:
         open_scan(page, guarded, {"file": "scan.h5"}, shared={"center": CENTER})

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.daemon import CHECKOUT, Daemon
+from tests.support.daemon import CHECKOUT, Daemon, write_token
 
 WEB = CHECKOUT / "clients/web"
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg"}
@@ -31,7 +31,7 @@ def test_a_file_that_the_page_lacks_is_refused(daemon, refused):
 
 
 def test_only_the_pages_files_need_no_token(tmp_path):
-    (tmp_path / "token").write_text("s3cret")
+    write_token(tmp_path / "token", "s3cret")
     with Daemon(tmp_path, "--token-file", str(tmp_path / "token")) as daemon:
         paths = ["/", "/page/main.js", "/v1/ops", "/v1/files"]
         assert [daemon.request("GET", path).status for path in paths] == [200, 200, 401, 401]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import tomod
 
-from tests.support.daemon import CHECKOUT, Daemon, npy_bytes
+from tests.support.daemon import CHECKOUT, Daemon, npy_bytes, write_token
 from tests.support.tls import make_certificate
 
 
@@ -25,7 +25,7 @@ def no_settings(monkeypatch):
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
     root = tmp_path_factory.mktemp("root")
-    (root / "token").write_text("sesame\n")
+    write_token(root / "token", "sesame\n")
     flags = "--token-file", str(root / "token"), "--idle-seconds=1", "--host-memory=128M"
     with Daemon(root, *flags, "--device-memory=128M") as running:
         yield running

@@ -48,6 +48,12 @@ def npy_bytes(array: NDArray[Any]) -> bytes:
     return stream.getvalue()
 
 
+def write_token(path: Path, token: str) -> Path:
+    path.touch(0o600)
+    path.write_text(token)
+    return path
+
+
 class Daemon:
     def __init__(
         self, root: Path, *flags: str, binary: str = BINARY, under: Sequence[str] = ()

@@ -4,7 +4,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, write_token
 
 
 def make_certificate(folder: Path, name: str = "the authority") -> tuple[Path, Path]:
@@ -21,7 +21,7 @@ class SecureDaemon(Daemon):
 
     def __init__(self, root: Path, *flags: str) -> None:
         certificate, key = make_certificate(root)
-        (root / "token").write_text("s3cret\n")
+        write_token(root / "token", "s3cret\n")
         secure = (
             f"--tls-certificate={certificate}",
             f"--tls-key={key}",

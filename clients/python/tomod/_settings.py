@@ -60,11 +60,12 @@ def _choose_token(token: str | None, token_file: LocalPath | None) -> str | None
         token = os.environ.get("TOMOD_TOKEN") or None
         token_file = None if token else os.environ.get("TOMOD_TOKEN_FILE") or None
     if token_file is not None:
-        token = Path(token_file).expanduser().read_text(errors="replace")
+        token = Path(token_file).expanduser().read_text("ascii", errors="replace")
     if token is None:
         return None
     # Checked here because http.client would quote a bad token in its exception.
     if not re.fullmatch(r"[!-~]+", token.strip()):
         origin = f" in {token_file}" if token_file else ""
-        raise ValueError(f"The token{origin} must be one word of ASCII characters.")
+        advice = " Save it without UTF-16 or a byte order mark." if token_file else ""
+        raise ValueError(f"The token{origin} must be one word of ASCII characters.{advice}")
     return token.strip()
