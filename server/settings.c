@@ -9,13 +9,13 @@
 
 #define HELP_INDENT 20
 
-typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE } SettingKind;
+typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE, BOOLEAN } SettingKind;
 
 typedef struct {
     const char *name;
     SettingKind kind;
     size_t offset;
-    const char *argument; // for --help; the choices, between bars, of a CHOICE
+    const char *argument; // for --help; the choices, between bars, of a CHOICE or a BOOLEAN
     const char *fallback;
     const char *help;
 } Setting;
@@ -46,8 +46,9 @@ static const Setting SETTINGS[] = {
      "auto is VkFFT on a GPU, else clFFT; and a kernel of our own to filter views."},
     {"kernels", CHOICE, AT(kernels), "auto|cpu|gpu", "auto",
      "The variant of the kernels. Forcing one is for testing."},
-    {"sync-outputs", CHOICE, AT(sync_outputs), "false|true", "false",
-     "Wait for the disk before a new file gets its name, so that it outlasts a power cut."},
+    {"sync-outputs", BOOLEAN, AT(sync_outputs), "false|true", "true",
+     "Wait for the disk before a new file gets its name, so that it outlasts a power cut. The bare "
+     "flag means true."},
     {"max-body", BYTES, AT(limits.body), "SIZE", "16M", "The largest JSON request."},
     {"max-upload", BYTES_OR_AUTO, AT(limits.upload), "SIZE", "auto",
      "The largest upload; auto is whatever the memory budgets hold."},
@@ -134,6 +135,7 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
         wanted = "a whole number from 1 to 1000000000";
         break;
     case CHOICE:
+    case BOOLEAN:
         ok = parse_choice(setting->argument, text, value);
         break;
     }
@@ -165,7 +167,8 @@ typedef struct {
     const char *value; // NULL for a command
 } Flag;
 
-// Reads "--name value" or "--name=value" at *index, and moves past it.
+// Reads "--name value" or "--name=value", or a BOOLEAN's bare "--name", at *index, and moves past
+// it.
 static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *command,
                       Error *error) {
     const char *word = strcmp(argv[*index], "-h") == 0 ? "--help" : argv[*index];
@@ -182,8 +185,15 @@ static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *co
             return true;
         }
     }
-    if (strcmp(flag->name.text, "config") != 0 && !find_setting(flag->name.text, error)) {
+    const Setting *setting = NULL;
+    if (strcmp(flag->name.text, "config") != 0 &&
+        !(setting = find_setting(flag->name.text, error))) {
         return false;
+    }
+    if (setting && setting->kind == BOOLEAN && !flag->value &&
+        (*index == argc || argv[*index][0] == '-')) {
+        flag->value = "true";
+        return true;
     }
     if (!flag->value && *index == argc) {
         return FAIL(error, ERROR_MISSING_PARAMETER, "%s needs a value.", word);

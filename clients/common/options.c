@@ -9,7 +9,7 @@
 
 #define MOST_PARTS 1000 // the size of an array job that Slurm allows by default
 
-typedef enum { SWITCH, TEXT, PARTS, FOR_DAEMON } OptionKind;
+typedef enum { SWITCH, TEXT, PARTS, FOR_DAEMON, DAEMON_BOOLEAN } OptionKind;
 
 typedef struct {
     const char *flag;
@@ -20,14 +20,14 @@ typedef struct {
 #define AT(member) offsetof(Options, member)
 
 static const Option OPTIONS[] = {
-    {"--server", TEXT, AT(server)},     {"--token-file", TEXT, AT(token_file)},
-    {"--ca-file", TEXT, AT(ca_file)},   {"--json", SWITCH, AT(json)},
-    {"--quiet", SWITCH, AT(quiet)},     {"--detach", SWITCH, AT(detach)},
-    {"--help", SWITCH, AT(help)},       {"-h", SWITCH, AT(help)},
-    {"--version", SWITCH, AT(version)}, {"--slurm", PARTS, 0},
-    {"--device", FOR_DAEMON, 0},        {"--device-memory", FOR_DAEMON, 0},
-    {"--host-memory", FOR_DAEMON, 0},   {"--scratch-dir", FOR_DAEMON, 0},
-    {"--sync-outputs", FOR_DAEMON, 0},
+    {"--server", TEXT, AT(server)},        {"--token-file", TEXT, AT(token_file)},
+    {"--ca-file", TEXT, AT(ca_file)},      {"--json", SWITCH, AT(json)},
+    {"--quiet", SWITCH, AT(quiet)},        {"--detach", SWITCH, AT(detach)},
+    {"--help", SWITCH, AT(help)},          {"-h", SWITCH, AT(help)},
+    {"--version", SWITCH, AT(version)},    {"--slurm", PARTS, 0},
+    {"--device", FOR_DAEMON, 0},           {"--device-memory", FOR_DAEMON, 0},
+    {"--host-memory", FOR_DAEMON, 0},      {"--scratch-dir", FOR_DAEMON, 0},
+    {"--sync-outputs", DAEMON_BOOLEAN, 0},
 };
 
 const char *options_flag_at(int index) {
@@ -98,6 +98,20 @@ static bool settle(Options *options, Error *error) {
                 options->daemon_words[0], options->server);
 }
 
+// Moves `index` past the next word if that is the value. A bare boolean may stand before a file.
+static const char *take_value(const Option *option, int argc, char **argv, int *index) {
+    const char *sign = strchr(argv[*index], '=');
+    const char *next = *index + 1 < argc ? argv[*index + 1] : NULL;
+    if (sign) {
+        return sign + 1;
+    }
+    if (option->kind == DAEMON_BOOLEAN &&
+        !(next && (strcasecmp(next, "true") == 0 || strcasecmp(next, "false") == 0))) {
+        return "true";
+    }
+    return option->kind != SWITCH && next ? argv[++*index] : NULL;
+}
+
 bool options_read(Options *options, int argc, char **argv, Error *error) {
     *options = (Options){.words = {argv + 1, 0}};
     bool ok = true;
@@ -111,8 +125,7 @@ bool options_read(Options *options, int argc, char **argv, Error *error) {
             options->words.items[options->words.count++] = argv[i];
             continue;
         }
-        const char *value = strchr(argv[i], '=');
-        value = value ? value + 1 : option->kind != SWITCH && i + 1 < argc ? argv[++i] : NULL;
+        const char *value = take_value(option, argc, argv, &i);
         Error later; // --json must be seen even after a fault
         ok = apply(options, option, value, ok ? error : &later) && ok;
     }

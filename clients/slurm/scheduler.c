@@ -89,8 +89,7 @@ static bool submit(const Options *options, const Ledger *ledger, const char *ste
                                self.text,
                                SLURM_STEP_FLAG,
                                step,
-                               ledger->folder.text,
-                               "--sync-outputs=true"}; // a part must outlast its node's crash
+                               ledger->folder.text};
     for (size_t i = 0; i < COUNT_OF(own); i++) {
         words[count] = own[i];
         count += own[i] != NULL;

@@ -13,6 +13,7 @@ import pytest
 import tomod
 
 from tests.support.daemon import BINARY, Daemon, write_token
+from tests.support.preload import preloading
 from tests.support.tomo import Tomo, eventually
 
 OWNER, STRANGER, NOBODY = 61001, 61002, 65534
@@ -73,17 +74,17 @@ def lookup(request, tmp_path):
 
 
 def without_netlink(folder):
-    (folder / "socket.c").write_text(
-        "#include <sys/socket.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
-        "int socket(int family, int type, int protocol) {\n"
-        "    return syscall(SYS_socket, family == AF_NETLINK ? AF_MAX : family, type, protocol);\n"
-        "}\n"
+    return preloading(
+        folder,
+        """
+        #include <sys/socket.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int socket(int family, int type, int protocol) {
+            return syscall(SYS_socket, family == AF_NETLINK ? AF_MAX : family, type, protocol);
+        }
+        """,
     )
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", "socket.so", "socket.c"], cwd=folder, check=True
-    )
-    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    return ["env", f"LD_PRELOAD={folder}/socket.so", f"ASAN_OPTIONS={sanitizer}"]
 
 
 def without_tables():

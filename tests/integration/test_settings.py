@@ -6,8 +6,9 @@ import pytest
 import tomod
 
 from tests.support.daemon import BINARY, Daemon, write_token
+from tests.support.preload import preloading
 from tests.support.tls import make_certificate
-from tests.support.tomo import Tomo
+from tests.support.tomo import TOMO, Tomo
 
 TOKEN = "0123456789abcdef"
 
@@ -111,3 +112,29 @@ def test_a_secret_that_is_open_to_all_stops_the_start(tmp_path):
         secret.chmod(0o640)
     with Daemon(tmp_path, *flags) as daemon:
         assert daemon.url.startswith("https://")
+
+
+@pytest.mark.parametrize(
+    ("flags", "syncs"),
+    [
+        ([], True),
+        (["--sync-outputs=false", "--sync-outputs"], True),
+        (["--sync-outputs", "False"], False),
+    ],
+)
+def test_outputs_are_synced_unless_that_is_switched_off(tmp_path, flags, syncs):
+    spy = preloading(
+        tmp_path,
+        """
+        #include <fcntl.h>
+        #include <unistd.h>
+        int fsync(int file) { return close(creat(FOLDER "/synced", 0600)); }
+        int fdatasync(int file) { return fsync(file); }
+        """,
+    )
+    with Daemon(tmp_path, *flags, under=spy) as daemon:
+        daemon.run("phantom", shape=[4, 4], output={"file": "a.npy"})
+    assert (tmp_path / "synced").exists() == syncs
+    (tmp_path / "synced").unlink(missing_ok=True)
+    Tomo(tmp_path, spy[0]).text(*spy[1:], TOMO, "copy", *flags, "a.npy", "-o", "b.npy")
+    assert (tmp_path / "synced").exists() == syncs
