@@ -38,6 +38,8 @@ struct Store {
 };
 
 // With the lock held.
+// Gives an array a name, taking it from any other.
+void store_list_as(Store *store, Array *array, const char *name);
 void store_unlist(Store *store, Array *array);
 void store_drop_reference(Store *store, Array *array);
 // Releases the lock, and frees the arrays that lost their last reference under it.

@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/io/npy.h"
+#include "server/store/promise.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,7 +116,9 @@ bool npy_upload_finish(NpyUpload *upload, const char *name, ArrayInfo *info, Err
     if (upload->header.fortran_order) {
         array_reverse_axes(upload->array);
     }
-    store_publish(upload->store, upload->array, name);
+    if (!publish_unless_promised(upload->store, upload->array, name, error)) {
+        return false;
+    }
     *info = store_describe(upload->store, upload->array);
     return true;
 }

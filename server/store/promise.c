@@ -35,8 +35,8 @@ Promise *promise_make(Store *store, const char *name, Error *error) {
 }
 
 void promise_keep(Store *store, Promise *promise, Array *array) {
-    store_publish(store, array, promise->name);
     pthread_mutex_lock(&store->lock);
+    store_list_as(store, array, promise->name);
     promise->array = array;
     array->references++;
     store_unlock(store);
@@ -53,12 +53,30 @@ void promise_end(Store *store, Promise *promise) {
     promise_release(store, promise);
 }
 
-Promise *promise_find(Store *store, const char *name, Error *error) {
-    pthread_mutex_lock(&store->lock);
+static Promise *newest_locked(const Store *store, const char *name) {
     Promise *promise = store->promises;
     while (promise && strcmp(promise->name, name) != 0) {
         promise = promise->next;
     }
+    return promise;
+}
+
+bool publish_unless_promised(Store *store, Array *array, const char *name, Error *error) {
+    pthread_mutex_lock(&store->lock);
+    const bool is_free = !newest_locked(store, name);
+    if (is_free) {
+        store_list_as(store, array, name);
+    }
+    store_unlock(store);
+    return is_free || FAIL(error, ERROR_WOULD_OVERWRITE,
+                           "An unfinished job is to write \"%s\", and would replace this upload. "
+                           "Wait for that job, cancel it, or choose another name.",
+                           name);
+}
+
+Promise *promise_find(Store *store, const char *name, Error *error) {
+    pthread_mutex_lock(&store->lock);
+    Promise *promise = newest_locked(store, name);
     if (promise) {
         promise->references++;
     }

@@ -14,6 +14,10 @@ void promise_keep(Store *store, Promise *promise, Array *array);
 // Ends a promise, kept or not, and releases it.
 void promise_end(Store *store, Promise *promise);
 
+// For an upload: gives the array the name, unless an unfinished job would take it away again.
+// The caller keeps its reference and pin.
+bool publish_unless_promised(Store *store, Array *array, const char *name, Error *error);
+
 // For a job's input.
 Promise *promise_find(Store *store, const char *name, Error *error);
 const char *promise_name(const Promise *promise);

@@ -123,8 +123,7 @@ static Array *find_locked(const Store *store, const char *name, Error *error) {
     return NULL;
 }
 
-void store_publish(Store *store, Array *array, const char *name) {
-    pthread_mutex_lock(&store->lock);
+void store_list_as(Store *store, Array *array, const char *name) {
     Array *replaced = find_locked(store, name, NULL);
     if (replaced) {
         store_unlist(store, replaced);
@@ -132,7 +131,6 @@ void store_publish(Store *store, Array *array, const char *name) {
     snprintf(array->name, sizeof array->name, "%s", name);
     array->listed = true;
     array->references++;
-    store_unlock(store);
 }
 
 Array *store_find(Store *store, const char *name, Error *error) {

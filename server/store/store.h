@@ -56,8 +56,6 @@ Array *store_create_temporary(Store *store, DType dtype, const Shape *shape);
 Array *store_create_csr(Store *store, CsrShape shape, Error *error);
 // Reverses the axes of an array that has no name yet, as data in Fortran order need.
 void array_reverse_axes(Array *array);
-// Gives an array a name, taking it from any other. The caller keeps its reference and pin.
-void store_publish(Store *store, Array *array, const char *name);
 
 bool array_name_check(const char *name, Error *error);
 // Returns a reference.

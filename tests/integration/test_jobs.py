@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, npy_bytes
 from tests.support.jobs import VOLUME, start_long_job
 from tests.support.tomo import eventually
 
@@ -63,6 +63,23 @@ def test_queue_binds_names_and_cancels(daemon, folder):
     assert (daemon.download("third") == 1).all()
     assert (daemon.download("stale") == 9).all()
     assert os.listdir(folder) == []
+
+
+def test_neither_an_upload_nor_a_result_is_lost_under_a_shared_name(daemon, refused):
+    def upload():
+        return daemon.request("PUT", "/v1/arrays/shared", npy_bytes(np.full(VOLUME, 2)))
+
+    daemon.upload("shared", np.full(VOLUME, 1))
+    long_job = start_long_job(daemon)
+    writer = daemon.submit("evaluate", input="shared", expression="x + 4", output="shared")
+    refused(upload(), 409, "would_overwrite", None, "unfinished job")
+    assert (daemon.download("shared") == 1).all()
+    daemon.delete("shared")
+    daemon.cancel(long_job)
+    assert daemon.job(writer, 600)["state"] == "done"
+    assert (daemon.download("shared") == 5).all()
+    assert upload().status == 200
+    assert (daemon.download("shared") == 2).all()
 
 
 def test_limits_on_queue_and_history(tmp_path, refused):
