@@ -12,10 +12,13 @@ const char *job_state_name(JobState state) {
     return NAMES[state];
 }
 
+// Only the last part of a claim can be a pattern; a folder's name may hold brackets.
 static bool covers(const char *claim, const char *path) {
     const size_t length = strlen(claim);
+    const char *slash = strrchr(claim, '/');
+    const size_t folder = slash ? (size_t)(slash - claim) + 1 : 0;
     return (strncmp(claim, path, length) == 0 && (!path[length] || path[length] == '/')) ||
-           (strpbrk(claim, "*?[") && fnmatch(claim, path, 0) == 0);
+           (strncmp(claim, path, folder) == 0 && fnmatch(claim + folder, path + folder, 0) == 0);
 }
 
 bool job_writes(const Job *job, const char *path) {

@@ -40,6 +40,7 @@ typedef struct {
     // Lists of names, paths and globs. A job passes none that writes what it uses, or uses what it
     // writes. A folder stands for all that is in it.
     cJSON *reads, *writes;
+    bool keeps_turn; // it passes no job at all
     void *state;
     bool (*run)(void *state, JobReport *report, Error *error);
     void (*release)(void *state); // once, whether or not it ran, and before it is seen to end

@@ -96,7 +96,8 @@ static const Job *find_blocker(const Jobs *jobs, const Job *job) {
 static Job *next_early(Jobs *jobs, Pause pause) {
     Pause wanted = PAUSE_NONE;
     for (Job *job = jobs->first; job; job = job->next) {
-        if (job->claimed || job->blocker || job->tried == PAUSE_BETWEEN_SLABS) {
+        if (job->claimed || job->order.keeps_turn || job->blocker ||
+            job->tried == PAUSE_BETWEEN_SLABS) {
             continue;
         }
         if (job->tried >= pause) {

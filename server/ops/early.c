@@ -25,6 +25,8 @@ void early_list_claims(const Call *call, JobOrder *order) {
         const cJSON *value = json_get(order->params, param->name);
         if (param->type == &SINK_TYPE) {
             add_claims(call, value, order->writes);
+            // Links can lead an earlier job to any file, and show only when that job opens them.
+            order->keeps_turn = order->keeps_turn || json_get(value, "file");
         } else if (param->type == &SOURCE_TYPE || param->type == &ANGLES_TYPE) {
             add_claims(call, value, order->reads);
         } else if (param->type == &NAMED_SOURCES_TYPE || param->type == &SOURCES_TYPE) {
@@ -62,10 +64,22 @@ bool early_check_file(const Call *call, const FileArray *file, Error *error) {
     return early_require(call, is_final, error);
 }
 
+static bool names_a_file(const cJSON *value) {
+    bool found = json_get(value, "file") != NULL;
+    JSON_EACH(member, value) {
+        found = found || json_get(member, "file");
+    }
+    return found;
+}
+
 void early_note_failure(const Call *call, const Error *error) {
+    const bool blames_a_file =
+        error->code == ERROR_NO_SUCH_FILE || error->code == ERROR_NO_SUCH_DATASET ||
+        error->code == ERROR_UNREADABLE_FILE || names_a_file(json_get(call->params, error->field));
     Error unused;
-    early_require(call,
-                  error->code != ERROR_NO_SUCH_FILE && error->code != ERROR_NO_SUCH_DATASET &&
-                      error->code != ERROR_UNREADABLE_FILE,
-                  &unused);
+    // The empty path is the root folder without its slash, and so stands for every file.
+    early_require(
+        call,
+        !(call->report->is_early && blames_a_file && jobs_passed_writer(call->service->jobs, "")),
+        &unused);
 }

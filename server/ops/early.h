@@ -1,5 +1,6 @@
 // Whether a job may run early, in a pause of a longer one. It may if it works on a slice or a few,
-// and if its result is what it would be in its turn. Each check passes for a job in its turn.
+// writes no file, and if its result is what it would be in its turn. Each check passes for a job in
+// its turn.
 #pragma once
 
 #include "server/ops/call.h"
@@ -15,5 +16,5 @@ bool early_require(const Call *call, bool holds, Error *error);
 bool early_check_shape(const Call *call, const Shape *shape, Error *error);
 // Links and virtual sources can lead to files that no parameter names.
 bool early_check_file(const Call *call, const FileArray *file, Error *error);
-// After a failure: an earlier job may yet make the file that was missing.
+// After a failure: an earlier job may yet make or replace the file at fault.
 void early_note_failure(const Call *call, const Error *error);

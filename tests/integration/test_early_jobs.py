@@ -1,10 +1,9 @@
 """Brief jobs run in the pauses of a long one, and no result shows that they did."""
 
-import os
-
 import h5py
 import numpy as np
 import pytest
+import tifffile
 
 from tests.support.daemon import Daemon
 from tests.support.jobs import VOLUME, start_long_job
@@ -122,17 +121,43 @@ def test_a_file_that_an_earlier_job_writes_is_waited_for(daemon, folder, way, ex
     assert (daemon.download("read") == 1).all()
 
 
-def test_a_file_is_written_early_unless_an_earlier_job_uses_it(daemon, folder, busy):
-    np.save(folder / "old.npy", np.ones(VOLUME, "f4"))
-    old = {"file": str(folder / "old.npy")}
-    daemon.submit("copy", input=old, output="read")
-    rewriter = daemon.submit("phantom", shape=[3, 3], output=old | {"overwrite": True})
-    daemon.run("fbp", input=SCAN, rows=0, output={"file": str(folder / "slice.tif")})
-    assert_waits(daemon, rewriter)
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_brief_writer_does_not_pass_a_job_that_reads_through_links(daemon, folder, busy, exists):
+    (folder / "links").mkdir()
+    (folder / "links/1.tif").symlink_to("../frame.tif")
+    if exists:
+        tifffile.imwrite(folder / "frame.tif", np.full(VOLUME, 1, "f4"), photometric="minisblack")
+    daemon.submit("phantom", shape=VOLUME, output="read")  # which holds the reader back
+    reader = daemon.submit("copy", input={"file": str(folder / "links")}, output="read")
+    output = {"file": str(folder / "frame.tif"), "overwrite": True}
+    writer = daemon.submit("copy", input=np.full((6, 7), 2, "f4"), output=output)
+    assert_waits(daemon, writer)
     daemon.cancel(busy)
-    daemon.job(rewriter, 600)
-    assert (daemon.download("read").shape, np.load(old["file"]).shape) == (tuple(VOLUME), (3, 3))
-    assert sorted(os.listdir(folder)) == ["old.npy", "slice.tif"]
+    assert daemon.job(writer, 600)["state"] == "done"
+    assert (tifffile.imread(folder / "frame.tif") == 2).all()
+    if exists:
+        assert (daemon.download("read") == 1).all()
+    else:
+        assert daemon.job(reader)["error"]["code"] == "no_such_file"
+
+
+@pytest.mark.parametrize("series", ["unequal links", "run [1]/*.tif"])
+def test_a_series_that_an_earlier_job_completes_is_waited_for(daemon, folder, busy, series):
+    frames = folder / series.split("/")[0]
+    frames.mkdir()
+    tifffile.imwrite(frames / "1.tif", np.full((6, 7), 1, "f4"))
+    second = frames / "2.tif"
+    if series == "unequal links":
+        second = folder / "frame.tif"
+        tifffile.imwrite(second, np.zeros((3, 3), "f4"))
+        (frames / "2.tif").symlink_to(second)
+    output = {"file": str(second), "overwrite": True}
+    daemon.submit("copy", input=np.full((6, 7), 2, "f4"), output=output)
+    reader = daemon.submit("copy", input={"file": f"{folder}/{series}"}, output="read")
+    assert_waits(daemon, reader)
+    daemon.cancel(busy)
+    assert daemon.job(reader, 600)["state"] == "done"
+    assert daemon.download("read")[:, 0, 0].tolist() == [1, 2]
 
 
 def test_a_mistake_is_reported_at_once(daemon, busy, refused):
