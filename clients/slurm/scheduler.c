@@ -36,6 +36,30 @@ bool scheduler_check_options(Words words, Error *error) {
                 "After -- come options for sbatch, and \"%.200s\" is none.", words.items[0]);
 }
 
+// SQUEUE_PARTITION and its like would hide our jobs from squeue and scancel. The two variables of
+// sbatch stand for options that do not go with --slurm.
+static bool is_in_the_way(const char *variable) {
+    return text_starts_with(variable, "SQUEUE_") || text_starts_with(variable, "SCANCEL_") ||
+           text_starts_with(variable, "SBATCH_ARRAY_INX=") ||
+           text_starts_with(variable, "SBATCH_WAIT=");
+}
+
+bool scheduler_prepare_environment(Error *error) {
+    char **kept = environ;
+    for (char **variable = environ; *variable; variable++) {
+        if (!is_in_the_way(*variable)) {
+            *kept++ = *variable;
+        }
+    }
+    *kept = NULL;
+    const char *cluster = getenv("SBATCH_CLUSTERS");
+    const char *watched = getenv("SLURM_CLUSTERS");
+    return !cluster || !cluster[0] || (watched && strcmp(cluster, watched) == 0) ||
+           FAIL(error, ERROR_MALFORMED_VALUE,
+                "SBATCH_CLUSTERS would send the jobs where squeue does not look. Set "
+                "SLURM_CLUSTERS instead.");
+}
+
 static ShortText name_option(const Ledger *ledger, const char *flag) {
     ShortText option = {""};
     text_append(option.text, sizeof option.text, "%s=tomo-%s%s", flag,

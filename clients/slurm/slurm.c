@@ -116,7 +116,7 @@ static bool run_ledger(const Options *options, const Ledger *ledger, Error *erro
 }
 
 bool slurm_run(const Options *options, const cJSON *op, const cJSON *body, Error *error) {
-    if (!check_request(options, op, body, error)) {
+    if (!check_request(options, op, body, error) || !scheduler_prepare_environment(error)) {
         return false;
     }
     Ledger ledger;
