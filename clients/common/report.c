@@ -1,6 +1,7 @@
 #include "clients/common/report.h"
 
 #include "clients/common/job.h"
+#include "lib/base/text.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -12,11 +13,30 @@
 
 static bool has_printed_json;
 
-// A file's name or its contents must not be able to steer the terminal.
-static void put_text(FILE *stream, const char *text) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        fputc((*at < ' ' && *at != '\n') || *at == 0x7f ? '?' : *at, stream);
+// A file's name or its contents must not be able to steer the terminal. A control character becomes
+// '?', or its escape in JSON. C1 controls are U+0080 to U+009F, or single bytes that are not UTF-8.
+static void put_printable(FILE *stream, const char *given, bool is_json) {
+    char *text = strdup(given);
+    if (!text) {
+        return;
     }
+    text_repair_utf8(text);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        const bool is_c1 = at[0] == 0xc2 && at[1] < 0xa0;
+        at += is_c1;
+        if (!is_c1 && *at != 0x7f && (*at >= ' ' || *at == '\n')) {
+            fputc(*at, stream);
+        } else if (is_json) {
+            fprintf(stream, "\\u%04x", *at);
+        } else {
+            fputc('?', stream);
+        }
+    }
+    free(text);
+}
+
+static void put_text(FILE *stream, const char *text) {
+    put_printable(stream, text, false);
 }
 
 void report_warning(const char *format, ...) {
@@ -33,7 +53,8 @@ void report_warning(const char *format, ...) {
 void report_error(const Options *options, const Error *error) {
     fputs("tomo: ", stderr);
     if (error->field[0]) {
-        fprintf(stderr, "%s: ", error->field);
+        put_text(stderr, error->field);
+        fputs(": ", stderr);
     }
     put_text(stderr, error->message);
     if (error->code == ERROR_UNAUTHORIZED) {
@@ -77,7 +98,8 @@ int exit_status_of(ErrorCode code) {
 
 void report_json(const cJSON *value) {
     char *text = json_print(value);
-    puts(text ? text : "null");
+    put_printable(stdout, text ? text : "null", true);
+    putchar('\n');
     free(text);
     has_printed_json = true;
 }
@@ -97,7 +119,10 @@ void report_value(const cJSON *value) {
     } else if (cJSON_IsArray(value) || cJSON_IsObject(value)) {
         fputs(cJSON_IsArray(value) ? "[" : "", stdout);
         JSON_EACH(item, value) {
-            printf("%s%s", item->string ? item->string : "", item->string ? " " : "");
+            if (item->string) {
+                put_text(stdout, item->string);
+                putchar(' ');
+            }
             report_value(item);
             fputs(item->next ? ", " : "", stdout);
         }

@@ -1,6 +1,7 @@
 #include "server/common/log.h"
 
-#include <ctype.h>
+#include "lib/base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -13,8 +14,11 @@ void log_line(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line + used, sizeof line - used, format, arguments);
     va_end(arguments);
-    for (char *at = line; *at; at++) {
-        if (iscntrl((unsigned char)*at)) {
+    text_repair_utf8(line); // which removes C1 controls that are single bytes
+    for (unsigned char *at = (unsigned char *)line; *at; at++) {
+        if (at[0] == 0xc2 && at[1] < 0xa0) { // U+0080 to U+009F
+            at[0] = at[1] = ' ';
+        } else if (*at < ' ' || *at == 0x7f) {
             *at = ' ';
         }
     }

@@ -237,3 +237,17 @@ def test_completion(line, offers):
     script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tomo; echo "${COMPREPLY[@]}"'
     command = ["bash", "-c", script, CHECKOUT / "clients/cli/completion.bash", TOMO, *line.split()]
     assert subprocess.check_output(command, text=True, env=clean_environment()).split() == offers
+
+
+def test_no_control_character_reaches_the_log_or_the_terminal(daemon, tomo):
+    controls = "\x1b\x7f\x85\x9b"
+    name = f"é€{controls}" + os.fsdecode(b"\x9b.h5")
+    missing = tomo.attempt("copy", name, "-o", "copy.h5")
+    assert "é€?????.h5" in missing.stderr
+    assert "é€      ?.h5" in daemon.log()
+    assert "a?????.npy" in tomo.attempt("put", "a", f"a{name[2:-3]}.npy").stderr
+    output = f"{controls}.npy"
+    assert "/????.npy" in tomo.text("phantom", "-o", output)
+    printed = tomo.text("phantom", "-o", output, "--overwrite", "--json")
+    assert printed.strip().isprintable()
+    assert json.loads(printed)["result"]["output"]["file"].endswith(output)
