@@ -127,8 +127,15 @@ def test_outputs_are_synced_unless_that_is_switched_off(tmp_path, flags, syncs):
         tmp_path,
         """
         #include <fcntl.h>
+        #include <stdio.h>
+        #include <string.h>
         #include <unistd.h>
-        int fsync(int file) { return close(creat(FOLDER "/synced", 0600)); }
+        int fsync(int file) { // the driver syncs files of its own, elsewhere
+            char link[40], path[4096] = "";
+            sprintf(link, "/proc/self/fd/%d", file);
+            readlink(link, path, sizeof path - 1);
+            return strstr(path, FOLDER) ? close(creat(FOLDER "/synced", 0600)) : 0;
+        }
         int fdatasync(int file) { return fsync(file); }
         """,
     )
