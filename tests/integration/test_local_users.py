@@ -17,6 +17,7 @@ from tests.support.preload import preloading
 from tests.support.tomo import Tomo, eventually
 
 OWNER, STRANGER, NOBODY = 61001, 61002, 65534
+FIN_WAIT_2, CLOSE_WAIT = "05", "08"  # as /proc/net/tcp shows them
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="NOT ROOT, so there is only one user")
 
@@ -127,17 +128,18 @@ def test_a_closed_socket_does_not_pass_for_roots(lookup):
             os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
             with connect(daemon, STRANGER) as client:
                 client.sendall(request)
+                port = client.getsockname()[1]
+            eventually(lambda: FIN_WAIT_2 in socket_states(port))
         finally:
             daemon.process.send_signal(signal.SIGCONT)
         daemon.get("/v1/health")
-        eventually(lambda: open_connections(daemon) == 0)
+        eventually(lambda: CLOSE_WAIT not in socket_states(daemon.port))
         assert daemon.get("/v1/jobs")["jobs"] == []
 
 
-def open_connections(daemon):
-    """Those that are established, or that only the client has closed."""
+def socket_states(port):
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    return sum(row[1] == f"0100007F:{daemon.port:04X}" and row[3] in ("01", "08") for row in rows)
+    return {row[3] for row in rows if row[1].endswith(f":{port:04X}")}
 
 
 def test_where_the_user_cannot_be_found_nobody_is_served(tmp_path):
