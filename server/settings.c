@@ -2,21 +2,20 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/text.h"
+#include "server/settings_file.h"
 
-#include <errno.h>
-#include <ini.h>
 #include <stddef.h>
 #include <string.h>
 
 #define HELP_INDENT 20
 
-typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE } SettingKind;
+typedef enum { TEXT, FOLDERS, BYTES, BYTES_OR_AUTO, COUNT, CHOICE, BOOLEAN } SettingKind;
 
 typedef struct {
     const char *name;
     SettingKind kind;
     size_t offset;
-    const char *argument; // for --help; the choices, between bars, of a CHOICE
+    const char *argument; // for --help; the choices, between bars, of a CHOICE or a BOOLEAN
     const char *fallback;
     const char *help;
 } Setting;
@@ -37,7 +36,9 @@ static const Setting SETTINGS[] = {
     {"scratch-dir", TEXT, AT(scratch_dir), "DIR", "auto",
      "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
-     "Demand the bearer token that this file holds."},
+     "Demand the bearer token that this file holds, which must be closed to others."},
+    {"local-users", CHOICE, AT(local_users), "owner|all", "owner",
+     "Whom to serve without a token: the daemon's own user and root, or every user."},
     {"tls-certificate", TEXT, AT(tls_certificate), "FILE", "",
      "Serve HTTPS with this PEM certificate, followed by its chain."},
     {"tls-key", TEXT, AT(tls_key), "FILE", "", "Its private key, in PEM and without a passphrase."},
@@ -45,8 +46,9 @@ static const Setting SETTINGS[] = {
      "auto is VkFFT on a GPU, else clFFT; and a kernel of our own to filter views."},
     {"kernels", CHOICE, AT(kernels), "auto|cpu|gpu", "auto",
      "The variant of the kernels. Forcing one is for testing."},
-    {"sync-outputs", CHOICE, AT(sync_outputs), "false|true", "false",
-     "Wait for the disk before a new file gets its name, so that it outlasts a power cut."},
+    {"sync-outputs", BOOLEAN, AT(sync_outputs), "false|true", "true",
+     "Wait for the disk before a new file gets its name, so that it outlasts a power cut. The bare "
+     "flag means true."},
     {"max-body", BYTES, AT(limits.body), "SIZE", "16M", "The largest JSON request."},
     {"max-upload", BYTES_OR_AUTO, AT(limits.upload), "SIZE", "auto",
      "The largest upload; auto is whatever the memory budgets hold."},
@@ -96,7 +98,7 @@ static const Setting *find_setting(const char *name, Error *error) {
 static bool parse_choice(const char *choices, const char *text, int *index) {
     for (*index = 0; *choices; ++*index) {
         const size_t length = strcspn(choices, "|");
-        if (length == strlen(text) && strncmp(choices, text, length) == 0) {
+        if (length == strlen(text) && strncasecmp(choices, text, length) == 0) {
             return true;
         }
         choices += length + (choices[length] == '|');
@@ -105,6 +107,10 @@ static bool parse_choice(const char *choices, const char *text, int *index) {
 }
 
 static bool apply(Settings *settings, const Setting *setting, const char *text, Error *error) {
+    if (!text[0]) { // as from an unset variable, which must not switch the token or TLS off
+        return FAIL(error, ERROR_MISSING_PARAMETER,
+                    "%s needs a value. Give one, or leave the setting out.", setting->name);
+    }
     void *value = (char *)settings + setting->offset;
     int64_t *number = value;
     const char *wanted = setting->argument;
@@ -112,13 +118,14 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
     switch (setting->kind) {
     case TEXT:
         ok = snprintf(((Path *)value)->text, PATH_MAX, "%s", text) < PATH_MAX;
+        wanted = "under 4096 characters";
         break;
     case FOLDERS:
         return data_roots_add(value, text, error);
     case BYTES_OR_AUTO:
     case BYTES:
         *number = 0;
-        ok = (setting->kind == BYTES_OR_AUTO && strcmp(text, "auto") == 0) ||
+        ok = (setting->kind == BYTES_OR_AUTO && strcasecmp(text, "auto") == 0) ||
              (parse_bytes(text, number) && *number >= (setting->kind == BYTES ? KIB : 64 * KIB));
         wanted = setting->kind == BYTES ? "a size of at least 1K"
                                         : "a size of at least 64K, as 512M or 8G";
@@ -128,6 +135,7 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
         wanted = "a whole number from 1 to 1000000000";
         break;
     case CHOICE:
+    case BOOLEAN:
         ok = parse_choice(setting->argument, text, value);
         break;
     }
@@ -137,29 +145,21 @@ static bool apply(Settings *settings, const Setting *setting, const char *text, 
 
 typedef struct {
     Settings *settings;
-    Error *error;
-    bool failed;
+    bool is_set[COUNT_OF(SETTINGS)];
 } FileReading;
 
-static int apply_key(void *context, const char *section, const char *name, const char *text) {
-    (void)section;
+static bool apply_line(void *context, const char *name, const char *text, Error *error) {
     FileReading *reading = context;
-    if (!reading->failed) {
-        const Setting *setting = find_setting(name, reading->error);
-        reading->failed = !setting || !apply(reading->settings, setting, text, reading->error);
+    const Setting *setting = find_setting(name, error);
+    if (!setting) {
+        return false;
     }
-    return !reading->failed;
-}
-
-static bool read_file(Settings *settings, const char *path, Error *error) {
-    FileReading reading = {settings, error, false};
-    const int line = ini_parse(path, apply_key, &reading);
-    if (line < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot read %s", path);
+    if (reading->is_set[setting - SETTINGS] && setting->kind != FOLDERS) {
+        return FAIL(error, ERROR_REPEATED_PARAMETER, "%s is set twice. Keep one of the lines.",
+                    setting->name);
     }
-    return line == 0 ||
-           FAIL(error, ERROR_INVALID_VALUE, "%s, line %d: %s", path, line,
-                reading.failed ? error->message : "Write name = value, in under 200 characters.");
+    reading->is_set[setting - SETTINGS] = true;
+    return apply(reading->settings, setting, text, error);
 }
 
 typedef struct {
@@ -167,7 +167,8 @@ typedef struct {
     const char *value; // NULL for a command
 } Flag;
 
-// Reads "--name value" or "--name=value" at *index, and moves past it.
+// Reads "--name value" or "--name=value", or a BOOLEAN's bare "--name", at *index, and moves past
+// it.
 static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *command,
                       Error *error) {
     const char *word = strcmp(argv[*index], "-h") == 0 ? "--help" : argv[*index];
@@ -184,8 +185,15 @@ static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *co
             return true;
         }
     }
-    if (strcmp(flag->name.text, "config") != 0 && !find_setting(flag->name.text, error)) {
+    const Setting *setting = NULL;
+    if (strcmp(flag->name.text, "config") != 0 &&
+        !(setting = find_setting(flag->name.text, error))) {
         return false;
+    }
+    if (setting && setting->kind == BOOLEAN && !flag->value &&
+        (*index == argc || argv[*index][0] == '-')) {
+        flag->value = "true";
+        return true;
     }
     if (!flag->value && *index == argc) {
         return FAIL(error, ERROR_MISSING_PARAMETER, "%s needs a value.", word);
@@ -212,7 +220,8 @@ static bool read_flags(Settings *settings, Command *command, int argc, char **ar
             has_roots = true;
         }
         if (!(setting ? apply(settings, setting, flag.value, error)
-                      : read_file(settings, flag.value, error))) {
+                      : settings_file_read(flag.value, apply_line,
+                                           &(FileReading){.settings = settings}, error))) {
             return false;
         }
     }

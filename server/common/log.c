@@ -1,8 +1,10 @@
 #include "server/common/log.h"
 
-#include <ctype.h>
+#include "lib/base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 void log_line(const char *format, ...) {
@@ -13,10 +15,14 @@ void log_line(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line + used, sizeof line - used, format, arguments);
     va_end(arguments);
-    for (char *at = line; *at; at++) {
-        if (iscntrl((unsigned char)*at)) {
+    char *text = text_escape_bytes(line); // This also removes C1 controls that are single bytes.
+    for (unsigned char *at = (unsigned char *)text; at && *at; at++) {
+        if (at[0] == 0xc2 && at[1] < 0xa0) { // U+0080 to U+009F
+            at[0] = at[1] = ' ';
+        } else if (*at < ' ' || *at == 0x7f) {
             *at = ' ';
         }
     }
-    fprintf(stderr, "%s\n", line);
+    fprintf(stderr, "%s\n", text ? text : "(no memory for a line)");
+    free(text);
 }

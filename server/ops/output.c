@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static cJSON *make_up_sink(const Op *op, const Param *param, const JobId *id) {
     ShortText name = {""};
@@ -83,10 +82,7 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
                         path->text);
         }
     }
-    // A job that this one passes might read the old file through HDF5's links.
-    return output_file_check(place, error) &&
-           early_require(call, place->format != FORMAT_HDF5 || access(path->text, F_OK) != 0,
-                         error);
+    return output_file_check(place, error);
 }
 
 bool outputs_check(const Call *call, Error *error) {

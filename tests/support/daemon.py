@@ -48,6 +48,12 @@ def npy_bytes(array: NDArray[Any]) -> bytes:
     return stream.getvalue()
 
 
+def write_token(path: Path, token: str) -> Path:
+    path.touch(0o600)
+    path.write_text(token)
+    return path
+
+
 class Daemon:
     def __init__(
         self, root: Path, *flags: str, binary: str = BINARY, under: Sequence[str] = ()
@@ -64,7 +70,7 @@ class Daemon:
         )
         assert self.process.stdout
         line = self.process.stdout.readline()
-        assert re.fullmatch(r"listening on https?://127.0.0.1:\d+\n", line), self.log()
+        assert re.fullmatch(r"listening on https?://(127.0.0.1|\[::1\]):\d+\n", line), self.log()
         self.url = line.split()[-1]
         self.port = int(line.rsplit(":", 1)[1])
 
