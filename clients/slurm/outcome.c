@@ -59,9 +59,18 @@ static bool has_warning(const cJSON *warnings, const char *sentence) {
     return false;
 }
 
-// Gives whether a part's integers were clipped.
-static bool add_parts_warnings(const Ledger *ledger, cJSON *warnings) {
-    bool is_clipped = false;
+static bool is_clipped(const Ledger *ledger) {
+    bool is_any = false;
+    for (int64_t part = 0; part < ledger_parts(ledger); part++) {
+        cJSON *record = ledger_read(ledger, part_name(part).text, RECORD);
+        is_any = is_any || cJSON_IsTrue(json_get(json_get(record, "result"), "clipped"));
+        cJSON_Delete(record);
+    }
+    return is_any;
+}
+
+cJSON *outcome_warnings(const Ledger *ledger, const cJSON *plan) {
+    cJSON *warnings = cJSON_Duplicate(json_get(plan, "warnings"), true);
     for (int64_t part = 0; part < ledger_parts(ledger); part++) {
         cJSON *record = ledger_read(ledger, part_name(part).text, RECORD);
         JSON_EACH(warning, json_get(record, "warnings")) {
@@ -72,10 +81,16 @@ static bool add_parts_warnings(const Ledger *ledger, cJSON *warnings) {
                 cJSON_AddItemToArray(warnings, cJSON_CreateString(sentence));
             }
         }
-        is_clipped = is_clipped || cJSON_IsTrue(json_get(json_get(record, "result"), "clipped"));
         cJSON_Delete(record);
     }
-    return is_clipped;
+    if (!json_get(json_get(ledger->order, "output"), "range") && is_clipped(ledger)) {
+        cJSON_AddItemToArray(
+            warnings,
+            cJSON_CreateString(
+                "The range came from a sample of the slices, and others have values beyond it, "
+                "which were clipped. Give a wider --range, or write float32."));
+    }
+    return warnings;
 }
 
 // They are never deleted, since a copy of an earlier output may still show them.
@@ -99,23 +114,16 @@ static void warn_of_other_parts(const Ledger *ledger, cJSON *warnings) {
 
 static void complete_job(const Ledger *ledger, cJSON *job, const cJSON *plan) {
     cJSON *result = cJSON_GetObjectItemCaseSensitive(job, "result");
-    cJSON *warnings = cJSON_Duplicate(json_get(plan, "warnings"), true);
+    cJSON *warnings = outcome_warnings(ledger, plan);
     JSON_EACH(member, json_get(plan, "result")) {
         if (strcmp(member->string, "halo") != 0 && strcmp(member->string, "fingerprint") != 0) {
             json_set(result, member->string, cJSON_Duplicate(member, true));
         }
     }
-    const bool is_clipped = add_parts_warnings(ledger, warnings);
+
     if (json_get(plan, "range")) {
         json_set(result, "range", cJSON_Duplicate(json_get(plan, "range"), true));
-        json_set(result, "clipped", cJSON_CreateBool(is_clipped));
-    }
-    if (is_clipped && !json_get(json_get(ledger->order, "output"), "range")) {
-        cJSON_AddItemToArray(
-            warnings,
-            cJSON_CreateString(
-                "The range came from a sample of the slices, and others have values beyond it, "
-                "which were clipped. Give a wider --range, or write float32."));
+        json_set(result, "clipped", cJSON_CreateBool(is_clipped(ledger)));
     }
     warn_of_other_parts(ledger, warnings);
     json_set_text(result, "parts", ledger->folder.text);

@@ -40,8 +40,8 @@ static bool check_request(const Options *options, const cJSON *op, const cJSON *
 static bool check_output(const Ledger *ledger, Error *error) {
     return access(ledger_output(ledger), F_OK) != 0 || output_is_ours(ledger) ||
            cJSON_IsTrue(json_get(json_get(ledger->order, "output"), "overwrite")) ||
-           FAIL_AT(error, ERROR_WOULD_OVERWRITE, "output",
-                   "%s exists. Choose another name, or add --overwrite.", ledger_output(ledger));
+           FAIL_AT(error, ERROR_WOULD_OVERWRITE, "output", "%s exists. Choose another name.",
+                   ledger_output(ledger));
 }
 
 static void show_progress(const Ledger *ledger, Progress *progress, bool is_running) {

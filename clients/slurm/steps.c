@@ -1,6 +1,7 @@
 // What runs on the nodes.
 
 #include "clients/common/job.h"
+#include "clients/slurm/outcome.h"
 #include "clients/slurm/plan.h"
 #include "clients/slurm/slurm.h"
 
@@ -66,6 +67,7 @@ static cJSON *join_body(const Ledger *ledger, const cJSON *plan, Error *error) {
                 slices_text(range_of(share.own.start - share.made.start, share.own.count)).text);
         }
     }
+    json_set(body, "warnings", outcome_warnings(ledger, plan));
     cJSON *sink = cJSON_AddObjectToObject(body, "output");
     copy_member(sink, json_get(ledger->order, "output"), "file");
     copy_member(sink, json_get(ledger->order, "output"), "dataset");

@@ -4,10 +4,24 @@
 
 #include <string.h>
 
+#define MOST_WARNINGS 100000
+
+static bool check_sentences(const Param *param, const cJSON *value, Error *error) {
+    return check_list(param, value, &TEXT_TYPE, 0, MOST_WARNINGS, error);
+}
+
+static cJSON *sentences_schema(const Param *param) {
+    return list_schema(TEXT_TYPE.schema(param), 0, MOST_WARNINGS);
+}
+
+static const ParamType SENTENCES_TYPE = {"texts", check_sentences, sentences_schema};
+
 static const Param PARAMS[] = {
     {"parts", &SOURCES_TYPE, .required = true,
      .help = "HDF5 datasets, in order, that differ only in the length of their first axis."},
     {"output", &SINK_TYPE, .help = "The HDF5 file to write. Default: a name is made up."},
+    {"warnings", &SENTENCES_TYPE,
+     .help = "Those of the jobs that made the parts, for the file to keep."},
     {0},
 };
 
@@ -105,6 +119,9 @@ static bool run(Call *call, Error *error) {
     }
     if (!ok) {
         return BLAME(error, "parts");
+    }
+    JSON_EACH(warning, json_get(call->params, "warnings")) {
+        cJSON_AddItemToArray(call->report->warnings, cJSON_Duplicate(warning, false));
     }
     const Path dataset = output_dataset(call, "output");
     contents.arrays[0].dataset = dataset.text;

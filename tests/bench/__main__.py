@@ -74,7 +74,8 @@ def time_case(case: Case, parts: list[str], repeats: int, is_main: bool) -> Iter
 
 
 def main() -> None:
-    options, flags = parse_options()
+    options, given = parse_options()
+    flags = ["--sync-outputs=false", *given]  # The peers do not wait for the disk either.
     with tempfile.TemporaryDirectory() as root, Daemon(Path(root), *flags) as daemon:
         device = daemon.get("/v1/device")
         on_gpu = device["type"] == "gpu"
@@ -107,7 +108,9 @@ def main() -> None:
         if "growth" in options.parts:
             time_growth(Path(root), flags, 512, 256, options.repeats)
         if "file" in options.parts:
-            files.time_file_to_file(daemon, main_size)
+            files.time_file_to_file(daemon, main_size, syncs=False)
+            with Daemon(Path(root), *given) as syncing:
+                files.time_file_to_file(syncing, main_size, syncs=True)
 
 
 if __name__ == "__main__":

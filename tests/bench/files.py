@@ -15,8 +15,8 @@ BLOCKS = 64  # more than a cache holds, as real data are
 THREADS = 8
 
 
-def plain_seconds(path: Path, size: int, threads: int, writes: bool) -> float:
-    """By system calls. Like tomod, it goes through the page cache and does not sync."""
+def plain_seconds(path: Path, size: int, threads: int, writes: bool, syncs: bool = False) -> float:
+    """By system calls. Like tomod, it goes through the page cache."""
     pool = memoryview(bytearray(np.random.default_rng(0).bytes(BLOCK)) * BLOCKS)
 
     def move(first: int) -> None:
@@ -30,6 +30,8 @@ def plain_seconds(path: Path, size: int, threads: int, writes: bool) -> float:
         os.posix_fallocate(descriptor, 0, size)
     with ThreadPoolExecutor(threads) as crew:
         list(crew.map(move, range(threads)))
+    if syncs:
+        os.fsync(descriptor)
     os.close(descriptor)
     seconds = time.perf_counter() - start
     if writes:
@@ -37,14 +39,14 @@ def plain_seconds(path: Path, size: int, threads: int, writes: bool) -> float:
     return seconds
 
 
-def time_file_to_file(daemon: Daemon, size: int) -> None:
+def time_file_to_file(daemon: Daemon, size: int, syncs: bool) -> None:
     scan, volume = daemon.root / "raw.h5", daemon.root / "volume.h5"
     for rows in (128, size):  # the first compiles the kernels
         output = {"file": scan.name, "overwrite": True}
         scan.unlink(missing_ok=True)
         truth = daemon.run("simulate_scan", shape=[size, rows, size], noise=0.01, output=output)
         # A virtual machine's memory is slow the first time, so plain writing goes before and after.
-        writing = plain_seconds(volume, 4 * rows * size**2, THREADS, writes=True)
+        writing = plain_seconds(volume, 4 * rows * size**2, THREADS, writes=True, syncs=syncs)
         start = time.perf_counter()
         job = daemon.run("fbp", input={"file": scan.name}, output={"file": volume.name})
         seconds = time.perf_counter() - start
@@ -57,9 +59,10 @@ def time_file_to_file(daemon: Daemon, size: int) -> None:
             raise SystemExit("The volume is not the phantom.")
     reading = plain_seconds(scan, scan.stat().st_size, THREADS, writes=False)
     scan.unlink()
-    writing = min(writing, plain_seconds(volume, 4 * size**3, 1, writes=True))
+    writing = min(writing, plain_seconds(volume, 4 * size**3, 1, writes=True, syncs=syncs))
     print(
-        f"{size}³ of uint16, file to float32 file: {seconds:.2f} s, which is "
+        f"{size}³ of uint16, file to float32 file, {'synced' if syncs else 'unsynced'}: "
+        f"{seconds:.2f} s, which is "
         f"{seconds / max(reading, writing):.2f} of the longer of plain reading ({reading:.2f} s) "
         f"and writing ({writing:.2f} s). Its stages: {job['timing']}"
     )

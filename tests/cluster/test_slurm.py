@@ -68,6 +68,8 @@ def test_a_sampled_range_that_clips_says_so(tomo):
         file["exchange/data"][:, 20, 38:45] //= 8  # the sample takes the odd rows
     job = tomo.json("fbp", "scan.h5", "-o", "v.h5", "--dtype", "uint8", "--slurm", 2)
     assert job["result"]["clipped"] and any("--range" in each for each in job["warnings"])
+    with h5py.File(job["result"]["output"]["file"]) as file:
+        assert json.loads(file["entry/process/warnings"][()]) == job["warnings"]
 
 
 def test_more_parts_than_slices(tomo):

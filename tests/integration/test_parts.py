@@ -63,7 +63,7 @@ def test_join_is_concatenation_for_h5py_and_for_tomod(daemon, folder, rng):
         with h5py.File(part["file"], "w") as file:
             file["a%b"] = array
     output = {"file": str(folder / "sub/joined.h5")}
-    daemon.run("join", parts=parts, output=output)
+    daemon.run("join", parts=parts, output=output, warnings=["The centre is doubtful."])
     expected = np.concatenate([array[::2] for array in arrays])
     np.testing.assert_array_equal(daemon.compute("copy", input=output), expected)
     moved = folder.rename(folder.with_name(folder.name + " moved"))
@@ -71,6 +71,7 @@ def test_join_is_concatenation_for_h5py_and_for_tomod(daemon, folder, rng):
     expected[0] = np.nan
     with h5py.File(moved / "sub/joined.h5") as file:
         np.testing.assert_array_equal(file["entry/data/data"], expected)
+        assert file["entry/process/warnings"][()] == b'["The centre is doubtful."]'
 
 
 def test_join_refuses_what_is_no_one_array(daemon, folder, refused):
