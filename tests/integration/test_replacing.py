@@ -147,7 +147,9 @@ def test_the_disk_has_the_data_before_the_name_and_the_name_before_the_answer(tm
             tracer.terminate()
     lines = [line for line in trace.read_text().splitlines() if str(tmp_path) in line]
     (naming,) = (i for i, line in enumerate(lines) if "rename" in line)
-    synced = [re.findall(r"fsync\(\d+<([^>]*)>", line) for line in lines]
-    before, after = sum(synced[:naming], []), sum(synced[naming:], [])
+    before, after = (
+        re.findall(r"fsync\(\d+<([^>]*)>", "\n".join(part))
+        for part in (lines[:naming], lines[naming:])
+    )
     assert sum(".partial" in path for path in before) == (3 if name.endswith("/") else 1)
     assert {str(tmp_path), str(tmp_path / "new")} <= set(after)
