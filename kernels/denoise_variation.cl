@@ -1,5 +1,6 @@
 // Chambolle-Pock for |x - f|^2 / 2 + a variation. `step` holds the share of its way to f + div p
 // that x goes, the leap that the dual step sees as a multiple of that, and the steps of p and s.
+// Where slices are not coupled, each has its own entry in `active` and its own sums.
 
 #include "common.cl"
 #include "differences_plain.cl"
@@ -38,6 +39,11 @@ INLINED Walk begin_walk(int4 size) {
     return walk;
 }
 
+// Whether the walk's slice, or the whole coupled volume, has yet to converge.
+INLINED bool is_active(global const float *active, Walk walk) {
+    return active[AXES == 2 ? walk.at.z : 0] != 0;
+}
+
 #define EACH_SITE(walk) for (; walk.steps > 0; walk.steps--, walk.at = site_after(walk.at, WALK))
 
 typedef struct {
@@ -62,7 +68,7 @@ RUNS_KERNEL iterate(global Part *restrict new_x, global Part *restrict new_p,
     local Sum scratch[TOTALS * GROUP_ITEMS];
     Walk walk = begin_walk(size);
     Part misfit = 0, penalty = 0, change = 0;
-    step.x *= *active;
+    step.x = is_active(active, walk) ? step.x : 0;
     Estimate here;
     if (walk.steps > 0) {
         here = estimate_at(f, x, p, walk.at, step);
@@ -77,7 +83,7 @@ RUNS_KERNEL iterate(global Part *restrict new_x, global Part *restrict new_p,
             ascent[axis] = difference(here.leap, next[axis].leap, at, axis);
         }
         const Part removed = here.x - f[at.index];
-        ascend(new_p, p, at, ascent, AXES, step.z, weight, isotropic);
+        ascend(new_p, p, at, ascent, AXES, (Part)step.z, (Part)weight, isotropic);
         new_x[at.index] = here.x;
         misfit += removed * removed;
         penalty += length_of(slopes, AXES, isotropic);
@@ -95,7 +101,7 @@ RUNS_KERNEL primal(global Part *restrict x, global Part *restrict w, global Part
                    global const Part *restrict f, global const float *restrict active, int4 size,
                    float4 step, float slope_step) {
     Walk walk = begin_walk(size);
-    walk.steps *= *active != 0;
+    walk.steps *= is_active(active, walk);
     EACH_SITE(walk) {
         const Site at = walk.at;
         const Estimate estimate = estimate_at(f, x, p, at, step);
@@ -122,7 +128,8 @@ RUNS_KERNEL dual(global Part *restrict p, global Part *restrict s,
         const Part removed = x[at.index] - f[at.index], leap = leaps[at.index] - x[at.index];
         misfit += removed * removed;
         change += leap * leap;
-        penalty += step_duals(p, s, leaps, leaps + at.count, at, step.zw, weight, ratio, isotropic);
+        penalty += step_duals(p, s, leaps, leaps + at.count, at, (Part)step.z, (Part)step.w,
+                              (Part)weight, ratio, isotropic);
     }
     report(sums, scratch, misfit, penalty, change);
 }

@@ -3,6 +3,8 @@
 // of eight vector lanes a transform of its own, so it needs no shuffles; and it leaves the spectrum
 // in bit-reversed order, which a pointwise product does not mind. LENGTH is a power of two.
 
+#include "response.cl"
+
 typedef struct {
     float8 re, im;
 } Complex;
@@ -64,7 +66,7 @@ inline void join_block(Complex *block, int size, global const float2 *roots) {
 }
 
 // What is left of the transform in a block small enough for the first-level cache.
-inline void filter_block(Complex *block, int whole, global const float *response,
+inline void filter_block(Complex *block, int whole, global const float *response, float8 dampings,
                          global const float2 *roots) {
     int size = whole;
     for (; size >= 4; size /= 4) {
@@ -75,8 +77,10 @@ inline void filter_block(Complex *block, int whole, global const float *response
     for (int k = 0; k < whole; k += 2) {
         Complex a = size == 2 ? plus(block[k], block[k + 1]) : block[k];
         Complex b = size == 2 ? minus(block[k], block[k + 1]) : block[k + 1];
-        a.re *= response[k], a.im *= response[k];
-        b.re *= response[k + 1], b.im *= response[k + 1];
+        const float8 of_a = FACTOR_OF(response[k], LENGTH, dampings);
+        const float8 of_b = FACTOR_OF(response[k + 1], LENGTH, dampings);
+        a.re *= of_a, a.im *= of_a;
+        b.re *= of_b, b.im *= of_b;
         block[k] = size == 2 ? plus(a, b) : a;
         block[k + 1] = size == 2 ? minus(a, b) : b;
     }
@@ -88,7 +92,7 @@ inline void filter_block(Complex *block, int whole, global const float *response
 }
 
 inline void filter_line(Complex *line, int width, int extend_edges, global const float *response,
-                        global const float2 *roots) {
+                        float8 dampings, global const float2 *roots) {
     const Complex zero = {0, 0};
     for (int x = width; x < LENGTH; x++) {
         line[x] = extend_edges ? line[padded_column(x, width, LENGTH)] : zero;
@@ -100,7 +104,7 @@ inline void filter_line(Complex *line, int width, int extend_edges, global const
         }
     }
     for (int first = 0; first < LENGTH; first += size) {
-        filter_block(line + first, size, response + first, roots);
+        filter_block(line + first, size, response + first, dampings, roots);
     }
     for (size *= 4; size <= LENGTH; size *= 4) {
         for (int first = 0; first < LENGTH; first += size) {

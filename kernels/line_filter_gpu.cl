@@ -3,6 +3,7 @@
 // memory. The spectrum stays in bit-reversed order. LENGTH is a power of two, from 32 to 8192.
 
 #include "inlined.cl"
+#include "response.cl"
 
 #define ITEMS (LENGTH / 16)
 #define PASSES (LENGTH > 4096 ? 4 : LENGTH > 256 ? 3 : 2)
@@ -105,7 +106,7 @@ INLINED void trade(float2 *points, local Traded *line, int from_stride, int to_s
 
 // An item only ever writes the places that it read last, so a trade begins without a barrier.
 INLINED void filter_points(float2 *points, local Traded *line, global const float4 *response,
-                           global const float2 *roots) {
+                           float damping, global const float2 *roots) {
     const int item = get_local_id(0);
 #pragma unroll
     for (int pass = 0; pass < PASSES - 1; pass++) {
@@ -116,7 +117,7 @@ INLINED void filter_points(float2 *points, local Traded *line, global const floa
     transform(points, LAST_SIZE, false);
 #pragma unroll
     for (int i = 0; i < 16; i += 4) {
-        const float4 factors = response[4 * item + i / 4];
+        const float4 factors = FACTOR_OF(response[4 * item + i / 4], LENGTH, damping);
         points[i] *= factors.x;
         points[i + 1] *= factors.y;
         points[i + 2] *= factors.z;

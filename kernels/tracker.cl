@@ -28,13 +28,16 @@ enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total
 // Records each slice's objective, and stops those that have all but ceased to change. Coupled
 // slices are judged together. `memory` holds the last objective and the count of quiet iterations.
 LINES_KERNEL judge(global float *active, global float2 *memory, global float *objectives, int row,
-                   global const float *totals, int planes, int slices, int coupled, float weight,
-                   float tolerance, float least_size) {
+                   global const float *totals, int planes, int slices, int coupled,
+                   global const float *weights, float tolerance, global const float *negligible,
+                   float pixels) {
     const int slice = get_global_id(0);
     if (slice >= planes) {
         return;
     }
     global const float *misfits = totals + MISFIT * planes, *penalties = totals + PENALTY * planes;
+    const float weight = weights[slice],
+                least_size = negligible[slice] * negligible[slice] * pixels;
     objectives[row * planes + slice] =
         active[slice] == 0 ? -1 : 0.5f * misfits[slice] + weight * penalties[slice];
     float objective = 0, change = 0, size = 0;

@@ -54,7 +54,7 @@ INLINED Part length_of(const Part *components, int count, int isotropic) {
 
 // Steps a dual field along `ascent`, and pulls it back into its ball or box.
 INLINED void ascend(global Part *dual, global const Part *old, Site at, Part *ascent, int count,
-                    float step, float radius, int isotropic) {
+                    Part step, Part radius, int isotropic) {
 #pragma unroll
     for (int k = 0; k < PAIRS && k < count; k++) {
         ascent[k] = old[k * at.count + at.index] + step * ascent[k];
@@ -70,8 +70,8 @@ INLINED void ascend(global Part *dual, global const Part *old, Site at, Part *as
 
 // Steps the duals, and gives the penalty of the estimate without its weight.
 INLINED Part step_duals(global Part *p, global Part *s, global const Part *estimate,
-                        global const Part *w, Site at, float2 step, float weight, float ratio,
-                        int isotropic) {
+                        global const Part *w, Site at, Part p_step, Part s_step, Part weight,
+                        float ratio, int isotropic) {
     Part first[AXES];
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
@@ -79,7 +79,7 @@ INLINED Part step_duals(global Part *p, global Part *s, global const Part *estim
             forward(estimate, at, axis) - (SECOND_ORDER ? w[axis * at.count + at.index] : 0);
     }
     Part penalty = length_of(first, AXES, isotropic);
-    ascend(p, p, at, first, AXES, step.x, weight, isotropic);
+    ascend(p, p, at, first, AXES, p_step, weight, isotropic);
 #if SECOND_ORDER
     Part second[PAIRS];
 #pragma unroll
@@ -92,7 +92,7 @@ INLINED Part step_duals(global Part *p, global Part *s, global const Part *estim
         }
     }
     penalty += ratio * length_of(second, PAIRS, isotropic);
-    ascend(s, s, at, second, PAIRS, step.y, ratio * weight, isotropic);
+    ascend(s, s, at, second, PAIRS, s_step, ratio * weight, isotropic);
 #endif
     return penalty;
 }

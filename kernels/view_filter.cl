@@ -3,6 +3,7 @@
 // A batch holds whole pairs with all their lanes: transform = pair * LANES + lane.
 
 #include "lanes.cl"
+#include "response.cl"
 #include "view_source.cl"
 
 LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restrict sinogram,
@@ -38,10 +39,14 @@ LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restri
 
 // Each item takes two frequencies.
 LINES_KERNEL multiply_spectra(global float4 *restrict batch, global const float2 *restrict response,
-                              int half_length) {
+                              global const float *restrict dampings, long first_pair,
+                              int view_count, int half_length) {
     const Place at = place_in_lines(half_length);
     if (at.x < half_length) {
-        batch[(size_t)at.line * half_length + at.x] *= response[at.x].xxyy;
+        const ViewPair pair = view_pair(first_pair + at.line / LANES, view_count, 0);
+        const float damping = DAMPING_OF(pair.group * LANES + at.line % LANES);
+        batch[(size_t)at.line * half_length + at.x] *=
+            FACTOR_OF(response[at.x], 2 * half_length, damping).xxyy;
     }
 }
 

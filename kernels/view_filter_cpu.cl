@@ -28,8 +28,9 @@ inline void read_sources(float8 *to, const Frames *frames, const Source *sources
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 filter_views(global float *restrict sinogram, global const float *restrict weights,
-             global const float *restrict response, global const float2 *restrict roots,
-             long pair_count, int view_count, int width, int extend_edges MORE_PARAMETERS) {
+             global const float *restrict response, global const float *restrict dampings,
+             global const float2 *restrict roots, long pair_count, int view_count, int width,
+             int extend_edges MORE_PARAMETERS) {
     Complex line[LENGTH + 8];
     const long first = get_global_id(0) * (LANES == 16 ? 1 : 8);
     ViewPair pairs[8];
@@ -72,7 +73,11 @@ filter_views(global float *restrict sinogram, global const float *restrict weigh
         }
 #endif
 
-        filter_line(line, width, extend_edges, response, roots);
+        float lane_dampings[8];
+        for (int k = 0; k < 8; k++) {
+            lane_dampings[k] = DAMPING_OF(pairs[k].group * LANES + (8 * part + k) % LANES);
+        }
+        filter_line(line, width, extend_edges, response, vload8(0, lane_dampings), roots);
 #if LANES == 16
         for (int x = 0; x < width; x++) {
             im[2 * x] = line[x].im;

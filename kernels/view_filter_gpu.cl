@@ -64,8 +64,9 @@ INLINED void correct_counts(float *values, const Frames *frames, ViewPair pair, 
 // A work-group takes a pair of views of PART lanes, one lane after another.
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 filter_views(global Part *sinogram, global const float *restrict weights,
-             global const float4 *restrict response, global const float2 *restrict roots,
-             long pair_count, int view_count, int width, int extend_edges MORE_PARAMETERS) {
+             global const float4 *restrict response, global const float *restrict dampings,
+             global const float2 *restrict roots, long pair_count, int view_count, int width,
+             int extend_edges MORE_PARAMETERS) {
     local Traded line[LENGTH + LENGTH / 16];
     const int item = get_local_id(0), parts = LANES / PART, part = get_group_id(0) % parts;
     const ViewPair pair = view_pair(get_group_id(0) / parts, view_count, weights);
@@ -117,7 +118,8 @@ filter_views(global Part *sinogram, global const float *restrict weights,
             points[i] = i >= 8 && is_left ? (float2)(values[0][9], values[1][9])
                                           : (float2)(values[0][min(i, 8)], values[1][min(i, 8)]);
         }
-        filter_points(points, line, response, roots);
+        filter_points(points, line, response, DAMPING_OF(pair.group * LANES + part * PART + lane),
+                      roots);
 #pragma unroll
         for (int i = 0; i < SAMPLES; i++) {
             held[0][i] = PUSH(held[0][i], points[i].x);

@@ -18,6 +18,11 @@ static inline Packing packing_unmixed(int64_t slices) {
     return (Packing){slices, slices, .lanes = 1};
 }
 
+// The slices, with the lanes that pad their last group.
+static inline int64_t packing_planes(Packing packing) {
+    return packing.groups * packing.lanes;
+}
+
 // The fastest packing in which each group has one centre. `centers` may be NULL for "all alike",
 // which gives the packing that takes the most memory.
 Packing packing_for(const Device *device, int64_t slices, const double *centers);

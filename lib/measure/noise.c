@@ -2,7 +2,8 @@
 // keeps the noise's deviation. Its noise is independent of that of the square's slope, so the steep
 // squares, which hold the edges, can be left out without bias; a robust spread of the rest is the
 // noise's. The squares' sides are longer than a pixel, because reconstruction and interpolation
-// make the noise of neighbours alike.
+// make the noise of neighbours alike. Each slice gives an estimate, and their median counts, so
+// that one slice of another scale does not set the noise for all.
 
 #include "lib/measure/noise.h"
 
@@ -29,13 +30,11 @@ typedef struct {
     double slope; // squared, in any unit
 } Square;
 
-static int64_t gather(Square *squares, const double *values, const Shape *shape) {
-    const int64_t ny = shape->dims[1];
-    const int64_t nx = shape->dims[2];
+static int64_t gather(Square *squares, const double *values, int64_t ny, int64_t nx) {
     int64_t count = 0;
-    for (int64_t line = 0; line < shape->dims[0] * ny; line++) {
-        for (int64_t x = 1; line % ny > 0 && line % ny + SIDE + 1 < ny && x + SIDE + 1 < nx; x++) {
-            const double *top = values + line * nx + x;
+    for (int64_t y = 1; y + SIDE + 1 < ny; y++) {
+        for (int64_t x = 1; x + SIDE + 1 < nx; x++) {
+            const double *top = values + y * nx + x;
             const double *bottom = top + SIDE * nx;
             const double diagonals[] = {top[0] - bottom[SIDE], top[SIDE] - bottom[0]};
             squares[count] = (Square){fabs(top[0] - top[SIDE] - bottom[0] + bottom[SIDE]) / 2,
@@ -76,14 +75,22 @@ static double robust_deviation(const Square *squares, int64_t count) {
 }
 
 bool noise_estimate(const double *values, const Shape *shape, double *noise, Error *error) {
-    Square *squares = allocate(shape_count(shape), sizeof *squares, error);
-    if (!squares) {
-        return false;
+    const int64_t pixels = shape->dims[1] * shape->dims[2];
+    Square *squares = allocate(pixels, sizeof *squares, error);
+    double *estimates = squares ? allocate(shape->dims[0], sizeof *estimates, error) : NULL;
+    size_t found = 0;
+    for (int64_t slice = 0; estimates && slice < shape->dims[0]; slice++) {
+        const int64_t count =
+            gather(squares, values + slice * pixels, shape->dims[1], shape->dims[2]);
+        if ((double)count > LEAST_SHARE * (double)pixels) {
+            estimates[found++] = robust_deviation(squares, count);
+        }
     }
-    const int64_t count = gather(squares, values, shape);
-    *noise = (double)count > LEAST_SHARE * (double)shape_count(shape)
-                 ? robust_deviation(squares, count)
-                 : 0;
+    if (estimates) {
+        qsort(estimates, found, sizeof *estimates, compare_doubles);
+        *noise = found > 0 ? estimates[(found - 1) / 2] : 0;
+    }
+    free(estimates);
     free(squares);
-    return true;
+    return estimates != NULL;
 }

@@ -2,12 +2,18 @@
 
 #include "lib/base/numbers.h"
 
+#include <math.h>
+
 #define TELLING 0.1 // of the strongest row's energy
 
+// Each sample counts no more than its neighbour, so that a lone bad pixel does not make a row
+// strong.
 static double energy_of(const float *view, int64_t row, int64_t width) {
+    const float *line = view + row * width;
     double sum = 0;
-    for (int64_t x = row * width; x < (row + 1) * width; x++) {
-        sum += (double)view[x] * view[x];
+    for (int64_t x = 0; x < width; x++) {
+        const double lesser = fminf(fabsf(line[x]), fabsf(line[(x + 1) % width]));
+        sum += lesser * lesser;
     }
     return sum;
 }

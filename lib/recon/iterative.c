@@ -4,11 +4,16 @@
 #include "lib/linop/matrix.h"
 #include "lib/linop/projector.h"
 #include "lib/solve/least_squares.h"
+#include "lib/solve/slice_values.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define HALVES_NOISE 5e-4 // their rounding alone changes a slice by nearly this much an iteration
+// A sampled row is spoiled if one value is SPIKE times what is bright in any row, or GLARE times
+// what is bright in all other rows.
+#define SPIKE 4
+#define GLARE 1000
 
 static Space domain_of(const ReconSlab *slab) {
     return (Space){slab->slice_packing, slab->geometry.ny * slab->geometry.nx};
@@ -50,94 +55,139 @@ bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *probl
         .tolerance = self->tolerance > 0 && slab->packing.in_halves
                          ? fmax(self->tolerance, HALVES_NOISE)
                          : self->tolerance,
-        .negligible = self->typical,
         .nonnegative = self->nonnegative,
-        .unit = self->scale,
         .counted = slab->own,
         .monitor = slab->monitor,
     };
     return problem->linop != NULL;
 }
 
-float *download_floats(const Buffer *buffer, int64_t count, Error *error) {
-    float *values = allocate_pages(count * (int64_t)sizeof *values, error);
-    if (values && !buffer_read(buffer, values, count * (int64_t)sizeof *values, error)) {
-        free(values);
-        return NULL;
-    }
-    return values;
+// A power of two, so that dividing by it rounds nothing.
+static double unit_for(double largest) {
+    return largest > 0 ? ldexp(1, (int)clamp64(ilogb(largest), -120, 120)) : 1;
 }
 
-// Divides the data by their scale and returns it: a power of two, so that nothing is rounded.
-static double normalize(float *data, int64_t count) {
-    float largest = 0;
-    for (int64_t i = 0; i < count; i++) {
-        largest = fmaxf(largest, fabsf(data[i]));
+// The largest magnitude that an unspoiled row of the sample may hold. At least one row is within
+// it.
+static double plausible_magnitude(const float *data, Space range) {
+    double brightest = 0;
+    double second = 0;
+    double least = INFINITY;
+    for (int64_t row = 0; row < range.packing.slices; row++) {
+        const Summary summary = summary_of(data + row * range.per_slice, range.per_slice);
+        second = fmax(second, fmin(brightest, summary.bright));
+        brightest = fmax(brightest, summary.bright);
+        least = summary.largest > 0 ? fmin(least, summary.largest) : least;
     }
-    const float scale = largest > 0 ? ldexpf(1, (int)clamp64(ilogbf(largest), -120, 120)) : 1;
-    for (int64_t i = 0; i < count; i++) {
-        data[i] /= scale;
+    const bool has_majority = range.packing.slices > 2 && second > 0;
+    return fmax(fmin(SPIKE * brightest, has_majority ? GLARE * second : INFINITY), least);
+}
+
+// Zeroes the sample's spoiled rows, which would otherwise choose the weight for all, and divides
+// the rest by their unit. `data` is the host's copy of the sinogram, and changes in the same way.
+static bool normalize_sample(Iterative *self, const ReconSlab *sample, float *data, Error *error) {
+    const Space range = range_of_slab(sample);
+    const double plausible = plausible_magnitude(data, range);
+    double *values = slices_measure(sample->sinogram, range, error);
+    if (!values) {
+        return false;
     }
-    return scale;
+    double largest = 0;
+    for (int64_t row = 0; row < range.packing.slices; row++) {
+        largest = values[row] <= plausible ? fmax(largest, values[row]) : largest;
+    }
+    self->unit = unit_for(largest);
+    for (int64_t row = 0; row < range.packing.slices; row++) {
+        values[row] = values[row] <= plausible ? 1 / self->unit : 0;
+        for (int64_t i = 0; i < range.per_slice; i++) {
+            data[row * range.per_slice + i] *= (float)values[row];
+        }
+    }
+    const bool ok = slices_multiply(sample->sinogram, range, values, error);
+    free(values);
+    return ok;
 }
 
 // The data's root mean square over the length of a ray: somewhat under that of the slices, and
 // unlike a first estimate's not swollen by noise.
 static double typical_value(const Iterative *self, const ReconSlab *sample, const float *data) {
     const int64_t count = space_floats(range_of_slab(sample));
-    double squares = 0;
-    for (int64_t i = 0; i < count; i++) {
-        squares += (double)data[i] * data[i];
-    }
     const double ray =
         self->matrix ? self->mean_row : (double)max64(sample->geometry.nx, sample->geometry.ny);
-    return sqrt(squares / (double)count) / ray;
+    return sqrt(summary_of(data, count).squares / (double)count) / ray;
 }
 
-static bool calibrate_variation(Iterative *self, const ReconSlab *sample, const float *data,
-                                Error *error) {
-    self->typical = typical_value(self, sample, data);
-    Problem problem;
+static bool calibrate_variation(Iterative *self, const ReconSlab *sample, Error *error) {
+    Problem problem = {0};
     double weight = 0;
     const bool searches = isnan(self->variation.weight);
-    const bool ok =
-        iterative_pose(self, sample, &problem, error) &&
-        vector_combine(sample->sinogram, 1 / self->scale, NULL, 0, problem.linop->range, error) &&
-        steps_calibrate(self, sample, &problem, error) &&
-        (!searches || weight_search(self, sample, &problem, data, &weight, error));
+    float *data = download_floats(sample->sinogram, space_floats(range_of_slab(sample)), error);
+    double *units = NULL;
+    bool ok = data && normalize_sample(self, sample, data, error) &&
+              (units = slice_values_new(sample->slice_packing, self->unit, error)) &&
+              iterative_pose(self, sample, &problem, error);
+    problem.units = units;
+    self->typical = ok && (searches || problem.coupled) ? typical_value(self, sample, data) : 0;
+    ok = ok && steps_calibrate(self, sample, &problem, error) &&
+         (!searches || weight_search(self, sample, &problem, data, &weight, error));
     if (ok && searches) { // to three digits, so that what is reported is what is used
-        const double unit = pow(10, floor(log10(weight * self->scale / self->gain)) - 2);
-        self->variation.weight = round(weight * self->scale / self->gain / unit) * unit;
+        const double digit = pow(10, floor(log10(weight * self->unit / self->gain)) - 2);
+        self->variation.weight = round(weight * self->unit / self->gain / digit) * digit;
     }
     linop_free(problem.linop);
+    free(units);
+    free(data);
     return ok;
 }
 
 bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error) {
-    const int64_t count = space_floats(range_of_slab(sample));
     self->gain = 1;
-    float *data = download_floats(sample->sinogram, count, error);
-    bool ok = data && (self->history.values = allocate(self->iterations, sizeof(double), error));
-    if (ok) {
-        self->scale = normalize(data, count);
-        ok = (!self->matrix || measure_matrix(self, sample, error)) &&
-             (self->algorithm != ALGORITHM_VARIATION ||
-              calibrate_variation(self, sample, data, error));
+    return (self->history.values = allocate(self->iterations, sizeof(double), error)) &&
+           (!self->matrix || measure_matrix(self, sample, error)) &&
+           (self->algorithm != ALGORITHM_VARIATION || calibrate_variation(self, sample, error));
+}
+
+// The unit of each slice, from its own data, or from all data if they are coupled; free() them.
+static double *find_units(const Problem *problem, Error *error) {
+    double *largest = slices_measure(problem->data, problem->range, error);
+    double *units = largest ? slice_values_new(problem->domain.packing, 1, error) : NULL;
+    double of_all = 0;
+    for (int64_t slice = 0; units && slice < problem->range.packing.slices; slice++) {
+        of_all = fmax(of_all, largest[slice]);
     }
-    free(data);
+    for (int64_t slice = 0; units && slice < packing_planes(problem->domain.packing); slice++) {
+        units[slice] = unit_for(problem->coupled ? of_all : largest[slice]);
+    }
+    free(largest);
+    return units;
+}
+
+// Multiplies each slice by (gain * its unit) ^ power.
+static bool scale_slices(Buffer *slices, Space space, const double *units, double gain, int power,
+                         Error *error) {
+    double *factors = slice_values_new(space.packing, 1, error);
+    for (int64_t slice = 0; factors && slice < space.packing.slices; slice++) {
+        factors[slice] = pow(gain * units[slice], power);
+    }
+    const bool ok = factors && slices_multiply(slices, space, factors, error);
+    free(factors);
     return ok;
 }
 
 static bool solve(const Iterative *self, const ReconSlab *slab, const Problem *problem,
                   Error *error) {
-    if (self->algorithm == ALGORITHM_VARIATION) {
-        return (slab->has_start || start_estimate(self, slab, (HeldOut){0}, error)) &&
-               solve_variation(self, slab, problem,
-                               self->variation.weight * self->gain / self->scale, (HeldOut){0},
-                               error);
+    if (self->algorithm != ALGORITHM_VARIATION) {
+        return (slab->has_start || buffer_zero(slab->slices, error)) &&
+               (self->algorithm == ALGORITHM_SIRT ? sirt_solve : cgls_solve)(problem, error);
     }
-    return (slab->has_start || buffer_zero(slab->slices, error)) &&
-           (self->algorithm == ALGORITHM_SIRT ? sirt_solve : cgls_solve)(problem, error);
+    double *peaks = NULL;
+    const bool ok =
+        (problem->coupled ? slab->has_start || start_estimate(self, slab, (HeldOut){0}, error)
+                          : (peaks = start_and_measure(self, slab, problem, error)) != NULL) &&
+        solve_variation(self, slab, problem, self->variation.weight * self->gain, peaks,
+                        (HeldOut){0}, error);
+    free(peaks);
+    return ok;
 }
 
 bool iterative_run(Iterative *self, const ReconSlab *slab, Error *error) {
@@ -145,15 +195,15 @@ bool iterative_run(Iterative *self, const ReconSlab *slab, Error *error) {
     if (!iterative_pose(self, slab, &problem, error)) {
         return false;
     }
+    double *units = find_units(&problem, error);
+    problem.units = units;
     problem.history = &self->history;
-    const Linop *linop = problem.linop;
-    const bool ok =
-        vector_combine(slab->sinogram, 1 / self->scale, NULL, 0, linop->range, error) &&
-        (!slab->has_start ||
-         vector_combine(slab->slices, 1 / (self->scale * self->gain * slab->start_scale), NULL, 0,
-                        linop->domain, error)) &&
-        solve(self, slab, &problem, error) &&
-        vector_combine(slab->slices, self->scale * self->gain, NULL, 0, linop->domain, error);
+    const bool ok = units && scale_slices(slab->sinogram, problem.range, units, 1, -1, error) &&
+                    (!slab->has_start || scale_slices(slab->slices, problem.domain, units,
+                                                      self->gain * slab->start_scale, -1, error)) &&
+                    solve(self, slab, &problem, error) &&
+                    scale_slices(slab->slices, problem.domain, units, self->gain, 1, error);
+    free(units);
     linop_free(problem.linop);
     return ok;
 }

@@ -1,7 +1,8 @@
 // Iterative reconstruction, with the projector or with a user's matrix in its place.
 //
-// All that depends on the data is settled once, on a sample of slices, so that a slice's result
-// does not depend on the slab that it is in.
+// An uncoupled slice takes its unit, its steps and its stopping rule from its own data, so with a
+// given weight its result does not depend on any other slice. A sample of slices settles the
+// automatic weight, and the steps of coupled slices, which must be the same in every slab.
 #pragma once
 
 #include "lib/recon/fbp.h"
@@ -18,15 +19,16 @@ typedef struct {
     double tolerance;
     bool nonnegative;
     Variation variation; // a NAN weight is chosen by iterative_calibrate
-    History history;     // in units of scale squared
+    History history;
 
-    // From iterative_calibrate. Solvers see the data divided by `scale`, so squares cannot
-    // overflow.
-    double scale;
+    // From iterative_calibrate. Solvers see the data divided by a unit, so squares cannot overflow.
+    double unit; // that of the sample
     double gain; // likewise they see a user's matrix times this
-    double peak,
-        contrast;   // a first estimate's largest magnitude and 99.5th percentile, in those units
-    double typical; // of the slices' values, likewise
+    // The largest magnitude and the 99.5th percentile of the sample's first estimate, in its unit.
+    double peak, contrast;
+    // A fainter slice is judged as if its values were this, in the sample's unit. It is 0 for
+    // uncoupled slices with a given weight, which owe nothing to the sample.
+    double typical;
     double mean_row, mean_column; // of the matrix's sums of magnitudes
     FbpDesign fbp;                // the rest is for the projector
     double *shape, *view_factors; // of the dual step, by frequency and by view

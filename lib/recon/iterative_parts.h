@@ -13,13 +13,27 @@ bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *pr
                      Error *error);
 // Fills the slices with a first estimate that owes nothing to the views held out.
 bool start_estimate(const Iterative *self, const ReconSlab *slab, HeldOut held, Error *error);
-// Runs Chambolle-Pock from the slices, blind to the views held out. `weight` is in scaled units.
+// Gives the largest magnitude of each slice's first estimate; free() the array. Unless the slab has
+// a start, this also fills the slices with one.
+double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                          Error *error);
+// Runs Chambolle-Pock from the slices, blind to the views held out. `weight` is in the units of the
+// data times the gain. With NULL for `peaks`, every slice takes the steps of the sample.
 bool solve_variation(const Iterative *self, const ReconSlab *slab, const Problem *problem,
-                     double weight, HeldOut held, Error *error);
+                     double weight, const double *peaks, HeldOut held, Error *error);
+// The sum of the squares of one pixel's column in the operator, near enough.
+double column_squares(const Iterative *self, const Geometry *geometry);
 
 // weight_search.c: `data` is the sample's scaled sinogram, as it lies on the device.
 bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem *problem,
                    const float *data, double *weight, Error *error);
 
+// summary.c. Of `count` floats on the host. `bright` is about the 99.5th percentile of magnitudes.
+typedef struct {
+    double largest, bright, squares, mean_of_positive;
+} Summary;
+Summary summary_of(const float *values, int64_t count);
+// The same for a buffer's first floats.
+bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Error *error);
 // A buffer's first floats; free() them.
 float *download_floats(const Buffer *buffer, int64_t count, Error *error);

@@ -10,6 +10,7 @@
 #include "lib/base/system.h"
 #include "lib/recon/view_filter.h"
 #include "lib/solve/least_squares.h"
+#include "lib/solve/slice_values.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,6 +23,9 @@
 #define MATRIX_BALANCE 0.01
 #define MATRIX_LEAST_DUAL_STEP 0.03
 #define POWER_ITERATIONS 12
+// In a slice's own unit. Far less flattens any slice, and far more would overflow when squared.
+#define HEAVIEST_WEIGHT 1e12
+#define NEGLIGIBLE_SHARE 0.3 // of the peak, at most
 
 static int64_t frequencies(const Geometry *geometry) {
     return view_filter_length(geometry->width) / 2 + 1;
@@ -52,35 +56,6 @@ static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error)
     return true;
 }
 
-typedef struct {
-    double largest, bright, squares, mean_of_positive;
-} Summary;
-
-static bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Error *error) {
-    float *values = download_floats(buffer, count, error);
-    int64_t positive = 0;
-    *summary = (Summary){0};
-    for (int64_t i = 0; values && i < count; i++) {
-        summary->largest =
-            fabsf(values[i]) > summary->largest ? fabsf(values[i]) : summary->largest;
-        summary->squares += (double)values[i] * values[i];
-        summary->mean_of_positive += values[i] > 0 ? values[i] : 0;
-        positive += values[i] > 0;
-    }
-    summary->mean_of_positive /= (double)max64(positive, 1);
-    if (values) {
-        double samples[4099];
-        const int64_t taken = min64(count, COUNT_OF(samples));
-        for (int64_t i = 0; i < taken; i++) {
-            samples[i] = fabsf(values[i * count / taken]);
-        }
-        qsort(samples, (size_t)taken, sizeof *samples, compare_doubles);
-        summary->bright = samples[taken * 995 / 1000];
-    }
-    free(values);
-    return values != NULL;
-}
-
 static Buffer *upload_noise(Device *device, int64_t count, Error *error) {
     float *values = allocate(count, sizeof *values, error);
     uint64_t state = 1;
@@ -104,7 +79,7 @@ static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error)
         return false;
     }
     Linop *linop = problem.linop;
-    const ViewFilterDesign design = {self->shape, self->view_factors, false};
+    const ViewFilterDesign design = {self->shape, .weights = self->view_factors};
     ViewFilter *filter = view_filter_new(device, &one.geometry, one.packing, &design, error);
     Buffer *image = filter ? upload_noise(device, linop->domain, error) : NULL;
     Buffer *views = image ? buffer_new(device, space_bytes(problem.range), error) : NULL;
@@ -150,17 +125,45 @@ bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error) {
     return ok;
 }
 
-bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *problem,
-                     Error *error) {
+double column_squares(const Iterative *self, const Geometry *geometry) {
+    return self->matrix ? 1.8 * pow(self->mean_column, 2) * (double)self->matrix->shape.columns /
+                              (double)max64(self->matrix->shape.count, 1)
+                        : (double)geometry->view_count;
+}
+
+// Fills the slab's slices with an estimate that shows how large their values will be.
+static bool first_estimate(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                           Error *error) {
     Problem rough = *problem;
+    rough.x = slab->slices;
     rough.iterations = 10;
     rough.tolerance = 0;
+    rough.history = NULL;
     rough.monitor = monitor_part(&problem->monitor, 0, 0);
+    return start_estimate(self, slab, (HeldOut){0}, error) &&
+           (!self->matrix || cgls_solve(&rough, error));
+}
+
+double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Problem *problem,
+                          Error *error) {
+    Workspace workspace = {.device = slab->slices->device, .error = error};
+    ReconSlab estimate = *slab;
+    if (slab->has_start) {
+        estimate.slices = workspace_take(&workspace, space_bytes(problem->domain));
+    }
+    double *peaks = estimate.slices && first_estimate(self, &estimate, problem, error)
+                        ? slices_measure(estimate.slices, problem->domain, error)
+                        : NULL;
+    workspace_free(&workspace);
+    return peaks;
+}
+
+bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *problem,
+                     Error *error) {
     Summary estimate = {0};
-    const bool ok = (self->matrix ? buffer_zero(problem->x, error) && cgls_solve(&rough, error)
-                                  : design_ramp(self, &sample->geometry, error) &&
-                                        measure_norm(self, sample, error) &&
-                                        start_estimate(self, sample, (HeldOut){0}, error)) &&
+    const bool ok = (self->matrix || (design_ramp(self, &sample->geometry, error) &&
+                                      measure_norm(self, sample, error))) &&
+                    first_estimate(self, sample, problem, error) &&
                     summarize(problem->x, problem->linop->domain, &estimate, error);
     self->peak = estimate.largest;
     self->contrast = estimate.bright;
@@ -199,8 +202,13 @@ bool start_estimate(const Iterative *self, const ReconSlab *slab, HeldOut held, 
     return ok;
 }
 
-static double primal_step(const Iterative *self, double balance, double weight, double most) {
-    return self->peak > 0 && weight > 0 ? fmin(balance * self->peak / weight, most) : most;
+static double primal_step(const Iterative *self, const Geometry *geometry, double peak,
+                          double weight) {
+    const double balance = self->matrix ? MATRIX_BALANCE : BALANCE;
+    const double most = self->matrix
+                            ? 1 / (self->mean_row * self->mean_column * MATRIX_LEAST_DUAL_STEP)
+                            : self->shape[frequencies(geometry) - 1] / self->norm / LEAST_DUAL_STEP;
+    return peak > 0 && weight > 0 ? fmin(balance * peak / weight, most) : most;
 }
 
 static bool filter_direction(const void *filter, Buffer *direction, Error *error) {
@@ -210,59 +218,76 @@ static bool filter_direction(const void *filter, Buffer *direction, Error *error
 // Padding and cropping the filter S / (1 + S), and the views' factors, can only lessen the step
 // that it stands for; so the norm measured for S still bounds it.
 static bool solve_with_ramp(const Iterative *self, const ReconSlab *slab, const Problem *problem,
-                            const Variation *variation, HeldOut held, Error *error) {
+                            const Variation *variation, Steps steps, HeldOut held, Error *error) {
     const Geometry *geometry = &slab->geometry;
-    const int64_t count = frequencies(geometry);
-    Steps steps = {.primal = primal_step(self, BALANCE, variation->weight,
-                                         self->shape[count - 1] / self->norm / LEAST_DUAL_STEP),
-                   .apply_dual = filter_direction};
-    double *response = allocate(count, sizeof *response, error);
+    double *dampings = slice_values_new(slab->packing, 0, error);
     double *factors =
-        response ? without_held(self->view_factors, geometry->view_count, held, 1, error) : NULL;
-    for (int64_t k = 0; response && k < count; k++) {
-        response[k] = 1 / (1 + self->norm * steps.primal / self->shape[k]);
+        dampings ? without_held(self->view_factors, geometry->view_count, held, 1, error) : NULL;
+    for (int64_t slice = 0; dampings && slice < packing_planes(slab->packing); slice++) {
+        dampings[slice] = self->norm * steps.primal[slice];
     }
-    ViewFilter *filter = factors
-                             ? view_filter_new(slab->slices->device, geometry, slab->packing,
-                                               &(ViewFilterDesign){response, factors, false}, error)
-                             : NULL;
+    const ViewFilterDesign design = {self->shape, factors, .dampings = dampings};
+    ViewFilter *filter =
+        factors ? view_filter_new(slab->slices->device, geometry, slab->packing, &design, error)
+                : NULL;
+    steps.apply_dual = filter_direction;
     steps.context = filter;
     const bool ok =
         filter && chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
     view_filter_free(filter);
     free(factors);
-    free(response);
+    free(dampings);
     return ok;
 }
 
 static bool solve_with_sums(const Iterative *self, const ReconSlab *slab, const Problem *problem,
-                            const Variation *variation, HeldOut held, Error *error) {
+                            const Variation *variation, Steps steps, HeldOut held, Error *error) {
     Linop *linop = problem->linop;
     Workspace workspace = {.device = problem->x->device, .error = error};
     Buffer *dual = workspace_take(&workspace, space_bytes(problem->range));
     Buffer *primal = workspace_take(&workspace, space_bytes(problem->domain));
-    const double step =
-        primal_step(self, MATRIX_BALANCE, variation->weight,
-                    1 / (self->mean_row * self->mean_column * MATRIX_LEAST_DUAL_STEP));
+    steps.primal_factors = primal;
+    steps.dual_factors = dual;
     const int64_t run =
         problem->range.per_slice / max64(held.views, 1) * problem->range.packing.lanes;
     const bool ok =
         !workspace.failed && linop->magnitudes(linop, dual, primal, error) &&
-        vector_invert(dual, (Inversion){1, step * self->mean_column, 1, 0}, linop->range, error) &&
+        slices_multiply(dual, problem->range, steps.primal, error) &&
+        vector_invert(dual, (Inversion){1, self->mean_column, 1, 0}, linop->range, error) &&
         vector_invert(primal, (Inversion){0, 1 / self->mean_column, 1, 1}, linop->domain, error) &&
         vector_hold_out(dual, held, run, linop->range, error) &&
-        chambolle_pock_solve(
-            problem, variation,
-            &(Steps){.primal = step, .primal_factors = primal, .dual_factors = dual},
-            slab->has_start, error);
+        chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
     workspace_free(&workspace);
     return ok;
 }
 
 bool solve_variation(const Iterative *self, const ReconSlab *slab, const Problem *problem,
-                     double weight, HeldOut held, Error *error) {
+                     double weight, const double *peaks, HeldOut held, Error *error) {
+    const int64_t planes = packing_planes(problem->domain.packing);
+    double *weights = allocate(3 * planes, sizeof *weights, error);
+    if (!weights) {
+        return false;
+    }
+    double *lengths = weights + planes;
+    double *negligible = lengths + planes;
+    for (int64_t slice = 0; slice < planes; slice++) {
+        const double unit = problem->units[slice];
+        const double peak = peaks ? peaks[slice] : self->peak * self->unit / unit;
+        weights[slice] = fmin(weight / unit, HEAVIEST_WEIGHT);
+        lengths[slice] = primal_step(self, &slab->geometry, peak, weights[slice]);
+        // The weight erases all of a slice of air, which could never settle beside its own size. So
+        // changes are also measured against about what the weight takes from a lone pixel.
+        const double erased =
+            fmin(weights[slice] / column_squares(self, &slab->geometry), NEGLIGIBLE_SHARE * peak);
+        negligible[slice] = fmax(peaks ? erased : 0, self->typical * self->unit / unit);
+    }
+    Problem weighted = *problem;
+    weighted.weights = weights;
+    weighted.negligible = negligible;
     Variation variation = self->variation;
     variation.weight = weight;
-    return (self->matrix ? solve_with_sums : solve_with_ramp)(self, slab, problem, &variation, held,
-                                                              error);
+    const bool ok = (self->matrix ? solve_with_sums : solve_with_ramp)(
+        self, slab, &weighted, &variation, (Steps){.primal = lengths}, held, error);
+    free(weights);
+    return ok;
 }

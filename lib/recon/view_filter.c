@@ -19,7 +19,7 @@ struct ViewFilter {
     Packing packing;
     int64_t view_count, width, length;
     bool extend_edges;
-    Buffer *response, *weights;
+    Buffer *response, *weights, *dampings;
     Buffer *roots; // for the fused kernel
     Buffer *batch; // for an FFT library
 };
@@ -42,7 +42,7 @@ static bool is_fused(const Device *device, int64_t length) {
 
 int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing) {
     const int64_t length = view_filter_length(geometry->width);
-    return (3 * length + geometry->view_count) * (int64_t)sizeof(float) +
+    return (3 * length + geometry->view_count + packing_planes(packing)) * (int64_t)sizeof(float) +
            (is_fused(device, length) ? 0
                                      : fft_bytes(fft_usual_shape(device, length, packing.lanes)));
 }
@@ -91,7 +91,9 @@ ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing pa
     if (!prepare_transform(filter, error) ||
         !(filter->response = upload_response(filter, design->response, error)) ||
         (design->weights && !(filter->weights = buffer_from_doubles(
-                                  device, design->weights, geometry->view_count, error)))) {
+                                  device, design->weights, geometry->view_count, error))) ||
+        (design->dampings && !(filter->dampings = buffer_from_doubles(
+                                   device, design->dampings, packing_planes(packing), error)))) {
         view_filter_free(filter);
         return NULL;
     }
@@ -102,6 +104,7 @@ void view_filter_free(ViewFilter *filter) {
     if (filter) {
         buffer_free(filter->response);
         buffer_free(filter->weights);
+        buffer_free(filter->dampings);
         buffer_free(filter->roots);
         buffer_free(filter->batch);
         free(filter);
@@ -116,12 +119,18 @@ typedef struct {
     size_t unused_arguments;
 } Views;
 
+static ShortText options_for(const ViewFilter *filter, const Views *views) {
+    ShortText options = packing_options(filter->packing, views->input_option);
+    text_append(options.text, sizeof options.text, "%s", filter->dampings ? " -DDAMPED" : "");
+    return options;
+}
+
 static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t pairs,
                          Error *error) {
     const int lanes = filter->packing.lanes;
     // The longest lines have so many items that each lacks the registers for four lanes.
     const int part = lanes == 1 || filter->length > LONGEST_TRADED_WHOLE ? 1 : 4;
-    ShortText options = packing_options(filter->packing, views->input_option);
+    ShortText options = options_for(filter, views);
     text_append(options.text, sizeof options.text, " -DLENGTH=%" PRId64 " -DPART=%d",
                 filter->length, part);
     const Launch launch =
@@ -130,15 +139,12 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
                        .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
             : (Launch){"view_filter_cpu.cl", "filter_views", options.text,
                        .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
-    const KernelArgument arguments[] = {ARG_BUFFER(views->sinogram),
-                                        ARG_BUFFER(filter->weights),
-                                        ARG_BUFFER(filter->response),
-                                        ARG_BUFFER(filter->roots),
-                                        ARG_LONG(pairs),
-                                        ARG_INT(filter->view_count),
-                                        ARG_INT(filter->width),
-                                        ARG_INT(filter->extend_edges),
-                                        CORRECTION_ARGUMENTS(views->frames)};
+    const KernelArgument arguments[] = {
+        ARG_BUFFER(views->sinogram),   ARG_BUFFER(filter->weights),
+        ARG_BUFFER(filter->response),  ARG_BUFFER(filter->dampings),
+        ARG_BUFFER(filter->roots),     ARG_LONG(pairs),
+        ARG_INT(filter->view_count),   ARG_INT(filter->width),
+        ARG_INT(filter->extend_edges), CORRECTION_ARGUMENTS(views->frames)};
     return launch_kernel(filter->device, &launch, arguments,
                          COUNT_OF(arguments) - views->unused_arguments, error);
 }
@@ -147,7 +153,7 @@ static bool filter_batch(const ViewFilter *filter, const Views *views, Range pai
                          Error *error) {
     Device *device = filter->device;
     const char *file = "view_filter.cl";
-    const ShortText options = packing_options(filter->packing, views->input_option);
+    const ShortText options = options_for(filter, views);
     const Launch pad = launch_lines(file, "pad_views", options.text, pairs.count, shape.length);
     const Launch multiply = launch_lines(file, "multiply_spectra", options.text,
                                          pairs.count * filter->packing.lanes, shape.length / 2);
@@ -165,6 +171,7 @@ static bool filter_batch(const ViewFilter *filter, const Views *views, Range pai
                          error) &&
            fft_transform(filter->batch, shape, false, error) &&
            LAUNCH(device, &multiply, error, ARG_BUFFER(filter->batch), ARG_BUFFER(filter->response),
+                  ARG_BUFFER(filter->dampings), ARG_LONG(pairs.start), ARG_INT(filter->view_count),
                   ARG_INT(shape.length / 2)) &&
            fft_transform(filter->batch, shape, true, error) &&
            LAUNCH(device, &crop, error, ARG_BUFFER(views->sinogram), ARG_BUFFER(filter->batch),

@@ -11,6 +11,8 @@ typedef struct {
     const double *response; // real, at the view_filter_length / 2 + 1 frequencies from zero up
     const double *weights;  // a factor for each view, or NULL
     bool extend_edges;      // pad with the edge values rather than zeros
+    // NULL, or a value d for each of packing_planes. The response r then becomes r / (r + d).
+    const double *dampings;
 } ViewFilterDesign;
 
 // The padded length: at least twice the width, so that the ends do not meet.

@@ -61,8 +61,8 @@ static bool try_weight(Search *search, double weight, double *misfit, Error *err
                                    (search->trials + 1.0) / MOST_TRIALS);
     search->trials++;
     if (!start_estimate(search->iterative, search->sample, search->held, error) ||
-        !solve_variation(search->iterative, search->sample, &problem, weight, search->held,
-                         error)) {
+        !solve_variation(search->iterative, search->sample, &problem,
+                         weight * search->iterative->unit, NULL, search->held, error)) {
         return false;
     }
     Buffer *projection = buffer_new(problem.x->device, space_bytes(problem.range), error);
@@ -128,11 +128,7 @@ bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem
     if (!estimate_noise(&search, &noise, error)) {
         return false;
     }
-    // The sum of a column's squares, near enough. For the projector it goes with the views.
-    const double seen = self->matrix ? 1.8 * pow(self->mean_column, 2) *
-                                           (double)self->matrix->shape.columns /
-                                           (double)max64(self->matrix->shape.count, 1)
-                                     : (double)views;
+    const double seen = column_squares(self, &sample->geometry);
     search.floor = FLOOR * self->contrast * seen;
     // The data's largest value is about 1 here.
     *weight = fmax(0.7 * fmax(noise, 1e-3) * sqrt(seen), search.floor / 2);

@@ -33,7 +33,7 @@ bool chambolle_pock_run(const Problem *problem, const Variation *variation, cons
               term->begin(term->state, &method, error);
     for (double x_step = term->x_step; ok && tracker_goes_on(&method.tracker);) {
         ok = term->iterate(term->state, &method, next_steps(term, variation, &x_step), error) &&
-             tracker_step(&method.tracker, variation->weight, error);
+             tracker_step(&method.tracker, error);
     }
     ok = ok && (!term->end || term->end(term->state, error));
     tracker_release(&method.tracker);

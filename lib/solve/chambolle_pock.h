@@ -14,13 +14,14 @@ typedef struct {
 // With T the primal step and S the dual one, convergence needs |T^(1/2) A'S A T^(1/2)| <= 1.
 // The dual step is given as M = S / (1 + S): by element, or else as a function.
 typedef struct {
-    double primal;
+    const double *primal;         // for each slice
     const Buffer *primal_factors; // at most 1, by element; or NULL
     const Buffer *dual_factors;
     bool (*apply_dual)(const void *context, Buffer *direction, Error *error);
     const void *context;
 } Steps;
 
+// Each slice takes its weight from the problem; that of the variation only says if there is any.
 // `is_warm` says that x starts near the minimiser, so that the duals are worth guessing.
 bool chambolle_pock_solve(const Problem *problem, const Variation *variation, const Steps *steps,
                           bool is_warm, Error *error);
@@ -28,7 +29,7 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation);
 
 // The same where A is the identity, on plain float32 volumes. Of the problem, only the iterations,
-// tolerance, unit, history and monitor count. The tolerance is relative to x - b, so that an offset
+// tolerance, history and monitor count. The tolerance is relative to x - b, so that an offset
 // in the data does not matter.
 bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem,
                             const Variation *variation, Error *error);

@@ -3,6 +3,9 @@
 
 #include "lib/device/runs.h"
 #include "lib/solve/data_term.h"
+#include "lib/solve/slice_values.h"
+
+#include <stdlib.h>
 
 // The steps do not depend on the scale of the data. These took the fewest iterations on phantoms
 // and on reconstructions, with a lambda near the noise.
@@ -42,7 +45,10 @@ static void lay_out(Denoiser *self, const Device *device, const Shape *shape) {
     cl_int4 grid = self->size;
     grid.s[axes - 1 - walk] = (cl_int)divide_up(grid.s[axes - 1 - walk], depth);
     self->launch = launch_runs("denoise_variation.cl", "iterate", &self->tiling, grid);
-    self->space = (Space){packing_unmixed(1), self->launch.groups[0] * self->launch.items[0]};
+    // Uncoupled slices stop one by one. The work-groups of a slice follow each other.
+    const int64_t problems = axes == 2 ? self->size.s[2] : 1;
+    self->space = (Space){packing_unmixed(problems),
+                          self->launch.groups[0] / problems * self->launch.items[0]};
 }
 
 static int64_t volume_bytes(const Denoiser *self) {
@@ -141,7 +147,9 @@ bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem
     lay_out(&self, self.device, &data->layout.shape);
     problem.x = x->buffer;
     problem.domain = problem.range = self.space;
-    problem.counted = range_of(0, 1);
+    problem.counted = range_of(0, self.space.packing.slices);
+    double *weights = slice_values_new(self.space.packing, variation->weight, error);
+    problem.weights = weights;
     const DataTerm term = {&self,
                            volume_bytes(&self),
                            .x_step = variation->ratio > 0 ? TGV_STEP : FIRST_STEP,
@@ -151,5 +159,7 @@ bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem
                            .begin = begin,
                            .iterate = iterate,
                            .end = end};
-    return chambolle_pock_run(&problem, variation, &term, error);
+    const bool ok = weights && chambolle_pock_run(&problem, variation, &term, error);
+    free(weights);
+    return ok;
 }

@@ -7,6 +7,7 @@
 // exact minimiser however few they are.
 
 #include "lib/solve/data_term.h"
+#include "lib/solve/slice_values.h"
 
 #include <stdio.h>
 
@@ -24,6 +25,7 @@ typedef struct {
     ShortText data_options, variation_options;
     Buffer *work, *residual, *q;          // in the range
     Buffer *iterate, *target, *w_iterate; // in the domain; problem->x is the estimate
+    Buffer *lengths;                      // of the primal step, for each slice
 } Operator;
 
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation) {
@@ -74,16 +76,18 @@ static bool pass_over_variation(const Operator *self, const PrimalDual *method, 
     const Launch dual = launch_in_space("variation.cl", is_last ? "dual_and_measure" : "dual",
                                         &self->variation_options, domain);
     const KernelArgument arguments[] = {
-        ARG_BUFFER(method->p),        ARG_BUFFER(method->s),         ARG_BUFFER(problem->x),
-        ARG_BUFFER(method->w),        ARG(cl_float2, ascent),        ARG_FLOAT(variation->weight),
-        ARG_FLOAT(variation->ratio),  ARG_INT(variation->isotropic), ARG(cl_int4, size),
-        ARG_INT(space_plane(domain)), ARG_BUFFER(self->iterate),     ARG_BUFFER(tracker->sums[0])};
+        ARG_BUFFER(method->p),        ARG_BUFFER(method->s),        ARG_BUFFER(problem->x),
+        ARG_BUFFER(method->w),        ARG_BUFFER(self->lengths),    ARG(cl_float2, ascent),
+        ARG_BUFFER(tracker->weights), ARG_FLOAT(variation->ratio),  ARG_INT(variation->isotropic),
+        ARG(cl_int4, size),           ARG_INT(space_plane(domain)), ARG_BUFFER(self->iterate),
+        ARG_BUFFER(tracker->sums[0])};
     return LAUNCH(self->device, &primal, error, ARG_BUFFER(problem->x), ARG_BUFFER(self->iterate),
                   ARG_BUFFER(self->target), ARG_BUFFER(self->steps->primal_factors),
                   ARG_BUFFER(method->p), ARG_BUFFER(method->w), ARG_BUFFER(self->w_iterate),
-                  ARG_BUFFER(method->s), ARG_BUFFER(tracker->active), ARG(cl_float2, descent),
-                  ARG_FLOAT(RELAXATION), ARG_INT(is_first), ARG_INT(problem->nonnegative),
-                  ARG(cl_int4, size), ARG_INT(space_plane(domain))) &&
+                  ARG_BUFFER(method->s), ARG_BUFFER(tracker->active), ARG_BUFFER(self->lengths),
+                  ARG(cl_float2, descent), ARG_FLOAT(RELAXATION), ARG_INT(is_first),
+                  ARG_INT(problem->nonnegative), ARG(cl_int4, size),
+                  ARG_INT(space_plane(domain))) &&
            launch_kernel(self->device, &dual, arguments, COUNT_OF(arguments) - (is_last ? 0 : 2),
                          error);
 }
@@ -109,6 +113,7 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     const int64_t range = space_bytes(problem->range);
     const int64_t domain = space_bytes(problem->domain);
     const int64_t count = problem->linop->domain;
+    self->lengths = slice_values_upload(workspace, problem->domain.packing, self->steps->primal);
     self->work = workspace_take(workspace, range);
     self->residual = workspace_take(workspace, range);
     self->q = workspace_take(workspace, range);
@@ -137,8 +142,8 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
                      .variation_options = packing_options(problem->domain.packing, form)};
     const DataTerm term = {&self,
                            space_bytes(problem->domain),
-                           .x_step = steps->primal,
-                           .w_step = SLOPE_STEP * steps->primal,
+                           .x_step = 1, // the kernels scale the steps by each slice's length
+                           .w_step = SLOPE_STEP,
                            .ascent = ASCENT,
                            .begin = begin,
                            .iterate = iterate};

@@ -55,7 +55,7 @@ static bool run_sirt(Solver *self, Workspace *workspace, Error *error) {
     while (ok && tracker_goes_on(&self->tracker)) {
         ok = linop->adjoint(linop, self->gradient, self->projection, error) &&
              advance(self, self->gradient, problem->nonnegative, error) &&
-             sirt_compare(self, error) && tracker_step(&self->tracker, 0, error);
+             sirt_compare(self, error) && tracker_step(&self->tracker, error);
     }
     return ok;
 }
@@ -117,7 +117,7 @@ static bool run_cgls(Solver *self, Workspace *workspace, Error *error) {
             find_ratios(self, false, error) && advance(self, self->direction, false, error) &&
             blend(self, problem->range, shrink, error) &&
             tracker_collect(&self->tracker, problem->range, TOTAL_MISFIT, TOTAL_MISFIT, error) &&
-            tracker_step(&self->tracker, 0, error);
+            tracker_step(&self->tracker, error);
     }
     return ok;
 }

@@ -28,11 +28,15 @@ typedef struct {
     Buffer *x; // the start, and then the result
     int64_t iterations;
     double tolerance; // on the change of a slice in one iteration, relative to its size; 0 for none
-    double negligible; // a fainter slice, such as one of air, is judged as if its values were this
     bool nonnegative;
-    double unit;      // of the data: the objectives that are reported are multiplied by its square
-    History *history; // or NULL
-    Range counted;    // the slices that add to it
+    // These three have a value for each slice (slice_values.h), and the same one for coupled
+    // slices. A slice's data were divided by its unit, so its objective is reported times the
+    // unit's square.
+    const double *units;      // NULL for 1
+    const double *weights;    // of the variation, in those units; NULL for 0
+    const double *negligible; // a fainter slice is judged as if its values were this; NULL for 0
+    History *history;         // or NULL
+    Range counted;            // the slices that add to it
     Monitor monitor;
 } Problem;
 

@@ -1,6 +1,7 @@
 #include "lib/solve/tracker.h"
 
 #include "lib/base/system.h"
+#include "lib/solve/slice_values.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,11 +41,13 @@ bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspac
     const Packing packing = problem->domain.packing;
     *tracker = (Tracker){
         .problem = problem,
-        .planes = packing.groups * packing.lanes,
+        .planes = packing_planes(packing),
         .sums = {workspace_take(workspace, sums_bytes(problem->domain, problem->range)),
                  workspace_take(workspace, sums_bytes(problem->domain, problem->range))},
         .totals = workspace_take(workspace, packed_bytes(packing, TOTAL_COUNT)),
         .active = workspace_take(workspace, packed_bytes(packing, 1)),
+        .weights = slice_values_upload(workspace, packing, problem->weights),
+        .negligible = slice_values_upload(workspace, packing, problem->negligible),
         .memory = workspace_take(workspace, packed_bytes(packing, 2)),
         .objectives = workspace_take(workspace, packed_bytes(packing, LONGEST_INTERVAL)),
         .interval = 1,
@@ -95,10 +98,10 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
 // Gives the objective of all slices.
 static double record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
     const Problem *problem = tracker->problem;
-    const double scale = problem->unit * problem->unit;
     double total = 0;
     bool any = false;
     for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
+        const double scale = problem->units ? pow(problem->units[slice], 2) : 1;
         const bool took_part = objectives[slice] != -1;
         const bool counts = slice >= problem->counted.start &&
                             slice < problem->counted.start + problem->counted.count;
@@ -158,7 +161,7 @@ static bool look(Tracker *tracker, Error *error) {
                         error);
 }
 
-bool tracker_step(Tracker *tracker, double weight, Error *error) {
+bool tracker_step(Tracker *tracker, Error *error) {
     const Problem *problem = tracker->problem;
     const ShortText options = packing_options(problem->domain.packing, "");
     const Launch launch = launch_lines("tracker.cl", "judge", options.text, 1, tracker->planes);
@@ -166,8 +169,9 @@ bool tracker_step(Tracker *tracker, double weight, Error *error) {
                 ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
                 ARG_INT(tracker->done - tracker->looked), ARG_BUFFER(tracker->totals),
                 ARG_INT(tracker->planes), ARG_INT(problem->domain.packing.slices),
-                ARG_INT(problem->coupled), ARG_FLOAT(weight), ARG_FLOAT(problem->tolerance),
-                ARG_FLOAT(pow(problem->negligible, 2) * (double)problem->domain.per_slice))) {
+                ARG_INT(problem->coupled), ARG_BUFFER(tracker->weights),
+                ARG_FLOAT(problem->tolerance), ARG_BUFFER(tracker->negligible),
+                ARG_FLOAT(problem->domain.per_slice))) {
         return false;
     }
     tracker->done++;

@@ -17,14 +17,15 @@ typedef enum {
 
 typedef struct {
     const Problem *problem;
-    int64_t planes;     // slices, with the lanes that pad their last group
-    Buffer *sums[2];    // kernels write to the first; see add_to_sums
-    Buffer *totals;     // (Total, plane)
-    Buffer *active;     // 1 for each plane that still moves, else 0
-    Buffer *memory;     // of the kernel that judges
-    Buffer *objectives; // (iteration since the last look, plane)
-    float *seen;        // those on the host
-    double *last;       // each plane's last objective
+    int64_t planes;               // slices, with the lanes that pad their last group
+    Buffer *sums[2];              // kernels write to the first; see add_to_sums
+    Buffer *totals;               // (Total, plane)
+    Buffer *active;               // 1 for each plane that still moves, else 0
+    Buffer *weights, *negligible; // those of the problem
+    Buffer *memory;               // of the kernel that judges
+    Buffer *objectives;           // (iteration since the last look, plane)
+    float *seen;                  // those on the host
+    double *last;                 // each plane's last objective
     Trend trend;
     int64_t done, looked, interval;
     double looked_at;
@@ -42,8 +43,8 @@ int64_t space_plane(Space space);
 
 // Finishes the sums that the last kernel left, into the totals from `first` to `last`.
 bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error);
-// Ends an iteration, whose totals are in. `weight` is that of the penalty.
-bool tracker_step(Tracker *tracker, double weight, Error *error);
+// Ends an iteration, whose totals are in.
+bool tracker_step(Tracker *tracker, Error *error);
 static inline bool tracker_goes_on(const Tracker *tracker) {
     return !tracker->converged && tracker->done < tracker->problem->iterations;
 }

@@ -118,7 +118,6 @@ static bool denoise_by_variation(Call *call, Error *error) {
                        .ratio = param_number(params, "alpha", 0)},
                       {.iterations = param_integer(params, "iterations", 1),
                        .tolerance = param_number(params, "tolerance", 0),
-                       .unit = 1,
                        .history = &history}};
     Image image;
     if (!image_open(call, "input", &image, error) ||

@@ -49,6 +49,7 @@ DIFFERENCES = [
     Case("denoise_tv", input=noise(5, 17), **FEW),
     Case("denoise_tv", input=noise(1, 1025), lambda_=0.1, **FEW),
     Case("denoise_tv", input=noise(17, 2, 3), lambda_=0.1, **FEW),
+    Case("denoise_tv", input=noise(3, 17, 5), lambda_=0.1, couple_slices=False, **FEW),
     Case("denoise_tgv", input=noise(1, 1), lambda_=0.1, **FEW),
     Case("denoise_tgv", input=noise(2, 3, 15), lambda_=0.1, **FEW),
 ]

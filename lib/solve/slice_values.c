@@ -1,0 +1,58 @@
+#include "lib/solve/slice_values.h"
+
+#include "lib/base/system.h"
+#include "lib/solve/tracker.h"
+
+#include <stdlib.h>
+
+#define KERNELS "slice_values.cl"
+#define SCANNED 256    // mirrors kernels/slice_values.cl
+#define LINE_ITEMS 128 // mirrors kernels/common.cl
+
+double *slice_values_new(Packing packing, double value, Error *error) {
+    double *values = allocate(packing_planes(packing), sizeof *values, error);
+    for (int64_t slice = 0; values && slice < packing_planes(packing); slice++) {
+        values[slice] = value;
+    }
+    return values;
+}
+
+Buffer *slice_values_upload(Workspace *workspace, Packing packing, const double *values) {
+    return values
+               ? workspace_upload(workspace, values, (Shape){1, {packing_planes(packing)}}).buffer
+               : workspace_take(workspace, packed_bytes(packing, 1));
+}
+
+double *slices_measure(const Buffer *slices, Space space, Error *error) {
+    const Packing packing = space.packing;
+    const int64_t count = space.per_slice * packing.lanes;
+    const int64_t items = round_up(divide_up(count, SCANNED), LINE_ITEMS);
+    const ShortText options = packing_options(packing, "");
+    const Launch launch =
+        launch_lines(KERNELS, "measure_slices", options.text, packing.groups, items);
+    Workspace workspace = {.device = slices->device, .error = error};
+    Buffer *found = slice_values_upload(&workspace, packing, NULL);
+    float *floats = found ? allocate(packing_planes(packing), sizeof *floats, error) : NULL;
+    const bool ok = floats &&
+                    LAUNCH(slices->device, &launch, error, ARG_BUFFER(found), ARG_BUFFER(slices),
+                           ARG_LONG(count), ARG_INT(items)) &&
+                    buffer_read(found, floats, packed_bytes(packing, 1), error);
+    double *largest = ok ? slice_values_new(packing, 0, error) : NULL;
+    for (int64_t slice = 0; largest && slice < packing.slices; slice++) {
+        largest[slice] = floats[slice];
+    }
+    free(floats);
+    workspace_free(&workspace);
+    return largest;
+}
+
+bool slices_multiply(Buffer *slices, Space space, const double *factors, Error *error) {
+    const ShortText options = packing_options(space.packing, "");
+    const Launch launch = launch_in_space(KERNELS, "multiply_slices", &options, space);
+    Workspace workspace = {.device = slices->device, .error = error};
+    const Buffer *table = slice_values_upload(&workspace, space.packing, factors);
+    const bool ok = table && LAUNCH(slices->device, &launch, error, ARG_BUFFER(slices),
+                                    ARG_BUFFER(table), ARG_INT(space_plane(space)));
+    workspace_free(&workspace);
+    return ok;
+}
