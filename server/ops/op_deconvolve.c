@@ -8,7 +8,6 @@ static const Param DECONVOLVE_PARAMS[] = {
          "The point spread function, centred on the index size // 2. Its scale does not matter."},
     {"iterations", &INTEGER_TYPE, .fallback = "20", .least = 1, .most = 100000,
      .help = "More sharpen more, and amplify the noise."},
-    BORDER_PARAMS("constant"),
     {0},
 };
 
@@ -92,6 +91,7 @@ const Op DECONVOLVE_OP = {
     .name = "deconvolve",
     .summary = "Undo a known blur, by the Richardson-Lucy iteration.",
     .gives = "The sharpened array; the method of convolution used.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, DECONVOLVE_PARAMS, CONVOLUTION_METHOD_PARAM}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, DECONVOLVE_PARAMS, REFLECTED_BORDER,
+                CONVOLUTION_METHOD_PARAM}},
     .run = run_deconvolve,
 };

@@ -83,7 +83,9 @@ def test_deconvolve_matches_scikit_image(daemon, rng, shape, taps, method):
     image, psf = 0.1 + rng.random(shape), rng.random(taps)
     odd = np.pad(psf, [(0, 1 - n % 2) for n in taps]) / psf.sum()
     expected = restoration.richardson_lucy(image, odd, 12, clip=False)
-    got = daemon.compute("deconvolve", input=image, psf=psf, iterations=12, method=method)
+    got = daemon.compute(
+        "deconvolve", input=image, psf=psf, iterations=12, method=method, mode="constant"
+    )
     assert worst_error(got, expected) < 1e-4
 
 
@@ -96,6 +98,23 @@ def test_deconvolve_undoes_a_known_blur(daemon, method, scale):
     blurred = ndimage.convolve(points, psf / psf.sum())
     sharp = daemon.compute("deconvolve", input=blurred, psf=psf, iterations=150, method=method)
     assert relative_error(sharp, points) < 0.05 < 0.9 < relative_error(blurred, points)
+
+
+@pytest.mark.parametrize("method", ["direct", "fft"])
+@pytest.mark.parametrize("mode", [None, "mirror", "nearest", "wrap"])
+def test_deconvolve_leaves_an_even_image_even(daemon, rng, mode, method):
+    lopsided = rng.random((4, 10)) * np.geomspace(50, 1, 10)
+    even = np.full((37, 53), 3.0)
+    got = daemon.compute("deconvolve", input=even, psf=lopsided, mode=mode, method=method)
+    assert worst_error(got, even) < 1e-4
+
+
+def test_deconvolve_undoes_convolve_up_to_the_edges(daemon):
+    y, x = np.indices((30, 40))
+    sharp, psf = 2 + np.sin(y / 2) * np.cos(x / 3), np.outer([1, 5, 2], [1, 2, 6, 1, 1]) / 88
+    blurred = ndimage.convolve(sharp, psf)
+    got = daemon.compute("deconvolve", input=blurred, psf=psf, iterations=100)
+    assert worst_error(got, sharp) < worst_error(blurred, sharp) / 10
 
 
 def test_deconvolve_says_that_it_drops_negative_values(daemon, rng):
