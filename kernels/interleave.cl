@@ -48,13 +48,12 @@ inline bool is_in_circle(int x, int y, int2 size) {
     return across * across + down * down <= diameter * diameter;
 }
 
-// Leaves out the first `skipped` slices. With `masked`, pixels whose centres are outside the
-// inscribed circle become zero.
+// With `masked`, pixels whose centres are outside the inscribed circle become zero.
 LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
-                          global const Lanes *restrict packed, int skipped, int slices, int2 size,
-                          float scale, int masked) {
+                          global const Lanes *restrict packed, int slices, int2 size, float scale,
+                          int masked) {
     const Place at = place_in_lines(RUNS(size));
-    const int first = at.line / size.y * LANES - skipped, y = at.line % size.y, start = at.x * RUN;
+    const int first = at.line / size.y * LANES, y = at.line % size.y, start = at.x * RUN;
     plain += offset_of(strides, first, y, 0);
     packed += (size_t)at.line * size.x;
 #define FINISHED(x) (!masked || is_in_circle(x, y, size) ? packed[x] * scale : 0)
@@ -68,7 +67,7 @@ LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
         transpose(values);
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
-            if (first + lane >= 0 && first + lane < slices) {
+            if (first + lane < slices) {
                 *(global Unaligned *)(plain + lane * strides.s0 + start) = values[lane];
             }
         }
@@ -79,7 +78,7 @@ LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
         const LaneValues values = {FINISHED(x)};
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
-            if (first + lane >= 0 && first + lane < slices) {
+            if (first + lane < slices) {
                 plain[lane * strides.s0 + x * strides.s2] = values.each[lane];
             }
         }

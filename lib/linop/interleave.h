@@ -41,8 +41,7 @@ bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *er
 // What happens to values on their way out.
 typedef struct {
     double scale;
-    bool masked;     // zero outside the inscribed circle
-    int64_t skipped; // slices at the start that are left out
+    bool masked; // zero outside the inscribed circle
 } Finish;
 
 bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, Finish finish,

@@ -1,7 +1,5 @@
 #include "lib/pipeline/image_task.h"
 
-#include <math.h>
-
 enum { Z = 1, Y };
 
 static int64_t halo_along(const ImageTask *self, int axis) {
@@ -14,7 +12,7 @@ static int64_t bytes_along(const ImageTask *self, int axis, int64_t rows) {
     shape.dims[axis] = min64(rows, shape.dims[axis]);
     const bool is_whole = shape.dims[axis] == self->shape.dims[axis];
     const int64_t image = image_bytes(&shape) / shape.dims[0];
-    const int64_t outputs = is_whole ? 0 : filter->components + filter->has_seams;
+    const int64_t outputs = is_whole ? 0 : filter->components + (filter->seams != NULL);
     return (self->input_count * shape.dims[0] + outputs + filter->scratch_images) * image +
            (filter->scratch_bytes ? filter->scratch_bytes(filter->state, self->device, &shape)
                                   : 0) +
@@ -65,27 +63,6 @@ static bool check_finite(const Tensor *image, const char *field, Error *error) {
                     field));
 }
 
-static bool measure_seam(ImageTask *self, const ImageSlab *image, Error *error) {
-    const Range kept = image->kept.ranges[self->axis - Z];
-    const Tensor *output = &image->output;
-    Workspace workspace = {.device = self->device, .error = error};
-    const Tensor row = tensor_narrow(output, self->axis, range_of(kept.start, 1));
-    const Tensor plain = plain_tensor(&workspace, &row, DTYPE_FLOAT32);
-    Moments of_row = {0};
-    const bool ok =
-        !workspace.failed && moments_add(&self->values, output, NULL, error) &&
-        (!self->foreseen.buffer || moments_add(&of_row, &plain, &self->foreseen, error));
-    self->worst_misfit = fmax(self->worst_misfit, of_row.misfit / (double)max64(of_row.pairs, 1));
-    workspace_free(&workspace);
-    if (!ok || kept.start + kept.count == output->layout.shape.dims[self->axis]) {
-        return ok;
-    }
-    const Tensor next = tensor_narrow(output, self->axis, range_of(kept.start + kept.count, 1));
-    return (self->foreseen.buffer ||
-            tensor_new(&self->foreseen, self->device, DTYPE_FLOAT32, next.layout.shape, error)) &&
-           tensor_copy(&self->foreseen, &next, NULL, error);
-}
-
 static bool take_inputs(const ImageTask *self, const Slab *slab, ImageSlab *image,
                         Workspace *workspace) {
     const ImageFilter *filter = self->filter;
@@ -124,10 +101,10 @@ static bool filter_slab(void *state, const Slab *slab, Error *error) {
     }
     ok = ok && !workspace.failed && filter->apply(filter->state, &image, error);
     if (ok && copies) {
-        const Tensor kept =
-            tensor_narrow(&image.output, self->axis, image.kept.ranges[self->axis - Z]);
+        const Range rows = image.kept.ranges[self->axis - Z];
+        const Tensor kept = tensor_narrow(&image.output, self->axis, rows);
         ok = tensor_copy(&slab->output, &kept, NULL, error) &&
-             (!filter->has_seams || measure_seam(self, &image, error));
+             (!filter->seams || seams_add(filter->seams, &image.output, self->axis, rows, error));
     }
     workspace_free(&workspace);
     return ok;
@@ -145,7 +122,7 @@ SlabTask image_task(ImageTask *self) {
                      .input_axes = {axis, axis, axis},
                      .output_axis = axis,
                      .halo = halo,
-                     .whole = filter->has_seams && halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_IF_IN_PLACE,
+                     .whole = filter->seams && halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_IF_IN_PLACE,
                      .output_dtype = filter->output_dtype,
                      .output_shape = self->shape};
     task.output_shape.dims[0] = filter->components;
@@ -154,15 +131,4 @@ SlabTask image_task(ImageTask *self) {
         task.footprints[1] = task.footprints[2] = WHOLE_FOOTPRINT;
     }
     return task;
-}
-
-void image_task_release(ImageTask *self) {
-    buffer_free(self->foreseen.buffer);
-}
-
-double image_task_seam(const ImageTask *self) {
-    return self->worst_misfit > 0
-               ? sqrt(self->worst_misfit) /
-                     hypot(moments_mean(&self->values), moments_deviation(&self->values))
-               : 0;
 }

@@ -5,8 +5,8 @@
 
 #include "lib/formula/convert.h"
 #include "lib/image/border.h"
-#include "lib/measure/moments.h"
 #include "lib/pipeline/pipeline.h"
+#include "lib/pipeline/seams.h"
 
 typedef struct {
     Tensor output, inputs[2];
@@ -22,8 +22,8 @@ typedef struct {
     int scratch_images;
     int64_t (*scratch_bytes)(void *state, const Device *device, const Shape *shape);
     int64_t halo[3];     // along z, y and x
+    SeamCheck *seams;    // NULL unless no halo is certain to be wide enough
     bool wraps;          // the halo goes on at the other end
-    bool has_seams;      // no halo is quite enough
     bool takes_any_type; // else it gets float32
     bool needs_finite;
     int64_t components; // of the output, if it has any
@@ -37,15 +37,9 @@ typedef struct {
     int input_count;       // of the filter's
     const char *fields[2]; // their parameters
 
-    int axis;        // that slabs cut
-    bool has_ends;   // the first and the last `halo` rows of the input must follow it as two more
-    Tensor foreseen; // the row after the last slab, as that slab had it
-    double worst_misfit; // the mean squared difference from that
-    Moments values;      // of all slabs
+    int axis;      // that slabs cut
+    bool has_ends; // the first and the last `halo` rows of the input must follow it as two more
 } ImageTask;
 
-// Fill in the members above `axis` first, and release it after the run.
+// Fill in the members above `axis` first.
 SlabTask image_task(ImageTask *self);
-void image_task_release(ImageTask *self);
-// After a filter with seams has run: how far slabs differ where they meet, relative to the values.
-double image_task_seam(const ImageTask *self);

@@ -50,7 +50,7 @@ typedef struct {
 typedef enum {
     WHOLE_NEVER,
     WHOLE_IF_IN_PLACE, // there is nothing to read or write, and a part would have to be copied
-    WHOLE_IF_IT_FITS   // its result is best whole
+    WHOLE_IF_IT_FITS   // its result is best whole, and slabs are checked where they meet
 } Wholeness;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "lib/pipeline/slab_plan.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define SLACK (8 * KIB)    // for the rounding of small buffers
@@ -54,9 +55,16 @@ static int64_t output_bytes(const SlabTask *task) {
                : 0;
 }
 
+// Slabs much thinner than their halo solve nearly the same rows as their neighbours, and so would
+// agree with them however wrong they all were.
+static int64_t least_rows(const SlabTask *task) {
+    return task->whole == WHOLE_IF_IT_FITS ? max64(task->halo / 2, 1) : 1;
+}
+
 static SlabPlan plan_with(const Stream *stream, int64_t rows) {
     const int64_t extent = max64(extent_of(stream), 1);
-    rows = max64(rows, 1) + 2 * stream->task->halo < extent ? max64(rows, 1) : extent;
+    rows = max64(rows, least_rows(stream->task));
+    rows = rows + 2 * stream->task->halo < extent ? rows : extent;
     SlabPlan plan = {
         extent, rows, divide_up(extent, rows), min64(rows + 2 * stream->task->halo, extent),
         .output_bytes =
@@ -124,8 +132,20 @@ static bool fits(const Device *device, const Stream *stream, const SlabPlan *pla
            largest <= device->info.largest_buffer;
 }
 
+// A wider halo may yet prove necessary, so this also names the memory that is certain to do.
+static bool refuse_halo(const Device *device, const Stream *stream, Error *error) {
+    return FAIL(
+        error, ERROR_OUT_OF_MEMORY,
+        "To agree where they meet, slabs must overlap by at least %" PRId64
+        " slices or rows. That needs %s of device memory, or %s for the whole array, and %s of "
+        "the %s budget can be had. Delete arrays, lower \"lambda\", or raise --device-memory.",
+        stream->task->halo, format_bytes(pipeline_bytes(stream, 1)).text,
+        format_bytes(pipeline_bytes(stream, extent_of(stream))).text,
+        format_bytes(max64(stream->room, 0)).text, format_bytes(device->budget.limit).text);
+}
+
 static bool refuse(const Device *device, const Stream *stream, const SlabPlan *plan, Error *error) {
-    const bool is_whole = stream->task->is_undivided || plan->rows > 1 ||
+    const bool is_whole = stream->task->is_undivided || plan->rows > least_rows(stream->task) ||
                           stream->task->footprints[0].span >= (double)MAX_ELEMENTS;
     const char *cause = is_whole ? "This takes the whole array at once, and so"
                         : plan->reach > 1 || overlap_of(stream) > 0
@@ -138,6 +158,9 @@ static bool refuse(const Device *device, const Stream *stream, const SlabPlan *p
                     "allows. Ask for less.",
                     cause, format_bytes(needed).text,
                     format_bytes(device->info.largest_buffer).text);
+    }
+    if (!is_whole && stream->task->whole == WHOLE_IF_IT_FITS) {
+        return refuse_halo(device, stream, error);
     }
     return FAIL(error, ERROR_OUT_OF_MEMORY,
                 "%s needs %s of device memory, and %s of the %s budget can be had. Delete arrays, "

@@ -9,11 +9,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define HALVES_NOISE 5e-4 // their rounding alone changes a slice by nearly this much an iteration
 // A sampled row is spoiled if one value is SPIKE times what is bright in any row, or GLARE times
 // what is bright in all other rows.
 #define SPIKE 4
 #define GLARE 1000
+// A cut disturbs the slices within about REACH * sqrt(weight / (contrast * views)) of it.
+#define REACH 14
+#define HALO_STEP (FULL_LANES / 2) // so that the two halos fill whole groups of slices
 
 static Space domain_of(const ReconSlab *slab) {
     return (Space){slab->slice_packing, slab->geometry.ny * slab->geometry.nx};
@@ -145,6 +147,18 @@ bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error)
     return (self->history.values = allocate(self->iterations, sizeof(double), error)) &&
            (!self->matrix || measure_matrix(self, sample, error)) &&
            (self->algorithm != ALGORITHM_VARIATION || calibrate_variation(self, sample, error));
+}
+
+int64_t iterative_halo(const Iterative *self, const Geometry *geometry, int64_t slices) {
+    if (!self->variation.across_slices) {
+        return 0;
+    }
+    const double weight = self->variation.weight * self->gain / self->unit;
+    const double reach =
+        self->contrast > 0
+            ? REACH * sqrt(weight / (self->contrast * column_squares(self, geometry)))
+            : 0;
+    return round_up(max64(llround(fmin(reach, (double)slices)), 1), HALO_STEP);
 }
 
 // The unit of each slice, from its own data, or from all data if they are coupled; free() them.

@@ -10,6 +10,9 @@
 #include "lib/solve/vectors.h"
 #include "lib/sparse/csr.h"
 
+// Rounding to half precision alone changes a slice by nearly this share in an iteration.
+#define HALVES_NOISE 5e-4
+
 typedef enum { ALGORITHM_SIRT, ALGORITHM_CGLS, ALGORITHM_VARIATION } Algorithm;
 
 typedef struct {
@@ -37,6 +40,8 @@ typedef struct {
 
 // The sample's buffers are overwritten. Release it whether or not this succeeds.
 bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error);
+// After calibrating: the halo that a slab is likely to need in a volume of so many slices.
+int64_t iterative_halo(const Iterative *self, const Geometry *geometry, int64_t slices);
 bool iterative_run(Iterative *self, const ReconSlab *slab, Error *error);
 // Beyond the slab's sinogram and slices.
 int64_t iterative_bytes(const Iterative *self, const Device *device, const ReconSlab *slab);

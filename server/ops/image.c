@@ -4,7 +4,6 @@
 #include <math.h>
 
 #define MOST_SMALL (32 * MIB) // elements
-#define FAINTEST_SEAM 3e-3    // a result is then within about 0.1 % of the whole one
 // From the least value to the greatest. Sums of squares then keep well within float32.
 #define NARROWEST_SPAN 1e-15
 #define WIDEST_SPAN 1e15
@@ -181,17 +180,8 @@ static bool run_filter(Call *call, const Image *images, int count, const ImageFi
         inputs[1 + end] = inputs[0];
         selection_narrow(&inputs[1 + end].selection, filtering.axis, range_of(first, task.halo));
     }
-    const bool ok = product ? stream_to_output(call, &task, inputs, product, error)
-                            : stream_to_sink(call, &task, inputs, sink, monitor, error);
-    if (image_task_seam(&filtering) > FAINTEST_SEAM) {
-        call_warn(
-            call,
-            "The array did not fit the device whole, and its slabs differ by up to %.2g %% where "
-            "they meet. Lower \"lambda\", or raise --device-memory.",
-            100 * image_task_seam(&filtering));
-    }
-    image_task_release(&filtering);
-    return ok;
+    return product ? stream_to_output(call, &task, inputs, product, error)
+                   : stream_to_sink(call, &task, inputs, sink, monitor, error);
 }
 
 bool filter_to_new_units(Call *call, const Image *images, int count, const ImageFilter *filter,

@@ -16,9 +16,13 @@
 #define LAMBDA_IN_IMAGES 0.85
 #define LAMBDA_IN_VOLUMES 0.5
 #define STRENGTH_PER_NOISE 1.0
-// A variation reaches the farther, the larger its weight is beside the noise.
+// A variation reaches the farther, the larger its weight is beside the noise. The first halo
+// goes by that, and doubles until the slabs agree.
 #define USUAL_HALO 16
-#define WIDEST_HALO 64
+#define WIDEST_FIRST_HALO 64
+// Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
+#define FAINTEST_SEAM 3e-3
+#define SEAM_PER_TOLERANCE 15
 
 static const Param NOISE_PARAM[] = {
     {"noise", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
@@ -135,19 +139,24 @@ static bool denoise_by_variation(Call *call, Error *error) {
         return false;
     }
     const double reach = USUAL_HALO * fmax(self.variation.weight / (per_noise * noise), 1);
-    const int64_t halo = llround(fmin(reach, WIDEST_HALO));
-    const ImageFilter filter = {&self,
-                                smooth_slab,
-                                .scratch_bytes = smoothing_bytes,
-                                .halo = {couples ? halo : 0, halo, halo},
-                                .has_seams = true,
-                                .needs_finite = true,
-                                .components = 1};
-    if (!filter_by_squares(call, &image, 1, &filter, true, error)) {
-        return false;
+    int64_t halo = llround(fmin(reach, WIDEST_FIRST_HALO));
+    SeamCheck seams = {.allowed = fmax(FAINTEST_SEAM, SEAM_PER_TOLERANCE * self.problem.tolerance)};
+    bool ok = false;
+    do {
+        const ImageFilter filter = {&self,
+                                    smooth_slab,
+                                    .scratch_bytes = smoothing_bytes,
+                                    .halo = {couples ? halo : 0, halo, halo},
+                                    .seams = &seams,
+                                    .needs_finite = true,
+                                    .components = 1};
+        ok = filter_by_squares(call, &image, 1, &filter, true, error);
+        halo *= 2;
+    } while (discard_if_slabs_disagree(call, &seams, &history, self.problem.iterations));
+    if (ok) {
+        report_history(call, &history, self.problem.tolerance > 0);
     }
-    report_history(call, &history, self.problem.tolerance > 0);
-    return true;
+    return ok;
 }
 
 typedef struct {

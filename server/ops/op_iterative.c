@@ -8,7 +8,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define HALO 8 // slices of overlap at each end of a slab, where slices are coupled
+// Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
+#define FAINTEST_SEAM 5e-3
+#define SEAM_PER_TOLERANCE 20
 
 #define NONNEGATIVE_PARAM(by_default)                                                              \
     { "nonnegative", &BOOLEAN_TYPE, .fallback = (by_default), .help = "Allow no negative values." }
@@ -103,6 +105,24 @@ static bool open_scan(Call *call, Scan *scan, Matrix matrices[2], Error *error) 
            matrix_transposed(call, &matrices[0], &matrices[1], error);
 }
 
+// Coupled slabs that disagree where they meet are solved again with twice the halo.
+static bool solve_slabs(Scan *scan, Iterative *iterative, Error *error) {
+    const CorrectionFaults faults = scan->faults;
+    const bool in_halves = json_is_text(scan->call->params, "precision", "half");
+    const double tolerance = fmax(iterative->tolerance, in_halves ? HALVES_NOISE : 0);
+    SeamCheck seams = {.allowed = fmax(FAINTEST_SEAM, SEAM_PER_TOLERANCE * tolerance)};
+    Method method = {iterative, reconstruct, scratch_bytes, .seams = &seams,
+                     .halo = iterative_halo(iterative, &scan->geometry, scan->volume_rows.count)};
+    bool ok = false;
+    do {
+        scan->faults = faults;
+        ok = reconstruction_run(scan, &method, error);
+        method.halo *= 2;
+    } while (
+        discard_if_slabs_disagree(scan->call, &seams, &iterative->history, iterative->iterations));
+    return ok;
+}
+
 static bool run(Call *call, Algorithm algorithm, Error *error) {
     const cJSON *params = call->params;
     const bool has_matrix = json_get(params, "matrix") != NULL;
@@ -117,19 +137,18 @@ static bool run(Call *call, Algorithm algorithm, Error *error) {
         .variation = {param_number(params, "lambda", NAN), param_flag(params, "isotropic", true),
                       param_flag(params, "couple_slices", false), param_number(params, "alpha", 0)},
     };
-    const Method method = {&iterative, reconstruct, scratch_bytes,
-                           .halo = iterative.variation.across_slices ? HALO : 0};
+    const bool coupled = iterative.variation.across_slices;
     const bool searches = algorithm == ALGORITHM_VARIATION && isnan(iterative.variation.weight);
     Scan scan;
     bool ok = open_scan(call, &scan, matrices, error) &&
-              ((scan.is_dry && !searches) ||
+              ((scan.is_dry && !searches && !coupled) ||
                reconstruction_sample(
-                   &scan, &(Method){&iterative, calibrate, scratch_bytes, .halo = method.halo},
+                   &scan, &(Method){&iterative, calibrate, scratch_bytes, .halo = coupled},
                    searches, error));
     if (ok && algorithm == ALGORITHM_VARIATION) {
         json_set_number(call->result, "lambda", iterative.variation.weight);
     }
-    ok = ok && reconstruction_run(&scan, &method, error);
+    ok = ok && solve_slabs(&scan, &iterative, error);
     if (ok && !scan.is_dry) {
         // Stopping SIRT and CGLS early is the usual way to use them.
         report_history(call, &iterative.history,

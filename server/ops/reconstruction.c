@@ -1,6 +1,7 @@
 #include "server/ops/reconstruction.h"
 
 #include "lib/base/digest.h"
+#include "lib/device/workspace.h"
 #include "server/ops/delivery.h"
 #include "server/ops/scan_part.h"
 
@@ -67,7 +68,10 @@ static int64_t scratch_bytes(void *state, int64_t rows) {
     const Reconstruction *self = state;
     const Scan *scan = self->scan;
     const ReconSlab slab = lay_out(self, rows, NULL);
-    return sinogram_bytes(&slab) + slices_bytes(&slab) +
+    const int64_t seam = self->method->seams && self->method->halo > 0
+                             ? packed_bytes(packing_unmixed(1), slab.geometry.ny * slab.geometry.nx)
+                             : 0;
+    return sinogram_bytes(&slab) + slices_bytes(&slab) + seam +
            scan_part_bytes(&self->part, scan->volume_depth ? scan->rows.count : rows) +
            self->method->scratch_bytes(self->method->state, scan->call->device, &slab);
 }
@@ -88,6 +92,27 @@ static bool load_sinogram(const Reconstruction *self, const Slab *slab, const Re
     const Tensor by_row = tensor_swap_axes(&prepared, 0, 1);
     return scan_part_prepare(&self->part, &rows, &prepared, error) &&
            (scan->volume_depth || interleave(recon->sinogram, recon->packing, &by_row, error));
+}
+
+// Writes the slab's own slices. Those of its halo serve to check the seams.
+static bool deliver(const Reconstruction *self, const Slab *slab, const ReconSlab *recon,
+                    Error *error) {
+    const int64_t slices = recon->slice_packing.slices;
+    if (recon->own.count == slices) {
+        return deinterleave(&slab->output, recon->slices, recon->slice_packing, self->finish,
+                            error);
+    }
+    // The solver has freed several times this much.
+    Workspace workspace = {.device = recon->slices->device, .error = error};
+    const Tensor all = workspace_tensor(
+        &workspace, DTYPE_FLOAT32, (Shape){3, {slices, recon->geometry.ny, recon->geometry.nx}});
+    const Tensor own = tensor_narrow(&all, 0, recon->own);
+    const bool ok = !workspace.failed &&
+                    deinterleave(&all, recon->slices, recon->slice_packing, self->finish, error) &&
+                    tensor_copy(&slab->output, &own, NULL, error) &&
+                    seams_add(self->method->seams, &all, 0, recon->own, error);
+    workspace_free(&workspace);
+    return ok;
 }
 
 static bool compute(void *state, const Slab *slab, Error *error) {
@@ -111,16 +136,13 @@ static bool compute(void *state, const Slab *slab, Error *error) {
     recon.monitor = slab->monitor;
     CorrectionPass frames = {0};
     recon.frames = self->method->reads_frames ? &frames : NULL;
-    Finish finish = self->finish;
-    finish.skipped = recon.own.start;
     bool ok = (recon.sinogram = buffer_new(device, sinogram_bytes(&recon), error)) &&
               (recon.slices = buffer_new(device, slices_bytes(&recon), error)) &&
               load_sinogram(self, slab, &recon, &frames, error) &&
               (!self->has_start || interleave(recon.slices, recon.slice_packing,
                                               &slab->inputs[self->part.input_count], error)) &&
               self->method->reconstruct(self->method->state, &recon, error) &&
-              (self->is_sample ||
-               deinterleave(&slab->output, recon.slices, recon.slice_packing, finish, error));
+              (self->is_sample || deliver(self, slab, &recon, error));
     ok = correction_end(&frames, ok, error);
     buffer_free(recon.slices);
     buffer_free(recon.sinogram);
@@ -251,7 +273,7 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
         .in_halves = settle_precision(call, &scan->geometry, scan->rows.count)};
     SlabTask task = task_for(&self);
     task.halo = method->halo;
-    task.is_last_reader = true;
+    task.is_last_reader = method->halo == 0; // slabs that disagree are read again
     task.whole = method->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task.output_shape = slices_shape(scan);
     if (!open_initial(scan, &self.part.inputs[self.part.input_count], error)) {

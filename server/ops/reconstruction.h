@@ -2,6 +2,7 @@
 // slab, and from interleaved slices to the output.
 #pragma once
 
+#include "lib/pipeline/seams.h"
 #include "lib/recon/slab.h"
 #include "server/ops/scan.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     int64_t (*scratch_bytes)(void *state, const Device *device, const ReconSlab *slab);
     int64_t halo;      // slices that it needs to each side of those it makes
     bool reads_frames; // rather than a sinogram; see ReconSlab
+    SeamCheck *seams;  // checks the halo, if there is one
 } Method;
 
 // Opens and finishes the scan, and reads the rest of the geometry. Close the scan whether or not it

@@ -1,6 +1,9 @@
 #include "server/ops/solver_params.h"
 
+#include "server/ops/output.h"
+
 #include <inttypes.h>
+#include <string.h>
 
 const Param ISOTROPIC_PARAM[] = {
     {"isotropic", &BOOLEAN_TYPE, .fallback = "true",
@@ -14,6 +17,17 @@ const Param ALPHA_PARAM[] = {
          "The weight of the second-order term, relative to lambda. The larger, the more like tv."},
     {0},
 };
+
+bool discard_if_slabs_disagree(Call *call, SeamCheck *seams, History *history, int64_t iterations) {
+    const bool disagree = seams->disagree;
+    seams_reset(seams);
+    if (disagree) {
+        outputs_close(call);
+        memset(history->values, 0, (size_t)iterations * sizeof *history->values);
+        *history = (History){.values = history->values};
+    }
+    return disagree;
+}
 
 void report_history(Call *call, const History *history, bool should_converge) {
     json_set_integer(call->result, "iterations", history->count);

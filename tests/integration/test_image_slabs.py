@@ -134,15 +134,16 @@ def test_denoisers_are_within_a_thousandth(daemon, small, op, name, memory):
     assert not job["warnings"]
 
 
-def test_seams_are_said(small):
-    job = through_file(
-        small,
-        "denoise_tv",
-        input={"file": "image.npy", "select": "::4"},
-        lambda_=50,
-        iterations=400,
-    )[1]
-    assert "slabs differ" in job["warnings"][0]
+def test_a_denoiser_widens_its_overlap_or_refuses(daemon, small, refused):
+    """The first overlap leaves rows 1.6 % off."""
+    given = {"input": {"file": "image.npy", "select": "::4"}, "lambda_": 2, "iterations": 400}
+    whole = daemon.compute("denoise_tv", **given)
+    slabbed = through_file(small, "denoise_tv", **given)[0]
+    assert np.sqrt(((slabbed - whole) ** 2).mean(1).max() / (whole**2).mean()) < 0.005
+    with Daemon(daemon.root, "--device-memory=3M") as tight:
+        reply = tight.attempt("denoise_tv", output={"file": "seamed.npy"}, **given)
+    refused(reply, 507, "out_of_memory", None, "overlap", "MiB", "--device-memory")
+    assert not list(daemon.root.glob("*seamed*"))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """tv and tgv."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -122,6 +124,41 @@ def test_coupled_slabs_leave_no_seam(daemon, tmp_path):
     assert 0 < max(errors) < 0.005
     assert cut["warnings"] == whole["warnings"]
     assert cut["result"]["history"][-1] == pytest.approx(whole["result"]["history"][-1], rel=0.002)
+
+
+@pytest.mark.parametrize("op", ["tv", "tgv"])
+def test_strongly_coupled_slabs_agree_or_are_refused(daemon, tmp_path, refused, op):
+    scan, _ = wavy_scan(half_turn(16), 200, 24, 0.03)
+    scan[3, 40, 5] = np.nan
+    params = {"input": scan, "lambda_": 100, "couple_slices": True, "center": 11.5}
+    whole = daemon.run(op, output="out", **params)
+    with Daemon(tmp_path, "--device-memory=2M") as tight:
+        reply = tight.attempt(op, **params)
+    refused(reply, 507, "out_of_memory", None, "overlap", "--device-memory")
+    for_all = float(re.search(r"([\d.]+) MiB for the whole", reply.json["error"]["message"])[1])
+    with Daemon(tmp_path, f"--device-memory={0.95 * for_all}M") as tight:
+        cut = tight.run(op, output="out", **params)
+        errors = list(map(relative_error, tight.download("out"), daemon.download("out")))
+    assert 0 < max(errors) < 0.007
+    assert cut["warnings"] == whole["warnings"]
+
+
+def test_slabs_that_disagree_are_solved_again(daemon, tmp_path):
+    """The few rows that set the first overlap hold a dense grain, so it is too narrow."""
+    scan, _ = wavy_scan(half_turn(16), 200, 24, 0.03)
+    scan[:, 197:] += maths.disc_sinogram([(40, 0, 0, 2)], half_turn(16), 24, 11.5)[:, None]
+    scan[3, 40, 5] = np.nan
+    params = {"input": scan, "lambda_": 60, "couple_slices": True, "center": 11.5}
+    whole = daemon.run("tv", output="out", **params)
+    with Daemon(tmp_path, "--device-memory=4M") as tight:
+        assert tight.run("tv", dry_run=True, **params)["result"]["halo"] == 8
+        cut = tight.run("tv", output={"file": "cut.npy"}, **params)
+    expected = daemon.download("out")
+    misfits = ((np.load(tmp_path / "cut.npy") - expected) ** 2).mean((1, 2))
+    assert 0 < np.sqrt(misfits.max() / (expected**2).mean()) < 0.005
+    assert [path.name for path in tmp_path.iterdir()] == ["cut.npy"]
+    assert cut["warnings"] == whole["warnings"]
+    assert cut["result"]["history"][-1] == pytest.approx(whole["result"]["history"][-1], rel=0.01)
 
 
 def test_history_is_the_objective_and_tolerance_stops(daemon):

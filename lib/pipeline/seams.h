@@ -1,0 +1,21 @@
+// Checks that slabs agree where they meet, for a method that couples all rows, so that no halo is
+// certain to be wide enough. A slab's first row is also in the halo of the slab before it. The two
+// were cut on opposite sides, so their difference shows how far the cuts reach.
+#pragma once
+
+#include "lib/measure/moments.h"
+
+// Begin with only `allowed` set.
+typedef struct {
+    double allowed;      // a seam's root mean square, as a share of that of all values
+    Tensor foreseen;     // the row after the last slab, as that slab had it
+    double worst_misfit; // the mean squared difference from such a row
+    Moments values;      // of all slabs
+    bool disagree;       // seams_add has failed because the halo is too narrow
+} SeamCheck;
+
+// Takes the slabs in order. `slab` is plain float32 and includes its halo, and `kept` are its own
+// rows along `axis`. The last slab fails if any seam was larger than allowed.
+bool seams_add(SeamCheck *seams, const Tensor *slab, int axis, Range kept, Error *error);
+// Frees the buffer, and makes the seams ready for another run.
+void seams_reset(SeamCheck *seams);
