@@ -188,8 +188,9 @@ static cJSON *perform(Connection *connection, FILE *wanted, Error *error) {
     const CURLcode code = curl_easy_perform(connection->curl);
     const long status = status_of(connection->curl);
     fclose(reception.text);
+    Error unused;
     cJSON *reply =
-        wanted && status == 200 ? cJSON_CreateObject() : cJSON_ParseWithLength(text, length);
+        wanted && status == 200 ? cJSON_CreateObject() : json_parse(text, length, &unused);
     free(text);
     if (code != CURLE_OK) {
         explain(connection, code, reception.write_failure, error);

@@ -86,7 +86,7 @@ cJSON *ledger_read(const Ledger *ledger, const char *name, const char *ending) {
     Error unused;
     const int descriptor = open(ledger_path(ledger, name, ending).text, O_RDONLY | O_CLOEXEC);
     char *text = descriptor < 0 ? NULL : read_whole(descriptor, &unused);
-    cJSON *value = cJSON_Parse(text);
+    cJSON *value = text ? json_parse(text, strlen(text), &unused) : NULL;
     free(text);
     close(descriptor);
     return value;

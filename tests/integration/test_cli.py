@@ -243,9 +243,9 @@ def test_no_control_character_reaches_the_log_or_the_terminal(daemon, tomo):
     controls = "\x1b\x7f\x85\x9b"
     name = f"é€{controls}" + os.fsdecode(b"\x9b.h5")
     missing = tomo.attempt("copy", name, "-o", "copy.h5")
-    assert "é€?????.h5" in missing.stderr
-    assert "é€      ?.h5" in daemon.log()
-    assert "a?????.npy" in tomo.attempt("put", "a", f"a{name[2:-3]}.npy").stderr
+    assert "é€????\uef9b.h5" in missing.stderr
+    assert "é€      \uef9b.h5" in daemon.log()
+    assert "a????\uef9b.npy" in tomo.attempt("put", "a", f"a{name[2:-3]}.npy").stderr
     output = f"{controls}.npy"
     assert "/????.npy" in tomo.text("phantom", "-o", output)
     printed = tomo.text("phantom", "-o", output, "--overwrite", "--json")

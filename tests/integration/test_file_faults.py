@@ -80,7 +80,7 @@ def test_a_kill_at_any_moment_leaves_the_old_file_or_the_new(tmp_path, rng, outp
 
 def test_only_what_no_one_is_writing_is_cleared(tmp_path):
     (deep := tmp_path / "a/b/c").mkdir(parents=True)
-    with Daemon(tmp_path) as live, Daemon(tmp_path) as doomed:
+    with Daemon(tmp_path) as live, Daemon(tmp_path) as doomed, Daemon(tmp_path) as idle:
         job = start_long_job(live, {"file": "a/b/c/live.h5"})
         kept = hidden(deep)
         start_long_job(doomed, {"file": "a/b/c/doomed/"})
@@ -93,7 +93,7 @@ def test_only_what_no_one_is_writing_is_cleared(tmp_path):
         for name in strangers[1:] + stale:
             os.utime(deep / name, (0, 0))
         assert len(hidden(deep)) == 7
-        live.run("phantom", output={"file": "a/b/c/slice.npy"})
+        idle.run("phantom", output={"file": "a/b/c/slice.npy"})
         assert hidden(deep) == sorted(kept + strangers)
         with Daemon(tmp_path):
             assert hidden(deep) == sorted(kept + strangers)

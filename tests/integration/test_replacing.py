@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import struct
 import subprocess
 
@@ -134,6 +135,7 @@ def test_overwriting_is_advised_only_for_tomods_own_files(daemon, folder, write_
             assert (reply.status, advises) == (409, name == "own")
 
 
+@pytest.mark.skipif(not shutil.which("strace"), reason="NO STRACE here")
 @pytest.mark.parametrize("name", ["new/a.h5", "new/a/"])
 def test_the_disk_has_the_data_before_the_name_and_the_name_before_the_answer(tmp_path, name):
     trace = tmp_path / "trace"
