@@ -58,11 +58,13 @@ async function runAsking(op, params, onAccepted) {
   } catch (error) {
     const { output } = params;
     if (error.code === "cancelled") return null;
+    const exists = error.code === "would_overwrite" && error.message.includes(" exists. ");
+    if (!exists || !output?.file || output.overwrite) throw error;
     // The daemon advises overwriting only for a file that it wrote itself.
-    const isAdvised = error.code === "would_overwrite" && error.message.includes('"overwrite"');
-    if (!isAdvised || !output?.file) throw error;
-    if (!(await confirmAction(`${output.file} exists already. Overwrite it?`, "Overwrite")))
-      return null;
+    const question = error.message.includes('"overwrite"')
+      ? `${output.file} exists already. Overwrite it?`
+      : `${output.file} exists, and may not be one of tomod's results. Replace it for good?`;
+    if (!(await confirmAction(question, "Overwrite"))) return null;
     return runAsking(op, { ...params, output: { ...output, overwrite: true } }, onAccepted);
   }
 }
