@@ -28,16 +28,16 @@ COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DH5_USE_110_API
           $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null)) $(WARNINGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
 
-SOURCES := $(wildcard lib/*/*.c server/*.c server/*/*.c)
+SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c server/*.c server/*/*.c)
 CLIENT_SOURCES := $(wildcard clients/*/*.c)
 KERNELS := $(wildcard kernels/*.cl)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c \
-                    $(addprefix lib/io/,disk_space.c folder.c paths.c permissions.c staged_file.c temporary.c) \
-                    $(addprefix lib/base/,bearer.c digest.c error.c parallel.c shape.c system.c text.c))
+CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/array/shape.c \
+                    $(addprefix lib/file/,disk_space.c folder.c paths.c permissions.c staged_file.c temporary.c) \
+                    $(addprefix lib/base/,bearer.c digest.c error.c parallel.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty
@@ -93,7 +93,7 @@ $(BUILD)/obj/%_FILES.o: config/embed.sh
 	@$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 # Undoing a shuffle and making a picture want the vectoriser.
-$(addprefix $(BUILD)/obj/lib/io/,codecs.o preview.o png.o): OWN_CFLAGS = -O3
+$(addprefix $(BUILD)/obj/lib/,codec/codecs.o format/png/preview.o format/png/png.o): OWN_CFLAGS = -O3
 # Complex products need not rescue infinities.
 $(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 
@@ -142,7 +142,7 @@ dist:
 
 TIDY_SOURCES = $(SOURCES) $(CLIENT_SOURCES) $(wildcard tests/*/*.c)
 .SECONDARY: $(TIDY_SOURCES:%.c=$(BUILD)/obj/%.o)
-C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h)
+C_FILES = $(TIDY_SOURCES) $(wildcard server/*.h */*/*.h */*/*/*.h)
 SCRIPTS = .ci/run $(wildcard */*.sh */*/*.sh clients/cli/*.bash)
 TIDY_FOLDER = $(BUILD)/tidy$(if $(QUICK),-quick)
 TIDY_STAMPS = $(patsubst %.c,$(TIDY_FOLDER)/%.ok,$(TIDY_SOURCES))

@@ -1,5 +1,5 @@
 #include "lib/base/version.h"
-#include "lib/io/temporary.h"
+#include "lib/file/temporary.h"
 #include "server/common/log.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"

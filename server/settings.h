@@ -2,7 +2,7 @@
 // file and as a line of --help.
 #pragma once
 
-#include "lib/io/paths.h"
+#include "lib/file/paths.h"
 #include "server/common/limits.h"
 
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "clients/cli/values.h"
 
 #include "clients/common/catalogue.h"
-#include "lib/io/paths.h"
+#include "lib/file/paths.h"
 
 #include <errno.h>
 #include <math.h>

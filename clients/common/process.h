@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
-#include "lib/io/paths.h"
+#include "lib/file/paths.h"
 
 #include <sys/types.h>
 

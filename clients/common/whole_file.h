@@ -1,7 +1,7 @@
 // A local file that appears whole or not at all.
 #pragma once
 
-#include "lib/io/staged_file.h"
+#include "lib/file/staged_file.h"
 
 #include <stdio.h>
 

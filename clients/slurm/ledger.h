@@ -2,7 +2,7 @@
 // tomo hear of each other. It is named after the request, so no other request can take its parts.
 #pragma once
 
-#include "lib/io/paths.h"
+#include "lib/file/paths.h"
 #include "lib/json/json.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 // the slab or job before it had, and drivers are slow to allocate. So new buffers hold old data.
 #pragma once
 
-#include "lib/base/shape.h"
+#include "lib/array/shape.h"
 #include "lib/device/device.h"
 
 typedef struct Buffer {

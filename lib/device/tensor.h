@@ -1,8 +1,8 @@
 // A strided view of elements on the device or in host memory. It owns nothing.
 #pragma once
 
-#include "lib/base/dtype.h"
-#include "lib/base/layout.h"
+#include "lib/array/dtype.h"
+#include "lib/array/layout.h"
 #include "lib/device/launch.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Helpers round cJSON.
 #pragma once
 
-#include "lib/base/shape.h"
+#include "lib/array/shape.h"
 
 #include <cJSON.h>
 

@@ -1,7 +1,7 @@
 // The standard deviation of the noise in an image, from a sample of it on the host.
 #pragma once
 
-#include "lib/base/shape.h"
+#include "lib/array/shape.h"
 
 #define LEAST_NOISE_SIDE 5 // along y and x, for any noise to show
 

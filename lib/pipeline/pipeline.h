@@ -5,8 +5,7 @@
 
 #include "lib/base/monitor.h"
 #include "lib/device/channel.h"
-#include "lib/io/file_array.h"
-#include "lib/io/strip_writer.h"
+#include "lib/format/writer.h"
 #include "lib/pipeline/tally.h"
 
 #define MOST_SOURCES 8
@@ -14,8 +13,8 @@
 
 typedef struct {
     DType dtype;
-    Selection selection;   // of the file, or else of `memory`
-    const FileArray *file; // or NULL
+    Selection selection; // of the file, or else of `memory`
+    const Reader *file;  // or NULL
     Tensor memory;
     // If it has a buffer or host memory, what is read from the file is copied here as well.
     // It is dense, with the shape of the selection's box.
@@ -26,9 +25,9 @@ typedef struct {
 typedef struct {
     Buffer *buffer;
     void *host;
-    const RawArray *file;
-    StripWriter *strips; // only for a task whose slabs follow each other in C order
-    const char *field;   // the parameter that names the file
+    Writer *writer;
+    int index;         // of the writer's array
+    const char *field; // the parameter that names the file
 } Sink;
 
 // For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,
@@ -65,8 +64,7 @@ typedef struct {
     // halo.
     int64_t halo;
     Wholeness whole;
-    bool is_undivided;   // one slab takes all, so its inputs and output need not share an axis
-    bool is_last_reader; // of its inputs, so their scratch can be freed as it goes
+    bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output
     Footprint footprints[MOST_SOURCES];

@@ -1,7 +1,5 @@
 #include "lib/pipeline/stages.h"
 
-#include "lib/io/unpack.h"
-
 static Range slab_rows(const Course *course, int64_t index) {
     int64_t first = index * course->plan.rows;
     return range_of(first, min64(course->plan.rows, course->plan.extent - first));
@@ -56,10 +54,10 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
         layout_gather(host, part.host, &part.layout, size);
         return true;
     }
-    if (!file_array_read(source->file, &box, host, error)) {
+    if (!reader_read(source->file, &box, host, error)) {
         return false;
     }
-    passage->course->bytes_read += file_array_stored_bytes(source->file, piece->count);
+    passage->course->bytes_read += reader_stored_bytes(source->file, piece->count);
     if (source->copy.host) {
         const Tensor part = tensor_box(&source->copy, &piece->box);
         layout_scatter(part.host, host, &part.layout, size);
@@ -67,20 +65,9 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
     return true;
 }
 
-static void free_scratch_before(const Course *course, int which, int64_t index) {
-    const int64_t first = slab_reach(course, index).start;
-    const Source rest = source_for(course, which, range_of(first, course->plan.extent - first));
-    if (rest.file) {
-        unpack_keep_only(rest.file, &rest.selection.box);
-    }
-}
-
 bool slab_read(Course *course, int64_t index, Error *error) {
     bool ok = true;
     for (int which = 0; ok && which < course->stream->source_count; which++) {
-        if (course->stream->task->is_last_reader) {
-            free_scratch_before(course, which, index);
-        }
         const Source part = source_for(course, which, slab_reach(course, index));
         Passage passage = {course, part.selection.box, &part};
         const Tensor slab =
@@ -98,14 +85,10 @@ static bool write_piece(void *context, const Pieces *piece, void *host, Error *e
     if (!monitor_step(&stream->monitor, 0, error)) {
         return false;
     }
-    if (stream->sink->strips) {
-        return strip_writer_append(stream->sink->strips, host, piece->count, error) ||
+    if (stream->sink->writer) {
+        return writer_write(stream->sink->writer, stream->sink->index, &stream->task->output_shape,
+                            &box, host, error) ||
                BLAME(error, stream->sink->field);
-    }
-    if (stream->sink->file) {
-        RawArray file = *stream->sink->file;
-        file.shape = stream->task->output_shape; // may have an axis of length 1 that the file lacks
-        return raw_array_write(&file, &box, host, error) || BLAME(error, stream->sink->field);
     }
     const Layout whole = layout_dense(&stream->task->output_shape);
     const Layout part = layout_box(&whole, &box);

@@ -1,7 +1,7 @@
 // Choosing a few rows to stand for a scan, of which some may see only air.
 #pragma once
 
-#include "lib/base/shape.h"
+#include "lib/array/shape.h"
 
 // `view` is the line integrals (row, column) of one view. Gives `count` rows, no more than there
 // are, that see the sample: spread over its height, or else `neighbours` in its middle.

@@ -3,7 +3,7 @@
 // float32 data, so that a matrix moves between memories like any array.
 #pragma once
 
-#include "lib/base/shape.h"
+#include "lib/array/shape.h"
 #include "lib/device/launch.h"
 
 #define CSR_LIMIT (INT32_MAX - 4096) // on rows, columns and stored elements

@@ -1,8 +1,8 @@
 // The limits on what clients may bring. Each is the setting max-NAME or NAME.
 #pragma once
 
-#include "lib/base/dtype.h"
-#include "lib/base/shape.h"
+#include "lib/array/dtype.h"
+#include "lib/array/shape.h"
 
 typedef struct {
     int64_t body, upload; // bytes; an upload of 0 leaves it to the memory budgets

@@ -1,7 +1,7 @@
 // Named arrays.
 
 #include "lib/base/system.h"
-#include "lib/io/preview.h"
+#include "lib/format/png/preview.h"
 #include "server/http/route.h"
 
 #include <math.h>

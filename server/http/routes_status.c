@@ -2,7 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/base/version.h"
-#include "lib/io/folder.h"
+#include "lib/file/folder.h"
 #include "server/http/openapi.h"
 #include "server/http/route.h"
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 #define RADIANS_SPAN 6.4 // a little over a full turn
@@ -107,11 +108,11 @@ static bool read_stored(Call *call, const Input *input, const AngleNeeds *needs,
     angles->count = shape_count(&shape);
     // A single row or column will do as well.
     const bool is_list = shape.ndim < 2 || shape.dims[0] == 1 || shape.dims[1] == 1;
-    if (!is_list && input->file && input->file->table) {
+    if (!is_list && input->file && strcmp(reader_info(input->file)->format, "text") == 0) {
         return FAIL(error, ERROR_SHAPE_MISMATCH,
                     "%.300s has %" PRId64 " columns. Pick that of the angles, by its name in "
                     "\"dataset\" or as in \"select\": \":,1\".",
-                    input->file->path.text, shape.dims[1]);
+                    reader_info(input->file)->path.text, shape.dims[1]);
     }
     if (!input_expect(input, 0, is_list ? 2 : 1, "one list", error)) {
         return false;
@@ -130,7 +131,8 @@ static bool read_stored(Call *call, const Input *input, const AngleNeeds *needs,
                         isnan(angles->values[i]) ? "NaN" : "infinite");
         }
     }
-    angles->unit = angles->unit < 0 && input->file ? unit_named(input->file->units) : angles->unit;
+    angles->unit = angles->unit < 0 && input->file ? unit_named(reader_info(input->file)->units)
+                                                   : angles->unit;
     if (angles->unit < 0) {
         angles->unit = span_of(angles) < RADIANS_SPAN ? RADIANS : DEGREES;
         call_warn(call,

@@ -1,7 +1,7 @@
 #include "server/ops/array_params.h"
 
+#include "lib/format/formats.h"
 #include "lib/formula/formula.h"
-#include "lib/io/output_file.h"
 #include "lib/linop/geometry.h"
 #include "server/store/store.h"
 
@@ -153,11 +153,14 @@ static bool check_sink(const Param *param, const cJSON *value, Error *error) {
     if (!check_name_or_object(param, value, &SINK_SET, error)) {
         return false;
     }
-    FileFormat format = FORMAT_HDF5;
-    if (cJSON_IsObject(value) && !output_format(json_text(value, "file"), &format, error)) {
+    if (!cJSON_IsObject(value)) {
+        return true;
+    }
+    const Format *format = format_to_write(json_text(value, "file"), error);
+    if (!format) {
         return false;
     }
-    if (format == FORMAT_NPY && sink_is_compressed(value)) {
+    if (!format_traits(format).can_compress && sink_is_compressed(value)) {
         return FAIL(error, ERROR_INVALID_VALUE,
                     "A .npy file cannot be compressed. Write HDF5 or TIFF.");
     }
@@ -165,7 +168,7 @@ static bool check_sink(const Param *param, const cJSON *value, Error *error) {
         return FAIL(error, ERROR_INVALID_VALUE,
                     "\"range\" is for integers. Set \"dtype\" to \"uint8\" or \"uint16\".");
     }
-    return format == FORMAT_HDF5 || !json_get(value, "dataset") ||
+    return format_traits(format).has_datasets || !json_get(value, "dataset") ||
            FAIL(error, ERROR_INVALID_VALUE,
                 "Only an HDF5 file has datasets. Leave \"dataset\" out.");
 }

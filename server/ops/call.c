@@ -59,7 +59,7 @@ Monitor call_take_progress(Call *call, double share) {
     return stage;
 }
 
-FileArray *call_own_file(Call *call, const FileArray *file) {
+Reader *call_own_file(Call *call, const Reader *file) {
     int index = 0;
     while (call->files[index] != file) {
         index++;
@@ -67,10 +67,23 @@ FileArray *call_own_file(Call *call, const FileArray *file) {
     return call->files[index];
 }
 
+bool call_add_scratch(Call *call, DType dtype, const Shape *shape, Error *error) {
+    if (call->scratch_count == MOST_INPUTS) {
+        return FAIL(error, ERROR_TOO_LARGE, "A job can have at most %d scratch files.",
+                    MOST_INPUTS);
+    }
+    const int index = call->scratch_count;
+    call->scratch[index].of = NULL;
+    call->scratch[index].writer = writer_open_scratch(call->service->options.scratch_folder, dtype,
+                                                      shape, &call->scratch[index].reader, error);
+    call->scratch_count += call->scratch[index].writer != NULL;
+    return call->scratch_count > index;
+}
+
 // After a failure too, a change to a file is the better explanation.
 static bool verify_inputs(const Call *call, bool ok, Error *error) {
     for (int i = 0; i < call->file_count && (ok || error->code != ERROR_CANCELLED); i++) {
-        if (!stamps_verify(&call->files[i]->stamps, error)) {
+        if (!stamps_verify(reader_files(call->files[i]), error)) {
             return false;
         }
     }
@@ -84,8 +97,12 @@ static void end_run(Call *call) {
         store_unpin(call->service->store, call->pinned[--call->pinned_count]);
         store_release(call->service->store, call->pinned[call->pinned_count]);
     }
+    while (call->scratch_count > 0) {
+        writer_close(call->scratch[--call->scratch_count].writer);
+        reader_close(call->scratch[call->scratch_count].reader);
+    }
     while (call->file_count > 0) {
-        file_array_close(call->files[--call->file_count]);
+        reader_close(call->files[--call->file_count]);
     }
     while (call->allocations) {
         Allocation *allocation = call->allocations;

@@ -2,7 +2,7 @@
 // it, and commits the outputs only when the op has succeeded and its input files are unchanged.
 #pragma once
 
-#include "lib/io/output_file.h"
+#include "lib/format/writer.h"
 #include "server/ops/op.h"
 #include "server/ops/service.h"
 #include "server/store/promise.h"
@@ -14,7 +14,7 @@ typedef struct {
     const char *field; // its parameter
     Promise *promise;  // NULL for a file
     Array *array;
-    OutputFile file;
+    Writer *file;
 } Output;
 
 struct Call {
@@ -22,8 +22,15 @@ struct Call {
     Service *service;
     int binding_count, file_count, output_count;
     Promise *bindings[MOST_INPUTS];
-    FileArray *files[MOST_INPUTS];
+    Reader *files[MOST_INPUTS];
     Output outputs[MOST_OUTPUTS];
+    int scratch_count;
+    struct {
+        Writer *writer;
+        Reader *reader;
+        const Reader *of;
+        Box box;
+    } scratch[MOST_INPUTS]; // `of` is the compressed array that one is a copy of.
     int pinned_count;
     Array *pinned[MOST_INPUTS]; // and referenced: CSR matrices and holdings
     struct Allocation *allocations;
@@ -49,5 +56,7 @@ void call_warn(Call *call, const char *format, ...) PRINTF_LIKE(2);
 Monitor call_prelude_monitor(const Call *call);
 // The monitor for a stage that takes this share of the progress that is left.
 Monitor call_take_progress(Call *call, double share);
+// A nameless file, which the call owns.
+bool call_add_scratch(Call *call, DType dtype, const Shape *shape, Error *error);
 // One of the call's files, to be changed.
-FileArray *call_own_file(Call *call, const FileArray *file);
+Reader *call_own_file(Call *call, const Reader *file);

@@ -1,6 +1,7 @@
 #include "server/ops/delivery.h"
 
 #include "lib/device/rescale.h"
+#include "lib/format/formats.h"
 #include "server/ops/array_params.h"
 #include "server/ops/holding.h"
 
@@ -62,12 +63,11 @@ static bool read_wish(const cJSON *sink, const Product *product, Wish *wish, Err
     static const DType DTYPES[] = {DTYPE_FLOAT32, DTYPE_UINT8, DTYPE_UINT16};
     const int choice = param_choice(sink, "dtype", SINK_DTYPES);
     const cJSON *range = json_get(sink, "range");
-    FileFormat format = FORMAT_HDF5;
-    if (json_get(sink, "file") && !output_format(json_text(sink, "file"), &format, error)) {
-        return false;
-    }
+    const Format *format =
+        json_get(sink, "file") ? format_to_write(json_text(sink, "file"), error) : NULL;
     *wish = (Wish){choice < 0 ? product->dtype : DTYPES[choice], .range = {NAN, NAN},
-                   .is_sequential = output_is_sequential(format, sink_is_compressed(sink))};
+                   .is_sequential =
+                       format && (format_traits(format).is_sequential || sink_is_compressed(sink))};
     if (range) {
         wish->range = (ValueRange){range->child->valuedouble, range->child->next->valuedouble};
     }
@@ -170,11 +170,12 @@ bool stream_to_output(Call *call, const SlabTask *task, const Input *input, cons
 
 // What a file says of its values still holds, unless packed integers are read as stored.
 Product product_like(const Input *input) {
-    const FileArray *file = input->file;
+    const Reader *file = input->file;
     Product product = {.dtype = input->dtype, .shape = input_shape(input)};
-    const bool is_packed = file && file->calibration.slope != 0 && !file->is_calibrated;
-    product.units = file && file->units[0] && !is_packed ? file->units : NULL;
-    product.voxel_um = file ? file->voxel_um : 0;
+    const bool is_packed = file && reader_info(file)->range[0] < reader_info(file)->range[1];
+    product.units =
+        file && reader_info(file)->units[0] && !is_packed ? reader_info(file)->units : NULL;
+    product.voxel_um = file ? reader_info(file)->voxel_um : 0;
     for (int axis = 0; axis < input->selection.box.ndim; axis++) {
         product.voxel_um =
             llabs(input->selection.box.ranges[axis].step) == 1 ? product.voxel_um : 0;

@@ -56,10 +56,10 @@ bool early_check_shape(const Call *call, const Shape *shape, Error *error) {
         call, shape_count(shape) <= min64(BRIEF_SLICES * longest * second, BRIEF_ELEMENTS), error);
 }
 
-bool early_check_file(const Call *call, const FileArray *file, Error *error) {
+bool early_check_file(const Call *call, const Reader *file, Error *error) {
     bool is_final = true;
-    for (int i = 0; call->report->is_early && is_final && i < file->stamps.count; i++) {
-        is_final = !jobs_passed_writer(call->service->jobs, file->stamps.items[i].path);
+    for (int i = 0; call->report->is_early && is_final && i < reader_files(file)->count; i++) {
+        is_final = !jobs_passed_writer(call->service->jobs, reader_files(file)->items[i].path);
     }
     return early_require(call, is_final, error);
 }

@@ -15,6 +15,6 @@ bool early_require(const Call *call, bool holds, Error *error);
 // For an array that the job reads or makes.
 bool early_check_shape(const Call *call, const Shape *shape, Error *error);
 // Links and virtual sources can lead to files that no parameter names.
-bool early_check_file(const Call *call, const FileArray *file, Error *error);
+bool early_check_file(const Call *call, const Reader *file, Error *error);
 // After a failure: an earlier job may yet make or replace the file at fault.
 void early_note_failure(const Call *call, const Error *error);

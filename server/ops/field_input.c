@@ -54,14 +54,14 @@ static bool fit_to_scan(const ScanInput *scan, Input *fields, Error *error) {
                    shape_text(&(Shape){2, {detector.height, detector.width}}).text);
 }
 
-static const char *dataset_for(const ScanLayout *layout, FrameKey kind) {
-    return kind == KEY_FLAT ? layout->flats : layout->darks;
+static const char *dataset_for(const ScanParts *layout, FrameKey kind) {
+    return kind == KEY_FLAT ? layout->flats.text : layout->darks.text;
 }
 
 // A file of flats may be a whole scan's, with other frames in it.
 static bool open_given(Call *call, const char *field, FrameKey kind, Input *frames, Error *error) {
     const cJSON *source = json_get(call->params, field);
-    ScanLayout layout;
+    ScanParts layout;
     FrameKeys keys;
     Picks stored = {0};
     if (!input_open(call, field, frames, error)) {
@@ -72,12 +72,12 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
         frames->selection.box.ranges[0].count < frames->whole.dims[0]) {
         return true;
     }
-    scan_layout_find(frames->file, call->service->options.roots, &layout);
+    layout = scan_parts_find(frames->file);
     if (dataset_for(&layout, kind)[0] && !json_get(source, "dataset")) {
         call_warn(call,
                   "The %s were read from %.200s, though their file also has %.200s. Set "
                   "\"dataset\" to be sure.",
-                  field, frames->file->dataset, dataset_for(&layout, kind));
+                  field, reader_info(frames->file)->dataset, dataset_for(&layout, kind));
     }
     if (!frames_read_keys(call, frames, &layout, &keys, error) ||
         (keys.values && !frames_keep(call, frames, keys, kind, &stored, error))) {
@@ -88,7 +88,7 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
             return FAIL_AT(error, ERROR_NO_SIGNAL, field,
                            "The image_key of %.300s marks frames of several kinds, but no %s. Pick "
                            "them with \"select\".",
-                           frames->file->path.text, field);
+                           reader_info(frames->file)->path.text, field);
         }
     }
     return true;
@@ -97,14 +97,14 @@ static bool open_given(Call *call, const char *field, FrameKey kind, Input *fram
 // Leaves `frames->field` NULL if there are none.
 static bool open_found(Call *call, const ScanInput *scan, const char *field, FrameKey kind,
                        Input *frames, Picks *stored, Error *error) {
-    const FileArray *file = scan->frames.file;
+    const Reader *file = scan->frames.file;
     const char *dataset = dataset_for(&scan->layout, kind);
     *frames = (Input){0};
     if (!dataset[0] && !scan->keys.values) {
         return true;
     }
-    if (!input_open_file(call, file->path.text, dataset[0] ? dataset : file->dataset, field, frames,
-                         error)) {
+    if (!input_open_file(call, reader_info(file)->path.text,
+                         dataset[0] ? dataset : reader_info(file)->dataset, field, frames, error)) {
         return false;
     }
     frames_put_first(call, frames);
@@ -154,8 +154,8 @@ static const double *read_list(Call *call, const ScanInput *scan, const char *da
     Input input;
     Error unused;
     return dataset[0] &&
-                   input_open_file(call, scan->frames.file->path.text, dataset, "flats", &input,
-                                   &unused) &&
+                   input_open_file(call, reader_info(scan->frames.file)->path.text, dataset,
+                                   "flats", &input, &unused) &&
                    shape_count(&input.whole) == count
                ? input_read_list(call, &input, &unused)
                : NULL;
@@ -164,9 +164,9 @@ static const double *read_list(Call *call, const ScanInput *scan, const char *da
 // A series stands at the view whose angle is nearest its own. If those do not follow each other,
 // as when the stage turned back for the last flats, they all stay one series.
 static void time_by_angles(Call *call, const ScanInput *scan, int64_t count, double *times) {
-    const double *own = read_list(call, scan, scan->layout.flat_angles, count);
+    const double *own = read_list(call, scan, scan->layout.flat_angles.text, count);
     const double *views =
-        own ? read_list(call, scan, scan->layout.angles, scan->stored_count) : NULL;
+        own ? read_list(call, scan, scan->layout.angles.text, scan->stored_count) : NULL;
     const double span = views ? fabs(views[scan->stored_count - 1] - views[0]) : 0;
     const double tolerance = span < 2 * M_PI + 0.1 ? SAME_SERIES * M_PI / 180 : SAME_SERIES;
     for (int64_t i = 0; views && i < count; i++) {
@@ -190,8 +190,9 @@ static bool is_layouts_own(const ScanInput *scan, const Input *flats) {
     const Range frames = flats->selection.box.ranges[0];
     return flats->file && scan->frames.file && flats->selection.axes[0] == 0 && frames.step == 1 &&
            frames.count == flats->whole.dims[0] &&
-           strcmp(flats->file->path.text, scan->frames.file->path.text) == 0 &&
-           strcmp(flats->file->dataset, scan->layout.flats) == 0;
+           strcmp(reader_info(flats->file)->path.text, reader_info(scan->frames.file)->path.text) ==
+               0 &&
+           strcmp(reader_info(flats->file)->dataset, scan->layout.flats.text) == 0;
 }
 
 static bool read_times(Call *call, const ScanInput *scan, Picks stored, FieldInput *fields,

@@ -12,11 +12,10 @@ bool holding_create(Call *call, const char *field, DType dtype, const Shape *sha
         holding->sink = (Sink){array_tensor(array).buffer, .host = array_tensor(array).host};
         return true;
     }
-    FileArray *file =
-        file_array_scratch(call->service->options.scratch_folder, dtype, shape, 1, error);
-    if (file) {
-        holding->input.file = call->files[call->file_count++] = file;
-        holding->sink.file = &file->raw;
+    if (!call_add_scratch(call, dtype, shape, error)) {
+        return false;
     }
-    return file != NULL;
+    holding->input.file = call->scratch[call->scratch_count - 1].reader;
+    holding->sink.writer = call->scratch[call->scratch_count - 1].writer;
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "server/ops/input.h"
 
 #include "lib/base/system.h"
+#include "lib/scan/choice.h"
 #include "server/ops/array_params.h"
 #include "server/ops/early.h"
 
@@ -12,25 +13,31 @@ static bool open_file(Call *call, const char *path, const char *dataset, bool is
         return FAIL(error, ERROR_TOO_LARGE, "A job can read at most %d arrays.", MOST_INPUTS);
     }
     const double start = system_seconds();
-    FileArray *file = file_array_open(call->service->options.roots, path, dataset, error);
+    Warnings warnings = {0};
+    Reader *file = open_chosen_array(call->service->options.roots, path, dataset, &warnings, error);
+    if (warnings.count > 0) {
+        call_warn(call, "%s", warnings.sentences[0]);
+    }
+    warnings_clear(&warnings);
     call->report->tally.read_s += system_seconds() - start;
     if (file) {
         call->files[call->file_count++] = file;
-        if (!is_raw && !call->op->reads_raw && !file_array_interpret(file, error)) {
+        if (!is_raw && !call->op->reads_raw && !reader_interpret(file, error)) {
             return false;
         }
         input->file = file;
-        input->dtype = file->dtype;
-        input->whole = file->shape;
+        input->dtype = reader_info(file)->dtype;
+        input->whole = reader_info(file)->shape;
     }
-    if (file && file->unwritten > 0) {
+    if (file && reader_info(file)->unwritten > 0) {
         call_warn(call,
                   "%.3g %% of %.100s in %.200s was never written, and reads as its fill value. Was "
                   "the scan cut short?",
-                  100 * file->unwritten, file->dataset, path_name(file->path.text));
+                  100 * reader_info(file)->unwritten, reader_info(file)->dataset,
+                  path_name(reader_info(file)->path.text));
     }
-    if (file && file->caution[0]) {
-        call_warn(call, "%s", file->caution);
+    if (file && reader_info(file)->caution[0]) {
+        call_warn(call, "%s", reader_info(file)->caution);
     }
     return file && early_check_file(call, file, error);
 }
@@ -39,7 +46,7 @@ static bool check_size(const Call *call, const Input *input, Error *error) {
     const Limits *limits = &call->service->options.limits;
     const Shape shape = input_shape(input);
     const int64_t size = dtype_size(input->dtype);
-    const double written = input->file ? 1 - input->file->unwritten : 1;
+    const double written = input->file ? 1 - reader_info(input->file)->unwritten : 1;
     return call->op->only_describes ||
            (limits_check_array(limits, input->dtype, &shape, error) &&
             limits_check_unwritten(limits, shape_count(&shape) * size,
@@ -130,7 +137,7 @@ bool input_expect_alike(const Input *input, const Input *other, Error *error) {
 }
 
 bool input_read_box(const Call *call, const Input *input, const Box *box, void *to, Error *error) {
-    return input->file ? file_array_read(input->file, box, to, error)
+    return input->file ? reader_read(input->file, box, to, error)
                        : store_read(call->service->store, input->array, box, to, error);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     Shape whole;         // before any selection
     Selection selection; // of that
     Array *array;
-    const FileArray *file;
+    const Reader *file;
 } Input;
 
 // Opens the source in a parameter, which must be given.

@@ -1,7 +1,7 @@
 #include "server/ops/matrices.h"
 
-#include "lib/io/csr_group.h"
 #include "lib/sparse/convert.h"
+#include "server/ops/csr_group.h"
 #include "server/ops/early.h"
 #include "server/ops/stream.h"
 
@@ -129,15 +129,16 @@ static bool save_group(Call *call, const Matrix *matrix, Error *error) {
                                            i == CSR_DATA ? DTYPE_FLOAT32 : DTYPE_INT32,
                                            {1, {is_shape ? 2 : csr_part(shape, i).count}}};
     }
-    const OutputFile *file = output_open_hdf5(call, "output", contents, error);
+    Writer *file = output_open_hdf5(call, "output", contents, error);
     const int32_t lengths[] = {(int32_t)shape.rows, (int32_t)shape.columns};
     const Box both = box_all(&contents.arrays[CSR_PART_COUNT].shape);
-    bool ok = file && raw_array_write(&file->arrays[CSR_PART_COUNT], &both, lengths, error);
+    bool ok = file && writer_write(file, CSR_PART_COUNT, &contents.arrays[CSR_PART_COUNT].shape,
+                                   &both, lengths, error);
     for (CsrPart part = 0; ok && part < CSR_PART_COUNT; part++) {
         const Input input = matrix_part(matrix, part);
         const SlabTask task = copying_task(&input);
         ok = stream_to_sink(
-            call, &task, &input, &(Sink){.file = &file->arrays[part], .field = "output"},
+            call, &task, &input, &(Sink){.writer = file, .index = (int)part, .field = "output"},
             monitor_part(&call->report->monitor, (int)part / 3.0, (part + 1) / 3.0), error);
     }
     return ok;

@@ -50,7 +50,7 @@ static bool load_part(Loading *loading, CsrPart part, const Matrix *matrix, Erro
         bool ok = monitor_step(&loading->call->report->monitor, 0, error) &&
                   input_read_box(loading->call, input, &box, loading->read, error);
         loading->call->report->tally.bytes_read +=
-            input->file ? file_array_stored_bytes(input->file, pieces.count) : 0;
+            input->file ? reader_stored_bytes(input->file, pieces.count) : 0;
         for (int64_t i = 0; ok && i < pieces.count; i++) {
             const double value = dtype_value(input->dtype, loading->read, i);
             if (part == CSR_DATA) {

@@ -1,27 +1,29 @@
-#include "lib/io/hdf5_contents.h"
+#include "lib/format/formats.h"
 #include "server/ops/field_input.h"
 #include "server/ops/matrices.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MOST_LISTED 200
 
-static void list_dataset(void *list, const Hdf5Entry *entry) {
-    if ((entry->is_unknown || shape_count(&entry->shape) > 1) &&
+static void list_dataset(void *list, const CatalogEntry *entry) {
+    if ((!entry->is_known || shape_count(&entry->shape) > 1) &&
         cJSON_GetArraySize(list) < MOST_LISTED) {
         cJSON *item = json_append_object(list);
         json_set_text(item, "name", entry->name);
-        json_set(item, "shape", entry->is_unknown ? cJSON_CreateNull() : json_shape(&entry->shape));
-        json_set_text(item, "dtype", entry->is_unknown ? NULL : dtype_name(entry->dtype));
+        json_set(item, "shape", !entry->is_known ? cJSON_CreateNull() : json_shape(&entry->shape));
+        json_set_text(item, "dtype", !entry->is_known ? NULL : dtype_name(entry->dtype));
     }
 }
 
 static bool list_datasets(Call *call, Error *error) {
-    Path path;
-    return path_resolve_file(call->service->options.roots,
-                             json_text(json_get(call->params, "input"), "file"), &path, error) &&
-           hdf5_visit_contents(&path, list_dataset,
-                               cJSON_AddArrayToObject(call->result, "datasets"), error);
+    Reader *reader = reader_open(call->service->options.roots,
+                                 json_text(json_get(call->params, "input"), "file"), NULL, error);
+    const bool ok = reader && catalog_list(reader, LIST_ARRAYS, list_dataset,
+                                           cJSON_AddArrayToObject(call->result, "datasets"), error);
+    reader_close(reader);
+    return ok;
 }
 
 static void describe_angles(Call *call, const Geometry *geometry) {
@@ -107,22 +109,23 @@ static bool run(Call *call, Error *error) {
         return list_datasets(call, error);
     }
     const Shape shape = input_shape(&input);
-    json_set_text(call->result, "format", input.file ? input.file->format : "array");
+    json_set_text(call->result, "format", input.file ? reader_info(input.file)->format : "array");
     json_set_text(call->result, "layout", "plain");
     json_set(call->result, "shape", json_shape(&shape));
     json_set_text(call->result, "dtype", dtype_name(input.dtype));
-    if (!input.file || !(input.file->hdf5 || input.file->tiff)) {
+    if (!input.file || !(reader_info(input.file)->has_datasets ||
+                         strcmp(reader_info(input.file)->format, "tiff") == 0)) {
         return true;
     }
-    if (input.file->hdf5) {
-        json_set_text(call->result, "dataset", input.file->dataset);
+    if (reader_info(input.file)->has_datasets) {
+        json_set_text(call->result, "dataset", reader_info(input.file)->dataset);
     }
     if ((shape.ndim == 2 || shape.ndim == 3) && input.dtype != DTYPE_COMPLEX64) {
         json_set_integer(call->result, "projections", shape.dims[0]);
         json_set(call->result, "angles", cJSON_CreateNull());
         describe_scan(call);
     }
-    return !input.file->hdf5 || list_datasets(call, error);
+    return !reader_info(input.file)->has_datasets || list_datasets(call, error);
 }
 
 const Op INSPECT_OP = {

@@ -1,4 +1,3 @@
-#include "lib/io/hdf5_join.h"
 #include "server/ops/array_params.h"
 #include "server/ops/delivery.h"
 
@@ -29,14 +28,14 @@ static const Param PARAMS[] = {
 typedef struct {
     DType dtype;
     Shape slice; // with a first axis of 1
-    char units[sizeof((FileArray *)0)->units];
+    char units[sizeof((ReaderInfo *)0)->units];
     double range[2];
 } Likeness;
 
 static bool check_part(const Input *input, Error *error) {
     const Selection *selection = &input->selection;
-    const char *path = input->file->path.text;
-    if (!input->file->hdf5) {
+    const char *path = reader_info(input->file)->path.text;
+    if (!reader_info(input->file)->has_datasets) {
         return FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s is not HDF5. Copy it to that first.", path);
     }
     bool is_plain = selection->ndim == input->whole.ndim && selection->ndim > 0;
@@ -52,13 +51,12 @@ static bool check_part(const Input *input, Error *error) {
 }
 
 static Likeness likeness_of(const Input *input) {
-    const FileArray *file = input->file;
+    const Reader *file = input->file;
     Likeness likeness = {input->dtype, .slice = input_shape(input)};
-    if (file->calibration.slope != 0) {
-        memcpy(likeness.range, file->range, sizeof likeness.range);
-    }
+
+    memcpy(likeness.range, reader_info(file)->range, sizeof likeness.range);
     likeness.slice.dims[0] = 1;
-    memcpy(likeness.units, file->units, sizeof likeness.units);
+    memcpy(likeness.units, reader_info(file)->units, sizeof likeness.units);
     return likeness;
 }
 
@@ -73,7 +71,7 @@ static bool check_alike(const Likeness *first, const Input *input, Error *error)
     return !difference ||
            FAIL(error, ERROR_SHAPE_MISMATCH,
                 "%s differs from the first part in its %s, so they are no one array.",
-                input->file->path.text, difference);
+                reader_info(input->file)->path.text, difference);
 }
 
 static const char *keep_text(Call *call, const char *text, Error *error) {
@@ -99,12 +97,12 @@ static bool add_part(Call *call, const cJSON *source, JoinedPart *part, Likeness
     }
     shape->dims[0] += input_shape(&input).dims[0];
     contents->voxel_um = voxel_um == contents->voxel_um ? voxel_um : 0;
-    *part =
-        (JoinedPart){keep_text(call, input.file->path.text, error),
-                     keep_text(call, input.file->dataset, error), input.whole, input.selection.box};
+    *part = (JoinedPart){keep_text(call, reader_info(input.file)->path.text, error),
+                         keep_text(call, reader_info(input.file)->dataset, error), input.whole,
+                         input.selection.box};
     const bool ok = part->path && part->dataset && check_alike(likeness, &input, error) &&
                     monitor_step(&call->report->monitor, 0, error);
-    file_array_close(call->files[--call->file_count]);
+    reader_close(call->files[--call->file_count]);
     return ok;
 }
 

@@ -6,7 +6,6 @@
 static bool deliver(Scan *scan, Error *error) {
     ScanPart part = scan_part(scan, range_of(0, scan->rows.count));
     SlabTask task = scan_part_task(&part);
-    task.is_last_reader = true;
     const Product product = {.shape = shape_for_users(task.output_shape, 1, scan->is_planar),
                              .angles = scan->angles_assumed ? NULL : scan->geometry.angles};
     return stream_to_output(scan->call, &task, part.inputs, &product, error) &&

@@ -105,7 +105,7 @@ static bool simulate_scan(Call *call, Error *error) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, "output",
                        "A Data Exchange file has fixed paths. Leave \"dataset\" out.");
     }
-    const OutputFile *file = output_open_hdf5(call, "output", contents, error);
+    Writer *file = output_open_hdf5(call, "output", contents, error);
     bool ok = file != NULL;
     for (int frames = FRAMES_DARKS; ok && frames >= FRAMES_PROJECTIONS; frames--) {
         exposure.frames = frames;
@@ -113,7 +113,7 @@ static bool simulate_scan(Call *call, Error *error) {
                                .output_dtype = DTYPE_UINT16,
                                .output_shape = contents.arrays[frames].shape};
         ok = stream_to_sink(
-            call, &task, NULL, &(Sink){.file = &file->arrays[frames], .field = "output"},
+            call, &task, NULL, &(Sink){.writer = file, .index = frames, .field = "output"},
             frames == FRAMES_PROJECTIONS ? call->report->monitor : call_prelude_monitor(call),
             error);
     }

@@ -1,6 +1,7 @@
 #include "server/ops/output.h"
 
 #include "lib/base/system.h"
+#include "lib/format/formats.h"
 #include "server/ops/array_params.h"
 #include "server/ops/early.h"
 
@@ -53,7 +54,7 @@ bool outputs_declare(Call *call, cJSON *params, const JobId *id, Error *error) {
 
 // All the slices of a folder are replaced.
 static bool would_replace(const OutputPlace *place, const Stamps *stamps) {
-    for (int i = 0; place->format == FORMAT_TIFF_FOLDER && i < stamps->count; i++) {
+    for (int i = 0; place->destination.is_folder && i < stamps->count; i++) {
         if (strcmp(path_folder(stamps->items[i].path).text, place->destination.path.text) == 0) {
             return true;
         }
@@ -68,21 +69,21 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
                             .durable = call->service->options.sync_outputs},
                            .dataset = json_text(sink, "dataset")};
     Path *path = &place->destination.path;
-    if (!output_format(json_text(sink, "file"), &place->format, error) ||
+    if (!(place->format = format_to_write(json_text(sink, "file"), error)) ||
         !path_resolve(roots, json_text(sink, "file"), path, error)) {
         return false;
     }
     path_drop_final_slashes(path);
-    place->destination.is_folder = place->format == FORMAT_TIFF_FOLDER;
+    place->destination.is_folder = format_traits(place->format).is_folder;
     for (int i = 0; i < call->file_count; i++) {
-        if (would_replace(place, &call->files[i]->stamps)) {
+        if (would_replace(place, reader_files(call->files[i]))) {
             return FAIL(error, ERROR_WOULD_OVERWRITE,
                         "%s is an input of this job, and its output would replace all of it. "
                         "Choose another name.",
                         path->text);
         }
     }
-    return output_file_check(place, error);
+    return writer_check(place, error);
 }
 
 bool outputs_check(const Call *call, Error *error) {
@@ -147,7 +148,7 @@ static bool create_file(Call *call, Output *output, OutputContents contents, Err
     contents.compressed = sink_is_compressed(json_get(call->params, output->field));
     OutputPlace place;
     bool ok = find_place(call, output, &place, error) &&
-              output_file_create(&output->file, &place, &contents, error);
+              (output->file = writer_open(&place, &contents, error));
     provenance_free(&contents.provenance);
     call->report->tally.write_s += system_seconds() - start;
     return ok || BLAME(error, output->field);
@@ -190,21 +191,18 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
                                      .range = product->range,
                                      .voxel_um = product->voxel_um},
                     error);
-    *sink = output->file.strips ? (Sink){.strips = output->file.strips}
-                                : (Sink){.file = &output->file.arrays[0]};
-    sink->field = field;
+    *sink = (Sink){.writer = output->file, .field = field};
     return ok;
 }
 
-const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
-                                   Error *error) {
+Writer *output_open_hdf5(Call *call, const char *field, OutputContents contents, Error *error) {
     const OutputArray *first = &contents.arrays[0];
     Output *output = begin_output(call, field);
     report_shape(call, first->dtype, &first->shape);
     const cJSON *sink = json_get(call->params, field);
-    FileFormat format = FORMAT_NPY;
-    if (output->promise || !output_format(json_text(sink, "file"), &format, error) ||
-        format != FORMAT_HDF5) {
+
+    if (output->promise ||
+        !format_traits(format_to_write(json_text(sink, "file"), error)).has_datasets) {
         error_set(error, ERROR_INVALID_VALUE, field,
                   "%s writes only HDF5 files. Give \"%s\" as "
                   "{\"file\": \"name.h5\"}.",
@@ -219,13 +217,13 @@ const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents
     }
     return output_check_size(call, first->dtype, &first->shape, error) &&
                    create_file(call, output, contents, error)
-               ? &output->file
+               ? output->file
                : NULL;
 }
 
 static bool commit_file(const Call *call, Output *output, Error *error) {
     const Provenance provenance = provenance_of(call);
-    const bool ok = output_file_commit(&output->file, &provenance, error);
+    const bool ok = writer_commit(output->file, &provenance, error);
     provenance_free(&provenance);
     return ok;
 }
@@ -254,7 +252,8 @@ void outputs_close(Call *call) {
             store_release(call->service->store, output->array);
         }
         output->array = NULL;
-        output_file_close(&output->file);
+        writer_close(output->file);
+        output->file = NULL;
     }
 }
 

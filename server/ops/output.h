@@ -20,8 +20,7 @@ bool output_check_size(const Call *call, DType dtype, const Shape *shape, Error 
 // Opens an output. Fill `call->result` first, since a file records it.
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error);
 // The same for an op that lays out an HDF5 file of several arrays itself.
-const OutputFile *output_open_hdf5(Call *call, const char *field, OutputContents contents,
-                                   Error *error);
+Writer *output_open_hdf5(Call *call, const char *field, OutputContents contents, Error *error);
 // Makes a finished array the output, if that is to be a name; false if it is to be a file.
 bool output_adopt(Call *call, const char *field, Array *array);
 // The absolute path within an HDF5 output.

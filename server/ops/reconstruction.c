@@ -254,7 +254,7 @@ static double settle_units(const Scan *scan, Product *product) {
 static void report_fingerprint(Call *call) {
     uint64_t digest = DIGEST_START;
     for (int i = 0; i < call->file_count; i++) {
-        digest = stamps_digest(&call->files[i]->stamps, digest);
+        digest = stamps_digest(reader_files(call->files[i]), digest);
     }
     char text[17];
     snprintf(text, sizeof text, "%016" PRIx64, digest);
@@ -273,7 +273,6 @@ bool reconstruction_run(Scan *scan, const Method *method, Error *error) {
         .in_halves = settle_precision(call, &scan->geometry, scan->rows.count)};
     SlabTask task = task_for(&self);
     task.halo = method->halo;
-    task.is_last_reader = method->halo == 0; // slabs that disagree are read again
     task.whole = method->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task.output_shape = slices_shape(scan);
     if (!open_initial(scan, &self.part.inputs[self.part.input_count], error)) {

@@ -41,7 +41,6 @@ static bool retrieve_phase(Scan *scan, Error *error) {
     }
     ScanPart part = scan_part_at(scan, prepared);
     SlabTask prepare = scan_part_task(&part);
-    prepare.is_last_reader = true;
     const SlabTask filter = {scan, filter_frames, filter_bytes, .granule = 2,
                              .output_shape = prepare.output_shape};
     Holding frames;

@@ -11,7 +11,7 @@ Shape shape_for_users(Shape shape, int row_axis, bool is_planar) {
 void record_found(Call *call, const Input *found, const char *select) {
     cJSON *source = cJSON_CreateObject();
     json_set_text(source, "file", json_text(json_get(call->params, "input"), "file"));
-    json_set_text(source, "dataset", found->file->dataset);
+    json_set_text(source, "dataset", reader_info(found->file)->dataset);
     if (select) {
         json_set_text(source, "select", select);
     }
@@ -22,8 +22,8 @@ void frames_put_first(Call *call, Input *frames) {
     if (!frames->file || !stores_rows_first(frames->file)) {
         return;
     }
-    file_array_swap_leading_axes(call_own_file(call, frames->file));
-    frames->whole = frames->file->shape;
+    reader_swap_leading_axes(call_own_file(call, frames->file));
+    frames->whole = reader_info(frames->file)->shape;
     Selection *selection = &frames->selection;
     const Range rows = selection->box.ranges[0];
     selection->box.ranges[0] = selection->box.ranges[1];
@@ -41,16 +41,17 @@ bool frames_check_count(const Input *frames, int64_t count, Error *error) {
                    MOST_FRAMES);
 }
 
-bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout, FrameKeys *keys,
+bool frames_read_keys(Call *call, const Input *frames, const ScanParts *layout, FrameKeys *keys,
                       Error *error) {
     Input input;
     *keys = (FrameKeys){0};
-    if (!layout->image_key[0] || frames->selection.ndim < 2 || frames->selection.axes[0] != 0) {
+    if (!layout->image_key.text[0] || frames->selection.ndim < 2 ||
+        frames->selection.axes[0] != 0) {
         return true;
     }
     if (!frames_check_count(frames, frames->whole.dims[0], error) ||
-        !input_open_file(call, frames->file->path.text, layout->image_key, frames->field, &input,
-                         error)) {
+        !input_open_file(call, reader_info(frames->file)->path.text, layout->image_key.text,
+                         frames->field, &input, error)) {
         return false;
     }
     if (shape_count(&input.whole) != frames->whole.dims[0]) {
@@ -58,7 +59,7 @@ bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout,
                        "The image_key %.200s has %" PRId64 " entries for %" PRId64
                        " frames, so projections cannot be told from flats. Pick the projections "
                        "with \"select\", and give \"angles\", \"flats\" and \"darks\".",
-                       layout->image_key, shape_count(&input.whole), frames->whole.dims[0]);
+                       layout->image_key.text, shape_count(&input.whole), frames->whole.dims[0]);
     }
     *keys = (FrameKeys){input_read_list(call, &input, error), frames->whole.dims[0]};
     return keys->values != NULL;
@@ -80,7 +81,7 @@ bool frames_keep(Call *call, Input *frames, FrameKeys keys, FrameKey wanted, Pic
     }
     frames->whole.dims[0] = stored->count;
     frames->selection.box.ranges[0] = range_of(0, stored->count);
-    return file_array_pick_frames(call_own_file(call, frames->file), kept, stored->count, error);
+    return reader_pick_frames(call_own_file(call, frames->file), kept, stored->count, error);
 }
 
 static bool keep_projections(Call *call, ScanInput *scan, Error *error) {
@@ -139,11 +140,11 @@ static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, b
     if (scan->keys.values && scan->stored && !allow_keyed_angles(call, scan, &needs, error)) {
         return false;
     }
-    if (json_get(call->params, "angles") || !scan->layout.angles[0]) {
+    if (json_get(call->params, "angles") || !scan->layout.angles.text[0]) {
         return geometry_read_angles(call, &needs, geometry, assumed, error);
     }
-    if (!input_open_file(call, frames->file->path.text, scan->layout.angles, "angles", &stored,
-                         error)) {
+    if (!input_open_file(call, reader_info(frames->file)->path.text, scan->layout.angles.text,
+                         "angles", &stored, error)) {
         return false;
     }
     const bool is_cut = scan->selected.count != scan->stored_count || scan->selected.step != 1;
@@ -161,7 +162,7 @@ static bool read_angles(Call *call, const ScanInput *scan, Geometry *geometry, b
         call_warn(call,
                   "The file names no rotation angles, so %.300s was taken for them. Give "
                   "\"angles\" if that is wrong.",
-                  scan->layout.angles);
+                  scan->layout.angles.text);
     }
     if (follows || !is_cut) {
         record_found(call, &stored, is_cut ? range_text(scan->selected).text : NULL);
@@ -181,7 +182,7 @@ bool scan_input_open(Call *call, ScanInput *scan, Geometry *geometry, bool *angl
     }
     frames_put_first(call, frames);
     if (frames->file) {
-        scan_layout_find(frames->file, call->service->options.roots, &scan->layout);
+        scan->layout = scan_parts_find(frames->file);
     }
     if (!keep_projections(call, scan, error)) {
         return BLAME(error, "input");

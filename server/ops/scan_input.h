@@ -1,7 +1,7 @@
 // A sinogram or a stack of projections, with what its file says belongs to it.
 #pragma once
 
-#include "lib/io/scan_layout.h"
+#include "lib/scan/setup.h"
 #include "server/ops/geometry_params.h"
 
 // The image_key of each stored frame; no values where there is none.
@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     Input frames;   // (view, row, column), whatever was given; only the projections
     bool is_planar; // it was given as (view, column)
-    ScanLayout layout;
+    ScanParts layout;
     FrameKeys keys;
     int64_t stored_count;
     Range selected;        // of the stored frames, whatever their keys
@@ -31,7 +31,7 @@ void frames_put_first(Call *call, Input *frames);
 // Before anything is allocated for each of so many.
 bool frames_check_count(const Input *frames, int64_t count, Error *error);
 // Reads the layout's keys, if there are any and the input's first axis is theirs.
-bool frames_read_keys(Call *call, const Input *frames, const ScanLayout *layout, FrameKeys *keys,
+bool frames_read_keys(Call *call, const Input *frames, const ScanParts *layout, FrameKeys *keys,
                       Error *error);
 // Leaves the selected frames that have the key, if any do. `stored` gets their stored indices.
 bool frames_keep(Call *call, Input *frames, FrameKeys keys, FrameKey wanted, Picks *stored,

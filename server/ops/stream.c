@@ -1,7 +1,7 @@
 #include "server/ops/stream.h"
 
 #include "lib/base/system.h"
-#include "lib/io/unpack.h"
+#include "lib/format/decompress.h"
 
 #define MOST_PRELOADED (64 * MIB)
 #define UNPACKING_SHARE 0.3 // of the progress
@@ -17,52 +17,66 @@ static int64_t ample_room(const Call *call) {
     return min64(call->device->budget.limit / 8, 64 * MIB);
 }
 
+static const Reader *find_unpacked(const Call *call, const Input *input, Box *within) {
+    for (int i = 0; input->file && i < call->scratch_count; i++) {
+        if (call->scratch[i].of == input->file &&
+            box_locate(&call->scratch[i].box, &input->selection.box, within)) {
+            return call->scratch[i].reader;
+        }
+    }
+    return NULL;
+}
+
 static bool needs_unpacking(const Call *call, const Input *input) {
-    if (!input || !input->file || !file_is_packed(input->file, &input->selection.box)) {
+    Box within;
+    if (!input || !input->file || !reader_is_compressed(input->file) ||
+        box_count(&input->selection.box) == 0 || find_unpacked(call, input, &within)) {
         return false;
     }
-    Box within;
     Array *cached = cache_find(call->service->store, input->file, &input->selection.box, &within);
     store_release(call->service->store, cached);
     return !cached;
 }
 
-static bool unpack_to_disk(Call *call, const Input *input, const Unpacking *unpacking,
-                           Error *error) {
+static bool unpack_to_disk(Call *call, const Input *input, Decompression *unpacking, Error *error) {
     const Shape shape = box_shape(&unpacking->box);
     Error lack;
-    FileArray *scratch =
-        file_array_scratch(unpacking->scratch_folder, input->dtype, &shape, MOST_STRATA, &lack);
-    if (!scratch) {
+    if (!call_add_scratch(call, input->dtype, &shape, &lack)) {
         call_warn(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "
                   "again, which is slow. %.300s",
                   lack.message);
+        return true;
     }
-    return !scratch ||
-           unpack_to_scratch(call_own_file(call, input->file), unpacking, scratch, error);
+    call->scratch[call->scratch_count - 1].of = input->file;
+    call->scratch[call->scratch_count - 1].box = unpacking->box;
+    unpacking->writer = call->scratch[call->scratch_count - 1].writer;
+    return reader_decompress(input->file, unpacking, error);
 }
 
 // Into the cache if the host has room, else into a scratch file.
 static bool unpack(Call *call, const Input *input, Monitor monitor, Error *error) {
     Store *store = call->service->store;
     const double start = system_seconds();
-    const Unpacking unpacking = {input->selection.box,
-                                 clamp64(call->service->host.limit / 4, 16 * MIB, GIB),
-                                 call->service->options.scratch_folder, monitor};
+    Decompression unpacking = {input->selection.box,
+                               NULL,
+                               NULL,
+                               clamp64(call->service->host.limit / 4, 16 * MIB, GIB),
+                               call->service->options.scratch_folder,
+                               monitor};
     Array *entry = cache_create(store, input->file, &unpacking.box, ample_room(call), true);
-    const bool ok = entry
-                        ? unpack_to_memory(input->file, &unpacking, array_tensor(entry).host, error)
-                        : unpack_to_disk(call, input, &unpacking, error);
+    unpacking.dense = entry ? array_tensor(entry).host : NULL;
+    const bool ok = entry ? reader_decompress(input->file, &unpacking, error)
+                          : unpack_to_disk(call, input, &unpacking, error);
     if (entry) {
         if (ok) {
             cache_publish(store, entry);
         }
-        call->report->tally.bytes_read +=
-            file_array_stored_bytes(input->file, box_count(&unpacking.box));
         store_unpin(store, entry);
         store_release(store, entry);
     }
+    call->report->tally.bytes_read +=
+        entry || unpacking.writer ? reader_stored_bytes(input->file, box_count(&unpacking.box)) : 0;
     call->report->tally.read_s += system_seconds() - start;
     return ok || BLAME(error, input->field);
 }
@@ -99,6 +113,11 @@ static void pin_source(const Call *call, const Input *input, Headroom headroom, 
         (lease->cached = cache_find(store, input->file, &input->selection.box, &within))) {
         lease->source->selection.box = within;
         lease->source->file = NULL;
+    }
+    const Reader *unpacked = lease->cached ? NULL : find_unpacked(call, input, &within);
+    if (unpacked) {
+        lease->source->selection.box = within;
+        lease->source->file = unpacked;
     }
     lease->pinned = input->file ? lease->cached : input->array;
     if (lease->pinned) {
@@ -170,7 +189,7 @@ static bool run_stream(Call *call, Stream stream, const Input *inputs, const Pro
     int files = 0;
     const char *field = NULL;
     for (int i = 0; i < count; i++) {
-        if (inputs[i].file && inputs[i].file->stamps.count > 0) {
+        if (inputs[i].file && reader_files(inputs[i].file)->count > 0) {
             files++;
             field = inputs[i].field;
         }
@@ -206,8 +225,8 @@ bool stream_preload(Call *call, const Input *input, Error *error) {
     if (!stream_unpack(call, input, error)) {
         return false;
     }
-    return !input->file || input->file->stamps.too_fresh || input->file->stamps.count == 0 ||
-           bytes > min64(MOST_PRELOADED, room / 4) ||
+    return !input->file || reader_files(input->file)->too_fresh ||
+           reader_files(input->file)->count == 0 || bytes > min64(MOST_PRELOADED, room / 4) ||
            stream_to_sink(call, &(SlabTask){.compute = do_nothing}, input, NULL,
                           call_prelude_monitor(call), error);
 }

@@ -16,15 +16,16 @@ static bool is_from(const Array *array, const Stamps *stamps, const char *datase
            strcmp(array->origin->dataset, dataset) == 0;
 }
 
-Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *within) {
+Array *cache_find(Store *store, const Reader *file, const Box *box, Box *within) {
     pthread_mutex_lock(&store->lock);
     Array *found = NULL;
     for (Array *array = store->arrays, *next = NULL; array; array = next) {
         next = array->next;
-        if (!is_from(array, &file->stamps, file->dataset, file->view)) {
+        if (!is_from(array, reader_files(file), reader_info(file)->dataset,
+                     reader_info(file)->view)) {
             continue;
         }
-        if (!stamps_equal(&array->origin->stamps, &file->stamps)) {
+        if (!stamps_equal(&array->origin->stamps, reader_files(file))) {
             store_unlist(store, array);
         } else if (!found && box_locate(&array->origin->box, box, within)) {
             found = array;
@@ -35,29 +36,29 @@ Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *with
     return found;
 }
 
-Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom,
+Array *cache_create(Store *store, const Reader *file, const Box *box, int64_t headroom,
                     bool only_on_host) {
     const Shape shape = box_shape(box);
-    const int64_t bytes = shape_count(&shape) * dtype_size(file->dtype);
+    const int64_t bytes = shape_count(&shape) * dtype_size(reader_info(file)->dtype);
     const bool on_device =
         !only_on_host && store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
     // The job may yet need the host's room, to move named arrays out of its way.
     const bool on_host = bytes <= store_host_room(store) &&
                          store_fits_device(store, 0, headroom, ROOM_BY_DROPPING_CACHE);
-    if (file->stamps.too_fresh || file->stamps.count == 0 || bytes == 0 ||
+    if (reader_files(file)->too_fresh || reader_files(file)->count == 0 || bytes == 0 ||
         !(on_device || on_host)) {
         return NULL;
     }
     Error unused;
     Origin *origin = allocate(1, sizeof *origin, &unused);
-    if (!origin || !stamps_copy(&origin->stamps, &file->stamps, &unused)) {
+    if (!origin || !stamps_copy(&origin->stamps, reader_files(file), &unused)) {
         free(origin);
         return NULL;
     }
-    memcpy(origin->dataset, file->dataset, sizeof origin->dataset);
-    origin->view = file->view;
+    memcpy(origin->dataset, reader_info(file)->dataset, sizeof origin->dataset);
+    origin->view = reader_info(file)->view;
     origin->box = *box;
-    Array *entry = store_allocate(store, file->dtype, &shape, on_device, &unused);
+    Array *entry = store_allocate(store, reader_info(file)->dtype, &shape, on_device, &unused);
     if (!entry) {
         stamps_clear(&origin->stamps);
         free(origin);

@@ -1,7 +1,7 @@
 #include "server/store/npy_stream.h"
 
 #include "lib/base/system.h"
-#include "lib/io/npy.h"
+#include "lib/format/npy/header.h"
 #include "server/store/promise.h"
 
 #include <inttypes.h>

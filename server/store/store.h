@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lib/device/channel.h"
-#include "lib/io/file_array.h"
+#include "lib/format/reader.h"
 #include "lib/sparse/csr.h"
 
 #define LONGEST_ARRAY_NAME 128
@@ -85,9 +85,9 @@ bool store_read(Store *store, Array *array, const Box *box, void *to, Error *err
 bool store_write(Store *store, Array *array, Range elements, void *from, Error *error);
 
 // A referenced entry that holds all of `box` of the file as it is now, and where; or NULL.
-Array *cache_find(Store *store, const FileArray *file, const Box *box, Box *within);
+Array *cache_find(Store *store, const Reader *file, const Box *box, Box *within);
 // Room for a new entry, as from store_create, if it can be had without moving a named array.
-Array *cache_create(Store *store, const FileArray *file, const Box *box, int64_t headroom,
+Array *cache_create(Store *store, const Reader *file, const Box *box, int64_t headroom,
                     bool only_on_host);
 // Makes a filled entry findable. The caller keeps its reference and pin.
 void cache_publish(Store *store, Array *entry);

@@ -2,32 +2,42 @@
 
 #include "tests/fuzz/fuzz.h"
 
-#include "lib/io/text_table.h"
+#include "lib/format/format.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-// free() the file's table, whether or not it opens.
-static bool open_bytes(FileArray *file, const void *bytes, size_t size, const char *column) {
+extern const Format TEXT_FORMAT;
+
+typedef struct {
+    Shape shape;
+    char dataset[LONGEST_DATASET_NAME];
+    float *table;
+} Numbers;
+
+// free() the table, whether or not it opens.
+static bool open_bytes(Numbers *numbers, const void *bytes, size_t size, const char *column) {
     const int descriptor = memfd_create("angles", 0);
     REQUIRE(descriptor >= 0 && write(descriptor, bytes, size) == (ssize_t)size);
     Stamp stamp = {.status.st_size = (off_t)size};
-    *file = (FileArray){.stamps = {.count = 1, .items = &stamp}};
-    text_append(file->path.text, sizeof file->path.text, "/proc/self/fd/%d", descriptor);
+    Reader reader = {.stamps = {.count = 1, .items = &stamp}};
+    text_append(reader.info.path.text, PATH_MAX, "/proc/self/fd/%d", descriptor);
     Error error = {0};
-    const bool opened = text_table_open(file, column, &error);
+    const bool opened = TEXT_FORMAT.open(&reader, column, &error);
     if (!opened) {
         require_refusal(&error);
     }
-    file->stamps = (Stamps){0};
+    *numbers = (Numbers){reader.info.shape, .table = reader.state};
+    memcpy(numbers->dataset, reader.info.dataset, sizeof numbers->dataset);
     close(descriptor);
     return opened;
 }
 
-static void require_same_numbers(const FileArray *file, const void *bytes, size_t size,
+static void require_same_numbers(const Numbers *file, const void *bytes, size_t size,
                                  const char *column) {
-    FileArray other;
+    Numbers other;
     REQUIRE(open_bytes(&other, bytes, size, column));
     REQUIRE(shape_count(&other.shape) == shape_count(&file->shape));
     for (int64_t i = 0; i < shape_count(&file->shape); i++) {
@@ -37,7 +47,7 @@ static void require_same_numbers(const FileArray *file, const void *bytes, size_
     free(other.table);
 }
 
-static void check_written_plainly(const FileArray *file) {
+static void check_written_plainly(const Numbers *file) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -50,7 +60,7 @@ static void check_written_plainly(const FileArray *file) {
     free(text);
 }
 
-static void check_as_utf16(const FileArray *file, const uint8_t *data, size_t size) {
+static void check_as_utf16(const Numbers *file, const uint8_t *data, size_t size) {
     uint16_t *wide = calloc(size + 1, sizeof *wide);
     REQUIRE(wide);
     wide[0] = 0xFEFF;
@@ -66,7 +76,7 @@ static void check_as_utf16(const FileArray *file, const uint8_t *data, size_t si
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    FileArray file;
+    Numbers file;
     if (open_bytes(&file, data, size, NULL)) {
         REQUIRE(file.shape.ndim == 1 || file.shape.ndim == 2);
         REQUIRE(shape_count(&file.shape) >= 1 && shape_count(&file.shape) <= (int64_t)size);

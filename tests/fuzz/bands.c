@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/numbers.h"
-#include "lib/io/decoder.h"
+#include "lib/codec/decoder.h"
 
 #include <blosc.h>
 #include <libdeflate.h>

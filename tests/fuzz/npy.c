@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "lib/base/numbers.h"
-#include "lib/io/npy.h"
+#include "lib/format/npy/header.h"
 
 static void check_round_trip(const NpyHeader *header) {
     char bytes[NPY_LONGEST_HEADER];

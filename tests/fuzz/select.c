@@ -2,8 +2,8 @@
 
 #include "tests/fuzz/fuzz.h"
 
+#include "lib/array/selection.h"
 #include "lib/base/numbers.h"
-#include "lib/base/selection.h"
 
 static const Shape SHAPES[] = {{0},
                                {1, {MAX_ELEMENTS}},

@@ -13,7 +13,6 @@ int test_indexing(void);
 int test_parsing(void);
 int test_signals(void);
 int test_writing(void);
-int test_scratch(void);
 int test_device(void);
 int test_operators(void);
 int test_images(void);

@@ -1,6 +1,6 @@
 #include "tests/unit/suites.h"
 
-#include "lib/base/layout.h"
+#include "lib/array/layout.h"
 #include "lib/base/numbers.h"
 
 static Range random_range(int64_t length) {

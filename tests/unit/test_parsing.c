@@ -1,9 +1,9 @@
 #include "tests/unit/suites.h"
 
+#include "lib/array/selection.h"
 #include "lib/base/numbers.h"
-#include "lib/base/selection.h"
+#include "lib/format/npy/header.h"
 #include "lib/formula/formula.h"
-#include "lib/io/npy.h"
 #include "server/params/params.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/suites.h"
 
 #include "lib/base/numbers.h"
-#include "lib/io/raw_array.h"
+#include "lib/file/raw_array.h"
 
 #include <linux/magic.h>
 #include <stdio.h>
@@ -19,9 +19,9 @@ static uint8_t byte_at(int64_t index) {
 
 // Writes rows, last first, to a file of `length`, and says whether they could be mapped.
 static bool write_rows(FILE *file, int64_t length) {
-    WriteRace race = {0};
+    WriteTimes times = {0};
     const RawArray raw = {"rows",          fileno(file),     HEADER,
-                          {'u', 1, false}, {2, {ROWS, ROW}}, .race = &race};
+                          {'u', 1, false}, {2, {ROWS, ROW}}, .times = &times};
     uint8_t *bytes = test_malloc(ROWS * ROW + HEADER + 1);
     for (int64_t i = 0; i < ROWS * ROW; i++) {
         bytes[i] = byte_at(i);
@@ -42,7 +42,7 @@ static bool write_rows(FILE *file, int64_t length) {
     assert_int_equal(wrong, 0);
     test_free(bytes);
     fclose(file);
-    return !race.cannot_map && race.mapped_rate > 0 && race.plain_rate > 0;
+    return !times.cannot_map && times.mapped_rate > 0 && times.plain_rate > 0;
 }
 
 static void mapped_and_plain_writes_meet_without_a_seam(void **state) {
@@ -62,32 +62,11 @@ static void a_file_that_is_too_short_is_written_plainly(void **state) {
     assert_false(write_rows(file, HEADER + ROWS * ROW - 1));
 }
 
-// How many of 640 writes are mapped, where a plain one takes a second.
-static int count_mapped(double first_seconds, double later_seconds, int64_t bytes) {
-    WriteRace race = {0};
-    int count = 0;
-    for (int i = 0; i < 640; i++) {
-        const bool is_mapped = write_race_picks_map(&race, bytes);
-        const double seconds = count == 0 ? first_seconds : later_seconds;
-        write_race_record(&race, is_mapped, bytes, is_mapped ? seconds : 1);
-        count += is_mapped;
-    }
-    return count;
-}
-
-static void the_faster_way_takes_nearly_all_writes(void **state) {
-    (void)state;
-    assert_in_range(count_mapped(0.3, 0.3, ROW), 625, 639);
-    assert_in_range(count_mapped(2, 2, ROW), 2, 15);
-    assert_in_range(count_mapped(20, 0.3, ROW), 550, 639);
-    assert_int_equal(count_mapped(0.3, 0.3, MIB), 0);
-}
-
 int test_writing(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mapped_and_plain_writes_meet_without_a_seam),
         cmocka_unit_test(a_file_that_is_too_short_is_written_plainly),
-        cmocka_unit_test(the_faster_way_takes_nearly_all_writes),
+
     };
     return cmocka_run_group_tests_name("writing", tests, NULL, NULL);
 }

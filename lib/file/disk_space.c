@@ -1,0 +1,96 @@
+#include "lib/file/disk_space.h"
+
+#include "lib/base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define LEAST_SLOW_TO_FREE (64 * MIB)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
+static int files_being_freed;
+
+static void count_freeing(int change) {
+    pthread_mutex_lock(&lock);
+    files_being_freed += change;
+    pthread_cond_broadcast(&freed);
+    pthread_mutex_unlock(&lock);
+}
+
+static void await_freeing(void) {
+    pthread_mutex_lock(&lock);
+    while (files_being_freed > 0) {
+        pthread_cond_wait(&freed, &lock);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void *free_file(void *descriptor) {
+    close(*(int *)descriptor);
+    free(descriptor);
+    count_freeing(-1);
+    return NULL;
+}
+
+static void close_in_thread(int descriptor) {
+    int *handed = malloc(sizeof *handed);
+    if (!handed) {
+        close(descriptor);
+        return;
+    }
+    *handed = descriptor;
+    count_freeing(1);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, free_file, handed) == 0) {
+        pthread_detach(thread);
+    } else {
+        free_file(handed);
+    }
+}
+
+void disk_close(int descriptor) {
+    struct stat file;
+    if (fstat(descriptor, &file) == 0 && file.st_nlink == 0 && file.st_size >= LEAST_SLOW_TO_FREE) {
+        close_in_thread(descriptor);
+    } else {
+        close(descriptor);
+    }
+}
+
+static int64_t free_bytes(int descriptor) {
+    struct statvfs disk;
+    return fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0
+               ? (int64_t)(disk.f_bavail * disk.f_frsize)
+               : INT64_MAX;
+}
+
+bool disk_await_space(int descriptor, int64_t bytes) {
+    if (bytes > free_bytes(descriptor)) {
+        await_freeing();
+    }
+    return bytes <= free_bytes(descriptor);
+}
+
+bool disk_check_space(int descriptor, const char *name, int64_t bytes, Error *error) {
+    return disk_await_space(descriptor, bytes) ||
+           FAIL(error, ERROR_DISK_FULL, "It takes %s to write %s, and its disk has %s free.",
+                format_bytes(bytes).text, name, format_bytes(free_bytes(descriptor)).text);
+}
+
+bool disk_reserve(const RawArray *array, Error *error) {
+    const int64_t bytes = shape_count(&array->shape) * array->stored.size;
+    if (bytes == 0 || fallocate(array->descriptor, 0, array->offset, bytes) == 0 ||
+        errno == EOPNOTSUPP) {
+        return true;
+    }
+    await_freeing(); // a quota does not show in the free space
+    return fallocate(array->descriptor, 0, array->offset, bytes) == 0 ||
+           FAIL_ERRNO(error, errno, "Cannot reserve %s for %s", format_bytes(bytes).text,
+                      array->path);
+}

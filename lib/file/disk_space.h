@@ -1,0 +1,12 @@
+// Making sure of room on a disk before the work that is to fill it, and giving it back.
+#pragma once
+
+#include "lib/file/raw_array.h"
+
+// Whether the descriptor's disk has the bytes free, if need be once disk_close has done its work.
+bool disk_await_space(int descriptor, int64_t bytes);
+// Ask first, because a reservation that fails has filled the disk for a moment.
+bool disk_check_space(int descriptor, const char *name, int64_t bytes, Error *error);
+bool disk_reserve(const RawArray *array, Error *error);
+// Freeing a large file that has no name left can take seconds, so a thread then does the closing.
+void disk_close(int descriptor);

@@ -1,0 +1,29 @@
+// Listing a folder under a data root.
+#pragma once
+
+#include "lib/file/paths.h"
+
+#include <stdint.h>
+
+typedef struct {
+    int count;
+    char **names;
+} FolderNames;
+
+// The names in a folder, but for hidden ones, in natural order, so that 2 comes before 10.
+bool folder_names(const Path *folder, FolderNames *listing, Error *error);
+void folder_names_release(FolderNames *listing);
+
+typedef struct {
+    const char *name;
+    bool is_folder;
+    int64_t bytes;
+    int64_t modified; // seconds since 1970
+} FolderEntry;
+
+typedef void (*FolderVisitor)(void *context, const FolderEntry *entry);
+
+// Visits the files and folders of a resolved path in that order. Leaves out special files, and
+// links that lead out of the roots.
+bool folder_visit(const DataRoots *roots, const Path *folder, FolderVisitor visit, void *context,
+                  Error *error);

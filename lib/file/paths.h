@@ -1,0 +1,43 @@
+// The data roots: the only folders whose files may be read or written.
+#pragma once
+
+#include "lib/base/text.h"
+
+#include <limits.h>
+
+#define MAX_DATA_ROOTS 32
+#define WILDCARDS "*?["
+
+typedef struct {
+    int count;
+    char *paths[MAX_DATA_ROOTS]; // absolute, without symbolic links
+} DataRoots;
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+bool data_roots_add(DataRoots *roots, const char *folder, Error *error);
+void data_roots_clear(DataRoots *roots);
+
+// The real path that `given` leads to, which need not exist but must be under a root.
+// A relative path starts at the first root.
+bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
+// The same for a regular file that exists.
+bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
+// The path of that file with only its folder resolved. It differs from `real` for a symbolic link.
+Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real);
+// Whether a resolved path is a folder, or a pattern such as "tomo_*.tif" and not a file.
+bool path_is_series(const Path *path);
+void path_drop_final_slashes(Path *path);
+// The folder of an absolute path.
+Path path_folder(const char *path);
+Path path_join(const char *folder, const char *name);
+const char *path_name(const char *path);
+// The names of the files in a folder of TIFFs that tomod writes.
+ShortText slice_file_name(int64_t index);
+bool is_slice_file_name(const char *name);
+// The way from the folder of one resolved path to another.
+Path path_from(const char *from, const char *to);
+// With those above it, unless it exists. The path is absolute.
+bool make_folders(Path folder, Error *error);

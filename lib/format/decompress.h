@@ -1,0 +1,19 @@
+// Decompressing part of a file once, in several threads. A slab of rows needs a little of every
+// frame, and most codecs must decode all of a frame, so reading slab by slab would repeat the work.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/format/writer.h"
+
+typedef struct {
+    Box box;
+    void *dense;    // The box goes here,
+    Writer *writer; // or else to this scratch file, which has its shape.
+    int64_t room;   // This much host memory may hold frames. One thread's is taken in any case.
+    const char *scratch_folder;
+    Monitor monitor;
+} Decompression;
+
+// Whether reading many small boxes costs far more than reading them together.
+bool reader_is_compressed(const Reader *reader);
+bool reader_decompress(const Reader *reader, const Decompression *request, Error *error);

@@ -1,0 +1,113 @@
+// What a format implements, and the insides of a reader and a writer. Only lib/format includes
+// this.
+#pragma once
+
+#include "lib/file/raw_array.h"
+#include "lib/format/catalog.h"
+#include "lib/format/strip_writer.h"
+#include "lib/format/writer.h"
+
+#define HEAD_BYTES 12 // A format is recognised by so much of the start of a file.
+
+typedef struct Cursor Cursor;
+
+typedef struct {
+    bool (*list)(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
+                 Error *error);
+    bool (*has)(const Reader *reader, const char *name);
+    CatalogEntry (*find)(const Reader *reader, const char *name);
+    ShortText (*text)(const Reader *reader, const char *name, const char *attribute);
+    bool (*open)(Reader *reader, Error *error); // The dataset's name is in the reader's info.
+} CatalogMethods;
+
+// Reads a box of the array as it is stored. The steps are positive. `cursor` may be NULL.
+typedef bool (*ReadMethod)(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                           Error *error);
+
+struct Format {
+    const char *name;
+    const char *description; // This completes "The file is ..." in messages.
+    FormatTraits traits;
+
+    // Whether a file with this start is in the format. If this is NULL, any is.
+    bool (*recognises)(const char *path, const char *head);
+    // Fills in the reader, whose path is set. With a catalog, this opens only the file.
+    bool (*open)(Reader *reader, const char *dataset, Error *error);
+    void (*close)(void *state);
+    const CatalogMethods *catalog; // This is NULL for a format without datasets.
+    bool has_columns;              // "dataset" names a column.
+
+    const char *endings[4]; // of the paths that it writes
+    // Writes what comes before the elements. Then either each array has its offset in the file, or
+    // the writer has strips.
+    bool (*begin)(Writer *writer, const OutputContents *contents, Error *error);
+    // The others may be NULL. `finish` stores the final provenance.
+    bool (*finish)(void *state, const Provenance *provenance, Error *error);
+    void (*release)(void *state);
+    bool (*is_tomods)(const char *path);
+    // Fails if replacing the file would drop anything but the dataset and tomod's notes on it.
+    bool (*check_holds_only)(const char *path, const char *dataset, Error *error);
+};
+
+// Whether a thread can decode a chunk in bands of rows, without holding all of the chunk.
+typedef enum {
+    BANDS_NONE,
+    BANDS_BY_SPILLING, // Part of the chunk must be put aside in a file first.
+    BANDS_FREELY,
+} Banding;
+
+// A stored integer n stands for offset + slope * n. A slope of 0 means that it stands for itself.
+typedef struct {
+    double offset, slope;
+} Calibration;
+
+struct Reader {
+    const Format *format;
+    const DataRoots *roots;
+    ReaderInfo info;
+    Stamps stamps;
+    void *state; // the format's own
+    ReadMethod read;
+    RawArray raw; // Its type is always set, and its descriptor where pread can do the reading.
+    Shape chunk;  // What is decoded together, along the stored axes. It has no axes if nothing is.
+    Banding banding;
+
+    // What the file says about its stored numbers. reader_interpret applies it.
+    Calibration calibration;
+    int orientation;       // This runs from 1 to 8 as in TIFF, and 0 counts as 1.
+    const char *ambiguity; // This says why the numbers may not be the values, or is NULL.
+
+    // How the array differs from the stored one.
+    int axes[MAX_DIMS];        // the stored axis behind each axis
+    bool is_flipped[MAX_DIMS]; // for each stored axis
+    bool is_calibrated;
+    int64_t *frames; // the stored index behind each index of the first axis, or NULL
+};
+
+struct Writer {
+    OutputPlace place;
+    StagedFile staged;
+    void *state;                        // the format's own
+    RawArray arrays[MAX_OUTPUT_ARRAYS]; // in the order of the contents
+    StripWriter *strips;                // If this is set, the elements go here instead.
+    WriteTimes times;
+};
+
+// Opens a file that is known to be in the format. See reader_open.
+Reader *reader_open_as(const Format *format, const DataRoots *roots, const Path *path,
+                       const char *dataset, Error *error);
+// A reader that has no array yet, and reads through `raw`.
+Reader *reader_new(const Format *format, Error *error);
+// Like reader_read, for a thread that reads one box after another.
+bool reader_read_on(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                    Error *error);
+// The ReadMethod of a reader whose `raw` has a descriptor.
+bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                     Error *error);
+// The type of the elements that the ReadMethod gives.
+DType reader_stored_dtype(const Reader *reader);
+// Whether parts of this shape span every axis after the first along which a chunk is longer than
+// one. Otherwise bands would go to and fro between chunks, and begin each chunk again.
+bool reader_bands_run_through(const Reader *reader, const Shape *part);
+// For integers that tomod packed: 0 stands for range[0], and the type's largest for range[1].
+Calibration calibration_of_range(DType dtype, const double range[2]);

@@ -1,0 +1,62 @@
+#include "lib/format/formats.h"
+
+#include "lib/base/numbers.h"
+#include "lib/format/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+// The first that recognises a file reads it. Text takes any file, so it comes last.
+#define FORMATS(X) X(NPY) X(TIFF) X(TIFF_FOLDER) X(HDF5) X(TEXT)
+
+#define DECLARE(NAME) extern const Format NAME##_FORMAT;
+FORMATS(DECLARE)
+#define LIST(NAME) &NAME##_FORMAT,
+static const Format *const TABLE[] = {FORMATS(LIST)};
+
+static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {
+    const int descriptor = open(path->text, O_RDONLY | O_CLOEXEC);
+    const bool ok = (descriptor >= 0 && read(descriptor, head, HEAD_BYTES) >= 0) ||
+                    FAIL_ERRNO(error, errno, "Cannot open %s", path->text);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return ok;
+}
+
+Reader *reader_open(const DataRoots *roots, const char *path, const char *dataset, Error *error) {
+    Path real;
+    char head[HEAD_BYTES] = "";
+    if (!path_resolve(roots, path, &real, error)) {
+        return NULL;
+    }
+    const bool is_series = path_is_series(&real);
+    if (!is_series &&
+        !(path_resolve_file(roots, path, &real, error) && read_head(&real, head, error))) {
+        return NULL;
+    }
+    const Format *const *format = TABLE;
+    while ((*format)->traits.is_folder != is_series ||
+           ((*format)->recognises && !(*format)->recognises(real.text, head))) {
+        format++;
+    }
+    // The files that a catalog refers to may lie beside a symbolic link to it, as in git-annex.
+    const Path named = (*format)->catalog ? path_keeping_link(roots, path, &real) : real;
+    return reader_open_as(*format, roots, &named, dataset, error);
+}
+
+const Format *format_to_write(const char *path, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+        for (const char *const *ending = TABLE[i]->endings; *ending; ending++) {
+            if (text_ends_with(path, *ending)) {
+                return TABLE[i];
+            }
+        }
+    }
+    error_set(error, ERROR_INVALID_VALUE, "",
+              "The ending of \"%.300s\" names no format that tomod writes. Use .h5, .hdf5, .nxs, "
+              ".npy, .tif, .tiff, or / for a folder of TIFFs.",
+              path);
+    return NULL;
+}

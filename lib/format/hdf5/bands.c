@@ -1,0 +1,230 @@
+#include "lib/format/hdf5/bands.h"
+
+#include "lib/array/layout.h"
+#include "lib/base/numbers.h"
+#include "lib/codec/decoder.h"
+#include "lib/format/cursor.h"
+#include "lib/format/hdf5/chunks.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/raw.h"
+
+#include <string.h>
+
+// HDF5 finds a chunk by walking its index, and each entry costs about as much as copying this.
+#define BYTES_PER_ENTRY 256
+
+// A shuffle, a compressor and a checksum, in that order and each optional, as places among the
+// filters or -1.
+typedef struct {
+    int shuffle, compressor, checksum;
+    bool is_all;
+} Stages;
+
+static Stages stages_of(const Reader *file) {
+    const Filters *filters = &hdf5_of(file)->filters;
+    const unsigned size = (unsigned)file->raw.stored.size;
+    int next = 0;
+    const bool shuffles =
+        filters->codecs[0]->filter == SHUFFLE_FILTER && filters->settings[0][0] == size;
+    Stages stages = {.shuffle = shuffles ? next++ : -1};
+    stages.compressor = next < filters->count && filters->codecs[next]->advance ? next++ : -1;
+    stages.checksum =
+        next < filters->count && filters->codecs[next]->filter == FLETCHER_FILTER ? next++ : -1;
+    stages.is_all = next == filters->count;
+    return stages;
+}
+
+// Some versions of HDF5 give another chunk's address if the only unlimited axis is not the first,
+// and they differ on whether addresses count a user block.
+static bool has_sure_addresses(hid_t dataset, const Hdf5Raw *raw) {
+    hsize_t limits[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    const int ndim = H5Sget_simple_extent_dims(space, NULL, limits);
+    hdf5_close(space);
+    bool is_sure = ndim > 0 && raw->base == 0;
+    for (int axis = 1; axis < ndim; axis++) {
+        is_sure = is_sure && (limits[axis] != H5S_UNLIMITED || limits[0] == H5S_UNLIMITED);
+    }
+    return is_sure;
+}
+
+static int64_t chunk_size(const Reader *file) {
+    return shape_count(&file->chunk) * file->raw.stored.size;
+}
+
+void hdf5_bands_describe(Reader *file) {
+    const Stages stages = stages_of(file);
+    const Tiling all = {file->chunk, .box = box_all(&file->info.shape)};
+    Hdf5Raw raw;
+    if (stages.is_all && reader_bands_run_through(file, &file->chunk) &&
+        tiles_count(&all) <= chunk_size(file) / BYTES_PER_ENTRY &&
+        hdf5_raw_of(hdf5_of(file)->dataset, &raw) &&
+        has_sure_addresses(hdf5_of(file)->dataset, &raw)) {
+        hdf5_of(file)->descriptor = raw.descriptor;
+        file->banding =
+            stages.shuffle >= 0 && file->raw.stored.size > 1 ? BANDS_BY_SPILLING : BANDS_FREELY;
+    }
+}
+
+// The chunk that a thread is in. A shuffled one has the first bytes of all its elements, then the
+// second bytes, and so on. All of those planes but the last are spilt, and read back beside it.
+typedef struct {
+    const Reader *file;
+    const RawArray *spill;
+    Tile tile;
+    int64_t reached; // elements
+    int plane_count;
+    int64_t plane_bytes;
+    Decoder planes[MOST_PLANES];
+    uint8_t *line;
+} Progress;
+
+static bool refuse(const Progress *progress, const Decoder *decoder, const char *stage,
+                   Error *error) {
+    return decoder->read_errno ? FAIL_ERRNO(error, decoder->read_errno, "Cannot read %s",
+                                            progress->file->info.path.text)
+                               : hdf5_refuse_chunk(progress->file, &progress->tile, stage, error);
+}
+
+static bool refuse_decoding(const Progress *progress, const Decoder *decoder, Error *error) {
+    const Codec *codec = decoder->chunk.codec;
+    return refuse(progress, decoder, codec ? codec->name : "wrong length", error);
+}
+
+static bool conclude(Cursor *cursor, Error *error) {
+    Progress *progress = cursor->room;
+    Decoder *last = &progress->planes[progress->plane_count - 1];
+    return decoder_finish(last) || refuse_decoding(progress, last, error);
+}
+
+static bool locate(const Reader *file, const Tile *tile, EncodedChunk *chunk, unsigned *skipped,
+                   Error *error) {
+    hsize_t origin[MAX_DIMS];
+    for (int axis = 0; axis < file->chunk.ndim; axis++) {
+        origin[axis] = (hsize_t)tile->origin[axis];
+    }
+    haddr_t address = HADDR_UNDEF;
+    hsize_t bytes = 0;
+    hsize_t bytes_by_lookup = 0; // as a check on the walk
+    hdf5_quiet();
+    if (H5Dget_chunk_info_by_coord(hdf5_of(file)->dataset, origin, skipped, &address, &bytes) < 0 ||
+        H5Dget_chunk_storage_size(hdf5_of(file)->dataset, origin, &bytes_by_lookup) < 0) {
+        return hdf5_refuse_chunk(file, tile, hdf5_cause().text, error);
+    }
+    *chunk = (EncodedChunk){hdf5_of(file)->descriptor, (int64_t)address, (int64_t)bytes,
+                            .size = chunk_size(file)};
+    return (address < INT64_MAX / 2 && bytes < INT64_MAX / 2 && bytes == bytes_by_lookup) ||
+           hdf5_refuse_chunk(file, tile, "its entry in the index", error);
+}
+
+static bool was_applied(int stage, unsigned skipped) {
+    return stage >= 0 && !(skipped >> stage & 1);
+}
+
+static bool spill_planes(Progress *progress, Error *error) {
+    Decoder *decoder = &progress->planes[progress->plane_count - 1];
+    const int64_t end = decoder->chunk.size - progress->plane_bytes;
+    for (int64_t done = 0; done < end; done = decoder->output.end) {
+        if (!decoder_reach(decoder, done)) {
+            return refuse_decoding(progress, decoder, error);
+        }
+        if (!write_exactly(progress->spill, decoder->output.bytes + (done - decoder->output.start),
+                           decoder->output.end - done, done, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool begin_chunk(const Reader *file, Cursor *cursor, const Tile *tile, Error *error) {
+    EncodedChunk chunk = {0};
+    unsigned skipped = 0;
+    if (!cursor_conclude(cursor, error) || !locate(file, tile, &chunk, &skipped, error)) {
+        return false;
+    }
+    const Stages stages = stages_of(file);
+    if (was_applied(stages.compressor, skipped)) {
+        chunk.codec = hdf5_of(file)->filters.codecs[stages.compressor];
+        chunk.settings = hdf5_of(file)->filters.settings[stages.compressor];
+    }
+    const int size = file->raw.stored.size;
+    const int plane_count = was_applied(stages.shuffle, skipped) ? size : 1;
+    const int64_t rooms_at = round_up(
+        (int64_t)sizeof(Progress) + file->chunk.dims[file->chunk.ndim - 1] * size, 4 * KIB);
+    uint8_t *room = cursor_room(cursor, rooms_at + plane_count * decoder_room(chunk.size), error);
+    if (!room) {
+        return false;
+    }
+    Progress *progress = (Progress *)room;
+    *progress = (Progress){file,
+                           cursor->spill,
+                           *tile,
+                           .plane_count = plane_count,
+                           .plane_bytes = chunk.size / plane_count,
+                           .line = room + sizeof *progress};
+    room += rooms_at;
+    for (int plane = 0; plane < plane_count - 1; plane++, room += decoder_room(chunk.size)) {
+        const int64_t end = (plane + 1) * progress->plane_bytes;
+        const EncodedChunk spilt = {cursor->spill->descriptor, 0, end, .size = end};
+        decoder_begin(&progress->planes[plane], &spilt, room);
+    }
+    Decoder *decoder = &progress->planes[plane_count - 1];
+    decoder_begin(decoder, &chunk, room);
+    cursor->conclude = conclude;
+    return (!was_applied(stages.checksum, skipped) || decoder_strip_checksum(decoder) ||
+            refuse(progress, decoder, "fletcher32", error)) &&
+           spill_planes(progress, error);
+}
+
+// Points at the same place in each plane, and cuts `count` to what they all have in hand.
+static bool reach_planes(Progress *progress, int64_t position, const uint8_t **planes,
+                         int64_t *count, Error *error) {
+    for (int plane = 0; plane < progress->plane_count; plane++) {
+        Decoder *decoder = &progress->planes[plane];
+        const int64_t at = plane * progress->plane_bytes + position;
+        if (!decoder_reach(decoder, at)) {
+            return refuse_decoding(progress, decoder, error);
+        }
+        planes[plane] = decoder->output.bytes + (at - decoder->output.start);
+        *count = min64(*count, decoder->output.end - at);
+    }
+    return true;
+}
+
+static const void *read_line(void *context, int64_t first, int64_t count, void *home,
+                             Error *error) {
+    Progress *progress = context;
+    uint8_t *line = home ? home : progress->line;
+    const int64_t in_plane = progress->file->raw.stored.size / progress->plane_count;
+    for (int64_t done = 0; done < count * in_plane;) {
+        const uint8_t *planes[MOST_PLANES];
+        int64_t ready = count * in_plane - done;
+        if (!reach_planes(progress, first * in_plane + done, planes, &ready, error)) {
+            return NULL;
+        }
+        gather_planes(line + done * progress->plane_count, planes, ready, progress->plane_count);
+        done += ready;
+    }
+    progress->reached = first + count;
+    return line;
+}
+
+static bool goes_on(const Reader *file, const Cursor *cursor, const Tile *tile) {
+    const Progress *progress = cursor->room;
+    const Layout whole = layout_dense(&file->chunk);
+    return cursor->conclude &&
+           memcmp(progress->tile.origin, tile->origin, sizeof tile->origin) == 0 &&
+           layout_box(&whole, &tile->within).offset >= progress->reached;
+}
+
+bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                     Error *error) {
+    const Tiling tiling = {file->chunk, file->raw.stored, *box, dense};
+    bool ok = true;
+    for (int64_t index = 0; ok && index < tiles_count(&tiling); index++) {
+        const Tile tile = tile_at(&tiling, index);
+        ok = (goes_on(file, cursor, &tile) || begin_chunk(file, cursor, &tile, error)) &&
+             tile_deliver_lines(&tiling, &tile, read_line, cursor->room, error);
+    }
+    return ok;
+}

@@ -1,0 +1,118 @@
+#include "lib/format/hdf5/chunks.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/format/cursor.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/state.h"
+#include "lib/format/tiles.h"
+
+bool hdf5_find_codecs(hid_t creation, Filters *filters) {
+    *filters = (Filters){.count = H5Pget_nfilters(creation)};
+    bool found = filters->count > 0 && filters->count <= MOST_FILTERS;
+    for (int i = 0; found && i < filters->count; i++) {
+        size_t count = MOST_CODEC_SETTINGS;
+        filters->codecs[i] = codec_find(H5Pget_filter2(creation, (unsigned)i, NULL, &count,
+                                                       filters->settings[i], 0, NULL, NULL));
+        found = filters->codecs[i] != NULL;
+    }
+    unsigned options = 0;
+    return found && H5Pget_chunk_opts(creation, &options) >= 0 && options == 0;
+}
+
+typedef struct {
+    const Reader *file;
+    Cursor *cursor;
+    Tiling tiling;
+    int64_t chunk_bytes;
+    int64_t capacity; // for a chunk at any stage: noise grows when it is compressed
+} Reading;
+
+bool hdf5_refuse_chunk(const Reader *file, const Tile *tile, const char *cause, Error *error) {
+    Shape origin = {.ndim = file->chunk.ndim};
+    for (int axis = 0; axis < origin.ndim; axis++) {
+        origin.dims[axis] = tile->origin[axis];
+    }
+    return FAIL(error, ERROR_UNREADABLE_FILE,
+                "Cannot read %s in %s: its chunk at %s is damaged (%s). Copy the file again.",
+                file->info.dataset, file->info.path.text, shape_text(&origin).text, cause);
+}
+
+// A chunk's bytes at some stage.
+typedef struct {
+    uint8_t *bytes;
+    int64_t count;
+    uint32_t skipped; // a bit for each filter that the writer left out
+} Chunk;
+
+// The stages go to and fro between the halves of `room`, but the last ends at `home` if it has one.
+static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, uint8_t *room,
+                         uint8_t *home, Error *error) {
+    const Filters *filters = &hdf5_of(reading->file)->filters;
+    const int last = __builtin_ctz(~chunk.skipped | 1U << MOST_FILTERS);
+    for (int i = filters->count - 1; i >= 0; i--) {
+        if (chunk.skipped >> i & 1) {
+            continue;
+        }
+        uint8_t *other_half = chunk.bytes == room ? room + reading->capacity : room;
+        Decoding stage = {chunk.bytes, chunk.count, other_half, reading->capacity,
+                          filters->settings[i]};
+        if (i == last && home && chunk.bytes != home) {
+            stage.to = home;
+            stage.capacity = reading->chunk_bytes;
+        }
+        chunk.bytes = stage.to;
+        chunk.count = filters->codecs[i]->decode(&stage);
+        if (chunk.count < 0) {
+            return hdf5_refuse_chunk(reading->file, tile, filters->codecs[i]->name, error);
+        }
+    }
+    return chunk.count == reading->chunk_bytes
+               ? tile_deliver(&reading->tiling, tile, chunk.bytes, error)
+               : hdf5_refuse_chunk(reading->file, tile, "wrong length", error);
+}
+
+static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, Error *error) {
+    hsize_t origin[MAX_DIMS];
+    for (int axis = 0; axis < reading->tiling.tile.ndim; axis++) {
+        origin[axis] = (hsize_t)tile->origin[axis];
+    }
+    const hid_t dataset = hdf5_of(reading->file)->dataset;
+    hsize_t stored = 0;
+    if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 || stored == 0 ||
+        stored > (hsize_t)reading->capacity) {
+        return hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
+    }
+    // Two stages that go from home and back need only one half of the room.
+    uint8_t *home = tile_home(&reading->tiling, tile);
+    const bool starts_at_home = home && hdf5_of(reading->file)->filters.count == 2 &&
+                                stored <= (hsize_t)reading->chunk_bytes;
+    Chunk chunk = {starts_at_home ? home : room, (int64_t)stored, 0};
+    return H5Dread_chunk(dataset, H5P_DEFAULT, origin, &chunk.skipped, chunk.bytes) >= 0
+               ? decode_chunk(reading, tile, chunk, room, home, error)
+               : hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
+}
+
+static bool read_chunks(void *context, int64_t first, int64_t end, Error *error) {
+    const Reading *reading = context;
+    hdf5_quiet();
+    Cursor own = {0};
+    uint8_t *room =
+        cursor_room(cursor_for_part(reading->cursor, first, &own), 2 * reading->capacity, error);
+    bool ok = room != NULL;
+    for (int64_t index = first; ok && index < end; index++) {
+        const Tile tile = tile_at(&reading->tiling, index);
+        ok = read_chunk(reading, &tile, room, error);
+    }
+    cursor_clear(&own);
+    return ok;
+}
+
+bool hdf5_chunks_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                      Error *error) {
+    Reading reading = {file, cursor, .tiling = {file->chunk, file->raw.stored, *box, dense}};
+    reading.chunk_bytes = shape_count(&file->chunk) * file->raw.stored.size;
+    reading.capacity = 2 * reading.chunk_bytes + 4 * KIB;
+    return parallel_compute(tiles_count(&reading.tiling), 256 * KIB / reading.chunk_bytes,
+                            read_chunks, &reading, error);
+}

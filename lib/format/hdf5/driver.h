@@ -1,0 +1,17 @@
+// The driver through which HDF5 writes. A file that HDF5 fails to close stays half freed, and
+// crashes the process later. So this driver keeps a failed write to itself, for the caller to ask.
+#pragma once
+
+#include "lib/file/raw_array.h"
+
+#include <hdf5.h>
+
+typedef struct {
+    RawArray file; // only its path and descriptor count; it starts empty
+    bool has_failed;
+    Error failure;
+} Hdf5Disk;
+
+// A file access list. `disk` must outlive the file.
+hid_t hdf5_disk_access(Hdf5Disk *disk);
+bool hdf5_disk_check(const Hdf5Disk *disk, Error *error);

@@ -1,0 +1,134 @@
+// HDF5 as a format, and the catalog of its files.
+
+#include "lib/base/digest.h"
+#include "lib/base/system.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/dataset.h"
+#include "lib/format/hdf5/header.h"
+#include "lib/format/hdf5/links.h"
+#include "lib/format/hdf5/provenance.h"
+#include "lib/format/hdf5/raw.h"
+#include "lib/format/hdf5/text.h"
+#include "lib/format/hdf5/write.h"
+
+#include <string.h>
+
+static bool recognises(const char *path, const char *head) {
+    (void)head; // A user block may come first.
+    return hdf5_may_be(path);
+}
+
+static bool open_file(Reader *reader, const char *dataset, Error *error) {
+    (void)dataset;
+    if (!(reader->state = allocate(1, sizeof(Hdf5Dataset), error))) {
+        return false;
+    }
+    *hdf5_of(reader) = (Hdf5Dataset){hdf5_open_file(reader->info.path.text, error), H5I_INVALID_HID,
+                                     .memory_type = H5I_INVALID_HID};
+    return hdf5_of(reader)->file >= 0;
+}
+
+static bool describe(hid_t dataset, CatalogEntry *entry) {
+    StoredType stored;
+    Error unused;
+    hid_t file_type = H5Dget_type(dataset);
+    hid_t type = hdf5_type_to_read(file_type, &stored);
+    hdf5_close(file_type);
+    hdf5_close(type);
+    return entry->is_known = type >= 0 && stored_type_dtype(stored, &entry->dtype) &&
+                             hdf5_dataset_shape(dataset, &entry->shape, &unused);
+}
+
+// Asking a virtual dataset for its extent can open its sources, which nothing has admitted yet. A
+// dataset that cannot be read may be the scan, and then no other must be taken for it. So both are
+// listed without being described.
+static bool may_be_array(hid_t root, const char *name, CatalogEntry *entry) {
+    hid_t access = hdf5_dataset_access();
+    hid_t dataset = H5Dopen2(root, name, access);
+    hid_t creation = H5Dget_create_plist(dataset);
+    const bool may_be = dataset < 0
+                            ? hdf5_is_unreadable(root, name, access)
+                            : H5Pget_layout(creation) == H5D_VIRTUAL || describe(dataset, entry);
+    hdf5_close(creation);
+    hdf5_close(dataset);
+    hdf5_close(access);
+    return may_be;
+}
+
+typedef struct {
+    Listing listing;
+    CatalogVisitor visit;
+    void *context;
+} Walk;
+
+static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    const Walk *walk = context;
+    const DatasetName absolute = dataset_under("", name);
+    CatalogEntry entry = {absolute.text, .is_link = link->type != H5L_TYPE_HARD};
+    if (walk->listing != LIST_ARRAYS || entry.is_link || may_be_array(root, name, &entry)) {
+        walk->visit(walk->context, &entry);
+    }
+    return 0;
+}
+
+static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
+                 Error *error) {
+    const hid_t file = hdf5_of(reader)->file;
+    Walk walk = {listing, visit, context};
+    return (listing == LIST_TOP_NAMES
+                ? H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, &walk)
+                : H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk)) >= 0 ||
+           FAIL(error, ERROR_UNREADABLE_FILE, "%s is damaged (HDF5: %s).", reader->info.path.text,
+                hdf5_cause().text);
+}
+
+// The files that these pass through are not read for the array, so they may change without harm.
+static bool has(const Reader *reader, const char *name) {
+    return hdf5_has_link(&(Hdf5Trail){reader->roots, NULL}, hdf5_of(reader)->file, name);
+}
+
+static hid_t open_if_any(const Reader *reader, const char *name) {
+    Error unused;
+    return hdf5_open_dataset(&(Hdf5Trail){reader->roots, NULL}, hdf5_of(reader)->file, name,
+                             &unused);
+}
+
+static CatalogEntry find(const Reader *reader, const char *name) {
+    CatalogEntry entry = {.name = name};
+    hid_t dataset = open_if_any(reader, name);
+    if (dataset >= 0 && describe(dataset, &entry)) {
+        const Path holder = hdf5_file_of(dataset);
+        entry.identity = digest_bytes(DIGEST_START + (uint64_t)hdf5_address_of(dataset),
+                                      holder.text, strlen(holder.text));
+    }
+    hdf5_close(dataset);
+    return entry;
+}
+
+static ShortText text(const Reader *reader, const char *name, const char *attribute) {
+    ShortText value = {""};
+    const bool is_own = strcmp(name, reader->info.dataset) == 0;
+    hid_t dataset = is_own ? hdf5_of(reader)->dataset : open_if_any(reader, name);
+    if (dataset >= 0 && !attribute) {
+        hdf5_text_dataset(dataset, value.text, sizeof value.text);
+    } else if (dataset >= 0 && hdf5_header_is_sound(dataset)) {
+        hdf5_text_attribute(dataset, attribute, value.text, sizeof value.text);
+    }
+    hdf5_close(is_own ? H5I_INVALID_HID : dataset);
+    return value;
+}
+
+const Format HDF5_FORMAT = {
+    .name = "hdf5",
+    .traits = {.has_datasets = true, .can_compress = true},
+    .recognises = recognises,
+    .open = open_file,
+    .close = hdf5_dataset_close,
+    .catalog = &(const CatalogMethods){list, has, find, text, hdf5_dataset_open},
+    .endings = {".h5", ".hdf5", ".nxs"},
+    .begin = hdf5_write_begin,
+    .finish = hdf5_write_finish,
+    .release = hdf5_write_release,
+    .is_tomods = hdf5_file_is_tomods,
+    .check_holds_only = hdf5_check_holds_only,
+};

@@ -1,0 +1,310 @@
+#include "lib/format/hdf5/links.h"
+
+#include "lib/base/numbers.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/filters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define DEEPEST_VIRTUAL_NESTING 8
+
+// A writer holds an exclusive lock, and what it has not flushed would read as zeros.
+static bool check_no_writer(const char *path, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
+    }
+    bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return !locked || FAIL(error, ERROR_UNREADABLE_FILE,
+                           "Another program has %s open for writing. Close it there first.", path);
+}
+
+hid_t hdf5_open_file(const char *path, Error *error) {
+    hdf5_quiet();
+    hdf5_lend_codecs();
+    if (!check_no_writer(path, error)) {
+        return H5I_INVALID_HID;
+    }
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0) {
+        ShortText cause = hdf5_cause();
+        if (H5Fis_hdf5(path) > 0) {
+            error_set(error, ERROR_UNREADABLE_FILE, "",
+                      "%s is damaged, cut short or still being written (HDF5: %s).", path,
+                      cause.text);
+        } else {
+            error_set(error, ERROR_UNREADABLE_FILE, "", "%s is not an HDF5 file.", path);
+        }
+    }
+    return file;
+}
+
+// As it was opened, which may be through a symbolic link.
+static Path name_of_file(hid_t object) {
+    Path name = {""};
+    H5Fget_name(object, name.text, sizeof name.text);
+    return name;
+}
+
+static Path resolved(const char *path) {
+    Path real = {""};
+    return realpath(path, real.text) ? real : path_join("/", path + (path[0] == '/'));
+}
+
+Path hdf5_file_of(hid_t object) {
+    return resolved(name_of_file(object).text);
+}
+
+// Where HDF5 finds the file that `parent` refers to: as written if that is absolute, then beside
+// the parent, which is how a scan that was moved still opens. If the parent is a symbolic link,
+// HDF5 looks beside the link first, and beside the link's target last.
+static Path locate_reference(const char *parent, const char *name) {
+    const char *relative = name[0] == '/' ? path_name(name) : name;
+    const Path places[] = {name[0] == '/' ? path_join("/", name + 1) : (Path){""},
+                           path_join(path_folder(parent).text, relative)};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (access(places[i].text, F_OK) == 0) {
+            return places[i];
+        }
+    }
+    return path_join(path_folder(resolved(parent).text).text, relative);
+}
+
+static bool admit_reference(const Hdf5Trail *trail, const char *parent, const char *name,
+                            Path *found, Error *error) {
+    const Path place = locate_reference(parent, name);
+    Path real;
+    if (path_resolve_file(trail->roots, place.text, &real, error)) {
+        *found = path_keeping_link(trail->roots, place.text, &real);
+        return stamps_add(trail->stamps, real.text, error) &&
+               stamps_add(trail->stamps, found->text, error) && check_no_writer(real.text, error);
+    }
+    if (error->code == ERROR_NO_SUCH_FILE) {
+        return FAIL(error, ERROR_NO_SUCH_FILE,
+                    "%s keeps its data in \"%s\", which is missing. Copy that file too.", parent,
+                    name);
+    }
+    return FAIL(error, error->code, "%s refers to another file: %s", parent, error->message);
+}
+
+typedef struct {
+    const Hdf5Trail *trail;
+    Error *error;
+    bool refused;
+} LinkGuard;
+
+// Before it looks beside a symbolic link's target, HDF5 tries the working directory.
+static bool check_not_shadowed(const char *parent, const char *name, const Path *found,
+                               Error *error) {
+    const char *relative = name[0] == '/' ? path_name(name) : name;
+    const Path beside_link = path_join(path_folder(parent).text, relative);
+    return access(beside_link.text, F_OK) == 0 || (name[0] == '/' && access(name, F_OK) == 0) ||
+           access(relative, F_OK) != 0 ||
+           strcmp(resolved(relative).text, resolved(found->text).text) == 0 ||
+           FAIL(error, ERROR_AMBIGUOUS_DATASET,
+                "%s refers to \"%.200s\", which is both beside its target and in tomod's working "
+                "directory. Name the link's target.",
+                parent, name);
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): HDF5 fixes the signature
+static herr_t guard_link(const char *parent, const char *group, const char *child,
+                         const char *object, unsigned *flags, hid_t access, void *context) {
+    (void)group, (void)object, (void)flags, (void)access;
+    LinkGuard *guard = context;
+    Path found;
+    guard->refused = !admit_reference(guard->trail, parent, child, &found, guard->error) ||
+                     !check_not_shadowed(parent, child, &found, guard->error);
+    return guard->refused ? -1 : 0;
+}
+// NOLINTEND(readability-non-const-parameter)
+
+static hid_t guarded_access(LinkGuard *guard) {
+    hid_t access = hdf5_dataset_access();
+    H5Pset_elink_cb(access, guard_link, guard);
+    return access;
+}
+
+bool hdf5_has_link(const Hdf5Trail *trail, hid_t file, const char *name) {
+    Error unused;
+    LinkGuard guard = {trail, &unused, false};
+    hid_t access = guarded_access(&guard);
+    bool exists = H5Lexists(file, name, access) > 0;
+    hdf5_close(access);
+    return exists;
+}
+
+// HDF5 reads what is past the end of such a file as zeros.
+static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, hid_t dataset,
+                                   hid_t creation, Error *error) {
+    hsize_t remaining = H5Pget_external_count(creation) > 0 ? H5Dget_storage_size(dataset) : 0;
+    for (int i = 0; i < H5Pget_external_count(creation); i++) {
+        Path name = {""};
+        Path real;
+        off_t offset = 0;
+        hsize_t size = 0;
+        struct stat status;
+        H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, &offset, &size);
+        if (!admit_reference(trail, parent, name.text, &real, error)) {
+            return false;
+        }
+        // For external storage, HDF5 does not look beside a symbolic link's target.
+        if (name.text[0] != '/' &&
+            access(path_join(path_folder(parent).text, name.text).text, F_OK) != 0) {
+            return FAIL(error, ERROR_NO_SUCH_FILE, "\"%s\" is not beside %s.", name.text, parent);
+        }
+        size = size < remaining ? size : remaining;
+        remaining -= size;
+        if (stat(real.text, &status) != 0 || status.st_size < offset + (off_t)size) {
+            return FAIL(error, ERROR_UNREADABLE_FILE,
+                        "%s, which holds the data of %s, is cut short. Copy it again.", real.text,
+                        parent);
+        }
+    }
+    return true;
+}
+
+static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
+                         Error *error);
+
+// A source smaller than its mapping also reads as fill values.
+static bool check_source_extent(hid_t creation, size_t index, hid_t source, const char *name,
+                                Error *error) {
+    hid_t target = H5Pget_virtual_vspace(creation, index);
+    hid_t mapped = H5Pget_virtual_srcspace(creation, index);
+    hid_t actual = H5Dget_space(source);
+    hsize_t first[H5S_MAX_RANK];
+    hsize_t last[H5S_MAX_RANK];
+    hsize_t dims[H5S_MAX_RANK];
+    int ndim = H5Sget_simple_extent_dims(actual, dims, NULL);
+    hssize_t wanted = H5Sget_select_npoints(target);
+    bool unlimited = wanted < 0;
+    bool fits = unlimited || wanted <= H5Sget_simple_extent_npoints(actual);
+    if (!unlimited && H5Sget_select_type(mapped) == H5S_SEL_HYPERSLABS &&
+        H5Sget_simple_extent_ndims(mapped) == ndim &&
+        H5Sget_select_bounds(mapped, first, last) >= 0) {
+        for (int axis = 0; axis < ndim; axis++) {
+            fits = fits && last[axis] < dims[axis];
+        }
+    }
+    hdf5_close(actual);
+    hdf5_close(mapped);
+    hdf5_close(target);
+    return fits || FAIL(error, ERROR_UNREADABLE_FILE,
+                        "%s in %s is smaller than the virtual dataset that maps it expects. Is the "
+                        "scan complete?",
+                        name, hdf5_file_of(source).text);
+}
+
+// Turns %% into %. False if the name is a pattern.
+static bool unescape(char *name) {
+    char *to = name;
+    for (; *name; *to++ = *name++) {
+        if (*name == '%' && *++name != '%') {
+            return false;
+        }
+    }
+    *to = '\0';
+    return true;
+}
+
+bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation, size_t index,
+                              Path *path, char dataset[LONGEST_DATASET_NAME], Error *error) {
+    const Path parent = name_of_file(virtual);
+    Path name = {""};
+    dataset[0] = '\0';
+    H5Pget_virtual_filename(creation, index, name.text, sizeof name.text);
+    H5Pget_virtual_dsetname(creation, index, dataset, LONGEST_DATASET_NAME);
+    if (!unescape(name.text) || !unescape(dataset)) {
+        return FAIL(
+            error, ERROR_UNREADABLE_FILE,
+            "%s has a virtual dataset whose sources are the pattern \"%s\", so missing ones "
+            "cannot be told. Map each source by name.",
+            parent.text, name.text);
+    }
+    *path = parent;
+    return strcmp(name.text, ".") == 0 ||
+           admit_reference(trail, parent.text, name.text, path, error);
+}
+
+static bool admit_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation,
+                                 size_t index, int depth, Error *error) {
+    Path real;
+    char dataset[LONGEST_DATASET_NAME];
+    if (!hdf5_find_virtual_source(trail, virtual, creation, index, &real, dataset, error)) {
+        return false;
+    }
+    hid_t file = hdf5_open_file(real.text, error);
+    hid_t source = file < 0 ? file : open_nested(trail, file, dataset, depth + 1, error);
+    bool ok = source >= 0 && check_source_extent(creation, index, source, dataset, error);
+    hdf5_close(source);
+    hdf5_close(file);
+    return ok;
+}
+
+static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Error *error) {
+    Path holder = hdf5_file_of(dataset);
+    Path real;
+    if (depth > DEEPEST_VIRTUAL_NESTING) {
+        return FAIL(error, ERROR_UNREADABLE_FILE, "The virtual datasets in %s map each other.",
+                    holder.text);
+    }
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool ok = path_resolve_file(trail->roots, holder.text, &real, error) &&
+              stamps_add(trail->stamps, real.text, error) &&
+              admit_external_storage(trail, name_of_file(dataset).text, dataset, creation, error);
+    size_t sources = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+        H5Pget_virtual_count(creation, &sources);
+    }
+    for (size_t i = 0; ok && i < sources; i++) {
+        ok = admit_virtual_source(trail, dataset, creation, i, depth, error);
+    }
+    hdf5_close(creation);
+    return ok;
+}
+
+// Straight after the attempt to open it.
+static void explain_absence(hid_t file, const char *name, hid_t access, Error *error) {
+    const ShortText cause = hdf5_cause();
+    if (strstr(cause.text, "bad version")) {
+        error_set(error, ERROR_UNREADABLE_FILE, "",
+                  "%s lists \"%.300s\", but its header is too new for tomod's HDF5 %d.%d, or "
+                  "damaged. Build tomod with a newer HDF5, or write the file for an older one: in "
+                  "h5py, with libver=\"v110\" and not \"latest\".",
+                  hdf5_file_of(file).text, name, H5_VERS_MAJOR, H5_VERS_MINOR);
+    } else if (strstr(cause.text, "checksum") || hdf5_is_unreadable(file, name, access)) {
+        error_set(error, ERROR_UNREADABLE_FILE, "",
+                  "%s lists \"%.300s\", but its header is damaged (HDF5: %s). Copy the file again.",
+                  hdf5_file_of(file).text, name, cause.text);
+    } else {
+        error_set(error, ERROR_NO_SUCH_DATASET, "", "%s has no dataset \"%.300s\".",
+                  hdf5_file_of(file).text, name);
+    }
+}
+
+static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
+                         Error *error) {
+    LinkGuard guard = {trail, error, false};
+    hid_t access = guarded_access(&guard);
+    hid_t dataset = H5Dopen2(file, name, access);
+    if (dataset < 0 && !guard.refused) {
+        explain_absence(file, name, access, error);
+    }
+    hdf5_close(access);
+    if (dataset >= 0 && !admit_storage(trail, dataset, depth, error)) {
+        hdf5_close(dataset);
+        return H5I_INVALID_HID;
+    }
+    return dataset;
+}
+
+hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error) {
+    return open_nested(trail, file, name, 0, error);
+}

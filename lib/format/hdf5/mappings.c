@@ -1,0 +1,192 @@
+#include "lib/format/hdf5/mappings.h"
+
+#include "lib/format/hdf5/common.h"
+
+// A mapping pairs the elements of two selections, in order.
+typedef struct {
+    hid_t target; // in the virtual dataset
+    hid_t source;
+} Mapping;
+
+// A regular selection that repeats without end along one axis.
+typedef struct {
+    int ndim, axis;
+    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
+} Endless;
+
+static bool is_endless(hid_t space, Endless *pattern) {
+    *pattern = (Endless){.ndim = H5Sget_simple_extent_ndims(space), .axis = -1};
+    if (H5Sget_select_type(space) == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
+        H5Sget_regular_hyperslab(space, pattern->start, pattern->stride, pattern->count,
+                                 pattern->block) >= 0) {
+        for (int axis = 0; axis < pattern->ndim; axis++) {
+            if (pattern->count[axis] == H5S_UNLIMITED || pattern->block[axis] == H5S_UNLIMITED) {
+                pattern->axis = axis;
+            }
+        }
+    }
+    if (pattern->axis >= 0 && pattern->block[pattern->axis] == H5S_UNLIMITED) {
+        pattern->stride[pattern->axis] = pattern->block[pattern->axis] = 1;
+    }
+    return pattern->axis >= 0;
+}
+
+// How many indices the pattern has along its endless axis, within the extent of the space.
+static hsize_t length_within(hid_t space, const Endless *pattern) {
+    hsize_t dims[H5S_MAX_RANK];
+    H5Sget_simple_extent_dims(space, dims, NULL);
+    const int axis = pattern->axis;
+    const hsize_t span = dims[axis] > pattern->start[axis] ? dims[axis] - pattern->start[axis] : 0;
+    const hsize_t rest = span % pattern->stride[axis];
+    return span / pattern->stride[axis] * pattern->block[axis] +
+           (rest < pattern->block[axis] ? rest : pattern->block[axis]);
+}
+
+// Selects the first `length` indices of the pattern: whole blocks, and then part of one.
+static bool select_leading(hid_t space, Endless pattern, hsize_t length) {
+    const int axis = pattern.axis;
+    pattern.count[axis] = length / pattern.block[axis];
+    bool ok = H5Sselect_hyperslab(space, H5S_SELECT_SET, pattern.start, pattern.stride,
+                                  pattern.count, pattern.block) >= 0;
+    pattern.start[axis] += pattern.count[axis] * pattern.stride[axis];
+    pattern.block[axis] = length % pattern.block[axis];
+    pattern.count[axis] = 1;
+    return ok && H5Sselect_hyperslab(space, H5S_SELECT_OR, pattern.start, pattern.stride,
+                                     pattern.count, pattern.block) >= 0;
+}
+
+static bool bound_selections(const Mapping *mapping) {
+    Endless target;
+    Endless source;
+    if (is_endless(mapping->target, &target) && is_endless(mapping->source, &source)) {
+        const hsize_t length = length_within(mapping->source, &source);
+        return length <= length_within(mapping->target, &target) &&
+               select_leading(mapping->source, source, length) &&
+               select_leading(mapping->target, target, length);
+    }
+    // A source that is mapped whole may have grown since. Its first frames are the mapped ones.
+    const hssize_t wanted = H5Sget_select_npoints(mapping->target);
+    const hssize_t present = H5Sget_select_npoints(mapping->source);
+    hsize_t dims[H5S_MAX_RANK];
+    if (present > wanted && H5Sget_select_type(mapping->source) == H5S_SEL_ALL &&
+        H5Sget_simple_extent_dims(mapping->source, dims, NULL) > 0) {
+        dims[0] = (hsize_t)wanted / ((hsize_t)present / dims[0]);
+        H5Sselect_hyperslab(mapping->source, H5S_SELECT_SET, (hsize_t[H5S_MAX_RANK]){0}, NULL, dims,
+                            NULL);
+    }
+    return H5Sget_select_npoints(mapping->source) == wanted;
+}
+
+// Gives both selections their present extents, and the same finite number of elements.
+static bool bound_mapping(const Mapping *mapping, hid_t virtual, hid_t source) {
+    const hid_t extents[] = {H5Dget_space(virtual), H5Dget_space(source)};
+    const bool ok = H5Sextent_copy(mapping->target, extents[0]) >= 0 &&
+                    H5Sextent_copy(mapping->source, extents[1]) >= 0 && bound_selections(mapping);
+    hdf5_close(extents[0]);
+    hdf5_close(extents[1]);
+    return ok;
+}
+
+int64_t hdf5_mapped_count(hid_t virtual, hid_t creation, size_t index, hid_t source) {
+    const Mapping mapping = {H5Pget_virtual_vspace(creation, index),
+                             H5Pget_virtual_srcspace(creation, index)};
+    const int64_t count =
+        bound_mapping(&mapping, virtual, source) ? H5Sget_select_npoints(mapping.target) : 0;
+    hdf5_close(mapping.source);
+    hdf5_close(mapping.target);
+    return count;
+}
+
+typedef struct {
+    const DataRoots *roots;
+    hid_t dataset, type, in_memory, in_file;
+    void *elements;
+} Reading;
+
+static bool cannot_read(hid_t dataset, const char *cause, Error *error) {
+    char name[LONGEST_DATASET_NAME] = "";
+    H5Iget_name(dataset, name, sizeof name);
+    return FAIL(error, ERROR_UNREADABLE_FILE, "Cannot read %s in %s (HDF5: %s).", name,
+                hdf5_file_of(dataset).text, cause);
+}
+
+static bool read_source(const Reading *reading, const Mapping *mapping, hid_t source,
+                        Error *error) {
+    if (!bound_mapping(mapping, reading->dataset, source)) {
+        return cannot_read(source, "its shape does not fit the virtual dataset that maps it",
+                           error);
+    }
+    hid_t in_source =
+        H5Sselect_project_intersection(mapping->target, mapping->source, reading->in_file);
+    hid_t in_memory =
+        H5Sselect_project_intersection(reading->in_file, reading->in_memory, mapping->target);
+    const bool ok = in_source >= 0 && in_memory >= 0
+                        ? hdf5_read_selection(reading->roots, source, reading->type, in_memory,
+                                              in_source, reading->elements, error)
+                        : cannot_read(reading->dataset, hdf5_cause().text, error);
+    hdf5_close(in_memory);
+    hdf5_close(in_source);
+    return ok;
+}
+
+static bool may_touch(hid_t target, hid_t wanted) {
+    hsize_t first[H5S_MAX_RANK];
+    hsize_t last[H5S_MAX_RANK];
+    Endless unused;
+    return H5Sget_simple_extent_ndims(wanted) == 0 || is_endless(target, &unused) ||
+           H5Sget_select_bounds(wanted, first, last) < 0 ||
+           H5Sselect_intersect_block(target, first, last) != 0;
+}
+
+static bool read_mapping(const Reading *reading, hid_t creation, size_t index, Error *error) {
+    Mapping mapping = {H5Pget_virtual_vspace(creation, index), H5I_INVALID_HID};
+    bool ok = true;
+    if (may_touch(mapping.target, reading->in_file)) {
+        const Hdf5Trail trail = {reading->roots, NULL}; // The reader has stamped the files already.
+        Path path;
+        char name[LONGEST_DATASET_NAME];
+        hid_t file =
+            hdf5_find_virtual_source(&trail, reading->dataset, creation, index, &path, name, error)
+                ? hdf5_open_file(path.text, error)
+                : H5I_INVALID_HID;
+        hid_t source = file >= 0 ? hdf5_open_dataset(&trail, file, name, error) : file;
+        mapping.source = H5Pget_virtual_srcspace(creation, index);
+        ok = source >= 0 && read_source(reading, &mapping, source, error);
+        hdf5_close(source);
+        hdf5_close(file);
+    }
+    hdf5_close(mapping.source);
+    hdf5_close(mapping.target);
+    return ok;
+}
+
+// What no mapping covers has the fill value.
+static bool read_virtual(const Reading *reading, hid_t creation, Error *error) {
+    long double fill[2] = {0};
+    size_t count = 0;
+    H5Pget_fill_value(creation, reading->type, fill);
+    bool ok =
+        (H5Pget_virtual_count(creation, &count) >= 0 &&
+         H5Dfill(fill, reading->type, reading->elements, reading->type, reading->in_memory) >= 0) ||
+        cannot_read(reading->dataset, hdf5_cause().text, error);
+    for (size_t index = 0; ok && index < count; index++) {
+        ok = read_mapping(reading, creation, index, error);
+    }
+    return ok;
+}
+
+bool hdf5_read_selection(const DataRoots *roots, hid_t dataset, hid_t type, hid_t in_memory,
+                         hid_t in_file, void *elements, Error *error) {
+    if (H5Sget_select_npoints(in_file) == 0) {
+        return true;
+    }
+    hid_t creation = H5Dget_create_plist(dataset);
+    const bool ok =
+        H5Pget_layout(creation) == H5D_VIRTUAL
+            ? read_virtual(&(Reading){roots, dataset, type, in_memory, in_file, elements}, creation,
+                           error)
+            : H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, elements) >= 0 ||
+                  cannot_read(dataset, hdf5_cause().text, error);
+    hdf5_close(creation);
+    return ok;
+}

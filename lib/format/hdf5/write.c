@@ -1,0 +1,267 @@
+#include "lib/format/hdf5/write.h"
+
+#include "lib/base/system.h"
+#include "lib/base/version.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/driver.h"
+#include "lib/format/hdf5/join.h"
+#include "lib/format/hdf5/provenance.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static hid_t text_type(void) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static bool set_attribute(hid_t file, const char *object, const char *name, const char *text) {
+    hid_t type = text_type();
+    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t target = H5Oopen(file, object, H5P_DEFAULT);
+    hid_t attribute = H5Acreate2(target, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool ok = H5Awrite(attribute, type, &text) >= 0;
+    hdf5_close(attribute);
+    hdf5_close(target);
+    hdf5_close(space);
+    hdf5_close(type);
+    return ok;
+}
+
+static bool set_numbers(hid_t dataset, const char *name, const double *values, hsize_t count) {
+    hid_t space = H5Screate_simple(1, &count, NULL);
+    hid_t attribute = H5Acreate2(dataset, name, H5T_IEEE_F64LE, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool ok = H5Awrite(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    hdf5_close(attribute);
+    hdf5_close(space);
+    return ok;
+}
+
+// With neither, a dataset is allocated at once and never filled.
+typedef struct {
+    int64_t strip_rows; // of compressed chunks
+    const JoinedPart *parts;
+    int64_t part_count;
+    const Path *path; // of the file, for the parts
+} Storage;
+
+// Closes `type`.
+static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shape *shape,
+                            Storage storage) {
+    hsize_t dims[MAX_DIMS];
+    hsize_t chunk[MAX_DIMS];
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        dims[axis] = (hsize_t)shape->dims[axis];
+        chunk[axis] = axis == shape->ndim - 1   ? dims[axis]
+                      : axis == shape->ndim - 2 ? (hsize_t)storage.strip_rows
+                                                : 1;
+    }
+    hid_t space = H5Screate_simple(shape->ndim, dims, NULL);
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(links, true);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    bool ok = true;
+    if (storage.parts) {
+        ok = hdf5_map_parts(creation, space, storage.path, storage.parts, storage.part_count);
+        if (H5Tget_class(type) == H5T_FLOAT) { // so that a lost part looks like no data
+            H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
+        }
+    } else if (storage.strip_rows > 0) {
+        H5Pset_chunk(creation, shape->ndim, chunk);
+        H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, 1);
+    } else if (H5Tget_class(type) != H5T_STRING) {
+        H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+        H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    }
+    hid_t dataset =
+        ok ? H5Dcreate2(file, name, type, space, links, creation, H5P_DEFAULT) : H5I_INVALID_HID;
+    hdf5_close(creation);
+    hdf5_close(links);
+    hdf5_close(space);
+    hdf5_close(type);
+    return dataset;
+}
+
+static bool write_small(hid_t file, const char *name, hid_t type, Shape shape, const void *values) {
+    hid_t dataset = create_dataset(file, name, H5Tcopy(type), &shape, (Storage){0});
+    bool ok = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+    hdf5_close(dataset);
+    return ok;
+}
+
+static bool write_text(hid_t file, const char *name, const char *text) {
+    hid_t type = text_type();
+    hid_t old = H5Dopen2(file, name, H5P_DEFAULT);
+    const bool ok = old >= 0 ? H5Dwrite(old, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &text) >= 0
+                             : write_small(file, name, type, (Shape){0}, &text);
+    hdf5_close(old);
+    hdf5_close(type);
+    return ok;
+}
+
+static bool write_angles(hid_t file, const OutputContents *contents) {
+    Error unused;
+    double *degrees = allocate(contents->angle_count, sizeof *degrees, &unused);
+    for (int64_t i = 0; degrees && i < contents->angle_count; i++) {
+        degrees[i] = contents->angles[i] * 180 / M_PI;
+    }
+    bool ok = degrees &&
+              write_small(file, contents->angles_dataset, H5T_NATIVE_DOUBLE,
+                          (Shape){1, {contents->angle_count}}, degrees) &&
+              set_attribute(file, contents->angles_dataset, "units", "degrees");
+    free(degrees);
+    return ok;
+}
+
+static bool write_provenance(hid_t file, const Provenance *provenance) {
+    char date[32];
+    struct tm now;
+    strftime(date, sizeof date, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    return write_text(file, PROVENANCE_GROUP "/program", "tomod") &&
+           write_text(file, PROVENANCE_GROUP "/version", TOMOD_VERSION) &&
+           write_text(file, PROVENANCE_GROUP "/date", date) &&
+           write_text(file, PROVENANCE_GROUP "/op", provenance->op) &&
+           write_text(file, PROVENANCE_GROUP "/parameters", provenance->parameters) &&
+           write_text(file, PROVENANCE_GROUP "/result", provenance->result) &&
+           write_text(file, PROVENANCE_GROUP "/warnings", provenance->warnings);
+}
+
+static bool mark_classes(hid_t file) {
+    return set_attribute(file, PROVENANCE_GROUP, "NX_class", "NXprocess") &&
+           set_attribute(file, "/entry", "NX_class", "NXentry");
+}
+
+// Makes the first array the one that NeXus viewers show.
+static bool mark_default_plot(hid_t file, const char *dataset) {
+    if (strcmp(path_folder(dataset).text, "/entry/data") != 0) {
+        return true;
+    }
+    return set_attribute(file, "/", "default", "entry") &&
+           set_attribute(file, "/entry", "default", "data") &&
+           set_attribute(file, "/entry/data", "NX_class", "NXdata") &&
+           set_attribute(file, "/entry/data", "signal", path_name(dataset));
+}
+
+// Fiji's HDF5 reader takes its scale from element_size_um.
+static bool describe_values(hid_t dataset, const OutputContents *contents) {
+    const double voxel[] = {contents->voxel_um, contents->voxel_um, contents->voxel_um};
+    return (!contents->range || set_numbers(dataset, "range", contents->range, 2)) &&
+           (!contents->units ||
+            set_attribute(dataset, ".", contents->range ? "range_units" : "units",
+                          contents->units)) &&
+           (contents->voxel_um == 0 || set_numbers(dataset, "element_size_um", voxel, 3));
+}
+
+typedef struct {
+    const Writer *file;
+    hid_t id, first; // the file and its first array
+    Hdf5Disk disk;
+} Hdf5Output;
+
+static bool check_written(const Hdf5Output *self, bool has_succeeded, Error *error) {
+    return hdf5_disk_check(&self->disk, error) &&
+           (has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->disk.file.path));
+}
+
+static bool create_arrays(Hdf5Output *self, Writer *file, const OutputContents *contents,
+                          int64_t strip_rows, Error *error) {
+    for (int i = 0; i < contents->array_count; i++) {
+        RawArray *array = &file->arrays[i];
+        const char *name = contents->arrays[i].dataset;
+        hid_t dataset = create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape,
+                                       (Storage){strip_rows, contents->parts, contents->part_count,
+                                                 &file->place.destination.path});
+        if (dataset < 0) {
+            return FAIL(error, ERROR_INVALID_VALUE,
+                        "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
+                        name);
+        }
+        array->offset = strip_rows || contents->parts ? 0 : (int64_t)H5Dget_offset(dataset);
+        if (i == 0) {
+            self->first = dataset;
+        } else {
+            hdf5_close(dataset);
+        }
+    }
+    return true;
+}
+
+static bool store_chunk(void *state, const Strip *strip, Error *error) {
+    const Hdf5Output *self = state;
+    const Shape *shape = &self->file->arrays[0].shape;
+    hsize_t origin[MAX_DIMS] = {0};
+    int64_t rest = strip->frame;
+    for (int axis = shape->ndim - 3; axis >= 0; axis--) {
+        origin[axis] = (hsize_t)(rest % shape->dims[axis]);
+        rest /= shape->dims[axis];
+    }
+    origin[shape->ndim > 1 ? shape->ndim - 2 : 0] = (hsize_t)strip->row;
+    hdf5_quiet();
+    const herr_t status =
+        H5Dwrite_chunk(self->first, H5P_DEFAULT, 0, origin, (size_t)strip->length, strip->bytes);
+    return check_written(self, status >= 0, error);
+}
+
+static bool close_file(Hdf5Output *self, Error *error) {
+    const bool closed = self->first < 0 || H5Dclose(self->first) >= 0;
+    const bool ok = (self->id < 0 || H5Fclose(self->id) >= 0) && closed;
+    self->first = self->id = H5I_INVALID_HID;
+    return check_written(self, ok, error);
+}
+
+bool hdf5_write_finish(void *state, const Provenance *provenance, Error *error) {
+    Hdf5Output *self = state;
+    hdf5_quiet();
+    return check_written(self, write_provenance(self->id, provenance), error) &&
+           close_file(self, error);
+}
+
+void hdf5_write_release(void *state) {
+    Error unused;
+    close_file(state, &unused);
+    free(state);
+}
+
+bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error) {
+    const OutputArray *first = &contents->arrays[0];
+    Striping striping = {0};
+    Hdf5Output *self = NULL;
+    if ((contents->compressed && first->shape.ndim > 0 && shape_count(&first->shape) > 0 &&
+         !striping_of(first->dtype, &first->shape, &striping, error)) ||
+        !(self = allocate(1, sizeof *self, error))) {
+        return false;
+    }
+    hdf5_quiet();
+    *self = (Hdf5Output){file, .first = H5I_INVALID_HID, .disk.file = file->arrays[0]};
+    file->state = self;
+
+    hid_t access = hdf5_disk_access(&self->disk);
+    if (!striping.rows) {
+        H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
+    }
+    const hid_t id = self->id =
+        H5Fcreate(file->staged.temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hdf5_close(access);
+    bool ok =
+        id >= 0 && write_provenance(id, &contents->provenance) && mark_classes(id) &&
+        (!contents->parts || hdf5_link_record(id, PART_PROVENANCE_LINK,
+                                              &file->place.destination.path, contents->parts)) &&
+        (!contents->angles_dataset || write_angles(id, contents));
+    ok = check_written(self, ok, error) &&
+         create_arrays(self, file, contents, striping.rows, error) &&
+         check_written(
+             self, describe_values(self->first, contents) && mark_default_plot(id, first->dataset),
+             error);
+    if (ok && striping.rows) {
+        file->strips =
+            strip_writer_new(striping, STRIPS_AS_CHUNKS, (StripTarget){self, store_chunk}, error);
+        return file->strips != NULL;
+    }
+
+    return ok;
+}

@@ -1,0 +1,114 @@
+#include "lib/format/png/preview.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/base/system.h"
+#include "lib/format/png/png.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PERCENTILE_SAMPLES 20011
+#define TAIL 0.005
+
+static bool choose_window(const Image *image, PreviewOptions *options, Error *error) {
+    const int64_t total = image->height * image->width;
+    const int64_t wanted = min64(total, PERCENTILE_SAMPLES);
+    double *samples = allocate(wanted, sizeof *samples, error);
+    if (!samples) {
+        return false;
+    }
+    int64_t count = 0;
+    for (int64_t i = 0; i < wanted; i++) {
+        samples[count] = dtype_value(image->dtype, image->pixels, i * total / wanted);
+        count += isfinite(samples[count]) != 0;
+    }
+    samples[0] = count ? samples[0] : 0;
+    qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
+    int64_t last = max64(count - 1, 0);
+    int64_t tail = (int64_t)(TAIL * (double)last);
+    if (samples[tail] == samples[last - tail]) { // a few bright pixels on a flat ground
+        tail = 0;
+    }
+    options->black = isnan(options->black) ? samples[tail] : options->black;
+    options->white = isnan(options->white) ? samples[last - tail] : options->white;
+    free(samples);
+    return true;
+}
+
+typedef struct {
+    const Image *image;
+    int64_t height, width;
+    double black, scale;
+    const int64_t *edges; // the image's first column behind each of the picture's, and its end
+    uint8_t *grey;
+} Picture;
+
+static void add_row(double *restrict sums, const Image *image, int64_t y) {
+    const float *floats = (const float *)image->pixels + y * image->width;
+    for (int64_t x = 0; image->dtype == DTYPE_FLOAT32 && x < image->width; x++) {
+        sums[x] += floats[x];
+    }
+    for (int64_t x = 0; image->dtype != DTYPE_FLOAT32 && x < image->width; x++) {
+        sums[x] += dtype_value(image->dtype, image->pixels, y * image->width + x);
+    }
+}
+
+// Shrinking averages the pixels under each of the picture's; enlarging repeats them.
+static bool render_rows(void *context, int64_t first, int64_t end, Error *error) {
+    const Picture *picture = context;
+    const Image *image = picture->image;
+    double *sums = allocate(image->width, sizeof *sums, error);
+    for (int64_t y = first; sums && y < end; y++) {
+        const int64_t top = y * image->height / picture->height;
+        const int64_t bottom = max64((y + 1) * image->height / picture->height, top + 1);
+        memset(sums, 0, (size_t)image->width * sizeof *sums);
+        for (int64_t row = top; row < bottom; row++) {
+            add_row(sums, image, row);
+        }
+        for (int64_t x = 0; x < picture->width; x++) {
+            const int64_t left = picture->edges[x];
+            double sum = sums[left];
+            int64_t right = left + 1;
+            for (; right < picture->edges[x + 1]; right++) {
+                sum += sums[right];
+            }
+            const double mean = sum / (double)((bottom - top) * (right - left));
+            double level = isfinite(mean) ? (mean - picture->black) * picture->scale + 0.5 : 0;
+            level = level < 255 ? level : 255;
+            picture->grey[y * picture->width + x] = (uint8_t)(level > 0 ? level : 0);
+        }
+    }
+    free(sums);
+    return sums != NULL;
+}
+
+void *preview_png(const Image *image, PreviewOptions *options, size_t *length, Error *error) {
+    if ((isnan(options->black) || isnan(options->white)) && !choose_window(image, options, error)) {
+        return NULL;
+    }
+    const int64_t longer = max64(image->height, image->width);
+    const int64_t size = options->size ? options->size : longer;
+    const double span = options->white - options->black;
+    Picture picture = {.image = image,
+                       .height = max64((image->height * size + longer / 2) / longer, 1),
+                       .width = max64((image->width * size + longer / 2) / longer, 1),
+                       .black = span != 0 ? options->black : options->black - 0.5,
+                       .scale = span != 0 ? 255 / span : 255};
+    int64_t *edges = allocate(picture.width + 1, sizeof *edges, error);
+    picture.edges = edges;
+    picture.grey = allocate_pages(picture.height * picture.width, error);
+    void *bytes = NULL;
+    if (edges && picture.grey) {
+        for (int64_t x = 0; x <= picture.width; x++) {
+            edges[x] = x * image->width / picture.width;
+        }
+        bytes = parallel_for(picture.height, 128, render_rows, &picture, error)
+                    ? png_encode(picture.grey, picture.height, picture.width, length, error)
+                    : NULL;
+    }
+    free(picture.grey);
+    free(edges);
+    return bytes;
+}

@@ -1,0 +1,21 @@
+// One slice as a grey PNG picture.
+#pragma once
+
+#include "lib/array/dtype.h"
+#include "lib/base/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    DType dtype;
+    int64_t height, width;
+    const void *pixels;
+} Image;
+
+typedef struct {
+    double black, white; // NAN picks the 0.5th and the 99.5th percentile, and is replaced by it
+    int64_t size;        // of the picture's longer side; 0 keeps the image's
+} PreviewOptions;
+
+// Pixels that are not finite come out black. free() the result.
+void *preview_png(const Image *image, PreviewOptions *options, size_t *length, Error *error);

@@ -1,0 +1,86 @@
+#include "lib/format/reader.h"
+
+#include "lib/base/system.h"
+#include "lib/file/disk_space.h"
+#include "lib/format/format.h"
+
+#include <stdlib.h>
+
+Reader *reader_new(const Format *format, Error *error) {
+    Reader *reader = allocate(1, sizeof *reader, error);
+    if (reader) {
+        reader->format = format;
+        text_append(reader->info.format, sizeof reader->info.format, "%s", format->name);
+        reader->info.has_datasets = format->catalog != NULL;
+        reader->raw = (RawArray){.path = reader->info.path.text, .descriptor = -1};
+        reader->read = reader_read_raw;
+        for (int axis = 0; axis < MAX_DIMS; axis++) {
+            reader->axes[axis] = axis;
+        }
+    }
+    return reader;
+}
+
+// A symbolic link is stamped after its target, so that pointing it elsewhere is noticed too.
+static bool stamp_file(Reader *reader, Error *error) {
+    Path real;
+    return path_resolve_file(reader->roots, reader->info.path.text, &real, error) &&
+           stamps_add(&reader->stamps, real.text, error) &&
+           stamps_add(&reader->stamps, reader->info.path.text, error);
+}
+
+Reader *reader_open_as(const Format *format, const DataRoots *roots, const Path *path,
+                       const char *dataset, Error *error) {
+    if (dataset && !format->catalog && !format->has_columns) {
+        error_set(error, ERROR_NO_SUCH_DATASET, "",
+                  "%s is %s, which has no datasets. Leave \"dataset\" out.", path->text,
+                  format->description);
+        return NULL;
+    }
+    Reader *reader = reader_new(format, error);
+    if (!reader) {
+        return NULL;
+    }
+    reader->roots = roots;
+    reader->info.path = *path;
+    if (!(format->traits.is_folder || stamp_file(reader, error)) ||
+        !format->open(reader, dataset, error) ||
+        (dataset && format->catalog && !catalog_open(reader, dataset, error))) {
+        reader_close(reader);
+        return NULL;
+    }
+    return reader;
+}
+
+const ReaderInfo *reader_info(const Reader *reader) {
+    return &reader->info;
+}
+
+const Stamps *reader_files(const Reader *reader) {
+    return &reader->stamps;
+}
+
+int64_t reader_stored_bytes(const Reader *reader, int64_t count) {
+    return reader->stamps.count > 0 ? count * reader->raw.stored.size : 0;
+}
+
+bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                     Error *error) {
+    (void)cursor;
+    return raw_array_read(&reader->raw, box, dense, error);
+}
+
+void reader_close(Reader *reader) {
+    if (!reader) {
+        return;
+    }
+    if (reader->raw.descriptor >= 0) {
+        disk_close(reader->raw.descriptor);
+    }
+    if (reader->state) {
+        reader->format->close(reader->state);
+    }
+    free(reader->frames);
+    stamps_clear(&reader->stamps);
+    free(reader);
+}

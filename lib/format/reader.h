@@ -1,0 +1,49 @@
+// An array in a file of any format, open for reading. Keep a reader open for one job only, because
+// a user must be free to rewrite a scan between jobs. formats.h opens one.
+//
+// Everything that crosses this interface is plain data, so a reader could run in another process.
+#pragma once
+
+#include "lib/array/dtype.h"
+#include "lib/array/shape.h"
+#include "lib/file/paths.h"
+#include "lib/file/stamps.h"
+
+#define LONGEST_DATASET_NAME 1024
+
+typedef struct Reader Reader;
+
+typedef struct {
+    char format[8]; // "hdf5", "npy", "tiff" or "text"
+    bool has_datasets;
+    Path path;
+    char dataset[LONGEST_DATASET_NAME]; // This is a table's column for text, and may be empty.
+    DType dtype;
+    Shape shape;
+    char units[64];  // They are as the file names them, or empty.
+    double voxel_um; // This is 0 if it is unknown.
+    double
+        range[2]; // If the elements are integers that tomod packed, 0 and the largest mean these.
+    double unwritten;  // This share of the array was never written, and reads as a fill value.
+    char caution[400]; // This is a sentence if something else about the file looks wrong.
+    uint64_t view;     // This tells apart the ways in which one dataset can be rearranged, below.
+} ReaderInfo;
+
+const ReaderInfo *reader_info(const Reader *reader);
+// All the files that the array is read from. A scratch array has none.
+const Stamps *reader_files(const Reader *reader);
+// Takes NULL.
+void reader_close(Reader *reader);
+
+// Reads a box into `dense`, in C order and in the array's dtype. Any thread may call this.
+bool reader_read(const Reader *reader, const Box *box, void *dense, Error *error);
+// The bytes of the user's files that hold so many elements.
+int64_t reader_stored_bytes(const Reader *reader, int64_t count);
+
+// The next three rearrange the array. Call each at most once, in this order, before any reading.
+
+// Gives the values that the stored numbers stand for, the right way up.
+bool reader_interpret(Reader *reader, Error *error);
+void reader_swap_leading_axes(Reader *reader);
+// Leaves only these indices along the first axis.
+bool reader_pick_frames(Reader *reader, const int64_t *frames, int64_t count, Error *error);

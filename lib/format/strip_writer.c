@@ -1,0 +1,148 @@
+#include "lib/format/strip_writer.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/base/system.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STRIP_BYTES (512 * KIB)
+#define LONGEST_ROW (256 * MIB)
+#define BATCH_BYTES (16 * MIB)
+#define MOST_IN_A_BATCH 256
+#define DEFLATE_LEVEL 1 // higher ones take several times as long, and gain little on noisy data
+
+struct StripWriter {
+    Striping striping;
+    StripEncoding encoding;
+    StripTarget target;
+    int64_t slot_bytes, slot_count; // a slot has room for a strip, plain or deflated
+    char *plain, *deflated;
+    Strip strips[MOST_IN_A_BATCH];
+    int64_t count; // of the batch's whole strips
+    Strip next;    // the one that is being filled
+};
+
+bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error) {
+    const int64_t width = shape->dims[shape->ndim - 1];
+    const int64_t height = shape->ndim > 1 ? shape->dims[shape->ndim - 2] : 1;
+    const int64_t row_bytes = width * dtype_size(dtype);
+    // Equal strips leave the least padding.
+    const int64_t strips = divide_up(height, max64(STRIP_BYTES / row_bytes, 1));
+    *striping = (Striping){shape_count(shape) / (height * width), height, width, dtype_size(dtype),
+                           divide_up(height, strips)};
+    return (row_bytes <= LONGEST_ROW && height <= UINT32_MAX) ||
+           FAIL(error, ERROR_TOO_LARGE,
+                "The shape %s is too long for a TIFF or for compression. Write plain HDF5 or .npy.",
+                shape_text(shape).text);
+}
+
+static int64_t bytes_of_rows(const Striping *striping, int64_t rows) {
+    return rows * striping->width * striping->element_size;
+}
+
+StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTarget target,
+                              Error *error) {
+    StripWriter *writer = allocate(1, sizeof *writer, error);
+    if (!writer) {
+
+        return NULL;
+    }
+    const int64_t slot_bytes = (int64_t)libdeflate_zlib_compress_bound(
+        NULL, (size_t)bytes_of_rows(&striping, striping.rows));
+    *writer = (StripWriter){
+        striping, encoding, target, slot_bytes,
+        .slot_count =
+            encoding == STRIPS_PLAIN ? 1 : clamp64(BATCH_BYTES / slot_bytes, 1, MOST_IN_A_BATCH)};
+    if (!(writer->plain = allocate_pages(2 * writer->slot_count * slot_bytes, error))) {
+        strip_writer_free(writer);
+        return NULL;
+    }
+    writer->deflated = writer->plain + writer->slot_count * slot_bytes;
+    return writer;
+}
+
+void strip_writer_free(StripWriter *writer) {
+    if (writer) {
+
+        free(writer->plain);
+        free(writer);
+    }
+}
+
+static void shuffle(char *restrict to, const char *restrict from, int64_t count, int64_t size) {
+    for (int64_t byte = 0; byte < size; byte++) {
+        for (int64_t i = 0; i < count; i++) {
+            to[byte * count + i] = from[i * size + byte];
+        }
+    }
+}
+
+static bool deflate_strips(void *context, int64_t first, int64_t end, Error *error) {
+    StripWriter *writer = context;
+    const Striping *striping = &writer->striping;
+    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(DEFLATE_LEVEL);
+    if (!deflater) {
+        return FAIL(error, ERROR_OUT_OF_MEMORY, "The system has no memory to compress with.");
+    }
+    for (int64_t i = first; i < end; i++) {
+        Strip *strip = &writer->strips[i];
+        char *from = strip->bytes;
+        char *to = writer->deflated + i * writer->slot_bytes;
+        if (writer->encoding == STRIPS_AS_CHUNKS) {
+            const int64_t whole = bytes_of_rows(striping, striping->rows);
+            memset(from + strip->length, 0, (size_t)(whole - strip->length));
+            shuffle(to, from, whole / striping->element_size, striping->element_size);
+            strip->length = whole;
+            from = to;
+            to = strip->bytes;
+        }
+        strip->length = (int64_t)libdeflate_zlib_compress(deflater, from, (size_t)strip->length, to,
+                                                          (size_t)writer->slot_bytes);
+        strip->bytes = to;
+    }
+    libdeflate_free_compressor(deflater);
+    return true;
+}
+
+static bool store_batch(StripWriter *writer, Error *error) {
+    bool ok = writer->encoding == STRIPS_PLAIN ||
+              parallel_compute(writer->count, 128 * KIB / writer->slot_bytes, deflate_strips,
+                               writer, error);
+    for (int64_t i = 0; ok && i < writer->count; i++) {
+        ok = writer->target.store(writer->target.state, &writer->strips[i], error);
+    }
+    writer->count = 0;
+    return ok;
+}
+
+static bool end_strip(StripWriter *writer, Error *error) {
+    const Striping *striping = &writer->striping;
+    const Strip strip = writer->strips[writer->count++] = writer->next;
+    const bool ends_frame = strip.row + striping->rows >= striping->height;
+    writer->next =
+        (Strip){strip.frame + ends_frame, .row = ends_frame ? 0 : strip.row + striping->rows};
+    const bool is_last = writer->next.frame == striping->frames;
+    return (!is_last && writer->count < writer->slot_count) || store_batch(writer, error);
+}
+
+bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error) {
+    const Striping *striping = &writer->striping;
+    const int64_t bytes = count * striping->element_size;
+    for (int64_t done = 0; done < bytes;) {
+        Strip *strip = &writer->next;
+        const int64_t whole =
+            bytes_of_rows(striping, min64(striping->rows, striping->height - strip->row));
+        const int64_t taken = min64(whole - strip->length, bytes - done);
+        strip->bytes = writer->plain + writer->count * writer->slot_bytes;
+        memcpy((char *)strip->bytes + strip->length, (const char *)elements + done, (size_t)taken);
+        strip->length += taken;
+        done += taken;
+        if (strip->length == whole && !end_strip(writer, error)) {
+            return false;
+        }
+    }
+    return true;
+}

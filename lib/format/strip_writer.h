@@ -1,0 +1,38 @@
+// Writing an array whose elements arrive in C order, for formats that keep it in strips of rows:
+// TIFF, and HDF5 with compression. The strips are compressed in threads, and stored in order.
+#pragma once
+
+#include "lib/array/dtype.h"
+#include "lib/array/shape.h"
+
+// An array as frames of its last two axes.
+typedef struct {
+    int64_t frames, height, width, element_size;
+    int64_t rows; // of a strip; the last of a frame may have fewer
+} Striping;
+
+typedef struct {
+    int64_t frame, row;
+    void *bytes;
+    int64_t length;
+} Strip;
+
+typedef enum {
+    STRIPS_PLAIN,
+    STRIPS_DEFLATED,
+    STRIPS_AS_CHUNKS // padded to their full size, shuffled and deflated, as HDF5 wants them
+} StripEncoding;
+
+typedef struct {
+    void *state;
+    bool (*store)(void *state, const Strip *strip, Error *error);
+} StripTarget;
+
+typedef struct StripWriter StripWriter;
+
+bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error);
+StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTarget target,
+                              Error *error);
+// The call that brings the last element also stores the last strips.
+bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error);
+void strip_writer_free(StripWriter *writer);

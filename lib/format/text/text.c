@@ -1,0 +1,154 @@
+// A list or a table of numbers in text, such as angles. One row or one column has one axis.
+
+#include "lib/format/format.h"
+
+#include "lib/array/layout.h"
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+#include "lib/format/text/table.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LARGEST_TEXT (32 * MIB)
+
+static bool refuse_format(const Reader *file, Error *error) {
+    return FAIL(error, ERROR_UNREADABLE_FILE,
+                "%s is neither HDF5, .npy or TIFF, nor a text file of numbers under 32 MiB.",
+                file->info.path.text);
+}
+
+// Windows' "Unicode text". Replaces the text, and returns its new length or -1.
+static int64_t convert_utf16(char **text, int64_t bytes, Error *error) {
+    size_t left[] = {(size_t)bytes, 2 * (size_t)bytes};
+    char *converted = allocate((int64_t)left[1] + 1, 1, error);
+    char *at[] = {*text, converted};
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool ok = (intptr_t)converter != -1;
+    if (ok) {
+        ok = converted && iconv(converter, &at[0], &left[0], &at[1], &left[1]) != (size_t)-1;
+        iconv_close(converter);
+    }
+    free(*text);
+    *text = converted;
+    return ok ? at[1] - converted : -1;
+}
+
+static bool read_text(const Reader *file, char **text, Error *error) {
+    int64_t bytes = file->stamps.items[0].status.st_size;
+    if (bytes > LARGEST_TEXT) {
+        return refuse_format(file, error);
+    }
+    const RawArray raw = {file->info.path.text,
+                          .descriptor = open(file->info.path.text, O_RDONLY | O_CLOEXEC)};
+    if (raw.descriptor < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+    }
+    const bool ok =
+        (*text = allocate(bytes + 1, 1, error)) && read_exactly(&raw, *text, bytes, 0, error);
+    close(raw.descriptor);
+    if (ok && (text_starts_with(*text, "\xff\xfe") || text_starts_with(*text, "\xfe\xff"))) {
+        bytes = convert_utf16(text, bytes, error);
+    }
+    return ok && ((bytes >= 0 && (int64_t)strlen(*text) == bytes) || refuse_format(file, error));
+}
+
+static bool has_word(const char *text, const char *start) {
+    for (const char *at = text; (at = strcasestr(at, start)); at++) {
+        if (at == text || !isalpha((unsigned char)at[-1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_in_degrees(const char *name) {
+    static const char *const OF_TEMPERATURE[] = {"\u00b0C", "\u00b0F", "\u00b0K", "\u00b0 C",
+                                                 "degC",    "deg C",   "deg_C",   "degF",
+                                                 "celsius", "temp"};
+    for (size_t i = 0; i < COUNT_OF(OF_TEMPERATURE); i++) {
+        if (strcasestr(name, OF_TEMPERATURE[i])) {
+            return false;
+        }
+    }
+    return has_word(name, "deg") || strstr(name, "\u00b0");
+}
+
+static bool names_an_angle(const char *name) {
+    return strcasestr(name, "angle") || has_word(name, "theta") || has_word(name, "omega") ||
+           has_word(name, "rot") || is_in_degrees(name);
+}
+
+// Sets `index` to -1 for all of them.
+static bool choose_column(const Reader *file, const NumberTable *table, const char *wanted,
+                          int *index, Error *error) {
+    char listing[400] = "";
+    int matches = 0;
+    for (int i = 0; i < table->name_count; i++) {
+        if (wanted ? strcmp(table->names[i], wanted) == 0 : names_an_angle(table->names[i])) {
+            *index = i;
+            matches++;
+        }
+        text_append(listing, sizeof listing, "%s\"%s\"", i ? ", " : "", table->names[i]);
+    }
+    *index = matches == 1 ? *index : table->columns == 1 ? 0 : -1;
+    return !wanted || matches == 1 ||
+           FAIL(error, ERROR_NO_SUCH_DATASET, "%s has no single column \"%.100s\". %s%s.",
+                file->info.path.text, wanted,
+                listing[0] ? "Set \"dataset\" to one of: " : "Leave \"dataset\" out", listing);
+}
+
+static bool read_table(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                       Error *error) {
+    (void)cursor, (void)error;
+    const Layout whole = layout_dense(&file->raw.shape);
+    const Layout part = layout_box(&whole, box);
+    layout_gather(dense, file->state, &part, sizeof(float));
+    return true;
+}
+
+static void keep_column(Reader *file, const NumberTable *table, int index) {
+    for (int64_t row = 0; row < table->rows; row++) {
+        table->values[row] = table->values[row * table->columns + index];
+    }
+    file->info.shape = (Shape){1, {table->rows}};
+    const char *name = table->name_count ? table->names[index] : "";
+    const bool in_degrees = is_in_degrees(name);
+    const bool in_radians = has_word(name, "rad") && !has_word(name, "radio");
+    text_append(file->info.dataset, sizeof file->info.dataset, "%s", name);
+    text_append(file->info.units, sizeof file->info.units, "%s",
+                in_degrees == in_radians ? ""
+                : in_degrees             ? "deg"
+                                         : "rad");
+}
+
+// Without a name, this takes the column that is named like an angle, or else all of them.
+static bool open_text(Reader *file, const char *column, Error *error) {
+    char *text = NULL;
+    NumberTable table = {0};
+    int index = -1;
+    const bool ok = read_text(file, &text, error) &&
+                    (number_table_parse(text, &table, error) ||
+                     FAIL(error, error->code, "In %s, %s", file->info.path.text, error->message)) &&
+                    (table.rows > 0 || refuse_format(file, error)) &&
+                    choose_column(file, &table, column, &index, error);
+    free(text);
+    file->state = table.values;
+    file->info.shape =
+        table.rows == 1 ? (Shape){1, {table.columns}} : (Shape){2, {table.rows, table.columns}};
+    if (ok && index >= 0) {
+        keep_column(file, &table, index);
+    }
+
+    file->read = read_table;
+    file->raw.shape = file->info.shape;
+    file->raw.stored = stored_type_of(DTYPE_FLOAT32);
+    return ok;
+}
+
+const Format TEXT_FORMAT = {.name = "text", .open = open_text, .close = free, .has_columns = true};

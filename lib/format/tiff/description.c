@@ -1,0 +1,94 @@
+#include "lib/format/tiff/description.h"
+
+#include "lib/base/numbers.h"
+#include "lib/json/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The number after `key`, which may be in quotes.
+static double number_after(const char *text, const char *key, double otherwise) {
+    const char *at = strstr(text, key);
+    at = at ? at + strlen(key) : NULL;
+    return at ? strtod(at + strspn(at, "\"'"), NULL) : otherwise;
+}
+
+static void append_axis(TiffDescription *stack, double length) {
+    if (length > 1 && length * (double)stack->pages <= (double)MAX_ELEMENTS &&
+        stack->axes.ndim < MAX_DIMS - 2) {
+        stack->axes.dims[stack->axes.ndim++] = (int64_t)length;
+        stack->pages *= (int64_t)length;
+    }
+}
+
+static TiffDescription parse_imagej(const char *text, DType dtype) {
+    const double channels = number_after(text, "\nchannels=", 1);
+    const double images = number_after(text, "\nimages=", 1);
+    TiffDescription stack = {.pages = 1, .has_channels = channels > 1};
+    append_axis(&stack, number_after(text, "\nframes=", 1));
+    append_axis(&stack, number_after(text, "\nslices=", 1));
+    append_axis(&stack, channels);
+    if ((double)stack.pages != images) {
+        stack.pages = 1;
+        stack.axes.ndim = 0;
+        append_axis(&stack, images);
+    }
+    // Function 0 is a straight line. ImageJ stores signed 16-bit values so, with an offset of
+    // -32768.
+    const double function = dtype_is_integer(dtype) ? number_after(text, "\ncf=", NAN) : NAN;
+    if (function == 0) {
+        stack.calibration =
+            (Calibration){number_after(text, "\nc0=", 0), number_after(text, "\nc1=", 1)};
+    }
+    stack.has_curve = function > 0 && strstr(text, "\nc0=");
+    return stack;
+}
+
+// DimensionOrder lists the axes from the fastest to the slowest, as in "XYCZT".
+static TiffDescription parse_ome(const char *text) {
+    const char *order = strstr(text, "DimensionOrder=") + strlen("DimensionOrder=");
+    TiffDescription stack = {.pages = 1, .has_channels = number_after(text, " SizeC=", 1) > 1};
+    for (size_t i = strnlen(order, strlen("'XYCZT")); i > strlen("'XY"); i--) {
+        char key[] = " Size?=";
+        *strchr(key, '?') = order[i - 1];
+        append_axis(&stack, number_after(text, key, 1));
+    }
+    return stack;
+}
+
+// tifffile's "shape" ends with the axes of a page. tomod writes the same, and adds its "result".
+static TiffDescription parse_json(const cJSON *json, const Shape *page, DType dtype) {
+    TiffDescription stack = {.pages = 1, .is_truncated = cJSON_IsTrue(json_get(json, "truncated"))};
+    double elements = 1;
+    JSON_EACH(length, json_get(json, "shape")) {
+        elements *= cJSON_GetNumberValue(length);
+    }
+    const double pages = elements / (double)shape_count(page);
+    JSON_EACH(length, json_get(json, "shape")) {
+        append_axis(&stack, (double)stack.pages < pages ? cJSON_GetNumberValue(length) : 1);
+    }
+    if ((double)stack.pages != pages) { // The description was copied from an image of another size.
+        stack = (TiffDescription){0};
+    }
+    const cJSON *range = json_get(json_get(json, "result"), "range");
+    if (json_get(json, "op") && cJSON_GetArraySize(range) == 2) {
+        const double ends[] = {range->child->valuedouble, range->child->next->valuedouble};
+        stack.calibration = calibration_of_range(dtype, ends);
+    }
+    return stack;
+}
+
+TiffDescription tiff_description_parse(const char *text, const Shape *page, DType dtype) {
+    if (text && text_starts_with(text, "ImageJ=")) {
+        return parse_imagej(text, dtype);
+    }
+    if (text && strstr(text, "<OME") && strstr(text, "DimensionOrder=")) {
+        return parse_ome(text);
+    }
+    Error unused;
+    cJSON *json = text && text[0] == '{' ? json_parse(text, strlen(text), &unused) : NULL;
+    const TiffDescription stack = json ? parse_json(json, page, dtype) : (TiffDescription){0};
+    cJSON_Delete(json);
+    return stack;
+}

@@ -1,0 +1,127 @@
+#include "lib/format/tiff/list.h"
+
+#include "lib/file/folder.h"
+#include "lib/file/temporary.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool have_same_letters(const char *a, const char *b) {
+    while (*a || *b) {
+        if (*a && !isalpha((unsigned char)*a)) {
+            a++;
+        } else if (*b && !isalpha((unsigned char)*b)) {
+            b++;
+        } else if (tolower((unsigned char)*a++) != tolower((unsigned char)*b++)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// By how much the number rises in which two names differ; 0 if they differ in more than that.
+static int64_t number_step(const char *a, const char *b) {
+    size_t at = 0;
+    while (a[at] && a[at] == b[at]) {
+        at++;
+    }
+    while (at > 0 && isdigit((unsigned char)a[at - 1])) {
+        at--;
+    }
+    char *rest[2] = {0};
+    const int64_t step = (int64_t)(strtoull(b + at, &rest[1], 10) - strtoull(a + at, &rest[0], 10));
+    return strcmp(rest[0], rest[1]) == 0 ? step : 0;
+}
+
+// Whether two names first differ in a number with a sign or in its decimals, as angles do.
+static bool differ_in_a_value(const char *a, const char *b) {
+    size_t at = 0;
+    while (a[at] && a[at] == b[at]) {
+        at++;
+    }
+    while (at > 0 && isdigit((unsigned char)a[at - 1])) {
+        at--;
+    }
+    const bool in_decimals = at > 1 && a[at - 1] == '.' && isdigit((unsigned char)a[at - 2]) &&
+                             strspn(a + at, "0123456789") != strspn(b + at, "0123456789");
+    return in_decimals || (at > 0 && a[at - 1] == '-' && (at == 1 || a[at - 2] == '_'));
+}
+
+static void check_names(Reader *file, char *const *names, int count) {
+    int ones = 0;
+    int gap = 0;
+    for (int i = 1; i < count; i++) {
+        if (!have_same_letters(names[i - 1], names[i])) {
+            text_append(file->info.caution, sizeof file->info.caution,
+                        "%.100s and %.100s were taken for frames of one series. If they are not, "
+                        "pick the right files with a pattern such as \"folder/name_*.tif\".",
+                        names[i - 1], names[i]);
+            return;
+        }
+        if (differ_in_a_value(names[i - 1], names[i])) {
+            text_append(file->info.caution, sizeof file->info.caution,
+                        "%.100s was put before %.100s, since signs and decimals do not count in "
+                        "the order. If that is wrong, number the files.",
+                        names[i - 1], names[i]);
+            return;
+        }
+        const int64_t step = number_step(names[i - 1], names[i]);
+        ones += step == 1;
+        gap = !gap && step > 1 ? i : gap;
+    }
+    if (gap && 2 * ones >= count - 1) {
+        text_append(file->info.caution, sizeof file->info.caution,
+                    "The files' numbers jump from %.100s to %.100s. Are frames missing?",
+                    names[gap - 1], names[gap]);
+    }
+}
+
+static bool check_complete(const Path *folder, Error *error) {
+    return !temporaries_are_exchanging(folder) ||
+           FAIL(error, ERROR_UNREADABLE_FILE,
+                "A tomod has begun to replace the slices in %s, so some are missing. If it was "
+                "killed, its user's next job that writes there will finish that.",
+                folder->text);
+}
+
+bool tiff_list_series(Reader *file, Error *error) {
+    struct stat status;
+    const bool is_pattern = stat(file->info.path.text, &status) != 0;
+    const Path folder = is_pattern ? path_folder(file->info.path.text) : file->info.path;
+    FolderNames listing;
+    if (!check_complete(&folder, error) || !folder_names(&folder, &listing, error)) {
+        return strpbrk(folder.text, WILDCARDS) && error->code == ERROR_NO_SUCH_FILE &&
+               FAIL(error, ERROR_NO_SUCH_FILE,
+                    "There is no folder %s. Only the last part of a path can be a pattern.",
+                    folder.text);
+    }
+    int count = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < listing.count; i++) {
+        char *name = listing.names[i];
+        if (!(text_ends_with(name, ".tif") || text_ends_with(name, ".tiff")) ||
+            (is_pattern && fnmatch(path_name(file->info.path.text), name, 0) != 0)) {
+            continue;
+        }
+        listing.names[i] = listing.names[count];
+        listing.names[count++] = name;
+        const Path path = path_join(folder.text, name);
+        Path real;
+        ok = path_resolve_file(file->roots, path.text, &real, error) &&
+             stamps_append(&file->stamps, real.text, error);
+    }
+    check_names(file, listing.names, count);
+    folder_names_release(&listing);
+    return ok && check_complete(&folder, error) &&
+           (count > 0 ||
+            (is_pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.",
+                               file->info.path.text)
+                        : FAIL(error, ERROR_UNREADABLE_FILE,
+                               "%s is a folder without .tif or .tiff files. Name a file.",
+                               file->info.path.text)));
+}

@@ -1,0 +1,137 @@
+#include "lib/format/tiff/read.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/parallel.h"
+#include "lib/format/cursor.h"
+#include "lib/format/tiff/series.h"
+#include "lib/format/tiles.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+typedef struct {
+    const Reader *file;
+    Box pages; // along the axes before the last two
+    Box area;  // of each page
+    char *dense;
+    Cursor *cursor;
+} Reading;
+
+// The file that a thread has open, and its memory.
+typedef struct {
+    int index;
+    int descriptor;
+    TiffFile tiff;
+    Cursor *cursor;
+} Opened;
+
+static void close_opened(Opened *opened) {
+    if (opened->descriptor >= 0) {
+        close(opened->descriptor);
+    }
+    opened->descriptor = -1;
+    tiff_file_close(&opened->tiff);
+}
+
+static bool read_plain(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+                       Error *error) {
+    RawArray raw = reading->file->raw;
+    raw.path = reading->file->stamps.items[page->file].path;
+    if (opened->descriptor < 0 && (opened->descriptor = open(raw.path, O_RDONLY | O_CLOEXEC)) < 0) {
+        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+    }
+    raw.descriptor = opened->descriptor;
+    raw.offset = page->pixels;
+    raw.stored.big_endian = page->big_endian;
+    return raw_array_read(&raw, &reading->area, to, error);
+}
+
+static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path, Error *error) {
+    TiffFile *tiff = &opened->tiff;
+    const int64_t bytes = shape_count(&tiling->tile) * tiling->stored.size;
+    void *room = cursor_room(opened->cursor, bytes, error);
+    bool ok = room != NULL;
+    for (int64_t index = 0; ok && index < tiles_count(tiling); index++) {
+        const Tile tile = tile_at(tiling, index);
+        void *home = tile_home(tiling, &tile);
+        void *elements = home ? home : room;
+        const uint32_t y = (uint32_t)tile.origin[0];
+        const uint32_t x = (uint32_t)tile.origin[1];
+        const Range rows = tile.within.ranges[0];
+        const int64_t needed = (range_last(rows) + 1) * (bytes / tiling->tile.dims[0]);
+        const tmsize_t made =
+            TIFFIsTiled(tiff->handle)
+                ? TIFFReadTile(tiff->handle, elements, x, y, 0, 0)
+                : TIFFReadEncodedStrip(tiff->handle, TIFFComputeStrip(tiff->handle, y, 0), elements,
+                                       bytes);
+        ok = made >= needed ? tile_deliver(tiling, &tile, elements, error)
+                            : tiff_refuse_damaged(tiff, path, error);
+    }
+    return ok;
+}
+
+static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+                         Error *error) {
+    const Reader *file = reading->file;
+    const char *path = file->stamps.items[page->file].path;
+    TiffFile *tiff = &opened->tiff;
+    TiffImage image;
+    if ((!tiff->handle && !tiff_open_to_read(tiff, path, error)) ||
+        (TIFFCurrentDirOffset(tiff->handle) != (uint64_t)page->directory &&
+         !TIFFSetSubDirectory(tiff->handle, (uint64_t)page->directory) &&
+         !tiff_refuse_damaged(tiff, path, error)) ||
+        !tiff_describe(tiff->handle, path, &image, error)) {
+        return false;
+    }
+    return image.stored.size == file->raw.stored.size
+               ? decode_tiles(&(Tiling){image.tile, file->raw.stored, reading->area, to}, opened,
+                              path, error)
+               : FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", path);
+}
+
+static int64_t page_index(const Reading *reading, int64_t nth) {
+    int64_t index = 0;
+    int64_t stride = 1;
+    for (int axis = reading->pages.ndim - 1; axis >= 0; axis--) {
+        const Range range = reading->pages.ranges[axis];
+        index += (range.start + nth % range.count * range.step) * stride;
+        nth /= range.count;
+        stride *= tiff_of(reading->file)->axes.dims[axis];
+    }
+    return index;
+}
+
+static bool read_pages(void *context, int64_t first, int64_t end, Error *error) {
+    const Reading *reading = context;
+    const int64_t bytes =
+        box_count(&reading->area) * dtype_size(reader_stored_dtype(reading->file));
+    Cursor own = {0};
+    Opened opened = {-1, -1, .cursor = cursor_for_part(reading->cursor, first, &own)};
+    bool ok = true;
+    for (int64_t i = first; ok && i < end; i++) {
+        const TiffPage *page = &tiff_of(reading->file)->pages[page_index(reading, i)];
+        if (page->file != opened.index) {
+            close_opened(&opened);
+            opened.index = page->file;
+        }
+        ok = (page->pixels ? read_plain : read_encoded)(reading, page, &opened,
+                                                        reading->dense + i * bytes, error);
+    }
+    close_opened(&opened);
+    cursor_clear(&own);
+    return ok;
+}
+
+bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                      Error *error) {
+    const Range *last = box->ranges + box->ndim - 1;
+    Reading reading = {file, *box, {2, {last[-1], last[0]}}, dense, cursor};
+    reading.pages.ndim -= 2;
+    const int64_t pages = box_count(&reading.pages);
+    const int64_t bytes = box_count(&reading.area) * file->raw.stored.size;
+    const int64_t each = cursor ? pages : 1; // it is one thread of many already
+    return file->chunk.ndim > 0
+               ? parallel_compute(pages, each, read_pages, &reading, error)
+               : parallel_for(pages, min64(MIB / bytes, 32), read_pages, &reading, error);
+}

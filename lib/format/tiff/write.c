@@ -1,0 +1,197 @@
+#include "lib/format/tiff/write.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+#include "lib/base/version.h"
+#include "lib/format/tiff/common.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SOFTWARE "tomod "
+#define PAGE_OVERHEAD (4 * KIB)
+
+typedef struct {
+    const Writer *file;
+    Striping striping;
+    DType dtype;
+    bool compressed, is_big;
+    double voxel_um;
+    int first_axis;        // of those that a file's description lists
+    char *descriptions[2]; // of the first page, and of the others in a folder
+    TiffFile tiff;
+} TiffOutput;
+
+static bool cannot_write(const TiffOutput *self, Error *error) {
+    return FAIL_ERRNO(error, errno ? errno : EIO, "Cannot write %s (libtiff: %s)",
+                      self->file->place.destination.path.text, self->tiff.cause.text);
+}
+
+// The mode is libtiff's.
+static bool open_file(TiffOutput *self, int64_t frame, const char *mode) {
+    const StagedFile *staged = &self->file->staged;
+    const int descriptor = staged->destination.is_folder
+                               ? openat(staged->descriptor, slice_file_name(frame).text,
+                                        O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE)
+                               : dup(staged->descriptor);
+    lseek(descriptor, 0, SEEK_SET);
+    return tiff_file_open(&self->tiff, descriptor, staged->destination.path.text, mode);
+}
+
+static bool begin_page(TiffOutput *self, int64_t frame) {
+    const bool is_first = !self->tiff.handle;
+    if (is_first && !open_file(self, frame, self->is_big ? "w8" : "w")) {
+        return false;
+    }
+    TIFF *handle = self->tiff.handle;
+    const char kind = dtype_kind(self->dtype);
+    TIFFSetField(handle, TIFFTAG_IMAGEWIDTH, (uint32_t)self->striping.width);
+    TIFFSetField(handle, TIFFTAG_IMAGELENGTH, (uint32_t)self->striping.height);
+    TIFFSetField(handle, TIFFTAG_ROWSPERSTRIP, (uint32_t)self->striping.rows);
+    TIFFSetField(handle, TIFFTAG_SAMPLESPERPIXEL, 1);
+    TIFFSetField(handle, TIFFTAG_BITSPERSAMPLE, (int)(8 * self->striping.element_size));
+    TIFFSetField(handle, TIFFTAG_SAMPLEFORMAT,
+                 kind == 'u'   ? SAMPLEFORMAT_UINT
+                 : kind == 'i' ? SAMPLEFORMAT_INT
+                 : kind == 'f' ? SAMPLEFORMAT_IEEEFP
+                               : SAMPLEFORMAT_COMPLEXIEEEFP);
+    TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    TIFFSetField(handle, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    if (self->voxel_um > 0) {
+        TIFFSetField(handle, TIFFTAG_XRESOLUTION, 1e4 / self->voxel_um);
+        TIFFSetField(handle, TIFFTAG_YRESOLUTION, 1e4 / self->voxel_um);
+        TIFFSetField(handle, TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
+    }
+    if (is_first) {
+        TIFFSetField(handle, TIFFTAG_SOFTWARE, SOFTWARE TOMOD_VERSION);
+        TIFFSetField(handle, TIFFTAG_IMAGEDESCRIPTION, self->descriptions[frame > 0]);
+    }
+    return TIFFSetField(handle, TIFFTAG_COMPRESSION,
+                        self->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE);
+}
+
+static bool end_page(TiffOutput *self) {
+    if (!TIFFWriteDirectory(self->tiff.handle)) {
+        return false;
+    }
+    if (!self->file->place.destination.is_folder) {
+        return true;
+    }
+    const bool ok = staged_end_slice(&self->file->staged, TIFFFileno(self->tiff.handle));
+    tiff_file_close(&self->tiff);
+    return ok;
+}
+
+static bool store(void *state, const Strip *strip, Error *error) {
+    TiffOutput *self = state;
+    errno = 0;
+    return ((strip->row > 0 || begin_page(self, strip->frame)) &&
+            TIFFWriteRawStrip(self->tiff.handle, (uint32_t)(strip->row / self->striping.rows),
+                              strip->bytes, strip->length) == strip->length &&
+            (strip->row + self->striping.rows < self->striping.height || end_page(self))) ||
+           cannot_write(self, error);
+}
+
+void tiff_write_release(void *state) {
+    TiffOutput *self = state;
+    tiff_file_close(&self->tiff);
+    free(self->descriptions[0]);
+    free(self->descriptions[1]);
+    free(self);
+}
+
+// JSON. Where it starts with "shape", tifffile gives the pages that shape.
+static char *describe(const TiffOutput *self, const Provenance *provenance, bool with_parameters) {
+    const Shape *shape = &self->file->arrays[0].shape;
+    ShortText lengths = {""};
+    for (int axis = self->first_axis; axis < shape->ndim; axis++) {
+        text_append(lengths.text, sizeof lengths.text, "%s%" PRId64,
+                    axis > self->first_axis ? ", " : "", shape->dims[axis]);
+    }
+    char *text = NULL;
+    return asprintf(&text, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s%s%s%s}",
+                    lengths.text, provenance->op, provenance->result,
+                    with_parameters ? ", \"parameters\": " : "",
+                    with_parameters ? provenance->parameters : "",
+                    with_parameters ? ", \"warnings\": " : "",
+                    with_parameters ? provenance->warnings : "") < 0
+               ? NULL
+               : text;
+}
+
+// If the job has learnt more since the first page was written, that page gets a new description.
+bool tiff_write_finish(void *state, const Provenance *provenance, Error *error) {
+    TiffOutput *self = state;
+    tiff_file_close(&self->tiff);
+    errno = 0;
+    char *description = describe(self, provenance, true);
+    const bool ok =
+        description && (strcmp(description, self->descriptions[0]) == 0 ||
+                        (open_file(self, 0, "r+mc") &&
+                         TIFFSetField(self->tiff.handle, TIFFTAG_IMAGEDESCRIPTION, description) &&
+                         TIFFRewriteDirectory(self->tiff.handle)));
+    if (!ok) {
+        cannot_write(self, error);
+    }
+    free(description);
+    tiff_file_close(&self->tiff);
+    return ok;
+}
+
+bool tiff_is_tomods(const char *path) {
+    TiffFile tiff;
+    const char *software = NULL;
+    const bool is_tomods = tiff_file_open(&tiff, open(path, O_RDONLY | O_CLOEXEC), path, "rm") &&
+                           TIFFGetField(tiff.handle, TIFFTAG_SOFTWARE, &software) &&
+                           text_starts_with(software, SOFTWARE);
+    tiff_file_close(&tiff);
+    return is_tomods;
+}
+
+bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error) {
+    const OutputArray *array = &contents->arrays[0];
+    if (array->shape.ndim < 2 || shape_count(&array->shape) == 0) {
+        return FAIL(error, ERROR_SHAPE_MISMATCH,
+                    "A TIFF holds pictures, and the shape %s has none. Write HDF5 or .npy.",
+                    shape_text(&array->shape).text);
+    }
+    Striping striping;
+    TiffOutput *self = striping_of(array->dtype, &array->shape, &striping, error)
+                           ? allocate(1, sizeof *self, error)
+                           : NULL;
+    if (!self) {
+        return false;
+    }
+    const bool is_folder = file->place.destination.is_folder;
+    *self = (TiffOutput){file,
+                         striping,
+                         array->dtype,
+                         contents->compressed,
+                         .voxel_um = contents->voxel_um,
+                         .first_axis = is_folder ? array->shape.ndim - 2 : 0};
+    file->state = self;
+
+    self->descriptions[0] = describe(self, &contents->provenance, true);
+    self->descriptions[1] = describe(self, &contents->provenance, false);
+    if (!self->descriptions[0] || !self->descriptions[1]) {
+        return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
+    }
+    // Fiji needs a plugin for BigTIFF, so that is only for what the plain format may not hold.
+    const int64_t page = striping.height * striping.width * striping.element_size;
+    const int64_t bytes = (is_folder ? 1 : striping.frames) * (page + page / 100 + PAGE_OVERHEAD);
+    self->is_big = bytes + (int64_t)strlen(self->descriptions[0]) >= 4 * GIB;
+    // tifffile would take pages so small beside their description for one block, and misread them.
+    self->compressed =
+        self->compressed ||
+        (!is_folder && striping.frames > 1 &&
+         (striping.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
+    file->strips = strip_writer_new(striping, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
+                                    (StripTarget){self, store}, error);
+    return file->strips != NULL;
+}

@@ -1,0 +1,78 @@
+// A file of arrays that is being written, in any format. It appears complete or not at all.
+#pragma once
+
+#include "lib/file/staged_file.h"
+#include "lib/format/reader.h"
+
+#define MAX_OUTPUT_ARRAYS 4
+
+typedef struct Format Format;
+typedef struct Writer Writer;
+
+// What callers need to know of a format that can be written. formats.h finds one by a path's
+// ending.
+typedef struct {
+    bool is_folder, has_datasets, can_compress;
+    bool is_sequential; // Its elements must be written in C order, even if they are not compressed.
+} FormatTraits;
+
+FormatTraits format_traits(const Format *format);
+
+typedef struct {
+    Destination destination; // Its path is resolved.
+    const Format *format;
+    // The dataset that the user named, or NULL. Such an output never drops another dataset.
+    const char *dataset;
+} OutputPlace;
+
+typedef struct {
+    const char *dataset; // Only a format with datasets uses this.
+    DType dtype;
+    Shape shape;
+} OutputArray;
+
+// Part of another file's array, which an output shows without copying it.
+typedef struct {
+    const char *path, *dataset; // The path is resolved.
+    Shape whole;
+    Box box; // Its steps are positive.
+} JoinedPart;
+
+// How a file was made. All but `op` are JSON.
+typedef struct {
+    const char *op, *parameters, *result, *warnings;
+} Provenance;
+
+// What a file is to hold. Only uncompressed HDF5 has room for several arrays, or for parts.
+typedef struct {
+    int array_count;
+    OutputArray arrays[MAX_OUTPUT_ARRAYS];
+    const char *angles_dataset; // This is NULL if there are no angles.
+    const double *angles;       // in radians
+    int64_t angle_count;
+    Provenance provenance; // as far as it is known before the arrays are written
+    bool compressed;
+    const JoinedPart *parts; // If there are any, the only array shows them one after the other.
+    int64_t part_count;
+    // These describe the first array where they are known, and are otherwise NULL or 0.
+    const char *units;
+    const double *range; // the values that 0 and the largest integer stand for
+    double voxel_um;
+} OutputContents;
+
+// Says whether the place could be written now, so that a job can fail before it works.
+bool writer_check(const OutputPlace *place, Error *error);
+// Reserves the space on the disk.
+Writer *writer_open(const OutputPlace *place, const OutputContents *contents, Error *error);
+// A nameless file for a job's own use. Several threads may write to it at once. `reader` reads it
+// back, and must be closed too.
+Writer *writer_open_scratch(const char *folder, DType dtype, const Shape *shape, Reader **reader,
+                            Error *error);
+// Writes a box with steps of 1. `shape` is that of array number `index`, but may have more axes of
+// length 1. In a sequential or compressed file, each box must follow the last in C order.
+bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box, const void *dense,
+                  Error *error);
+// Completes the file and gives it its name.
+bool writer_commit(Writer *writer, const Provenance *provenance, Error *error);
+// Removes the file unless it was committed. Takes NULL.
+void writer_close(Writer *writer);
