@@ -28,7 +28,7 @@ COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DH5_USE_110_API
           $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null)) $(WARNINGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
 
-SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c server/*.c server/*/*.c)
+SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c server/*.c server/*/*.c server/*/*/*.c)
 CLIENT_SOURCES := $(wildcard clients/*/*.c)
 KERNELS := $(wildcard kernels/*.cl)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)

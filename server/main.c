@@ -3,7 +3,7 @@
 #include "server/common/log.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
-#include "server/ops/op.h"
+#include "server/ops/table.h"
 #include "server/settings.h"
 
 #include <errno.h>

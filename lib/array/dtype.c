@@ -1,6 +1,7 @@
 #include "lib/array/dtype.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -56,5 +57,19 @@ double dtype_value(DType dtype, const void *elements, int64_t index) {
         return hypotf(reals[2 * index], reals[2 * index + 1]);
     default:
         return reals[index];
+    }
+}
+
+void dtype_widen(DType dtype, double *values, int64_t count) {
+    for (int64_t i = count - 1; i >= 0; i--) {
+        union {
+            float reals[2];
+            uint16_t u16;
+            int16_t i16;
+            uint32_t u32;
+            int32_t i32;
+        } element;
+        memcpy(&element, (const char *)values + i * dtype_size(dtype), (size_t)dtype_size(dtype));
+        values[i] = dtype_value(dtype, &element, 0);
     }
 }

@@ -26,3 +26,5 @@ double dtype_least(DType dtype);
 double dtype_greatest(DType dtype);
 // One element as a number; the magnitude of a complex one.
 double dtype_value(DType dtype, const void *elements, int64_t index);
+// Turns the elements at the start of `values` into so many numbers, in place.
+void dtype_widen(DType dtype, double *values, int64_t count);

@@ -76,7 +76,7 @@ static bool read_run(void *context, Run run, Error *error) {
     char span[CONVERSION_BYTES];
     // Elements more than a page apart are cheaper to fetch one by one.
     const int64_t step = run.stride * size;
-    const int64_t most = step > 4 * KIB ? 1 : CONVERSION_BYTES / step;
+    const int64_t most = step > 4 * KIB ? 1 : CONVERSION_BYTES / max64(step, 1);
     for (int64_t done = 0; done < run.count; done += most) {
         int64_t count = min64(most, run.count - done);
         if (!read_exactly(raw, span, (count - 1) * step + size, position + done * step, error) ||

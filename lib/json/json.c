@@ -127,6 +127,12 @@ cJSON *json_shape(const Shape *shape) {
     return list;
 }
 
+cJSON *json_warnings(const Warnings *warnings) {
+    return warnings->count > 0
+               ? cJSON_CreateStringArray((const char *const *)warnings->sentences, warnings->count)
+               : cJSON_CreateArray();
+}
+
 cJSON *json_error(const Error *error) {
     cJSON *object = cJSON_CreateObject();
     json_set_text(object, "code", error_code_name(error->code));

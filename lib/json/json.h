@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/array/shape.h"
+#include "lib/base/warnings.h"
 
 #include <cJSON.h>
 
@@ -36,6 +37,7 @@ void json_set_text(cJSON *object, const char *name, const char *value);
 // Appends a new object to a list and returns it.
 cJSON *json_append_object(cJSON *list);
 cJSON *json_shape(const Shape *shape);
+cJSON *json_warnings(const Warnings *warnings);
 cJSON *json_error(const Error *error);
 // Valid UTF-8 whatever bytes the strings hold, which json_parse restores; free() it.
 char *json_print(const cJSON *value);

@@ -1,12 +1,25 @@
 #include "lib/linop/linop.h"
 
-bool linop_apply_to_slices(Linop *linop, bool adjoint, Packing packing, const Tensor *to,
-                           const Tensor *from, Error *error) {
+void geometry_spaces(const Geometry *geometry, Packing packing, Space *domain, Space *range) {
+    const Shape slice = {2, {geometry->ny, geometry->nx}};
+    if (geometry_is_slicewise(geometry)) {
+        *domain = space_of(packing, slice);
+        *range = space_of(packing, (Shape){2, {geometry->view_count, geometry->width}});
+    } else {
+        *domain = space_of(packing_unmixed(geometry->nz), slice);
+        *range = space_of(packing_unmixed(1),
+                          (Shape){3, {geometry->view_count, geometry->height, geometry->width}});
+    }
+}
+
+bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const Tensor *from,
+                           Error *error) {
     Device *device = to->buffer->device;
-    const int64_t size = sizeof(float);
-    Buffer *packed = buffer_new(device, size * (adjoint ? linop->range : linop->domain), error);
+    const Packing packing = linop->domain.packing;
+    Buffer *packed = buffer_new(device, space_bytes(adjoint ? linop->range : linop->domain), error);
     Buffer *result =
-        packed ? buffer_new(device, size * (adjoint ? linop->domain : linop->range), error) : NULL;
+        packed ? buffer_new(device, space_bytes(adjoint ? linop->domain : linop->range), error)
+               : NULL;
     const bool ok = result && interleave(packed, packing, from, error) &&
                     (adjoint ? linop->adjoint : linop->forward)(linop, result, packed, error) &&
                     deinterleave(to, result, packing, (Finish){.scale = 1}, error);

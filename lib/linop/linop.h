@@ -1,13 +1,37 @@
 // A linear operator and its exact transpose, between dense float32 buffers. Solvers see only this.
 #pragma once
 
+#include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
+
+// One side of an operator: so many slices of one shape, packed side by side.
+typedef struct {
+    Packing packing;
+    int64_t per_slice; // the elements of the shape
+    Shape shape;
+} Space;
+
+static inline Space space_of(Packing packing, Shape shape) {
+    return (Space){packing, shape_count(&shape), shape};
+}
+
+static inline int64_t space_bytes(Space space) {
+    return packed_bytes(space.packing, space.per_slice);
+}
+
+static inline int64_t space_floats(Space space) {
+    return space_bytes(space) / (int64_t)sizeof(float);
+}
+
+// The two sides of a geometry's operator, for slices in this packing. If the geometry is not
+// slicewise, the operator takes all slices, and the whole detector is one slice of its range.
+void geometry_spaces(const Geometry *geometry, Packing packing, Space *domain, Space *range);
 
 typedef struct Linop Linop;
 
 // Both directions overwrite all of `to`, queue their work and may return before it is done.
 struct Linop {
-    int64_t domain, range; // elements
+    Space domain, range;
     bool (*forward)(Linop *self, Buffer *to, const Buffer *from, Error *error);
     bool (*adjoint)(Linop *self, Buffer *to, const Buffer *from, Error *error);
     // The sums of the absolute values in each row and in each column of its matrix.
@@ -16,8 +40,8 @@ struct Linop {
 };
 
 // Applies an operator on interleaved buffers to plain (slice, y, x) arrays; `to` is float32.
-bool linop_apply_to_slices(Linop *linop, bool adjoint, Packing packing, const Tensor *to,
-                           const Tensor *from, Error *error);
+bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const Tensor *from,
+                           Error *error);
 
 static inline void linop_free(Linop *linop) {
     if (linop) {

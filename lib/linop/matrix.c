@@ -13,7 +13,6 @@ typedef struct {
     Linop linop;
     const Csr *matrix, *transpose;
     double gain;
-    Packing packing;
 } MatrixOperator;
 
 // Without `from`, the sums of the rows' absolute values.
@@ -38,12 +37,12 @@ static bool multiply(const Csr *csr, double gain, Packing packing, Buffer *to, c
 
 static bool forward(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
     const MatrixOperator *self = (MatrixOperator *)linop;
-    return multiply(self->matrix, self->gain, self->packing, to, from, error);
+    return multiply(self->matrix, self->gain, linop->range.packing, to, from, error);
 }
 
 static bool adjoint(Linop *linop, Buffer *to, const Buffer *from, Error *error) {
     const MatrixOperator *self = (MatrixOperator *)linop;
-    return multiply(self->transpose, self->gain, self->packing, to, from, error);
+    return multiply(self->transpose, self->gain, linop->range.packing, to, from, error);
 }
 
 static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
@@ -54,24 +53,23 @@ static void release(Linop *linop) {
     free(linop);
 }
 
-Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Packing packing,
-                           Error *error) {
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Space domain,
+                           Space range, Error *error) {
     MatrixOperator *self = allocate(1, sizeof *self, error);
     if (!self) {
         return NULL;
     }
-    const int64_t planes = packing.groups * packing.lanes;
-    *self = (MatrixOperator){{planes * matrix->shape.columns, planes * matrix->shape.rows, forward,
-                              transpose ? adjoint : NULL, magnitudes, release},
-                             matrix,
-                             transpose,
-                             gain,
-                             packing};
+
+    *self =
+        (MatrixOperator){{domain, range, forward, transpose ? adjoint : NULL, magnitudes, release},
+                         matrix,
+                         transpose,
+                         gain};
     return &self->linop;
 }
 
-int64_t matrix_multiply_bytes(const Csr *matrix, int64_t columns) {
-    return packed_bytes(packing_for(matrix->buffer->device, columns, NULL),
+int64_t matrix_multiply_bytes(const Device *device, const Csr *matrix, int64_t columns) {
+    return packed_bytes(packing_for(device, columns, NULL),
                         matrix->shape.rows + matrix->shape.columns);
 }
 
@@ -97,8 +95,10 @@ bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Er
     }
     const Tensor source = as_slices(from);
     const Tensor target = as_slices(to);
-    Linop *linop = matrix_operator_new(matrix, NULL, 1, packing, error);
-    const bool ok = linop && linop_apply_to_slices(linop, false, packing, &target, &source, error);
+    Linop *linop =
+        matrix_operator_new(matrix, NULL, 1, space_of(packing, (Shape){1, {matrix->shape.columns}}),
+                            space_of(packing, (Shape){1, {matrix->shape.rows}}), error);
+    const bool ok = linop && linop_apply_to_slices(linop, false, &target, &source, error);
     linop_free(linop);
     return ok;
 }

@@ -6,9 +6,11 @@
 #include "lib/sparse/csr.h"
 
 // `gain` times the matrix. Both matrices must outlive it. Without `transpose` it has no adjoint.
-Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Packing packing,
-                           Error *error);
+// Its columns stand for the elements of each slice of the domain, or of all of them if the range
+// has only one.
+Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Space domain,
+                           Space range, Error *error);
 
 // to = matrix @ from, for (row, column) blocks with any strides; `to` is float32.
 bool matrix_multiply(const Csr *matrix, const Tensor *to, const Tensor *from, Error *error);
-int64_t matrix_multiply_bytes(const Csr *matrix, int64_t columns);
+int64_t matrix_multiply_bytes(const Device *device, const Csr *matrix, int64_t columns);

@@ -186,10 +186,11 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
 
 // No weight is negative, so these are the products with ones.
 static bool magnitudes(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error) {
-    Buffer *ones = buffer_new(of_rows->device, self->domain * (int64_t)sizeof(float), error);
-    const bool ok = ones && buffer_fill(of_rows, 1, range_of(0, self->range), error) &&
+    Buffer *ones = buffer_new(of_rows->device, space_bytes(self->domain), error);
+    const bool ok = ones &&
+                    buffer_fill(of_rows, 1, range_of(0, space_floats(self->range)), error) &&
                     backproject(self, of_columns, of_rows, error) &&
-                    buffer_fill(ones, 1, range_of(0, self->domain), error) &&
+                    buffer_fill(ones, 1, range_of(0, space_floats(self->domain)), error) &&
                     project(self, of_rows, ones, error);
     buffer_free(ones);
     return ok;
@@ -226,16 +227,17 @@ Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
     if (!projector) {
         return NULL;
     }
-    const int64_t planes = packing.groups * packing.lanes;
     *projector = (Projector){
-        .linop = {planes * geometry->ny * geometry->nx,
-                  planes * geometry->view_count * geometry->width,
-                  options->adjoint_only ? NULL : project, backproject, magnitudes, release},
+        .linop = {.forward = options->adjoint_only ? NULL : project,
+                  backproject,
+                  magnitudes,
+                  release},
         .device = device,
         .geometry = *geometry,
         .packing = packing,
         .options = *options,
     };
+    geometry_spaces(geometry, packing, &projector->linop.domain, &projector->linop.range);
     if (!allocate_buffers(projector, error)) {
         release(&projector->linop);
         return NULL;

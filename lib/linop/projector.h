@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/monitor.h"
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
 #include "lib/linop/linop.h"
 

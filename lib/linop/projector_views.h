@@ -1,7 +1,7 @@
 // The tables from which the projector's kernels read the geometry (kernels/projector_common.cl).
 #pragma once
 
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
 
 #define PROJECTOR_GUARD 2

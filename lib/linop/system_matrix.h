@@ -2,7 +2,7 @@
 // (y, x). It takes two passes, since the caller must know the count to make room.
 #pragma once
 
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
 #include "lib/sparse/csr.h"
 
 typedef struct {

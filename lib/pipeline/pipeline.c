@@ -8,104 +8,105 @@
 typedef enum { READ, COMPUTE, WRITE, STAGE_COUNT } Stage;
 
 typedef struct {
-    Course course;
+    StreamState state;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int64_t done[STAGE_COUNT]; // slabs
     double busy[STAGE_COUNT];
     bool failed;
     Error error;
-} Flow;
+} Stages;
 
-static bool is_ready(const Flow *flow, Stage stage, int64_t index) {
-    return (stage == READ || flow->done[stage - 1] > index) &&
-           (stage == WRITE || index - flow->done[stage + 1] < 2);
+static bool is_ready(const Stages *stages, Stage stage, int64_t index) {
+    return (stage == READ || stages->done[stage - 1] > index) &&
+           (stage == WRITE || index - stages->done[stage + 1] < 2);
 }
 
 // With the lock. The device's thread is free for other work meanwhile.
-static void await_change(Flow *flow, Stage stage) {
+static void await_change(Stages *stages, Stage stage) {
     if (stage != COMPUTE) {
-        pthread_cond_wait(&flow->changed, &flow->lock);
-    } else if (!wait_until(&flow->changed, &flow->lock, system_seconds() + PAUSE_SECONDS)) {
-        pthread_mutex_unlock(&flow->lock);
+        pthread_cond_wait(&stages->changed, &stages->lock);
+    } else if (!wait_until(&stages->changed, &stages->lock, system_seconds() + PAUSE_SECONDS)) {
+        pthread_mutex_unlock(&stages->lock);
         Error unused; // the stage that is at work learns of a stop itself
-        monitor_pause(&flow->course.stream->monitor, 0, PAUSE_BETWEEN_SLABS, &unused);
-        pthread_mutex_lock(&flow->lock);
+        monitor_pause(&stages->state.stream->monitor, 0, PAUSE_BETWEEN_SLABS, &unused);
+        pthread_mutex_lock(&stages->lock);
     }
 }
 
-static void run_stage(Flow *flow, Stage stage) {
-    static bool (*const WORK[])(Course *, int64_t, Error *) = {slab_read, slab_compute, slab_write};
-    pthread_mutex_lock(&flow->lock);
-    while (!flow->failed && flow->done[stage] < flow->course.plan.count) {
-        const int64_t index = flow->done[stage];
-        if (!is_ready(flow, stage, index)) {
-            await_change(flow, stage);
+static void run_stage(Stages *stages, Stage stage) {
+    static bool (*const WORK[])(StreamState *, int64_t, Error *) = {slab_read, slab_compute,
+                                                                    slab_write};
+    pthread_mutex_lock(&stages->lock);
+    while (!stages->failed && stages->done[stage] < stages->state.plan.count) {
+        const int64_t index = stages->done[stage];
+        if (!is_ready(stages, stage, index)) {
+            await_change(stages, stage);
             continue;
         }
-        pthread_mutex_unlock(&flow->lock);
+        pthread_mutex_unlock(&stages->lock);
         Error error;
         const double start = system_seconds();
-        const bool ok = WORK[stage](&flow->course, index, &error);
-        pthread_mutex_lock(&flow->lock);
-        flow->busy[stage] += system_seconds() - start;
-        flow->done[stage]++;
-        if (!ok && !flow->failed) {
-            flow->failed = true;
-            flow->error = error;
+        const bool ok = WORK[stage](&stages->state, index, &error);
+        pthread_mutex_lock(&stages->lock);
+        stages->busy[stage] += system_seconds() - start;
+        stages->done[stage]++;
+        if (!ok && !stages->failed) {
+            stages->failed = true;
+            stages->error = error;
         }
-        pthread_cond_broadcast(&flow->changed);
+        pthread_cond_broadcast(&stages->changed);
     }
-    pthread_mutex_unlock(&flow->lock);
+    pthread_mutex_unlock(&stages->lock);
 }
 
-static void *run_reader(void *flow) {
-    run_stage(flow, READ);
+static void *run_reader(void *stages) {
+    run_stage(stages, READ);
     return NULL;
 }
 
-static void *run_writer(void *flow) {
-    run_stage(flow, WRITE);
+static void *run_writer(void *stages) {
+    run_stage(stages, WRITE);
     return NULL;
 }
 
-static void run_stages(Flow *flow) {
-    flow->done[READ] = flow->course.plan.streamed_bytes ? 0 : flow->course.plan.count;
-    flow->done[WRITE] = flow->course.plan.output_bytes ? 0 : flow->course.plan.count;
-    if (flow->course.plan.count == 1) {
+static void run_stages(Stages *stages) {
+    stages->done[READ] = stages->state.plan.streamed_bytes ? 0 : stages->state.plan.count;
+    stages->done[WRITE] = stages->state.plan.output_bytes ? 0 : stages->state.plan.count;
+    if (stages->state.plan.count == 1) {
         for (Stage stage = READ; stage < STAGE_COUNT; stage++) {
-            run_stage(flow, stage);
+            run_stage(stages, stage);
         }
         return;
     }
     pthread_t threads[2];
     int started = 0;
-    pthread_mutex_lock(&flow->lock);
-    int number = pthread_create(&threads[0], NULL, run_reader, flow);
+    pthread_mutex_lock(&stages->lock);
+    int number = pthread_create(&threads[0], NULL, run_reader, stages);
     if (number == 0) {
-        number = pthread_create(&threads[++started], NULL, run_writer, flow);
+        number = pthread_create(&threads[++started], NULL, run_writer, stages);
     }
     if (number == 0) {
         started++;
     } else {
-        flow->failed = true;
-        error_set_errno(&flow->error, number, "Cannot start a thread");
+        stages->failed = true;
+        error_set_errno(&stages->error, number, "Cannot start a thread");
     }
-    pthread_mutex_unlock(&flow->lock);
-    run_stage(flow, COMPUTE);
-    pthread_mutex_lock(&flow->lock);
-    while (!flow->failed && flow->done[WRITE] < flow->course.plan.count) {
-        await_change(flow, COMPUTE);
+    pthread_mutex_unlock(&stages->lock);
+    run_stage(stages, COMPUTE);
+    pthread_mutex_lock(&stages->lock);
+    while (!stages->failed && stages->done[WRITE] < stages->state.plan.count) {
+        await_change(stages, COMPUTE);
     }
-    pthread_mutex_unlock(&flow->lock);
+    pthread_mutex_unlock(&stages->lock);
     while (started > 0) {
         pthread_join(threads[--started], NULL);
     }
 }
 
-static bool allocate_slots(const Flow *flow, Buffer *slots[2], int64_t bytes, Error *error) {
-    for (int64_t i = 0; bytes > 0 && i < min64(flow->course.plan.count, 2); i++) {
-        slots[i] = buffer_new(flow->course.pipeline->device, bytes, error);
+static bool allocate_slots(const Stages *stages, Buffer *slots[2], int64_t bytes, Error *error) {
+    for (int64_t i = 0; bytes > 0 && i < min64(stages->state.plan.count, 2); i++) {
+        slots[i] = buffer_new(stages->state.pipeline->device, bytes, error);
         if (!slots[i]) {
             return false;
         }
@@ -115,31 +116,31 @@ static bool allocate_slots(const Flow *flow, Buffer *slots[2], int64_t bytes, Er
 }
 
 bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, Error *error) {
-    Flow flow = {.course = {.pipeline = pipeline, .stream = stream},
-                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .changed = PTHREAD_COND_INITIALIZER};
+    Stages stages = {.state = {.pipeline = pipeline, .stream = stream},
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER};
     if (stream->source_count > 0 && box_count(&stream->sources[0].selection.box) == 0) {
         return true;
     }
-    bool ok = slab_plan(pipeline->device, stream, &flow.course.plan, error) &&
-              allocate_slots(&flow, flow.course.outputs, flow.course.plan.output_bytes, error);
+    bool ok = slab_plan(pipeline->device, stream, &stages.state.plan, error) &&
+              allocate_slots(&stages, stages.state.outputs, stages.state.plan.output_bytes, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
-        ok = allocate_slots(&flow, flow.course.inputs[which], flow.course.plan.input_bytes[which],
-                            error);
+        ok = allocate_slots(&stages, stages.state.inputs[which],
+                            stages.state.plan.input_bytes[which], error);
     }
     if (ok) {
-        run_stages(&flow);
+        run_stages(&stages);
     }
-    if (flow.failed) {
-        *error = flow.error;
+    if (stages.failed) {
+        *error = stages.error;
     }
     for (int i = 0; i < 2; i++) {
         for (int which = 0; which < MOST_SOURCES; which++) {
-            buffer_free(flow.course.inputs[which][i]);
+            buffer_free(stages.state.inputs[which][i]);
         }
-        buffer_free(flow.course.outputs[i]);
+        buffer_free(stages.state.outputs[i]);
     }
-    tally_add(tally, (Tally){flow.busy[READ], flow.busy[COMPUTE], flow.busy[WRITE],
-                             flow.course.bytes_read});
-    return ok && !flow.failed;
+    tally_add(tally, (Tally){stages.busy[READ], stages.busy[COMPUTE], stages.busy[WRITE],
+                             stages.state.bytes_read});
+    return ok && !stages.failed;
 }

@@ -19,7 +19,7 @@ typedef struct {
     // If it has a buffer or host memory, what is read from the file is copied here as well.
     // It is dense, with the shape of the selection's box.
     Tensor copy;
-} Source;
+} StreamInput;
 
 // Room for the whole output in C order; exactly one is set.
 typedef struct {
@@ -57,7 +57,6 @@ typedef struct {
     // Queues the work. It may allocate as much device memory as scratch_bytes says.
     bool (*compute)(void *state, const Slab *slab, Error *error);
     int64_t (*scratch_bytes)(void *state, int64_t rows); // never less for more rows; may be NULL
-    int more_inputs;                                     // than one, if it has any
     int input_axes[MOST_SOURCES], output_axis;           // the ones that slabs cut
     int64_t granule;                                     // rows that go best together; 0 for 1
     // Rows of input that a slab needs to each side. scratch_bytes is asked about rows with the
@@ -79,7 +78,7 @@ typedef struct {
 typedef struct {
     const SlabTask *task;
     int source_count;
-    const Source *sources;
+    const StreamInput *sources;
     const Sink *sink; // NULL for a task without output
     int64_t room;     // device memory that it may take
     Monitor monitor;

@@ -14,13 +14,6 @@ static bool compare_with_foreseen(SeamCheck *seams, const Tensor *row, Error *er
     return ok;
 }
 
-static bool judge(SeamCheck *seams, Error *error) {
-    const double size = hypot(moments_mean(&seams->values), moments_deviation(&seams->values));
-    seams->disagree = sqrt(seams->worst_misfit) > seams->allowed * size;
-    return !seams->disagree ||
-           FAIL(error, ERROR_OUT_OF_MEMORY, "The slabs differ where they meet.");
-}
-
 bool seams_add(SeamCheck *seams, const Tensor *slab, int axis, Range kept, Error *error) {
     const int64_t end = kept.start + kept.count;
     const Tensor first = tensor_narrow(slab, axis, range_of(kept.start, 1));
@@ -29,7 +22,7 @@ bool seams_add(SeamCheck *seams, const Tensor *slab, int axis, Range kept, Error
         return false;
     }
     if (end == slab->layout.shape.dims[axis]) {
-        return judge(seams, error);
+        return true;
     }
     const Tensor next = tensor_narrow(slab, axis, range_of(end, 1));
     return (seams->foreseen.buffer || tensor_new(&seams->foreseen, slab->buffer->device,
@@ -37,7 +30,14 @@ bool seams_add(SeamCheck *seams, const Tensor *slab, int axis, Range kept, Error
            tensor_copy(&seams->foreseen, &next, NULL, error);
 }
 
-void seams_reset(SeamCheck *seams) {
+bool seams_disagree(SeamCheck *seams) {
+    const double size = hypot(moments_mean(&seams->values), moments_deviation(&seams->values));
+    const bool disagree = sqrt(seams->worst_misfit) > seams->allowed * size;
+    seams_release(seams);
+    return disagree;
+}
+
+void seams_release(SeamCheck *seams) {
     buffer_free(seams->foreseen.buffer);
     *seams = (SeamCheck){.allowed = seams->allowed};
 }

@@ -11,11 +11,11 @@ typedef struct {
     Tensor foreseen;     // the row after the last slab, as that slab had it
     double worst_misfit; // the mean squared difference from such a row
     Moments values;      // of all slabs
-    bool disagree;       // seams_add has failed because the halo is too narrow
 } SeamCheck;
 
 // Takes the slabs in order. `slab` is plain float32 and includes its halo, and `kept` are its own
-// rows along `axis`. The last slab fails if any seam was larger than allowed.
+// rows along `axis`.
 bool seams_add(SeamCheck *seams, const Tensor *slab, int axis, Range kept, Error *error);
-// Frees the buffer, and makes the seams ready for another run.
-void seams_reset(SeamCheck *seams);
+// After the last slab: whether any seam was larger than allowed. The check can then be used again.
+bool seams_disagree(SeamCheck *seams);
+void seams_release(SeamCheck *seams);

@@ -45,7 +45,7 @@ Range slab_input_rows(const Stream *stream, int which, Range rows) {
     return range_of(first, clamp64(needed.start + needed.count, first + 1, all) - first);
 }
 
-static int64_t source_bytes(const Source *source) {
+static int64_t source_bytes(const StreamInput *source) {
     return box_count(&source->selection.box) * dtype_size(source->dtype);
 }
 
@@ -70,7 +70,7 @@ static SlabPlan plan_with(const Stream *stream, int64_t rows) {
         .output_bytes =
             stream->sink && stream->sink->buffer ? 0 : output_bytes(stream->task) / extent * rows};
     for (int i = 0; i < stream->source_count; i++) {
-        const Source *source = &stream->sources[i];
+        const StreamInput *source = &stream->sources[i];
         const int64_t all = max64(source_rows(stream, i), 1);
         const int64_t needed = min64(footprint_of(stream, i, range_of(0, plan.reach)).count, all);
         plan.input_bytes[i] = source->memory.buffer ? 0 : source_bytes(source) / all * needed;

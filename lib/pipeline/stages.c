@@ -1,52 +1,52 @@
 #include "lib/pipeline/stages.h"
 
-static Range slab_rows(const Course *course, int64_t index) {
-    int64_t first = index * course->plan.rows;
-    return range_of(first, min64(course->plan.rows, course->plan.extent - first));
+static Range slab_rows(const StreamState *state, int64_t index) {
+    int64_t first = index * state->plan.rows;
+    return range_of(first, min64(state->plan.rows, state->plan.extent - first));
 }
 
-static Range slab_reach(const Course *course, int64_t index) {
-    const Range rows = slab_rows(course, index);
-    const int64_t halo = course->stream->task->halo;
+static Range slab_reach(const StreamState *state, int64_t index) {
+    const Range rows = slab_rows(state, index);
+    const int64_t halo = state->stream->task->halo;
     const int64_t first = max64(rows.start - halo, 0);
-    return range_of(first, min64(rows.start + rows.count + halo, course->plan.extent) - first);
+    return range_of(first, min64(rows.start + rows.count + halo, state->plan.extent) - first);
 }
 
 // The part of one source that some rows need: its selection and its copy are narrowed.
-static Source source_for(const Course *course, int which, Range reach) {
-    const SlabTask *task = course->stream->task;
-    Source part = course->stream->sources[which];
+static StreamInput source_for(const StreamState *state, int which, Range reach) {
+    const SlabTask *task = state->stream->task;
+    StreamInput part = state->stream->sources[which];
     const int axis = task->is_undivided ? NEW_AXIS : part.selection.axes[task->input_axes[which]];
     if (axis != NEW_AXIS) {
-        const Range rows = slab_input_rows(course->stream, which, reach);
+        const Range rows = slab_input_rows(state->stream, which, reach);
         selection_narrow(&part.selection, task->input_axes[which], rows);
         part.copy = tensor_narrow(&part.copy, axis, rows);
     }
     return part;
 }
 
-static Box slab_output_box(const Course *course, int64_t index) {
-    const SlabTask *task = course->stream->task;
+static Box slab_output_box(const StreamState *state, int64_t index) {
+    const SlabTask *task = state->stream->task;
     Box box = box_all(&task->output_shape);
     if (!task->is_undivided) {
-        box.ranges[task->output_axis] = slab_rows(course, index);
+        box.ranges[task->output_axis] = slab_rows(state, index);
     }
     return box;
 }
 
 // One slab on its way through a channel; `box` is its place in the source or the sink.
 typedef struct {
-    Course *course;
+    StreamState *state;
     Box box;
-    const Source *source;
-} Passage;
+    const StreamInput *source;
+} Transfer;
 
 static bool read_piece(void *context, const Pieces *piece, void *host, Error *error) {
-    const Passage *passage = context;
-    const Source *source = passage->source;
+    const Transfer *transfer = context;
+    const StreamInput *source = transfer->source;
     const int64_t size = dtype_size(source->dtype);
-    const Box box = box_narrow(&passage->box, &piece->box);
-    if (!monitor_step(&passage->course->stream->monitor, 0, error)) {
+    const Box box = box_narrow(&transfer->box, &piece->box);
+    if (!monitor_step(&transfer->state->stream->monitor, 0, error)) {
         return false;
     }
     if (!source->file) {
@@ -57,7 +57,7 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
     if (!reader_read(source->file, &box, host, error)) {
         return false;
     }
-    passage->course->bytes_read += reader_stored_bytes(source->file, piece->count);
+    transfer->state->bytes_read += reader_stored_bytes(source->file, piece->count);
     if (source->copy.host) {
         const Tensor part = tensor_box(&source->copy, &piece->box);
         layout_scatter(part.host, host, &part.layout, size);
@@ -65,23 +65,23 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
     return true;
 }
 
-bool slab_read(Course *course, int64_t index, Error *error) {
+bool slab_read(StreamState *state, int64_t index, Error *error) {
     bool ok = true;
-    for (int which = 0; ok && which < course->stream->source_count; which++) {
-        const Source part = source_for(course, which, slab_reach(course, index));
-        Passage passage = {course, part.selection.box, &part};
+    for (int which = 0; ok && which < state->stream->source_count; which++) {
+        const StreamInput part = source_for(state, which, slab_reach(state, index));
+        Transfer transfer = {state, part.selection.box, &part};
         const Tensor slab =
-            tensor_dense(course->inputs[which][index % 2], part.dtype, box_shape(&passage.box));
+            tensor_dense(state->inputs[which][index % 2], part.dtype, box_shape(&transfer.box));
         ok = !slab.buffer ||
-             channel_upload(course->pipeline->up, &slab, read_piece, &passage, error);
+             channel_upload(state->pipeline->up, &slab, read_piece, &transfer, error);
     }
     return ok;
 }
 
 static bool write_piece(void *context, const Pieces *piece, void *host, Error *error) {
-    const Passage *passage = context;
-    const Stream *stream = passage->course->stream;
-    const Box box = box_narrow(&passage->box, &piece->box);
+    const Transfer *transfer = context;
+    const Stream *stream = transfer->state->stream;
+    const Box box = box_narrow(&transfer->box, &piece->box);
     if (!monitor_step(&stream->monitor, 0, error)) {
         return false;
     }
@@ -96,55 +96,55 @@ static bool write_piece(void *context, const Pieces *piece, void *host, Error *e
     return true;
 }
 
-bool slab_write(Course *course, int64_t index, Error *error) {
-    Passage passage = {.course = course, .box = slab_output_box(course, index)};
-    const Tensor slab = tensor_dense(course->outputs[index % 2], course->stream->task->output_dtype,
-                                     box_shape(&passage.box));
-    return channel_download(course->pipeline->down, &slab, write_piece, &passage, error);
+bool slab_write(StreamState *state, int64_t index, Error *error) {
+    Transfer transfer = {.state = state, .box = slab_output_box(state, index)};
+    const Tensor slab = tensor_dense(state->outputs[index % 2], state->stream->task->output_dtype,
+                                     box_shape(&transfer.box));
+    return channel_download(state->pipeline->down, &slab, write_piece, &transfer, error);
 }
 
-static bool find_input(const Course *course, int which, int64_t index, Tensor *input,
+static bool find_input(const StreamState *state, int which, int64_t index, Tensor *input,
                        Error *error) {
-    const Source part = source_for(course, which, slab_reach(course, index));
+    const StreamInput part = source_for(state, which, slab_reach(state, index));
     if (part.memory.buffer) {
         *input = part.memory;
         input->layout = layout_select(&part.memory.layout, &part.selection);
         return true;
     }
-    *input = tensor_dense(course->inputs[which][index % 2], part.dtype,
-                          selection_shape(&part.selection));
+    *input =
+        tensor_dense(state->inputs[which][index % 2], part.dtype, selection_shape(&part.selection));
     const Tensor as_read = tensor_dense(input->buffer, part.dtype, box_shape(&part.selection.box));
     return !part.copy.buffer || tensor_copy(&part.copy, &as_read, NULL, error);
 }
 
-static Tensor find_output(const Course *course, int64_t index) {
-    const SlabTask *task = course->stream->task;
-    const Box box = slab_output_box(course, index);
-    if (!course->stream->sink->buffer) {
-        return tensor_dense(course->outputs[index % 2], task->output_dtype, box_shape(&box));
+static Tensor find_output(const StreamState *state, int64_t index) {
+    const SlabTask *task = state->stream->task;
+    const Box box = slab_output_box(state, index);
+    if (!state->stream->sink->buffer) {
+        return tensor_dense(state->outputs[index % 2], task->output_dtype, box_shape(&box));
     }
     const Tensor whole =
-        tensor_dense(course->stream->sink->buffer, task->output_dtype, task->output_shape);
+        tensor_dense(state->stream->sink->buffer, task->output_dtype, task->output_shape);
     return tensor_box(&whole, &box);
 }
 
-bool slab_compute(Course *course, int64_t index, Error *error) {
-    const Stream *stream = course->stream;
-    const Range rows = slab_rows(course, index);
-    const double extent = (double)course->plan.extent;
+bool slab_compute(StreamState *state, int64_t index, Error *error) {
+    const Stream *stream = state->stream;
+    const Range rows = slab_rows(state, index);
+    const double extent = (double)state->plan.extent;
     Slab slab = {.rows = rows,
-                 .reach = slab_reach(course, index),
+                 .reach = slab_reach(state, index),
                  .monitor = monitor_part(&stream->monitor, (double)rows.start / extent,
                                          (double)(rows.start + rows.count) / extent)};
     if (stream->sink) {
-        slab.output = find_output(course, index);
+        slab.output = find_output(state, index);
     }
     bool ok = monitor_pause(&slab.monitor, 0, PAUSE_BETWEEN_SLABS, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
         slab.input_rows[which] = slab_input_rows(stream, which, slab.reach);
-        ok = find_input(course, which, index, &slab.inputs[which], error);
+        ok = find_input(state, which, index, &slab.inputs[which], error);
     }
     ok = ok && stream->task->compute(stream->task->state, &slab, error);
     Error later; // after a failure too, nothing may be left running on the caller's arrays
-    return device_finish(course->pipeline->device, ok ? error : &later) && ok;
+    return device_finish(state->pipeline->device, ok ? error : &later) && ok;
 }

@@ -9,9 +9,9 @@ typedef struct {
     SlabPlan plan;
     Buffer *inputs[MOST_SOURCES][2], *outputs[2]; // slab i passes through those at i % 2
     int64_t bytes_read;
-} Course;
+} StreamState;
 
 // Each may have a thread of its own. That of slab_compute owns the device.
-bool slab_read(Course *course, int64_t index, Error *error);
-bool slab_compute(Course *course, int64_t index, Error *error);
-bool slab_write(Course *course, int64_t index, Error *error);
+bool slab_read(StreamState *state, int64_t index, Error *error);
+bool slab_compute(StreamState *state, int64_t index, Error *error);
+bool slab_write(StreamState *state, int64_t index, Error *error);

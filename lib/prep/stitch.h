@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/device/tensor.h"
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
 
 typedef struct {
     Buffer *pairs, *centers; // NULL in a zeroed one, which stands for no stitching

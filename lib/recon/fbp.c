@@ -37,9 +37,10 @@ bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {
                                       .skips_masked = slab->masked,
                                       .monitor = slab->monitor};
     const ViewFilterDesign ramp = {design->response, design->weights, .extend_edges = true};
-    Linop *projector = projector_new(device, &slab->geometry, slab->packing, &options, error);
+    Linop *projector = projector_new(device, &slab->geometry, slab->range.packing, &options, error);
     ViewFilter *filter =
-        projector ? view_filter_new(device, &slab->geometry, slab->packing, &ramp, error) : NULL;
+        projector ? view_filter_new(device, &slab->geometry, slab->range.packing, &ramp, error)
+                  : NULL;
     bool ok = filter && view_filter_apply(filter, slab->sinogram, slab->frames, error) &&
               projector->adjoint(projector, slab->slices, slab->sinogram, error);
     view_filter_free(filter);

@@ -17,44 +17,36 @@
 #define REACH 14
 #define HALO_STEP (FULL_LANES / 2) // so that the two halos fill whole groups of slices
 
-static Space domain_of(const ReconSlab *slab) {
-    return (Space){slab->slice_packing, slab->geometry.ny * slab->geometry.nx};
-}
-
-static Space range_of_slab(const ReconSlab *slab) {
-    return (Space){slab->packing, slab->geometry.view_count * slab->geometry.width};
-}
-
 int64_t iterative_bytes(const Iterative *self, const Device *device, const ReconSlab *slab) {
-    const Space domain = domain_of(slab);
-    const Space range = range_of_slab(slab);
+    const Space domain = slab->domain;
+    const Space range = slab->range;
     const int64_t projector =
-        self->matrix ? 0 : projector_bytes(device, &slab->geometry, slab->packing, false);
+        self->matrix ? 0 : projector_bytes(device, &slab->geometry, slab->range.packing, false);
     if (self->algorithm != ALGORITHM_VARIATION) {
         return projector + least_squares_bytes(domain, range);
     }
     return projector + chambolle_pock_bytes(domain, range, &self->variation) +
            (self->matrix ? space_bytes(domain) + space_bytes(range)
-                         : fbp_bytes(device, &slab->geometry, slab->packing));
+                         : fbp_bytes(device, &slab->geometry, slab->range.packing));
 }
 
 bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *problem, Error *error) {
     const ProjectorOptions options = {.monitor = monitor_part(&slab->monitor, 0, 0)};
     *problem = (Problem){
         .linop = self->matrix ? matrix_operator_new(self->matrix, self->transpose, self->gain,
-                                                    slab->packing, error)
-                              : projector_new(slab->slices->device, &slab->geometry, slab->packing,
-                                              &options, error),
-        .domain = domain_of(slab),
-        .range = range_of_slab(slab),
+                                                    slab->domain, slab->range, error)
+                              : projector_new(slab->slices->device, &slab->geometry,
+                                              slab->range.packing, &options, error),
+        .domain = slab->domain,
+        .range = slab->range,
         .ny = slab->geometry.ny,
         .nx = slab->geometry.nx,
-        .coupled =
-            self->variation.across_slices || slab->slice_packing.slices != slab->packing.slices,
+        .coupled = self->variation.across_slices ||
+                   slab->domain.packing.slices != slab->range.packing.slices,
         .data = slab->sinogram,
         .x = slab->slices,
         .iterations = self->iterations,
-        .tolerance = self->tolerance > 0 && slab->packing.in_halves
+        .tolerance = self->tolerance > 0 && slab->range.packing.in_halves
                          ? fmax(self->tolerance, HALVES_NOISE)
                          : self->tolerance,
         .nonnegative = self->nonnegative,
@@ -88,7 +80,7 @@ static double plausible_magnitude(const float *data, Space range) {
 // Zeroes the sample's spoiled rows, which would otherwise choose the weight for all, and divides
 // the rest by their unit. `data` is the host's copy of the sinogram, and changes in the same way.
 static bool normalize_sample(Iterative *self, const ReconSlab *sample, float *data, Error *error) {
-    const Space range = range_of_slab(sample);
+    const Space range = sample->range;
     const double plausible = plausible_magnitude(data, range);
     double *values = slices_measure(sample->sinogram, range, error);
     if (!values) {
@@ -113,7 +105,7 @@ static bool normalize_sample(Iterative *self, const ReconSlab *sample, float *da
 // The data's root mean square over the length of a ray: somewhat under that of the slices, and
 // unlike a first estimate's not swollen by noise.
 static double typical_value(const Iterative *self, const ReconSlab *sample, const float *data) {
-    const int64_t count = space_floats(range_of_slab(sample));
+    const int64_t count = space_floats(sample->range);
     const double ray =
         self->matrix ? self->mean_row : (double)max64(sample->geometry.nx, sample->geometry.ny);
     return sqrt(summary_of(data, count).squares / (double)count) / ray;
@@ -123,10 +115,10 @@ static bool calibrate_variation(Iterative *self, const ReconSlab *sample, Error 
     Problem problem = {0};
     double weight = 0;
     const bool searches = isnan(self->variation.weight);
-    float *data = download_floats(sample->sinogram, space_floats(range_of_slab(sample)), error);
+    float *data = download_floats(sample->sinogram, space_floats(sample->range), error);
     double *units = NULL;
     bool ok = data && normalize_sample(self, sample, data, error) &&
-              (units = slice_values_new(sample->slice_packing, self->unit, error)) &&
+              (units = slice_values_new(sample->domain.packing, self->unit, error)) &&
               iterative_pose(self, sample, &problem, error);
     problem.units = units;
     self->typical = ok && (searches || problem.coupled) ? typical_value(self, sample, data) : 0;

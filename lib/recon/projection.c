@@ -1,27 +1,48 @@
 #include "lib/recon/projection.h"
 
 #include "lib/linop/projector.h"
+#include "lib/scan/frames.h"
 
-int64_t projection_bytes(const Projection *self, int64_t slices) {
+static int64_t scratch_bytes(void *state, int64_t slices) {
+    const Projection *self = state;
     const Geometry *geometry = &self->geometry;
-    const Packing packing = packing_for_projector(self->device, slices, NULL, self->wants_halves);
+    const Packing packing = packing_for_projector(self->device, slices, NULL, self->in_halves);
     return packed_bytes(packing,
                         geometry->ny * geometry->nx + geometry->view_count * geometry->width) +
            projector_bytes(self->device, geometry, packing, self->direction == BACKPROJECT);
 }
 
-bool projection_run(const Projection *self, int64_t first, const Tensor *to, const Tensor *from,
-                    const Monitor *monitor, Error *error) {
-    const Geometry geometry = geometry_from_slice(&self->geometry, first);
+static bool project_slab(void *state, const Slab *slab, Error *error) {
+    const Projection *self = state;
+    const Geometry geometry = geometry_from_slice(&self->geometry, slab->rows.start);
     const bool forward = self->direction == PROJECT;
-    const Tensor source = forward ? *from : tensor_swap_axes(from, 0, 1);
-    const Tensor target = forward ? tensor_swap_axes(to, 0, 1) : *to;
+    const Tensor source = forward ? slab->inputs[0] : tensor_swap_axes(&slab->inputs[0], 0, 1);
+    const Tensor target = forward ? tensor_swap_axes(&slab->output, 0, 1) : slab->output;
     const Packing packing = packing_for_projector(self->device, source.layout.shape.dims[0],
-                                                  geometry.centers, self->wants_halves);
-    const ProjectorOptions options = {.adjoint_only = !forward, .monitor = *monitor};
+                                                  geometry.centers, self->in_halves);
+    const ProjectorOptions options = {.adjoint_only = !forward, .monitor = slab->monitor};
     Linop *projector = projector_new(self->device, &geometry, packing, &options, error);
     const bool ok =
-        projector && linop_apply_to_slices(projector, !forward, packing, &target, &source, error);
+        projector && linop_apply_to_slices(projector, !forward, &target, &source, error);
     linop_free(projector);
     return ok;
+}
+
+bool projection_plan(Plan *plan, Projection *self, const Source *source, bool is_planar,
+                     Error *error) {
+    const Geometry *geometry = &self->geometry;
+    const bool forward = self->direction == PROJECT;
+    const int row_axis = forward ? 1 : 0;
+    const Shape volume = geometry_volume(geometry);
+    const Shape shape =
+        forward ? (Shape){3, {geometry->view_count, geometry->height, geometry->width}} : volume;
+    const Pass pass = {.task = {self, project_slab, scratch_bytes, .input_axes = {1 - row_axis},
+                                .output_axis = row_axis,
+                                .granule = packing_granule(self->in_halves),
+                                .output_dtype = DTYPE_FLOAT32, .output_shape = shape},
+                       .sources = {*source},
+                       .product = {DTYPE_FLOAT32, shape_for_users(shape, row_axis, is_planar),
+                                   "output", forward ? geometry->angles : NULL},
+                       .arithmetic = (double)shape_count(&volume) * (double)geometry->view_count};
+    return plan_add(plan, &pass, error);
 }

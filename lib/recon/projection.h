@@ -1,9 +1,8 @@
 // Projection and its transpose on plain arrays.
 #pragma once
 
-#include "lib/base/monitor.h"
-#include "lib/device/tensor.h"
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
+#include "lib/pipeline/plan.h"
 
 typedef enum { PROJECT, BACKPROJECT } Direction;
 
@@ -11,11 +10,10 @@ typedef struct {
     Device *device;
     Direction direction;
     Geometry geometry;
-    bool wants_halves;
+    bool in_halves;
 } Projection;
 
-// Slices are (slice, y, x) and sinograms (view, slice, column), from slice `first` of the
-// geometry's on; `to` is float32.
-bool projection_run(const Projection *self, int64_t first, const Tensor *to, const Tensor *from,
-                    const Monitor *monitor, Error *error);
-int64_t projection_bytes(const Projection *self, int64_t slices);
+// Slices are (slice, y, x) and sinograms (view, slice, column). The result is the job's output,
+// which lacks the axis of the slices if it `is_planar`. The plan keeps the pointer to `self`.
+bool projection_plan(Plan *plan, Projection *self, const Source *source, bool is_planar,
+                     Error *error);

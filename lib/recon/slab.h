@@ -2,15 +2,14 @@
 #pragma once
 
 #include "lib/base/monitor.h"
-#include "lib/linop/geometry.h"
-#include "lib/linop/interleave.h"
+#include "lib/geometry/geometry.h"
+#include "lib/linop/linop.h"
 #include "lib/prep/correction.h"
 
 typedef struct {
     Geometry geometry;
-    Packing packing;       // of the sinogram
-    Packing slice_packing; // the same, unless a user's matrix makes a whole volume from one "slice"
-    Buffer *sinogram;      // line integrals, which the method may overwrite
+    Space domain, range; // of the slices and of the sinogram
+    Buffer *sinogram;    // line integrals, which the method may overwrite
     // For a method that reads frames: these, which may be in `slices`. The sinogram is then
     // unfilled.
     const CorrectionPass *frames;

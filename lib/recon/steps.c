@@ -73,15 +73,15 @@ static Buffer *upload_noise(Device *device, int64_t count, Error *error) {
 static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error) {
     Device *device = sample->slices->device;
     ReconSlab one = *sample;
-    one.packing = one.slice_packing = packing_for(device, 1, NULL);
+    one.range.packing = one.domain.packing = packing_for(device, 1, NULL);
     Problem problem;
     if (!iterative_pose(self, &one, &problem, error)) {
         return false;
     }
     Linop *linop = problem.linop;
     const ViewFilterDesign design = {self->shape, .weights = self->view_factors};
-    ViewFilter *filter = view_filter_new(device, &one.geometry, one.packing, &design, error);
-    Buffer *image = filter ? upload_noise(device, linop->domain, error) : NULL;
+    ViewFilter *filter = view_filter_new(device, &one.geometry, one.range.packing, &design, error);
+    Buffer *image = filter ? upload_noise(device, space_floats(linop->domain), error) : NULL;
     Buffer *views = image ? buffer_new(device, space_bytes(problem.range), error) : NULL;
     const double guess = (double)one.geometry.view_count / M_PI; // keeps the powers in range
     Summary now = {0};
@@ -92,9 +92,10 @@ static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error)
         ok = linop->forward(linop, views, image, error) &&
              view_filter_apply(filter, views, NULL, error) &&
              linop->adjoint(linop, image, views, error) &&
-             vector_combine(image, 1 / guess, NULL, 0, linop->domain, error) &&
+             vector_combine(image, 1 / guess, NULL, 0, space_floats(linop->domain), error) &&
              monitor_step(&sample->monitor, 0, error) &&
-             (i < POWER_ITERATIONS - 1 || summarize(image, linop->domain, &now, error));
+             (i < POWER_ITERATIONS - 1 ||
+              summarize(image, space_floats(linop->domain), &now, error));
     }
     self->norm = guess * (now.squares > 0 ? 1.05 * sqrt(now.squares / before.squares) : 1);
     buffer_free(views);
@@ -114,8 +115,8 @@ bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error) {
     Summary rows = {0};
     Summary columns = {0};
     const bool ok = of_rows && linop->magnitudes(linop, of_rows, problem.x, error) &&
-                    summarize(of_rows, linop->range, &rows, error) &&
-                    summarize(problem.x, linop->domain, &columns, error);
+                    summarize(of_rows, space_floats(linop->range), &rows, error) &&
+                    summarize(problem.x, space_floats(linop->domain), &columns, error);
     const bool has_scale = isnormal(rows.mean_of_positive) && isnormal(columns.mean_of_positive);
     self->gain = has_scale ? ldexp(1, -ilogb(rows.mean_of_positive)) : 1;
     self->mean_row = has_scale ? self->gain * rows.mean_of_positive : 1;
@@ -164,7 +165,7 @@ bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *pr
     const bool ok = (self->matrix || (design_ramp(self, &sample->geometry, error) &&
                                       measure_norm(self, sample, error))) &&
                     first_estimate(self, sample, problem, error) &&
-                    summarize(problem->x, problem->linop->domain, &estimate, error);
+                    summarize(problem->x, space_floats(problem->linop->domain), &estimate, error);
     self->peak = estimate.largest;
     self->contrast = estimate.bright;
     return ok;
@@ -185,7 +186,7 @@ bool start_estimate(const Iterative *self, const ReconSlab *slab, HeldOut held, 
         return buffer_zero(slab->slices, error);
     }
     const Geometry *geometry = &slab->geometry;
-    const int64_t bytes = packed_bytes(slab->packing, geometry->view_count * geometry->width);
+    const int64_t bytes = packed_bytes(slab->range.packing, geometry->view_count * geometry->width);
     const double gain = held.period ? (double)held.period / (double)(held.period - 1) : 1;
     FbpDesign design = self->fbp;
     design.weights = without_held(self->fbp.weights, geometry->view_count, held, gain, error);
@@ -220,16 +221,16 @@ static bool filter_direction(const void *filter, Buffer *direction, Error *error
 static bool solve_with_ramp(const Iterative *self, const ReconSlab *slab, const Problem *problem,
                             const Variation *variation, Steps steps, HeldOut held, Error *error) {
     const Geometry *geometry = &slab->geometry;
-    double *dampings = slice_values_new(slab->packing, 0, error);
+    double *dampings = slice_values_new(slab->range.packing, 0, error);
     double *factors =
         dampings ? without_held(self->view_factors, geometry->view_count, held, 1, error) : NULL;
-    for (int64_t slice = 0; dampings && slice < packing_planes(slab->packing); slice++) {
+    for (int64_t slice = 0; dampings && slice < packing_planes(slab->range.packing); slice++) {
         dampings[slice] = self->norm * steps.primal[slice];
     }
     const ViewFilterDesign design = {self->shape, factors, .dampings = dampings};
-    ViewFilter *filter =
-        factors ? view_filter_new(slab->slices->device, geometry, slab->packing, &design, error)
-                : NULL;
+    ViewFilter *filter = factors ? view_filter_new(slab->slices->device, geometry,
+                                                   slab->range.packing, &design, error)
+                                 : NULL;
     steps.apply_dual = filter_direction;
     steps.context = filter;
     const bool ok =
@@ -250,13 +251,14 @@ static bool solve_with_sums(const Iterative *self, const ReconSlab *slab, const 
     steps.dual_factors = dual;
     const int64_t run =
         problem->range.per_slice / max64(held.views, 1) * problem->range.packing.lanes;
-    const bool ok =
-        !workspace.failed && linop->magnitudes(linop, dual, primal, error) &&
-        slices_multiply(dual, problem->range, steps.primal, error) &&
-        vector_invert(dual, (Inversion){1, self->mean_column, 1, 0}, linop->range, error) &&
-        vector_invert(primal, (Inversion){0, 1 / self->mean_column, 1, 1}, linop->domain, error) &&
-        vector_hold_out(dual, held, run, linop->range, error) &&
-        chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
+    const bool ok = !workspace.failed && linop->magnitudes(linop, dual, primal, error) &&
+                    slices_multiply(dual, problem->range, steps.primal, error) &&
+                    vector_invert(dual, (Inversion){1, self->mean_column, 1, 0},
+                                  space_floats(linop->range), error) &&
+                    vector_invert(primal, (Inversion){0, 1 / self->mean_column, 1, 1},
+                                  space_floats(linop->domain), error) &&
+                    vector_hold_out(dual, held, run, space_floats(linop->range), error) &&
+                    chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
     workspace_free(&workspace);
     return ok;
 }

@@ -1,7 +1,7 @@
 // Filters every view of an interleaved sinogram along the detector.
 #pragma once
 
-#include "lib/linop/geometry.h"
+#include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
 #include "lib/prep/correction.h"
 

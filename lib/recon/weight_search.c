@@ -67,12 +67,12 @@ static bool try_weight(Search *search, double weight, double *misfit, Error *err
     }
     Buffer *projection = buffer_new(problem.x->device, space_bytes(problem.range), error);
     float *predicted = projection && linop->forward(linop, projection, problem.x, error)
-                           ? download_floats(projection, linop->range, error)
+                           ? download_floats(projection, space_floats(linop->range), error)
                            : NULL;
     buffer_free(projection);
     const int64_t run = problem.range.per_slice / search->held.views * problem.range.packing.lanes;
     *misfit = 0;
-    for (int64_t view = 0; predicted && view * run < linop->range; view++) {
+    for (int64_t view = 0; predicted && view * run < space_floats(linop->range); view++) {
         for (int64_t i = view * run; is_held_out(search->held, view) && i < (view + 1) * run; i++) {
             *misfit += pow(predicted[i] - search->data[i], 2);
         }

@@ -47,8 +47,8 @@ static void lay_out(Denoiser *self, const Device *device, const Shape *shape) {
     self->launch = launch_runs("denoise_variation.cl", "iterate", &self->tiling, grid);
     // Uncoupled slices stop one by one. The work-groups of a slice follow each other.
     const int64_t problems = axes == 2 ? self->size.s[2] : 1;
-    self->space = (Space){packing_unmixed(problems),
-                          self->launch.groups[0] / problems * self->launch.items[0]};
+    self->space = space_of(packing_unmixed(problems),
+                           (Shape){1, {self->launch.groups[0] / problems * self->launch.items[0]}});
 }
 
 static int64_t volume_bytes(const Denoiser *self) {

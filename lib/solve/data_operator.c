@@ -46,19 +46,19 @@ static bool step_data_dual(const Operator *self, const Tracker *tracker, bool is
                   ARG_FLOAT(RELAXATION), ARG_INT(is_first), ARG_INT(space_plane(problem->range)),
                   ARG_BUFFER(tracker->sums[0])) &&
            tracker_collect(tracker, problem->range, TOTAL_MISFIT, TOTAL_AUXILIARY, error) &&
-           (steps->dual_factors ||
-            (steps->apply_dual(steps->context, self->work, error) &&
-             vector_combine(self->q, 1, self->work, 1, problem->linop->range, error)));
+           (steps->dual_factors || (steps->apply_dual(steps->context, self->work, error) &&
+                                    vector_combine(self->q, 1, self->work, 1,
+                                                   space_floats(problem->linop->range), error)));
 }
 
 static bool adopt_residual(const Operator *self, const Tracker *tracker, Error *error) {
     const Problem *problem = self->problem;
     const Launch launch =
         launch_in_space("data_term.cl", "adopt_residual", &self->data_options, problem->range);
-    return LAUNCH(
-        self->device, &launch, error, ARG_BUFFER(self->q), ARG_BUFFER(self->residual),
-        ARG_BUFFER(tracker->totals), ARG_INT(space_plane(problem->range)),
-        ARG_INT(space_plane((Space){problem->domain.packing, problem->domain.packing.groups})));
+    return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->q), ARG_BUFFER(self->residual),
+                  ARG_BUFFER(tracker->totals), ARG_INT(space_plane(problem->range)),
+                  ARG_INT(space_plane(space_of(problem->domain.packing,
+                                               (Shape){1, {problem->domain.packing.groups}}))));
 }
 
 static bool pass_over_variation(const Operator *self, const PrimalDual *method, StepLengths steps,
@@ -112,7 +112,7 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     Workspace *workspace = &method->workspace;
     const int64_t range = space_bytes(problem->range);
     const int64_t domain = space_bytes(problem->domain);
-    const int64_t count = problem->linop->domain;
+    const int64_t count = space_floats(problem->linop->domain);
     self->lengths = slice_values_upload(workspace, problem->domain.packing, self->steps->primal);
     self->work = workspace_take(workspace, range);
     self->residual = workspace_take(workspace, range);

@@ -49,8 +49,8 @@ static bool run_sirt(Solver *self, Workspace *workspace, Error *error) {
     self->column_steps = workspace_take(workspace, space_bytes(problem->domain));
     bool ok = !workspace->failed &&
               linop->magnitudes(linop, self->row_steps, self->column_steps, error) &&
-              vector_invert(self->row_steps, inverse, linop->range, error) &&
-              vector_invert(self->column_steps, inverse, linop->domain, error) &&
+              vector_invert(self->row_steps, inverse, space_floats(linop->range), error) &&
+              vector_invert(self->column_steps, inverse, space_floats(linop->domain), error) &&
               sirt_compare(self, error);
     while (ok && tracker_goes_on(&self->tracker)) {
         ok = linop->adjoint(linop, self->gradient, self->projection, error) &&
@@ -106,8 +106,9 @@ static bool run_cgls(Solver *self, Workspace *workspace, Error *error) {
     self->gradient_norms = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
     const Blend turn = {self->direction, self->ratios, self->gradient, NULL, 1};
     const Blend shrink = {self->residual, NULL, self->projection, self->ratios, -1};
-    bool ok = !workspace->failed && linop->forward(linop, self->residual, problem->x, error) &&
-              vector_combine(self->residual, -1, problem->data, 1, linop->range, error);
+    bool ok =
+        !workspace->failed && linop->forward(linop, self->residual, problem->x, error) &&
+        vector_combine(self->residual, -1, problem->data, 1, space_floats(linop->range), error);
     while (ok && tracker_goes_on(&self->tracker)) {
         ok =
             linop->adjoint(linop, self->gradient, self->residual, error) &&

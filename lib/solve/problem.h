@@ -3,13 +3,8 @@
 #pragma once
 
 #include "lib/base/monitor.h"
+#include "lib/base/warnings.h"
 #include "lib/linop/linop.h"
-
-// One side of an operator.
-typedef struct {
-    Packing packing;
-    int64_t per_slice; // elements
-} Space;
 
 // The objective after each iteration, summed over slices and over solves. A slice that has stopped
 // keeps adding its last value.
@@ -18,6 +13,9 @@ typedef struct {
     int64_t count;   // the most iterations that any slice ran
     bool unfinished; // some slice ran out of iterations before it met the tolerance
 } History;
+
+void history_clear(History *history, int64_t iterations);
+void history_warn_if_unfinished(const History *history, Warnings *warnings);
 
 typedef struct {
     Linop *linop;
@@ -39,11 +37,3 @@ typedef struct {
     Range counted;            // the slices that add to it
     Monitor monitor;
 } Problem;
-
-static inline int64_t space_bytes(Space space) {
-    return packed_bytes(space.packing, space.per_slice);
-}
-
-static inline int64_t space_floats(Space space) {
-    return space_bytes(space) / (int64_t)sizeof(float);
-}

@@ -3,8 +3,10 @@
 #include "lib/base/system.h"
 #include "lib/solve/slice_values.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FOLD 64
 #define LONGEST_INTERVAL 8 // iterations between looks
@@ -178,4 +180,18 @@ bool tracker_step(Tracker *tracker, Error *error) {
     return (tracker->done - tracker->looked < tracker->interval &&
             tracker->done < problem->iterations) ||
            look(tracker, error);
+}
+
+void history_clear(History *history, int64_t iterations) {
+    memset(history->values, 0, (size_t)iterations * sizeof *history->values);
+    *history = (History){.values = history->values};
+}
+
+void history_warn_if_unfinished(const History *history, Warnings *warnings) {
+    if (history->unfinished) {
+        warnings_add(warnings,
+                     "Some slices were still changing after %" PRId64
+                     " iterations. Raise \"iterations\" to get nearer the minimiser.",
+                     history->count);
+    }
 }

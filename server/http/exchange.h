@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/http/access.h"
-#include "server/ops/service.h"
+#include "server/jobs/service.h"
 
 #include <microhttpd.h>
 

@@ -2,7 +2,7 @@
 
 #include "lib/base/version.h"
 #include "server/http/route.h"
-#include "server/ops/op.h"
+#include "server/ops/table.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The route table, from which both dispatch and the OpenAPI document come.
 #pragma once
 
-#include "server/ops/service.h"
+#include "server/jobs/service.h"
 #include "server/params/types.h"
 #include "server/store/npy_stream.h"
 

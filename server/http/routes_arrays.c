@@ -123,7 +123,8 @@ static bool draw_slice(const Request *request, Array *array, Reply *reply, Error
     }
     const int64_t axis = param_integer(request->query, "axis", 0);
     const Shape shape = selection_shape(&slice);
-    Image image = {info.dtype, shape.dims[axis == 0 ? 1 : 0], shape.dims[axis == 2 ? 1 : 2], NULL};
+    GreyImage image = {info.dtype, shape.dims[axis == 0 ? 1 : 0], shape.dims[axis == 2 ? 1 : 2],
+                       NULL};
     PreviewOptions options = {
         param_number(request->query, "min", NAN), param_number(request->query, "max", NAN),
         param_integer(request->query, "size",

@@ -2,7 +2,8 @@
 
 #include "lib/base/system.h"
 #include "server/http/route.h"
-#include "server/ops/call.h"
+#include "server/jobs/submit.h"
+#include "server/ops/table.h"
 
 #include <math.h>
 #include <poll.h>
@@ -71,7 +72,7 @@ static bool start_job(const Request *request, Reply *reply, Error *error) {
     }
     cJSON *params = read_body(request, error);
     JobId id;
-    const bool submitted = params && call_submit(request->service, op, params, &id, error);
+    const bool submitted = params && submit_op(request->service, op, params, &id, error);
     cJSON_Delete(params);
     const double wait = param_number(request->query, "wait", 0);
     JobView job;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/http/credentials.h"
-#include "server/ops/service.h"
+#include "server/jobs/service.h"
 
 typedef struct HttpServer HttpServer;
 

@@ -54,7 +54,7 @@ static JobState attempt(Job *job, JobReport *report) {
     pthread_mutex_unlock(&job->jobs->lock);
     *report = (JobReport){.params = cJSON_Duplicate(job->order.params, true),
                           .result = cJSON_CreateObject(),
-                          .warnings = cJSON_CreateArray(),
+
                           .monitor = {take_report, job, 0, 1, take_trend},
                           .is_early = job != job->jobs->current};
     const bool ok = job->order.run(job->order.state, report, &job->error);

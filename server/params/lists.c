@@ -46,3 +46,10 @@ void list_read(const cJSON *value, double *numbers) {
         *numbers++ = item->valuedouble;
     }
 }
+
+double *list_to_numbers(Plan *plan, const cJSON *value, int64_t *count, Error *error) {
+    *count = list_length(value);
+    double *numbers = plan_allocate(plan, *count, sizeof *numbers, error);
+    list_read(numbers ? value : NULL, numbers);
+    return numbers;
+}

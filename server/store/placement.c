@@ -257,6 +257,10 @@ Array *store_create_temporary(Store *store, DType dtype, const Shape *shape) {
                : NULL;
 }
 
+int64_t store_ample_headroom(const Store *store) {
+    return min64(store->device->budget.limit / 8, 64 * MIB);
+}
+
 void store_set_job_running(Store *store, bool running) {
     store->job_running = running;
 }

@@ -47,6 +47,9 @@ typedef struct {
     int64_t wanted, needed;
 } Headroom;
 
+// So much lets slabs of any small job overlap well.
+int64_t store_ample_headroom(const Store *store);
+
 // A new array without a name, dense, referenced and pinned.
 Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom, Error *error);
 Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error);

@@ -2,7 +2,7 @@
 
 #include "tests/fuzz/fuzz.h"
 
-#include "server/ops/op.h"
+#include "server/ops/table.h"
 #include "server/params/types.h"
 
 // As a client gets it.

@@ -25,8 +25,9 @@ static Buffer *guarded_buffer(Device *device, const float *values, int64_t count
 }
 
 static float *apply(Device *device, Linop *linop, bool adjoint, const float *values) {
-    const int64_t count = adjoint ? linop->domain : linop->range;
-    Buffer *from = guarded_buffer(device, values, adjoint ? linop->range : linop->domain);
+    const int64_t count = adjoint ? space_floats(linop->domain) : space_floats(linop->range);
+    Buffer *from = guarded_buffer(
+        device, values, adjoint ? space_floats(linop->range) : space_floats(linop->domain));
     Buffer *to = guarded_buffer(device, NULL, count);
     assert_ok((adjoint ? linop->adjoint : linop->forward)(linop, to, from, &error));
     float *result = read_floats(to, count + SENTINELS);
@@ -48,15 +49,15 @@ static double dot(const float *a, const float *b, int64_t count) {
 
 // Frees the operator.
 static void check_operator(Device *device, Linop *linop) {
-    float *x = random_floats(linop->domain);
-    float *y = random_floats(linop->range);
+    float *x = random_floats(space_floats(linop->domain));
+    float *y = random_floats(space_floats(linop->range));
     float *forward = apply(device, linop, false, x);
     float *adjoint = apply(device, linop, true, y);
     // With y of unit size, each product is about as large as the norm of the forward result.
-    const double scale = sqrt(dot(forward, forward, linop->range));
+    const double scale = sqrt(dot(forward, forward, space_floats(linop->range)));
     assert_true(scale > 0);
-    assert_true(fabs(dot(forward, y, linop->range) - dot(x, adjoint, linop->domain)) <
-                1e-5 * scale);
+    assert_true(fabs(dot(forward, y, space_floats(linop->range)) -
+                     dot(x, adjoint, space_floats(linop->domain))) < 1e-5 * scale);
     free(adjoint);
     free(forward);
     free(y);
@@ -74,7 +75,8 @@ static void check_projectors(KernelChoice kernels) {
                                    1 + random_below(90),
                                    1 + random_below(40),
                                    angles,
-                                   centers};
+                                   centers,
+                                   .beam = BEAM_PARALLEL};
         const double center = (double)random_below(100 * geometry.width) / 100;
         for (int i = 0; i < 40; i++) {
             angles[i] = (double)random_below(720) * M_PI / 180;
@@ -126,11 +128,12 @@ static void check_matrices(KernelChoice kernels) {
         const Csr matrix = random_matrix(device);
         const CsrShape shape = csr_shape_transposed(matrix.shape);
         const Csr transpose = {shape, guarded_buffer(device, NULL, csr_elements(shape))};
+        const Packing packing = packing_for(device, trial % 2 ? 20 : 2, NULL);
         Linop *linop = NULL;
         assert_ok(csr_transpose(&transpose, &matrix, &error));
-        assert_ok(linop =
-                      matrix_operator_new(&matrix, &transpose, 0.5,
-                                          packing_for(device, trial % 2 ? 20 : 2, NULL), &error));
+        assert_ok(linop = matrix_operator_new(
+                      &matrix, &transpose, 0.5, space_of(packing, (Shape){1, {shape.rows}}),
+                      space_of(packing, (Shape){1, {shape.columns}}), &error));
         check_operator(device, linop);
         buffer_free(transpose.buffer);
         buffer_free(matrix.buffer);

@@ -1,7 +1,7 @@
 #include "tests/unit/suites.h"
 
 #include "lib/base/host_fft.h"
-#include "lib/prep/center.h"
+#include "lib/center/center.h"
 #include "lib/recon/view_weights.h"
 
 #include <math.h>

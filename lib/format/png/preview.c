@@ -12,7 +12,7 @@
 #define PERCENTILE_SAMPLES 20011
 #define TAIL 0.005
 
-static bool choose_window(const Image *image, PreviewOptions *options, Error *error) {
+static bool choose_window(const GreyImage *image, PreviewOptions *options, Error *error) {
     const int64_t total = image->height * image->width;
     const int64_t wanted = min64(total, PERCENTILE_SAMPLES);
     double *samples = allocate(wanted, sizeof *samples, error);
@@ -38,14 +38,14 @@ static bool choose_window(const Image *image, PreviewOptions *options, Error *er
 }
 
 typedef struct {
-    const Image *image;
+    const GreyImage *image;
     int64_t height, width;
     double black, scale;
     const int64_t *edges; // the image's first column behind each of the picture's, and its end
     uint8_t *grey;
 } Picture;
 
-static void add_row(double *restrict sums, const Image *image, int64_t y) {
+static void add_row(double *restrict sums, const GreyImage *image, int64_t y) {
     const float *floats = (const float *)image->pixels + y * image->width;
     for (int64_t x = 0; image->dtype == DTYPE_FLOAT32 && x < image->width; x++) {
         sums[x] += floats[x];
@@ -58,7 +58,7 @@ static void add_row(double *restrict sums, const Image *image, int64_t y) {
 // Shrinking averages the pixels under each of the picture's; enlarging repeats them.
 static bool render_rows(void *context, int64_t first, int64_t end, Error *error) {
     const Picture *picture = context;
-    const Image *image = picture->image;
+    const GreyImage *image = picture->image;
     double *sums = allocate(image->width, sizeof *sums, error);
     for (int64_t y = first; sums && y < end; y++) {
         const int64_t top = y * image->height / picture->height;
@@ -84,7 +84,7 @@ static bool render_rows(void *context, int64_t first, int64_t end, Error *error)
     return sums != NULL;
 }
 
-void *preview_png(const Image *image, PreviewOptions *options, size_t *length, Error *error) {
+void *preview_png(const GreyImage *image, PreviewOptions *options, size_t *length, Error *error) {
     if ((isnan(options->black) || isnan(options->white)) && !choose_window(image, options, error)) {
         return NULL;
     }

@@ -10,7 +10,7 @@ typedef struct {
     DType dtype;
     int64_t height, width;
     const void *pixels;
-} Image;
+} GreyImage;
 
 typedef struct {
     double black, white; // NAN picks the 0.5th and the 99.5th percentile, and is replaced by it
@@ -18,4 +18,4 @@ typedef struct {
 } PreviewOptions;
 
 // Pixels that are not finite come out black. free() the result.
-void *preview_png(const Image *image, PreviewOptions *options, size_t *length, Error *error);
+void *preview_png(const GreyImage *image, PreviewOptions *options, size_t *length, Error *error);

@@ -1,0 +1,33 @@
+// How surprising the views round the seams are, given a centre.
+//
+// At each frequency w along the detector, a sample of radius R makes two views an angle d apart
+// correlate by 2 J1(z) / z, with z = 2 R w sin(d / 2). With white noise added, that is a Gaussian
+// model of the views round a seam, and the centre is the one that makes them most likely. It holds
+// for any spacing of the angles.
+#pragma once
+
+#include "lib/base/host_fft.h"
+#include "lib/center/center.h"
+#include "lib/center/window.h"
+
+#define MOST_IN_A_SEAM 12
+
+typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
+
+typedef struct {
+    const SeamProfiles *profiles;
+    CenterWindow *window;
+    int64_t frequencies; // those from 1 to under this are used
+    HostFft fft;
+    double complex *spectra; // (view, row, frequency)
+    double *power;           // by frequency, then room to sort
+    double *greatest;        // by frequency: no pattern of views has more variance than this
+    double expected;         // surprise, if the model holds
+    Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
+} CenterModel;
+
+// Given its profiles, open window and frequencies. Release it after a failure too.
+bool center_model_fit(CenterModel *model, int64_t doubled, double radius, Error *error);
+void center_model_release(CenterModel *model);
+// Adds to `parts`, by frequency, the surprise at the centre doubled / 2.
+void center_model_surprises(CenterModel *model, int64_t doubled, double *parts);

@@ -1,0 +1,146 @@
+// The centre to a fraction of a column. Two views that are not quite opposite differ by the
+// sample's own motion, which would pass for a shift; several views on each side tell them apart.
+
+#include "lib/center/center.h"
+
+#include "lib/base/numbers.h"
+#include "lib/base/system.h"
+#include "lib/center/model.h"
+#include "lib/center/valley.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// A detector of fewer columns gets a lower degree, since it has little detail to go by instead.
+#define LEAST_DRIFTING_WIDTH 512
+#define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
+#define MOST_WALKS 8
+
+// The surprises within `margin` half columns of `start`, each worked out once.
+typedef struct {
+    CenterModel *model;
+    int64_t start, margin;
+    double *surprises; // (half column, frequency), with one half column more at each end
+} Walk;
+
+// By frequency, with their sum in place of frequency 0.
+static const double *surprises_at(const Walk *walk, int64_t doubled) {
+    CenterModel *model = walk->model;
+    double *parts =
+        walk->surprises + (doubled - walk->start + walk->margin + 1) * model->frequencies;
+    if (parts[0] == 0) {
+        center_model_surprises(model, doubled, parts);
+        for (int64_t k = 1; k < model->frequencies; k++) {
+            parts[0] += parts[k];
+        }
+    }
+    return parts;
+}
+
+static Refinement measure_valley(const Walk *walk, int64_t least) {
+    const CenterModel *model = walk->model;
+    for (int64_t offset = -VALLEY_REACH; offset <= VALLEY_REACH; offset++) {
+        surprises_at(walk, least + offset);
+    }
+    Refinement found =
+        valley_measure(&(Valley){surprises_at(walk, least), model->frequencies, model->fft.length,
+                                 model->window->reach, model->expected});
+    found.center += (double)least / 2;
+    return found;
+}
+
+// Walks downhill in halving steps. The error is infinite if the walk ends at the margin.
+static Refinement descend(const Walk *walk) {
+    int64_t best = walk->start;
+    for (int64_t step = max64(power_of_two_above(walk->margin / 4), VALLEY_REACH);;) {
+        const bool has_room = llabs(best - walk->start) + step <= walk->margin;
+        const double here = *surprises_at(walk, best);
+        const double left = has_room ? *surprises_at(walk, best - step) : here;
+        const double right = has_room ? *surprises_at(walk, best + step) : here;
+        if (fmin(left, right) < here) {
+            best += left < right ? -step : step;
+        } else if (step > 1) {
+            step /= 2;
+        } else {
+            return has_room ? measure_valley(walk, best)
+                            : (Refinement){(double)best / 2, .standard_error = INFINITY};
+        }
+    }
+}
+
+// In half columns, from the centre to the nearer edge.
+static int64_t room_at(const SeamProfiles *profiles, int64_t doubled) {
+    return min64(doubled, 2 * (profiles->width - 1) - doubled);
+}
+
+// `degree` is that of a drift across the whole detector; a narrow overlap sees less of it, but
+// always a slope.
+static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degree,
+                        Refinement *refinement, Error *error) {
+    const Seams *seams = profiles->seams;
+    const int64_t room = room_at(profiles, doubled);
+    const double radius = (double)(2 * profiles->width - room) / 2;
+    // Over the gap a point at the rim moves by radius * gap, and so may the first estimate.
+    const int64_t margin = min64(4 + (int64_t)(radius * seams->gap), room / 4);
+    *refinement = (Refinement){(double)doubled / 2, .standard_error = INFINITY};
+    if (room < 8) {
+        return true;
+    }
+    const double share = (double)room / (double)max64(profiles->width, LEAST_DRIFTING_WIDTH);
+    const int64_t length = power_of_two_above(room - margin + 2);
+    CenterWindow window = {room - margin, length,
+                           .degree = degree > 0 ? (int)max64(lround(degree * share), 1) : 0};
+    CenterModel model = {profiles, .window = &window};
+    // Higher frequencies no longer correlate across the gap.
+    model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
+    const Walk walk = {&model, doubled, margin,
+                       allocate((2 * margin + 3) * model.frequencies, sizeof(double), error)};
+    const bool ok = walk.surprises && center_window_open(&window, error) &&
+                    center_model_fit(&model, doubled, radius, error);
+    if (ok) {
+        *refinement = descend(&walk);
+    }
+    center_model_release(&model);
+    center_window_close(&window);
+    free(walk.surprises);
+    return ok;
+}
+
+// A walk that ends at its margin goes on from there. One that never settles counts for nothing.
+static bool refine_from(const SeamProfiles *profiles, int64_t doubled, int degree,
+                        Refinement *refinement, Error *error) {
+    const Refinement unsettled = {(double)doubled / 2, .standard_error = INFINITY};
+    *refinement = unsettled;
+    for (int walk = 0; walk < MOST_WALKS && !isfinite(refinement->standard_error); walk++) {
+        if (!refine_near(profiles, llround(2 * refinement->center), degree, refinement, error)) {
+            return false;
+        }
+    }
+    *refinement = isfinite(refinement->standard_error) ? *refinement : unsettled;
+    return true;
+}
+
+// The drifts take much of what a narrow overlap has to match, so they are left in if that shows
+// them to be slight. They also take all that a sample without features has, whose outline is then
+// the best guess. It could be the beam's, so it never adds to the significance.
+bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+                   Error *error) {
+    if (!refine_from(profiles, doubled, DRIFT_DEGREE, refinement, error)) {
+        return false;
+    }
+    const int64_t refined = llround(2 * refinement->center);
+    const bool has_features = refinement->significance >= LEAST_SIGNIFICANCE;
+    if (has_features && 2 * room_at(profiles, refined) > profiles->width) {
+        return true;
+    }
+    Refinement plain;
+    if (!(has_features ? refine_near(profiles, refined, 0, &plain, error)
+                       : refine_from(profiles, doubled, 0, &plain, error))) {
+        return false;
+    }
+    if (!has_features ||
+        (isfinite(plain.standard_error) && fabs(plain.center - refinement->center) < 0.5)) {
+        *refinement = (Refinement){plain.center, plain.standard_error, refinement->significance};
+    }
+    return true;
+}

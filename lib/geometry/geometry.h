@@ -1,0 +1,45 @@
+// How the voxels of a volume (z, y, x) are seen on a detector (view, row, column).
+//
+// In the parallel beam, slice z is seen by row z, and a pixel projects to the detector coordinate
+//     u = center + (x - (nx-1)/2) cos(angle) - (y - (ny-1)/2) sin(angle)
+// where whole numbers are the centres of columns.
+#pragma once
+
+#include "lib/array/shape.h"
+
+// Limits that keep the kernels' 32-bit indices and fixed-point positions in range.
+#define LONGEST_SIDE 65536
+#define MOST_VIEWS 500000
+#define FARTHEST_CENTER 200000
+
+// Each has a row in the table in geometry.c.
+typedef enum {
+    BEAM_PARALLEL,
+    BEAM_SLICE_MATRIX,  // A user's matrix maps each slice to one row.
+    BEAM_VOLUME_MATRIX, // A user's matrix maps the whole volume to the whole detector.
+} Beam;
+
+typedef struct {
+    int64_t ny, nx; // of a slice
+    int64_t width;  // of the detector
+    int64_t view_count;
+    const double *angles;  // in radians
+    const double *centers; // one for each row
+    Beam beam;
+    int64_t nz, height; // the volume's slices and the detector's rows
+} Geometry;
+
+Shape geometry_volume(const Geometry *geometry);
+// The part of the detector that sees a box of voxels, whose steps are 1.
+Box geometry_needs(const Geometry *geometry, const Box *voxels);
+// The detector's rows that see some whole slices.
+Range geometry_rows_for(const Geometry *geometry, Range slices);
+// Whether each slice is seen by one row that sees no other, so that slices are separate problems.
+bool geometry_is_slicewise(const Geometry *geometry);
+
+// The geometry of the slices from `first` on.
+static inline Geometry geometry_from_slice(const Geometry *geometry, int64_t first) {
+    Geometry rest = *geometry;
+    rest.centers += first;
+    return rest;
+}

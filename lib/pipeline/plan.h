@@ -1,0 +1,97 @@
+// What a job is going to do: a list of passes, whose reads, writes, memory and cost are known
+// before any of them runs. An op makes the plan, and the server's engine runs it.
+//
+// Some facts, such as the centre or lambda, are found by earlier passes. A pass that depends on
+// them has a `settle` function. It is called when the pass is added, with what is known by then,
+// and again just before the pass runs. The second call may narrow the sources, but must not add
+// others.
+#pragma once
+
+#include "lib/base/warnings.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/pipeline/source.h"
+
+#define MOST_FILES_IN_A_PLAN 32
+
+// An array that goes to one of the job's outputs.
+typedef struct {
+    DType dtype;
+    Shape shape;
+    const char *field;    // This parameter says where it goes.
+    const double *angles; // A file keeps these with a sinogram. They may be NULL.
+    // A file also states these, where they are known.
+    const char *units;
+    const double *range;
+    double voxel_um;
+    // If this is set, the array is number `index` of a file that holds several.
+    const OutputContents *contents;
+    int index;
+} Product;
+
+typedef struct Pass Pass;
+typedef bool (*PassStep)(void *state, Pass *pass, Error *error);
+
+struct Pass {
+    void *state;
+    PassStep settle; // See above. This may be NULL.
+    // The work, slab by slab. A pass without `compute` only has its `numbers` and its `conclude`.
+    SlabTask task;
+    // This is called after the last slab, and may be NULL. It may set `repeats`, to have the pass
+    // settled and run again, and what it wrote discarded.
+    PassStep conclude;
+    bool repeats, is_skipped;
+
+    // It reads the sources that have a field, and writes at most one of the others.
+    Source sources[MOST_SOURCES];
+    Product product; // if that has a field
+    Intermediate *intermediate;
+    float *host;     // The task's output goes here, in C order.
+    double *numbers; // The elements of the first source go here, without a task.
+
+    double arithmetic; // It does about so many operations, beyond moving its elements.
+    Monitor monitor;   // The engine sets this.
+    Pass *next;
+};
+
+// Begin with the first two members set, and the others zeroed.
+typedef struct {
+    Device *device;
+    const DataRoots *roots;
+    Pass *passes;
+    Warnings warnings;
+    int file_count;
+    Reader *files[MOST_FILES_IN_A_PLAN];
+    struct Possession *possessions;
+} Plan;
+
+// Appends a copy of the pass, and returns that.
+Pass *plan_add(Plan *plan, const Pass *pass, Error *error);
+// Appends a pass that only calls a function.
+bool plan_add_step(Plan *plan, PassStep step, void *state, Error *error);
+// Frees all that the plan owns, but not its warnings.
+void plan_release(Plan *plan);
+
+#define PLAN_WARN(plan, ...) warnings_add(&(plan)->warnings, __VA_ARGS__)
+// Zeroed memory that the plan owns.
+void *plan_allocate(Plan *plan, int64_t count, int64_t size, Error *error);
+// The same, and `release` is called on it before it is freed.
+void *plan_allocate_state(Plan *plan, int64_t size, void (*release)(void *state), Error *error);
+// Takes over an open file, or passes on the failure of a NULL. Warns of what the file lacks.
+bool plan_adopt_file(Plan *plan, Reader *file, Error *error);
+// Opens another dataset in the file that `beside` is from.
+bool plan_open_dataset(Plan *plan, const Reader *beside, const char *dataset, const char *field,
+                       Source *source, Error *error);
+// Reads all of a short source that is a file, such as a list of angles. The plan owns the result.
+double *plan_read_numbers(Plan *plan, const Source *source, Error *error);
+
+int pass_source_count(const Pass *pass);
+// The operations that a pass costs, roughly.
+double pass_cost(const Pass *pass);
+// Fails if the pass would not fit in the device's memory, even with all of that free.
+bool pass_check_memory(const Pass *pass, const Device *device, Error *error);
+// A pass whose output is its source, which has an axis or more. Set where it goes.
+Pass pass_copying(const Source *source);
+// The outermost axis, which reads and writes in the longest runs, if it can be cut finely enough.
+int axis_to_cut(const Shape *shape);
+// An `output` with the type, shape, units and voxel size of the source.
+Product product_like(const Source *source);

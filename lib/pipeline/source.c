@@ -1,0 +1,47 @@
+#include "lib/pipeline/source.h"
+
+Source source_of_file(const char *field, Reader *file) {
+    const ReaderInfo *info = reader_info(file);
+    return (Source){field, info->dtype, info->shape, selection_all(&info->shape), .file = file};
+}
+
+Source source_of_intermediate(const char *field, Intermediate *intermediate) {
+    return (Source){field, intermediate->dtype, intermediate->shape,
+                    selection_all(&intermediate->shape), .intermediate = intermediate};
+}
+
+Source source_narrow(const Source *source, int axis, Range range) {
+    Source part = *source;
+    selection_narrow(&part.selection, axis, range);
+    return part;
+}
+
+Shape source_shape(const Source *source) {
+    return selection_shape(&source->selection);
+}
+
+bool source_expect(const Source *source, int fewest, int most, const char *axes, Error *error) {
+    const Shape shape = source_shape(source);
+    if (source->dtype == DTYPE_COMPLEX64) {
+        return FAIL_AT(error, ERROR_UNSUPPORTED_TYPE, source->field,
+                       "\"%s\" is complex, and must be real.", source->field);
+    }
+    if (shape.ndim < fewest || shape.ndim > most) {
+        return FAIL_AT(error, ERROR_SHAPE_MISMATCH, source->field,
+                       "\"%s\" has the shape %s, and must be %s.", source->field,
+                       shape_text(&shape).text, axes);
+    }
+    return shape_count(&shape) > 0 ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, source->field,
+                   "\"%s\" is empty: of the shape %s, %s is selected.", source->field,
+                   shape_text(&source->whole).text, shape_text(&shape).text);
+}
+
+bool source_expect_alike(const Source *source, const Source *other, Error *error) {
+    const Shape shape = source_shape(source);
+    const Shape wanted = source_shape(other);
+    return shape_equal(&shape, &wanted) ||
+           FAIL_AT(error, ERROR_SHAPE_MISMATCH, source->field,
+                   "\"%s\" has the shape %s, and must have the %s of \"%s\".", source->field,
+                   shape_text(&shape).text, shape_text(&wanted).text, other->field);
+}

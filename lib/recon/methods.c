@@ -1,0 +1,132 @@
+#include "lib/recon/methods.h"
+
+#include <math.h>
+
+// Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
+#define FAINTEST_SEAM 5e-3
+#define SEAM_PER_TOLERANCE 20
+#define USUAL_ITERATIONS 50 // A solver that has a tolerance seldom needs more.
+#define SOLVES_IN_A_SEARCH 6
+
+typedef struct {
+    Volume *volume;
+    FilterKind filter;
+    double cutoff;
+    FbpDesign design;
+    Method method;
+} FbpPlan;
+
+static bool design_filter(void *state, Pass *pass, Error *error) {
+    (void)pass;
+    FbpPlan *self = state;
+    if (!fbp_design(&self->design, &self->volume->scan->geometry, self->filter, self->cutoff,
+                    error)) {
+        return false;
+    }
+    if (self->design.coverage < 0.95) {
+        PLAN_WARN(self->volume->scan->plan,
+                  "The views cover only %.3g of 180 degrees, so the slices are smeared and too "
+                  "faint. If the scan was complete, check \"angles\" and \"angle_unit\".",
+                  180 * self->design.coverage);
+    }
+    return true;
+}
+
+static bool backproject_slab(void *design, const ReconSlab *slab, Error *error) {
+    return fbp_run(design, slab, error);
+}
+
+static int64_t backprojection_bytes(void *design, const Device *device, const ReconSlab *slab) {
+    (void)design;
+    return fbp_bytes(device, &slab->geometry, slab->range.packing);
+}
+
+static void release_fbp(void *state) {
+    fbp_design_release(&((FbpPlan *)state)->design);
+}
+
+bool fbp_plan(Volume *volume, FilterKind filter, double cutoff, Error *error) {
+    Plan *plan = volume->scan->plan;
+    FbpPlan *self = plan_allocate_state(plan, sizeof *self, release_fbp, error);
+    if (!self) {
+        return false;
+    }
+    *self = (FbpPlan){
+        volume, filter, cutoff,
+        .method = {&self->design, backproject_slab, backprojection_bytes, 1, .reads_frames = true}};
+    return plan_add_step(plan, design_filter, self, error) &&
+           volume_plan(volume, &self->method, error);
+}
+
+// The states below are IterativePlans, which start with their Iterative.
+static bool calibrate(void *state, const ReconSlab *sample, Error *error) {
+    return iterative_calibrate(state, sample, error);
+}
+
+static bool solve_slab(void *state, const ReconSlab *slab, Error *error) {
+    return iterative_run(state, slab, error);
+}
+
+static int64_t solver_bytes(void *state, const Device *device, const ReconSlab *slab) {
+    return iterative_bytes(state, device, slab);
+}
+
+static bool choose_halo(void *state, Pass *pass, Error *error) {
+    (void)pass, (void)error;
+    IterativePlan *self = state;
+    const Geometry geometry = volume_geometry(self->volume);
+    self->method.halo =
+        iterative_halo(&self->iterative, &geometry, self->volume->scan->info.rows.of_volume.count);
+    return true;
+}
+
+// Coupled slabs that disagree where they meet are solved again with twice the halo.
+static bool conclude_solving(void *state, Pass *pass, Error *error) {
+    (void)error;
+    IterativePlan *self = state;
+    Iterative *iterative = &self->iterative;
+    pass->repeats = seams_disagree(&self->seams);
+    if (pass->repeats) {
+        self->method.halo *= 2;
+        history_clear(&iterative->history, iterative->iterations);
+    } else if (iterative->tolerance > 0 && iterative->algorithm == ALGORITHM_VARIATION) {
+        // Stopping SIRT and CGLS early is the usual way to use them.
+        history_warn_if_unfinished(&iterative->history, &self->volume->scan->plan->warnings);
+    }
+    return true;
+}
+
+static void release_iterative(void *state) {
+    IterativePlan *self = state;
+    iterative_release(&self->iterative);
+    seams_release(&self->seams);
+}
+
+const IterativePlan *iterative_plan(Volume *volume, const Iterative *settings, bool is_dry,
+                                    Error *error) {
+    IterativePlan *self =
+        plan_allocate_state(volume->scan->plan, sizeof *self, release_iterative, error);
+    if (!self) {
+        return NULL;
+    }
+    const bool coupled = settings->variation.across_slices;
+    const bool searches =
+        settings->algorithm == ALGORITHM_VARIATION && isnan(settings->variation.weight);
+    const double projections =
+        2 * (double)(settings->tolerance > 0 ? min64(settings->iterations, USUAL_ITERATIONS)
+                                             : settings->iterations);
+    const double tolerance =
+        fmax(settings->tolerance, volume->spec.wants_halves ? HALVES_NOISE : 0);
+    *self =
+        (IterativePlan){*settings,
+                        volume,
+                        {self, calibrate, solver_bytes, searches * SOLVES_IN_A_SEARCH * projections,
+                         .halo = coupled, .conclude = choose_halo},
+                        {self, solve_slab, solver_bytes, projections, .seams = &self->seams,
+                         .conclude = conclude_solving},
+                        {.allowed = fmax(FAINTEST_SEAM, SEAM_PER_TOLERANCE * tolerance)}};
+    const bool ok = ((is_dry && !searches && !coupled) ||
+                     volume_plan_sample(volume, &self->calibration, error)) &&
+                    volume_plan(volume, &self->method, error);
+    return ok ? self : NULL;
+}

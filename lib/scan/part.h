@@ -1,0 +1,32 @@
+// Streaming some rows of a scan through its preparation.
+#pragma once
+
+#include "lib/scan/scan.h"
+
+typedef struct {
+    Preparation preparation;
+    Source frames, fields;
+    Range views, rows;        // of the scan's
+    Range starts;             // of those rows in the sources
+    CorrectionFaults *faults; // This may be NULL.
+} ScanPart;
+
+// The sinograms that a pass reads if it is added now: the raw ones, or an earlier pass's result.
+const Sinograms *scan_sinograms(const Scan *scan);
+// Some of the rows of line integrals that the scan gives.
+ScanPart scan_part(Scan *scan, Range rows);
+// The raw rows with these starts, prepared but not stitched.
+ScanPart scan_raw_part(Scan *scan, Range starts);
+// Some views and rows with the correction alone. Each row is its first raw row, at the raw width.
+ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows);
+
+// Gives the pass the part's sources, and a task whose output is the line integrals.
+void scan_part_stream(ScanPart *part, Pass *pass);
+// Fills `out`, which is (view, row, column), with the rows of the slab's reach.
+bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out, Error *error);
+// The same rows, for a kernel that corrects as it reads. If there is more to do than correcting,
+// all of it is done here, into `spare`. Zero `pass` before, and end it whether or not this
+// succeeds.
+bool scan_part_begin(const ScanPart *part, const Slab *slab, const Tensor *spare,
+                     CorrectionPass *pass, Error *error);
+int64_t scan_part_bytes(const ScanPart *part, int64_t rows);

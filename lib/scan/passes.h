@@ -1,0 +1,20 @@
+// The passes that come before a scan's line integrals can be streamed. Add them in this order.
+#pragma once
+
+#include "lib/scan/scan.h"
+
+// Sets the centres as the spec says. By default, a file's and a half acquisition's are searched
+// for.
+bool scan_plan_centers(Scan *scan, Error *error);
+// Searches for the centre, whatever the spec says, and does not judge where it lies.
+bool scan_plan_center_search(Scan *scan, Error *error);
+// Retrieves the phase, repeats the row of a sweep, and settles the geometry of the line integrals.
+bool scan_plan_line_integrals(Scan *scan, Error *error);
+// Makes the line integrals themselves the job's output.
+bool scan_plan_output(Scan *scan, Error *error);
+
+// Chooses at most `count` of the rows, which see the sample in one view. They are spread out, or
+// else `neighbours`. Until that pass has run, `rows` has all rows.
+bool scan_plan_telling_rows(Scan *scan, int64_t count, bool neighbours, Range *rows, Error *error);
+// After all of the scan was prepared: warns of the faults, or fails if no sample was usable.
+bool scan_report_faults(const Scan *scan, Error *error);

@@ -1,0 +1,92 @@
+#include "lib/scan/rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool read_range(const char *field, const char *text, int64_t length, Range *rows,
+                       Error *error) {
+    Selection selection;
+    if (!selection_parse(text, &(Shape){1, {length}}, &selection, error)) {
+        return BLAME(error, field);
+    }
+    *rows = selection.box.ranges[0];
+    return rows->count > 0 ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, field,
+                   "\"%.100s\" selects none of the scan's %" PRId64 " rows.", text, length);
+}
+
+// A sweep takes one row, with the rows after it that it is binned with.
+static bool choose_sweep_row(const ScanSpec *spec, ScanRows *chosen, Range *rows, Error *error) {
+    if (spec->sweep.row && !read_range("row", spec->sweep.row, chosen->all, rows, error)) {
+        return false;
+    }
+    chosen->sweep_row = rows->start + rows->count / 2 * rows->step;
+    *rows = range_of(chosen->sweep_row, min64(spec->binning, chosen->all - chosen->sweep_row));
+    return true;
+}
+
+// From rows in rising order to the first of each bin.
+static bool form_bins(Binning *binning, int64_t all, Range *rows, Error *error) {
+    if (rows->step == 1 || rows->count == 1) {
+        binning->rows = min64(binning->rows, rows->count);
+        *rows = (Range){rows->start, binning->rows, rows->count / binning->rows};
+        return true;
+    }
+    rows->count = min64(rows->count, (all - binning->rows - rows->start) / rows->step + 1);
+    return rows->step % binning->rows == 0 ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "rows",
+                   "With a binning of %" PRId64
+                   ", the step of \"rows\" must be 1 or a multiple of that.",
+                   binning->columns);
+}
+
+static bool choose_slices(const char *text, int64_t count, Range *slices, Error *error) {
+    if (!read_range("slices", text ? text : ":", count, slices, error)) {
+        return false;
+    }
+    slices->step = slices->count == 1 ? 1 : slices->step;
+    return slices->step > 0 || FAIL_AT(error, ERROR_INVALID_VALUE, "slices",
+                                       "\"slices\" must run forwards. Reverse \"rows\" instead.");
+}
+
+static Range widen_for_paganin(Range rows, int64_t all, int64_t bin, double length) {
+    const int64_t reach = paganin_reach(length / (double)bin);
+    const int64_t last = range_last(rows);
+    const int64_t before = min64(reach, rows.start / bin);
+    const int64_t after = min64(reach, (all - last) / bin - 1);
+    return (Range){rows.start - before * bin, bin, before + (last - rows.start) / bin + 1 + after};
+}
+
+bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
+                      Preparation *preparation, ScanRows *chosen, Error *error) {
+    *chosen = (ScanRows){.all = all};
+    Range rows;
+    if (!read_range("rows", spec->rows, all, &rows, error) ||
+        (spec->sweep.step > 0 && !choose_sweep_row(spec, chosen, &rows, error))) {
+        return false;
+    }
+    // From here on, rows are counted in the direction in which the user takes them.
+    const Range rising = rows.step < 0 ? (Range){all - 1, -1, all} : range_of(0, all);
+    rows = (Range){llabs(rows.start - rising.start), llabs(rows.step), rows.count};
+    if (!form_bins(&preparation->binning, all, &rows, error) ||
+        !choose_slices(spec->slices, rows.count, &chosen->slices, error)) {
+        return false;
+    }
+    chosen->of_volume = range_narrow(rising, rows);
+    rows = range_narrow(rows, chosen->slices);
+    chosen->given = range_narrow(rising, rows);
+    if (!spec->retrieves_phase && preparation_keeps_rows(preparation)) {
+        chosen->needed = chosen->given;
+        chosen->starts = range_of(0, rows.count);
+        return true;
+    }
+    const Range prepared =
+        spec->retrieves_phase
+            ? widen_for_paganin(rows, all, preparation->binning.rows, phase_length)
+            : rows;
+    const Range raw = preparation_raw_rows(preparation, prepared, all);
+    chosen->needed = range_narrow(rising, raw);
+    chosen->starts = (Range){rows.start - raw.start, rows.step, rows.count};
+    chosen->phase_starts = (Range){prepared.start - raw.start, prepared.step, prepared.count};
+    return true;
+}

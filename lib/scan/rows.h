@@ -1,0 +1,22 @@
+// Which of the detector's rows a scan gives, and which raw rows it needs for that.
+#pragma once
+
+#include "lib/prep/preparation.h"
+#include "lib/scan/spec.h"
+
+// A row that is given may be made of several raw rows. Its start is the first of those.
+typedef struct {
+    int64_t all;        // the detector's rows
+    Range of_volume;    // the starts of the whole volume's rows, on the detector
+    Range slices;       // those among them that the job makes
+    Range given;        // the starts of those, on the detector
+    Range needed;       // the raw rows that must be read
+    Range starts;       // the starts of the given rows, among the needed ones
+    Range phase_starts; // the same with the rows round them, if the phase is retrieved
+    int64_t sweep_row;
+} ScanRows;
+
+// A bin is no higher than the rows allow, so this may lower the preparation's binning of rows.
+// `phase_length` is Paganin's length in raw rows.
+bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
+                      Preparation *preparation, ScanRows *chosen, Error *error);

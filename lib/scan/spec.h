@@ -1,0 +1,68 @@
+// What the user asks of a scan. It never changes once it is filled in; scan.h has what is found.
+#pragma once
+
+#include "lib/pipeline/source.h"
+#include "lib/prep/paganin.h"
+#include "lib/prep/stripes.h"
+
+typedef enum { NOT_GIVEN, GIVEN_FALSE, GIVEN_TRUE } GivenFlag;
+typedef enum { UNIT_UNKNOWN = -1, UNIT_DEGREES, UNIT_RADIANS } AngleUnit;
+
+// Even steps. A NAN `stop` is half a turn after the start, and a `count` of 0 is one for each view.
+typedef struct {
+    double start, stop;
+    int64_t count;
+    bool endpoint;
+} AngleRange;
+
+typedef struct {
+    enum { ANGLES_NOT_GIVEN, ANGLES_AS_RANGE, ANGLES_TYPED, ANGLES_STORED } kind;
+    AngleUnit unit;
+    AngleRange range;     // If no angles are given, this is the range that is assumed.
+    const double *values; // These are typed or stored.
+    int64_t count;
+    const char *stored_unit; // as their file names it, or NULL
+} AngleSpec;
+
+typedef struct {
+    enum { CENTER_NOT_GIVEN, CENTER_AUTO, CENTER_NUMBER, CENTER_LIST } kind;
+    const double *values;
+    int64_t count;
+} CenterSpec;
+
+// One row is reconstructed at each of several centres: from `first` to `last` if `has_ends`, and
+// otherwise up to `reach` to each side of the scan's centre.
+typedef struct {
+    double step; // This is 0 if there is no sweep.
+    bool has_ends;
+    double first, last, reach;
+    const char *row; // This is an index as text, or NULL for the middle one of the rows.
+} SweepSpec;
+
+typedef enum { FLATS_AS_TIMED, FLATS_MEAN, FLATS_AT_ENDS } FlatTiming;
+
+// Flats or darks. If the source has no field, those in the scan's own file are used.
+typedef struct {
+    Source source;
+    bool names_dataset;
+} FieldSpec;
+
+typedef struct {
+    Source frames;
+    bool has_selection; // The user picked some of the frames.
+    bool has_matrix;    // A matrix is the whole geometry, so there are no angles or centres.
+    AngleSpec angles;
+    CenterSpec center;
+    FieldSpec flats, darks;
+    FlatTiming flat_timing;
+    const char *rows, *slices; // These are in NumPy's slice syntax. `slices` may be NULL.
+    int64_t binning;
+    GivenFlag minus_log, half_acquisition;
+    double zingers; // as in Binning
+    Stripes stripes;
+    bool retrieves_phase;
+    PhaseContrast phase;  // A NAN member is taken from the file.
+    bool is_per_cm;       // The user gave a pixel size, or asked for the file's.
+    double pixel_size_um; // This is NAN for the file's.
+    SweepSpec sweep;
+} ScanSpec;

@@ -1,0 +1,80 @@
+// One run of an op: its parameters, its plan, what it has opened, and what it reports.
+#pragma once
+
+#include "lib/pipeline/plan.h"
+#include "server/common/limits.h"
+#include "server/params/params.h"
+#include "server/store/promise.h"
+
+#define MOST_NAMED_INPUTS 32
+#define MOST_OUTPUTS 4
+
+typedef struct Call Call;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *gives; // the output and the members of the result
+    ParamSet params;
+    // Opens the inputs and adds the passes to the call's plan. It reads only small things itself.
+    bool (*plan)(Call *call, Error *error);
+    // Writes what is known by now into the call's `used` and `result`. It is called before each
+    // output is opened, and after the last pass. This may be NULL.
+    void (*report)(Call *call);
+    const char *made_up_ending; // If this is set, an output that is left out is a file.
+    bool only_describes;        // It reads no elements, so its inputs may be of any size.
+    bool reads_raw;             // It takes the numbers in files as they are stored.
+} Op;
+
+// What all calls share.
+typedef struct {
+    const DataRoots *roots;
+    const char *scratch_folder;
+    const Limits *limits;
+    bool sync_outputs;
+    int64_t host_memory;
+    Store *store;
+    Pipeline pipeline;
+} Engine;
+
+typedef struct {
+    const char *field; // its parameter
+    Promise *promise;  // This is NULL for a file.
+    Array *array;
+    Writer *file;
+} Output;
+
+struct Call {
+    const Op *op;
+    const cJSON *params; // They are checked and have their defaults, and they never change.
+    int binding_count, output_count;
+    Promise *bindings[MOST_NAMED_INPUTS]; // what the names in the sources meant at submission
+    Output outputs[MOST_OUTPUTS];
+
+    // The rest lasts for one run.
+    Engine engine;
+    Plan plan;
+    void *state; // the op's own
+    bool
+        is_early; // It runs in a pause of another job, and must leave that job the device's memory.
+    bool is_long; // It works on more than a few slices, so it may not run early.
+    struct DecompressedCopy *copies;
+    Monitor monitor; // for the work that is left
+    Tally tally;
+    // For the user. `used` is the parameters with the defaults that depend on the data.
+    cJSON *used, *result;
+};
+
+#define CALL_WARN(call, ...) PLAN_WARN(&(call)->plan, __VA_ARGS__)
+
+// Zeroed memory for the op's `state`, which the plan owns.
+static inline void *call_new_state(Call *call, int64_t size, Error *error) {
+    return call->state = plan_allocate(&call->plan, 1, size, error);
+}
+
+// The monitor for a stage that takes this share of the progress that is left.
+static inline Monitor call_take_progress(Call *call, double share) {
+    const Monitor stage = monitor_part(&call->monitor, 0, share);
+    call->monitor = monitor_part(&call->monitor, share, 1);
+    return stage;
+}

@@ -1,0 +1,111 @@
+#include "server/engine/decompression.h"
+
+#include "lib/base/system.h"
+#include "lib/format/decompress.h"
+#include "server/engine/intermediate.h"
+
+typedef struct DecompressedCopy {
+    const Reader *file;
+    Box box;
+    Intermediate elements;
+    struct DecompressedCopy *next;
+} DecompressedCopy;
+
+Source decompressed_source(const Call *call, const Source *source) {
+    Source copied = *source;
+    for (DecompressedCopy *copy = call->copies; copy; copy = copy->next) {
+        Box within;
+        if (copy->file == source->file && box_locate(&copy->box, &source->selection.box, &within)) {
+            copied.selection.box = within;
+            copied.file = NULL;
+            copied.intermediate = &copy->elements;
+            break;
+        }
+    }
+    return copied;
+}
+
+static bool needs_copy(const Call *call, const Source *source) {
+    if (!source->file || !reader_is_compressed(source->file) ||
+        box_count(&source->selection.box) == 0 || !decompressed_source(call, source).file) {
+        return false;
+    }
+    Box within;
+    Array *cached = cache_find(call->engine.store, source->file, &source->selection.box, &within);
+    store_release(call->engine.store, cached);
+    return !cached;
+}
+
+// Returns NULL, with a warning, if there is no room.
+static Writer *begin_copy_on_disk(Call *call, const Source *source) {
+    const Box *box = &source->selection.box;
+    Error lack;
+    DecompressedCopy *copy = plan_allocate(&call->plan, 1, sizeof *copy, &lack);
+    if (copy) {
+        *copy = (DecompressedCopy){
+            source->file, *box, {source->dtype, .shape = box_shape(box)}, call->copies};
+    }
+    if (!copy || !intermediate_allocate_on_disk(call, &copy->elements, &lack)) {
+        CALL_WARN(call,
+                  "There is no room to keep the decompressed data, so each slab decompresses them "
+                  "again, which is slow. %.300s",
+                  lack.message);
+        return NULL;
+    }
+    call->copies = copy;
+    return copy->elements.writer;
+}
+
+bool decompress_source(Call *call, const Source *source, double share_of_progress, Error *error) {
+    if (!needs_copy(call, source)) {
+        return true;
+    }
+    const Engine *engine = &call->engine;
+    const Box *box = &source->selection.box;
+    const double start = system_seconds();
+    Array *entry =
+        cache_create(engine->store, source->file, box, store_ample_headroom(engine->store), true);
+    const Decompression request = {*box,
+                                   entry ? array_tensor(entry).host : NULL,
+                                   entry ? NULL : begin_copy_on_disk(call, source),
+                                   clamp64(engine->host_memory / 4, 16 * MIB, GIB),
+                                   engine->scratch_folder,
+                                   call_take_progress(call, share_of_progress)};
+    if (!entry && !request.writer) {
+        return true;
+    }
+    const bool ok = reader_decompress(source->file, &request, error);
+    if (entry) {
+        if (ok) {
+            cache_publish(engine->store, entry);
+        }
+        store_unpin(engine->store, entry);
+        store_release(engine->store, entry);
+    }
+    tally_add(&call->tally,
+              (Tally){.read_s = system_seconds() - start,
+                      .bytes_read = reader_stored_bytes(source->file, box_count(box))});
+    return ok || BLAME(error, source->field);
+}
+
+static bool is_read_from(const Pass *pass, const Reader *file) {
+    for (; pass; pass = pass->next) {
+        for (int i = 0; i < pass_source_count(pass); i++) {
+            if (pass->sources[i].file == file) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void free_decompressed_copies(Call *call, const Pass *first) {
+    for (DecompressedCopy **link = &call->copies; *link;) {
+        if (is_read_from(first, (*link)->file)) {
+            link = &(*link)->next;
+        } else {
+            intermediate_free(call, &(*link)->elements);
+            *link = (*link)->next;
+        }
+    }
+}

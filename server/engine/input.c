@@ -1,0 +1,112 @@
+#include "server/engine/input.h"
+
+#include "lib/base/system.h"
+#include "lib/scan/choice.h"
+#include "server/params/places.h"
+
+#include <string.h>
+
+#define BRIEF_ELEMENTS (128 * MIB)
+
+static bool open_file(Call *call, const cJSON *value, Source *source, Error *error) {
+    const double start = system_seconds();
+    Reader *file = open_chosen_array(call->engine.roots, json_text(value, "file"),
+                                     json_text(value, "dataset"), &call->plan.warnings, error);
+    call->tally.read_s += system_seconds() - start;
+    const bool is_raw = call->op->reads_raw || param_flag(value, "raw", false);
+    if (!plan_adopt_file(&call->plan, file, error) || !(is_raw || reader_interpret(file, error))) {
+        return false;
+    }
+    *source = source_of_file(source->field, file);
+    return true;
+}
+
+static Array *bound_array(const Call *call, const cJSON *value, Error *error) {
+    const char *name = array_named_by(value);
+    int bound = 0; // It was bound when the job was submitted, so it is there.
+    while (strcmp(promise_name(call->bindings[bound]), name) != 0) {
+        bound++;
+    }
+    return promise_array(call->bindings[bound], error);
+}
+
+Array *input_bound_array(const Call *call, const char *field, Error *error) {
+    return bound_array(call, json_get(call->params, field), error);
+}
+
+static bool open_array(Call *call, const cJSON *value, Source *source, Error *error) {
+    if (!(source->array = bound_array(call, value, error))) {
+        return false;
+    }
+    const ArrayInfo info = store_describe(call->engine.store, source->array);
+    source->dtype = info.dtype;
+    source->whole = info.shape;
+    return array_check_dense(&info, error);
+}
+
+bool input_check_size(const Call *call, const Source *source, Error *error) {
+    const Limits *limits = call->engine.limits;
+    const Shape shape = source_shape(source);
+    const int64_t size = dtype_size(source->dtype);
+    const double written = source->file ? 1 - reader_info(source->file)->unwritten : 1;
+    return call->op->only_describes || source->intermediate ||
+           (limits_check_array(limits, source->dtype, &shape, error) &&
+            limits_check_unwritten(
+                limits, shape_count(&shape) * size,
+                (int64_t)(written * (double)(shape_count(&source->whole) * size)), error)) ||
+           BLAME(error, source->field);
+}
+
+void call_note_shape(Call *call, const Shape *shape) {
+    int64_t longest = 1;
+    int64_t second = 1;
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        second = max64(second, min64(longest, shape->dims[axis]));
+        longest = max64(longest, shape->dims[axis]);
+    }
+    call->is_long = call->is_long ||
+                    shape_count(shape) > min64(BRIEF_SLICES * longest * second, BRIEF_ELEMENTS);
+}
+
+bool input_open_value(Call *call, const cJSON *value, const char *field, Source *source,
+                      Error *error) {
+    const char *select = json_text(value, "select");
+    *source = (Source){.field = field};
+    if (!(array_named_by(value) ? open_array : open_file)(call, value, source, error) ||
+        !selection_parse(select ? select : "", &source->whole, &source->selection, error)) {
+        return BLAME(error, field);
+    }
+    const Shape shape = source_shape(source);
+    if (!call->op->only_describes) {
+        call_note_shape(call, &shape);
+    }
+    return input_check_size(call, source, error);
+}
+
+bool input_open(Call *call, const char *field, Source *source, Error *error) {
+    return input_open_value(call, json_get(call->params, field), field, source, error);
+}
+
+bool input_open_optional(Call *call, const char *field, Source *source, Error *error) {
+    *source = (Source){0};
+    return !json_get(call->params, field) || input_open(call, field, source, error);
+}
+
+bool input_read_box(const Call *call, const Source *source, const Box *box, void *to,
+                    Error *error) {
+    return (source->file ? reader_read(source->file, box, to, error)
+                         : store_read(call->engine.store, source->array, box, to, error)) ||
+           BLAME(error, source->field);
+}
+
+bool input_read_numbers(const Call *call, const Source *source, double *numbers, Error *error) {
+    const bool ok = input_read_box(call, source, &source->selection.box, numbers, error);
+    dtype_widen(source->dtype, numbers, ok ? box_count(&source->selection.box) : 0);
+    return ok;
+}
+
+double *input_read_list(Call *call, const Source *source, Error *error) {
+    double *numbers =
+        plan_allocate(&call->plan, box_count(&source->selection.box), sizeof *numbers, error);
+    return numbers && input_read_numbers(call, source, numbers, error) ? numbers : NULL;
+}

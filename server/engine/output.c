@@ -1,0 +1,258 @@
+#include "server/engine/output.h"
+
+#include "lib/base/system.h"
+#include "lib/format/formats.h"
+#include "server/params/places.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static cJSON *make_up_sink(const Op *op, const Param *param, const char *id) {
+    ShortText name = {""};
+    text_append(name.text, sizeof name.text, "%s_%s%s",
+                strcmp(param->name, "output") == 0 ? op->name : param->name, id,
+                op->made_up_ending ? op->made_up_ending : "");
+    if (!op->made_up_ending) {
+        return cJSON_CreateString(name.text);
+    }
+    cJSON *sink = cJSON_CreateObject();
+    json_set_text(sink, "file", name.text);
+    return sink;
+}
+
+bool outputs_declare(Call *call, cJSON *params, const char *id, Error *error) {
+    const Param *param = NULL;
+    const bool is_dry = param_flag(params, "dry_run", false);
+    for (int i = 0; !is_dry && (param = params_at(&call->op->params, i)); i++) {
+        if (param->type != &SINK_TYPE || (param->needs && !json_get(params, param->needs))) {
+            continue;
+        }
+        if (!json_get(params, param->name)) {
+            json_set(params, param->name, make_up_sink(call->op, param, id));
+        }
+        Output *output = &call->outputs[call->output_count++];
+        output->field = param->name;
+        const char *name = json_text(params, param->name);
+        for (const Output *other = call->outputs; other < output; other++) {
+            if (cJSON_Compare(json_get(params, other->field), json_get(params, param->name),
+                              true) ||
+                cJSON_Compare(json_get(json_get(params, other->field), "file"),
+                              json_get(json_get(params, param->name), "file"), true)) {
+                return FAIL_AT(
+                    error, ERROR_INVALID_VALUE, param->name,
+                    "\"%s\" and \"%s\" would replace each other. Give each its own name or file.",
+                    other->field, param->name);
+            }
+        }
+        if (name && !(output->promise = promise_make(call->engine.store, name, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// All the slices of a folder are replaced.
+static bool would_replace(const OutputPlace *place, const Stamps *stamps) {
+    for (int i = 0; place->destination.is_folder && i < stamps->count; i++) {
+        if (strcmp(path_folder(stamps->items[i].path).text, place->destination.path.text) == 0) {
+            return true;
+        }
+    }
+    return stamps_include(stamps, place->destination.path.text);
+}
+
+static bool find_place(const Call *call, const Output *output, OutputPlace *place, Error *error) {
+    const DataRoots *roots = call->engine.roots;
+    const cJSON *sink = json_get(call->params, output->field);
+    *place = (OutputPlace){
+        {.overwrite = param_flag(sink, "overwrite", false), .durable = call->engine.sync_outputs},
+        .dataset = json_text(sink, "dataset")};
+    Path *path = &place->destination.path;
+    if (!(place->format = format_to_write(json_text(sink, "file"), error)) ||
+        !path_resolve(roots, json_text(sink, "file"), path, error)) {
+        return false;
+    }
+    path_drop_final_slashes(path);
+    place->destination.is_folder = format_traits(place->format).is_folder;
+    for (int i = 0; i < call->plan.file_count; i++) {
+        if (would_replace(place, reader_files(call->plan.files[i]))) {
+            return FAIL(error, ERROR_WOULD_OVERWRITE,
+                        "%s is an input of this job, and its output would replace all of it. "
+                        "Choose another name.",
+                        path->text);
+        }
+    }
+    return writer_check(place, error);
+}
+
+bool outputs_check(const Call *call, Error *error) {
+    for (int i = 0; i < call->output_count; i++) {
+        const Output *output = &call->outputs[i];
+        OutputPlace place;
+        if (!output->promise && !find_place(call, output, &place, error)) {
+            return BLAME(error, output->field);
+        }
+    }
+    return true;
+}
+
+static Output *begin_output(Call *call, const char *field) {
+    Output *output = call->outputs;
+    while (strcmp(output->field, field) != 0) {
+        output++;
+    }
+    json_set(call->result, field, cJSON_Duplicate(json_get(call->params, field), true));
+    return output;
+}
+
+// Unless the op has said it itself.
+static void report_shape(Call *call, DType dtype, const Shape *shape) {
+    if (!json_get(call->result, "shape")) {
+        json_set(call->result, "shape", json_shape(shape));
+        json_set_text(call->result, "dtype", dtype_name(dtype));
+    }
+}
+
+bool output_adopt(Call *call, const char *field, Array *array) {
+    Output *output = begin_output(call, field);
+    if (output->promise) {
+        output->array = store_retain(call->engine.store, array);
+        store_pin(call->engine.store, array);
+    }
+    return output->promise != NULL;
+}
+
+DatasetName output_dataset(const Call *call, const char *field) {
+    const char *dataset = json_text(json_get(call->params, field), "dataset");
+    return dataset_under("", dataset ? dataset + (dataset[0] == '/') : "entry/data/data");
+}
+
+static Provenance provenance_of(const Call *call) {
+    cJSON *warnings = json_warnings(&call->plan.warnings);
+    const Provenance provenance = {call->op->name, json_print(call->used), json_print(call->result),
+                                   json_print(warnings)};
+    cJSON_Delete(warnings);
+    return provenance;
+}
+
+static void provenance_free(const Provenance *provenance) {
+    free((char *)provenance->parameters);
+    free((char *)provenance->result);
+    free((char *)provenance->warnings);
+}
+
+static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
+    const double start = system_seconds();
+    contents.provenance = provenance_of(call);
+    contents.compressed = sink_is_compressed(json_get(call->params, output->field));
+    OutputPlace place;
+    bool ok = find_place(call, output, &place, error) &&
+              (output->file = writer_open(&place, &contents, error));
+    provenance_free(&contents.provenance);
+    call->tally.write_s += system_seconds() - start;
+    return ok || BLAME(error, output->field);
+}
+
+bool output_check_size(const Call *call, const Product *product, Error *error) {
+    const int chosen = param_choice(json_get(call->params, product->field), "dtype", SINK_DTYPES);
+    const OutputArray *first = product->contents ? product->contents->arrays : NULL;
+    return first ? limits_check_array(call->engine.limits, first->dtype, &first->shape, error)
+                 : limits_check_array(call->engine.limits,
+                                      chosen < 0 ? product->dtype : SINK_DTYPE_VALUES[chosen],
+                                      &product->shape, error);
+}
+
+bool output_expect_hdf5(const Call *call, const char *field, Error *error) {
+    const cJSON *sink = json_get(call->params, field);
+    if (!json_get(sink, "file") ||
+        !format_traits(format_to_write(json_text(sink, "file"), error)).has_datasets) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, field,
+                       "%s writes only HDF5 files. Give \"%s\" as {\"file\": \"name.h5\"}.",
+                       call->op->name, field);
+    }
+    return (!json_get(sink, "dtype") && !sink_is_compressed(sink)) ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, field,
+                   "%s writes its arrays as they are. Leave \"dtype\" and \"compression\" out.",
+                   call->op->name);
+}
+
+bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error) {
+    if (call->op->report) {
+        call->op->report(call);
+    }
+    Output *output = begin_output(call, product->field);
+    const DatasetName name = output_dataset(call, product->field);
+    const DatasetName angles = dataset_beside(name.text, "rotation_angle");
+    const OutputContents contents =
+        product->contents
+            ? *product->contents
+            : (OutputContents){.array_count = 1,
+                               .arrays = {{name.text, product->dtype, product->shape}},
+                               .angles_dataset = product->angles ? angles.text : NULL,
+                               .angles = product->angles,
+                               .angle_count = product->shape.dims[0],
+                               .units = product->units,
+                               .range = product->range,
+                               .voxel_um = product->voxel_um};
+    report_shape(call, contents.arrays[0].dtype, &contents.arrays[0].shape);
+    if (!output_check_size(call, product, error)) {
+        return false;
+    }
+    if (!output->promise) {
+        const bool ok = output->file || create_file(call, output, contents, error);
+        *sink = (Sink){.writer = output->file, .index = product->index, .field = product->field};
+        return ok;
+    }
+    if (call->is_early) { // The long job has planned on the device's memory.
+        headroom.wanted = headroom.needed = call->plan.device->budget.limit;
+    }
+    output->array =
+        store_create(call->engine.store, product->dtype, &product->shape, headroom, error);
+    const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
+    *sink = (Sink){tensor.buffer, .host = tensor.host};
+    return output->array != NULL;
+}
+
+static bool commit_file(const Call *call, Output *output, Error *error) {
+    const Provenance provenance = provenance_of(call);
+    const bool ok = writer_commit(output->file, &provenance, error);
+    provenance_free(&provenance);
+    return ok;
+}
+
+bool outputs_commit(Call *call, Error *error) {
+    const double start = system_seconds();
+    for (int i = 0; i < call->output_count; i++) { // files first, since they can fail
+        Output *output = &call->outputs[i];
+        if (!output->promise && !commit_file(call, output, error)) {
+            return BLAME(error, output->field);
+        }
+    }
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->outputs[i].promise) {
+            promise_keep(call->engine.store, call->outputs[i].promise, call->outputs[i].array);
+        }
+    }
+    call->tally.write_s += system_seconds() - start;
+    return true;
+}
+
+void outputs_close(Call *call) {
+    for (Output *output = call->outputs; output < call->outputs + call->output_count; output++) {
+        if (output->array) {
+            store_unpin(call->engine.store, output->array);
+            store_release(call->engine.store, output->array);
+        }
+        output->array = NULL;
+        writer_close(output->file);
+        output->file = NULL;
+    }
+}
+
+void outputs_release(Call *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->outputs[i].promise) {
+            promise_end(call->engine.store, call->outputs[i].promise);
+        }
+    }
+}

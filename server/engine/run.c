@@ -1,0 +1,131 @@
+#include "server/engine/run.h"
+
+#include "server/engine/decompression.h"
+#include "server/engine/delivery.h"
+#include "server/engine/input.h"
+#include "server/engine/intermediate.h"
+#include "server/engine/output.h"
+#include "server/engine/stream.h"
+
+#define LEAST_SHARE 0.01 // A pass that costs less of what is left does not move the progress.
+
+static bool is_read_from(const Pass *pass, const Intermediate *intermediate) {
+    for (; pass; pass = pass->next) {
+        for (int i = 0; !pass->is_skipped && i < pass_source_count(pass); i++) {
+            if (pass->sources[i].intermediate == intermediate) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// A dry run leaves out the outputs, and the passes whose results only those would have read.
+static void skip_for_dry_run(Pass *pass) {
+    if (pass) {
+        skip_for_dry_run(pass->next);
+        pass->is_skipped = pass->product.field || (pass->intermediate && !pass->conclude &&
+                                                   !is_read_from(pass->next, pass->intermediate));
+    }
+}
+
+// What cannot succeed is refused before any work is done.
+static bool check_passes(Call *call, Error *error) {
+    bool ok = true;
+    for (const Pass *pass = call->plan.passes; ok && pass; pass = pass->next) {
+        for (int i = 0; ok && i < pass_source_count(pass); i++) {
+            ok = input_check_size(call, &pass->sources[i], error);
+        }
+        if (pass->product.field && !pass->is_skipped) {
+            call_note_shape(call, &pass->product.shape);
+            ok = ok && output_check_size(call, &pass->product, error);
+        }
+        ok = ok && (pass == call->plan.passes || pass_check_memory(pass, call->plan.device, error));
+    }
+    return ok;
+}
+
+bool call_plan(Call *call, Error *error) {
+    call->plan = (Plan){call->engine.pipeline.device, .roots = call->engine.roots};
+    if (!outputs_check(call, error) || !call->op->plan(call, error)) {
+        return false;
+    }
+    if (param_flag(call->params, "dry_run", false)) {
+        skip_for_dry_run(call->plan.passes);
+    }
+    return check_passes(call, error);
+}
+
+static double share_of_progress(const Pass *pass) {
+    double left = 1;
+    for (const Pass *later = pass; later; later = later->next) {
+        left += pass_cost(later);
+    }
+    return pass_cost(pass) < LEAST_SHARE * left ? 0 : pass_cost(pass) / left;
+}
+
+static bool run_pass(Call *call, Pass *pass, Error *error) {
+    pass->repeats = false;
+    if (pass->settle && !pass->settle(pass->state, pass, error)) {
+        return false;
+    }
+    if (pass->is_skipped) {
+        return true;
+    }
+    if (pass->task.compute && !fetch_ahead(call, pass, error)) {
+        return false;
+    }
+    pass->monitor = call_take_progress(call, share_of_progress(pass));
+    if (pass->product.field) {
+        return deliver_pass(call, pass, error);
+    }
+    return (!pass->numbers || input_read_numbers(call, &pass->sources[0], pass->numbers, error)) &&
+           (!pass->task.compute || stream_pass(call, pass, error)) &&
+           (!pass->conclude || pass->conclude(pass->state, pass, error));
+}
+
+static void free_what_is_not_read_again(Call *call, const Pass *done) {
+    for (const Pass *pass = call->plan.passes; pass != done->next; pass = pass->next) {
+        if (pass->intermediate && !is_read_from(done->next, pass->intermediate)) {
+            intermediate_free(call, pass->intermediate);
+        }
+    }
+    free_decompressed_copies(call, done->next);
+}
+
+// After a failure too, a change to a file is the better explanation.
+static bool verify_inputs(const Call *call, bool ok, Error *error) {
+    for (int i = 0; i < call->plan.file_count && (ok || error->code != ERROR_CANCELLED); i++) {
+        if (!stamps_verify(reader_files(call->plan.files[i]), error)) {
+            return false;
+        }
+    }
+    return ok;
+}
+
+bool call_run(Call *call, Error *error) {
+    bool ok = true;
+    for (Pass *pass = call->plan.passes; ok && pass; pass = pass->repeats ? pass : pass->next) {
+        ok = run_pass(call, pass, error);
+        if (ok && !pass->repeats) {
+            free_what_is_not_read_again(call, pass);
+        }
+    }
+    if (ok && call->op->report) {
+        call->op->report(call);
+    }
+    return verify_inputs(call, ok && monitor_step(&call->monitor, 0, error), error) &&
+           outputs_commit(call, error);
+}
+
+cJSON *call_end(Call *call) {
+    outputs_close(call);
+    for (const Pass *pass = call->plan.passes; pass; pass = pass->next) {
+        intermediate_free(call, pass->intermediate);
+    }
+    free_decompressed_copies(call, NULL);
+    plan_release(&call->plan);
+    cJSON *warnings = json_warnings(&call->plan.warnings);
+    warnings_clear(&call->plan.warnings);
+    return warnings;
+}

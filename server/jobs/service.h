@@ -1,0 +1,36 @@
+// Everything behind the HTTP layer: the device, the store and the queue.
+#pragma once
+
+#include "server/engine/call.h"
+#include "server/jobs/jobs.h"
+
+typedef struct {
+    DeviceOptions device;
+    const DataRoots *roots;
+    const char *scratch_folder;
+    int64_t host_memory; // 0 picks a share of the machine's
+    Limits limits;
+    bool sync_outputs;
+} ServiceOptions;
+
+typedef struct {
+    ServiceOptions options;
+    Budget host;
+    Pipeline pipeline;
+    Store *store;
+    Jobs *jobs;
+    pthread_mutex_t submitting; // keeps promises in the order of the queue
+    double started;
+} Service;
+
+typedef struct {
+    int64_t budget, used;
+} MemoryUse;
+
+Service *service_open(const ServiceOptions *options, Error *error);
+void service_close(Service *service);
+
+// None of these waits for the device.
+MemoryUse service_device_memory(const Service *service);
+MemoryUse service_host_memory(const Service *service);
+cJSON *service_describe(Service *service);

@@ -1,0 +1,7 @@
+// From a request to a job.
+#pragma once
+
+#include "server/jobs/service.h"
+
+// Checks the parameters, settles what the names of arrays mean, and queues the job.
+bool submit_op(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error);

@@ -1,0 +1,137 @@
+#include "lib/format/formats.h"
+#include "lib/scan/setup.h"
+#include "server/engine/matrix_input.h"
+#include "server/ops/tomography/scan_params.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MOST_LISTED 200
+
+static void list_dataset(void *list, const CatalogEntry *entry) {
+    if ((!entry->is_known || shape_count(&entry->shape) > 1) &&
+        cJSON_GetArraySize(list) < MOST_LISTED) {
+        cJSON *item = json_append_object(list);
+        json_set_text(item, "name", entry->name);
+        json_set(item, "shape", !entry->is_known ? cJSON_CreateNull() : json_shape(&entry->shape));
+        json_set_text(item, "dtype", !entry->is_known ? NULL : dtype_name(entry->dtype));
+    }
+}
+
+static bool list_datasets(Call *call, Error *error) {
+    Reader *reader = reader_open(call->engine.roots,
+                                 json_text(json_get(call->params, "input"), "file"), NULL, error);
+    const bool ok = reader && catalog_list(reader, LIST_ARRAYS, list_dataset,
+                                           cJSON_AddArrayToObject(call->result, "datasets"), error);
+    reader_close(reader);
+    return ok;
+}
+
+static void describe_angles(Call *call, const Angles *given) {
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t i = 0; i < given->count; i++) {
+        least = fmin(least, given->radians[i]);
+        most = fmax(most, given->radians[i]);
+    }
+    cJSON *angles = cJSON_CreateObject();
+    json_set_integer(angles, "count", given->count);
+    json_set_number(angles, "min", round(least * 180 / M_PI * 1e4) / 1e4);
+    json_set_number(angles, "max", round(most * 180 / M_PI * 1e4) / 1e4);
+    json_set_text(angles, "unit", "deg");
+    json_set(call->result, "angles", angles);
+}
+
+static void count_frames(Call *call, const char *name, const Source *frames) {
+    json_set_integer(call->result, name, frames->field ? source_shape(frames).dims[0] : 0);
+}
+
+static void describe_setup(Call *call, const Projections *scan) {
+    const ScanSetup setup = scan_setup_read(scan->frames.file, &scan->parts, call->engine.roots);
+    json_set_number(call->result, "pixel_size_um", setup.pixel_size_um);
+    json_set_number(call->result, "energy_kev", setup.energy_kev);
+    json_set_number(call->result, "distance_mm", setup.distance_mm);
+}
+
+// What would stop a reconstruction is only a warning here, where users come to learn why.
+static void describe_scan(Call *call, const Source *frames) {
+    const ScanSpec spec = {*frames, .angles = {.unit = UNIT_UNKNOWN, .range.stop = NAN}};
+    Projections scan;
+    Error error;
+    if (!projections_open(&call->plan, &spec, &scan, &error)) {
+        CALL_WARN(call, "%s", error.message);
+    } else if (scan.angles.source == FROM_FILE) {
+        describe_angles(call, &scan.angles);
+    }
+    if (scan.parts.name) {
+        json_set_text(call->result, "layout", scan.parts.name);
+        count_frames(call, "projections", &scan.frames);
+        describe_setup(call, &scan);
+    }
+    FieldFrames fields;
+    if (scan.frames.selection.ndim == 3 &&
+        field_frames_open(&call->plan, &spec, &scan, &fields, &error)) {
+        count_frames(call, "flats", &fields.flats);
+        count_frames(call, "darks", &fields.darks);
+    } else {
+        CALL_WARN(call, "%s", error.message);
+    }
+}
+
+static bool describe_matrix(Call *call, Error *error) {
+    const bool in_file = json_get(json_get(call->params, "input"), "file") != NULL;
+    json_set_text(call->result, "format", in_file ? "hdf5" : "array");
+    json_set_text(call->result, "layout", "csr");
+    if (in_file) {
+        return list_datasets(call, error);
+    }
+    const ArrayInfo info =
+        store_describe(call->engine.store, input_bound_array(call, "input", error));
+    matrix_report(call, (CsrShape){info.shape.dims[0], info.shape.dims[1], info.nnz});
+    return true;
+}
+
+// All is known once the input is open, so the plan has no passes.
+static bool inspect(Call *call, Error *error) {
+    Source input;
+    if (!input_open(call, "input", &input, error)) {
+        if (source_is_matrix(call, "input")) {
+            return describe_matrix(call, error);
+        }
+        if (error->code != ERROR_AMBIGUOUS_DATASET) {
+            return false;
+        }
+        CALL_WARN(call, "%s", error->message);
+        json_set_text(call->result, "format", "hdf5");
+        return list_datasets(call, error);
+    }
+    const Shape shape = source_shape(&input);
+    json_set_text(call->result, "format", input.file ? reader_info(input.file)->format : "array");
+    json_set_text(call->result, "layout", "plain");
+    json_set(call->result, "shape", json_shape(&shape));
+    json_set_text(call->result, "dtype", dtype_name(input.dtype));
+    if (!input.file || !(reader_info(input.file)->has_datasets ||
+                         strcmp(reader_info(input.file)->format, "tiff") == 0)) {
+        return true;
+    }
+    if (reader_info(input.file)->has_datasets) {
+        json_set_text(call->result, "dataset", reader_info(input.file)->dataset);
+    }
+    if ((shape.ndim == 2 || shape.ndim == 3) && input.dtype != DTYPE_COMPLEX64) {
+        json_set_integer(call->result, "projections", shape.dims[0]);
+        json_set(call->result, "angles", cJSON_CreateNull());
+        describe_scan(call, &input);
+    }
+    return !reader_info(input.file)->has_datasets || list_datasets(call, error);
+}
+
+const Op INSPECT_OP = {
+    .name = "inspect",
+    .summary = "Say what a file or an array holds, without reading its frames.",
+    .gives = "format, layout, shape and dtype; for HDF5 and TIFF the counts of projections, flats "
+             "and darks, the range of the angles, and pixel_size_um, energy_kev and distance_mm or "
+             "null; for HDF5 the dataset and a list of datasets.",
+    .params = {{INPUT_PARAM}},
+    .plan = inspect,
+    .only_describes = true,
+};

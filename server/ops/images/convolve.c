@@ -1,0 +1,81 @@
+#include "server/ops/images/convolution.h"
+
+static const Param CONVOLVE_PARAMS[] = {
+    {"kernel", &SOURCE_TYPE,
+     .help = "The weights. One of two axes goes over each slice of a volume."},
+    {"kernels", &TABLE_TYPE, .least = -1e30, .most = 1e30,
+     .help = "Instead, a list of weights for each axis; [1] leaves an axis as it is."},
+    {0},
+};
+
+typedef struct {
+    Call *call;
+    Kernel kernel;
+} Convolution;
+
+// An FFT would spread one NaN over the slab.
+static bool avoid_spreading(const Convolution *self, const Tensor *image, Kernel *kernel,
+                            Error *error) {
+    Moments moments = {0};
+    if (kernel->method == METHOD_FFT && !moments_add(&moments, image, NULL, error)) {
+        return false;
+    }
+    if (moments.not_finite > 0) {
+        CALL_WARN(self->call, "The input holds NaN or infinity, so it was convolved without an "
+                              "FFT, which is slower.");
+        kernel->method =
+            kernel_choose_method(kernel, self->call->plan.device, &image->layout.shape, false);
+    }
+    return kernel->method != METHOD_FFT ||
+           convolution_warn_if_swamped(self->call, image, &moments, error);
+}
+
+static bool convolve_slab(void *state, const ImageSlab *slab, Error *error) {
+    const Convolution *self = state;
+    const Tensor *image = &slab->inputs[0];
+    Workspace workspace = {.device = self->call->plan.device, .error = error};
+    Kernel kernel = self->kernel;
+    Correlator correlator;
+    const bool ok =
+        avoid_spreading(self, image, &kernel, error) &&
+        correlator_prepare(&correlator, &kernel, &image->layout.shape, &workspace, error) &&
+        correlator_apply(&correlator, &slab->output, image, &slab->monitor, error);
+    workspace_free(&workspace);
+    return ok;
+}
+
+static int64_t convolution_bytes(void *state, const Device *device, const Shape *shape) {
+    return correlator_bytes(&((Convolution *)state)->kernel, device, shape, 1);
+}
+
+static bool convolve(Call *call, Error *error) {
+    const bool has_lists = json_get(call->params, "kernels") != NULL;
+    if (has_lists == (json_get(call->params, "kernel") != NULL)) {
+        return FAIL_AT(error, has_lists ? ERROR_INVALID_VALUE : ERROR_MISSING_PARAMETER, "kernel",
+                       "convolve needs exactly one of \"kernel\" and \"kernels\".");
+    }
+    ImageSource image;
+    Kernel given;
+    Convolution *self = call_new_state(call, sizeof *self, error);
+    if (!self || !image_open(call, "input", &image, error) ||
+        !(has_lists ? convolution_read_factors(call, &image, &given, error)
+                    : convolution_read_weights(call, "kernel", &image, &given, error) &&
+                          convolution_factorise(call, &given, error)) ||
+        !convolution_settle_method(call, &image, &given, error) ||
+        !convolution_flip(call, &given, &self->kernel, error)) {
+        return false;
+    }
+    self->call = call;
+    ImageFilter filter = {self, convolve_slab, .scratch_bytes = convolution_bytes,
+                          .wraps = border_wraps(given.border), .components = 1};
+    window_reach(&given.window, filter.halo);
+    return plan_add_filter(&call->plan, &image, 1, &filter, error);
+}
+
+const Op CONVOLVE_OP = {
+    .name = "convolve",
+    .summary = "Convolve with a kernel, as scipy.ndimage.convolve does.",
+    .gives = "The convolved array; the method used.",
+    .params = {{FILTER_PARAMS, CONVOLVE_PARAMS, CONVOLUTION_METHOD_PARAM}},
+    .plan = convolve,
+};

@@ -1,0 +1,308 @@
+// denoise_tv, denoise_tgv and denoise_nlm.
+
+#include "lib/image/nonlinear.h"
+#include "lib/measure/noise.h"
+#include "lib/solve/chambolle_pock.h"
+#include "server/ops/images/image.h"
+#include "server/ops/solver_params.h"
+
+#include <math.h>
+
+#define OPERATIONS 3000 // for each element, roughly
+#define SAMPLED_SLICES 4
+#define SAMPLED_PIXELS (256 * KIB)
+#define SAMPLED_COLUMNS 8192
+
+// For each unit of noise. They give about the least error on phantoms and photographs.
+#define LAMBDA_IN_IMAGES 0.85
+#define LAMBDA_IN_VOLUMES 0.5
+#define STRENGTH_PER_NOISE 1.0
+// A variation reaches the farther, the larger its weight is beside the noise. The first halo
+// goes by that, and doubles until the slabs agree.
+#define USUAL_HALO 16
+#define WIDEST_FIRST_HALO 64
+// Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
+#define FAINTEST_SEAM 3e-3
+#define SEAM_PER_TOLERANCE 15
+
+static const Param NOISE_PARAM[] = {
+    {"noise", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
+     .help = "The standard deviation of the noise. \"auto\" estimates it."},
+    {0},
+};
+
+static const Param VARIATION_PARAMS[] = {
+    {"lambda", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
+     .help =
+         "The weight of the variation, in the input's units. \"auto\" takes it from the noise."},
+    ITERATIONS_PARAM("1000"),
+    {"tolerance", &NUMBER_TYPE, .fallback = "0.0002", .least = 0, .most = 1,
+     .help = "It is done when iterations change the result by less than this fraction of what has "
+             "been removed. 0 runs all iterations."},
+    {"couple_slices", &BOOLEAN_TYPE, .fallback = "true",
+     .help = "Penalise differences between slices too."},
+    {0},
+};
+
+static const char *const WEIGHTS[] = {"exact", "scikit-image", NULL};
+
+static const Param NLM_PARAMS[] = {
+    {"strength", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
+     .help = "Patches that differ by this much more than the noise explains count 1/e. \"auto\" "
+             "takes it from the noise."},
+    {"patch_radius", &INTEGERS_TYPE, .least = 0, .most = 5,
+     .help = "Of the patches that are compared: one, or one for each axis. Default: 2 for an "
+             "image, 1 for a volume."},
+    {"search_radius", &INTEGERS_TYPE, .least = 0, .most = 50,
+     .help = "How far to look for like patches: one, or one for each axis. Default: 7 for an "
+             "image, 3 for a volume."},
+    {"weights", &CHOICE_TYPE, .fallback = "\"exact\"", .choices = WEIGHTS,
+     .help = "\"scikit-image\" approximates them as its denoise_nl_means does. With the mode "
+             "\"mirror\", the two then agree."},
+    {0},
+};
+
+static Range middle_of(int64_t all, int64_t most) {
+    return range_of((all - min64(all, most)) / 2, min64(all, most));
+}
+
+// The noise, and the parameter that sets how strongly it is removed. Each is NAN until it is known.
+typedef struct {
+    Call *call;
+    const char *name;
+    double per_noise;
+    double noise, strength;
+    bool is_narrow; // The slices are too narrow for an estimate.
+} Strength;
+
+static bool settle_strength(void *state, Pass *pass, Error *error) {
+    Strength *self = state;
+    if (pass->numbers) {
+        const Shape sample = source_shape(&pass->sources[0]);
+        if (!noise_estimate(pass->numbers,
+                            &(Shape){3, {sample.dims[1], sample.dims[2], sample.dims[3]}},
+                            &self->noise, error)) {
+            return false;
+        }
+    }
+    if (self->noise == 0 && isnan(self->strength)) {
+        CALL_WARN(self->call,
+                  "No noise was found%s, so nothing was removed. Give \"%s\" to smooth anyway.",
+                  self->is_narrow ? " in slices too narrow for an estimate" : "", self->name);
+    }
+    self->strength = isnan(self->strength) ? self->per_noise * self->noise : self->strength;
+    json_set_number(self->call->result, "noise", self->noise);
+    json_set_number(self->call->result, self->name, self->strength);
+    return true;
+}
+
+// The noise is estimated from a band through the middle of a few slices, whatever the slabs will
+// be.
+static bool plan_strength(Call *call, const ImageSource *image, const char *name, double per_noise,
+                          Strength *self, Error *error) {
+    const int64_t *dims = image->shape.dims;
+    *self = (Strength){call,
+                       name,
+                       per_noise,
+                       param_number(call->params, "noise", NAN),
+                       param_number(call->params, name, NAN),
+                       min64(dims[2], dims[3]) < LEAST_NOISE_SIDE};
+    Pass pass = {self, .conclude = settle_strength};
+    if (isnan(self->noise)) {
+        const int64_t slices = min64(dims[1], SAMPLED_SLICES);
+        const Range columns = middle_of(dims[3], SAMPLED_COLUMNS);
+        Source *sample = &pass.sources[0];
+        *sample = source_narrow(&image->source, 1,
+                                (Range){dims[1] / slices / 2, dims[1] / slices, slices});
+        selection_narrow(&sample->selection, 2,
+                         middle_of(dims[2], max64(SAMPLED_PIXELS / slices / columns.count, 16)));
+        selection_narrow(&sample->selection, 3, columns);
+        pass.numbers =
+            plan_allocate(&call->plan, box_count(&sample->selection.box), sizeof(double), error);
+    }
+    return (pass.numbers || !isnan(self->noise)) && plan_add(&call->plan, &pass, error);
+}
+
+typedef struct {
+    Variation variation;
+    Problem problem;
+    History history;
+    Strength lambda;
+    SeamCheck seams;
+    ImageFilter *filter;
+} Smoothing;
+
+static bool smooth_slab(void *state, const ImageSlab *slab, Error *error) {
+    Smoothing *self = state;
+    self->problem.monitor = slab->monitor;
+    return chambolle_pock_denoise(&slab->output, &slab->inputs[0], self->problem, &self->variation,
+                                  error);
+}
+
+static int64_t smoothing_bytes(void *state, const Device *device, const Shape *shape) {
+    return chambolle_pock_denoise_bytes(device, shape, &((Smoothing *)state)->variation);
+}
+
+static void set_halo(Smoothing *self, int64_t halo) {
+    self->filter->halo[0] = self->variation.across_slices ? halo : 0;
+    self->filter->halo[1] = self->filter->halo[2] = halo;
+}
+
+static bool take_lambda(void *state, Pass *pass, Error *error) {
+    (void)pass, (void)error;
+    Smoothing *self = state;
+    const Strength *lambda = &self->lambda;
+    self->variation.weight = lambda->strength;
+    set_halo(self, llround(fmin(USUAL_HALO *
+                                    fmax(lambda->strength / (lambda->per_noise * lambda->noise), 1),
+                                WIDEST_FIRST_HALO)));
+    return true;
+}
+
+static bool conclude_smoothing(void *state, Pass *pass, Error *error) {
+    (void)error;
+    Smoothing *self = state;
+    pass->repeats = seams_disagree(&self->seams);
+    if (pass->repeats) {
+        set_halo(self, 2 * self->filter->halo[1]);
+        history_clear(&self->history, self->problem.iterations);
+    } else if (self->problem.tolerance > 0) {
+        history_warn_if_unfinished(&self->history, &self->lambda.call->plan.warnings);
+    }
+    return true;
+}
+
+static void release_smoothing(void *state) {
+    seams_release(&((Smoothing *)state)->seams);
+}
+
+static bool denoise_by_variation(Call *call, Error *error) {
+    const cJSON *params = call->params;
+    Plan *plan = &call->plan;
+    ImageSource image;
+    Smoothing *self = call->state =
+        plan_allocate_state(plan, sizeof *self, release_smoothing, error);
+    if (!self || !image_open(call, "input", &image, error)) {
+        return false;
+    }
+    const bool couples = image.shape.dims[1] > 1 && param_flag(params, "couple_slices", true);
+    const double depth = couples ? (double)image.shape.dims[1] : 1;
+    const double per_noise = LAMBDA_IN_VOLUMES + (LAMBDA_IN_IMAGES - LAMBDA_IN_VOLUMES) / depth;
+    self->variation = (Variation){0, param_flag(params, "isotropic", true), couples,
+                                  param_number(params, "alpha", 0)};
+    self->problem = (Problem){.iterations = param_integer(params, "iterations", 1),
+                              .tolerance = param_number(params, "tolerance", 0),
+                              .history = &self->history};
+    self->seams.allowed = fmax(FAINTEST_SEAM, SEAM_PER_TOLERANCE * self->problem.tolerance);
+    const ImageFilter filter = {self,
+                                smooth_slab,
+                                .scratch_bytes = smoothing_bytes,
+                                .seams = &self->seams,
+                                .needs_finite = true,
+                                .squares = true,
+                                .keeps_units = true,
+                                .conclude = conclude_smoothing,
+                                .components = 1,
+                                .operations = OPERATIONS};
+    return (self->history.values =
+                plan_allocate(plan, self->problem.iterations, sizeof(double), error)) &&
+           plan_strength(call, &image, "lambda", per_noise, &self->lambda, error) &&
+           plan_add_step(plan, take_lambda, self, error) &&
+           (self->filter = plan_add_filter(plan, &image, 1, &filter, error));
+}
+
+static void report_smoothing(Call *call) {
+    report_history(call, &((const Smoothing *)call->state)->history);
+}
+
+typedef struct {
+    NonlocalMeans means;
+    Border border;
+    Strength strength;
+} Averaging;
+
+static bool average_slab(void *state, const ImageSlab *slab, Error *error) {
+    Averaging *self = state;
+    self->means.noise = self->strength.noise;
+    self->means.strength = self->strength.strength;
+    return nonlocal_means_filter(&slab->output, &slab->inputs[0], &self->means, self->border,
+                                 &slab->monitor, error);
+}
+
+static int64_t averaging_bytes(void *state, const Device *device, const Shape *shape) {
+    const Window window = nonlocal_means_window(&((Averaging *)state)->means);
+    return nonlinear_filter_bytes(device, shape, &window);
+}
+
+static bool read_radii(Call *call, const char *name, const ImageSource *image, int64_t usual,
+                       int64_t radii[3], Error *error) {
+    if (!json_get(call->params, name)) {
+        json_set_integer(call->used, name, usual);
+        radii[0] = radii[1] = radii[2] = usual;
+    }
+    const bool ok = read_integers_per_axis(call, name, image->axes, radii, error);
+    radii[0] = image->shape.dims[1] > 1 ? radii[0] : 0;
+    return ok;
+}
+
+static bool denoise_nlm(Call *call, Error *error) {
+    Averaging *self = call_new_state(call, sizeof *self, error);
+    ImageSource image;
+    if (!self || !image_open(call, "input", &image, error)) {
+        return false;
+    }
+    NonlocalMeans *means = &self->means;
+    means->as_skimage = param_choice(call->params, "weights", WEIGHTS) == 1;
+    const bool is_volume = image.shape.dims[1] > 1;
+    if (!read_border(call, DTYPE_FLOAT32, &self->border, error) ||
+        !read_radii(call, "patch_radius", &image, is_volume ? 1 : 2, means->patch, error) ||
+        !read_radii(call, "search_radius", &image, is_volume ? 3 : 7, means->search, error) ||
+        !plan_strength(call, &image, "strength", STRENGTH_PER_NOISE, &self->strength, error)) {
+        return false;
+    }
+    const Window window = nonlocal_means_window(means);
+    ImageFilter filter = {self,
+                          average_slab,
+                          .scratch_bytes = averaging_bytes,
+                          .wraps = border_wraps(self->border),
+                          .needs_finite = true,
+                          .squares = true,
+                          .keeps_units = true,
+                          .components = 1,
+                          .operations = OPERATIONS};
+    window_reach(&window, filter.halo);
+    return plan_add_filter(&call->plan, &image, 1, &filter, error);
+}
+
+#define GIVES                                                                                      \
+    "The denoised array; the noise and the lambda used; the iterations run, whether they "         \
+    "converged, and the history of the objective."
+
+const Op DENOISE_TV_OP = {
+    .name = "denoise_tv",
+    .summary = "Remove noise and keep edges: minimise |x - f|^2 / 2 + lambda * total variation.",
+    .gives = GIVES,
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, VARIATION_PARAMS, ISOTROPIC_PARAM, NOISE_PARAM}},
+    .plan = denoise_by_variation,
+    .report = report_smoothing,
+};
+
+const Op DENOISE_TGV_OP = {
+    .name = "denoise_tgv",
+    .summary = "As denoise_tv, with total generalised variation, which leaves smooth gradients "
+               "without steps.",
+    .gives = GIVES,
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, VARIATION_PARAMS, ISOTROPIC_PARAM, ALPHA_PARAM,
+                NOISE_PARAM}},
+    .plan = denoise_by_variation,
+    .report = report_smoothing,
+};
+
+const Op DENOISE_NLM_OP = {
+    .name = "denoise_nlm",
+    .summary = "Remove noise and keep texture, by non-local means: average neighbours with like "
+               "surroundings.",
+    .gives = "The denoised array; the noise and the strength used.",
+    .params = {{FILTER_PARAMS, NLM_PARAMS, NOISE_PARAM}},
+    .plan = denoise_nlm,
+};

@@ -1,0 +1,89 @@
+// fbp and center_sweep.
+
+#include "lib/recon/methods.h"
+#include "server/ops/tomography/volume_params.h"
+
+static const Param PARAMS[] = {
+    {"filter", &CHOICE_TYPE, .fallback = "\"ramp\"", .choices = FILTER_NAMES,
+     .help = "The window on the ramp filter. Any but ramp trades sharpness for less noise."},
+    {"cutoff", &NUMBER_TYPE, .fallback = "1", .least = 0.001, .most = 1,
+     .help = "Where the window ends, as a fraction of the Nyquist frequency."},
+    {0},
+};
+
+static bool plan_for_scan(Call *call, const ScanSpec *spec, Error *error) {
+    Volume *volume = call_new_state(call, sizeof *volume, error);
+    return volume && plan_volume(call, spec, NULL, volume, error) &&
+           fbp_plan(volume, param_choice(call->params, "filter", FILTER_NAMES),
+                    param_number(call->params, "cutoff", 1), error);
+}
+
+static bool plan_fbp(Call *call, Error *error) {
+    ScanSpec spec;
+    return read_scan_spec(call, &spec, error) && plan_for_scan(call, &spec, error);
+}
+
+static void report_fbp(Call *call) {
+    report_volume(call, call->state, 0);
+}
+
+const Op FBP_OP = {
+    .name = "fbp",
+    .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
+    .gives =
+        "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
+    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SIZE_PARAM, PARAMS}},
+    .plan = plan_fbp,
+    .report = report_fbp,
+};
+
+static bool check_span(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsArray(value) ? check_list(param, value, &NUMBER_TYPE, 2, 2, error)
+                                : NUMBER_TYPE.check(param, value, error);
+}
+
+static cJSON *span_schema(const Param *param) {
+    return ANY_OF(NUMBER_TYPE.schema(param), list_schema(NUMBER_TYPE.schema(param), 2, 2));
+}
+
+static const ParamType SPAN_TYPE = {"span", check_span, span_schema};
+
+static const Param SWEEP_PARAMS[] = {
+    {"row", &INTEGER_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
+     .help = "The detector row. Default: the middle one of \"rows\"."},
+    {"range", &SPAN_TYPE, .fallback = "5", CENTER_BOUNDS,
+     .help = "The centres to try: [first, last], or how far to go to each side of \"center\"."},
+    {"step", &NUMBER_TYPE, .fallback = "0.5", .least = 0.001, .most = LONGEST_SIDE,
+     .help = "From one centre to the next, in columns."},
+    {0},
+};
+
+static bool plan_sweep(Call *call, Error *error) {
+    const cJSON *ends = json_get(call->params, "range")->child;
+    ScanSpec spec;
+    if (!read_scan_spec(call, &spec, error)) {
+        return false;
+    }
+    spec.sweep =
+        (SweepSpec){param_number(call->params, "step", 1),  ends != NULL,
+                    ends ? ends->valuedouble : 0,           ends ? ends->next->valuedouble : 0,
+                    param_number(call->params, "range", 0), spec.sweep.row};
+    return plan_for_scan(call, &spec, error);
+}
+
+static void report_sweep(Call *call) {
+    const Scan *scan = ((const Volume *)call->state)->scan;
+    report_fbp(call);
+    json_set_integer(call->used, "row", scan->info.rows.sweep_row);
+    json_set(call->result, "centers",
+             cJSON_CreateDoubleArray(scan->info.sweep_centers, (int)scan->geometry.nz));
+}
+
+const Op CENTER_SWEEP_OP = {
+    .name = "center_sweep",
+    .summary = "Reconstruct one row at a series of centres, to pick the sharpest by eye.",
+    .gives = "Slices (centre, y, x), one for each of the centers.",
+    .params = {{RECONSTRUCTION_PARAMS, SIZE_PARAM, SWEEP_PARAMS, PARAMS}},
+    .plan = plan_sweep,
+    .report = report_sweep,
+};

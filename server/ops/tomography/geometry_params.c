@@ -1,0 +1,147 @@
+#include "server/ops/tomography/geometry_params.h"
+
+#include "server/params/lists.h"
+
+#include <math.h>
+
+static const char *const ANGLE_UNITS[] = {"deg", "rad", NULL}; // in the order of AngleUnit
+
+const Param ANGLE_PARAMS[] = {
+    {"angles", &ANGLES_TYPE,
+     .help =
+         "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a source. "
+         "Default: those in the input's file, else even steps over [0, 180) degrees."},
+    {"angle_unit", &CHOICE_TYPE, .choices = ANGLE_UNITS,
+     .help = "Default: degrees for typed angles; for stored ones their units attribute, else "
+             "radians if they span under 6.4."},
+    {0},
+};
+
+const Param SIZE_PARAM[] = {
+    {"size", &SIZE_TYPE, .least = 1, .most = LONGEST_SIDE,
+     .help = "Of each slice, in detector pixels: n or [ny, nx]. Default: the detector's width."},
+    {0},
+};
+
+static const char *const PRECISIONS[] = {"single", "half", NULL};
+
+const Param PRECISION_PARAM[] = {
+    {"precision", &CHOICE_TYPE, .fallback = "\"single\"", .choices = PRECISIONS,
+     .help = "half is several times faster and within 1e-3, given six or more slices with one "
+             "centre and an NVIDIA GPU from Ampere on. result.precision says what was used."},
+    {0},
+};
+
+static bool check_centers(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsArray(value) ? check_list(param, value, &NUMBER_TYPE, 1, MOST_VIEWS, error)
+                                : NUMBER_TYPE.check(param, value, error);
+}
+
+static cJSON *centers_schema(const Param *param) {
+    return ANY_OF(NUMBER_TYPE.schema(param), list_schema(NUMBER_TYPE.schema(param), 1, MOST_VIEWS));
+}
+
+static bool check_centers_or_auto(const Param *param, const cJSON *value, Error *error) {
+    return (cJSON_IsArray(value) ? check_centers : NUMBER_OR_AUTO_TYPE.check)(param, value, error);
+}
+
+static cJSON *centers_or_auto_schema(const Param *param) {
+    return ANY_OF(NUMBER_OR_AUTO_TYPE.schema(param),
+                  list_schema(NUMBER_TYPE.schema(param), 1, MOST_VIEWS));
+}
+
+const ParamType CENTERS_TYPE = {"centers", check_centers, centers_schema};
+const ParamType CENTERS_OR_AUTO_TYPE = {"centers_or_auto", check_centers_or_auto,
+                                        centers_or_auto_schema};
+
+bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
+    const cJSON *given = json_get(call->params, "angles");
+    *spec = (AngleSpec){!given                 ? ANGLES_NOT_GIVEN
+                        : is_source(given)     ? ANGLES_STORED
+                        : cJSON_IsArray(given) ? ANGLES_TYPED
+                                               : ANGLES_AS_RANGE,
+                        param_choice(call->params, "angle_unit", ANGLE_UNITS),
+                        .range = {param_number(given, "start", 0), param_number(given, "stop", NAN),
+                                  param_integer(given, "count", 0),
+                                  param_flag(given, "endpoint", false)}};
+    if (spec->kind != ANGLES_STORED) {
+        return spec->kind != ANGLES_TYPED ||
+               (spec->values = list_to_numbers(&call->plan, given, &spec->count, error));
+    }
+    Source source;
+    if (!input_open(call, "angles", &source, error) || !angles_check_source(&source, error)) {
+        return false;
+    }
+    spec->count = box_count(&source.selection.box);
+    spec->stored_unit = source.file ? reader_info(source.file)->units : NULL;
+    return (spec->values = input_read_list(call, &source, error));
+}
+
+bool read_center_spec(Call *call, CenterSpec *spec, Error *error) {
+    const cJSON *given = json_get(call->params, "center");
+    *spec = (CenterSpec){.kind = !given                  ? CENTER_NOT_GIVEN
+                                 : cJSON_IsString(given) ? CENTER_AUTO
+                                 : cJSON_IsArray(given)  ? CENTER_LIST
+                                                         : CENTER_NUMBER};
+    return spec->kind < CENTER_NUMBER ||
+           (spec->values = list_to_numbers(&call->plan, given, &spec->count, error));
+}
+
+bool read_geometry(Call *call, int64_t rows, Geometry *geometry, Error *error) {
+    if (!geometry->angles) {
+        AngleSpec spec;
+        Angles angles;
+        if (!read_angle_spec(call, &spec, error) ||
+            !angles_settle(&call->plan, &spec,
+                           &(AngleNeeds){geometry->view_count, .usual_count = geometry->width},
+                           &angles, error)) {
+            return false;
+        }
+        report_angles(call, &angles);
+        geometry->angles = angles.radians;
+        geometry->view_count = angles.count;
+    }
+    CenterSpec center;
+    if (!read_center_spec(call, &center, error) ||
+        !(geometry->centers = centers_settle(&call->plan, &center, range_of(0, rows), rows,
+                                             (double)(geometry->width - 1) / 2, error))) {
+        return false;
+    }
+    report_centers(call, geometry->centers, rows);
+    return true;
+}
+
+Shape read_size(const Call *call) {
+    const cJSON *given = json_get(call->params, "size");
+    return given ? shape_of_value(given) : (Shape){0};
+}
+
+bool wants_half_precision(const Call *call) {
+    return param_choice(call->params, "precision", PRECISIONS) > 0;
+}
+
+void report_angles(Call *call, const Angles *angles) {
+    json_set_text(call->used, "angle_unit", ANGLE_UNITS[angles->unit]);
+    if (angles->range.count > 0) {
+        cJSON *range = cJSON_CreateObject();
+        json_set_number(range, "start", angles->range.start);
+        json_set_number(range, "stop", angles->range.stop);
+        json_set_integer(range, "count", angles->range.count);
+        cJSON_AddBoolToObject(range, "endpoint", angles->range.endpoint);
+        json_set(call->used, "angles", range);
+    }
+}
+
+void report_centers(Call *call, const double *centers, int64_t count) {
+    const cJSON *given = json_get(call->params, "center");
+    if (!given) {
+        json_set_number(call->used, "center", centers[0]);
+    }
+    json_set(call->result, "center",
+             cJSON_IsArray(given) ? cJSON_CreateDoubleArray(centers, (int)count)
+                                  : cJSON_CreateNumber(centers[0]));
+}
+
+void report_precision(Call *call, bool in_halves) {
+    json_set_text(call->result, "precision", PRECISIONS[in_halves]);
+}

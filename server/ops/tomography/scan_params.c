@@ -1,0 +1,205 @@
+#include "server/ops/tomography/scan_params.h"
+
+#include <math.h>
+
+#define USUAL_ZINGER 0.1
+
+// These are in the order of StripeMethod and of FlatTiming.
+static const char *const STRIPE_METHODS[] = {"none", "sort", "all", NULL};
+static const char *const FLAT_TIMINGS[] = {"auto", "mean", "ends", NULL};
+
+static bool check_rows(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsString(value) ||
+           (cJSON_IsNumber(value)
+                ? INTEGER_TYPE.check(param, value, error)
+                : refuse_value(param, value, "a row or \"start:stop:step\"", error));
+}
+
+static cJSON *rows_schema(const Param *param) {
+    return ANY_OF(TEXT_TYPE.schema(param), INTEGER_TYPE.schema(param));
+}
+
+static bool check_threshold(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsBool(value) ||
+           (cJSON_IsNumber(value) ? NUMBER_TYPE.check(param, value, error)
+                                  : refuse_value(param, value, "true, false or a number", error));
+}
+
+static cJSON *threshold_schema(const Param *param) {
+    return ANY_OF(BOOLEAN_TYPE.schema(param), NUMBER_TYPE.schema(param));
+}
+
+static const Param PAGANIN_MEMBERS[] = {
+    {"delta_beta", &NUMBER_TYPE, .required = true, .least = 0, .most = 1e6,
+     .help = "The ratio of the real to the imaginary part of the sample's refractive decrement."},
+    {"energy_kev", &NUMBER_TYPE, .least = 0.01, .most = 1e5, .help = "Default: the file's."},
+    {"distance_mm", &NUMBER_TYPE, .least = 0, .most = 1e6,
+     .help = "From the sample to the detector. Default: the file's."},
+    {0},
+};
+static const ParamSet PAGANIN_SET = {{PAGANIN_MEMBERS}};
+
+static bool check_paganin(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsObject(value)
+               ? params_check(&PAGANIN_SET, value, param->name, error)
+               : refuse_value(param, value, "{\"delta_beta\", \"energy_kev\", \"distance_mm\"}",
+                              error);
+}
+
+static cJSON *paganin_schema(const Param *param) {
+    (void)param;
+    return params_schema(&PAGANIN_SET);
+}
+
+static const ParamType ROWS_TYPE = {"rows", check_rows, rows_schema};
+static const ParamType THRESHOLD_TYPE = {"flag_or_number", check_threshold, threshold_schema};
+static const ParamType PAGANIN_TYPE = {"paganin", check_paganin, paganin_schema};
+
+const Param SCAN_PARAMS[] = {
+    {"flats", &SOURCE_TYPE, .help = "Frames of the open beam. Default: those in the input's file."},
+    {"darks", &SOURCE_TYPE, .help = "Frames without beam. Default: those in the input's file."},
+    {"flat_timing", &CHOICE_TYPE, .fallback = "\"auto\"", .choices = FLAT_TIMINGS,
+     .help = "auto interpolates between series of flats where the file says when they were taken. "
+             "mean averages them all. ends takes the first half as before the scan and the rest as "
+             "after it."},
+    {"center", &CENTERS_OR_AUTO_TYPE, CENTER_BOUNDS,
+     .help =
+         "The column of the rotation axis, before binning: a number, a list with one for each "
+         "row, or \"auto\". Default: \"auto\" for a file or a half acquisition, else the middle."},
+    {"rows", &ROWS_TYPE, .fallback = "\":\"", .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
+     .help = "The detector rows to use, before binning: \"start:stop:step\", or one row."},
+    {"binning", &INTEGER_TYPE, .fallback = "1", .least = 1, .most = 256,
+     .help = "Average squares of so many detector pixels to a side."},
+    {"minus_log", &BOOLEAN_TYPE,
+     .help = "Take minus the logarithm, to turn transmission into line integrals. Default: true "
+             "where there are flats or the data are integers."},
+    {"zingers", &THRESHOLD_TYPE, .fallback = "false", .least = 0, .most = 1e30,
+     .help = "Remove bright specks: samples whose transmission exceeds the median of their 3 x 3 "
+             "by this much. true stands for 0.1."},
+    {"stripes", &CHOICE_TYPE, .fallback = "\"none\"", .choices = STRIPE_METHODS,
+     .help = "Remove the stripes that make rings. sort takes narrow ones; all also takes wide ones "
+             "and dead columns."},
+    {"stripe_window", &INTEGER_TYPE, .fallback = "21", .least = 3, .most = LONGEST_SIDE,
+     .help = "The widest stripe for sort, in binned columns. all reaches three times as far."},
+    {"paganin", &PAGANIN_TYPE,
+     .help = "Retrieve the phase: {\"delta_beta\", \"energy_kev\", \"distance_mm\"}. It needs the "
+             "pixel size, from the file or from \"pixel_size_um\"."},
+    {"pixel_size_um", &NUMBER_OR_AUTO_TYPE, .least = 1e-6, .most = 1e6,
+     .help = "The size of a detector pixel at the sample in micrometres, or \"auto\" for the "
+             "file's. With it, slices are per centimetre, not per pixel."},
+    {"half_acquisition", &BOOLEAN_TYPE,
+     .help = "Join the halves of a full turn whose axis is near one edge, for slices almost twice "
+             "as wide as the detector. Default: false."},
+    {0},
+};
+
+static GivenFlag read_flag(const cJSON *params, const char *name) {
+    return !json_get(params, name)           ? NOT_GIVEN
+           : param_flag(params, name, false) ? GIVEN_TRUE
+                                             : GIVEN_FALSE;
+}
+
+// Gives a single index as text too. `text` stays as it is if the parameter is not given.
+static bool read_slice(Call *call, const char *name, const char **text, Error *error) {
+    const cJSON *value = json_get(call->params, name);
+    if (!cJSON_IsNumber(value)) {
+        *text = value ? value->valuestring : *text;
+        return true;
+    }
+    ShortText *index = plan_allocate(&call->plan, 1, sizeof *index, error);
+    if (index) {
+        text_append(index->text, sizeof index->text, "%.0f", value->valuedouble);
+        *text = index->text;
+    }
+    return index != NULL;
+}
+
+static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *error) {
+    spec->names_dataset = json_get(json_get(call->params, name), "dataset") != NULL;
+    return input_open_optional(call, name, &spec->source, error);
+}
+
+bool read_scan_spec(Call *call, ScanSpec *spec, Error *error) {
+    const cJSON *params = call->params;
+    const cJSON *paganin = json_get(params, "paganin");
+    *spec = (ScanSpec){
+        .has_selection = json_get(json_get(params, "input"), "select") != NULL,
+        .has_matrix = json_get(params, "matrix") != NULL,
+        .flat_timing = (FlatTiming)max64(param_choice(params, "flat_timing", FLAT_TIMINGS), 0),
+        .rows = ":",
+        .slices = json_text(params, "slices"),
+        .binning = param_integer(params, "binning", 1),
+        .minus_log = read_flag(params, "minus_log"),
+        .half_acquisition = read_flag(params, "half_acquisition"),
+        .zingers = param_number(params, "zingers",
+                                param_flag(params, "zingers", false) ? USUAL_ZINGER : 0),
+        .stripes = {param_choice(params, "stripes", STRIPE_METHODS),
+                    param_integer(params, "stripe_window", 0)},
+        .retrieves_phase = paganin != NULL,
+        .phase = {param_number(paganin, "delta_beta", 0), param_number(paganin, "energy_kev", NAN),
+                  param_number(paganin, "distance_mm", NAN)},
+        .is_per_cm = json_get(params, "pixel_size_um") != NULL,
+        .pixel_size_um = param_number(params, "pixel_size_um", NAN),
+    };
+    return input_open(call, "input", &spec->frames, error) &&
+           (spec->has_matrix || (read_angle_spec(call, &spec->angles, error) &&
+                                 read_center_spec(call, &spec->center, error))) &&
+           read_fields(call, "flats", &spec->flats, error) &&
+           read_fields(call, "darks", &spec->darks, error) &&
+           read_slice(call, "rows", &spec->rows, error) &&
+           read_slice(call, "row", &spec->sweep.row, error);
+}
+
+// The job's length goes by the rows that it makes, and not by the size of its sources.
+Scan *open_scan(Call *call, const ScanSpec *spec, Error *error) {
+    Scan *scan = scan_open(&call->plan, spec, error);
+    call->is_long = !scan || spec->has_matrix ||
+                    (call->output_count > 0 &&
+                     min64(scan->geometry.height, scan->geometry.view_count) > BRIEF_SLICES);
+    return scan;
+}
+
+static void report_found(Call *call, const char *field, const char *dataset, Range selection) {
+    if (dataset) {
+        cJSON *source = cJSON_CreateObject();
+        json_set_text(source, "file", json_text(json_get(call->params, "input"), "file"));
+        json_set_text(source, "dataset", dataset);
+        if (selection.count > 0) {
+            json_set_text(source, "select", range_text(selection).text);
+        }
+        json_set(call->used, field, source);
+    }
+}
+
+void report_projections(Call *call, const Projections *projections) {
+    if (projections->angles.radians) {
+        report_angles(call, &projections->angles);
+    }
+    report_found(call, "angles", projections->angles_dataset, projections->angle_selection);
+}
+
+void report_scan(Call *call, const Scan *scan) {
+    const ScanInfo *info = &scan->info;
+    report_projections(call, &info->projections);
+    report_found(call, "flats", info->fields.flats_dataset, (Range){0});
+    report_found(call, "darks", info->fields.darks_dataset, (Range){0});
+    json_set(call->used, "minus_log", cJSON_CreateBool(info->minus_log));
+    if (scan->spec.retrieves_phase) {
+        cJSON *paganin = cJSON_GetObjectItemCaseSensitive(call->used, "paganin");
+        json_set_number(paganin, "energy_kev", info->phase.energy_kev);
+        json_set_number(paganin, "distance_mm", info->phase.distance_mm);
+    }
+    if (info->fields.flats.field) {
+        json_set_integer(call->result, "flat_series", info->flat_series);
+    }
+    if (info->center_source == FROM_SEARCH) {
+        json_set_text(call->used, "center", "auto");
+        json_set_number(call->result, "center", info->centers[0]);
+        json_set_number(call->result, "confidence", info->confidence);
+    } else if (info->centers) {
+        report_centers(call, info->centers, info->rows.given.count);
+    }
+    if (scan->stitch.pairs) {
+        json_set_number(call->result, "overlap", info->overlap);
+    }
+}

@@ -1,0 +1,140 @@
+// phantom and simulate_scan.
+
+#include "lib/sim/phantom.h"
+#include "server/engine/output.h"
+#include "server/ops/tomography/geometry_params.h"
+
+static const Param OBJECT_PARAMS[] = {
+    {"kind", &CHOICE_TYPE, .fallback = "\"shepp-logan\"", .choices = PHANTOM_NAMES,
+     .help = "A head of ellipsoids with values from 0 to 1, or a cylinder of 1 over 80 % of the "
+             "width."},
+    {"seed", &INTEGER_TYPE, .fallback = "0", .least = 0, .most = 4294967295,
+     .help = "The same seed gives the same noise."},
+    {0},
+};
+
+static const Param PHANTOM_PARAMS[] = {
+    {"shape", &SHAPE_TYPE, .fallback = "[256, 256]", .least = 1, .most = LONGEST_SIDE,
+     .help = "[ny, nx] or [nz, ny, nx]. The object is stretched to fill it."},
+    {"noise", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 1e6,
+     .help = "The standard deviation of added Gaussian noise."},
+    {0},
+};
+
+static const Param SIMULATION_PARAMS[] = {
+    {"shape", &SHAPE_TYPE, .fallback = "[360, 32, 256]", .least = 1, .most = LONGEST_SIDE,
+     .help = "[angles, rows, columns], or [angles, columns] for one row."},
+    {"center", &NUMBER_TYPE, CENTER_BOUNDS,
+     .help = "The column of the rotation axis. Default: the middle."},
+    {"noise", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 0.2,
+     .help = "Photon noise: its standard deviation in the open beam, as a fraction of the beam."},
+    {"stripes", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 1,
+     .help = "The standard deviation of a gain error in one column of sixteen, which makes rings."},
+    {0},
+};
+
+static bool render_slab(void *phantom, const Slab *slab, Error *error) {
+    return phantom_render(phantom, &slab->output, slab->rows.start, error);
+}
+
+static bool phantom(Call *call, Error *error) {
+    const Product product = {.shape = shape_of_value(json_get(call->params, "shape")),
+                             .field = "output"};
+    const int64_t *dims = product.shape.dims;
+    const Shape shape = product.shape.ndim == 3 ? product.shape : (Shape){3, {1, dims[0], dims[1]}};
+    Phantom *object = call_new_state(call, sizeof *object, error);
+    if (!object) {
+        return false;
+    }
+    *object = (Phantom){param_choice(call->params, "kind", PHANTOM_NAMES), shape.dims[0],
+                        param_number(call->params, "noise", 0),
+                        (uint64_t)param_integer(call->params, "seed", 0)};
+    return plan_add(
+        &call->plan,
+        &(Pass){.task = {object, render_slab, .output_shape = shape}, .product = product}, error);
+}
+
+const Op PHANTOM_OP = {
+    .name = "phantom",
+    .summary = "Make a test image or volume.",
+    .gives = "The phantom.",
+    .params = {{OUTPUT_PARAM, PHANTOM_PARAMS, OBJECT_PARAMS}},
+    .plan = phantom,
+};
+
+#define FIELD_FRAMES 10
+
+typedef struct {
+    SimulatedScan scan;
+    FrameKind frames;
+} Exposure;
+
+typedef struct {
+    OutputContents contents;
+    Exposure exposures[FRAMES_DARKS + 1];
+} Simulation;
+
+static bool expose_slab(void *state, const Slab *slab, Error *error) {
+    const Exposure *exposure = state;
+    return simulate_frames(&exposure->scan, exposure->frames, &slab->output, slab->rows.start,
+                           error);
+}
+
+static int64_t exposure_scratch(void *state, int64_t frames) {
+    (void)state;
+    return 2 * frames * (int64_t)sizeof(float);
+}
+
+static bool simulate_scan(Call *call, Error *error) {
+    Shape shape = shape_of_value(json_get(call->params, "shape"));
+    shape = shape.ndim == 3 ? shape : (Shape){3, {shape.dims[0], 1, shape.dims[1]}};
+    Geometry geometry = {.width = shape.dims[2], .view_count = shape.dims[0]};
+    Simulation *self = call_new_state(call, sizeof *self, error);
+    if (!self || !read_geometry(call, 1, &geometry, error)) {
+        return false;
+    }
+    Exposure exposure = {.scan = {param_choice(call->params, "kind", PHANTOM_NAMES),
+                                  geometry.angles, geometry.centers[0],
+                                  param_number(call->params, "noise", 0),
+                                  param_number(call->params, "stripes", 0),
+                                  (uint64_t)param_integer(call->params, "seed", 0)}};
+    json_set_number(call->result, "attenuation",
+                    simulated_attenuation(exposure.scan.kind, geometry.width));
+    const Shape fields = {3, {FIELD_FRAMES, shape.dims[1], shape.dims[2]}};
+    self->contents =
+        (OutputContents){.array_count = 3,
+                         .arrays = {[FRAMES_PROJECTIONS] = {"/exchange/data", DTYPE_UINT16, shape},
+                                    [FRAMES_FLATS] = {"/exchange/data_white", DTYPE_UINT16, fields},
+                                    [FRAMES_DARKS] = {"/exchange/data_dark", DTYPE_UINT16, fields}},
+                         .angles_dataset = "/exchange/theta",
+                         .angles = geometry.angles,
+                         .angle_count = geometry.view_count};
+    if (json_get(json_get(call->params, "output"), "dataset")) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "output",
+                       "A Data Exchange file has fixed paths. Leave \"dataset\" out.");
+    }
+    bool ok = output_expect_hdf5(call, "output", error);
+    for (int frames = FRAMES_DARKS; ok && frames >= FRAMES_PROJECTIONS; frames--) {
+        const Shape *own = &self->contents.arrays[frames].shape;
+        self->exposures[frames] = (Exposure){exposure.scan, frames};
+        ok = plan_add(&call->plan,
+                      &(Pass){.task = {&self->exposures[frames], expose_slab, exposure_scratch,
+                                       .output_dtype = DTYPE_UINT16, .output_shape = *own},
+                              .product = {DTYPE_UINT16, *own, "output", .contents = &self->contents,
+                                          .index = frames}},
+                      error);
+    }
+    return ok;
+}
+
+const Op SIMULATE_SCAN_OP = {
+    .name = "simulate_scan",
+    .summary =
+        "Write a raw uint16 scan of the phantom (rows, columns, columns) as a Data Exchange file.",
+    .gives =
+        "The file, with ten flats and ten darks; attenuation, which is what a phantom value of 1 "
+        "reconstructs to.",
+    .params = {{OUTPUT_PARAM, SIMULATION_PARAMS, ANGLE_PARAMS, OBJECT_PARAMS}},
+    .plan = simulate_scan,
+    .made_up_ending = ".h5",
+};

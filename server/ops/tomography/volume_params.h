@@ -1,0 +1,19 @@
+// The parameters and the report that all reconstructions share.
+#pragma once
+
+#include "lib/recon/reconstruction.h"
+#include "server/ops/tomography/scan_params.h"
+
+extern const Param MASK_PARAM[];
+// `slices` and `dry_run`, with which a volume is made in parts.
+extern const Param PART_PARAMS[];
+
+// An op adds its own `size`, and may add `initial`.
+#define RECONSTRUCTION_PARAMS                                                                      \
+    INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, MASK_PARAM, PRECISION_PARAM
+
+// Opens the scan, plans its centres and line integrals, and opens the volume. `size` may be NULL
+// for the one in the parameters.
+bool plan_volume(Call *call, const ScanSpec *scan, const Shape *size, Volume *volume, Error *error);
+// `halo` is what the method needs.
+void report_volume(Call *call, const Volume *volume, int64_t halo);

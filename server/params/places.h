@@ -1,0 +1,23 @@
+// Parameters that say where an array comes from or goes to.
+#pragma once
+
+#include "lib/array/dtype.h"
+#include "server/params/types.h"
+
+extern const ParamType SOURCE_TYPE, SINK_TYPE;
+extern const ParamType NAMED_SOURCES_TYPE; // an object whose members are sources
+extern const ParamType SOURCES_TYPE;       // a list of sources that are files
+extern const ParamType ENDS_TYPE;          // [low, high]
+extern const ParamType ANGLES_TYPE;        // a list, a range or a source
+
+// The usual `input` and `output`, each a table of one row.
+extern const Param INPUT_PARAM[], OUTPUT_PARAM[];
+
+// Whether a checked value of ANGLES_TYPE is a source.
+bool is_source(const cJSON *value);
+// The array that a checked source names, or NULL.
+const char *array_named_by(const cJSON *source);
+// float32, uint8 and uint16, and NULL.
+extern const char *const SINK_DTYPES[];
+extern const DType SINK_DTYPE_VALUES[];
+bool sink_is_compressed(const cJSON *sink);
