@@ -26,11 +26,11 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion 
 COMPILE = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DH5_USE_110_API \
           -I. -isystem /usr/include/vkFFT \
           $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null)) $(WARNINGS)
-LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -pthread -lm -ldl
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lunistring -pthread -lm -ldl
 
 SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c server/*.c server/*/*.c server/*/*/*.c)
 CLIENT_SOURCES := $(wildcard clients/*/*.c)
-KERNELS := $(wildcard kernels/*.cl)
+KERNELS := $(wildcard kernels/*/*.cl)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
@@ -62,7 +62,7 @@ $(TOMOD): $(OBJECTS)
 $(TOMO): $(CLIENT_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcurl libcjson) -lm
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcurl libcjson) -lunistring -lm
 
 $(UNIT_TESTS): $(UNIT_OBJECTS) $(SHARED_OBJECTS)
 	@mkdir -p $(@D)
@@ -84,12 +84,14 @@ $(BUILD)/obj/%.o: %.c Makefile | libraries
 # VkFFT is a megabyte of code that only writes kernels; optimising it only slows the build.
 $(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS = -O0 -g0 -U_FORTIFY_SOURCE -w
 
+$(BUILD)/obj/KERNEL_FILES.o: FOLDER = kernels
 $(BUILD)/obj/KERNEL_FILES.o: $(KERNELS)
-$(BUILD)/obj/WEB_FILES.o: $(wildcard clients/web/*)
+$(BUILD)/obj/WEB_FILES.o: FOLDER = clients/web
+$(BUILD)/obj/WEB_FILES.o: $(wildcard clients/web/*.* clients/web/styles/*)
 $(BUILD)/obj/%_FILES.o: config/embed.sh
 	@mkdir -p $(@D)
 	@echo "embed $*_FILES"
-	@config/embed.sh $*_FILES $(filter-out $<,$^) >$(@:.o=.c)
+	@config/embed.sh $*_FILES $(FOLDER) $(filter-out $<,$^) >$(@:.o=.c)
 	@$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 # Undoing a shuffle and making a picture want the vectoriser.

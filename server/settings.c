@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "server/settings_file.h"
 
+#include <getopt.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -71,27 +72,39 @@ static const Setting SETTINGS[] = {
      "How long a connection may be silent. Waiting for a job does not count."},
 };
 
-static const char *const COMMAND_FLAGS[] = {[COMMAND_HELP] = "help",
-                                            [COMMAND_VERSION] = "version",
-                                            [COMMAND_LIST_OPS] = "list-ops",
-                                            [COMMAND_LIST_DEVICES] = "list-devices"};
+// getopt_long gives a setting's flag as FIRST_SETTING plus its index, and a command as itself.
+enum { FLAG_CONFIG = 256, FIRST_SETTING };
+static const struct option OTHER_FLAGS[] = {
+    {"help", no_argument, NULL, COMMAND_HELP},
+    {"version", no_argument, NULL, COMMAND_VERSION},
+    {"list-ops", no_argument, NULL, COMMAND_LIST_OPS},
+    {"list-devices", no_argument, NULL, COMMAND_LIST_DEVICES},
+    {"config", required_argument, NULL, FLAG_CONFIG},
+    {0}};
 
+static bool refuse_name(const char *name, Error *error) {
+    NearestName nearest = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        nearest_name_offer(&nearest, SETTINGS[i].name);
+    }
+    return FAIL(error, ERROR_UNKNOWN_PARAMETER,
+                "There is no setting \"%s\". Did you mean \"%s\"? --help lists them.", name,
+                nearest.best);
+}
+
+// A file may have underscores for dashes.
 static const Setting *find_setting(const char *name, Error *error) {
     ShortText dashed = {""};
     text_append(dashed.text, sizeof dashed.text, "%s", name);
     for (char *at = dashed.text; (at = strchr(at, '_'));) {
         *at = '-';
     }
-    NearestName nearest = {.typed = dashed.text};
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
         if (strcmp(SETTINGS[i].name, dashed.text) == 0) {
             return &SETTINGS[i];
         }
-        nearest_name_offer(&nearest, SETTINGS[i].name);
     }
-    error_set(error, ERROR_UNKNOWN_PARAMETER, "",
-              "There is no setting \"%s\". Did you mean \"%s\"? --help lists them.", name,
-              nearest.best);
+    refuse_name(name, error);
     return NULL;
 }
 
@@ -162,70 +175,53 @@ static bool apply_line(void *context, const char *name, const char *text, Error 
     return apply(reading->settings, setting, text, error);
 }
 
-typedef struct {
-    ShortText name;
-    const char *value; // NULL for a command
-} Flag;
-
-// Reads "--name value" or "--name=value", or a BOOLEAN's bare "--name", at *index, and moves past
-// it.
-static bool next_flag(int argc, char **argv, int *index, Flag *flag, Command *command,
-                      Error *error) {
-    const char *word = strcmp(argv[*index], "-h") == 0 ? "--help" : argv[*index];
-    ++*index;
+static bool refuse_flag(int flag, const char *word, Error *error) {
+    if (flag == ':') {
+        return FAIL(error, ERROR_MISSING_PARAMETER, "%s needs a value.", word);
+    }
     if (!text_starts_with(word, "--")) {
         return FAIL(error, ERROR_INVALID_VALUE, "\"%s\" is not a flag. --help lists them.", word);
     }
-    *flag = (Flag){{""}, strchr(word, '=')};
-    text_append(flag->name.text, sizeof flag->name.text, "%.*s", (int)strcspn(word + 2, "="),
-                word + 2);
-    for (Command known = COMMAND_HELP; known <= COMMAND_LIST_DEVICES; known++) {
-        if (strcmp(word + 2, COMMAND_FLAGS[known]) == 0) {
-            *command = known;
-            return true;
-        }
-    }
-    const Setting *setting = NULL;
-    if (strcmp(flag->name.text, "config") != 0 &&
-        !(setting = find_setting(flag->name.text, error))) {
-        return false;
-    }
-    if (setting && setting->kind == BOOLEAN && !flag->value &&
-        (*index == argc || argv[*index][0] == '-')) {
-        flag->value = "true";
-        return true;
-    }
-    if (!flag->value && *index == argc) {
-        return FAIL(error, ERROR_MISSING_PARAMETER, "%s needs a value.", word);
-    }
-    flag->value = flag->value ? flag->value + 1 : argv[(*index)++];
-    return true;
+    ShortText name = {""};
+    text_append(name.text, sizeof name.text, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    return refuse_name(name.text, error);
 }
 
-// The first pass takes only --config, and the second all else.
+// The first pass takes only --config, and the second takes all else.
 static bool read_flags(Settings *settings, Command *command, int argc, char **argv, bool config,
                        Error *error) {
+    struct option flags[COUNT_OF(SETTINGS) + COUNT_OF(OTHER_FLAGS)];
+    for (int i = 0; i < (int)COUNT_OF(SETTINGS); i++) {
+        flags[i] = (struct option){
+            SETTINGS[i].name, SETTINGS[i].kind == BOOLEAN ? optional_argument : required_argument,
+            NULL, FIRST_SETTING + i};
+    }
+    memcpy(flags + COUNT_OF(SETTINGS), OTHER_FLAGS, sizeof OTHER_FLAGS);
     bool has_roots = false;
-    for (int index = 1; index < argc;) {
-        Flag flag;
-        if (!next_flag(argc, argv, &index, &flag, command, error)) {
-            return false;
-        }
-        if (!flag.value || config != (strcmp(flag.name.text, "config") == 0)) {
-            continue;
-        }
-        const Setting *setting = config ? NULL : find_setting(flag.name.text, error);
-        if (setting && setting->kind == FOLDERS && !has_roots) { // they replace the file's
-            data_roots_clear(&settings->roots);
-            has_roots = true;
-        }
-        if (!(setting ? apply(settings, setting, flag.value, error)
-                      : settings_file_read(flag.value, apply_line,
-                                           &(FileReading){.settings = settings}, error))) {
-            return false;
+    bool ok = true;
+    for (optind = 0; ok && max64(optind, 1) < argc;) {
+        const char *word = argv[max64(optind, 1)];
+        const int flag = getopt_long(argc, argv, "+:h", flags, NULL);
+        if (flag >= FIRST_SETTING) {
+            const Setting *setting = &SETTINGS[flag - FIRST_SETTING];
+            const char *value = optarg                                    ? optarg
+                                : optind < argc && argv[optind][0] != '-' ? argv[optind++]
+                                                                          : "true";
+            if (!config && setting->kind == FOLDERS && !has_roots) { // They replace the file's.
+                data_roots_clear(&settings->roots);
+                has_roots = true;
+            }
+            ok = config || apply(settings, setting, value, error);
+        } else if (flag == FLAG_CONFIG) {
+            ok = !config || settings_file_read(optarg, apply_line,
+                                               &(FileReading){.settings = settings}, error);
+        } else if (flag == -1 || flag == ':' || flag == '?') {
+            ok = refuse_flag(flag, word, error);
+        } else {
+            *command = flag == 'h' ? COMMAND_HELP : (Command)flag;
         }
     }
-    return true;
+    return ok;
 }
 
 bool settings_read(Settings *settings, Command *command, int argc, char **argv, Error *error) {

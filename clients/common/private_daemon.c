@@ -1,7 +1,7 @@
 #include "clients/common/private_daemon.h"
 
 #include "clients/common/process.h"
-#include "clients/common/report.h"
+#include "clients/common/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

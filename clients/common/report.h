@@ -3,9 +3,9 @@
 #pragma once
 
 #include "clients/common/options.h"
+#include "clients/common/terminal.h"
 #include "lib/json/json.h"
 
-void report_warning(const char *format, ...) PRINTF_LIKE(1);
 // As JSON too if that is wanted, unless a failed job has been printed that way.
 void report_error(const Options *options, const Error *error);
 int exit_status_of(ErrorCode code);

@@ -2,7 +2,6 @@
 
 #include "clients/common/process.h"
 #include "clients/common/whole_file.h"
-#include "clients/slurm/slurm.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 

@@ -4,6 +4,8 @@
 #include "clients/common/options.h"
 #include "clients/slurm/ledger.h"
 
+#define SLURM_STEP_FLAG "--slurm-step"
+
 // Refuses the user's options for sbatch if they would undo ours.
 bool scheduler_check_options(Words words, Error *error);
 // Drops from this process's environment what would change the meaning of our calls to Slurm.

@@ -3,10 +3,8 @@
 // joins them.
 #pragma once
 
-#include "clients/common/options.h"
+#include "clients/slurm/scheduler.h"
 #include "lib/json/json.h"
-
-#define SLURM_STEP_FLAG "--slurm-step"
 
 // Submits the jobs, unless they are there already, and follows them.
 bool slurm_run(const Options *options, const cJSON *op, const cJSON *body, Error *error);

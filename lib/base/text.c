@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 void text_append(char *buffer, size_t size, const char *format, ...) {
     size_t used = strlen(buffer);
@@ -28,27 +29,6 @@ bool text_ends_with(const char *text, const char *ending) {
     return length >= wanted && strcasecmp(text + length - wanted, ending) == 0;
 }
 
-// The length of the UTF-8 sequence at `at`, or 0 if it is not one.
-static int sequence_length(const unsigned char *at) {
-    static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (at[0] < 0x80) {
-        return 1;
-    }
-    int length = __builtin_clz(~((uint32_t)at[0] << 24));
-    if (length < 2 || length > 4) {
-        return 0;
-    }
-    uint32_t point = at[0] & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        point = point << 6 | (at[i] & 0x3FU);
-    }
-    bool surrogate = point >= 0xD800 && point < 0xE000;
-    return point >= LEAST[length] && point <= 0x10FFFF && !surrogate ? length : 0;
-}
-
 // U+EF80 to U+EFFF are the bytes 0xEE, then 0xBE or 0xBF, then one more.
 static bool is_escape(const unsigned char *at) {
     return at[0] == 0xEE && (at[1] | 1) == 0xBF && (at[2] & 0xC0) == 0x80;
@@ -58,10 +38,10 @@ char *text_escape_bytes(const char *text) {
     char *escaped = malloc(3 * strlen(text) + 1);
     unsigned char *to = (unsigned char *)escaped;
     for (const unsigned char *from = (const unsigned char *)text; escaped && *from;) {
-        const int length = is_escape(from) ? 0 : sequence_length(from);
+        const int length = is_escape(from) ? -1 : u8_strmblen(from);
         const unsigned char escape[] = {0xEE, 0xBC | *from >> 6, 0x80 | (*from & 0x3F)};
-        to = length ? mempcpy(to, from, (size_t)length) : mempcpy(to, escape, sizeof escape);
-        from += length ? length : 1;
+        to = length > 0 ? mempcpy(to, from, (size_t)length) : mempcpy(to, escape, sizeof escape);
+        from += length > 0 ? length : 1;
     }
     if (escaped) {
         *to = '\0';

@@ -12,13 +12,6 @@
 typedef enum { KERNELS_AUTO, KERNELS_CPU, KERNELS_GPU } KernelChoice;
 typedef enum { FFT_AUTO, FFT_CLFFT, FFT_VKFFT } FftChoice;
 
-typedef struct {
-    const char *wanted;   // see devices_choose
-    int64_t memory_limit; // 0 picks a share of the device's memory
-    KernelChoice kernels;
-    FftChoice fft;
-} DeviceOptions;
-
 // Host memory that the device reaches without a copy between.
 typedef struct {
     cl_mem memory;
@@ -52,8 +45,6 @@ typedef struct Device {
     struct FftPlan *fft_plans;
 } Device;
 
-Device *device_open(const DeviceOptions *options, Error *error);
-void device_close(Device *device);
 // Waits for all that was launched.
 bool device_finish(Device *device, Error *error);
 // Before a kernel of so many items goes on the compute queue. Consults the monitor, and keeps the

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define LINE_ITEMS 128 // mirrors kernels/common.cl
+#define LINE_ITEMS 128 // mirrors kernels/device/common.cl
 #define PART_COST 2e9  // for each compute unit: a fraction of a second
 // A CPU is so slow, and so often shared, that any large launch goes in parts, sized by the clock.
 #define CPU_UNDIVIDED_ITEMS MIB
@@ -79,7 +79,7 @@ bool launch_in_parts(Device *device, const Launch *launch, double cost, const Mo
     const double by_items =
         device->info.is_gpu ? 1 : CPU_UNDIVIDED_ITEMS / (double)items_of(launch);
     double share = fmin(fmin(by_cost, by_items), 1);
-    if (share < 1 && !programs_can_divide(device, launch)) {
+    if (launch->is_indivisible) {
         share = 1;
     } else if (share < 1 && !device->info.is_gpu) {
         share /= FASTEST_GROWTH;

@@ -1,5 +1,6 @@
 #include "lib/device/programs.h"
 
+#include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
 
@@ -15,7 +16,7 @@ typedef struct Program {
     char file[64], options[256];
     char *preamble;
     cl_program program;
-    bool counts_groups;
+    bool is_indivisible;
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char names[MOST_KERNELS][64];
@@ -55,18 +56,12 @@ static bool gather_parts(const char *source, Parts *parts) {
     return false;
 }
 
-// These see only the part that is launched, where get_global_id sees the whole.
-static bool counts_groups(const Parts *parts) {
-    static const char *const NAMES[] = {"get_group_id", "get_num_groups", "get_global_size"};
-    for (cl_uint part = 0; part < parts->count; part++) {
-        for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-            if (memmem(parts->texts[part], parts->lengths[part], NAMES[i], strlen(NAMES[i]))) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
+// These would see only the part that is launched, where get_global_id sees the whole.
+static const char FOR_DIVISIBLE_LAUNCHES[] =
+    "\n"
+    "#define get_group_id(axis) needs_an_indivisible_launch\n"
+    "#define get_num_groups(axis) needs_an_indivisible_launch\n"
+    "#define get_global_size(axis) needs_an_indivisible_launch\n";
 
 static bool refuse_with_log(const Device *device, const Program *program, Error *error) {
     size_t size = 0;
@@ -83,11 +78,14 @@ static bool refuse_with_log(const Device *device, const Program *program, Error 
 
 static bool build(const Device *device, Program *program, Error *error) {
     Parts parts = {program->preamble[0] != 0, {program->preamble}, {strlen(program->preamble)}};
+    if (!program->is_indivisible) {
+        parts.texts[parts.count] = FOR_DIVISIBLE_LAUNCHES;
+        parts.lengths[parts.count++] = strlen(FOR_DIVISIBLE_LAUNCHES);
+    }
     if (!gather_parts(find_source(program->file, strlen(program->file)), &parts)) {
         return FAIL(error, ERROR_DEVICE, "%s or a file that it includes is not in this build.",
                     program->file);
     }
-    program->counts_groups = counts_groups(&parts);
     cl_int status = CL_SUCCESS;
     program->program = clCreateProgramWithSource(device->context, parts.count, parts.texts,
                                                  parts.lengths, &status);
@@ -128,6 +126,7 @@ static Program *take_kept_program(Device *device, const Launch *launch) {
     for (Program **link = &device->programs; *link; link = &(*link)->next) {
         Program *program = *link;
         if (strcmp(program->file, launch->file) == 0 &&
+            program->is_indivisible == launch->is_indivisible &&
             strcmp(program->options, launch->options) == 0 &&
             strcmp(program->preamble, launch->preamble) == 0) {
             *link = program->next;
@@ -149,6 +148,7 @@ static Program *make_program(const Device *device, const Launch *launch, Error *
     }
     snprintf(program->file, sizeof program->file, "%s", launch->file);
     snprintf(program->options, sizeof program->options, "%s", launch->options);
+    program->is_indivisible = launch->is_indivisible;
     const size_t length = strlen(launch->preamble) + 1;
     if ((program->preamble = allocate((int64_t)length, 1, error))) {
         memcpy(program->preamble, launch->preamble, length);
@@ -208,15 +208,6 @@ bool programs_enqueue(Device *device, const Launch *launch, const KernelArgument
         return device_check(status, action, error);
     }
     return program != NULL;
-}
-
-bool programs_can_divide(Device *device, const Launch *launch) {
-    Error unused; // the launch reports it
-    pthread_mutex_lock(&device->program_lock);
-    const Program *program = find_program(device, *launch, &unused);
-    const bool can = program && !program->counts_groups;
-    pthread_mutex_unlock(&device->program_lock);
-    return can;
 }
 
 void programs_release(Device *device) {

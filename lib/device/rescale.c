@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define SCANNED 256 // mirrors kernels/rescale.cl
+#define SCANNED 256 // mirrors kernels/device/rescale.cl
 
 static ShortText options_for(DType from, DType to) {
     ShortText options = {""};
@@ -25,8 +25,8 @@ bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error)
     Device *device = values->buffer->device;
     const int64_t count = shape_count(&values->layout.shape);
     const ShortText options = options_for(values->dtype, DTYPE_UINT16);
-    const Launch launch =
-        launch_lines("rescale.cl", "measure_range", options.text, 1, divide_up(count, SCANNED));
+    const Launch launch = launch_lines("device/rescale.cl", "measure_range", options.text, 1,
+                                       divide_up(count, SCANNED));
     int32_t ends[] = {INT32_MAX, INT32_MIN};
     Buffer *found = buffer_from(device, ends, sizeof ends, error);
     const bool ok = found &&
@@ -44,7 +44,7 @@ bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, Misf
     Device *device = to->buffer->device;
     const int64_t count = shape_count(&from->layout.shape);
     const ShortText options = options_for(from->dtype, to->dtype);
-    const Launch launch = launch_lines("rescale.cl", "rescale", options.text, 1, count);
+    const Launch launch = launch_lines("device/rescale.cl", "rescale", options.text, 1, count);
     const double top = to->dtype == DTYPE_UINT8 ? UINT8_MAX : UINT16_MAX;
     cl_int found[2] = {0};
     Buffer *flag = buffer_from(device, found, sizeof found, error);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define GROUP_ITEMS 128 // mirrors kernels/runs.cl
+#define GROUP_ITEMS 128 // mirrors kernels/device/runs.cl
 
 int run_width(const Device *device, int gpu_width) {
     return device->gpu_kernels ? gpu_width : device->wide_kernels ? 16 : 8;

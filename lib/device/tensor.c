@@ -98,8 +98,8 @@ bool tensor_copy(const Tensor *to, const Tensor *from, cl_command_queue queue, E
     }
     const CopyAxes axes = merge_axes(&to->layout, &from->layout);
     const int64_t width = axes.dims.s[MAX_DIMS - 1];
-    Launch launch =
-        launch_lines("copy.cl", "copy", tensor_input_option(to->dtype), count / width, width);
+    Launch launch = launch_lines("device/copy.cl", "copy", tensor_input_option(to->dtype),
+                                 count / width, width);
     launch.queue = queue;
     return LAUNCH(device, &launch, error, ARG_BUFFER(to->buffer), ARG_LONG(to->layout.offset),
                   ARG(cl_long8, axes.to), ARG_BUFFER(from->buffer), ARG_LONG(from->layout.offset),

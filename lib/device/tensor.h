@@ -21,7 +21,8 @@ Tensor tensor_swap_axes(const Tensor *tensor, int a, int b);
 // Whether it fills its buffer from the start, in C order.
 bool tensor_is_plain(const Tensor *tensor);
 
-// Two kernel arguments for a tensor of three axes: its buffer, and Strides (kernels/common.cl).
+// Two kernel arguments for a tensor of three axes: its buffer, and Strides
+// (kernels/device/common.cl).
 #define ARG_TENSOR(tensor) ARG_BUFFER((tensor)->buffer), ARG(cl_long4, tensor_strides(tensor))
 cl_long4 tensor_strides(const Tensor *tensor);
 // The type's name in a kernel.

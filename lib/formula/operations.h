@@ -15,7 +15,7 @@ typedef struct Operation {
     int arity;
     Gives gives;
     // Kernel code for operands of each kind, in which $0 to $2 stand for them; NULL where a later
-    // kind serves. The macros and functions are those of kernels/formula_values.cl.
+    // kind serves. The macros and functions are those of kernels/formula/formula_values.cl.
     const char *code[KIND_COMPLEX + 1];
     // Of an integer result, from those of its operands; NAN if the integer code will not do.
     Bounds (*bounds)(Bounds a, Bounds b);

@@ -9,7 +9,7 @@
 
 #define MOST_ITEMS ((int64_t)1 << 31) // in a launch, so that the kernel divides in 32 bits
 
-// Mirrors kernels/formula.cl. Axes count from the innermost; array 0 is the output.
+// Mirrors kernels/formula/formula.cl. Axes count from the innermost; array 0 is the output.
 typedef struct {
     cl_long dims[MAX_DIMS];
     struct {
@@ -85,7 +85,7 @@ bool formula_run(const Formula *formula, const Tensor *out, const Tensor *inputs
     for (int i = 0; i < count; i++) {
         arguments[3 + i] = (KernelArgument){sizeof(cl_mem), &inputs[i].buffer->memory};
     }
-    Launch launch = launch_items("formula.cl", "evaluate", &tiling, items);
+    Launch launch = launch_items("formula/formula.cl", "evaluate", &tiling, items);
     launch.preamble = preamble;
     const bool ok = settings && launch_kernel(device, &launch, arguments, 3 + count, error);
     buffer_free(settings);

@@ -59,7 +59,7 @@ bool pad_image(const Tensor *padded, const Tensor *image, const Window *window, 
     const Tiling tiling =
         tiling_of(device, run_width(device, 1), 4, USUAL_ACROSS, "%s -DAS_KEYS=%d",
                   tensor_input_option(image->dtype), padded->dtype == DTYPE_INT32);
-    const Launch launch = launch_runs("pad.cl", "pad", &tiling, stacked_size(padded));
+    const Launch launch = launch_runs("image/pad.cl", "pad", &tiling, stacked_size(padded));
     return LAUNCH(device, &launch, error, ARG_BUFFER(padded->buffer), ARG_BUFFER(image->buffer),
                   ARG(cl_int4, stacked_size(padded)), ARG(cl_int4, stacked_size(image)),
                   ARG_ZYX(window->before), ARG_INT(border.mode), ARG_FLOAT(border.constant));

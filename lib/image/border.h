@@ -47,6 +47,6 @@ int64_t image_bytes(const Shape *shape);
 // rows that lie beyond the image.
 Shape padded_shape(const Shape *shape, const Window *window, const Tiling *tiling);
 // Fills a padded image from one of any real type; a count above 1 needs a window one deep. An int32
-// one gets the keys of kernels/keys.cl.
+// one gets the keys of kernels/device/keys.cl.
 bool pad_image(const Tensor *padded, const Tensor *image, const Window *window, Border border,
                Error *error);

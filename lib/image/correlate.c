@@ -30,8 +30,8 @@ static bool correlate_directly(const Tensor *out, const Tensor *image, const Buf
     const Tiling tiling =
         tiling_of(device, run_width(device, 4), on_gpu && !slides ? GPU_WIDE_ROWS : ROWS,
                   USUAL_ACROSS, "-DSLIDES=%d -DALIGNED=%d", slides, on_gpu && size.s[0] % 4 == 0);
-    const Launch launch =
-        launch_runs(on_gpu ? "correlate_gpu.cl" : "correlate_cpu.cl", "correlate", &tiling, size);
+    const Launch launch = launch_runs(on_gpu ? "image/correlate_gpu.cl" : "image/correlate_cpu.cl",
+                                      "correlate", &tiling, size);
     const double cost = (double)shape_count(&image->layout.shape) * (double)window_count(window);
     return LAUNCH_IN_PARTS(
         device, &launch, cost, monitor, error, ARG_BUFFER(out->buffer), ARG_BUFFER(image->buffer),

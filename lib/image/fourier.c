@@ -7,9 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SPAN 4 // mirrors kernels/fourier.cl
+#define SPAN 4 // mirrors kernels/image/fourier.cl
 
-// Mirrors kernels/fourier.cl.
+// Mirrors kernels/image/fourier.cl.
 typedef struct {
     cl_long first_line, inner;
     cl_int lines, length, batch_length, held, shift, is_real, is_half, conjugates;
@@ -53,12 +53,14 @@ static Buffer *make_chirp(Device *device, int64_t length, int64_t padded, Error 
 }
 
 static Launch launch_over(const char *kernel, const Lines *lines, int64_t places) {
-    return launch_lines("fourier.cl", kernel, NULL, 1, lines->lines * divide_up(places, SPAN));
+    return launch_lines("image/fourier.cl", kernel, NULL, 1,
+                        lines->lines * divide_up(places, SPAN));
 }
 
 static bool transform_batch(Buffer *batch, FftShape shape, const Buffer *chirp, int64_t length,
                             Error *error) {
-    const Launch filter = launch_lines("fourier.cl", "filter", NULL, shape.batch, shape.length);
+    const Launch filter =
+        launch_lines("image/fourier.cl", "filter", NULL, shape.batch, shape.length);
     return length == 1 ||
            (fft_transform(batch, shape, false, error) &&
             (!chirp || (LAUNCH(batch->device, &filter, error, ARG_BUFFER(batch), ARG_BUFFER(chirp),

@@ -27,7 +27,7 @@ bool combine_frames(const Tensor *out, const Tensor *frames, Combination combina
     const Tensor stack =
         tensor_dense(frames->buffer, frames->dtype, stacked(&frames->layout.shape));
     const Shape frame = stacked(&out->layout.shape);
-    const Launch launch = launch_runs("frames.cl", "combine", &tiling, size_of(&frame));
+    const Launch launch = launch_runs("image/frames.cl", "combine", &tiling, size_of(&frame));
     Tensor keys;
     const bool ok =
         tensor_new(&keys, device, DTYPE_INT32,

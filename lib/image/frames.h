@@ -3,7 +3,7 @@
 
 #include "lib/image/border.h"
 
-// The order matches COMBINATIONS and kernels/frames.cl.
+// The order matches COMBINATIONS and kernels/image/frames.cl.
 typedef enum { COMBINE_MEAN, COMBINE_MEDIAN, COMBINE_SIGMA_CLIP } Combination;
 extern const char *const COMBINATIONS[];
 

@@ -21,7 +21,7 @@ bool interpolate_affine(const Tensor *out, const Tensor *image, const AffineMap 
                         : buffer_from_doubles(device, numbers, COUNT_OF(numbers), error);
     const Tiling tiling = tiling_for(image, sampling);
     const Launch launch =
-        launch_runs("interpolate.cl", "affine", &tiling, size_of(&out->layout.shape));
+        launch_runs("image/interpolate.cl", "affine", &tiling, size_of(&out->layout.shape));
     const bool ok =
         table && LAUNCH_IN_PARTS(
                      device, &launch, COST * (double)shape_count(&out->layout.shape), monitor,
@@ -38,7 +38,7 @@ bool interpolate_at(const Tensor *out, const Tensor *image, const Tensor *coordi
                     const Sampling *sampling, Error *error) {
     const int64_t count = shape_count(&out->layout.shape);
     const Tiling tiling = tiling_for(image, sampling);
-    const Launch launch = launch_items("interpolate.cl", "warp", &tiling, count);
+    const Launch launch = launch_items("image/interpolate.cl", "warp", &tiling, count);
     return LAUNCH(out->buffer->device, &launch, error, ARG_BUFFER(out->buffer),
                   ARG_BUFFER(image->buffer), ARG_SIZE(image), ARG_INT(sampling->border.mode),
                   ARG_FLOAT(sampling->border.constant), ARG_BUFFER(coordinates->buffer),
@@ -49,7 +49,7 @@ bool interpolate_transposed(const Tensor *image, const Tensor *values, const Ten
                             const Sampling *sampling, Error *error) {
     const int64_t count = shape_count(&values->layout.shape);
     const Tiling tiling = tiling_for(values, sampling);
-    const Launch launch = launch_items("interpolate.cl", "spread", &tiling, count);
+    const Launch launch = launch_items("image/interpolate.cl", "spread", &tiling, count);
     return buffer_fill(image->buffer, 0, range_of(0, shape_count(&image->layout.shape)), error) &&
            LAUNCH(image->buffer->device, &launch, error, ARG_BUFFER(image->buffer),
                   ARG_BUFFER(values->buffer), ARG_SIZE(image), ARG_INT(sampling->border.mode),

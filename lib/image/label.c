@@ -2,7 +2,7 @@
 
 #include "lib/sparse/prefix_sum.h"
 
-#define SEGMENT 32 // mirrors kernels/label.cl
+#define SEGMENT 32 // mirrors kernels/image/label.cl
 
 bool label_components(const Tensor *labels, const Tensor *image, int connectivity, int64_t *count,
                       Error *error) {
@@ -12,11 +12,11 @@ bool label_components(const Tensor *labels, const Tensor *image, int connectivit
         tiling_of(device, 1, 1, USUAL_ACROSS, "%s", tensor_input_option(image->dtype));
     cl_int4 segments = size_of(&image->layout.shape);
     segments.s[0] = (cl_int)divide_up(segments.s[0], SEGMENT);
-    const Launch runs = launch_runs("label.cl", "link_runs", &tiling, segments);
+    const Launch runs = launch_runs("image/label.cl", "link_runs", &tiling, segments);
     const Launch rows =
-        launch_runs("label.cl", "link_rows", &tiling, size_of(&image->layout.shape));
-    const Launch mark = launch_items("label.cl", "mark_roots", &tiling, elements);
-    const Launch number = launch_items("label.cl", "number", &tiling, elements);
+        launch_runs("image/label.cl", "link_rows", &tiling, size_of(&image->layout.shape));
+    const Launch mark = launch_items("image/label.cl", "mark_roots", &tiling, elements);
+    const Launch number = launch_items("image/label.cl", "number", &tiling, elements);
     Buffer *roots = buffer_new(device, (elements + 1) * (int64_t)sizeof(cl_uint), error);
     const bool ok = roots &&
                     LAUNCH(device, &runs, error, ARG_BUFFER(labels->buffer),

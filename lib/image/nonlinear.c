@@ -68,14 +68,14 @@ bool median_filter(const Tensor *out, const Tensor *image, const Window *window,
         define_zyx(&options, 'N', window->taps);
     }
     const Stencil stencil = {
-        "median.cl", "median",           tiling_with(out->buffer->device, 1, &options),
-        *window,     .takes_keys = true, .cost = 40 * (double)count};
+        "image/median.cl", "median",           tiling_with(out->buffer->device, 1, &options),
+        *window,           .takes_keys = true, .cost = 40 * (double)count};
     return run(&stencil, out, image, border, monitor, error);
 }
 
 bool kuwahara_filter(const Tensor *out, const Tensor *image, const Window *window, Border border,
                      const Monitor *monitor, Error *error) {
-    const Stencil stencil = {"kuwahara.cl", "kuwahara",
+    const Stencil stencil = {"image/kuwahara.cl", "kuwahara",
                              tiling_with(out->buffer->device, 1, &(ShortText){""}), *window,
                              .cost = 6 * (double)window_count(window)};
     return run(&stencil, out, image, border, monitor, error);
@@ -109,7 +109,7 @@ bool nonlocal_means_filter(const Tensor *out, const Tensor *image, const Nonloca
     text_append(options.text, sizeof options.text, "-DAS_SKIMAGE=%d", means->as_skimage);
     define_zyx(&options, 'P', means->patch);
     const Stencil stencil = {
-        "nlm.cl",
+        "image/nlm.cl",
         "nonlocal_means",
         tiling_with(out->buffer->device, PATCH_ROWS, &options),
         nonlocal_means_window(means),

@@ -29,7 +29,8 @@ bool similarity_add(Moments *moments, const Tensor *a, const Tensor *b, int64_t 
     const Tensor other = workspace_tensor(&workspace, DTYPE_FLOAT32, padded);
     const Tensor map = workspace_tensor(&workspace, DTYPE_FLOAT32, inner);
     const Border border = {BORDER_NEAREST, 0};
-    const Launch launch = launch_runs("similarity.cl", "similarity", &tiling, size_of(&inner));
+    const Launch launch =
+        launch_runs("image/similarity.cl", "similarity", &tiling, size_of(&inner));
     const double cost = 5 * (double)shape_count(&inner) * (double)window_count(&window);
     const bool ok =
         !workspace.failed && pad_image(&one, a, &window, border, error) &&

@@ -5,7 +5,7 @@
 #include "lib/image/border.h"
 #include "lib/measure/moments.h"
 
-#define SIMILARITY_SIDE 7 // mirrors kernels/similarity.cl
+#define SIMILARITY_SIDE 7 // mirrors kernels/image/similarity.cl
 
 // Adds that of each window to `moments`. The images may have any real type. `depth` is the
 // window's: the side, or 1. `range` is that which the data could have.

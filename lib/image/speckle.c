@@ -50,7 +50,7 @@ static bool multiply(const Tensor *planes, const Tensor *sample, const Tensor *r
     const Tensor b = workspace_tensor(&workspace, DTYPE_FLOAT32, plan->reference);
     const Border border = {BORDER_REFLECT, 0};
     const Launch launch =
-        launch_runs("speckle.cl", "multiply", &plan->tiling, size_of(&plan->planes));
+        launch_runs("image/speckle.cl", "multiply", &plan->tiling, size_of(&plan->planes));
     const double cost = 8 * (double)shape_count(&plan->planes) * (double)plan->sample.dims[0];
     Moments of_sample = {0};
     Moments of_reference = {0};
@@ -93,7 +93,8 @@ bool track_speckle(const Tensor *out, const Tensor *sample, const Tensor *refere
     const Tensor means = workspace_tensor(&workspace, DTYPE_FLOAT32, plan.planes);
     Buffer *counter = workspace_take(&workspace, sizeof(cl_uint));
     const Tiling single = tiling_of(workspace.device, 1, 1, USUAL_ACROSS, " ");
-    const Launch pick = launch_runs("speckle.cl", "pick", &single, size_of(&out->layout.shape));
+    const Launch pick =
+        launch_runs("image/speckle.cl", "pick", &single, size_of(&out->layout.shape));
     const Monitor stages[] = {monitor_part(monitor, 0, 0.4), monitor_part(monitor, 0.4, 0.7),
                               monitor_part(monitor, 0.7, 1)};
     cl_uint unfitted = 0;

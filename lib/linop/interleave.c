@@ -47,7 +47,7 @@ static Launch launch_over(const char *kernel, const Tensor *slices, Packing pack
     const int run = slices->buffer->device->gpu_kernels ? 1 : packing.lanes;
     *options = packing_options(packing, tensor_input_option(slices->dtype));
     text_append(options->text, sizeof options->text, " -DRUN=%d", run);
-    return launch_lines("interleave.cl", kernel, options->text, packing.groups * dims[1],
+    return launch_lines("linop/interleave.cl", kernel, options->text, packing.groups * dims[1],
                         divide_up(dims[2], run));
 }
 

@@ -1,4 +1,4 @@
-// The kernels' own layout, with slices innermost: [group][y][x][lane] (see kernels/lanes.cl).
+// The kernels' own layout, with slices innermost: [group][y][x][lane] (see kernels/linop/lanes.cl).
 #pragma once
 
 #include "lib/device/tensor.h"

@@ -34,7 +34,8 @@ struct Linop {
     Space domain, range;
     bool (*forward)(Linop *self, Buffer *to, const Buffer *from, Error *error);
     bool (*adjoint)(Linop *self, Buffer *to, const Buffer *from, Error *error);
-    // The sums of the absolute values in each row and in each column of its matrix.
+    // The sums of the absolute values in each row and in each column of its matrix, or bounds above
+    // them.
     bool (*magnitudes)(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error);
     void (*release)(Linop *self);
 };

@@ -28,7 +28,7 @@ static bool multiply(const Csr *csr, double gain, Packing packing, Buffer *to, c
              gpu ? (int)team : 1);
     const ShortText options = packing_options(packing, tuning);
     const Launch launch = {
-        "csr_product.cl", "multiply", options.text,
+        "linop/csr_product.cl", "multiply", options.text,
         .groups = {divide_up(csr->shape.rows, gpu ? GPU_ITEMS / team : CPU_ROWS), packing.groups},
         .items = {gpu ? GPU_ITEMS : 1}};
     return LAUNCH(device, &launch, error, ARG_BUFFER(to), ARG_BUFFER(from), ARG_CSR(csr),

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MARGIN 32 // mirrors kernels/backproject_wide.cl
+#define MARGIN 32 // mirrors kernels/linop/backproject_wide.cl
 #define TILE 32   // of the backprojection kernels
 #define LONE_TILE 64
 
@@ -74,7 +74,7 @@ static bool guard_image(const Projector *projector, const Buffer *image, const S
                         Error *error) {
     const ShortText options = packing_options(projector->packing, "");
     const Launch launch =
-        launch_lines("guard_image.cl", "guard_image", options.text,
+        launch_lines("linop/guard_image.cl", "guard_image", options.text,
                      projector->packing.groups * sweep->lines, guarded_pitch(sweep->extent));
     return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->staged),
                   ARG_BUFFER(image), ARG_INT(sweep->extent), ARG_INT(sweep->lines),
@@ -105,12 +105,12 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
     snprintf(tuning, sizeof tuning, "-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns,
              bundle.views, bundle.rays);
     const ShortText options = packing_options(projector->packing, tuning);
-    Launch launch = {"project_cpu.cl", "project", options.text,
+    Launch launch = {"linop/project_cpu.cl", "project", options.text,
                      .groups = {divide_up(geometry->width, bundle.columns),
                                 divide_up(count, (int64_t)bundle.views * bundle.rays),
                                 projector->packing.groups}};
     if (projector->device->gpu_kernels) {
-        launch.file = "project_gpu.cl";
+        launch.file = "linop/project_gpu.cl";
         launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
         launch.items[1] = bundle.views;
     }
@@ -139,13 +139,13 @@ static Launch backprojection_launch(const Projector *projector, const ShortText 
     const bool is_lone =
         device->gpu_kernels && projector->options.plain_linear && projector->packing.lanes == 1;
     const int tile = is_lone ? LONE_TILE : TILE;
-    Launch launch = {device->wide_kernels ? "backproject_wide.cl" : "backproject_cpu.cl",
-                     "backproject", options->text,
-                     .groups = {divide_up(projector->geometry.nx, tile),
-                                divide_up(projector->geometry.ny, tile),
-                                projector->packing.groups}};
+    Launch launch = {
+        device->wide_kernels ? "linop/backproject_wide.cl" : "linop/backproject_cpu.cl",
+        "backproject", options->text,
+        .groups = {divide_up(projector->geometry.nx, tile), divide_up(projector->geometry.ny, tile),
+                   projector->packing.groups}};
     if (device->gpu_kernels) {
-        launch.file = is_lone ? "backproject_lone.cl" : "backproject_gpu.cl";
+        launch.file = is_lone ? "linop/backproject_lone.cl" : "linop/backproject_gpu.cl";
         launch.items[0] = is_lone ? 128 : 256;
     }
     return launch;

@@ -1,4 +1,5 @@
-// The tables from which the projector's kernels read the geometry (kernels/projector_common.cl).
+// The tables from which the projector's kernels read the geometry
+// (kernels/linop/projector_common.cl).
 #pragma once
 
 #include "lib/geometry/geometry.h"

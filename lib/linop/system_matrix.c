@@ -5,8 +5,8 @@
 
 bool system_matrix_fill(const SystemMatrix *self, Error *error) {
     const Geometry *geometry = &self->geometry;
-    const Launch launch =
-        launch_lines("system_matrix.cl", "list_pixels", "-DLANES=1", 1, self->csr.shape.rows + 1);
+    const Launch launch = launch_lines("linop/system_matrix.cl", "list_pixels", "-DLANES=1", 1,
+                                       self->csr.shape.rows + 1);
     const double cost =
         100 * (double)self->csr.shape.rows * (double)max64(geometry->nx, geometry->ny);
     return LAUNCH_IN_PARTS(self->starts->device, &launch, cost, &(Monitor){0}, error,

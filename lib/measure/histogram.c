@@ -38,7 +38,7 @@ double rank_search_value(const RankSearch *search, DType dtype) {
     return real;
 }
 
-// As kernels/histogram.cl takes them.
+// As kernels/measure/histogram.cl takes them.
 typedef struct {
     int64_t low, high, bins;
     int shift;
@@ -60,11 +60,8 @@ static bool count_keys(int64_t *counts, const Binning *binning, const Tensor *va
         const int64_t length = min64(count - first, MOST_AT_ONCE);
         const int64_t span = round_up(
             divide_up(length, GROUPS_PER_UNIT * (int64_t)device->info.compute_units), 4 * KIB);
-        const Launch launch = {"histogram.cl",
-                               "count",
-                               tiling.options.text,
-                               {divide_up(length, span)},
-                               .items = {items}};
+        const Launch launch = {"measure/histogram.cl",    "count",          tiling.options.text,
+                               {divide_up(length, span)}, .items = {items}, .is_indivisible = true};
         ok =
             buffer_zero(totals, error) &&
             LAUNCH(device, &launch, error, ARG_BUFFER(totals), ARG_BUFFER(values->buffer),

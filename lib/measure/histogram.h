@@ -3,7 +3,7 @@
 
 #include "lib/measure/moments.h"
 
-#define MOST_BINS 4096 // in one launch; mirrors kernels/histogram.cl
+#define MOST_BINS 4096 // in one launch; mirrors kernels/measure/histogram.cl
 
 // Bin k has the values from edges[k] to under edges[k + 1]; the last includes its end. The edges
 // are about evenly spaced.
@@ -12,8 +12,8 @@ bool histogram_add(int64_t *counts, const double *edges, int64_t bins, const Ten
 // Adds to `count` the elements whose magnitude is at most `most`.
 bool count_near_zero(int64_t *count, double most, const Tensor *values, Error *error);
 
-// The search for the finite element of some rank, which narrows a range of keys (kernels/keys.cl)
-// by a histogram in each pass over the array. It takes at most three.
+// The search for the finite element of some rank, which narrows a range of keys
+// (kernels/device/keys.cl) by a histogram in each pass over the array. It takes at most three.
 typedef struct {
     int64_t low, high;
     int64_t rank; // among the elements in that range

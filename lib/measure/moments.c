@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-// Mirrors kernels/moments.cl.
+// Mirrors kernels/measure/moments.cl.
 enum { LEAST, GREATEST, COUNT, SUM, SQUARES, PAIRS, PRODUCTS, MISFIT, SHIFT, FIELDS };
 
 #define GPU_ITEMS 256
@@ -80,8 +80,9 @@ bool moments_add(Moments *moments, const Tensor *values, const Tensor *others, E
                                device->info.has_doubles ? MOST_ROUNDS : MOST_SINGLE_ROUNDS) *
                          at_once;
     const int64_t groups = divide_up(count, span);
-    const Launch launch = {
-        "moments.cl", "measure", tiling.options.text, {groups}, .items = {items}};
+    const Launch launch = {"measure/moments.cl", "measure",
+                           tiling.options.text,  {groups},
+                           .items = {items},     .is_indivisible = true};
     Buffer *results = buffer_new(device, groups * FIELDS * (int64_t)sizeof(double), error);
     double *read = NULL;
     const bool ok =
@@ -102,7 +103,7 @@ bool moments_add(Moments *moments, const Tensor *values, const Tensor *others, E
 bool find_value(const Tensor *values, double value, int64_t *index, Error *error) {
     Device *device = values->buffer->device;
     const int64_t count = shape_count(&values->layout.shape);
-    const Launch launch = launch_lines("find.cl", "find", NULL, 1, count);
+    const Launch launch = launch_lines("measure/find.cl", "find", NULL, 1, count);
     cl_uint first = UINT32_MAX;
     Buffer *found = buffer_from(device, &first, sizeof first, error);
     const bool ok = found &&

@@ -38,8 +38,8 @@ bool correction_begin(CorrectionPass *pass, Error *error) {
     Device *device = frames->buffer->device;
     const int64_t *dims = frames->layout.shape.dims;
     const int64_t lines = dims[0] * dims[1];
-    const Launch measure =
-        launch_lines("correct.cl", "measure_air", tensor_input_option(frames->dtype), 1, lines);
+    const Launch measure = launch_lines("prep/correct.cl", "measure_air",
+                                        tensor_input_option(frames->dtype), 1, lines);
     if (!pass->raw.faults) {
         pass->raw.counted = range_of(0, 0);
     } else if (!(pass->counters = buffer_new(device, FAULT_KINDS * sizeof(cl_uint), error)) ||
@@ -74,7 +74,7 @@ bool correction_apply(const Correction *correction, const Tensor *out, const Raw
                       bool stops_at_transmission, Error *error) {
     const int64_t *dims = raw->frames.layout.shape.dims;
     const Launch launch =
-        launch_lines("correct.cl", "correct", tensor_input_option(raw->frames.dtype),
+        launch_lines("prep/correct.cl", "correct", tensor_input_option(raw->frames.dtype),
                      dims[0] * dims[1], divide_up(dims[2], 8));
     CorrectionPass pass = {*correction, *raw, .stops_at_transmission = stops_at_transmission};
     const bool ok =

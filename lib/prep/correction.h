@@ -33,7 +33,7 @@ typedef struct {
 // mean, as air is before the logarithm; otherwise 0.
 double bright_edge_level(const double *line, int64_t width);
 
-// A slab on its way through a kernel that corrects as it reads (kernels/samples.cl).
+// A slab on its way through a kernel that corrects as it reads (kernels/prep/samples.cl).
 typedef struct {
     Correction correction;
     RawSlab raw;

@@ -42,8 +42,8 @@ static bool add_levels(FieldStack *stack, const Tensor *frames, Error *error) {
     Device *device = frames->buffer->device;
     const int64_t *dims = frames->layout.shape.dims;
     const int64_t lines = dims[0] * dims[1];
-    const Launch launch =
-        launch_lines("fields.cl", "measure_lines", tensor_input_option(frames->dtype), 1, lines);
+    const Launch launch = launch_lines("prep/fields.cl", "measure_lines",
+                                       tensor_input_option(frames->dtype), 1, lines);
     float *levels = allocate(lines, sizeof *levels, error);
     Buffer *buffer = levels ? buffer_new(device, lines * (int64_t)sizeof *levels, error) : NULL;
     const bool ok = buffer &&
@@ -63,7 +63,7 @@ static bool average(const Fields *fields, const Tensor *out, int64_t slot, const
     Device *device = out->buffer->device;
     const FieldStack *stack = slot > 0 ? &fields->flats : &fields->darks;
     const int64_t *dims = out->layout.shape.dims;
-    const Launch launch = launch_lines("fields.cl", "average_frames",
+    const Launch launch = launch_lines("prep/fields.cl", "average_frames",
                                        tensor_input_option(frames->dtype), dims[1], dims[2]);
     Buffer *used = stack->count > 0 ? buffer_from(device, stack->used, stack->count, error) : NULL;
     const bool ok =
@@ -79,7 +79,7 @@ static bool find_beam(Fields *fields, const Tensor *out, DType any, Error *error
     Device *device = out->buffer->device;
     const int64_t *dims = out->layout.shape.dims;
     const Launch launch =
-        launch_lines("fields.cl", "find_beam", tensor_input_option(any), dims[1], dims[2]);
+        launch_lines("prep/fields.cl", "find_beam", tensor_input_option(any), dims[1], dims[2]);
     cl_int found = 0;
     Buffer *flag = buffer_from(device, &found, sizeof found, error);
     const bool ok =

@@ -71,7 +71,7 @@ static bool move_rows(const Filtering *self, const char *kernel, const Tensor *f
                       Error *error) {
     const int64_t *dims = frames->layout.shape.dims;
     const Launch launch =
-        launch_lines("paganin.cl", kernel, NULL, rows.count, self->along_rows.length);
+        launch_lines("prep/paganin.cl", kernel, NULL, rows.count, self->along_rows.length);
     return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->batch), ARG_TENSOR(frames),
                   ARG_INT(dims[0]), ARG_INT2(dims[2], dims[1]), ARG_LONG(rows.start),
                   ARG_INT(self->along_rows.length), ARG_INT(self->paganin->has_logarithm));
@@ -96,9 +96,11 @@ static bool restore_rows(const Filtering *self, Range rows, Error *error) {
 static bool filter_columns(const Filtering *self, Range columns, Error *error) {
     const int64_t height = self->frames->layout.shape.dims[1];
     const int64_t length = self->along_columns.length;
-    const Launch load = launch_lines("paganin.cl", "load_columns", NULL, length, columns.count);
-    const Launch damp = launch_lines("paganin.cl", "damp", NULL, columns.count, length);
-    const Launch store = launch_lines("paganin.cl", "store_columns", NULL, height, columns.count);
+    const Launch load =
+        launch_lines("prep/paganin.cl", "load_columns", NULL, length, columns.count);
+    const Launch damp = launch_lines("prep/paganin.cl", "damp", NULL, columns.count, length);
+    const Launch store =
+        launch_lines("prep/paganin.cl", "store_columns", NULL, height, columns.count);
     const KernelArgument arguments[] = {
         ARG_BUFFER(self->batch),
         ARG_BUFFER(self->spectra),

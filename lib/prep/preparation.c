@@ -58,7 +58,7 @@ static bool correct_and_bin(const Preparation *preparation, const Tensor *out, c
     const Binning *binning = &preparation->binning;
     const int64_t *dims = out->layout.shape.dims;
     const Shape *shape = &raw->frames.layout.shape;
-    const Launch launch = launch_lines("binning.cl", "bin", NULL, dims[0] * dims[1], dims[2]);
+    const Launch launch = launch_lines("prep/binning.cl", "bin", NULL, dims[0] * dims[1], dims[2]);
     Tensor whole;
     const bool ok =
         tensor_new(&whole, device, DTYPE_FLOAT32, *shape, error) &&

@@ -12,7 +12,7 @@ typedef struct {
     int64_t view;
 } Turned;
 
-// Mirrors Pair in kernels/stitch.cl.
+// Mirrors Pair in kernels/prep/stitch.cl.
 typedef struct {
     cl_int own, before, after;
     cl_float towards_after;
@@ -103,8 +103,8 @@ void stitch_release(Stitch *stitch) {
 
 bool stitch_apply(const Stitch *stitch, const Tensor *out, const Tensor *turn, Range rows,
                   Error *error) {
-    const Launch launch =
-        launch_lines("stitch.cl", "stitch", NULL, stitch->view_count * rows.count, stitch->width);
+    const Launch launch = launch_lines("prep/stitch.cl", "stitch", NULL,
+                                       stitch->view_count * rows.count, stitch->width);
     return LAUNCH(out->buffer->device, &launch, error, ARG_TENSOR(out),
                   ARG_INT2(stitch->width, rows.count), ARG_TENSOR(turn),
                   ARG_INT(turn->layout.shape.dims[2]), ARG_BUFFER(stitch->pairs),

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #define BAND_FLOATS 16  // of a column in a profile
-#define MOST_SAMPLED 63 // mirrors kernels/stripe_shapes.cl
-#define BANDS_FILE "stripe_bands.cl"
-#define FIT_FILE "stripe_fit.cl"
-#define SHAPES_FILE "stripe_shapes.cl"
+#define MOST_SAMPLED 63 // mirrors kernels/prep/stripe_shapes.cl
+#define BANDS_FILE "prep/stripe_bands.cl"
+#define FIT_FILE "prep/stripe_fit.cl"
+#define SHAPES_FILE "prep/stripe_shapes.cl"
 #define ROUNDS 12
 
 // Profiles; numbers for each column; and the sorted scan. The steps use the unnamed ones as they
@@ -75,7 +75,7 @@ static Launch each_stretch(const Removal *self, const char *file, const char *ke
 }
 
 static bool fill_bad_columns(const Removal *self, Error *error) {
-    const char *file = "stripe_columns.cl";
+    const char *file = "prep/stripe_columns.cl";
     const Launch measure = each_column(self, file, "measure_columns");
     const Launch judge = each_column(self, file, "judge_columns");
     const Launch fill = each_stretch(self, file, "fill_columns");

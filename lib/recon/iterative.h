@@ -5,9 +5,9 @@
 // automatic weight, and the steps of coupled slices, which must be the same in every slab.
 #pragma once
 
+#include "lib/linop/vectors.h"
 #include "lib/recon/fbp.h"
 #include "lib/solve/chambolle_pock.h"
-#include "lib/solve/vectors.h"
 #include "lib/sparse/csr.h"
 
 // Rounding to half precision alone changes a slice by nearly this share in an iteration.

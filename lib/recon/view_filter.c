@@ -11,7 +11,7 @@
 // memory; there 4, past LONGEST_TRADED_WHOLE.
 #define LONGEST_ON_CPU 16384
 #define LONGEST_ON_GPU 8192
-#define LONGEST_TRADED_WHOLE 4096 // mirrors kernels/line_filter_gpu.cl
+#define LONGEST_TRADED_WHOLE 4096 // mirrors kernels/recon/line_filter_gpu.cl
 #define SHORTEST_ON_GPU 32
 
 struct ViewFilter {
@@ -133,12 +133,15 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
     ShortText options = options_for(filter, views);
     text_append(options.text, sizeof options.text, " -DLENGTH=%" PRId64 " -DPART=%d",
                 filter->length, part);
-    const Launch launch =
-        filter->device->gpu_kernels
-            ? (Launch){"view_filter_gpu.cl", "filter_views", options.text,
-                       .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
-            : (Launch){"view_filter_cpu.cl", "filter_views", options.text,
-                       .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
+    const Launch launch = filter->device->gpu_kernels
+                              ? (Launch){"recon/view_filter_gpu.cl",
+                                         "filter_views",
+                                         options.text,
+                                         .groups = {pairs * lanes / part},
+                                         .items = {filter->length / 16},
+                                         .is_indivisible = true}
+                              : (Launch){"recon/view_filter_cpu.cl", "filter_views", options.text,
+                                         .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
     const KernelArgument arguments[] = {
         ARG_BUFFER(views->sinogram),   ARG_BUFFER(filter->weights),
         ARG_BUFFER(filter->response),  ARG_BUFFER(filter->dampings),
@@ -152,7 +155,7 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
 static bool filter_batch(const ViewFilter *filter, const Views *views, Range pairs, FftShape shape,
                          Error *error) {
     Device *device = filter->device;
-    const char *file = "view_filter.cl";
+    const char *file = "recon/view_filter.cl";
     const ShortText options = options_for(filter, views);
     const Launch pad = launch_lines(file, "pad_views", options.text, pairs.count, shape.length);
     const Launch multiply = launch_lines(file, "multiply_spectra", options.text,

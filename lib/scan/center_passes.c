@@ -118,11 +118,22 @@ static Range leading_run(const int64_t *views, int64_t count) {
     return run;
 }
 
+// This is a pass, so that a fault of the flats, which is the better explanation, shows first.
+static bool refuse_one_view(void *state, Pass *pass, Error *error) {
+    (void)state, (void)pass;
+    return seams_choose(&(double){0}, 1, &(Seams){0}, error);
+}
+
 bool scan_plan_center_search(Scan *scan, Error *error) {
     Plan *plan = scan->plan;
     ScanInfo *info = &scan->info;
     const Angles *angles = &info->projections.angles;
     Search *search = plan_allocate(plan, 1, sizeof *search, error);
+    if (search && angles->count < 2) {
+        return (info->centers =
+                    plan_allocate(plan, info->rows.given.count, sizeof(double), error)) &&
+               plan_add_step(plan, refuse_one_view, NULL, error);
+    }
     if (!search || !check_angles(scan, error) ||
         !seams_choose(angles->radians, angles->count, &search->seams, error) ||
         !(info->centers = plan_allocate(plan, info->rows.given.count, sizeof(double), error)) ||

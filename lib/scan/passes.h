@@ -3,6 +3,8 @@
 
 #include "lib/scan/scan.h"
 
+// The plan owns the scan. This adds the passes that average the flats and darks.
+Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error);
 // Sets the centres as the spec says. By default, a file's and a half acquisition's are searched
 // for.
 bool scan_plan_centers(Scan *scan, Error *error);

@@ -1,7 +1,7 @@
 // A raw scan on its way to line integrals.
 //
-// scan_open reads what the file states. The functions in passes.h then add the passes that find the
-// rest, such as the mean flats and the centre. part.h streams the line integrals.
+// In passes.h, scan_open reads what the file states. The other functions there add the passes that
+// find the rest, such as the mean flats and the centre. part.h streams the line integrals.
 #pragma once
 
 #include "lib/scan/fields.h"
@@ -45,6 +45,3 @@ typedef struct {
     Stitch stitch;
     Geometry geometry; // This is of the line integrals. Its centres and width are final only later.
 } Scan;
-
-// The plan owns the scan. This adds the passes that average the flats and darks.
-Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error);

@@ -61,7 +61,8 @@ static void free_object(const ObjectTables *tables) {
 bool phantom_render(const Phantom *phantom, const Tensor *out, int64_t first, Error *error) {
     Device *device = out->buffer->device;
     const int64_t *dims = out->layout.shape.dims;
-    const Launch launch = launch_lines("simulate.cl", "phantom", NULL, dims[0] * dims[1], dims[2]);
+    const Launch launch =
+        launch_lines("sim/simulate.cl", "phantom", NULL, dims[0] * dims[1], dims[2]);
     ObjectTables tables = {0};
     bool ok = upload_object(device, phantom->kind, &tables, error) &&
               LAUNCH(device, &launch, error, ARG_TENSOR(out), ARG_BUFFER(tables.ellipsoids),
@@ -88,7 +89,8 @@ bool simulate_frames(const SimulatedScan *scan, FrameKind frames, const Tensor *
                      Error *error) {
     Device *device = out->buffer->device;
     const int64_t *dims = out->layout.shape.dims;
-    const Launch launch = launch_lines("simulate.cl", "expose", NULL, dims[0] * dims[1], dims[2]);
+    const Launch launch =
+        launch_lines("sim/simulate.cl", "expose", NULL, dims[0] * dims[1], dims[2]);
     ObjectTables tables = {0};
     Buffer *directions = NULL;
     bool ok = upload_object(device, scan->kind, &tables, error) &&

@@ -1,4 +1,4 @@
-// Test objects, and simulated raw scans of them (see kernels/simulate.cl).
+// Test objects, and simulated raw scans of them (see kernels/sim/simulate.cl).
 #pragma once
 
 #include "lib/device/tensor.h"

@@ -38,8 +38,8 @@ static bool step_data_dual(const Operator *self, const Tracker *tracker, bool is
                            Error *error) {
     const Problem *problem = self->problem;
     const Steps *steps = self->steps;
-    const Launch launch =
-        launch_in_space("data_term.cl", "compare_with_data", &self->data_options, problem->range);
+    const Launch launch = launch_in_space("solve/data_term.cl", "compare_with_data",
+                                          &self->data_options, problem->range);
     return problem->linop->forward(problem->linop, self->work, problem->x, error) &&
            LAUNCH(self->device, &launch, error, ARG_BUFFER(self->work), ARG_BUFFER(self->residual),
                   ARG_BUFFER(self->q), ARG_BUFFER(problem->data), ARG_BUFFER(steps->dual_factors),
@@ -53,8 +53,8 @@ static bool step_data_dual(const Operator *self, const Tracker *tracker, bool is
 
 static bool adopt_residual(const Operator *self, const Tracker *tracker, Error *error) {
     const Problem *problem = self->problem;
-    const Launch launch =
-        launch_in_space("data_term.cl", "adopt_residual", &self->data_options, problem->range);
+    const Launch launch = launch_in_space("solve/data_term.cl", "adopt_residual",
+                                          &self->data_options, problem->range);
     return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->q), ARG_BUFFER(self->residual),
                   ARG_BUFFER(tracker->totals), ARG_INT(space_plane(problem->range)),
                   ARG_INT(space_plane(space_of(problem->domain.packing,
@@ -72,8 +72,8 @@ static bool pass_over_variation(const Operator *self, const PrimalDual *method, 
     const cl_int4 size = {
         {(cl_int)problem->nx, (cl_int)problem->ny, (cl_int)domain.packing.slices}};
     const Launch primal =
-        launch_in_space("variation.cl", "primal", &self->variation_options, domain);
-    const Launch dual = launch_in_space("variation.cl", is_last ? "dual_and_measure" : "dual",
+        launch_in_space("solve/variation.cl", "primal", &self->variation_options, domain);
+    const Launch dual = launch_in_space("solve/variation.cl", is_last ? "dual_and_measure" : "dual",
                                         &self->variation_options, domain);
     const KernelArgument arguments[] = {
         ARG_BUFFER(method->p),        ARG_BUFFER(method->s),        ARG_BUFFER(problem->x),

@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-#define KERNELS "least_squares.cl"
+#define KERNELS "solve/least_squares.cl"
 
 typedef struct {
     const Problem *problem;
@@ -81,7 +81,7 @@ static bool find_ratios(const Solver *self, bool of_gradient, Error *error) {
     const Tracker *tracker = &self->tracker;
     const Space space = of_gradient ? problem->domain : problem->range;
     const Launch launch =
-        launch_lines(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
+        launch_with_sums(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
     // A range of fewer slices would leave the domain's other sums in place.
     return (space.packing.slices == problem->domain.packing.slices ||
             buffer_fill(tracker->totals, 0,

@@ -1,13 +1,13 @@
 #include "lib/solve/slice_values.h"
 
 #include "lib/base/system.h"
-#include "lib/solve/tracker.h"
+#include "lib/solve/parts.h"
 
 #include <stdlib.h>
 
-#define KERNELS "slice_values.cl"
-#define SCANNED 256    // mirrors kernels/slice_values.cl
-#define LINE_ITEMS 128 // mirrors kernels/common.cl
+#define KERNELS "solve/slice_values.cl"
+#define SCANNED 256    // mirrors kernels/solve/slice_values.cl
+#define LINE_ITEMS 128 // mirrors kernels/device/common.cl
 
 double *slice_values_new(Packing packing, double value, Error *error) {
     double *values = allocate(packing_planes(packing), sizeof *values, error);
@@ -29,7 +29,7 @@ double *slices_measure(const Buffer *slices, Space space, Error *error) {
     const int64_t items = round_up(divide_up(count, SCANNED), LINE_ITEMS);
     const ShortText options = packing_options(packing, "");
     const Launch launch =
-        launch_lines(KERNELS, "measure_slices", options.text, packing.groups, items);
+        launch_with_sums(KERNELS, "measure_slices", options.text, packing.groups, items);
     Workspace workspace = {.device = slices->device, .error = error};
     Buffer *found = slice_values_upload(&workspace, packing, NULL);
     float *floats = found ? allocate(packing_planes(packing), sizeof *floats, error) : NULL;

@@ -12,19 +12,6 @@
 #define LONGEST_INTERVAL 8 // iterations between looks
 #define LOOK_SECONDS 0.25  // the time between them, if iterations are slow
 
-static int64_t parts_in(Packing packing) {
-    return divide_up(packing.lanes, 4);
-}
-
-int64_t space_plane(Space space) {
-    return space.per_slice * parts_in(space.packing);
-}
-
-Launch launch_in_space(const char *file, const char *kernel, const ShortText *options,
-                       Space space) {
-    return launch_lines(file, kernel, options->text, space.packing.groups, space_plane(space));
-}
-
 static int64_t sums_per_slice(Space space) {
     return launch_lines(NULL, NULL, NULL, 1, space_plane(space)).groups[0];
 }
@@ -74,14 +61,14 @@ void tracker_release(Tracker *tracker) {
 // A range with fewer planes than the domain has its totals in the first of them.
 bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error) {
     const ShortText options = packing_options(space.packing, "");
-    const int64_t parts = parts_in(space.packing);
+    const int64_t parts = packing_parts(space.packing);
     const int64_t per_total = tracker->problem->domain.packing.groups * parts;
     int side = 0;
     for (int64_t count = sums_per_slice(space);; count = divide_up(count, FOLD), side = !side) {
         const bool is_last = count <= FOLD;
-        const Launch launch =
-            launch_lines("tracker.cl", "fold", options.text,
-                         (last - first + 1) * space.packing.groups, divide_up(count, FOLD) * parts);
+        const Launch launch = launch_with_sums("solve/tracker.cl", "fold", options.text,
+                                               (last - first + 1) * space.packing.groups,
+                                               divide_up(count, FOLD) * parts);
         if (!LAUNCH(tracker->totals->device, &launch, error,
                     ARG_BUFFER(is_last ? tracker->totals : tracker->sums[!side]),
                     ARG_LONG(is_last ? first * per_total : 0),
@@ -166,7 +153,8 @@ static bool look(Tracker *tracker, Error *error) {
 bool tracker_step(Tracker *tracker, Error *error) {
     const Problem *problem = tracker->problem;
     const ShortText options = packing_options(problem->domain.packing, "");
-    const Launch launch = launch_lines("tracker.cl", "judge", options.text, 1, tracker->planes);
+    const Launch launch =
+        launch_with_sums("solve/tracker.cl", "judge", options.text, 1, tracker->planes);
     if (!LAUNCH(tracker->totals->device, &launch, error, ARG_BUFFER(tracker->active),
                 ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
                 ARG_INT(tracker->done - tracker->looked), ARG_BUFFER(tracker->totals),

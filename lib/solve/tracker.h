@@ -2,8 +2,9 @@
 // looks in only every few iterations, to collect the history and to hear of a cancellation.
 #pragma once
 
+#include "lib/linop/vectors.h"
+#include "lib/solve/parts.h"
 #include "lib/solve/problem.h"
-#include "lib/solve/vectors.h"
 
 // Sums over a slice. A kernel's channels are neighbours here.
 typedef enum {
@@ -36,10 +37,6 @@ typedef struct {
 bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspace, Error *error);
 void tracker_release(Tracker *tracker);
 int64_t tracker_bytes(Space domain, Space range);
-
-// For a kernel that includes parts.cl. `options` must outlive the launch.
-Launch launch_in_space(const char *file, const char *kernel, const ShortText *options, Space space);
-int64_t space_plane(Space space);
 
 // Finishes the sums that the last kernel left, into the totals from `first` to `last`.
 bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error);

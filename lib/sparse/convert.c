@@ -2,7 +2,7 @@
 
 #include "lib/sparse/prefix_sum.h"
 
-#define KERNELS "csr_convert.cl"
+#define KERNELS "sparse/csr_convert.cl"
 #define SEGMENT 32
 #define DIGIT_BITS 4
 #define SORT_RUN 64

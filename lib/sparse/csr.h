@@ -19,7 +19,7 @@ typedef struct {
 
 typedef enum { CSR_INDPTR, CSR_INDICES, CSR_DATA, CSR_PART_COUNT } CsrPart;
 
-// Where a part lies in the buffer, in elements; mirrors kernels/csr.cl.
+// Where a part lies in the buffer, in elements; mirrors kernels/sparse/csr.cl.
 static inline Range csr_part(CsrShape shape, CsrPart part) {
     const int64_t indices = round_up(shape.rows + 1, 64);
     return part == CSR_INDPTR

@@ -7,8 +7,8 @@
 bool prefix_sum(Buffer *counts, int64_t count, Error *error) {
     Device *device = counts->device;
     const int64_t runs = divide_up(count, RUN);
-    const Launch total = launch_lines("prefix_sum.cl", "total_runs", NULL, 1, runs);
-    const Launch sum = launch_lines("prefix_sum.cl", "sum_runs", NULL, 1, runs);
+    const Launch total = launch_lines("sparse/prefix_sum.cl", "total_runs", NULL, 1, runs);
+    const Launch sum = launch_lines("sparse/prefix_sum.cl", "sum_runs", NULL, 1, runs);
     Buffer *starts = NULL;
     bool ok =
         (runs <= 1 ||

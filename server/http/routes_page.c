@@ -34,7 +34,7 @@ static const char *content_type_of(const char *name) {
 
 static bool send_file(const char *name, Reply *reply, Error *error) {
     const EmbeddedFile *file = WEB_FILES;
-    while (file->name && strcmp(file->name, name) != 0) {
+    while (file->name && strcmp(path_name(file->name), name) != 0) {
         file++;
     }
     if (!file->name) {

@@ -1,7 +1,7 @@
 // One job's record, for server/jobs alone. The queue's lock guards all but the atomics.
 #pragma once
 
-#include "server/jobs/jobs.h"
+#include "server/jobs/order.h"
 
 #include <stdatomic.h>
 

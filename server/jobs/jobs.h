@@ -3,48 +3,7 @@
 // No function here waits for the device, but for the explicit waits.
 #pragma once
 
-#include "lib/base/monitor.h"
-#include "lib/json/json.h"
-#include "lib/pipeline/tally.h"
-
-typedef struct Jobs Jobs;
-
-typedef struct {
-    char text[16];
-} JobId;
-
-typedef enum {
-    JOB_QUEUED,
-    JOB_RUNNING,
-    JOB_DONE,
-    JOB_FAILED,
-    JOB_CANCELLED,
-    JOB_STATE_COUNT
-} JobState;
-const char *job_state_name(JobState state);
-
-// A running job's own to fill; others see it when the job has ended.
-typedef struct {
-    cJSON *params, *result, *warnings;
-    Tally tally;
-    Monitor monitor;
-    // It runs in another's pause. If it then sets `must_wait`, or fails for lack of memory, it must
-    // leave no trace, and it will be run again.
-    bool is_early, must_wait;
-} JobReport;
-
-typedef struct {
-    JobId id;
-    const char *op; // must outlive the job
-    cJSON *params;
-    // Lists of names, paths and globs. A job passes none that writes what it uses, or uses what it
-    // writes. A folder stands for all that is in it.
-    cJSON *reads, *writes;
-    bool keeps_turn; // it passes no job at all
-    void *state;
-    bool (*run)(void *state, JobReport *report, Error *error);
-    void (*release)(void *state); // once, whether or not it ran, and before it is seen to end
-} JobOrder;
+#include "server/jobs/order.h"
 
 // A job as it stands. The caller deletes `json`.
 typedef struct {

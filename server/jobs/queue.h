@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/jobs/job.h"
+#include "server/jobs/jobs.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,7 @@
 // Everything behind the HTTP layer: the device, the store and the queue.
 #pragma once
 
+#include "lib/device/open.h"
 #include "server/engine/call.h"
 #include "server/jobs/jobs.h"
 

@@ -46,8 +46,12 @@ def gpu_kernels_daemon(tmp_path_factory):
 
 
 @pytest.fixture(params=["daemon", "clfft_daemon", "gpu_kernels_daemon"])
-def each_daemon(request):
+def each_daemon(request, daemon):
     """Every variant of the kernels and the FFT."""
+    if request.param == "clfft_daemon":
+        device = daemon.get("/v1/device")
+        if device["type"] == "cpu" and "avx512" not in device["name"]:
+            pytest.skip("without AVX-512 the usual daemon has these kernels")
     return request.getfixturevalue(request.param)
 
 

@@ -60,8 +60,8 @@ def test_every_portable_kernel_ran(simulate, simulated):
     for case, variant in RUNS:
         simulate(case, variant)
     portable = {
-        (path.name, name)
-        for path in (CHECKOUT / "kernels").glob("*.cl")
+        (f"{path.parent.name}/{path.name}", name)
+        for path in (CHECKOUT / "kernels").glob("*/*.cl")
         if path.name not in NOT_PORTABLE
         for name in kernels_in(path.read_text())
     }

@@ -1,6 +1,8 @@
 // The linker puts these between the daemon and lib/device; see kernels.mk.
 #include "lib/device/programs.h"
 
+#include "lib/device/open.h"
+
 #include <stdio.h>
 #include <string.h>
 

@@ -6,7 +6,7 @@ SANITIZED = $(if $(QUICK),-g1 -O0,-g -O1) -fno-omit-frame-pointer $(filter -Werr
             -fno-sanitize-recover=all
 THREADED_TESTS := soak jobs early_jobs arrays memory file_faults limits requests
 QUICK_MEMORY_TESTS := arrays properties requests files access
-test_files = $(1:%=tests/integration/test_%.py)
+test_files = $(wildcard $(1:%=tests/integration/*/test_%.py))
 
 ifdef QUICK # instrumenting VkFFT takes as long as building all the rest
 $(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS += -fno-sanitize=all

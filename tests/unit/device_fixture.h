@@ -4,6 +4,7 @@
 #include "tests/unit/suites.h"
 
 #include "lib/device/buffer.h"
+#include "lib/device/open.h"
 
 #include <stdlib.h>
 

@@ -16,6 +16,7 @@ int test_writing(void);
 int test_device(void);
 int test_operators(void);
 int test_images(void);
+int test_scan(void);
 
 // Uniform in [0, limit), the same on every run.
 int64_t random_below(int64_t limit);

@@ -6,6 +6,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <string.h>
 
 static void the_budget_holds_and_the_pool_gives_way(void **state) {
     (void)state;
@@ -65,7 +66,7 @@ static bool keep_first_progress(void *first, double fraction, Pause pause) {
 
 // Checks that each group runs once, and returns the number of groups in the first part.
 static long divide_a_launch(Device *device, int axis, int64_t asked_for) {
-    const Launch launch = {"common.cl", "tally", .groups = {7, 5, 11}, .items = {2},
+    const Launch launch = {"device/common.cl", "tally", .groups = {7, 5, 11}, .items = {2},
                            .preamble = "kernel void tally(global float *runs) {"
                                        "runs[(get_global_id(2) * 5 + get_global_id(1)) * 14 +"
                                        "get_global_id(0)]++; }"};
@@ -129,10 +130,22 @@ static void a_cpu_pauses_in_a_long_fill(void **state) {
     device_close(device);
 }
 
+static void a_kernel_that_counts_groups_must_be_declared_indivisible(void **state) {
+    (void)state;
+    Device *device = open_test_device((DeviceOptions){0});
+    const Launch launch =
+        launch_lines("solve/slice_values.cl", "multiply_slices", "-DLANES=1", 1, 1);
+    Error refusal;
+    assert_false(launch_kernel(device, &launch, NULL, 0, &refusal));
+    assert_non_null(strstr(refusal.message, "needs_an_indivisible_launch"));
+    device_close(device);
+}
+
 int test_device(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_budget_holds_and_the_pool_gives_way),
         cmocka_unit_test(a_cpu_divides_a_launch_along_every_axis),
+        cmocka_unit_test(a_kernel_that_counts_groups_must_be_declared_indivisible),
         cmocka_unit_test(a_cpu_pauses_in_a_long_fill),
         cmocka_unit_test(both_libraries_compute_the_dft),
     };

@@ -3,8 +3,10 @@
 
 #include "tests/unit/device_fixture.h"
 
+#include "lib/linop/gradient.h"
 #include "lib/linop/matrix.h"
 #include "lib/linop/projector.h"
+#include "lib/linop/stack.h"
 #include "lib/sparse/convert.h"
 
 #include <math.h>
@@ -151,12 +153,65 @@ static void matrix_for_gpus(void **state) {
     check_matrices(KERNELS_GPU);
 }
 
+// The sums of the magnitudes bound what the operator makes of values up to 1.
+static void check_magnitudes(Device *device, Linop *linop) {
+    const int64_t counts[] = {space_floats(linop->range), space_floats(linop->domain)};
+    Buffer *bounds[] = {guarded_buffer(device, NULL, counts[0]),
+                        guarded_buffer(device, NULL, counts[1])};
+    assert_ok(linop->magnitudes(linop, bounds[0], bounds[1], &error));
+    for (int side = 0; side < 2; side++) {
+        float *signs = random_floats(counts[!side]);
+        for (int64_t i = 0; i < counts[!side]; i++) {
+            signs[i] = random_below(2) ? 1 : -1;
+        }
+        float *result = apply(device, linop, side, signs);
+        float *most = read_floats(bounds[side], counts[side]);
+        for (int64_t i = 0; i < counts[side]; i++) {
+            assert_true(fabsf(result[i]) <= 1.0001F * most[i]);
+        }
+        free(most);
+        free(result);
+        free(signs);
+        buffer_free(bounds[side]);
+    }
+}
+
+static void gradients_alone_and_below_a_projector(void **state) {
+    (void)state;
+    Device *device = open_test_device((DeviceOptions){0});
+    const double angles[] = {0, 0.4, 1.3, 2, 2.9};
+    const double centers[] = {6, 6.5, 7};
+    const Geometry geometry = {9, 12, 14, 5, angles, centers, .nz = 3, .height = 3};
+    for (int trial = 0; trial < 4; trial++) {
+        const Gradient gradient = {2 + trial % 2, trial / 2, -0.7};
+        Linop *linop = NULL;
+        assert_ok(linop = gradient_new(gradient, geometry_volume(&geometry), &error));
+        Error refusal;
+        Linop *projector =
+            projector_new(device, &geometry, packing_unmixed(3), &(ProjectorOptions){0}, &refusal);
+        Linop *stack =
+            linop_stack(device, projector,
+                        gradient_new(gradient, geometry_volume(&geometry), &refusal), &refusal);
+        // The symmetric gradient takes a vector field, which a projector does not.
+        assert_int_equal(stack == NULL, gradient.symmetric);
+        if (stack) {
+            assert_int_equal(space_floats(stack->range), 3 * (5 * 14 + gradient.axes * 9 * 12));
+            check_magnitudes(device, stack);
+            check_operator(device, stack);
+        }
+        check_magnitudes(device, linop);
+        check_operator(device, linop);
+    }
+    device_close(device);
+}
+
 int test_operators(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(projector_for_this_device),
         cmocka_unit_test(projector_for_gpus),
         cmocka_unit_test(matrix_for_this_device),
         cmocka_unit_test(matrix_for_gpus),
+        cmocka_unit_test(gradients_alone_and_below_a_projector),
     };
     return cmocka_run_group_tests_name("operators", tests, NULL, NULL);
 }

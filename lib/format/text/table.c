@@ -1,23 +1,222 @@
+// libcsv splits the text once for each delimiter. The reading that gives a table is the right one.
+
 #include "lib/format/text/table.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
 
-#include <ctype.h>
+#include <csv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS " \t"
-#define LONGEST_NUMBER 63
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+
+enum { BY_SEMICOLONS, BY_TABS, BY_COMMAS, BY_SPACES, READINGS };
+static const char DELIMITERS[READINGS] = {';', '\t', ',', ' '};
+
+// The fields of one line. Empty ones at its end do not count.
+typedef struct {
+    char delimiter;
+    float *values;     // An empty field or a word is NaN.
+    ColumnName *names; // This may be NULL.
+    int64_t seen, count, indent, numbers, words;
+    ColumnName first_word;
+    bool has_ended;
+} Row;
 
 typedef struct {
-    char **items; // without comments; blank ones stay, so that their numbers are the file's
-    int64_t count;
-    bool have_words; // beside their numbers, such as the frames' file names
-} Lines;
+    NumberTable table;
+    int64_t first_line; // This counts from 1, and is 0 if there is no table.
+    const char *header;
+    bool failed;
+    Error error;
+} Reading;
+
+// It may have a decimal comma, a degree sign, and the brackets of a list round it.
+static bool parse_number(const char *field, float *value) {
+    ColumnName text = "";
+    text_append(text, sizeof text, "%s", field);
+    char *comma = strchr(text, ',');
+    if (comma) {
+        *comma = '.';
+    }
+    char *end = NULL;
+    *value = strtof(text, &end);
+    const char *rest = text_starts_with(end, "\u00b0") ? end + strlen("\u00b0") : end;
+    return end > text && strlen(field) < sizeof text && !strpbrk(text, "xX") &&
+           !rest[strspn(rest, " ]")] && !(isinf(*value) && strpbrk(text, DIGITS));
+}
+
+static void add_field(void *text, size_t length, void *context) {
+    Row *row = context;
+    const char *whole = length ? text : "";
+    const char *field = whole + strspn(whole, "[] ");
+    row->has_ended = row->has_ended || *field == '#';
+    if (row->has_ended || (!*field && row->delimiter == ' ')) {
+        return;
+    }
+    float value = NAN;
+    const bool is_number = parse_number(field, &value);
+    row->numbers += is_number;
+    if (!is_number && *field && row->words++ == 0) {
+        text_append(row->first_word, sizeof row->first_word, "%s", field);
+    }
+    row->values[row->seen] = is_number ? value : NAN;
+    if (row->names && row->seen < MOST_COLUMN_NAMES) {
+        text_append(row->names[row->seen], sizeof *row->names, "%s", whole);
+    }
+    row->indent += !*field && row->count == 0;
+    row->count = *field ? row->seen + 1 : row->count;
+    row->seen++;
+}
+
+static void split_line(const char *line, Row *row) {
+    size_t length = strcspn(line, "\r\n");
+    for (size_t i = 1; !row->names && i < length; i++) {
+        length = line[i] == '#' && strchr(" \t", line[i - 1]) ? i : length;
+    }
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL);
+    csv_set_delim(&parser, (unsigned char)row->delimiter);
+    csv_set_blk_size(&parser, length + 2);
+    csv_parse(&parser, line, length, add_field, NULL, row);
+    csv_fini(&parser, add_field, NULL, row);
+    csv_free(&parser);
+}
+
+static const char *next_line(const char *line) {
+    const char *end = line + strcspn(line, "\r\n");
+    return *end ? end + (text_starts_with(end, "\r\n") ? 2 : 1) : NULL;
+}
+
+static bool line_has(const char *line, const char *characters) {
+    const size_t length = strcspn(line, "\r\n");
+    while (*characters && !memchr(line, *characters, length)) {
+        characters++;
+    }
+    return *characters;
+}
+
+// A table starts at its first line of numbers. One that has words too starts under its headings.
+static const char *find_table(const char *text, char delimiter, bool has_words, Reading *reading) {
+    const char *previous = NULL;
+    const char *header = NULL;
+    int64_t number = 1;
+    for (const char *line = text; line; previous = line, line = next_line(line), number++) {
+        Row row = {delimiter, .values = reading->table.values};
+        Row headings = row;
+        split_line(line, &row);
+        if (row.numbers > 0 && has_words && header) {
+            split_line(header + strspn(header, "# "), &headings);
+        }
+        if (row.numbers > 0 &&
+            (has_words ? headings.numbers == 0 && headings.count == row.count : row.words == 0)) {
+            // Digits without letters, just above, are more likely a faulty row than a title.
+            const bool is_late =
+                previous && line_has(previous, DIGITS) && !line_has(previous, "#" LETTERS);
+            reading->first_line = number - is_late;
+            reading->header = header;
+            return is_late ? previous : line;
+        }
+        header = row.count > 0 || row.has_ended ? line : header;
+    }
+    return NULL;
+}
+
+// Columns that are empty in the headings and in the first row are a spreadsheet's margin, and are
+// left out.
+static bool add_row(const char *line, char delimiter, bool has_words, int64_t number,
+                    int64_t *margin, NumberTable *table, Error *error) {
+    Row row = {delimiter, .values = table->values + table->rows * table->columns};
+    split_line(line, &row);
+    if (row.count == 0) {
+        return true;
+    }
+    if (row.words > 0 && !has_words) {
+        return FAIL(
+            error, ERROR_UNREADABLE_FILE,
+            "line %" PRId64
+            " has \"%s\" where a float32 number should be. Mend it, or start the line with #.",
+            number, row.first_word);
+    }
+    if (table->rows == 0) {
+        *margin = min64(*margin, row.indent);
+        table->columns = row.count - *margin;
+    }
+    if (row.count - *margin != table->columns || row.indent < *margin) {
+        return FAIL(error, ERROR_UNREADABLE_FILE,
+                    "line %" PRId64 " has %" PRId64
+                    " numbers, and the lines before it have %" PRId64 ". Every line needs as many.",
+                    number, row.count - row.indent, table->columns);
+    }
+    memmove(row.values, row.values + *margin, (size_t)table->columns * sizeof *row.values);
+    table->rows++;
+    return true;
+}
+
+static void read_with(const char *text, char delimiter, Reading *reading) {
+    NumberTable *table = &reading->table;
+    const char *line = find_table(text, delimiter, false, reading);
+    const bool has_words = !line;
+    line = has_words ? find_table(text, delimiter, true, reading) : line;
+    ColumnName names[MOST_COLUMN_NAMES] = {""};
+    Row headings = {delimiter, table->values, .names = names};
+    if (reading->header) {
+        split_line(reading->header + strspn(reading->header, "# "), &headings);
+    }
+    int64_t margin = headings.count > 1 ? headings.indent : INT64_MAX;
+    for (int64_t number = reading->first_line; line && !reading->failed; line = next_line(line)) {
+        reading->failed =
+            !add_row(line, delimiter, has_words, number++, &margin, table, &reading->error);
+    }
+    if (table->rows > 0 && headings.count == margin + table->columns &&
+        headings.count <= MOST_COLUMN_NAMES) {
+        table->name_count = (int)table->columns;
+        memcpy(table->names, names + margin, (size_t)table->columns * sizeof *names);
+    }
+}
+
+static bool is_table(const Reading *reading) {
+    return reading->first_line > 0 && !reading->failed;
+}
+
+// The better reading succeeds, starts earlier, or fails later.
+static bool is_better(const Reading *a, const Reading *b) {
+    if (is_table(a) != is_table(b) || !a->first_line || !b->first_line) {
+        return is_table(a) || (a->first_line && !b->first_line);
+    }
+    return is_table(a) ? a->first_line < b->first_line ||
+                             (a->first_line == b->first_line && a->table.name_count > 0 &&
+                              b->table.name_count == 0)
+                       : a->table.rows > b->table.rows;
+}
+
+// "3,5" is three and a half, unless there are two headings. If the 3 could be a frame's number,
+// nothing tells.
+static bool choose_for_pairs(const Reading *pairs, int *chosen, Error *error) {
+    const NumberTable *table = &pairs->table;
+    const char *comma = table->name_count == 2 ? strchr(pairs->header, ',') : NULL;
+    if (comma && comma[1] != ' ') {
+        *chosen = BY_COMMAS;
+        return true;
+    }
+    bool counts_up = true;
+    bool differs = false;
+    for (const float *pair = table->values + 2; pair < table->values + 2 * table->rows; pair += 2) {
+        counts_up = counts_up && pair[0] == pair[-2] + 1;
+        differs = differs || pair[1] != pair[-1];
+    }
+    *chosen = BY_SEMICOLONS;
+    return !counts_up || !differs ||
+           FAIL(error, ERROR_UNREADABLE_FILE,
+                "each line, such as \"%g,%g\", could be one number with a decimal comma or two "
+                "numbers. Use decimal points, or name the columns in a first line.",
+                table->values[2], table->values[3]);
+}
 
 static void replace_all(char *text, const char *sign, char with) {
     for (char *at = text; (at = strstr(at, sign));) {
@@ -26,228 +225,34 @@ static void replace_all(char *text, const char *sign, char with) {
     }
 }
 
-static bool split_lines(char *text, Lines *lines, Error *error) {
+bool number_table_parse(char *text, NumberTable *table, Error *error) {
+    text[strcspn(text, "\x1a")] = '\0'; // This ended a file under DOS.
     replace_all(text, "\ufeff", ' ');
     replace_all(text, "\u00a0", ' ');
     replace_all(text, "\u2212", '-');
-    int64_t most = 1;
-    for (const char *at = text; *at; at++) {
-        most += *at == '\n' || *at == '\r';
-    }
-    *lines = (Lines){allocate(most, sizeof *lines->items, error), 0, false};
-    for (char *at = text; lines->items && at;) {
-        lines->items[lines->count++] = at;
-        char *end = at + strcspn(at, "\r\n\x1a");
-        at = *end == '\0' || *end == '\x1a' ? NULL : end + 1 + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-    }
-    return lines->items != NULL;
-}
-
-// Takes the next field that is not empty, or returns false at the end of the line or at a comment.
-static bool next_field(const char **at, const char *separators, char field[LONGEST_NUMBER + 1]) {
-    const char *start = NULL;
-    size_t length = 0;
-    while (length == 0) {
-        *at += strspn(*at, separators);
-        *at += strspn(*at, BLANKS);
-        if (**at == '\0' || **at == '#') {
-            return false;
+    Reading readings[READINGS] = {0};
+    int best = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < READINGS; i++) {
+        if (i == BY_SPACES) {
+            replace_all(text, "\t", ' ');
         }
-        const bool is_quoted = **at == '"';
-        start = *at + is_quoted;
-        length = strcspn(start, is_quoted ? "\"" : separators);
-        *at = start + length + (is_quoted && start[length]);
-        while (length > 0 && strchr(BLANKS, start[length - 1])) {
-            length--;
+        ok = (readings[i].table.values = allocate((int64_t)strlen(text) + 2, sizeof(float), error));
+        if (ok) {
+            read_with(text, DELIMITERS[i], &readings[i]);
+            best = is_better(&readings[i], &readings[best]) ? i : best;
         }
     }
-    field[0] = '\0';
-    text_append(field, LONGEST_NUMBER + 1, "%.*s", (int)length, start);
-    return true;
-}
-
-static bool parse_number(char *field, float *value) {
-    char *comma = strchr(field, ',');
-    if (comma) {
-        *comma = '.';
+    if (ok && is_table(&readings[BY_SEMICOLONS]) && readings[BY_SEMICOLONS].table.columns == 1 &&
+        is_table(&readings[BY_COMMAS]) && readings[BY_COMMAS].table.columns == 2) {
+        ok = choose_for_pairs(&readings[BY_COMMAS], &best, error);
+    } else if (ok && readings[best].failed) {
+        *error = readings[best].error;
+        ok = false;
     }
-    char *end = NULL;
-    *value = strtof(field, &end);
-    const bool is_number = end > field && strlen(field) < LONGEST_NUMBER && !strpbrk(field, "xX") &&
-                           (*end == '\0' || strcmp(end, "\u00b0") == 0);
-    if (comma) {
-        *comma = ',';
+    *table = readings[best].table;
+    for (int i = 0; i < READINGS; i++) {
+        free(i == best ? NULL : readings[i].table.values);
     }
-    return is_number;
-}
-
-// Whether a line has numbers, and nothing else unless all have words, however its commas are read.
-static bool is_data(const Lines *lines, int64_t index) {
-    char field[LONGEST_NUMBER + 1];
-    float value = 0;
-    int counts[2] = {0};
-    for (const char *at = lines->items[index]; next_field(&at, BLANKS ",;[]", field);) {
-        counts[parse_number(field, &value)]++;
-    }
-    return counts[true] > 0 && (counts[false] == 0 || lines->have_words);
-}
-
-// Digits without letters, just above the numbers, are more likely a faulty line than a title.
-static int64_t find_first_row(const Lines *lines) {
-    int64_t first = 0;
-    // A table with words has headings, so what looks like a row above them is a title: "Scan 12".
-    while (lines->have_words && first < lines->count &&
-           (is_data(lines, first) || !lines->items[first][strspn(lines->items[first], BLANKS)])) {
-        first++;
-    }
-    while (first < lines->count && !is_data(lines, first)) {
-        first++;
-    }
-    const char *above = first > 0 && first < lines->count ? lines->items[first - 1] : "";
-    bool is_title = !strpbrk(above, "0123456789");
-    for (const char *at = above; *at; at++) {
-        is_title = is_title || isalpha((unsigned char)*at) || *at == '#';
-    }
-    return first - !is_title;
-}
-
-static bool is_blank(const char *line) {
-    char field[LONGEST_NUMBER + 1];
-    return !next_field(&line, BLANKS ",;[]", field);
-}
-
-static int split_names(const char *line, NumberTable *table) {
-    line += strspn(line, BLANKS "#");
-    const char *separators = strpbrk(line, ";\t") ? ";\t" : strchr(line, ',') ? "," : " ";
-    if (table->columns == 1) {
-        separators = ";\t";
-    }
-    int count = table->columns > 1 && strchr(",;", *line); // pandas leaves its index unnamed
-    while (count < MOST_COLUMN_NAMES && next_field(&line, separators, table->names[count])) {
-        count++;
-    }
-    return count;
-}
-
-// How the commas outside quotes stand in the lines of numbers.
-typedef struct {
-    int64_t lines, lines_with_one;
-    bool has_point, separates; // a comma that cannot be decimal, as in "1, 2" and "1,2,3"
-    bool has_others;           // some line has fields that no comma parts
-    bool counts_up, fractions_differ, fraction_is_padded; // for lines with one field
-} Commas;
-
-static void note_field(const char *field, Commas *commas) {
-    const char *comma = strchr(field, ',');
-    commas->has_point =
-        commas->has_point || (strchr(field, '.') && (comma || !isalpha((unsigned char)*field)));
-    commas->separates = commas->separates || (comma && (strchr(comma + 1, ',') || comma == field ||
-                                                        isalpha((unsigned char)*field) ||
-                                                        !isdigit((unsigned char)comma[1])));
-}
-
-static Commas study_commas(const Lines *lines, int64_t first) {
-    Commas commas = {.counts_up = true};
-    int64_t last[2] = {0};
-    for (int64_t i = first; i < lines->count; i++) {
-        if (!is_data(lines, i)) {
-            continue;
-        }
-        char field[LONGEST_NUMBER + 1];
-        int fields = 0;
-        for (const char *at = lines->items[i]; next_field(&at, BLANKS ";[]", field); fields++) {
-            note_field(field, &commas);
-        }
-        commas.separates = commas.separates || strchr(lines->items[i], '"');
-        commas.has_others = commas.has_others || fields > 1;
-        const char *comma = strchr(lines->items[i], ',');
-        if (comma) {
-            const int64_t parts[] = {strtol(lines->items[i], NULL, 10),
-                                     strtol(comma + 1, NULL, 10)};
-            const bool is_next = parts[0] > last[0] && parts[0] - 1 == last[0];
-            commas.counts_up = commas.counts_up && (!commas.lines || is_next);
-            commas.fractions_differ =
-                commas.fractions_differ || (commas.lines && parts[1] != last[1]);
-            commas.fraction_is_padded =
-                commas.fraction_is_padded || (comma[1] == '0' && isdigit((unsigned char)comma[2]));
-            memcpy(last, parts, sizeof last);
-            commas.lines_with_one++;
-        }
-        commas.lines++;
-    }
-    return commas;
-}
-
-// "3,5" is three and a half, or a 3 and a 5.
-static bool choose_separators(const Lines *lines, int64_t first, const char *header,
-                              const char **separators, Error *error) {
-    const Commas commas = study_commas(lines, first);
-    const bool all_are_pairs =
-        !commas.has_others && !commas.fraction_is_padded && commas.lines_with_one == commas.lines;
-    const bool has_two_names = header && strchr(header, ',') && !strstr(header, ", ");
-    const bool separate = commas.has_point || commas.separates || (all_are_pairs && has_two_names);
-    *separators = separate ? BLANKS ",;[]" : BLANKS ";[]";
-    return separate || !all_are_pairs || !commas.counts_up || !commas.fractions_differ ||
-           FAIL(error, ERROR_UNREADABLE_FILE,
-                "line %" PRId64 ", \"%.40s\", could be one number with a decimal comma or two "
-                "numbers. Use decimal points, or name the columns in a first line.",
-                first + 2, lines->items[min64(first + 1, lines->count - 1)]);
-}
-
-static bool parse_row(const Lines *lines, int64_t number, const char *separators,
-                      NumberTable *table, Error *error) {
-    char field[LONGEST_NUMBER + 1];
-    int64_t count = 0;
-    for (const char *at = lines->items[number - 1]; next_field(&at, separators, field);) {
-        float *value = &table->values[table->rows * table->columns + count++];
-        if (parse_number(field, value)) {
-            if (isinf(*value) && strpbrk(field, "0123456789")) {
-                return FAIL(error, ERROR_UNSUPPORTED_TYPE,
-                            "line %" PRId64 " has %s, which does not fit float32.", number, field);
-            }
-            continue;
-        }
-        *value = NAN;
-        if (!lines->have_words) {
-            return FAIL(error, ERROR_UNREADABLE_FILE,
-                        "line %" PRId64 " has \"%s\" where a number should be. Mend it, or start "
-                        "the line with #.",
-                        number, field);
-        }
-    }
-    table->columns = table->rows++ == 0 ? count : table->columns;
-    return count == table->columns ||
-           FAIL(error, ERROR_UNREADABLE_FILE,
-                "line %" PRId64 " has %" PRId64 " numbers, and the lines before it have %" PRId64
-                ". Every line needs as many.",
-                number, count, table->columns);
-}
-
-bool number_table_parse(char *text, NumberTable *table, Error *error) {
-    *table = (NumberTable){.values = allocate((int64_t)strlen(text) / 2 + 2, sizeof(float), error)};
-    Lines lines = {0};
-    if (!table->values || !split_lines(text, &lines, error)) {
-        return false;
-    }
-    lines.have_words = find_first_row(&lines) == lines.count;
-    const int64_t first = find_first_row(&lines);
-    const char *header = NULL;
-    for (int64_t i = 0; i < first; i++) {
-        header = lines.items[i][strspn(lines.items[i], BLANKS ",;")] ? lines.items[i] : header;
-    }
-    const char *separators = NULL;
-    bool ok = choose_separators(&lines, first, header, &separators, error);
-    for (int64_t i = first; ok && i < lines.count; i++) {
-        ok = is_blank(lines.items[i]) || parse_row(&lines, i + 1, separators, table, error);
-    }
-    if (ok && header && split_names(header, table) == table->columns) {
-        table->name_count = (int)table->columns;
-    }
-    if (lines.have_words && table->name_count == 0) { // prose, and no table
-        table->rows = 0;
-        ok = true;
-    }
-    free(lines.items);
     return ok;
 }

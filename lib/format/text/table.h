@@ -9,11 +9,13 @@
 
 #define MOST_COLUMN_NAMES 32
 
+typedef char ColumnName[64];
+
 typedef struct {
     int64_t rows, columns;
     float *values;
     int name_count; // the fields of the last line before the numbers; 0 if they are not names
-    char names[MOST_COLUMN_NAMES][64];
+    ColumnName names[MOST_COLUMN_NAMES];
 } NumberTable;
 
 // Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows.

@@ -10,9 +10,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uniconv.h>
 #include <unistd.h>
 
 #define LARGEST_TEXT (32 * MIB)
@@ -23,24 +23,8 @@ static bool refuse_format(const Reader *file, Error *error) {
                 file->info.path.text);
 }
 
-// Windows' "Unicode text". Replaces the text, and returns its new length or -1.
-static int64_t convert_utf16(char **text, int64_t bytes, Error *error) {
-    size_t left[] = {(size_t)bytes, 2 * (size_t)bytes};
-    char *converted = allocate((int64_t)left[1] + 1, 1, error);
-    char *at[] = {*text, converted};
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool ok = (intptr_t)converter != -1;
-    if (ok) {
-        ok = converted && iconv(converter, &at[0], &left[0], &at[1], &left[1]) != (size_t)-1;
-        iconv_close(converter);
-    }
-    free(*text);
-    *text = converted;
-    return ok ? at[1] - converted : -1;
-}
-
 static bool read_text(const Reader *file, char **text, Error *error) {
-    int64_t bytes = file->stamps.items[0].status.st_size;
+    const int64_t bytes = file->stamps.items[0].status.st_size;
     if (bytes > LARGEST_TEXT) {
         return refuse_format(file, error);
     }
@@ -50,12 +34,18 @@ static bool read_text(const Reader *file, char **text, Error *error) {
         return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
     }
     const bool ok =
-        (*text = allocate(bytes + 1, 1, error)) && read_exactly(&raw, *text, bytes, 0, error);
+        (*text = allocate(bytes + 2, 1, error)) && read_exactly(&raw, *text, bytes, 0, error);
     close(raw.descriptor);
+    // Windows saves "Unicode text" as UTF-16.
+    size_t length = (size_t)bytes;
     if (ok && (text_starts_with(*text, "\xff\xfe") || text_starts_with(*text, "\xfe\xff"))) {
-        bytes = convert_utf16(text, bytes, error);
+        char *raw_text = *text;
+        *text = (char *)u8_conv_from_encoding("UTF-16", iconveh_error, raw_text, length + 2, NULL,
+                                              NULL, &length);
+        free(raw_text);
+        length--; // The zeros after the file became the final NUL.
     }
-    return ok && ((bytes >= 0 && (int64_t)strlen(*text) == bytes) || refuse_format(file, error));
+    return ok && ((*text && strnlen(*text, length + 1) == length) || refuse_format(file, error));
 }
 
 static bool has_word(const char *text, const char *start) {

@@ -1,5 +1,7 @@
 #include "server/ops/tomography/scan_params.h"
 
+#include "lib/scan/passes.h"
+
 #include <math.h>
 
 #define USUAL_ZINGER 0.1
@@ -153,9 +155,9 @@ bool read_scan_spec(Call *call, ScanSpec *spec, Error *error) {
 // The job's length goes by the rows that it makes, and not by the size of its sources.
 Scan *open_scan(Call *call, const ScanSpec *spec, Error *error) {
     Scan *scan = scan_open(&call->plan, spec, error);
-    call->is_long = !scan || spec->has_matrix ||
-                    (call->output_count > 0 &&
-                     min64(scan->geometry.height, scan->geometry.view_count) > BRIEF_SLICES);
+    call->is_long = scan && (spec->has_matrix || (call->output_count > 0 &&
+                                                  min64(scan->geometry.height,
+                                                        scan->geometry.view_count) > BRIEF_SLICES));
     return scan;
 }
 

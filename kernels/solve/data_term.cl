@@ -1,0 +1,41 @@
+// The dual variable q of the data term |Ax - b|^2 / 2 in Chambolle-Pock.
+
+#include "solve/parts.cl"
+
+// `work` comes as A times the new estimate. `residual` is that of the relaxed iterate, kept up to
+// date by linearity, which saves a second projection. With `steps`, q moves here; without, `work`
+// becomes the direction for a filter to scale. Sums the misfit and the data's own squares.
+LINES_KERNEL compare_with_data(global Part *restrict work, global Part *restrict residual,
+                               global Part *restrict q, global const Part *restrict data,
+                               global const Part *restrict steps, float relaxation, int is_first,
+                               int plane, global Part *sums) {
+    local Part scratch[2 * LINE_ITEMS];
+    const Item at = item_in(plane);
+    Part values[2] = {0, 0};
+    if (at.exists) {
+        const Part measured = data[at.index], fresh = work[at.index] - measured;
+        const Part old = is_first ? fresh : residual[at.index], dual = q[at.index];
+        const Part direction = relaxation * (2 * fresh - old - dual);
+        residual[at.index] = old + relaxation * (fresh - old);
+        if (steps) {
+            q[at.index] = dual + steps[at.index] * direction;
+        } else {
+            work[at.index] = direction;
+        }
+        values[0] = fresh * fresh;
+        values[1] = measured * measured;
+    }
+    add_to_sums(sums, scratch, 2, values);
+}
+
+// At the minimiser q is the residual, so a start that fits the data well takes that for its q.
+// From a poor start it would overshoot. `totals` has the misfits, then the data's squares.
+LINES_KERNEL adopt_residual(global Part *restrict q, global const Part *restrict residual,
+                            global const Part *restrict totals, int plane, int slice_parts) {
+    const Item at = item_in(plane);
+    if (at.exists) {
+        q[at.index] = totals[at.slices] < 0.01f * totals[slice_parts + at.slices]
+                          ? residual[at.index]
+                          : q[at.index];
+    }
+}

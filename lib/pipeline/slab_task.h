@@ -1,0 +1,82 @@
+// Work that is done slab by slab, with what it reads and where its output goes.
+#pragma once
+
+#include "lib/base/monitor.h"
+#include "lib/device/channel.h"
+#include "lib/format/writer.h"
+
+#define MOST_SOURCES 8
+#define SMALL_BUFFERS (256 * KIB) // enough scratch for tables and sums
+
+typedef struct {
+    DType dtype;
+    Selection selection; // of the file, or else of `memory`
+    const Reader *file;  // or NULL
+    Tensor memory;
+    // If it has a buffer or host memory, what is read from the file is copied here as well.
+    // It is dense, with the shape of the selection's box.
+    Tensor copy;
+} StreamInput;
+
+// Room for the whole output in C order; exactly one is set.
+typedef struct {
+    Buffer *buffer;
+    void *host;
+    Writer *writer;
+    int index;         // of the writer's array
+    const char *field; // the parameter that names the file
+} Sink;
+
+// For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,
+// as far as they exist, and the nearest one if none does. Zeroed, row r needs row r.
+typedef struct {
+    double first, step, span;
+} Footprint;
+#define WHOLE_FOOTPRINT ((Footprint){0, 0, (double)MAX_ELEMENTS})
+
+typedef struct {
+    Range rows;                          // along the task's axes
+    Range reach;                         // those with the halo
+    Range input_rows[MOST_SOURCES];      // their footprints, which is what the inputs cover
+    Tensor inputs[MOST_SOURCES], output; // on the device
+    Monitor monitor;                     // for this slab alone
+} Slab;
+
+// When a task gets the largest slabs that fit, rather than those that overlap best.
+typedef enum {
+    WHOLE_NEVER,
+    WHOLE_IF_IN_PLACE, // there is nothing to read or write, and a part would have to be copied
+    WHOLE_IF_IT_FITS   // its result is best whole, and slabs are checked where they meet
+} Wholeness;
+
+typedef struct {
+    void *state;
+    // Queues the work. It may allocate as much device memory as scratch_bytes says.
+    bool (*compute)(void *state, const Slab *slab, Error *error);
+    int64_t (*scratch_bytes)(void *state, int64_t rows); // never less for more rows; may be NULL
+    int input_axes[MOST_SOURCES], output_axis;           // the ones that slabs cut
+    int64_t granule;                                     // rows that go best together; 0 for 1
+    // Rows of input that a slab needs to each side. scratch_bytes is asked about rows with the
+    // halo.
+    int64_t halo;
+    Wholeness whole;
+    bool is_undivided; // one slab takes all, so its inputs and output need not share an axis
+    DType output_dtype;
+    Shape output_shape; // of no axes for a task without output
+    Footprint footprints[MOST_SOURCES];
+    int64_t rows; // only for a task with footprints
+} SlabTask;
+
+typedef struct {
+    Device *device;
+    Channel *up, *down;
+} Pipeline;
+
+typedef struct {
+    const SlabTask *task;
+    int source_count;
+    const StreamInput *sources;
+    const Sink *sink; // NULL for a task without output
+    int64_t room;     // device memory that it may take
+    Monitor monitor;
+} Stream;
