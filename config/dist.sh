@@ -8,11 +8,12 @@ folder=$2
 source=$(dirname "$0")/..
 
 rm -rf "$folder"
-mkdir -p "$folder/bin" "$folder/lib" "$folder/licenses"
+mkdir -p "$folder/bin" "$folder/lib" "$folder/licenses" "$folder/config"
 client=$(dirname "$binary")/tomo
 cp "$binary" "$client" "$folder/bin/"
-cp -r "$source/clients/curl" "$source/config/tomod.conf" "$source/README.md" "$source/docs" \
+cp -r "$source/clients/curl" "$source/CHANGELOG.md" "$source/README.md" "$source/docs" \
     "$source/LICENSE" "$source/clients/cli/completion.bash" "$folder/"
+cp "$source/config/tomod.conf" "$source/config/tomod.service" "$folder/config/"
 
 copy_licence() {
     if [ -f "/usr/share/doc/$1/copyright" ]; then

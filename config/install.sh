@@ -16,9 +16,9 @@ umask 022
 
 install -D -t "$to/bin" "$binaries/tomod" "$binaries/tomo"
 install -D -m 644 "$source/clients/cli/completion.bash" "$to/share/bash-completion/completions/tomo"
-install -D -m 644 -t "$to/share/doc/tomod" "$source/README.md" "$source/LICENSE"
+install -D -m 644 -t "$to/share/doc/tomod" "$source/README.md" "$source/CHANGELOG.md" "$source/LICENSE"
 install -D -m 644 -t "$to/share/doc/tomod/docs" "$source"/docs/*
-install -D -m 644 -t "$to/share/doc/tomod/config" "$source/config/tomod.conf"
+install -D -m 644 -t "$to/share/doc/tomod/config" "$source/config/tomod.conf" "$source/config/tomod.service"
 install -D -t "$to/share/doc/tomod/clients/curl" "$source"/clients/curl/*.sh
 [ -e "$2$config" ] || install -D -m 644 "$source/config/tomod.conf" "$2$config"
 

@@ -3,8 +3,9 @@
 def cell: tostring | gsub("\\|"; "\\|") | gsub("\\*"; "\\*");
 def code: "`\(.)`";
 # From version 1.7, jq prints a small number in its own way unless it has done arithmetic on it.
-def bounds: if .minimum and .minimum > -1e5 and .maximum < 1e5 then " \(.minimum) to \(.maximum)"
-            elif .minimum and .minimum > -1e5 then " from \(.minimum + 0)" else "" end;
+def number: if fabs >= 1e6 and . == pow(10; fabs | log10 | round) * (. / fabs)
+            then "\(. / fabs)e\(fabs | log10 | round)" else . + 0 end;
+def bounds: if .minimum then " \(.minimum | number) to \(.maximum | number)" else "" end;
 def form:
     if .anyOf then .anyOf | map(form) | join(" or ")
     elif .const then .const | code

@@ -72,7 +72,7 @@ static int64_t scratch_bytes(void *state, int64_t rows) {
     return bytes_along(self, self->axis, rows);
 }
 
-// Slices read and write best, but a slab of them may not fit where one of rows does.
+// Slabs of slices are read and written fastest, but may not fit where slabs of rows do.
 static int choose_axis(const ImageTask *self) {
     const int64_t of_slices = bytes_along(self, Z, 1 + 4 * halo_along(self, Z));
     const bool rows_are_better = of_slices > self->device->budget.limit / 2 &&

@@ -1,6 +1,6 @@
-// Makes a pass of a filter that knows only whole, plain images (lib/image/border.h). Each slab with
-// its halo passes for a whole image: where that is false the filter errs only within the halo,
-// which is dropped.
+// Makes a pass of a filter that knows only whole, plain images (lib/image/border.h). The filter
+// takes each slab with its halo for a whole image. Its errors at the cuts stay in the halo, which
+// is dropped.
 #pragma once
 
 #include "lib/formula/convert.h"
@@ -31,22 +31,21 @@ typedef struct {
 typedef struct {
     void *state;
     bool (*apply)(void *state, const ImageSlab *slab, Error *error);
-    // Its scratch, for an input of this shape: so many images, and the bytes of this if not NULL.
+    // The scratch memory is so many images, plus `scratch_bytes` if that is not NULL.
     int scratch_images;
     int64_t (*scratch_bytes)(void *state, const Device *device, const Shape *shape);
     int64_t halo[3];     // along z, y and x
     SeamCheck *seams;    // NULL unless no halo is certain to be wide enough
     bool wraps;          // the halo goes on at the other end
-    bool takes_any_type; // else it gets float32
+    bool takes_any_type; // Otherwise the filter gets float32.
     bool needs_finite;
-    // It squares differences, so inputs too faint or too large for their squares are refused.
+    // The filter squares differences, so very faint or very large inputs are refused.
     bool squares;
     bool keeps_units;   // The output is the same quantity as the input.
     PassStep conclude;  // This gets the filter's state, and may be NULL.
     int64_t components; // of the output, if it has any
     DType output_dtype;
-    double
-        operations; // It does about so many for each element, if that is far more than moving it.
+    double operations;          // for each element, if that is far more than moving it
     Intermediate *intermediate; // If this is set, the output goes here instead.
 } ImageFilter;
 

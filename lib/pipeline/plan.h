@@ -18,8 +18,8 @@ typedef struct {
     DType dtype;
     Shape shape;
     const char *field;    // This parameter says where it goes.
-    const double *angles; // A file keeps these with a sinogram. They may be NULL.
-    // A file also states these, where they are known.
+    const double *angles; // A sinogram's angles, or NULL.
+    // The file also states the next three members, where they are known.
     const char *units;
     const double *range;
     double voxel_um;
@@ -41,14 +41,15 @@ struct Pass {
     PassStep conclude;
     bool repeats, is_skipped;
 
-    // It reads the sources that have a field, and writes at most one of the others.
+    // A pass reads the sources that have a field, and writes to at most one of the next four
+    // members.
     Source sources[MOST_SOURCES];
     Product product; // if that has a field
     Intermediate *intermediate;
     float *host;     // The task's output goes here, in C order.
     double *numbers; // The elements of the first source go here, without a task.
 
-    double arithmetic; // It does about so many operations, beyond moving its elements.
+    double arithmetic; // About how many operations the pass does, beyond moving its elements.
     Monitor monitor;   // The engine sets this.
     Pass *next;
 };
@@ -89,7 +90,7 @@ int pass_source_count(const Pass *pass);
 double pass_cost(const Pass *pass);
 // Fails if the pass would not fit in the device's memory, even with all of that free.
 bool pass_check_memory(const Pass *pass, const Device *device, Error *error);
-// A pass whose output is its source, which has an axis or more. Set where it goes.
+// A pass that copies a source of one axis or more. The caller sets where the copy goes.
 Pass pass_copying(const Source *source);
 // The outermost axis, which reads and writes in the longest runs, if it can be cut finely enough.
 int axis_to_cut(const Shape *shape);

@@ -7,9 +7,9 @@
 
 // Begin with only `allowed` set.
 typedef struct {
-    double allowed;      // a seam's root mean square, as a share of that of all values
+    double allowed;      // the root mean square of a seam, relative to the values' own
     Tensor foreseen;     // the row after the last slab, as that slab had it
-    double worst_misfit; // the mean squared difference from such a row
+    double worst_misfit; // the largest mean squared difference from `foreseen`
     Moments values;      // of all slabs
 } SeamCheck;
 

@@ -55,8 +55,8 @@ static int64_t output_bytes(const SlabTask *task) {
                : 0;
 }
 
-// Slabs much thinner than their halo solve nearly the same rows as their neighbours, and so would
-// agree with them however wrong they all were.
+// Slabs much thinner than their halo solve nearly the same rows as their neighbours. Their seams
+// would then agree even if all the slabs were wrong.
 static int64_t least_rows(const SlabTask *task) {
     return task->whole == WHOLE_IF_IT_FITS ? max64(task->halo / 2, 1) : 1;
 }
@@ -181,7 +181,7 @@ bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error
         too_many = rows;
         rows = rows > granule ? max64(rows / 2 / granule, 1) * granule : rows / 2;
     }
-    // Each slab repeats its halo, so those with one grow to all that fits.
+    // Each slab repeats its halo, so slabs with a halo grow as large as fits.
     while (granule == 1 && overlap_of(stream) > 0 && too_many - rows > 1) {
         const int64_t middle = (rows + too_many) / 2;
         const SlabPlan larger = plan_with(stream, middle);

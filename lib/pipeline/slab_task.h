@@ -27,8 +27,8 @@ typedef struct {
     const char *field; // the parameter that names the file
 } Sink;
 
-// For a task whose rows are not its input's: row r needs `span` of those from first + r * step on,
-// as far as they exist, and the nearest one if none does. Zeroed, row r needs row r.
+// The input rows that a task needs. Row r needs `span` input rows from first + r * step on, as far
+// as they exist, or else the nearest input row. With a zeroed footprint, row r needs row r.
 typedef struct {
     double first, step, span;
 } Footprint;
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     Range rows;                          // along the task's axes
-    Range reach;                         // those with the halo
+    Range reach;                         // the rows and their halo
     Range input_rows[MOST_SOURCES];      // their footprints, which is what the inputs cover
     Tensor inputs[MOST_SOURCES], output; // on the device
     Monitor monitor;                     // for this slab alone
@@ -46,7 +46,7 @@ typedef struct {
 typedef enum {
     WHOLE_NEVER,
     WHOLE_IF_IN_PLACE, // there is nothing to read or write, and a part would have to be copied
-    WHOLE_IF_IT_FITS   // its result is best whole, and slabs are checked where they meet
+    WHOLE_IF_IT_FITS   // The result is best in one slab, and several slabs are checked for seams.
 } Wholeness;
 
 typedef struct {

@@ -9,7 +9,7 @@
 typedef struct Intermediate {
     DType dtype;
     Shape shape;
-    struct Array *array; // These three are the engine's.
+    struct Array *array; // The engine sets these three members.
     Writer *writer;
     Reader *reader;
 } Intermediate;

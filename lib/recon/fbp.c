@@ -47,3 +47,53 @@ bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {
     linop_free(projector);
     return ok;
 }
+
+typedef struct {
+    Volume *volume;
+    FilterKind filter;
+    double cutoff;
+    FbpDesign design;
+    Method method;
+} FbpPlan;
+
+static bool design_filter(void *state, Pass *pass, Error *error) {
+    (void)pass;
+    FbpPlan *self = state;
+    if (!fbp_design(&self->design, &self->volume->scan->geometry, self->filter, self->cutoff,
+                    error)) {
+        return false;
+    }
+    if (self->design.coverage < 0.95) {
+        PLAN_WARN(self->volume->scan->plan,
+                  "The views cover only %.3g of 180 degrees, so the slices are smeared and too "
+                  "faint. If the scan was complete, check \"angles\" and \"angle_unit\".",
+                  180 * self->design.coverage);
+    }
+    return true;
+}
+
+static bool backproject_slab(void *design, const ReconSlab *slab, Error *error) {
+    return fbp_run(design, slab, error);
+}
+
+static int64_t backprojection_bytes(void *design, const Device *device, const ReconSlab *slab) {
+    (void)design;
+    return fbp_bytes(device, &slab->geometry, slab->range.packing);
+}
+
+static void release_fbp(void *state) {
+    fbp_design_release(&((FbpPlan *)state)->design);
+}
+
+bool fbp_plan(Volume *volume, FilterKind filter, double cutoff, Error *error) {
+    Plan *plan = volume->scan->plan;
+    FbpPlan *self = plan_allocate_state(plan, sizeof *self, release_fbp, error);
+    if (!self) {
+        return false;
+    }
+    *self = (FbpPlan){
+        volume, filter, cutoff,
+        .method = {&self->design, backproject_slab, backprojection_bytes, 1, .reads_frames = true}};
+    return plan_add_step(plan, design_filter, self, error) &&
+           volume_plan(volume, &self->method, error);
+}

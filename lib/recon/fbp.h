@@ -2,7 +2,12 @@
 #pragma once
 
 #include "lib/recon/filter_response.h"
-#include "lib/recon/slab.h"
+#include "lib/recon/reconstruction.h"
+
+// Adds the passes, after those of the volume's scan.
+bool fbp_plan(Volume *volume, FilterKind filter, double cutoff, Error *error);
+
+// The rest also gives the solvers their start.
 
 // What all slabs of one scan share.
 typedef struct {

@@ -25,8 +25,8 @@ typedef struct {
     History history;
 
     // From iterative_calibrate. Solvers see the data divided by a unit, so squares cannot overflow.
-    double unit; // that of the sample
-    double gain; // likewise they see a user's matrix times this
+    double unit; // the sample's unit
+    double gain; // Solvers see a user's matrix times this factor.
     // The largest magnitude and the 99.5th percentile of the sample's first estimate, in its unit.
     double peak, contrast;
     // A fainter slice is judged as if its values were this, in the sample's unit. It is 0 for

@@ -75,7 +75,7 @@ static bool load_sinogram(const Reconstruction *self, const Slab *slab, const Re
            (!is_interleaved || interleave(recon->sinogram, recon->range.packing, &by_row, error));
 }
 
-// Writes the slab's own slices. Those of its halo serve to check the seams.
+// Writes the slab's own slices. The slices of the halo serve to check the seams.
 static bool deliver(const Reconstruction *self, const Slab *slab, const ReconSlab *recon,
                     Error *error) {
     const Packing packing = recon->domain.packing;
@@ -261,7 +261,7 @@ bool volume_plan_sample(Volume *volume, const Method *method, Error *error) {
     Scan *scan = volume->scan;
     const Geometry geometry = volume_geometry(volume);
     const bool coupled = method->halo > 0;
-    // Rows that take their neighbours with them would take all rows that lie between.
+    // If each row needs its neighbours, scattered rows would need all the rows between them too.
     const bool adjoin = coupled || !(scan->corrected.is_corrected ||
                                      preparation_keeps_rows(&scan->raw.preparation));
     Reconstruction *self = reconstruction_new(volume, method, true, error);

@@ -20,9 +20,9 @@ typedef struct {
     bool (*reconstruct)(void *state, const ReconSlab *slab, Error *error);
     // Beyond the sinogram and the slices, for a slab that has no buffers yet.
     int64_t (*scratch_bytes)(void *state, const Device *device, const ReconSlab *slab);
-    double projections; // It applies the operator about so many times, in either direction.
-    bool reads_frames;  // It takes frames, and not a sinogram. See ReconSlab.
-    int64_t halo;       // It needs so many slices to each side of those that it makes.
+    double projections; // About how often the method applies the operator or its transpose.
+    bool reads_frames;  // The method takes frames in place of a sinogram; see ReconSlab.
+    int64_t halo;       // The method needs so many more slices to each side of a slab.
     SeamCheck *seams;   // This checks that the halo is wide enough.
     // This is called when all slabs are done, and may be NULL. It may set the pass to repeat.
     PassStep conclude;
@@ -41,7 +41,7 @@ bool volume_open(Volume *volume, Scan *scan, const VolumeSpec *spec, Error *erro
 // The geometry of the line integrals and of the slices, as far as it is known by now.
 Geometry volume_geometry(const Volume *volume);
 
-// These keep the pointer to the method, and use it as it is when their pass runs.
+// The next two functions keep the pointer to the method, and read it only when their pass runs.
 
 // Gives the method one slab of a few slices, and keeps none of them. They are neighbours if the
 // method has a halo, and otherwise spread over the scan.

@@ -10,11 +10,11 @@ typedef struct {
     Geometry geometry;
     Space domain, range; // of the slices and of the sinogram
     Buffer *sinogram;    // line integrals, which the method may overwrite
-    // For a method that reads frames: these, which may be in `slices`. The sinogram is then
-    // unfilled.
+    // The frames, for a method that reads frames. They may lie in `slices`. The sinogram is then
+    // not filled.
     const CorrectionPass *frames;
     Buffer *slices;
-    Range own;          // the slices that will be kept; others only give them their neighbours
+    Range own;          // the slices that will be kept; the others are the halo
     bool has_start;     // `slices` holds an estimate to go on from,
     double start_scale; // times this
     bool masked;        // the corners will be masked, so their values do not matter

@@ -20,7 +20,8 @@ int64_t view_filter_length(int64_t width);
 int64_t view_filter_bytes(const Device *device, const Geometry *geometry, Packing packing);
 ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing packing,
                             const ViewFilterDesign *design, Error *error);
-// In place; or, unless `frames` is NULL, it corrects and interleaves those as it reads them.
+// Filters the sinogram in place. If `frames` is not NULL, it fills the sinogram from the frames,
+// and corrects them on the way.
 bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, const CorrectionPass *frames,
                        Error *error);
 void view_filter_free(ViewFilter *filter);

@@ -11,9 +11,8 @@ typedef struct {
     FactSource source;
     const double *radians;
     int64_t count;
-    AngleUnit unit; // that they were given in
-    AngleRange
-        range; // If they come from a range, this has all its members. Otherwise its count is 0.
+    AngleUnit unit;   // the unit in which the angles were given
+    AngleRange range; // Its count is 0 unless the angles come from a range.
 } Angles;
 
 // Some of `from_count` things, by their indices.
@@ -25,19 +24,19 @@ typedef struct {
 typedef struct {
     int64_t count;        // There must be so many. 0 leaves that to the user.
     int64_t usual_count;  // This is for a range that does not say, if `count` is 0.
-    const Source *stored; // These are in the scan's file. It may be NULL.
-    Picks picks[3]; // A list may also have these lengths, and then these are the views' angles.
+    const Source *stored; // The angles in the scan's file, or NULL.
+    Picks picks[3]; // A list may also be `from_count` long, and the views' angles are then picked.
 } AngleNeeds;
 
 // Fails unless the source can be a list of angles.
 bool angles_check_source(const Source *source, Error *error);
-// Takes those given, else those stored, else even steps over half a turn.
+// Takes the given angles, else the stored angles, else even steps over half a turn.
 bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, Angles *angles,
                    Error *error);
 // Warns if the views are a file's, and their angles were only assumed.
 void angles_warn_if_assumed(Plan *plan, const Angles *angles, const Source *views);
 
-// The centres of `rows`, which are some of `all_rows`. A list may have one for each of either.
-// `otherwise` is used if no number is given. The plan owns the result.
+// The centres of `rows`, which are some of `all_rows`. A list has one centre for each of `rows`, or
+// for each of `all_rows`. `otherwise` is used if no number is given. The plan owns the result.
 double *centers_settle(Plan *plan, const CenterSpec *spec, Range rows, int64_t all_rows,
                        double otherwise, Error *error);

@@ -153,8 +153,8 @@ static const double *read_list(Plan *plan, const Projections *scan, const char *
                : NULL;
 }
 
-// A series stands at the view whose angle is nearest its own. If those do not follow each other,
-// as when the stage turned back for the last flats, they all stay one series.
+// A series of flats stands at the view with the nearest angle. If those views are out of order, as
+// when the stage turned back for the last flats, all flats stay one series.
 static void time_by_angles(Plan *plan, const Projections *scan, int64_t count, double *times) {
     const double *own = read_list(plan, scan, scan->parts.flat_angles.text, count);
     const double *views =

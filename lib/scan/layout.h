@@ -15,8 +15,8 @@ typedef struct {
     const char *usual_frames; // This dataset is read if the user names none.
     const char *frames_name;  // If this is set, the layout applies only to frames of that name.
     Places flats, darks, angles;
-    Places flat_angles;  // They say when each flat was taken.
-    Places image_key;    // It sorts the frames, if there are no datasets of flats or darks.
+    Places flat_angles;  // These angles say when each flat was taken.
+    Places image_key;    // The key sorts the frames, if there are no datasets of flats or darks.
     Places keyed_angles; // These count only if there is a key.
     // These are tried in a file of any layout.
     Places pixel_size, energy, distance;

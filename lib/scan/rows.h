@@ -8,11 +8,11 @@
 typedef struct {
     int64_t all;        // the detector's rows
     Range of_volume;    // the starts of the whole volume's rows, on the detector
-    Range slices;       // those among them that the job makes
-    Range given;        // the starts of those, on the detector
+    Range slices;       // the volume's slices that the job makes
+    Range given;        // the starts of those slices' rows, on the detector
     Range needed;       // the raw rows that must be read
     Range starts;       // the starts of the given rows, among the needed ones
-    Range phase_starts; // the same with the rows round them, if the phase is retrieved
+    Range phase_starts; // `starts` with the neighbouring rows, if the phase is retrieved
     int64_t sweep_row;
 } ScanRows;
 

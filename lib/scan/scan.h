@@ -13,14 +13,14 @@ typedef struct {
     FieldFrames fields;
     ScanRows rows;
     bool minus_log;
-    double pixel_um;  // This is from one selected column to the next, or NAN if it is unknown.
-    double row_pitch; // This is from one selected row to the next, in those pixels.
+    double pixel_um;  // The distance between selected columns, or NAN if it is unknown.
+    double row_pitch; // The distance between selected rows, in units of `pixel_um`.
     PhaseContrast phase;
 
     // Passes find these.
     int64_t flat_series;
     FactSource center_source;
-    double *centers;   // There is one for each given row. They are NULL if none are needed.
+    double *centers;   // One for each given row, or NULL if none are needed.
     double confidence; // in a centre that was searched for
     double overlap;    // of the halves of a half acquisition
     double *sweep_centers;
@@ -30,8 +30,8 @@ typedef struct {
 // Frames, and how to make rows of line integrals of them.
 typedef struct {
     Source frames; // (view, row, column)
-    Source fields; // These are the same rows of the mean dark and flats, if it has a field.
-    Range starts;  // of the rows that it gives, in `frames`
+    Source fields; // The same rows of the mean dark and flats. This source may be absent.
+    Range starts;  // where each row of line integrals starts in `frames`
     Preparation preparation;
     bool is_corrected; // The frames are line integrals already.
 } Sinograms;
@@ -43,5 +43,5 @@ typedef struct {
     Sinograms raw;
     Sinograms corrected; // If earlier passes prepare the frames, their result is read instead.
     Stitch stitch;
-    Geometry geometry; // This is of the line integrals. Its centres and width are final only later.
+    Geometry geometry; // The line integrals' geometry. A later pass settles its centres and width.
 } Scan;

@@ -22,8 +22,8 @@ typedef struct {
     // output is opened, and after the last pass. This may be NULL.
     void (*report)(Call *call);
     const char *made_up_ending; // If this is set, an output that is left out is a file.
-    bool only_describes;        // It reads no elements, so its inputs may be of any size.
-    bool reads_raw;             // It takes the numbers in files as they are stored.
+    bool only_describes;        // The op reads no elements, so its inputs may be of any size.
+    bool reads_raw;             // The op takes the numbers in files as they are stored.
 } Op;
 
 // What all calls share.
@@ -46,7 +46,7 @@ typedef struct {
 
 struct Call {
     const Op *op;
-    const cJSON *params; // They are checked and have their defaults, and they never change.
+    const cJSON *params; // Checked, with their defaults, and never changed.
     int binding_count, output_count;
     Promise *bindings[MOST_NAMED_INPUTS]; // what the names in the sources meant at submission
     Output outputs[MOST_OUTPUTS];
@@ -54,10 +54,9 @@ struct Call {
     // The rest lasts for one run.
     Engine engine;
     Plan plan;
-    void *state; // the op's own
-    bool
-        is_early; // It runs in a pause of another job, and must leave that job the device's memory.
-    bool is_long; // It works on more than a few slices, so it may not run early.
+    void *state;   // the op's own
+    bool is_early; // The job runs in a pause of another job, which keeps the device's memory.
+    bool is_long;  // The job works on more than a few slices, so it may not run early.
     struct DecompressedCopy *copies;
     Monitor monitor; // for the work that is left
     Tally tally;

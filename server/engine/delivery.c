@@ -56,7 +56,7 @@ static SlabTask converting_task(Conversion *conversion, DType dtype) {
 // What the file is to hold.
 typedef struct {
     DType dtype;
-    bool has_range; // or is to get one
+    bool has_range; // The range is given, or is to be measured.
     ValueRange range;
     bool is_sequential;
 } OutputOptions;

@@ -3,7 +3,8 @@
 
 #include "server/engine/call.h"
 
-#define BRIEF_SLICES 4 // A brief job works on so many at most, as a vector field on one slice has.
+#define BRIEF_SLICES                                                                               \
+    4 // The most slices of a brief job. A symmetric tensor field on one slice has 3.
 
 // Opens the source in a parameter, which must be given.
 bool input_open(Call *call, const char *field, Source *source, Error *error);

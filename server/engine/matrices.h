@@ -17,7 +17,7 @@ typedef struct {
 Matrix *matrix_new(Call *call, CsrShape shape, Error *error);
 // Finds room for the matrix's shape, within a pass. The elements are uninitialised.
 bool matrix_allocate(Matrix *matrix, Error *error);
-// One part as a source. The data pass for int32, which a copy does not mind.
+// One part as a source. The float32 data are typed as int32, which does not matter to a copy.
 Source matrix_part(Matrix *matrix, CsrPart part);
 // Sets `shape` and `nnz` in the result.
 void matrix_report(Call *call, CsrShape shape);

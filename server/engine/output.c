@@ -105,7 +105,7 @@ static Output *begin_output(Call *call, const char *field) {
     return output;
 }
 
-// Unless the op has said it itself.
+// An op may have reported another shape, which then stays.
 static void report_shape(Call *call, DType dtype, const Shape *shape) {
     if (!json_get(call->result, "shape")) {
         json_set(call->result, "shape", json_shape(shape));

@@ -17,11 +17,11 @@ typedef struct Job {
     int64_t solves;
     _Atomic double progress;
     _Atomic bool cancel_asked;
-    _Atomic bool has_begun;    // an early run counts as one from its first report
+    _Atomic bool has_begun;    // An early run has begun once it first reports progress.
     bool claimed;              // some thread is running or ending it
-    int waiters;               // keep it in the history
-    Pause tried;               // the best kind of pause in which it had to give up
-    const struct Job *blocker; // an unfinished one that it was found unable to pass
+    int waiters;               // A job with waiters stays in the history.
+    Pause tried;               // the best kind of pause in which the job could not finish early
+    const struct Job *blocker; // an unfinished job that this job may not pass
     struct Job *next;
 } Job;
 

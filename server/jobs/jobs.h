@@ -1,6 +1,6 @@
 // The job queue and its one worker, which runs jobs in the order of their submission. In the pauses
-// of a long job it runs brief ones early, where that changes no result.
-// No function here waits for the device, but for the explicit waits.
+// of a long job the worker runs brief jobs early, where that changes no result. Only the explicit
+// waits here wait for the device.
 #pragma once
 
 #include "server/jobs/order.h"
@@ -41,7 +41,7 @@ bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error);
 bool jobs_read(Jobs *jobs, const char *id, double seconds, JobView *view, Error *error);
 // A running job stops at its next check; a finished one stays as it is.
 bool jobs_cancel(Jobs *jobs, const char *id, Error *error);
-// For a job that runs early: whether one that it has passed is to write this path.
+// For a job that runs early: whether a job that it has passed is to write this path.
 bool jobs_passed_writer(Jobs *jobs, const char *path);
 
 typedef struct {

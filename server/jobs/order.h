@@ -21,13 +21,13 @@ typedef enum {
 } JobState;
 const char *job_state_name(JobState state);
 
-// A running job's own to fill; others see it when the job has ended.
+// Only the running job writes its report. Others see the report when the job has ended.
 typedef struct {
     cJSON *params, *result, *warnings;
     Tally tally;
     Monitor monitor;
-    // It runs in another's pause. If it then sets `must_wait`, or fails for lack of memory, it must
-    // leave no trace, and it will be run again.
+    // The job runs in another job's pause. If it then sets `must_wait`, or fails for lack of
+    // memory, it must leave no trace, and it will be run again.
     bool is_early, must_wait;
 } JobReport;
 
@@ -35,11 +35,11 @@ typedef struct {
     JobId id;
     const char *op; // must outlive the job
     cJSON *params;
-    // Lists of names, paths and globs. A job passes none that writes what it uses, or uses what it
-    // writes. A folder stands for all that is in it.
+    // Lists of names, paths and globs. Two jobs keep their order if one writes what the other reads
+    // or writes. A folder stands for all the files in it.
     cJSON *reads, *writes;
-    bool keeps_turn; // it passes no job at all
+    bool keeps_turn; // The job passes no other job.
     void *state;
     bool (*run)(void *state, JobReport *report, Error *error);
-    void (*release)(void *state); // once, whether or not it ran, and before it is seen to end
+    void (*release)(void *state); // This is called once, before the job is seen to end.
 } JobOrder;

@@ -8,7 +8,7 @@
 
 #define CHECK_SECONDS 1.0 // between checks while idle
 #define FIRST_PAUSE 0.1   // a job that is done sooner is simply waited for
-// After early jobs, the long one goes on for this share of their time, so that it is not starved.
+// After early jobs, the long job runs for this share of their time, so that it is not starved.
 #define SHARE_OF_LONG_JOB 0.33
 #define LONGEST_RESPITE 0.25
 
@@ -35,7 +35,7 @@ static bool take_report(void *context, double fraction, Pause pause) {
         system_seconds() >= jobs->next_pause) {
         use_pause(jobs, pause);
     }
-    // An early job also gives way when the one that it holds up is cancelled.
+    // An early job also gives way when the long job below it is cancelled.
     return !job->cancel_asked && !jobs->current->cancel_asked;
 }
 
@@ -113,7 +113,7 @@ static Job *next_early(Jobs *jobs, Pause pause) {
 static void use_pause(Jobs *jobs, Pause pause) {
     const double start = system_seconds();
     pthread_mutex_lock(&jobs->lock);
-    // Those that come meanwhile wait for the next pause.
+    // Jobs that arrive meanwhile wait for the next pause.
     for (int64_t left = jobs->totals.counts[JOB_QUEUED]; !jobs->current->cancel_asked; left--) {
         Job *job = next_early(jobs, pause);
         if (!job || left == 0) {

@@ -3,7 +3,7 @@
 #include "tests/unit/device_fixture.h"
 
 #include "lib/format/formats.h"
-#include "lib/recon/methods.h"
+#include "lib/recon/fbp.h"
 #include "lib/scan/choice.h"
 #include "lib/scan/passes.h"
 

@@ -110,7 +110,7 @@ static bool plan_op(Call *call, Error *error) {
             selection_insert_axis(selection, 0);
         }
         pass.sources[i] = self->inputs[i];
-        pass.task.input_axes[i] = axis; // a slab takes the nearest row, and so the only one
+        pass.task.input_axes[i] = axis; // A slab takes the nearest row, which is the only row.
     }
     return plan_add(&call->plan, &pass, error);
 }

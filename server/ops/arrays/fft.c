@@ -134,7 +134,7 @@ static bool plan_op(Call *call, Error *error) {
     }
     const int axis = axis_to_cut(&batches);
     const int64_t rows = batches.dims[axis];
-    // The input may need a copy, and so may the output, or else a real output a stage before it.
+    // The input and the output may each need a copy. A real output needs a complex stage before it.
     self->row_bytes = (shape_count(&shape) * (max64(dtype_size(input.dtype), 4) +
                                               (product.dtype == DTYPE_FLOAT32 ? 8 : 0)) +
                        (rows > 1 ? shape_count(&product.shape) * dtype_size(product.dtype) : 0)) /

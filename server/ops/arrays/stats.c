@@ -32,7 +32,7 @@ typedef struct {
     Source inputs[2]; // They have an axis or more.
     Moments moments, of_reference;
     Similarity similarity;
-    int64_t bins, *counts; // no bins once they are counted
+    int64_t bins, *counts; // `bins` becomes 0 once the histogram is counted.
     double *edges;
     int64_t search_count;
     RankSearch *searches; // two for each percentile

@@ -17,8 +17,8 @@
 #define LAMBDA_IN_IMAGES 0.85
 #define LAMBDA_IN_VOLUMES 0.5
 #define STRENGTH_PER_NOISE 1.0
-// A variation reaches the farther, the larger its weight is beside the noise. The first halo
-// goes by that, and doubles until the slabs agree.
+// The larger lambda is beside the noise, the farther a cut is felt. The first halo is chosen by
+// that ratio, and doubles until the slabs agree.
 #define USUAL_HALO 16
 #define WIDEST_FIRST_HALO 64
 // Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.

@@ -20,10 +20,10 @@ extern const Param REFLECTED_BORDER[];
 bool image_open(Call *call, const char *field, ImageSource *image, Error *error);
 // Fails if a kernel or a template has more axes than the image.
 bool image_expect_axes(const ImageSource *small, const ImageSource *image, Error *error);
-// All of a small one, such as a kernel, which must be finite. The call owns the result.
+// Reads all of a small image, such as a kernel, which must be finite. The call owns the result.
 double *image_read_small(Call *call, const ImageSource *image, Error *error);
 
-// From a number or a list of `axes`, along z, y and x. Leaves those that it is not given.
+// Reads a number, or a list of `axes` numbers, for z, y and x. Values that are not given stay.
 bool read_per_axis(const Call *call, const char *name, int axes, double values[3], Error *error);
 bool read_integers_per_axis(const Call *call, const char *name, int axes, int64_t values[3],
                             Error *error);

@@ -46,7 +46,7 @@ static bool read_mask(Call *call, const ImageSource *template, Matching *matchin
                            "\"mask\" holds weights, and one is negative.");
         }
     }
-    // Its scale means nothing, and could take the sums out of float32's range.
+    // A mask's scale means nothing, and could take the sums out of float32's range.
     for (int64_t i = 0; mask && greatest > 0 && i < count; i++) {
         mask[i] /= greatest;
     }
@@ -54,7 +54,7 @@ static bool read_mask(Call *call, const ImageSource *template, Matching *matchin
     return mask != NULL;
 }
 
-// It gets a mean of 0 and a span of 1 within its mask.
+// The template gets a mean of 0 and a span of 1 within its mask.
 static bool read_template(Call *call, const ImageSource *image, Matching *matching, Error *error) {
     ImageSource template;
     double *values = NULL;

@@ -1,6 +1,6 @@
 // fbp and center_sweep.
 
-#include "lib/recon/methods.h"
+#include "lib/recon/fbp.h"
 #include "server/ops/tomography/volume_params.h"
 
 static const Param PARAMS[] = {

@@ -1,6 +1,6 @@
 // sirt, cgls, tv and tgv.
 
-#include "lib/recon/methods.h"
+#include "lib/recon/iterative_plan.h"
 #include "server/engine/matrix_input.h"
 #include "server/ops/solver_params.h"
 #include "server/ops/tomography/volume_params.h"

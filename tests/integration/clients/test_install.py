@@ -24,6 +24,12 @@ def check_reconstruction(program, folder):
     assert np.mean(middle) == pytest.approx(scan["result"]["attenuation"], rel=0.01)
 
 
+def check_links(folder):
+    for page in [folder / "README.md", *folder.glob("docs/*.md")]:
+        for path in re.findall(r"\]\(([^):#]+)[#)]", page.read_text()):
+            assert (page.parent / path).exists(), f"{page.name} links to {path}"
+
+
 @needs("help2man")
 def test_install(tmp_path):
     stage, prefix = tmp_path / "the stage", "/opt/R&D 100%"
@@ -37,6 +43,7 @@ def test_install(tmp_path):
     assert r"\-\-data\-root" in (installed / "share/man/man1/tomod.1").read_text()
     unit = (installed / "lib/systemd/system/tomod.service").read_text()
     assert '="/opt/R&D 100%%/bin/tomod" --config "/opt/R&D 100%%/etc/tomod.conf"\n' in unit
+    check_links(installed / "share/doc/tomod")
     check_reconstruction(installed / "bin/tomo", tmp_path / "work")
 
 
@@ -51,5 +58,6 @@ def test_portable_folder_runs_elsewhere_on_its_own_libraries(tmp_path):
         if not path.startswith(str(moved))
     }
     assert foreign <= {"libc", "libm", "libdl", "libpthread", "libresolv", "libstdc++", "libgcc_s"}
+    check_links(moved)
     (tmp_path / "link").symlink_to(moved / "bin/tomo")
     check_reconstruction(tmp_path / "link", tmp_path / "work")

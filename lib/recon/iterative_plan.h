@@ -1,11 +1,8 @@
-// The plans of the methods of reconstruction. Each adds its passes after those of the volume's
-// scan.
+// The passes of an iterative reconstruction: one that calibrates on a sample, and one that solves.
 #pragma once
 
 #include "lib/recon/iterative.h"
 #include "lib/recon/reconstruction.h"
-
-bool fbp_plan(Volume *volume, FilterKind filter, double cutoff, Error *error);
 
 typedef struct {
     Iterative iterative;
