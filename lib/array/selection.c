@@ -131,13 +131,8 @@ bool selection_parse(const char *text, const Shape *shape, Selection *selection,
 
 ShortText range_text(Range range) {
     const int64_t stop = range.start + range.count * range.step;
-    ShortText result = {""};
-    text_append(result.text, sizeof result.text, "%" PRId64 ":", range.start);
-    if (stop >= 0) {
-        text_append(result.text, sizeof result.text, "%" PRId64, stop);
-    }
-    text_append(result.text, sizeof result.text, ":%" PRId64, range.step);
-    return result;
+    return stop >= 0 ? short_text("%" PRId64 ":%" PRId64 ":%" PRId64, range.start, stop, range.step)
+                     : short_text("%" PRId64 "::%" PRId64, range.start, range.step);
 }
 
 Shape selection_shape(const Selection *selection) {

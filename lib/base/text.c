@@ -11,6 +11,15 @@
 #include <string.h>
 #include <unistr.h>
 
+ShortText short_text(const char *format, ...) {
+    ShortText result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 void text_append(char *buffer, size_t size, const char *format, ...) {
     size_t used = strlen(buffer);
     va_list arguments;
@@ -101,9 +110,7 @@ ShortText format_bytes(int64_t bytes) {
         value /= 1024;
         unit++;
     }
-    ShortText result;
-    snprintf(result.text, sizeof result.text, "%.4g %s", value, UNITS[unit]);
-    return result;
+    return short_text("%.4g %s", value, UNITS[unit]);
 }
 
 // Edits from one name to the other, ignoring case; swapping two neighbours is one edit.

@@ -11,6 +11,8 @@ typedef struct {
     char text[200];
 } ShortText;
 
+// Formats as printf does, cutting what does not fit.
+ShortText short_text(const char *format, ...) PRINTF_LIKE(1);
 // Appends to the string in `buffer`, cutting what does not fit.
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3);
 bool text_starts_with(const char *text, const char *start);

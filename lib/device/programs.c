@@ -202,12 +202,9 @@ bool programs_enqueue(Device *device, const Launch *launch, const KernelArgument
     const Program *program = find_program(device, *launch, error);
     cl_int status = program ? enqueue(device, program, launch, arguments, count) : CL_SUCCESS;
     pthread_mutex_unlock(&device->program_lock);
-    if (status != CL_SUCCESS) {
-        char action[96] = "run the kernel ";
-        text_append(action, sizeof action, "%s", launch->kernel);
-        return device_check(status, action, error);
-    }
-    return program != NULL;
+    return status == CL_SUCCESS
+               ? program != NULL
+               : device_check(status, short_text("run the kernel %s", launch->kernel).text, error);
 }
 
 void programs_release(Device *device) {

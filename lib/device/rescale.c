@@ -6,12 +6,10 @@
 #define SCANNED 256 // mirrors kernels/device/rescale.cl
 
 static ShortText options_for(DType from, DType to) {
-    ShortText options = {""};
-    text_append(options.text, sizeof options.text, "%s -DOutput=%s", tensor_input_option(from),
-                to == DTYPE_UINT8    ? "uchar -DTOP=255"
-                : to == DTYPE_UINT16 ? "ushort -DTOP=65535"
-                                     : "float");
-    return options;
+    return short_text("%s -DOutput=%s", tensor_input_option(from),
+                      to == DTYPE_UINT8    ? "uchar -DTOP=255"
+                      : to == DTYPE_UINT16 ? "ushort -DTOP=65535"
+                                           : "float");
 }
 
 static double from_ordered(int32_t bits) {

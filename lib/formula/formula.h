@@ -60,6 +60,6 @@ bool formula_apply(const Tensor *out, const char *text, const Tensor *inputs, in
 #define APPLY(out, text, error, ...)                                                               \
     formula_apply(out, text, (const Tensor[]){__VA_ARGS__},                                        \
                   COUNT_OF(((const Tensor[]){__VA_ARGS__})), error)
-// The text of a formula with numbers in it. Write them as REAL, so that one kernel serves them all.
-ShortText formula_text(const char *format, ...) PRINTF_LIKE(1);
+// The printf format for a number in a formula's text. The number always parses as a real literal,
+// so one compiled kernel serves all values.
 #define REAL "%.9e"

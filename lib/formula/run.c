@@ -2,8 +2,6 @@
 #include "lib/device/runs.h"
 #include "lib/formula/generate.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,13 +102,4 @@ bool formula_apply(const Tensor *out, const char *text, const Tensor *inputs, in
                     formula_run(formula, out, inputs, count, error);
     free(formula);
     return ok;
-}
-
-ShortText formula_text(const char *format, ...) {
-    ShortText formula;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(formula.text, sizeof formula.text, format, arguments);
-    va_end(arguments);
-    return formula;
 }

@@ -14,7 +14,7 @@ bool deconvolve(const Tensor *out, const Tensor *image, const Deconvolution *dec
     const Shape *shape = &image->layout.shape;
     const double peak = deconvolution->peak > 0 ? deconvolution->peak : 1;
     const double least = peak * (deconvolution->blur.method == METHOD_FFT ? FFT_FLOOR : FLOOR);
-    const ShortText compare = formula_text("max(a, 0) / max(b, " REAL ")", fmax(least, 1e-37));
+    const ShortText compare = short_text("max(a, 0) / max(b, " REAL ")", fmax(least, 1e-37));
     Workspace workspace = {.device = out->buffer->device, .error = error};
     const Tensor ratio = workspace_tensor(&workspace, DTYPE_FLOAT32, *shape);
     const Tensor factor = workspace_tensor(&workspace, DTYPE_FLOAT32, *shape);

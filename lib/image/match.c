@@ -72,7 +72,7 @@ static bool transform_image(Matcher *self, const Tensor *image, const Monitor *m
     const double beyond = border_is_constant(self->matching->border)
                               ? (self->matching->border.constant - mean) / deviation
                               : 0;
-    const bool ok = APPLY(&self->sums, formula_text("(a - " REAL ") / " REAL, mean, deviation).text,
+    const bool ok = APPLY(&self->sums, short_text("(a - " REAL ") / " REAL, mean, deviation).text,
                           error, *image) &&
                     APPLY(&self->squares, "a * b", error, self->sums, self->sums) &&
                     moments_add(&squares, &self->squares, NULL, error) &&
@@ -107,7 +107,7 @@ static bool turn_template(const Matcher *self, AffineMap map, double *weight, do
                            error) &&
         moments_add(&masked, &self->turned_mask, &self->turned_template, error) &&
         APPLY(&self->kernel,
-              formula_text("a * (b - " REAL ")", masked.sum > 0 ? masked.products / masked.sum : 0)
+              short_text("a * (b - " REAL ")", masked.sum > 0 ? masked.products / masked.sum : 0)
                   .text,
               error, self->turned_mask, self->turned_template) &&
         moments_add(&centred, &self->kernel, &self->turned_template, error);
@@ -133,11 +133,11 @@ static bool score_rotation(const Matcher *self, int64_t index, const Monitor *mo
                               error) &&
            spectrum_correlate(&self->squares, &self->of_squares, &self->of_kernel, lengths, monitor,
                               error) &&
-           APPLY(&self->squares, formula_text("b - a * a / " REAL, weight).text, error, self->sums,
+           APPLY(&self->squares, short_text("b - a * a / " REAL, weight).text, error, self->sums,
                  self->squares) &&
            APPLY(&self->score,
-                 formula_text("where(b > " REAL ", clip(a / sqrt(b) / " REAL ", -1, 1), 0)",
-                              self->least_variance * weight, sqrt(energy))
+                 short_text("where(b > " REAL ", clip(a / sqrt(b) / " REAL ", -1, 1), 0)",
+                            self->least_variance * weight, sqrt(energy))
                      .text,
                  error, self->score, self->squares);
 }
@@ -146,7 +146,7 @@ static bool keep_better(const Tensor *out, const Tensor *score, int64_t index, E
     const Tensor best = tensor_narrow(out, 0, range_of(0, 1));
     const Tensor rotation = tensor_narrow(out, 0, range_of(1, 1));
     return (out->layout.shape.dims[0] == 1 ||
-            APPLY(&rotation, formula_text("where(a > b, " REAL ", c)", (double)index).text, error,
+            APPLY(&rotation, short_text("where(a > b, " REAL ", c)", (double)index).text, error,
                   *score, best, rotation)) &&
            APPLY(&best, "max(a, b)", error, *score, best);
 }

@@ -18,12 +18,12 @@ typedef struct {
     float extras[2]; // further arguments
 } Stencil;
 
-static Tiling tiling_with(const Device *device, int rows, const ShortText *options) {
-    return tiling_of(device, run_width(device, 1), rows, USUAL_ACROSS, "%s", options->text);
+static Tiling tiling_with(const Device *device, int rows, const char *options) {
+    return tiling_of(device, run_width(device, 1), rows, USUAL_ACROSS, "%s", options);
 }
 
 int64_t nonlinear_filter_bytes(const Device *device, const Shape *shape, const Window *window) {
-    const Tiling tiling = tiling_with(device, PATCH_ROWS, &(ShortText){""});
+    const Tiling tiling = tiling_with(device, PATCH_ROWS, "");
     const Shape padded = padded_shape(shape, window, &tiling);
     return image_bytes(&padded);
 }
@@ -62,13 +62,12 @@ static void define_zyx(ShortText *options, char letter, const int64_t zyx[3]) {
 bool median_filter(const Tensor *out, const Tensor *image, const Window *window, Border border,
                    const Monitor *monitor, Error *error) {
     const int64_t count = window_count(window);
-    ShortText options = {""};
-    text_append(options.text, sizeof options.text, "%s", tensor_input_option(image->dtype));
+    ShortText options = short_text("%s", tensor_input_option(image->dtype));
     if (count > 1 && count <= MOST_IN_REGISTERS) {
         define_zyx(&options, 'N', window->taps);
     }
     const Stencil stencil = {
-        "image/median.cl", "median",           tiling_with(out->buffer->device, 1, &options),
+        "image/median.cl", "median",           tiling_with(out->buffer->device, 1, options.text),
         *window,           .takes_keys = true, .cost = 40 * (double)count};
     return run(&stencil, out, image, border, monitor, error);
 }
@@ -76,7 +75,7 @@ bool median_filter(const Tensor *out, const Tensor *image, const Window *window,
 bool kuwahara_filter(const Tensor *out, const Tensor *image, const Window *window, Border border,
                      const Monitor *monitor, Error *error) {
     const Stencil stencil = {"image/kuwahara.cl", "kuwahara",
-                             tiling_with(out->buffer->device, 1, &(ShortText){""}), *window,
+                             tiling_with(out->buffer->device, 1, ""), *window,
                              .cost = 6 * (double)window_count(window)};
     return run(&stencil, out, image, border, monitor, error);
 }
@@ -105,13 +104,12 @@ bool nonlocal_means_filter(const Tensor *out, const Tensor *image, const Nonloca
     }
     // The gain is capped before both terms take it, so that the allowance keeps its meaning.
     const double gain = fmin(M_LOG2E / pow(means->strength, 2), FLT_MAX / fmax(2 * allowance, 1));
-    ShortText options = {""};
-    text_append(options.text, sizeof options.text, "-DAS_SKIMAGE=%d", means->as_skimage);
+    ShortText options = short_text("-DAS_SKIMAGE=%d", means->as_skimage);
     define_zyx(&options, 'P', means->patch);
     const Stencil stencil = {
         "image/nlm.cl",
         "nonlocal_means",
-        tiling_with(out->buffer->device, PATCH_ROWS, &options),
+        tiling_with(out->buffer->device, PATCH_ROWS, options.text),
         nonlocal_means_window(means),
         .cost = (double)window_count(&search) * (double)(20 + 4 * patch.taps[0] * patch.taps[2]),
         .extra_count = 2,

@@ -35,9 +35,7 @@ int64_t packed_bytes(Packing packing, int64_t elements_per_slice) {
 }
 
 ShortText packing_options(Packing packing, const char *more) {
-    ShortText options = {""};
-    text_append(options.text, sizeof options.text, "-DLANES=%d %s", packing.lanes, more);
-    return options;
+    return short_text("-DLANES=%d %s", packing.lanes, more);
 }
 
 // `options` must outlive the launch.
@@ -45,8 +43,8 @@ static Launch launch_over(const char *kernel, const Tensor *slices, Packing pack
                           ShortText *options) {
     const int64_t *dims = slices->layout.shape.dims;
     const int run = slices->buffer->device->gpu_kernels ? 1 : packing.lanes;
-    *options = packing_options(packing, tensor_input_option(slices->dtype));
-    text_append(options->text, sizeof options->text, " -DRUN=%d", run);
+    *options = short_text("-DLANES=%d %s -DRUN=%d", packing.lanes,
+                          tensor_input_option(slices->dtype), run);
     return launch_lines("linop/interleave.cl", kernel, options->text, packing.groups * dims[1],
                         divide_up(dims[2], run));
 }

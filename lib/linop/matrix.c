@@ -2,7 +2,6 @@
 
 #include "lib/base/system.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #define CPU_ROWS 64
@@ -23,10 +22,9 @@ static bool multiply(const Csr *csr, double gain, Packing packing, Buffer *to, c
     // Up to sixteen elements for each item of a team.
     const int64_t team =
         min64(power_of_two_above(csr->shape.count / csr->shape.rows / 16), LARGEST_TEAM);
-    char tuning[48];
-    snprintf(tuning, sizeof tuning, "-DITEMS=%d -DTEAM=%d", gpu ? GPU_ITEMS : 1,
-             gpu ? (int)team : 1);
-    const ShortText options = packing_options(packing, tuning);
+    const ShortText tuning =
+        short_text("-DITEMS=%d -DTEAM=%d", gpu ? GPU_ITEMS : 1, gpu ? (int)team : 1);
+    const ShortText options = packing_options(packing, tuning.text);
     const Launch launch = {
         "linop/csr_product.cl", "multiply", options.text,
         .groups = {divide_up(csr->shape.rows, gpu ? GPU_ITEMS / team : CPU_ROWS), packing.groups},

@@ -3,7 +3,6 @@
 #include "lib/base/system.h"
 #include "lib/linop/projector_views.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #define MARGIN 32 // mirrors kernels/linop/backproject_wide.cl
@@ -101,10 +100,9 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
     const Geometry *geometry = &projector->geometry;
     const int64_t count = sweep->end - sweep->first;
     const RayBundle bundle = ray_bundle(projector);
-    char tuning[64];
-    snprintf(tuning, sizeof tuning, "-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns,
-             bundle.views, bundle.rays);
-    const ShortText options = packing_options(projector->packing, tuning);
+    const ShortText tuning =
+        short_text("-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns, bundle.views, bundle.rays);
+    const ShortText options = packing_options(projector->packing, tuning.text);
     Launch launch = {"linop/project_cpu.cl", "project", options.text,
                      .groups = {divide_up(geometry->width, bundle.columns),
                                 divide_up(count, (int64_t)bundle.views * bundle.rays),

@@ -54,9 +54,8 @@ bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *
     const int64_t blocks = block_count(projector->packing);
     const int64_t pitch = image_pitch(sweep->extent);
     const Bundling shape = choose_bundling(geometry);
-    ShortText options = {""};
-    text_append(options.text, sizeof options.text, "-DCOLUMNS=%d -DWARPS_ACROSS=%d -DWARPS_DOWN=%d",
-                shape.columns, shape.warps_across, shape.warps_down);
+    const ShortText options = short_text("-DCOLUMNS=%d -DWARPS_ACROSS=%d -DWARPS_DOWN=%d",
+                                         shape.columns, shape.warps_across, shape.warps_down);
     const Launch pack = launch_lines(PACKING_FILE, "pack_image", NULL,
                                      blocks * divide_up(sweep->lines, 2) * BLOCK_GROUPS, 4 * pitch);
     const Launch launch = {

@@ -9,8 +9,6 @@
 #include "lib/solve/data_term.h"
 #include "lib/solve/slice_values.h"
 
-#include <stdio.h>
-
 #define RELAXATION 1.7
 #define PASSES 6        // on the variation's dual, in each iteration
 #define WARM_PASSES 60  // in the first from a warm start, where that dual is unknown
@@ -131,15 +129,14 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
 
 bool chambolle_pock_solve(const Problem *problem, const Variation *variation, const Steps *steps,
                           bool is_warm, Error *error) {
-    char form[48];
-    snprintf(form, sizeof form, "-DAXES=%d -DSECOND_ORDER=%d", variation_axes(variation),
-             variation->ratio > 0);
+    const ShortText form =
+        short_text("-DAXES=%d -DSECOND_ORDER=%d", variation_axes(variation), variation->ratio > 0);
     Operator self = {problem,
                      steps,
                      is_warm,
                      problem->x->device,
                      .data_options = packing_options(problem->range.packing, ""),
-                     .variation_options = packing_options(problem->domain.packing, form)};
+                     .variation_options = packing_options(problem->domain.packing, form.text)};
     const DataTerm term = {&self,
                            space_bytes(problem->domain),
                            .x_step = 1, // the kernels scale the steps by each slice's length
