@@ -52,7 +52,8 @@ Layout layout_select(const Layout *layout, const Selection *selection) {
     return selected;
 }
 
-Layout layout_merged(const Layout *layout) {
+// The same elements in the same order over as few axes as can hold them, and at least one.
+static Layout layout_merged(const Layout *layout) {
     Layout merged = {.shape = {1, {1}}, .offset = layout->offset, .strides = {1}};
     int last = 0;
     for (int axis = 0; axis < layout->shape.ndim; axis++) {

@@ -16,8 +16,6 @@ Layout layout_reversed(const Layout *layout);
 Layout layout_box(const Layout *layout, const Box *box);
 Layout layout_narrow(const Layout *layout, int axis, Range range);
 Layout layout_select(const Layout *layout, const Selection *selection);
-// The same elements in the same order over as few axes as can hold them, and at least one.
-Layout layout_merged(const Layout *layout);
 // Whether the elements follow each other without gaps in C order.
 bool layout_is_contiguous(const Layout *layout);
 

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-bool budget_try(Budget *budget, int64_t bytes) {
+// Takes bytes only if they are free now.
+static bool budget_try(Budget *budget, int64_t bytes) {
     int64_t used = budget->used;
     while (bytes <= budget->limit - used) {
         if (atomic_compare_exchange_weak(&budget->used, &used, used + bytes)) {

@@ -15,8 +15,6 @@ typedef struct {
     void *reclaim_context;
 } Budget;
 
-// Takes bytes only if they are free now.
-bool budget_try(Budget *budget, int64_t bytes);
 // Takes bytes, reclaiming as needed.
 bool budget_take(Budget *budget, int64_t bytes, Error *error);
 void budget_give(Budget *budget, int64_t bytes);

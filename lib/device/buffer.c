@@ -1,5 +1,6 @@
 #include "lib/device/buffer.h"
 
+#include "lib/array/dtype.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
@@ -170,6 +171,14 @@ bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t by
 
 bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error) {
     return buffer_read_at(buffer, 0, data, bytes, error);
+}
+
+bool buffer_read_as_doubles(const Buffer *buffer, double *values, int64_t count, Error *error) {
+    if (!buffer_read(buffer, values, count * (int64_t)sizeof(float), error)) {
+        return false;
+    }
+    dtype_widen(DTYPE_FLOAT32, values, count);
+    return true;
 }
 
 bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error) {

@@ -29,6 +29,8 @@ bool buffer_pool_shrink(Device *device);
 Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error);
 Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count, Error *error);
 bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error);
+// Reads `count` float32 from the start of the buffer.
+bool buffer_read_as_doubles(const Buffer *buffer, double *values, int64_t count, Error *error);
 bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error);
 // `floats` has a step of 1.
 bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error);

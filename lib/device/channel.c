@@ -30,11 +30,8 @@ Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error) 
     channel->queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
     bool ok = device_check(status, "make a queue", error) &&
               device_pin(device, channel->queue, piece_bytes, &channel->pinned[0], error) &&
-              device_pin(device, channel->queue, piece_bytes, &channel->pinned[1], error);
-    if (ok && gathers) {
-        channel->gathered = buffer_new(device, piece_bytes, error);
-        ok = channel->gathered != NULL;
-    }
+              device_pin(device, channel->queue, piece_bytes, &channel->pinned[1], error) &&
+              (!gathers || (channel->gathered = buffer_new(device, piece_bytes, error)));
     if (!ok) {
         channel_close(channel);
         return NULL;

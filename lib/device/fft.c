@@ -10,8 +10,8 @@
 
 typedef struct FftPlan {
     FftShape shape;
-    void *plan;
     struct FftPlan *next; // less recently used
+    max_align_t plan[];   // the FFT library's own plan
 } FftPlan;
 
 // VkFFT is several times faster on a GPU; on a CPU they are level.
@@ -65,15 +65,13 @@ static FftPlan *take_kept_plan(Device *device, FftShape shape) {
 }
 
 static FftPlan *make_plan(Device *device, FftShape shape, Error *error) {
-    FftPlan *entry = allocate(1, sizeof *entry, error);
-    if (!entry) {
-        return NULL;
-    }
-    *entry = (FftPlan){shape, library_of(device)->plan(device, shape, error), NULL};
-    if (!entry->plan) {
+    const FftLibrary *library = library_of(device);
+    FftPlan *entry = allocate(1, (int64_t)(sizeof *entry + library->plan_bytes), error);
+    if (!entry || !library->plan(entry->plan, device, shape, error)) {
         free(entry);
         return NULL;
     }
+    entry->shape = shape;
     return entry;
 }
 

@@ -1,8 +1,6 @@
-#include "lib/base/system.h"
 #include "lib/device/fft_library.h"
 
 #include <clFFT.h>
-#include <stdlib.h>
 
 // The library's set-up and teardown are process-wide; they go with the first and the last plan.
 static int live_plans;
@@ -13,17 +11,13 @@ static bool check(clfftStatus status, const char *action, Error *error) {
 
 static void release(void *plan) {
     clfftDestroyPlan(plan);
-    free(plan);
     if (--live_plans == 0) {
         clfftTeardown();
     }
 }
 
-static void *make_plan(Device *device, FftShape shape, Error *error) {
-    clfftPlanHandle *handle = allocate(1, sizeof *handle, error);
-    if (!handle) {
-        return NULL;
-    }
+static bool make_plan(void *plan, Device *device, FftShape shape, Error *error) {
+    clfftPlanHandle *handle = plan;
     // Filled by hand: clfftInitSetupData is an inline function that C11 cannot link.
     const clfftSetupData setup = {clfftVersionMajor, clfftVersionMinor, clfftVersionPatch, 0};
     const size_t length = (size_t)shape.length;
@@ -37,9 +31,8 @@ static void *make_plan(Device *device, FftShape shape, Error *error) {
         check(clfftBakePlan(*handle, 1, &device->queue, NULL, NULL), action, error);
     if (!ok) {
         release(handle);
-        return NULL;
     }
-    return handle;
+    return ok;
 }
 
 static bool run(void *plan, const Buffer *buffer, bool inverse, Error *error) {
@@ -50,4 +43,4 @@ static bool run(void *plan, const Buffer *buffer, bool inverse, Error *error) {
                  "run an FFT with clFFT", error);
 }
 
-const FftLibrary CLFFT_LIBRARY = {"clfft", make_plan, run, release};
+const FftLibrary CLFFT_LIBRARY = {"clfft", sizeof(clfftPlanHandle), make_plan, run, release};

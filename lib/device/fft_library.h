@@ -5,7 +5,9 @@
 
 typedef struct {
     const char *name;
-    void *(*plan)(Device *device, FftShape shape, Error *error);
+    size_t plan_bytes;
+    // Fills in a zeroed plan. A plan that failed is not released.
+    bool (*plan)(void *plan, Device *device, FftShape shape, Error *error);
     bool (*run)(void *plan, const Buffer *buffer, bool inverse, Error *error);
     void (*release)(void *plan);
 } FftLibrary;

@@ -1,4 +1,3 @@
-#include "lib/base/system.h"
 #include "lib/device/fft_library.h"
 
 // VkFFT drops the driver's reason for a failed launch, so it is noted on the way.
@@ -26,12 +25,9 @@ static bool check(VkFFTResult result, const char *action, Error *error) {
                  action, (int)result));
 }
 
-static void *make_plan(Device *device, FftShape shape, Error *error) {
-    Plan *plan = allocate(1, sizeof *plan, error);
-    if (!plan) {
-        return NULL;
-    }
-    plan->bytes = (uint64_t)(shape.length * shape.batch) * sizeof(cl_float2);
+static bool make_plan(void *opaque, Device *device, FftShape shape, Error *error) {
+    Plan *plan = opaque;
+    plan->bytes = (uint64_t)fft_bytes(shape);
     VkFFTConfiguration configuration = {
         .FFTdim = 1,
         .size = {(uint64_t)shape.length},
@@ -43,13 +39,12 @@ static void *make_plan(Device *device, FftShape shape, Error *error) {
         .useLUT = 1, // a GPU's fast sines are too coarse under a ramp filter
     };
     if (!check(initializeVkFFT(&plan->application, configuration), "plan an FFT", error)) {
-        free(plan);
-        return NULL;
+        return false;
     }
     for (int axis = 0; axis < 3; axis++) { // its own UINT64_MAX overflows when it launches
         plan->application.configuration.maxComputeWorkGroupCount[axis] = UINT64_C(1) << 62;
     }
-    return plan;
+    return true;
 }
 
 static bool run(void *opaque, const Buffer *buffer, bool inverse, Error *error) {
@@ -62,7 +57,6 @@ static bool run(void *opaque, const Buffer *buffer, bool inverse, Error *error) 
 static void release(void *opaque) {
     Plan *plan = opaque;
     deleteVkFFT(&plan->application);
-    free(plan);
 }
 
-const FftLibrary VKFFT_LIBRARY = {"vkfft", make_plan, run, release};
+const FftLibrary VKFFT_LIBRARY = {"vkfft", sizeof(Plan), make_plan, run, release};

@@ -14,13 +14,13 @@
 
 typedef struct Program {
     char file[64], options[256];
-    char *preamble;
     cl_program program;
     bool is_indivisible;
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char names[MOST_KERNELS][64];
     struct Program *next; // less recently used
+    char preamble[];
 } Program;
 
 typedef struct {
@@ -117,7 +117,6 @@ static void release(Program *program) {
     if (program->program) {
         clReleaseProgram(program->program);
     }
-    free(program->preamble);
     free(program);
 }
 
@@ -142,18 +141,16 @@ static Program *take_kept_program(Device *device, const Launch *launch) {
 }
 
 static Program *make_program(const Device *device, const Launch *launch, Error *error) {
-    Program *program = allocate(1, sizeof *program, error);
+    const size_t preamble_bytes = strlen(launch->preamble) + 1;
+    Program *program = allocate(1, (int64_t)(sizeof *program + preamble_bytes), error);
     if (!program) {
         return NULL;
     }
     snprintf(program->file, sizeof program->file, "%s", launch->file);
     snprintf(program->options, sizeof program->options, "%s", launch->options);
     program->is_indivisible = launch->is_indivisible;
-    const size_t length = strlen(launch->preamble) + 1;
-    if ((program->preamble = allocate((int64_t)length, 1, error))) {
-        memcpy(program->preamble, launch->preamble, length);
-    }
-    if (!program->preamble || !build(device, program, error)) {
+    memcpy(program->preamble, launch->preamble, preamble_bytes);
+    if (!build(device, program, error)) {
         release(program);
         return NULL;
     }

@@ -8,20 +8,21 @@ static Buffer *keep(Workspace *workspace, Buffer *buffer) {
     return buffer;
 }
 
-static Buffer *take(Workspace *workspace, int64_t bytes) {
+Buffer *workspace_buffer(Workspace *workspace, int64_t bytes) {
     return workspace->failed
                ? NULL
                : keep(workspace, buffer_new(workspace->device, bytes, workspace->error));
 }
 
 Buffer *workspace_take(Workspace *workspace, int64_t bytes) {
-    Buffer *buffer = take(workspace, bytes);
+    Buffer *buffer = workspace_buffer(workspace, bytes);
     workspace->failed = !buffer || !buffer_zero(buffer, workspace->error);
     return workspace->failed ? NULL : buffer;
 }
 
 Tensor workspace_tensor(Workspace *workspace, DType dtype, Shape shape) {
-    return tensor_dense(take(workspace, shape_count(&shape) * dtype_size(dtype)), dtype, shape);
+    return tensor_dense(workspace_buffer(workspace, shape_count(&shape) * dtype_size(dtype)), dtype,
+                        shape);
 }
 
 Tensor workspace_upload(Workspace *workspace, const double *values, Shape shape) {

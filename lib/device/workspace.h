@@ -11,7 +11,9 @@ typedef struct {
     Buffer *buffers[20];
 } Workspace;
 
-// Zeroed; NULL once anything has failed.
+// A buffer that holds old data; NULL once any call has failed.
+Buffer *workspace_buffer(Workspace *workspace, int64_t bytes);
+// Like workspace_buffer, but zeroed.
 Buffer *workspace_take(Workspace *workspace, int64_t bytes);
 // Dense, and holding old data; without a buffer once anything has failed.
 Tensor workspace_tensor(Workspace *workspace, DType dtype, Shape shape);

@@ -54,17 +54,9 @@ static void merge(Moments *moments, const double *first, const double *end) {
 }
 
 static bool read_wide(const Buffer *buffer, double *values, int64_t count, Error *error) {
-    if (buffer->device->info.has_doubles) {
-        return buffer_read(buffer, values, count * (int64_t)sizeof *values, error);
-    }
-    float *singles = allocate(count, sizeof *singles, error);
-    const bool ok =
-        singles && buffer_read(buffer, singles, count * (int64_t)sizeof *singles, error);
-    for (int64_t i = 0; ok && i < count; i++) {
-        values[i] = singles[i];
-    }
-    free(singles);
-    return ok;
+    return buffer->device->info.has_doubles
+               ? buffer_read(buffer, values, count * (int64_t)sizeof *values, error)
+               : buffer_read_as_doubles(buffer, values, count, error);
 }
 
 bool moments_add(Moments *moments, const Tensor *values, const Tensor *others, Error *error) {

@@ -1,5 +1,7 @@
 #include "lib/prep/stripes.h"
 
+#include "lib/device/workspace.h"
+
 #include <math.h>
 
 #define BAND_FLOATS 16  // of a column in a profile
@@ -207,17 +209,15 @@ bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
                     .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
     const bool all = stripes->method == STRIPES_ALL;
     const int64_t wide = 3 * stripes->window;
-    bool ok = true;
-    for (int which = 0; ok && which < BUFFER_COUNT; which++) {
-        ok =
-            (self.buffers[which] = buffer_new(device, bytes_of(which, &scan->layout.shape), error));
-    }
-    ok = ok && (!all || fill_bad_columns(&self, error)) && make_profiles(&self, error) &&
-         remove_wide_steps(&self, all ? wide : stripes->window, error) &&
-         remove_fitted(&self, error) && remove_bumps(&self, stripes->window, error) &&
-         (!all || remove_bumps(&self, wide, error)) && move_samples(&self, error);
+    Workspace workspace = {.device = device, .error = error};
     for (int which = 0; which < BUFFER_COUNT; which++) {
-        buffer_free(self.buffers[which]);
+        self.buffers[which] = workspace_buffer(&workspace, bytes_of(which, &scan->layout.shape));
     }
+    const bool ok = !workspace.failed && (!all || fill_bad_columns(&self, error)) &&
+                    make_profiles(&self, error) &&
+                    remove_wide_steps(&self, all ? wide : stripes->window, error) &&
+                    remove_fitted(&self, error) && remove_bumps(&self, stripes->window, error) &&
+                    (!all || remove_bumps(&self, wide, error)) && move_samples(&self, error);
+    workspace_free(&workspace);
     return ok;
 }

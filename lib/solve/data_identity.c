@@ -126,9 +126,8 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     if (self->variation->ratio > 0) {
         self->leaps = workspace_take(workspace, (1 + axes) * volume_bytes(self));
     } else {
-        const Shape of_p = {1, {axes * shape_count(&self->padded)}};
         self->spare_x = workspace_tensor(workspace, DTYPE_FLOAT32, self->padded);
-        self->spare_p = workspace_tensor(workspace, DTYPE_FLOAT32, of_p).buffer;
+        self->spare_p = workspace_buffer(workspace, axes * volume_bytes(self));
     }
     return !workspace->failed &&
            (shape_equal(&self->data->layout.shape, &self->padded) ||

@@ -32,18 +32,16 @@ double *slices_measure(const Buffer *slices, Space space, Error *error) {
         launch_with_sums(KERNELS, "measure_slices", options.text, packing.groups, items);
     Workspace workspace = {.device = slices->device, .error = error};
     Buffer *found = slice_values_upload(&workspace, packing, NULL);
-    float *floats = found ? allocate(packing_planes(packing), sizeof *floats, error) : NULL;
-    const bool ok = floats &&
+    double *largest = found ? slice_values_new(packing, 0, error) : NULL;
+    const bool ok = largest &&
                     LAUNCH(slices->device, &launch, error, ARG_BUFFER(found), ARG_BUFFER(slices),
                            ARG_LONG(count), ARG_INT(items)) &&
-                    buffer_read(found, floats, packed_bytes(packing, 1), error);
-    double *largest = ok ? slice_values_new(packing, 0, error) : NULL;
-    for (int64_t slice = 0; largest && slice < packing.slices; slice++) {
-        largest[slice] = floats[slice];
-    }
-    free(floats);
+                    buffer_read_as_doubles(found, largest, packing.slices, error);
     workspace_free(&workspace);
-    return largest;
+    if (!ok) {
+        free(largest);
+    }
+    return ok ? largest : NULL;
 }
 
 bool slices_multiply(Buffer *slices, Space space, const double *factors, Error *error) {
