@@ -4,7 +4,6 @@
 #include "lib/device/runs.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     Linop linop;
@@ -50,10 +49,6 @@ static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error 
                        range_of(0, space_floats(linop->domain)), error);
 }
 
-static void release(Linop *linop) {
-    free(linop);
-}
-
 static Space space_with(int64_t components, Shape volume) {
     const int64_t *dims = volume.dims;
     return components == 1
@@ -66,7 +61,7 @@ Linop *gradient_new(Gradient gradient, Shape volume, Error *error) {
     if (self) {
         *self = (GradientOperator){{space_with(gradient_components(gradient, false), volume),
                                     space_with(gradient_components(gradient, true), volume),
-                                    forward, adjoint, magnitudes, release},
+                                    forward, adjoint, magnitudes, NULL},
                                    gradient,
                                    volume};
     }

@@ -31,7 +31,7 @@ int64_t packing_granule(bool in_halves) {
 }
 
 int64_t packed_bytes(Packing packing, int64_t elements_per_slice) {
-    return packing.groups * packing.lanes * elements_per_slice * (int64_t)sizeof(float);
+    return packing_planes(packing) * elements_per_slice * (int64_t)sizeof(float);
 }
 
 ShortText packing_options(Packing packing, const char *more) {

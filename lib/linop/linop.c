@@ -1,5 +1,14 @@
 #include "lib/linop/linop.h"
 
+#include <stdlib.h>
+
+void linop_free(Linop *linop) {
+    if (linop && linop->release) {
+        linop->release(linop);
+    }
+    free(linop);
+}
+
 void geometry_spaces(const Geometry *geometry, Packing packing, Space *domain, Space *range) {
     const Shape slice = {2, {geometry->ny, geometry->nx}};
     if (geometry_is_slicewise(geometry)) {

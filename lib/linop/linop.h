@@ -37,15 +37,11 @@ struct Linop {
     // The sums of the absolute values in each row and in each column of its matrix, or bounds above
     // them.
     bool (*magnitudes)(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error);
-    void (*release)(Linop *self);
+    void (*release)(Linop *self); // frees what the operator holds, but not the operator; or NULL
 };
 
 // Applies an operator on interleaved buffers to plain (slice, y, x) arrays; `to` is float32.
 bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const Tensor *from,
                            Error *error);
 
-static inline void linop_free(Linop *linop) {
-    if (linop) {
-        linop->release(linop);
-    }
-}
+void linop_free(Linop *linop);

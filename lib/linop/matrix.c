@@ -2,8 +2,6 @@
 
 #include "lib/base/system.h"
 
-#include <stdlib.h>
-
 #define CPU_ROWS 64
 #define GPU_ITEMS 256
 #define LARGEST_TEAM 32 // more would spend longer on adding up than they save
@@ -47,23 +45,16 @@ static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error 
     return forward(linop, of_rows, NULL, error) && adjoint(linop, of_columns, NULL, error);
 }
 
-static void release(Linop *linop) {
-    free(linop);
-}
-
 Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Space domain,
                            Space range, Error *error) {
     MatrixOperator *self = allocate(1, sizeof *self, error);
-    if (!self) {
-        return NULL;
+    if (self) {
+        self->linop = (Linop){domain, range, forward, transpose ? adjoint : NULL, magnitudes, NULL};
+        self->matrix = matrix;
+        self->transpose = transpose;
+        self->gain = gain;
     }
-
-    *self =
-        (MatrixOperator){{domain, range, forward, transpose ? adjoint : NULL, magnitudes, release},
-                         matrix,
-                         transpose,
-                         gain};
-    return &self->linop;
+    return (Linop *)self;
 }
 
 int64_t matrix_multiply_bytes(const Device *device, const Csr *matrix, int64_t columns) {
@@ -73,7 +64,7 @@ int64_t matrix_multiply_bytes(const Device *device, const Csr *matrix, int64_t c
 
 static bool is_whole_vector(const Tensor *block) {
     return block->dtype == DTYPE_FLOAT32 && block->layout.shape.dims[1] == 1 &&
-           block->layout.offset == 0 && layout_is_contiguous(&block->layout);
+           tensor_is_plain(block);
 }
 
 // Each column as a slice of one line.

@@ -3,8 +3,6 @@
 #include "lib/base/system.h"
 #include "lib/linop/projector_views.h"
 
-#include <stdlib.h>
-
 #define MARGIN 32 // mirrors kernels/linop/backproject_wide.cl
 #define TILE 32   // of the backprojection kernels
 #define LONE_TILE 64
@@ -166,15 +164,8 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
     const Launch spread = {launch.file, "spread_lanes", options.text,
                            .groups = {projector->packing.groups * geometry->view_count}};
     const KernelArgument pitch = ARG_INT(spread_pitch(geometry->width));
-    const KernelArgument arguments[] = {ARG_BUFFER(wide ? projector->staged : sinogram),
-                                        ARG_BUFFER(projector->back_views),
-                                        ARG_BUFFER(projector->centers),
-                                        ARG_BUFFER(image),
-                                        ARG_INT(geometry->view_count),
-                                        ARG_INT(geometry->width),
-                                        ARG_INT2(geometry->nx, geometry->ny),
-                                        ARG_INT(projector->options.skips_masked),
-                                        pitch};
+    const KernelArgument arguments[] = {
+        BACKPROJECTION_ARGUMENTS(projector, image, wide ? projector->staged : sinogram), pitch};
     return (!wide || LAUNCH(projector->device, &spread, error, ARG_BUFFER(projector->staged),
                             ARG_BUFFER(sinogram), ARG_INT(geometry->width), pitch)) &&
            projector_launch(projector, launch, geometry->view_count * geometry->nx * geometry->ny,
@@ -201,7 +192,6 @@ static void release(Linop *self) {
     buffer_free(projector->ray_views);
     buffer_free(projector->staged);
     buffer_free(projector->largest);
-    free(projector);
 }
 
 static bool allocate_buffers(Projector *self, Error *error) {
@@ -237,7 +227,7 @@ Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
     };
     geometry_spaces(geometry, packing, &projector->linop.domain, &projector->linop.range);
     if (!allocate_buffers(projector, error)) {
-        release(&projector->linop);
+        linop_free(&projector->linop);
         return NULL;
     }
     return &projector->linop;

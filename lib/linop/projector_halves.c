@@ -88,11 +88,8 @@ bool halves_backproject(const Projector *projector, Buffer *image, const Buffer 
         .groups = {divide_up(geometry->nx, TILE_X), divide_up(geometry->ny, TILE_Y), blocks},
         .items = {256}};
     const KernelArgument arguments[] = {
-        ARG_BUFFER(projector->staged),        ARG_BUFFER(projector->back_views),
-        ARG_BUFFER(projector->centers),       ARG_BUFFER(image),
-        ARG_INT(geometry->view_count),        ARG_INT(geometry->width),
-        ARG_INT2(geometry->nx, geometry->ny), ARG_INT(projector->options.skips_masked),
-        ARG_BUFFER(projector->largest),       ARG_INT(projector->packing.groups)};
+        BACKPROJECTION_ARGUMENTS(projector, image, projector->staged),
+        ARG_BUFFER(projector->largest), ARG_INT(projector->packing.groups)};
     return LAUNCH(projector->device, &pack, error, ARG_BUFFER(projector->staged),
                   ARG_BUFFER(sinogram), ARG_BUFFER(projector->largest),
                   ARG_INT(projector->packing.groups), ARG_INT(geometry->view_count),

@@ -31,6 +31,14 @@ typedef struct {
         ARG_INT((sweep)->end), ARG_INT((projector)->geometry.view_count),                          \
         ARG_INT((projector)->geometry.width), ARG_INT((sweep)->extent), ARG_INT((sweep)->lines)
 
+// The first arguments of every backprojection kernel.
+#define BACKPROJECTION_ARGUMENTS(projector, image, views)                                          \
+    ARG_BUFFER(views), ARG_BUFFER((projector)->back_views), ARG_BUFFER((projector)->centers),      \
+        ARG_BUFFER(image), ARG_INT((projector)->geometry.view_count),                              \
+        ARG_INT((projector)->geometry.width),                                                      \
+        ARG_INT2((projector)->geometry.nx, (projector)->geometry.ny),                              \
+        ARG_INT((projector)->options.skips_masked)
+
 // Runs `launch` in bands along its second axis. `updates` is the work of a slice, in pixel-views.
 bool projector_launch(const Projector *projector, Launch launch, int64_t updates,
                       const Monitor *monitor, const KernelArgument *arguments, size_t count,

@@ -3,8 +3,6 @@
 #include "lib/base/system.h"
 #include "lib/linop/vectors.h"
 
-#include <stdlib.h>
-
 typedef struct {
     Linop linop;
     Linop *upper, *lower;
@@ -52,7 +50,6 @@ static void release(Linop *linop) {
     buffer_free(self->lower_range);
     linop_free(self->lower);
     linop_free(self->upper);
-    free(self);
 }
 
 static bool check_domains(Space upper, Space lower, Error *error) {
@@ -80,7 +77,7 @@ Linop *linop_stack(Device *device, Linop *upper, Linop *lower, Error *error) {
     self->lower_domain =
         self->lower_range ? buffer_new(device, space_bytes(lower->domain), error) : NULL;
     if (!self->lower_domain) {
-        release(&self->linop);
+        linop_free(&self->linop);
         return NULL;
     }
     return &self->linop;
