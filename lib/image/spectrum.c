@@ -35,49 +35,39 @@ int64_t spectra_bytes(const Device *device, const Shape *lengths, int count) {
     return (count + 2) * shape_count(&shape) * dtype_size(DTYPE_COMPLEX64) + batch;
 }
 
-// Goes from `in` to `out` one axis at a time, so that no line of mere padding is transformed. The
-// stages between lie in `rooms`.
-static bool transform_axes(const Tensor *out, Tensor in, Buffer *const rooms[2],
-                           Transform transform, const Shape *lengths, const Monitor *monitor,
-                           Error *error) {
+// Transforms `in` to `out` one axis at a time, so that no line of mere padding is transformed.
+static bool transform_axes(const Tensor *out, Tensor in, Transform transform, const Shape *lengths,
+                           const Monitor *monitor, Error *error) {
+    Workspace workspace = {.device = out->buffer->device, .error = error};
+    const Shape whole = spectrum_shape(lengths);
+    const int64_t bytes = shape_count(&whole) * dtype_size(DTYPE_COMPLEX64);
     const int stages = lengths->dims[Z] > 1 ? 3 : 2;
-    bool ok = true;
+    // In a forward transform, the first of three stages can borrow the output.
+    Buffer *scratch[2];
+    scratch[0] =
+        stages == 3 && !transform.inverse ? out->buffer : workspace_buffer(&workspace, bytes);
+    scratch[1] = stages == 3 ? workspace_buffer(&workspace, bytes) : NULL;
+    bool ok = !workspace.failed;
     for (int stage = 0; ok && stage < stages; stage++) {
         const int axis = X - (transform.inverse ? stages - 1 - stage : stage);
         const Monitor part = monitor_part(monitor, (double)stage / stages, (stage + 1.0) / stages);
         Shape shape = in.layout.shape;
         shape.dims[axis] = out->layout.shape.dims[axis];
         const Tensor to =
-            stage == stages - 1 ? *out : tensor_dense(rooms[stage], DTYPE_COMPLEX64, shape);
+            stage == stages - 1 ? *out : tensor_dense(scratch[stage], DTYPE_COMPLEX64, shape);
         transform.axis = axis;
         transform.length = lengths->dims[axis];
         ok = fourier_transform(&to, &in, &transform, &part, error);
         transform.factors = NULL;
         in = to;
     }
-    return ok;
-}
-
-static bool transform_through_scratch(const Tensor *out, const Tensor *in, Transform transform,
-                                      const Shape *lengths, const Monitor *monitor, Error *error) {
-    Workspace workspace = {.device = out->buffer->device, .error = error};
-    const Shape shape = spectrum_shape(lengths);
-    const bool has_three = lengths->dims[Z] > 1;
-    // On the way there, the first of three stages can borrow the output.
-    Buffer *const rooms[] = {has_three && !transform.inverse
-                                 ? out->buffer
-                                 : workspace_tensor(&workspace, DTYPE_COMPLEX64, shape).buffer,
-                             has_three ? workspace_tensor(&workspace, DTYPE_COMPLEX64, shape).buffer
-                                       : NULL};
-    const bool ok =
-        !workspace.failed && transform_axes(out, *in, rooms, transform, lengths, monitor, error);
     workspace_free(&workspace);
     return ok;
 }
 
 bool spectrum_of(const Tensor *spectrum, const Tensor *image, const Shape *lengths,
                  const Monitor *monitor, Error *error) {
-    return transform_through_scratch(spectrum, image, (Transform){0}, lengths, monitor, error);
+    return transform_axes(spectrum, *image, (Transform){0}, lengths, monitor, error);
 }
 
 bool spectrum_of_padded(const Tensor *spectrum, const Tensor *image, const Window *window,
@@ -94,6 +84,6 @@ bool spectrum_of_padded(const Tensor *spectrum, const Tensor *image, const Windo
 
 bool spectrum_correlate(const Tensor *out, const Tensor *image, const Tensor *kernel,
                         const Shape *lengths, const Monitor *monitor, Error *error) {
-    return transform_through_scratch(out, image, (Transform){.inverse = true, .factors = kernel},
-                                     lengths, monitor, error);
+    return transform_axes(out, *image, (Transform){.inverse = true, .factors = kernel}, lengths,
+                          monitor, error);
 }

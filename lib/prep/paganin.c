@@ -56,15 +56,13 @@ int64_t paganin_bytes(const Device *device, const Paganin *paganin, const Shape 
     return spectra_bytes(&self, frames) + batch_bytes(&self);
 }
 
-static Tensor batch_tensor(const Filtering *self, Range rows) {
-    return tensor_dense(self->batch, DTYPE_COMPLEX64,
-                        (Shape){2, {rows.count, self->along_rows.length}});
-}
-
-static Tensor spectra_tensor(const Filtering *self, Range rows) {
-    const Tensor all = tensor_dense(self->spectra, DTYPE_COMPLEX64,
-                                    (Shape){2, {rows.start + rows.count, self->along_rows.length}});
-    return tensor_narrow(&all, 0, rows);
+// Copies some rows from the batch to the spectra, or back.
+static bool copy_rows(const Filtering *self, Range rows, bool to_spectra, Error *error) {
+    const Tensor batch = tensor_dense(self->batch, DTYPE_COMPLEX64,
+                                      (Shape){2, {rows.count, self->along_rows.length}});
+    Tensor spectra = tensor_dense(self->spectra, DTYPE_COMPLEX64, batch.layout.shape);
+    spectra.layout.offset = rows.start * self->along_rows.length;
+    return tensor_copy(to_spectra ? &spectra : &batch, to_spectra ? &batch : &spectra, NULL, error);
 }
 
 static bool move_rows(const Filtering *self, const char *kernel, const Tensor *frames, Range rows,
@@ -78,17 +76,13 @@ static bool move_rows(const Filtering *self, const char *kernel, const Tensor *f
 }
 
 static bool transform_rows(const Filtering *self, Range rows, Error *error) {
-    const Tensor batch = batch_tensor(self, rows);
-    const Tensor spectra = spectra_tensor(self, rows);
     return move_rows(self, "load_rows", self->frames, rows, error) &&
            fft_transform(self->batch, self->along_rows, false, error) &&
-           tensor_copy(&spectra, &batch, NULL, error);
+           copy_rows(self, rows, true, error);
 }
 
 static bool restore_rows(const Filtering *self, Range rows, Error *error) {
-    const Tensor batch = batch_tensor(self, rows);
-    const Tensor spectra = spectra_tensor(self, rows);
-    return tensor_copy(&batch, &spectra, NULL, error) &&
+    return copy_rows(self, rows, false, error) &&
            fft_transform(self->batch, self->along_rows, true, error) &&
            move_rows(self, "store_rows", self->out, rows, error);
 }

@@ -55,8 +55,7 @@ static bool adopt_residual(const Operator *self, const Tracker *tracker, Error *
                                           &self->data_options, problem->range);
     return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->q), ARG_BUFFER(self->residual),
                   ARG_BUFFER(tracker->totals), ARG_INT(space_plane(problem->range)),
-                  ARG_INT(space_plane(space_of(problem->domain.packing,
-                                               (Shape){1, {problem->domain.packing.groups}}))));
+                  ARG_INT(problem->domain.packing.groups * packing_parts(problem->domain.packing)));
 }
 
 static bool pass_over_variation(const Operator *self, const PrimalDual *method, StepLengths steps,

@@ -4,10 +4,26 @@
 #include "lib/linop/linop.h"
 
 // The work-items for one pixel of a group of slices.
-int64_t packing_parts(Packing packing);
-// As launch_lines, for a file that includes sums.cl. Those sums need all groups in one launch.
-Launch launch_with_sums(const char *file, const char *kernel, const char *options, int64_t lines,
-                        int64_t width);
-// The same, over a whole space. `options` must outlive the launch.
-Launch launch_in_space(const char *file, const char *kernel, const ShortText *options, Space space);
-int64_t space_plane(Space space);
+static inline int64_t packing_parts(Packing packing) {
+    return divide_up(packing.lanes, 4);
+}
+
+// The work-items for a whole group of slices.
+static inline int64_t space_plane(Space space) {
+    return space.per_slice * packing_parts(space.packing);
+}
+
+// Like launch_lines, for a kernel file that includes kernels/solve/sums.cl. Its sums need all
+// work-groups in one launch.
+static inline Launch launch_with_sums(const char *file, const char *kernel, const char *options,
+                                      int64_t lines, int64_t width) {
+    Launch launch = launch_lines(file, kernel, options, lines, width);
+    launch.is_indivisible = true;
+    return launch;
+}
+
+// Like launch_with_sums, over a whole space. `options` must outlive the launch.
+static inline Launch launch_in_space(const char *file, const char *kernel, const ShortText *options,
+                                     Space space) {
+    return launch_with_sums(file, kernel, options->text, space.packing.groups, space_plane(space));
+}

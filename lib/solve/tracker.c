@@ -63,25 +63,22 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
     const ShortText options = packing_options(space.packing, "");
     const int64_t parts = packing_parts(space.packing);
     const int64_t per_total = tracker->problem->domain.packing.groups * parts;
-    int side = 0;
-    for (int64_t count = sums_per_slice(space);; count = divide_up(count, FOLD), side = !side) {
-        const bool is_last = count <= FOLD;
-        const Launch launch = launch_with_sums("solve/tracker.cl", "fold", options.text,
-                                               (last - first + 1) * space.packing.groups,
-                                               divide_up(count, FOLD) * parts);
-        if (!LAUNCH(tracker->totals->device, &launch, error,
+    bool ok = true;
+    bool is_last = false;
+    for (int64_t count = sums_per_slice(space), side = 0; ok && !is_last; side = !side) {
+        const int64_t folded = divide_up(count, FOLD);
+        const Launch launch =
+            launch_with_sums("solve/tracker.cl", "fold", options.text,
+                             (last - first + 1) * space.packing.groups, folded * parts);
+        is_last = count <= FOLD;
+        ok = LAUNCH(tracker->totals->device, &launch, error,
                     ARG_BUFFER(is_last ? tracker->totals : tracker->sums[!side]),
                     ARG_LONG(is_last ? first * per_total : 0),
-                    ARG_LONG(is_last ? per_total
-                                     : divide_up(count, FOLD) * parts * space.packing.groups),
-                    ARG_BUFFER(tracker->sums[side]), ARG_INT(count),
-                    ARG_INT(space.packing.groups))) {
-            return false;
-        }
-        if (is_last) {
-            return true;
-        }
+                    ARG_LONG(is_last ? per_total : folded * parts * space.packing.groups),
+                    ARG_BUFFER(tracker->sums[side]), ARG_INT(count), ARG_INT(space.packing.groups));
+        count = folded;
     }
+    return ok;
 }
 
 // Gives the objective of all slices.
@@ -144,8 +141,7 @@ static bool look(Tracker *tracker, Error *error) {
     tracker->looked_at = now;
     return (finite || FAIL(error, ERROR_INVALID_VALUE,
                            "The solver met NaN or infinity. Check the input, and any \"initial\", "
-                           "for such values and "
-                           "for ones whose squares pass 1e38.")) &&
+                           "for such values and for ones whose squares pass 1e38.")) &&
            monitor_step(&problem->monitor, (double)tracker->done / (double)problem->iterations,
                         error);
 }
