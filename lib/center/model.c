@@ -13,6 +13,64 @@
 #define NOISE_TILT 9
 #define VALUES_FOR_A_THREAD 16384
 
+static double dot(const double *a, const double *b, int64_t length) {
+    double sum = 0;
+    for (int64_t i = 0; i < length; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+static void remove_drifts(const CenterWindow *window, int highest, double *line) {
+    for (int degree = 0; degree <= highest; degree++) {
+        const double *drift = window->drifts + degree * window->length;
+        const double share = dot(line, drift, window->length);
+        for (int64_t i = 0; i < window->length; i++) {
+            line[i] -= share * drift[i];
+        }
+    }
+}
+
+// From -1 to 1 within the window.
+static double place_of(const CenterWindow *window, int64_t index) {
+    return (double)(2 * (window->first + index) - window->doubled) / (double)window->reach;
+}
+
+static void place_window(CenterWindow *window, int64_t doubled) {
+    const int64_t length = window->length;
+    window->doubled = doubled;
+    window->first = (doubled - window->reach + 1) / 2;
+    for (int64_t i = 0; i < length; i++) {
+        const double inward = fmin(fmax(8 * (1 - fabs(place_of(window, i))), 0), 1);
+        window->taper[i] = inward * inward * (3 - 2 * inward);
+    }
+    for (int degree = 0; degree <= window->degree; degree++) {
+        double *drift = window->drifts + degree * length;
+        for (int64_t i = 0; i < length; i++) {
+            drift[i] = degree == 0 ? window->taper[i] : place_of(window, i) * drift[i - length];
+        }
+        remove_drifts(window, degree - 1, drift);
+        const double norm = sqrt(dot(drift, drift, length));
+        for (int64_t i = 0; i < length; i++) {
+            drift[i] /= norm;
+        }
+    }
+}
+
+// Writes the windowed part of `view`, padded with zeros.
+static void apply_window(const CenterWindow *window, const float *view, bool mirrored,
+                         double complex *to) {
+    double *line = (double *)to; // the first half, until it is spread out from its end
+    for (int64_t i = 0; i < window->length; i++) {
+        const int64_t x = mirrored ? window->doubled - window->first - i : window->first + i;
+        line[i] = window->taper[i] > 0 ? window->taper[i] * view[x] : 0;
+    }
+    remove_drifts(window, window->degree, line);
+    for (int64_t i = window->length - 1; i >= 0; i--) {
+        to[i] = line[i];
+    }
+}
+
 static double complex *spectrum(const CenterModel *model, int64_t view, int64_t row) {
     return model->spectra + (view * model->profiles->rows + row) * model->fft.length;
 }
@@ -28,7 +86,7 @@ static bool transform_lines(void *context, int64_t first, int64_t end, Error *er
     for (int64_t line = first; line < end; line++) {
         const bool mirrored = line / profiles->rows / profiles->seams->side % 2;
         double complex *to = model->spectra + line * model->fft.length;
-        center_window_take(model->window, profiles->values + line * profiles->width, mirrored, to);
+        apply_window(&model->window, profiles->values + line * profiles->width, mirrored, to);
         host_fft(&model->fft, to);
     }
     return true;
@@ -36,7 +94,7 @@ static bool transform_lines(void *context, int64_t first, int64_t end, Error *er
 
 // The views about the centre doubled / 2, the far side mirrored.
 static void transform_views(CenterModel *model, int64_t doubled) {
-    center_window_place(model->window, doubled);
+    place_window(&model->window, doubled);
     parallel_compute(line_count(model), VALUES_FOR_A_THREAD / model->fft.length, transform_lines,
                      model, &(Error){0});
 }
@@ -94,15 +152,17 @@ static void fit_model(CenterModel *model, int64_t doubled, double radius) {
 }
 
 bool center_model_fit(CenterModel *model, int64_t doubled, double radius, Error *error) {
-    const int64_t length = model->window->length;
+    const int64_t length = model->window.length;
+    model->window.taper = allocate((2 + model->window.degree) * length, sizeof(double), error);
     model->spectra = allocate(line_count(model) * length, sizeof *model->spectra, error);
     model->power = allocate(length + model->frequencies, sizeof *model->power, error);
     model->factors =
         allocate(model->profiles->seams->count * model->frequencies, sizeof *model->factors, error);
-    if (!model->spectra || !model->power || !model->factors ||
+    if (!model->window.taper || !model->spectra || !model->power || !model->factors ||
         !host_fft_plan(&model->fft, length, error)) {
         return false;
     }
+    model->window.drifts = model->window.taper + length;
     model->greatest = model->power + length;
     fit_model(model, doubled, radius);
     return true;
@@ -113,6 +173,7 @@ void center_model_release(CenterModel *model) {
     free(model->factors);
     free(model->power);
     free(model->spectra);
+    free(model->window.taper);
 }
 
 // Less what the views would have if they all agreed, which changes as the sample slides into the

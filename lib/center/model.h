@@ -8,15 +8,25 @@
 
 #include "lib/base/host_fft.h"
 #include "lib/center/center.h"
-#include "lib/center/window.h"
 
 #define MOST_IN_A_SEAM 12
 
 typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
 
+// The part of a view that is compared about a centre. It is tapered at the ends, and a polynomial
+// is subtracted: beside a faint sample, a beam that faded or drifted would look like a shift.
+typedef struct {
+    int64_t reach;          // half columns to each side of the centre
+    int64_t length;         // with padding
+    int degree;             // of the polynomial that is taken out
+    int64_t doubled, first; // twice the centre, and the first column
+    double *taper;
+    double *drifts; // orthonormal: the taper times polynomials of rising degree
+} CenterWindow;
+
 typedef struct {
     const SeamProfiles *profiles;
-    CenterWindow *window;
+    CenterWindow window;
     int64_t frequencies; // those from 1 to under this are used
     HostFft fft;
     double complex *spectra; // (view, row, frequency)

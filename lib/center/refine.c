@@ -6,7 +6,6 @@
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/center/model.h"
-#include "lib/center/valley.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +14,7 @@
 #define LEAST_DRIFTING_WIDTH 512
 #define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
 #define MOST_WALKS 8
+#define VALLEY_REACH 2 // half columns to each side of the minimum
 
 // The surprises within `margin` half columns of `start`, each worked out once.
 typedef struct {
@@ -37,16 +37,56 @@ static const double *surprises_at(const Walk *walk, int64_t doubled) {
     return parts;
 }
 
+typedef struct {
+    double here, tilt;
+    double bend, wide_bend; // second differences over one half column, and over two
+} Profile;
+
+static Profile profile_at(const CenterModel *model, const double *costs, int64_t k) {
+    const double *at = costs + k;
+    const int64_t step = model->frequencies;
+    return (Profile){*at, at[-step] - at[step], at[-step] + at[step] - 2 * *at,
+                     at[-2 * step] + at[2 * step] - 2 * *at};
+}
+
+// At each frequency, the part of one side that is in phase with the other bends the surprise, and
+// the part a quarter wave out of phase tilts it. Chance gives as much of each, however the noise
+// is correlated. So the tilts that the best centre leaves tell how much bend could be chance.
+static double chance_bend(const CenterModel *model, const double *costs, double tilt_per_bend) {
+    double variance = 0;
+    for (int64_t k = 1; k < model->frequencies; k++) {
+        const Profile part = profile_at(model, costs, k);
+        const double gain = 2 * sin(2 * M_PI * (double)k / (double)model->fft.length);
+        variance += pow(gain * (part.tilt - tilt_per_bend * part.bend), 2);
+    }
+    return sqrt(variance);
+}
+
+// Finds the exact minimum near the half column `least`, and how significant it is: noise and
+// stripes make minima that are just as sharp. The error is infinite where there is no valley.
 static Refinement measure_valley(const Walk *walk, int64_t least) {
     const CenterModel *model = walk->model;
     for (int64_t offset = -VALLEY_REACH; offset <= VALLEY_REACH; offset++) {
         surprises_at(walk, least + offset);
     }
-    Refinement found =
-        valley_measure(&(Valley){surprises_at(walk, least), model->frequencies, model->fft.length,
-                                 model->window->reach, model->expected});
-    found.center += (double)least / 2;
-    return found;
+    const double *costs = surprises_at(walk, least);
+    Profile all = {0};
+    for (int64_t k = 1; k < model->frequencies; k++) {
+        const Profile part = profile_at(model, costs, k);
+        all = (Profile){all.here + part.here, all.tilt + part.tilt, all.bend + part.bend,
+                        all.wide_bend + part.wide_bend};
+    }
+    // Whole and half columns sample the taper differently, which only the wide bend is free of.
+    const double curvature = fmin(all.bend, all.wide_bend / 2);
+    if (!(curvature > 0)) {
+        return (Refinement){(double)least / 2, .standard_error = INFINITY};
+    }
+    const double misfit = fmax(all.here / model->expected, 1);
+    // Padding makes neighbouring frequencies say the same thing.
+    const double repeats = (double)model->fft.length / (double)model->window.reach;
+    return (Refinement){
+        all.tilt / all.bend / 4 + (double)least / 2, sqrt(misfit * repeats / curvature) / 2,
+        all.wide_bend / (sqrt(repeats) * chance_bend(model, costs, all.tilt / all.bend))};
 }
 
 // Walks downhill in halving steps. The error is infinite if the walk ends at the margin.
@@ -88,20 +128,17 @@ static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degre
     }
     const double share = (double)room / (double)max64(profiles->width, LEAST_DRIFTING_WIDTH);
     const int64_t length = power_of_two_above(room - margin + 2);
-    CenterWindow window = {room - margin, length,
-                           .degree = degree > 0 ? (int)max64(lround(degree * share), 1) : 0};
-    CenterModel model = {profiles, .window = &window};
+    CenterModel model = {profiles, .window = {room - margin, .length = length}};
+    model.window.degree = degree > 0 ? (int)max64(lround(degree * share), 1) : 0;
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
     const Walk walk = {&model, doubled, margin,
                        allocate((2 * margin + 3) * model.frequencies, sizeof(double), error)};
-    const bool ok = walk.surprises && center_window_open(&window, error) &&
-                    center_model_fit(&model, doubled, radius, error);
+    const bool ok = walk.surprises && center_model_fit(&model, doubled, radius, error);
     if (ok) {
         *refinement = descend(&walk);
     }
     center_model_release(&model);
-    center_window_close(&window);
     free(walk.surprises);
     return ok;
 }
