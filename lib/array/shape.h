@@ -1,7 +1,6 @@
 // Shapes, and strided boxes within them.
 #pragma once
 
-#include "lib/base/error.h"
 #include "lib/base/text.h"
 
 #include <stdint.h>

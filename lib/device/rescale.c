@@ -1,7 +1,6 @@
 #include "lib/device/rescale.h"
 
 #include <math.h>
-#include <string.h>
 
 #define SCANNED 256 // mirrors kernels/device/rescale.cl
 
@@ -10,13 +9,6 @@ static ShortText options_for(DType from, DType to) {
                       to == DTYPE_UINT8    ? "uchar -DTOP=255"
                       : to == DTYPE_UINT16 ? "ushort -DTOP=65535"
                                            : "float");
-}
-
-static double from_ordered(int32_t bits) {
-    float value = 0;
-    bits = bits < 0 ? bits ^ INT32_MAX : bits;
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error) {
@@ -32,8 +24,8 @@ bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error)
                            ARG_LONG(count)) &&
                     buffer_read(found, ends, sizeof ends, error);
     buffer_free(found);
-    *range = (ValueRange){fmin(range->low, from_ordered(ends[0])),
-                          fmax(range->high, from_ordered(ends[1]))};
+    *range = (ValueRange){fmin(range->low, float_from_key(ends[0])),
+                          fmax(range->high, float_from_key(ends[1]))};
     return ok;
 }
 

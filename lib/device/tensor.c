@@ -56,6 +56,13 @@ const char *kernel_type(DType dtype) {
     return strchr(tensor_input_option(dtype), '=') + 1;
 }
 
+float float_from_key(int32_t key) {
+    const int32_t bits = key < 0 ? key ^ INT32_MAX : key;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 // Both layouts over the same few axes, right-aligned in eight; the last is the kernel's line.
 typedef struct {
     cl_long8 dims, to, from;

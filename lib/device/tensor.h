@@ -30,5 +30,8 @@ const char *kernel_type(DType dtype);
 // The compiler option that makes a kernel's Input this real type.
 const char *tensor_input_option(DType dtype);
 
+// The float32 that a key of kernels/device/keys.cl stands for.
+float float_from_key(int32_t key);
+
 // Copies between device tensors of one shape and type. A NULL queue is the compute queue.
 bool tensor_copy(const Tensor *to, const Tensor *from, cl_command_queue queue, Error *error);

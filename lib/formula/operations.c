@@ -62,7 +62,7 @@ static Bounds widened(Bounds bounds) {
 #define COMPARISON(name, complex) {name, 2, GIVES_TRUTH, {NULL, "CONVERT(int, $0 " name " $1)", "$0 " name " $1", complex}, NULL}
 #define TEST(name, join) {name, 1, GIVES_TRUTH, {NULL, NULL, name "($0)", name "($0.re) " join " " name "($0.im)"}, NULL}
 
-static const Operation OPERATIONS[] = {
+const Operation OPERATIONS[] = {
     {"+", 2, GIVES_SAME, {NULL, "$0 + $1", "$0 + $1", "complex_of($0.re + $1.re, $0.im + $1.im)"}, of_sum},
     {"-", 2, GIVES_SAME, {NULL, "$0 - $1", "$0 - $1", "complex_of($0.re - $1.re, $0.im - $1.im)"}, of_difference},
     {"-", 1, GIVES_SAME, {NULL, "-$0", "-$0", "complex_of(-$0.re, -$0.im)"}, of_negative},
@@ -101,10 +101,6 @@ static const Operation OPERATIONS[] = {
     {0},
 };
 // clang-format on
-
-const Operation *operation_at(int index) {
-    return OPERATIONS[index].name ? &OPERATIONS[index] : NULL;
-}
 
 const Operation *operation_named(const char *name, int arity) {
     for (const Operation *operation = OPERATIONS; operation->name; operation++) {

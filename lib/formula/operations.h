@@ -21,8 +21,9 @@ typedef struct Operation {
     Bounds (*bounds)(Bounds a, Bounds b);
 } Operation;
 
-// In order, from 0; NULL past the last.
-const Operation *operation_at(int index);
+// The table ends with a NULL name.
+extern const Operation OPERATIONS[];
+
 const Operation *operation_named(const char *name, int arity);
 // Sets the kinds and bounds of a term that has its operation and operands.
 bool operation_settle(Term *term, const Term *terms, Error *error);

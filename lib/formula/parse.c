@@ -1,12 +1,88 @@
 // Python's grammar and precedence, by precedence climbing.
 
 #include "lib/formula/operations.h"
-#include "lib/formula/tokens.h"
 
 #include <math.h>
 #include <string.h>
 
 #define DEEPEST 100
+#define LONGEST_NAME 64
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+typedef enum { TOKEN_END, TOKEN_NUMBER, TOKEN_NAME, TOKEN_SIGN } TokenType;
+
+typedef struct {
+    TokenType type;
+    const char *start, *end;
+    char text[LONGEST_NAME + 1];
+    Kind kind; // of a number
+    double value;
+} Token;
+
+static bool is_one_of(char character, const char *set) {
+    return character && strchr(set, character);
+}
+
+// Letters that follow count as part of it, so that "2x" is one bad number.
+static const char *end_of_number(const char *at) {
+    while (is_one_of(*at, DIGITS LETTERS ".") ||
+           (is_one_of(*at, "+-") && is_one_of(at[-1], "eE"))) {
+        at++;
+    }
+    return at;
+}
+
+static const char *end_of_sign(const char *at) {
+    static const char *const PAIRS[] = {"**", "//", "<=", ">=", "==", "!="};
+    for (size_t i = 0; i < COUNT_OF(PAIRS); i++) {
+        if (text_starts_with(at, PAIRS[i])) {
+            return at + 2;
+        }
+    }
+    return at + is_one_of(*at, "+-*/%<>&|~(),");
+}
+
+static bool read_number(Token *token, Error *error) {
+    char digits[sizeof token->text];
+    memcpy(digits, token->text, sizeof digits);
+    const size_t last = strlen(digits) - 1;
+    const bool is_imaginary = digits[last] == 'j';
+    digits[last + !is_imaginary] = '\0';
+    if (digits[strspn(digits, DIGITS ".eE+-")] || !parse_finite(digits, &token->value) ||
+        isinf((float)token->value)) {
+        return FAIL(error, ERROR_INVALID_VALUE, "\"%s\" is not a number that float32 can hold.",
+                    token->text);
+    }
+    const bool is_whole = !digits[strspn(digits, DIGITS)] && token->value < 0x1p53;
+    token->kind = is_imaginary ? KIND_COMPLEX : is_whole ? KIND_INTEGER : KIND_REAL;
+    return true;
+}
+
+// Reads the token at or after `from`. After a failure, token->start is where the fault is.
+static bool token_read(const char *from, Token *token, Error *error) {
+    const char *at = from + strspn(from, " \t\r\n");
+    if (is_one_of(*at, DIGITS ".")) {
+        *token = (Token){TOKEN_NUMBER, at, .end = end_of_number(at)};
+    } else if (is_one_of(*at, LETTERS)) {
+        *token = (Token){TOKEN_NAME, at, .end = at + strspn(at, LETTERS DIGITS)};
+    } else {
+        *token = (Token){*at ? TOKEN_SIGN : TOKEN_END, at, .end = end_of_sign(at)};
+    }
+    if (token->type == TOKEN_SIGN && token->end == at) {
+        return FAIL(error, ERROR_INVALID_VALUE, "%s",
+                    *at == '^'   ? "\"^\" is no operator. A power is written with \"**\"."
+                    : *at == '=' ? "\"=\" is no operator. Compare with \"==\"."
+                    : *at == '[' ? "An expression cannot index. Give the input a \"select\"."
+                                 : "This character has no meaning in an expression.");
+    }
+    if (token->end - at > LONGEST_NAME) {
+        return FAIL(error, ERROR_INVALID_VALUE, "A name or a number has at most %d characters.",
+                    LONGEST_NAME);
+    }
+    memcpy(token->text, at, (size_t)(token->end - at));
+    return token->type != TOKEN_NUMBER || read_number(token, error);
+}
 
 enum { OR = 1, AND, NOT, COMPARISON, BITS_OR, BITS_AND, SUM, PRODUCT, SIGN, POWER };
 
@@ -111,14 +187,13 @@ static bool parse(Parser *self, int weakest);
 
 static bool parse_call(Parser *self, const Token *name) {
     NearestName nearest = {.typed = name->text};
-    const Operation *operation = NULL;
-    for (int i = 0; (operation = operation_at(i)) && strcmp(operation->name, name->text) != 0;
-         i++) {
+    const Operation *operation = OPERATIONS;
+    for (; operation->name && strcmp(operation->name, name->text) != 0; operation++) {
         if (operation->name[0] >= 'a' && operation->name[0] <= 'z') {
             nearest_name_offer(&nearest, operation->name);
         }
     }
-    if (!operation) {
+    if (!operation->name) {
         self->fault = name->start;
         return FAIL(self->error, ERROR_INVALID_VALUE,
                     "There is no function \"%s\". Did you mean \"%s\"?", name->text, nearest.best);

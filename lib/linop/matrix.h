@@ -1,7 +1,6 @@
 // A CSR matrix as an operator on interleaved vectors.
 #pragma once
 
-#include "lib/linop/interleave.h"
 #include "lib/linop/linop.h"
 #include "lib/sparse/csr.h"
 

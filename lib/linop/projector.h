@@ -2,8 +2,6 @@
 #pragma once
 
 #include "lib/base/monitor.h"
-#include "lib/geometry/geometry.h"
-#include "lib/linop/interleave.h"
 #include "lib/linop/linop.h"
 
 typedef struct {

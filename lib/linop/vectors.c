@@ -1,7 +1,5 @@
 #include "lib/linop/vectors.h"
 
-#include "lib/device/launch.h"
-
 static Launch launch_over(const char *kernel, int64_t count) {
     return launch_lines("linop/vectors.cl", kernel, NULL, 1, count);
 }

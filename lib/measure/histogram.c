@@ -32,10 +32,7 @@ double rank_search_value(const RankSearch *search, DType dtype) {
     if (dtype_is_integer(dtype)) {
         return (double)(search->low - (dtype == DTYPE_UINT32 ? INT32_MIN : 0));
     }
-    const int32_t bits = (int32_t)(search->low < 0 ? search->low ^ INT32_MAX : search->low);
-    float real = 0;
-    memcpy(&real, &bits, sizeof real);
-    return real;
+    return float_from_key((int32_t)search->low);
 }
 
 // As kernels/measure/histogram.cl takes them.
