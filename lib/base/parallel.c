@@ -16,29 +16,30 @@ typedef struct {
     pthread_t thread;
     bool has_thread, ok;
     Error error;
-} Part;
+} ThreadTask;
 
-static void *run_part(void *argument) {
-    Part *part = argument;
+static void *run_task(void *argument) {
+    ThreadTask *part = argument;
     part->ok = part->run(part->context, part->first, part->end, &part->error);
     return NULL;
 }
 
-static bool share(int64_t count, int64_t wanted, ParallelPart part, void *context, Error *error) {
+static bool run_in_threads(int64_t count, int64_t wanted, ParallelPart part, void *context,
+                           Error *error) {
     if (wanted < 2) {
         return part(context, 0, count, error);
     }
     int64_t threads = min64(wanted, system_cpu_count());
-    Part parts[MOST_THREADS];
+    ThreadTask parts[MOST_THREADS];
     for (int64_t i = threads - 1; i >= 0; i--) {
-        parts[i] = (Part){.run = part,
-                          .context = context,
-                          .first = count * i / threads,
-                          .end = count * (i + 1) / threads};
+        parts[i] = (ThreadTask){.run = part,
+                                .context = context,
+                                .first = count * i / threads,
+                                .end = count * (i + 1) / threads};
         parts[i].has_thread =
-            i > 0 && pthread_create(&parts[i].thread, NULL, run_part, &parts[i]) == 0;
+            i > 0 && pthread_create(&parts[i].thread, NULL, run_task, &parts[i]) == 0;
         if (!parts[i].has_thread) {
-            run_part(&parts[i]);
+            run_task(&parts[i]);
         }
     }
     bool ok = true;
@@ -55,10 +56,12 @@ static bool share(int64_t count, int64_t wanted, ParallelPart part, void *contex
 }
 
 bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error) {
-    return share(count, min64(count / max64(grain, 1), MOST_COPYING), part, context, error);
+    return run_in_threads(count, min64(count / max64(grain, 1), MOST_COPYING), part, context,
+                          error);
 }
 
 bool parallel_compute(int64_t count, int64_t grain, ParallelPart part, void *context,
                       Error *error) {
-    return share(count, min64(count / max64(grain, 1), MOST_THREADS), part, context, error);
+    return run_in_threads(count, min64(count / max64(grain, 1), MOST_THREADS), part, context,
+                          error);
 }

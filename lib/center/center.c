@@ -24,23 +24,24 @@ typedef struct {
 typedef struct {
     int64_t width, count;
     double floor; // of the variances, as a share of the whole detector's
-    bool heeds_slopes;
+    bool keeps_slopes;
     HostFft fft;
     double complex *near, *far, *products;
     Sums *near_sums, *far_sums; // running
-    double *shared;  // covariance over the overlap, summed over the pairs; at last the score
-    double *variety; // likewise the two variances
-} Search;
+    double *scores;   // covariance over the overlap, summed over the pairs; at last the score
+    double *variance; // likewise the two variances
+} CenterSearch;
 
-static int64_t overlap_start(const Search *search, int64_t m) {
+static int64_t overlap_start(const CenterSearch *search, int64_t m) {
     return max64(0, m - (search->width - 1));
 }
 
-static int64_t overlap_length(const Search *search, int64_t m) {
+static int64_t overlap_length(const CenterSearch *search, int64_t m) {
     return m + 1 - 2 * overlap_start(search, m);
 }
 
-static void take_view(const Search *search, const float *view, double complex *padded, Sums *sums) {
+static void take_view(const CenterSearch *search, const float *view, double complex *padded,
+                      Sums *sums) {
     for (int64_t x = 0; x < search->fft.length; x++) {
         padded[x] = x < search->width ? view[x] : 0;
     }
@@ -53,7 +54,7 @@ static void take_view(const Search *search, const float *view, double complex *p
 
 // With the moment about the centre, and both it and the level scaled so that their squares are
 // their parts of the energy.
-static Sums over_overlap(const Search *search, const Sums *running, int64_t m) {
+static Sums over_overlap(const CenterSearch *search, const Sums *running, int64_t m) {
     const double length = (double)overlap_length(search, m);
     const Sums *start = running + overlap_start(search, m);
     const Sums *end = start + overlap_length(search, m);
@@ -61,20 +62,20 @@ static Sums over_overlap(const Search *search, const Sums *running, int64_t m) {
     const double moment = end->moment - start->moment - level * (double)m / 2;
     const double spread = length * (length * length - 1) / 12;
     return (Sums){level / sqrt(length),
-                  spread > 0 && !search->heeds_slopes ? moment / sqrt(spread) : 0,
+                  spread > 0 && !search->keeps_slopes ? moment / sqrt(spread) : 0,
                   end->energy - start->energy};
 }
 
 // The views' levels do not count, since the beam may have faded.
-static void add_pair(Search *search, const float *near, const float *far) {
+static void add_pair(CenterSearch *search, const float *near, const float *far) {
     take_view(search, near, search->near, search->near_sums);
     take_view(search, far, search->far, search->far_sums);
     for (int64_t m = 0; m < search->count; m++) {
         const Sums a = over_overlap(search, search->near_sums, m);
         const Sums b = over_overlap(search, search->far_sums, m);
-        search->shared[m] -= a.level * b.level - a.moment * b.moment;
-        search->variety[m] += a.energy + b.energy - a.level * a.level - b.level * b.level -
-                              a.moment * a.moment - b.moment * b.moment;
+        search->scores[m] -= a.level * b.level - a.moment * b.moment;
+        search->variance[m] += a.energy + b.energy - a.level * a.level - b.level * b.level -
+                               a.moment * a.moment - b.moment * b.moment;
     }
     host_fft(&search->fft, search->near);
     host_fft(&search->fft, search->far);
@@ -84,7 +85,7 @@ static void add_pair(Search *search, const float *near, const float *far) {
 }
 
 // A score is 1 for a perfect match. A floor under the variances keeps empty air from scoring.
-static void score_centers(Search *search, const SeamProfiles *profiles) {
+static void score_centers(CenterSearch *search, const SeamProfiles *profiles) {
     const Seams *seams = profiles->seams;
     const int64_t view_size = profiles->rows * profiles->width;
     for (int64_t seam = 0; seam < seams->count; seam++) {
@@ -95,22 +96,22 @@ static void score_centers(Search *search, const SeamProfiles *profiles) {
         }
     }
     host_fft(&search->fft, search->products);
-    const double whole = search->variety[search->width - 1];
+    const double whole = search->variance[search->width - 1];
     const double energy =
         search->near_sums[search->width].energy + search->far_sums[search->width].energy;
     for (int64_t m = 0; m < search->count; m++) {
         double covariance =
-            search->shared[m] + creal(search->products[m]) / (double)search->fft.length;
+            search->scores[m] + creal(search->products[m]) / (double)search->fft.length;
         bool counts =
             overlap_length(search, m) >= min64(max64(search->width / 25, 8), search->width) &&
             whole > 1e-10 * energy;
-        search->shared[m] =
-            counts ? 2 * covariance / (search->variety[m] + search->floor * whole) : 0;
+        search->scores[m] =
+            counts ? 2 * covariance / (search->variance[m] + search->floor * whole) : 0;
     }
 }
 
-static double judge(const Search *search, int64_t best, double gap) {
-    const double *scores = search->shared;
+static double peak_confidence(const CenterSearch *search, int64_t best, double gap) {
+    const double *scores = search->scores;
     const double peak = scores[best];
     int64_t left = best;
     int64_t right = best;
@@ -133,37 +134,37 @@ static double judge(const Search *search, int64_t best, double gap) {
 }
 
 typedef struct {
-    int64_t doubled; // twice the centre
+    int64_t twice_center; // twice the centre
     double confidence;
 } Match;
 
 // Replaces `match` if it finds a surer one.
-static bool search_detector(const SeamProfiles *profiles, double floor, bool heeds_slopes,
+static bool search_detector(const SeamProfiles *profiles, double floor, bool keeps_slopes,
                             Match *match, Error *error) {
-    Search search = {profiles->width, 2 * profiles->width - 1, .floor = floor,
-                     .heeds_slopes = heeds_slopes};
+    CenterSearch search = {profiles->width, 2 * profiles->width - 1, .floor = floor,
+                           .keeps_slopes = keeps_slopes};
     const int64_t length = power_of_two_above(search.count);
     search.near = allocate(3 * length, sizeof *search.near, error);
-    search.shared = allocate(2 * search.count, sizeof(double), error);
+    search.scores = allocate(2 * search.count, sizeof(double), error);
     search.near_sums = allocate(2 * (search.width + 1), sizeof(Sums), error);
-    bool ok = search.near && search.shared && search.near_sums &&
+    bool ok = search.near && search.scores && search.near_sums &&
               host_fft_plan(&search.fft, length, error);
     if (ok) {
         search.far = search.near + length;
         search.products = search.far + length;
-        search.variety = search.shared + search.count;
+        search.variance = search.scores + search.count;
         search.far_sums = search.near_sums + search.width + 1;
         score_centers(&search, profiles);
         int64_t best = search.width - 1;
         for (int64_t m = 0; m < search.count; m++) {
-            best = search.shared[m] > search.shared[best] ? m : best;
+            best = search.scores[m] > search.scores[best] ? m : best;
         }
-        const double confidence = judge(&search, best, profiles->seams->gap);
+        const double confidence = peak_confidence(&search, best, profiles->seams->gap);
         *match = confidence > match->confidence ? (Match){best, confidence} : *match;
     }
     host_fft_release(&search.fft);
     free(search.near_sums);
-    free(search.shared);
+    free(search.scores);
     free(search.near);
     return ok;
 }
@@ -172,15 +173,15 @@ static bool search_detector(const SeamProfiles *profiles, double floor, bool hee
 // enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
 // Not by its slopes, though: for a round sample those match about any centre.
 static bool search_full_turn(const SeamProfiles *profiles, const SeamProfiles *moving,
-                             bool heeds_slopes, Match *match, Error *error) {
-    return search_detector(profiles, LOW_FLOOR, heeds_slopes, match, error) &&
-           (heeds_slopes || search_detector(moving, USUAL_FLOOR / 10, false, match, error));
+                             bool keeps_slopes, Match *match, Error *error) {
+    return search_detector(profiles, LOW_FLOOR, keeps_slopes, match, error) &&
+           (keeps_slopes || search_detector(moving, USUAL_FLOOR / 10, false, match, error));
 }
 
 // A half turn whose ends are the same picture, and not mirror images, has wrong angles: it was a
 // full turn, or the stage went back for the last frame. The match is then the sample's own
 // symmetry.
-static bool ends_are_the_same(const SeamProfiles *profiles, int64_t doubled) {
+static bool ends_are_the_same(const SeamProfiles *profiles, int64_t twice_center) {
     const int64_t width = profiles->width;
     double straight = 0;
     double mirrored = 0;
@@ -188,9 +189,10 @@ static bool ends_are_the_same(const SeamProfiles *profiles, int64_t doubled) {
     for (int64_t row = 0; row < profiles->rows; row++) {
         const float *near = profiles->values + row * width;
         const float *far = near + profiles->seams->side * profiles->rows * width;
-        for (int64_t x = max64(doubled - width + 1, 1); x <= min64(doubled, width - 1); x++) {
+        for (int64_t x = max64(twice_center - width + 1, 1); x <= min64(twice_center, width - 1);
+             x++) {
             straight += pow(near[x] - far[x], 2);
-            mirrored += pow(near[x] - far[doubled - x], 2);
+            mirrored += pow(near[x] - far[twice_center - x], 2);
             steps += pow(near[x] - near[x - 1], 2);
         }
     }
@@ -198,19 +200,19 @@ static bool ends_are_the_same(const SeamProfiles *profiles, int64_t doubled) {
 }
 
 static bool estimate_from(const SeamProfiles *profiles, const SeamProfiles *moving,
-                          bool heeds_slopes, CenterEstimate *estimate, Error *error) {
+                          bool keeps_slopes, CenterEstimate *estimate, Error *error) {
     Match match = {.confidence = -1};
     Refinement refined;
-    if (!search_detector(profiles, USUAL_FLOOR, heeds_slopes, &match, error) ||
+    if (!search_detector(profiles, USUAL_FLOOR, keeps_slopes, &match, error) ||
         (profiles->seams->count >= SEAMS_OF_A_FULL_TURN &&
-         !search_full_turn(profiles, moving, heeds_slopes, &match, error)) ||
-        !center_refine(profiles, match.doubled, &refined, error)) {
+         !search_full_turn(profiles, moving, keeps_slopes, &match, error)) ||
+        !center_refine(profiles, match.twice_center, &refined, error)) {
         return false;
     }
     const double doubt =
         fmax(refined.standard_error / DOUBTFUL_ERROR, LEAST_SIGNIFICANCE / refined.significance);
     const double sharpness = 1 / (1 + doubt * doubt);
-    const bool is_misled = ends_are_the_same(profiles, match.doubled);
+    const bool is_misled = ends_are_the_same(profiles, match.twice_center);
     *estimate = (CenterEstimate){refined.center, is_misled ? 0 : fmin(match.confidence, sharpness),
                                  refined.significance < LEAST_SIGNIFICANCE};
     return true;
@@ -219,8 +221,8 @@ static bool estimate_from(const SeamProfiles *profiles, const SeamProfiles *movi
 // A beam that drifts across the detector gives the views a slope, which would shift the match of a
 // faint sample. In a narrow overlap, though, the sample's own slope may be most of what there is.
 // So slopes may confirm a doubtful centre, or offer another, which must match the better for it.
-static bool ask_slopes(const SeamProfiles *profiles, const SeamProfiles *moving,
-                       CenterEstimate *estimate, Error *error) {
+static bool retry_with_slopes(const SeamProfiles *profiles, const SeamProfiles *moving,
+                              CenterEstimate *estimate, Error *error) {
     CenterEstimate other;
     if (!estimate_from(profiles, moving, true, &other, error)) {
         return false;
@@ -245,7 +247,7 @@ bool center_estimate(const SeamProfiles *profiles, CenterEstimate *estimate, Err
         center_keep_moving(values + count, &cleaned);
         ok = estimate_from(&cleaned, &moving, false, estimate, error) &&
              (estimate->confidence >= DOUBTFUL_CONFIDENCE ||
-              ask_slopes(&cleaned, &moving, estimate, error));
+              retry_with_slopes(&cleaned, &moving, estimate, error));
     }
     free(values);
     return ok;

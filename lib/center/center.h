@@ -47,7 +47,7 @@ typedef struct {
 } Refinement;
 
 // Parts of center_estimate. This improves on twice the centre, known roughly.
-bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+bool center_refine(const SeamProfiles *profiles, int64_t twice_center, Refinement *refinement,
                    Error *error);
 // These write as many values as the profiles have: without faulty columns and specks, and without
 // what all views share.

@@ -33,13 +33,13 @@ static void remove_drifts(const CenterWindow *window, int highest, double *line)
 
 // From -1 to 1 within the window.
 static double place_of(const CenterWindow *window, int64_t index) {
-    return (double)(2 * (window->first + index) - window->doubled) / (double)window->reach;
+    return (double)(2 * (window->first + index) - window->twice_center) / (double)window->reach;
 }
 
-static void place_window(CenterWindow *window, int64_t doubled) {
+static void place_window(CenterWindow *window, int64_t twice_center) {
     const int64_t length = window->length;
-    window->doubled = doubled;
-    window->first = (doubled - window->reach + 1) / 2;
+    window->twice_center = twice_center;
+    window->first = (twice_center - window->reach + 1) / 2;
     for (int64_t i = 0; i < length; i++) {
         const double inward = fmin(fmax(8 * (1 - fabs(place_of(window, i))), 0), 1);
         window->taper[i] = inward * inward * (3 - 2 * inward);
@@ -62,7 +62,7 @@ static void apply_window(const CenterWindow *window, const float *view, bool mir
                          double complex *to) {
     double *line = (double *)to; // the first half, until it is spread out from its end
     for (int64_t i = 0; i < window->length; i++) {
-        const int64_t x = mirrored ? window->doubled - window->first - i : window->first + i;
+        const int64_t x = mirrored ? window->twice_center - window->first - i : window->first + i;
         line[i] = window->taper[i] > 0 ? window->taper[i] * view[x] : 0;
     }
     remove_drifts(window, window->degree, line);
@@ -93,8 +93,8 @@ static bool transform_lines(void *context, int64_t first, int64_t end, Error *er
 }
 
 // The views about the centre doubled / 2, the far side mirrored.
-static void transform_views(CenterModel *model, int64_t doubled) {
-    place_window(&model->window, doubled);
+static void transform_views(CenterModel *model, int64_t twice_center) {
+    place_window(&model->window, twice_center);
     parallel_compute(line_count(model), VALUES_FOR_A_THREAD / model->fft.length, transform_lines,
                      model, &(Error){0});
 }
@@ -117,8 +117,8 @@ static double measure_power(const CenterModel *model) {
     return NOISE_TILT * upper[half / 4] + 1e-30;
 }
 
-static void factor_covariance(Factor factor, const double *offsets, int count, double phase_reach,
-                              double signal, double noise) {
+static void factor_covariance(CholeskyFactor factor, const double *offsets, int count,
+                              double phase_reach, double signal, double noise) {
     for (int i = 0; i < count; i++) {
         for (int j = 0; j <= i; j++) {
             double z = 2 * phase_reach * fabs(sin((offsets[i] - offsets[j]) / 2));
@@ -131,9 +131,9 @@ static void factor_covariance(Factor factor, const double *offsets, int count, d
     }
 }
 
-static void fit_model(CenterModel *model, int64_t doubled, double radius) {
+static void fit_model(CenterModel *model, int64_t twice_center, double radius) {
     const Seams *seams = model->profiles->seams;
-    transform_views(model, doubled);
+    transform_views(model, twice_center);
     const double noise = measure_power(model);
     for (int64_t k = 1; k < model->frequencies; k++) {
         double signal = 0; // the most nearby, since a spectrum has dips that say nothing
@@ -151,7 +151,7 @@ static void fit_model(CenterModel *model, int64_t doubled, double radius) {
     }
 }
 
-bool center_model_fit(CenterModel *model, int64_t doubled, double radius, Error *error) {
+bool center_model_fit(CenterModel *model, int64_t twice_center, double radius, Error *error) {
     const int64_t length = model->window.length;
     model->window.taper = allocate((2 + model->window.degree) * length, sizeof(double), error);
     model->spectra = allocate(line_count(model) * length, sizeof *model->spectra, error);
@@ -164,7 +164,7 @@ bool center_model_fit(CenterModel *model, int64_t doubled, double radius, Error 
     }
     model->window.drifts = model->window.taper + length;
     model->greatest = model->power + length;
-    fit_model(model, doubled, radius);
+    fit_model(model, twice_center, radius);
     return true;
 }
 
@@ -180,7 +180,7 @@ void center_model_release(CenterModel *model) {
 // taper and says nothing of the centre.
 static double whitened_energy(const CenterModel *model, int64_t seam, int64_t row, int64_t k) {
     const int count = 2 * model->profiles->seams->side;
-    Factor *factor = &model->factors[seam * model->frequencies + k];
+    CholeskyFactor *factor = &model->factors[seam * model->frequencies + k];
     double complex white[MOST_IN_A_SEAM];
     double energy = 0;
     for (int i = 0; i < count; i++) {
@@ -197,25 +197,25 @@ static double whitened_energy(const CenterModel *model, int64_t seam, int64_t ro
 
 typedef struct {
     const CenterModel *model;
-    double *parts;
-} Surprises;
+    double *costs;
+} CostTask;
 
-static bool add_surprises(void *context, int64_t first, int64_t end, Error *error) {
+static bool add_costs(void *context, int64_t first, int64_t end, Error *error) {
     (void)error;
-    const Surprises *surprises = context;
-    const CenterModel *model = surprises->model;
+    const CostTask *task = context;
+    const CenterModel *model = task->model;
     for (int64_t seam = 0; seam < model->profiles->seams->count; seam++) {
         for (int64_t row = 0; row < model->profiles->rows; row++) {
             for (int64_t k = max64(first, 1); k < end; k++) {
-                surprises->parts[k] += whitened_energy(model, seam, row, k);
+                task->costs[k] += whitened_energy(model, seam, row, k);
             }
         }
     }
     return true;
 }
 
-void center_model_surprises(CenterModel *model, int64_t doubled, double *parts) {
-    transform_views(model, doubled);
-    parallel_compute(model->frequencies, VALUES_FOR_A_THREAD / line_count(model), add_surprises,
-                     &(Surprises){model, parts}, &(Error){0});
+void center_model_costs(CenterModel *model, int64_t twice_center, double *costs) {
+    transform_views(model, twice_center);
+    parallel_compute(model->frequencies, VALUES_FOR_A_THREAD / line_count(model), add_costs,
+                     &(CostTask){model, costs}, &(Error){0});
 }

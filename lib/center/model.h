@@ -11,15 +11,15 @@
 
 #define MOST_IN_A_SEAM 12
 
-typedef double Factor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
+typedef double CholeskyFactor[MOST_IN_A_SEAM][MOST_IN_A_SEAM];
 
 // The part of a view that is compared about a centre. It is tapered at the ends, and a polynomial
 // is subtracted: beside a faint sample, a beam that faded or drifted would look like a shift.
 typedef struct {
-    int64_t reach;          // half columns to each side of the centre
-    int64_t length;         // with padding
-    int degree;             // of the polynomial that is taken out
-    int64_t doubled, first; // twice the centre, and the first column
+    int64_t reach;               // half columns to each side of the centre
+    int64_t length;              // with padding
+    int degree;                  // of the polynomial that is taken out
+    int64_t twice_center, first; // twice the centre, and the first column
     double *taper;
     double *drifts; // orthonormal: the taper times polynomials of rising degree
 } CenterWindow;
@@ -33,11 +33,11 @@ typedef struct {
     double *power;           // by frequency, then room to sort
     double *greatest;        // by frequency: no pattern of views has more variance than this
     double expected;         // surprise, if the model holds
-    Factor *factors;         // Cholesky factors of the covariance, (seam, frequency)
+    CholeskyFactor *factors; // Cholesky factors of the covariance, (seam, frequency)
 } CenterModel;
 
 // Given its profiles, open window and frequencies. Release it after a failure too.
-bool center_model_fit(CenterModel *model, int64_t doubled, double radius, Error *error);
+bool center_model_fit(CenterModel *model, int64_t twice_center, double radius, Error *error);
 void center_model_release(CenterModel *model);
 // Adds to `parts`, by frequency, the surprise at the centre doubled / 2.
-void center_model_surprises(CenterModel *model, int64_t doubled, double *parts);
+void center_model_costs(CenterModel *model, int64_t twice_center, double *costs);

@@ -13,23 +13,23 @@
 // A detector of fewer columns gets a lower degree, since it has little detail to go by instead.
 #define LEAST_DRIFTING_WIDTH 512
 #define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
-#define MOST_WALKS 8
+#define MOST_SEARCHES 8
 #define VALLEY_REACH 2 // half columns to each side of the minimum
 
 // The surprises within `margin` half columns of `start`, each worked out once.
 typedef struct {
     CenterModel *model;
     int64_t start, margin;
-    double *surprises; // (half column, frequency), with one half column more at each end
-} Walk;
+    double *costs; // (half column, frequency), with one half column more at each end
+} LineSearch;
 
 // By frequency, with their sum in place of frequency 0.
-static const double *surprises_at(const Walk *walk, int64_t doubled) {
-    CenterModel *model = walk->model;
+static const double *costs_at(const LineSearch *search, int64_t twice_center) {
+    CenterModel *model = search->model;
     double *parts =
-        walk->surprises + (doubled - walk->start + walk->margin + 1) * model->frequencies;
+        search->costs + (twice_center - search->start + search->margin + 1) * model->frequencies;
     if (parts[0] == 0) {
-        center_model_surprises(model, doubled, parts);
+        center_model_costs(model, twice_center, parts);
         for (int64_t k = 1; k < model->frequencies; k++) {
             parts[0] += parts[k];
         }
@@ -38,46 +38,49 @@ static const double *surprises_at(const Walk *walk, int64_t doubled) {
 }
 
 typedef struct {
-    double here, tilt;
-    double bend, wide_bend; // second differences over one half column, and over two
-} Profile;
+    double here, slope;
+    double narrow_curvature,
+        wide_curvature; // second differences over one half column, and over two
+} Differences;
 
-static Profile profile_at(const CenterModel *model, const double *costs, int64_t k) {
+static Differences differences_at(const CenterModel *model, const double *costs, int64_t k) {
     const double *at = costs + k;
     const int64_t step = model->frequencies;
-    return (Profile){*at, at[-step] - at[step], at[-step] + at[step] - 2 * *at,
-                     at[-2 * step] + at[2 * step] - 2 * *at};
+    return (Differences){*at, at[-step] - at[step], at[-step] + at[step] - 2 * *at,
+                         at[-2 * step] + at[2 * step] - 2 * *at};
 }
 
 // At each frequency, the part of one side that is in phase with the other bends the surprise, and
 // the part a quarter wave out of phase tilts it. Chance gives as much of each, however the noise
 // is correlated. So the tilts that the best centre leaves tell how much bend could be chance.
-static double chance_bend(const CenterModel *model, const double *costs, double tilt_per_bend) {
+static double chance_curvature(const CenterModel *model, const double *costs,
+                               double slope_per_curvature) {
     double variance = 0;
     for (int64_t k = 1; k < model->frequencies; k++) {
-        const Profile part = profile_at(model, costs, k);
+        const Differences part = differences_at(model, costs, k);
         const double gain = 2 * sin(2 * M_PI * (double)k / (double)model->fft.length);
-        variance += pow(gain * (part.tilt - tilt_per_bend * part.bend), 2);
+        variance += pow(gain * (part.slope - slope_per_curvature * part.narrow_curvature), 2);
     }
     return sqrt(variance);
 }
 
 // Finds the exact minimum near the half column `least`, and how significant it is: noise and
 // stripes make minima that are just as sharp. The error is infinite where there is no valley.
-static Refinement measure_valley(const Walk *walk, int64_t least) {
-    const CenterModel *model = walk->model;
+static Refinement measure_valley(const LineSearch *search, int64_t least) {
+    const CenterModel *model = search->model;
     for (int64_t offset = -VALLEY_REACH; offset <= VALLEY_REACH; offset++) {
-        surprises_at(walk, least + offset);
+        costs_at(search, least + offset);
     }
-    const double *costs = surprises_at(walk, least);
-    Profile all = {0};
+    const double *costs = costs_at(search, least);
+    Differences all = {0};
     for (int64_t k = 1; k < model->frequencies; k++) {
-        const Profile part = profile_at(model, costs, k);
-        all = (Profile){all.here + part.here, all.tilt + part.tilt, all.bend + part.bend,
-                        all.wide_bend + part.wide_bend};
+        const Differences part = differences_at(model, costs, k);
+        all = (Differences){all.here + part.here, all.slope + part.slope,
+                            all.narrow_curvature + part.narrow_curvature,
+                            all.wide_curvature + part.wide_curvature};
     }
     // Whole and half columns sample the taper differently, which only the wide bend is free of.
-    const double curvature = fmin(all.bend, all.wide_bend / 2);
+    const double curvature = fmin(all.narrow_curvature, all.wide_curvature / 2);
     if (!(curvature > 0)) {
         return (Refinement){(double)least / 2, .standard_error = INFINITY};
     }
@@ -85,44 +88,46 @@ static Refinement measure_valley(const Walk *walk, int64_t least) {
     // Padding makes neighbouring frequencies say the same thing.
     const double repeats = (double)model->fft.length / (double)model->window.reach;
     return (Refinement){
-        all.tilt / all.bend / 4 + (double)least / 2, sqrt(misfit * repeats / curvature) / 2,
-        all.wide_bend / (sqrt(repeats) * chance_bend(model, costs, all.tilt / all.bend))};
+        all.slope / all.narrow_curvature / 4 + (double)least / 2,
+        sqrt(misfit * repeats / curvature) / 2,
+        all.wide_curvature /
+            (sqrt(repeats) * chance_curvature(model, costs, all.slope / all.narrow_curvature))};
 }
 
 // Walks downhill in halving steps. The error is infinite if the walk ends at the margin.
-static Refinement descend(const Walk *walk) {
-    int64_t best = walk->start;
-    for (int64_t step = max64(power_of_two_above(walk->margin / 4), VALLEY_REACH);;) {
-        const bool has_room = llabs(best - walk->start) + step <= walk->margin;
-        const double here = *surprises_at(walk, best);
-        const double left = has_room ? *surprises_at(walk, best - step) : here;
-        const double right = has_room ? *surprises_at(walk, best + step) : here;
+static Refinement descend(const LineSearch *search) {
+    int64_t best = search->start;
+    for (int64_t step = max64(power_of_two_above(search->margin / 4), VALLEY_REACH);;) {
+        const bool has_room = llabs(best - search->start) + step <= search->margin;
+        const double here = *costs_at(search, best);
+        const double left = has_room ? *costs_at(search, best - step) : here;
+        const double right = has_room ? *costs_at(search, best + step) : here;
         if (fmin(left, right) < here) {
             best += left < right ? -step : step;
         } else if (step > 1) {
             step /= 2;
         } else {
-            return has_room ? measure_valley(walk, best)
+            return has_room ? measure_valley(search, best)
                             : (Refinement){(double)best / 2, .standard_error = INFINITY};
         }
     }
 }
 
 // In half columns, from the centre to the nearer edge.
-static int64_t room_at(const SeamProfiles *profiles, int64_t doubled) {
-    return min64(doubled, 2 * (profiles->width - 1) - doubled);
+static int64_t room_at(const SeamProfiles *profiles, int64_t twice_center) {
+    return min64(twice_center, 2 * (profiles->width - 1) - twice_center);
 }
 
 // `degree` is that of a drift across the whole detector; a narrow overlap sees less of it, but
 // always a slope.
-static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degree,
+static bool refine_near(const SeamProfiles *profiles, int64_t twice_center, int degree,
                         Refinement *refinement, Error *error) {
     const Seams *seams = profiles->seams;
-    const int64_t room = room_at(profiles, doubled);
+    const int64_t room = room_at(profiles, twice_center);
     const double radius = (double)(2 * profiles->width - room) / 2;
     // Over the gap a point at the rim moves by radius * gap, and so may the first estimate.
     const int64_t margin = min64(4 + (int64_t)(radius * seams->gap), room / 4);
-    *refinement = (Refinement){(double)doubled / 2, .standard_error = INFINITY};
+    *refinement = (Refinement){(double)twice_center / 2, .standard_error = INFINITY};
     if (room < 8) {
         return true;
     }
@@ -132,23 +137,24 @@ static bool refine_near(const SeamProfiles *profiles, int64_t doubled, int degre
     model.window.degree = degree > 0 ? (int)max64(lround(degree * share), 1) : 0;
     // Higher frequencies no longer correlate across the gap.
     model.frequencies = max64((int64_t)((double)length / fmax(2, 1.5 * radius * seams->gap)), 3);
-    const Walk walk = {&model, doubled, margin,
-                       allocate((2 * margin + 3) * model.frequencies, sizeof(double), error)};
-    const bool ok = walk.surprises && center_model_fit(&model, doubled, radius, error);
+    const LineSearch search = {
+        &model, twice_center, margin,
+        allocate((2 * margin + 3) * model.frequencies, sizeof(double), error)};
+    const bool ok = search.costs && center_model_fit(&model, twice_center, radius, error);
     if (ok) {
-        *refinement = descend(&walk);
+        *refinement = descend(&search);
     }
     center_model_release(&model);
-    free(walk.surprises);
+    free(search.costs);
     return ok;
 }
 
 // A walk that ends at its margin goes on from there. One that never settles counts for nothing.
-static bool refine_from(const SeamProfiles *profiles, int64_t doubled, int degree,
+static bool refine_from(const SeamProfiles *profiles, int64_t twice_center, int degree,
                         Refinement *refinement, Error *error) {
-    const Refinement unsettled = {(double)doubled / 2, .standard_error = INFINITY};
+    const Refinement unsettled = {(double)twice_center / 2, .standard_error = INFINITY};
     *refinement = unsettled;
-    for (int walk = 0; walk < MOST_WALKS && !isfinite(refinement->standard_error); walk++) {
+    for (int i = 0; i < MOST_SEARCHES && !isfinite(refinement->standard_error); i++) {
         if (!refine_near(profiles, llround(2 * refinement->center), degree, refinement, error)) {
             return false;
         }
@@ -160,9 +166,9 @@ static bool refine_from(const SeamProfiles *profiles, int64_t doubled, int degre
 // The drifts take much of what a narrow overlap has to match, so they are left in if that shows
 // them to be slight. They also take all that a sample without features has, whose outline is then
 // the best guess. It could be the beam's, so it never adds to the significance.
-bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *refinement,
+bool center_refine(const SeamProfiles *profiles, int64_t twice_center, Refinement *refinement,
                    Error *error) {
-    if (!refine_from(profiles, doubled, DRIFT_DEGREE, refinement, error)) {
+    if (!refine_from(profiles, twice_center, DRIFT_DEGREE, refinement, error)) {
         return false;
     }
     const int64_t refined = llround(2 * refinement->center);
@@ -172,7 +178,7 @@ bool center_refine(const SeamProfiles *profiles, int64_t doubled, Refinement *re
     }
     Refinement plain;
     if (!(has_features ? refine_near(profiles, refined, 0, &plain, error)
-                       : refine_from(profiles, doubled, 0, &plain, error))) {
+                       : refine_from(profiles, twice_center, 0, &plain, error))) {
         return false;
     }
     if (!has_features ||

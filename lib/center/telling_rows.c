@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define TELLING 0.1 // of the strongest row's energy
+#define LEAST_ENERGY 0.1 // of the strongest row's energy
 
 // Each sample counts no more than its neighbour, so that a lone bad pixel does not make a row
 // strong.
@@ -33,18 +33,18 @@ Range telling_rows(const float *view, int64_t rows, int64_t width, int64_t count
     }
     int64_t first = 0;
     int64_t last = rows - 1;
-    while (first < strongest && energy_of(view, first, width) < TELLING * most) {
+    while (first < strongest && energy_of(view, first, width) < LEAST_ENERGY * most) {
         first++;
     }
-    while (last > strongest && energy_of(view, last, width) < TELLING * most) {
+    while (last > strongest && energy_of(view, last, width) < LEAST_ENERGY * most) {
         last--;
     }
     const int64_t step = neighbours ? 1 : max64((last - first + 1) / (count + 1), 1);
     const Range spread = centred_on((first + last) / 2, step, count, rows);
-    int64_t telling = 0;
+    int64_t strong_rows = 0;
     for (int64_t i = 0; i < count; i++) {
-        telling += energy_of(view, spread.start + i * step, width) >= TELLING * most;
+        strong_rows += energy_of(view, spread.start + i * step, width) >= LEAST_ENERGY * most;
     }
     // A sample in several pieces may have air where its middle is.
-    return 2 * telling > count ? spread : centred_on(strongest, 1, count, rows);
+    return 2 * strong_rows > count ? spread : centred_on(strongest, 1, count, rows);
 }

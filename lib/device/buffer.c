@@ -158,7 +158,7 @@ Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count,
 
 bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error) {
     const Device *device = buffer->device;
-    void *to = bytes <= MAILBOX_BYTES ? device->mailbox.mapped : data;
+    void *to = bytes <= READBACK_BYTES ? device->readback.mapped : data;
     const bool ok =
         device_check(clEnqueueReadBuffer(device->queue, buffer->memory, CL_TRUE, (size_t)offset,
                                          (size_t)bytes, to, 0, NULL, NULL),

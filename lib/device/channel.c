@@ -55,7 +55,7 @@ void channel_close(Channel *channel) {
     free(channel);
 }
 
-static bool await(Channel *channel, int side, Error *error) {
+static bool wait_for_transfer(Channel *channel, int side, Error *error) {
     cl_event transfer = channel->transfers[side];
     if (!transfer) {
         return true;
@@ -67,15 +67,15 @@ static bool await(Channel *channel, int side, Error *error) {
 }
 
 // Leaves nothing in flight and lets the next thread in.
-static bool conclude(Channel *channel, bool ok, Error *error) {
+static bool finish_transfers(Channel *channel, bool ok, Error *error) {
     Error later;
-    ok = await(channel, 0, ok ? error : &later) && ok;
-    ok = await(channel, 1, ok ? error : &later) && ok;
+    ok = wait_for_transfer(channel, 0, ok ? error : &later) && ok;
+    ok = wait_for_transfer(channel, 1, ok ? error : &later) && ok;
     pthread_mutex_unlock(&channel->lock);
     return ok;
 }
 
-static bool started(const Channel *channel, cl_int status, Error *error) {
+static bool flush_transfer(const Channel *channel, cl_int status, Error *error) {
     return device_check(status == CL_SUCCESS ? clFlush(channel->queue) : status, "start a transfer",
                         error);
 }
@@ -87,17 +87,17 @@ bool channel_upload(Channel *channel, const Tensor *to, PieceHandler fill, void 
     pthread_mutex_lock(&channel->lock);
     bool ok = true;
     for (int side = 0; ok && pieces_next(&pieces); side = !side) {
-        ok = await(channel, side, error) &&
+        ok = wait_for_transfer(channel, side, error) &&
              fill(context, &pieces, channel->pinned[side].mapped, error) &&
-             started(channel,
-                     clEnqueueWriteBuffer(channel->queue, to->buffer->memory, CL_FALSE,
-                                          (size_t)((to->layout.offset + pieces.first) * size),
-                                          (size_t)(pieces.count * size),
-                                          channel->pinned[side].mapped, 0, NULL,
-                                          &channel->transfers[side]),
-                     error);
+             flush_transfer(
+                 channel,
+                 clEnqueueWriteBuffer(channel->queue, to->buffer->memory, CL_FALSE,
+                                      (size_t)((to->layout.offset + pieces.first) * size),
+                                      (size_t)(pieces.count * size), channel->pinned[side].mapped,
+                                      0, NULL, &channel->transfers[side]),
+                 error);
     }
-    return conclude(channel, ok, error);
+    return finish_transfers(channel, ok, error);
 }
 
 static bool start_download(Channel *channel, int side, const Tensor *from, const Pieces *piece,
@@ -111,12 +111,12 @@ static bool start_download(Channel *channel, int side, const Tensor *from, const
         }
         part = gathered;
     }
-    return started(channel,
-                   clEnqueueReadBuffer(channel->queue, part.buffer->memory, CL_FALSE,
-                                       (size_t)(part.layout.offset * size),
-                                       (size_t)(piece->count * size), channel->pinned[side].mapped,
-                                       0, NULL, &channel->transfers[side]),
-                   error);
+    return flush_transfer(
+        channel,
+        clEnqueueReadBuffer(channel->queue, part.buffer->memory, CL_FALSE,
+                            (size_t)(part.layout.offset * size), (size_t)(piece->count * size),
+                            channel->pinned[side].mapped, 0, NULL, &channel->transfers[side]),
+        error);
 }
 
 bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, void *context,
@@ -129,10 +129,10 @@ bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, 
         const Pieces piece = ahead;
         more = pieces_next(&ahead);
         ok = (!more || start_download(channel, !side, from, &ahead, error)) &&
-             await(channel, side, error) &&
+             wait_for_transfer(channel, side, error) &&
              drain(context, &piece, channel->pinned[side].mapped, error);
     }
-    return conclude(channel, ok, error);
+    return finish_transfers(channel, ok, error);
 }
 
 static bool gather_piece(void *context, const Pieces *piece, void *host, Error *error) {

@@ -38,18 +38,18 @@ bool device_pace(Device *device, int64_t items, Error *error) {
     return ok;
 }
 
-static cl_int take_pulse(const Device *device) {
+static cl_int fill_and_read(const Device *device) {
     cl_int word = 0;
-    const cl_int status = clEnqueueFillBuffer(device->queue, device->pulse, &word, sizeof word, 0,
-                                              sizeof word, 0, NULL, NULL);
+    const cl_int status = clEnqueueFillBuffer(device->queue, device->probe_buffer, &word,
+                                              sizeof word, 0, sizeof word, 0, NULL, NULL);
     return status != CL_SUCCESS ? status
-                                : clEnqueueReadBuffer(device->queue, device->pulse, CL_TRUE, 0,
-                                                      sizeof word, &word, 0, NULL, NULL);
+                                : clEnqueueReadBuffer(device->queue, device->probe_buffer, CL_TRUE,
+                                                      0, sizeof word, &word, 0, NULL, NULL);
 }
 
 bool device_probe(Device *device, Error *error) {
     // The first failure may be the late report of a kernel's.
-    const cl_int status = take_pulse(device) == CL_SUCCESS ? CL_SUCCESS : take_pulse(device);
+    const cl_int status = fill_and_read(device) == CL_SUCCESS ? CL_SUCCESS : fill_and_read(device);
     return status == CL_SUCCESS || is_lack_of_memory(status) ||
            FAIL(error, ERROR_DEVICE_LOST,
                 "The device %s is lost (OpenCL error %d), and tomod is stopping. Send the job "

@@ -18,7 +18,7 @@ typedef struct {
     void *mapped;
 } Pinned;
 
-#define MAILBOX_BYTES 131072
+#define READBACK_BYTES 131072
 
 typedef struct Device {
     DeviceInfo info;
@@ -27,8 +27,8 @@ typedef struct Device {
     FftChoice fft;
     cl_context context;
     cl_command_queue queue;
-    Pinned mailbox; // for that queue's small reads
-    cl_mem pulse;   // for device_probe
+    Pinned readback;     // for that queue's small reads
+    cl_mem probe_buffer; // for device_probe
     // Consulted before each kernel on that queue, so that any work can be stopped or paused there.
     Monitor monitor;
     int64_t queued_kernels, queued_items; // since the last device_finish

@@ -48,7 +48,7 @@ void fft_release_plans(Device *device) {
     release_from(device, &device->fft_plans);
 }
 
-static FftPlan *take_kept_plan(Device *device, FftShape shape) {
+static FftPlan *take_cached_plan(Device *device, FftShape shape) {
     int count = 0;
     for (FftPlan **link = &device->fft_plans; *link; link = &(*link)->next) {
         FftPlan *entry = *link;
@@ -77,7 +77,7 @@ static FftPlan *make_plan(Device *device, FftShape shape, Error *error) {
 
 bool fft_transform(const Buffer *buffer, FftShape shape, bool inverse, Error *error) {
     Device *device = buffer->device;
-    FftPlan *entry = take_kept_plan(device, shape);
+    FftPlan *entry = take_cached_plan(device, shape);
     entry = entry ? entry : make_plan(device, shape, error);
     if (!entry) {
         return false;

@@ -48,11 +48,12 @@ Device *device_open(const DeviceOptions *options, Error *error) {
         device->queue = clCreateCommandQueue(device->context, info.id, 0, &status);
     }
     if (status == CL_SUCCESS) {
-        device->pulse = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                                       sizeof(cl_int), &(cl_int){0}, &status);
+        device->probe_buffer =
+            clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                           sizeof(cl_int), &(cl_int){0}, &status);
     }
     if (!device_check(status, "make a context", error) ||
-        !device_pin(device, device->queue, MAILBOX_BYTES, &device->mailbox, error)) {
+        !device_pin(device, device->queue, READBACK_BYTES, &device->readback, error)) {
         device_close(device);
         return NULL;
     }
@@ -69,11 +70,11 @@ void device_close(Device *device) {
         programs_release(device);
         while (buffer_pool_shrink(device)) {
         }
-        device_unpin(device->queue, &device->mailbox);
+        device_unpin(device->queue, &device->readback);
         clReleaseCommandQueue(device->queue);
     }
-    if (device->pulse) {
-        clReleaseMemObject(device->pulse);
+    if (device->probe_buffer) {
+        clReleaseMemObject(device->probe_buffer);
     }
     if (device->context) {
         clReleaseContext(device->context);

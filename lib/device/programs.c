@@ -27,7 +27,7 @@ typedef struct {
     cl_uint count;
     const char *texts[MOST_PARTS];
     size_t lengths[MOST_PARTS];
-} Parts;
+} SourceParts;
 
 static const char *find_source(const char *name, size_t length) {
     for (const EmbeddedFile *file = KERNEL_FILES; file->name; file++) {
@@ -39,7 +39,7 @@ static const char *find_source(const char *name, size_t length) {
 }
 
 // The compiler has no files to include from, so each #include "x.cl" is replaced here.
-static bool gather_parts(const char *source, Parts *parts) {
+static bool gather_parts(const char *source, SourceParts *parts) {
     static const char DIRECTIVE[] = "\n#include \"";
     while (source && parts->count < MOST_PARTS) {
         const char *directive = strstr(source, DIRECTIVE);
@@ -63,7 +63,7 @@ static const char FOR_DIVISIBLE_LAUNCHES[] =
     "#define get_num_groups(axis) needs_an_indivisible_launch\n"
     "#define get_global_size(axis) needs_an_indivisible_launch\n";
 
-static bool refuse_with_log(const Device *device, const Program *program, Error *error) {
+static bool fail_with_build_log(const Device *device, const Program *program, Error *error) {
     size_t size = 0;
     clGetProgramBuildInfo(program->program, device->info.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = allocate((int64_t)size + 1, 1, error);
@@ -77,7 +77,8 @@ static bool refuse_with_log(const Device *device, const Program *program, Error 
 }
 
 static bool build(const Device *device, Program *program, Error *error) {
-    Parts parts = {program->preamble[0] != 0, {program->preamble}, {strlen(program->preamble)}};
+    SourceParts parts = {
+        program->preamble[0] != 0, {program->preamble}, {strlen(program->preamble)}};
     if (!program->is_indivisible) {
         parts.texts[parts.count] = FOR_DIVISIBLE_LAUNCHES;
         parts.lengths[parts.count++] = strlen(FOR_DIVISIBLE_LAUNCHES);
@@ -96,7 +97,7 @@ static bool build(const Device *device, Program *program, Error *error) {
         status = clBuildProgram(program->program, 1, &device->info.id, options, NULL, NULL);
     }
     if (status == CL_BUILD_PROGRAM_FAILURE) {
-        return refuse_with_log(device, program, error);
+        return fail_with_build_log(device, program, error);
     }
     cl_uint count = 0;
     if (status == CL_SUCCESS) {
@@ -120,7 +121,7 @@ static void release(Program *program) {
     free(program);
 }
 
-static Program *take_kept_program(Device *device, const Launch *launch) {
+static Program *take_cached_program(Device *device, const Launch *launch) {
     int count = 0;
     for (Program **link = &device->programs; *link; link = &(*link)->next) {
         Program *program = *link;
@@ -160,7 +161,7 @@ static Program *make_program(const Device *device, const Launch *launch, Error *
 static Program *find_program(Device *device, Launch launch, Error *error) {
     launch.options = launch.options ? launch.options : "";
     launch.preamble = launch.preamble ? launch.preamble : "";
-    Program *program = take_kept_program(device, &launch);
+    Program *program = take_cached_program(device, &launch);
     program = program ? program : make_program(device, &launch, error);
     if (program) {
         program->next = device->programs;

@@ -117,7 +117,7 @@ static bool has_code(const Term *term, Kind kind) {
     return term->operation->code[kind] && !(kind == KIND_INTEGER && could_overflow);
 }
 
-bool operation_settle(Term *term, const Term *terms, Error *error) {
+bool operation_infer_kind(Term *term, const Term *terms, Error *error) {
     const Operation *operation = term->operation;
     const int first = operation->gives == GIVES_CHOICE;
     Kind given = KIND_TRUTH;

@@ -8,12 +8,12 @@ typedef enum {
     GIVES_TRUTH,
     GIVES_REAL,  // from a complex number
     GIVES_CHOICE // the same as its last two operands; the first is a truth
-} Gives;
+} ResultRule;
 
 typedef struct Operation {
     const char *name;
     int arity;
-    Gives gives;
+    ResultRule gives;
     // Kernel code for operands of each kind, in which $0 to $2 stand for them; NULL where a later
     // kind serves. The macros and functions are those of kernels/formula/formula_values.cl.
     const char *code[KIND_COMPLEX + 1];
@@ -26,4 +26,4 @@ extern const Operation OPERATIONS[];
 
 const Operation *operation_named(const char *name, int arity);
 // Sets the kinds and bounds of a term that has its operation and operands.
-bool operation_settle(Term *term, const Term *terms, Error *error);
+bool operation_infer_kind(Term *term, const Term *terms, Error *error);

@@ -89,15 +89,15 @@ enum { OR = 1, AND, NOT, COMPARISON, BITS_OR, BITS_AND, SUM, PRODUCT, SIGN, POWE
 typedef struct {
     const char *name;
     double value;
-} Named;
+} NamedValue;
 
-static const Named CONSTANTS[] = {{"pi", M_PI}, {"e", M_E}, {"nan", NAN}, {"inf", INFINITY}};
-static const Named PRECEDENCES[] = {{"or", OR},         {"and", AND},       {"<", COMPARISON},
-                                    {"<=", COMPARISON}, {">", COMPARISON},  {">=", COMPARISON},
-                                    {"==", COMPARISON}, {"!=", COMPARISON}, {"|", BITS_OR},
-                                    {"&", BITS_AND},    {"+", SUM},         {"-", SUM},
-                                    {"*", PRODUCT},     {"/", PRODUCT},     {"//", PRODUCT},
-                                    {"%", PRODUCT},     {"**", POWER}};
+static const NamedValue CONSTANTS[] = {{"pi", M_PI}, {"e", M_E}, {"nan", NAN}, {"inf", INFINITY}};
+static const NamedValue PRECEDENCES[] = {{"or", OR},         {"and", AND},       {"<", COMPARISON},
+                                         {"<=", COMPARISON}, {">", COMPARISON},  {">=", COMPARISON},
+                                         {"==", COMPARISON}, {"!=", COMPARISON}, {"|", BITS_OR},
+                                         {"&", BITS_AND},    {"+", SUM},         {"-", SUM},
+                                         {"*", PRODUCT},     {"/", PRODUCT},     {"//", PRODUCT},
+                                         {"%", PRODUCT},     {"**", POWER}};
 
 typedef struct {
     Formula *formula;
@@ -121,7 +121,7 @@ static bool advance(Parser *self) {
     return token_read(self->token.end, &self->token, self->error);
 }
 
-static bool comes(const Parser *self, const char *text) {
+static bool next_is(const Parser *self, const char *text) {
     return strcmp(self->token.text, text) == 0;
 }
 
@@ -153,7 +153,8 @@ static bool add_literal(Parser *self, Kind kind, double value) {
 static bool add_operation(Parser *self, const Token *named, int arity, const int *operands) {
     Term term = {operation_named(named->text, arity), .variable = -1};
     memcpy(term.operands, operands, arity * sizeof *operands);
-    const bool ok = operation_settle(&term, self->formula->terms, self->error) && add(self, term);
+    const bool ok =
+        operation_infer_kind(&term, self->formula->terms, self->error) && add(self, term);
     self->fault = ok ? NULL : named->start;
     return ok;
 }
@@ -183,7 +184,7 @@ static bool add_named(Parser *self, const Token *name) {
                 name->text, names);
 }
 
-static bool parse(Parser *self, int weakest);
+static bool parse(Parser *self, int min_precedence);
 
 static bool parse_call(Parser *self, const Token *name) {
     NearestName nearest = {.typed = name->text};
@@ -205,11 +206,11 @@ static bool parse_call(Parser *self, const Token *name) {
         }
         operands[i] = newest(self);
         const bool is_last = i == operation->arity - 1;
-        if (comes(self, is_last ? "," : ")")) {
+        if (next_is(self, is_last ? "," : ")")) {
             return FAIL(self->error, ERROR_INVALID_VALUE, "\"%s\" takes %d argument%s.", name->text,
                         operation->arity, operation->arity > 1 ? "s" : "");
         }
-        if (!comes(self, is_last ? ")" : ",")) {
+        if (!next_is(self, is_last ? ")" : ",")) {
             return refuse_token(self, is_last ? "\")\"" : "\",\"");
         }
     }
@@ -228,19 +229,19 @@ static bool add_unary(Parser *self, const Token *sign) {
 
 static bool parse_operand(Parser *self) {
     Token token = self->token;
-    if (comes(self, "(")) {
+    if (next_is(self, "(")) {
         return advance(self) && parse(self, OR) &&
-               (comes(self, ")") || refuse_token(self, "\")\"")) && advance(self);
+               (next_is(self, ")") || refuse_token(self, "\")\"")) && advance(self);
     }
-    if (comes(self, "+")) {
+    if (next_is(self, "+")) {
         return advance(self) && parse(self, SIGN);
     }
-    if (comes(self, "-") || comes(self, "~") || comes(self, "not")) {
-        const int weakest = comes(self, "not") ? NOT : SIGN;
-        if (comes(self, "~")) { // never of bits, since uploaded truths are uint8
+    if (next_is(self, "-") || next_is(self, "~") || next_is(self, "not")) {
+        const int min_precedence = next_is(self, "not") ? NOT : SIGN;
+        if (next_is(self, "~")) { // never of bits, since uploaded truths are uint8
             memcpy(token.text, "not", sizeof "not");
         }
-        return advance(self) && parse(self, weakest) && add_unary(self, &token);
+        return advance(self) && parse(self, min_precedence) && add_unary(self, &token);
     }
     if (token.type == TOKEN_NUMBER) {
         return add_literal(self, token.kind, token.value) && advance(self);
@@ -248,7 +249,8 @@ static bool parse_operand(Parser *self) {
     if (token.type != TOKEN_NAME || precedence_of(token.text)) {
         return refuse_token(self, "a name or a number");
     }
-    return advance(self) && (comes(self, "(") ? parse_call(self, &token) : add_named(self, &token));
+    return advance(self) &&
+           (next_is(self, "(") ? parse_call(self, &token) : add_named(self, &token));
 }
 
 static bool add_binary(Parser *self, Token sign, int left) {
@@ -260,12 +262,12 @@ static bool add_binary(Parser *self, Token sign, int left) {
     return add_operation(self, &sign, 2, (int[]){left, newest(self)});
 }
 
-static bool parse(Parser *self, int weakest) {
+static bool parse(Parser *self, int min_precedence) {
     if (++self->depth > DEEPEST) {
         return FAIL(self->error, ERROR_TOO_LARGE, "An expression nests at most %d deep.", DEEPEST);
     }
     bool ok = parse_operand(self);
-    for (int last = 0; ok && precedence_of(self->token.text) >= weakest;) {
+    for (int last = 0; ok && precedence_of(self->token.text) >= min_precedence;) {
         const Token sign = self->token;
         const int precedence = precedence_of(sign.text);
         const int left = newest(self);

@@ -14,7 +14,7 @@ typedef struct {
         cl_long offset, strides[MAX_DIMS];
     } arrays[1 + MOST_VARIABLES];
     cl_long literals[MOST_TERMS];
-} Table;
+} ArgumentTable;
 
 // `back` counts from the last axis.
 static int64_t broadcast_stride(const Layout *layout, int back) {
@@ -23,7 +23,7 @@ static int64_t broadcast_stride(const Layout *layout, int back) {
 }
 
 // Over as few axes as will do, which it counts.
-static int lay_out(Table *table, const Tensor *out, const Tensor *inputs, int count) {
+static int lay_out(ArgumentTable *table, const Tensor *out, const Tensor *inputs, int count) {
     const Shape *shape = &out->layout.shape;
     int slot = 0;
     table->dims[0] = 1;
@@ -62,7 +62,7 @@ static cl_long literal_bits(const Term *term) {
 bool formula_run(const Formula *formula, const Tensor *out, const Tensor *inputs, int count,
                  Error *error) {
     Device *device = out->buffer->device;
-    Table table = {0};
+    ArgumentTable table = {0};
     const int axes = lay_out(&table, out, inputs, count);
     for (int i = 0; i < formula->count; i++) {
         table.literals[i] = literal_bits(&formula->terms[i]);

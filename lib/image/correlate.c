@@ -84,7 +84,7 @@ bool correlate_separable(const Tensor *out, const Tensor *image, const Separable
     return ok;
 }
 
-void kernel_factorise(Kernel *kernel, double *room) {
+void kernel_factorise(Kernel *kernel, double *storage) {
     const int64_t *taps = kernel->window.taps;
     const int64_t strides[] = {taps[1] * taps[2], taps[2], 1};
     const int64_t count = window_count(&kernel->window);
@@ -96,14 +96,14 @@ void kernel_factorise(Kernel *kernel, double *room) {
     // The lines through the peak; only the one along x keeps its height.
     kernel->factors = (Separable){.window = kernel->window};
     const double *lines[3];
-    for (int axis = 0; axis < 3; room += taps[axis++]) {
+    for (int axis = 0; axis < 3; storage += taps[axis++]) {
         const int64_t start = peak - peak / strides[axis] % taps[axis] * strides[axis];
         for (int64_t tap = 0; tap < taps[axis]; tap++) {
-            room[tap] = weights[start + tap * strides[axis]] /
-                        (axis == 2 || weights[peak] == 0 ? 1 : weights[peak]);
+            storage[tap] = weights[start + tap * strides[axis]] /
+                           (axis == 2 || weights[peak] == 0 ? 1 : weights[peak]);
         }
-        lines[axis] = room;
-        kernel->factors.weights[axis] = taps[axis] == 1 && room[0] == 1 ? NULL : room;
+        lines[axis] = storage;
+        kernel->factors.weights[axis] = taps[axis] == 1 && storage[0] == 1 ? NULL : storage;
     }
     double misfit = 0;
     double total = 0;
@@ -115,23 +115,23 @@ void kernel_factorise(Kernel *kernel, double *room) {
     kernel->is_separable = misfit <= 3e-7 * total; // the rounding of float32 weights
 }
 
-static const double *reversed(const double *weights, int64_t count, double *room) {
+static const double *reversed(const double *weights, int64_t count, double *storage) {
     for (int64_t i = 0; weights && i < count; i++) {
-        room[i] = weights[count - 1 - i];
+        storage[i] = weights[count - 1 - i];
     }
-    return weights ? room : NULL;
+    return weights ? storage : NULL;
 }
 
-Kernel kernel_flipped(const Kernel *kernel, double *room) {
+Kernel kernel_flipped(const Kernel *kernel, double *storage) {
     Kernel flipped = *kernel;
     for (int axis = 0; axis < 3; axis++) {
         const int64_t taps = kernel->window.taps[axis];
         flipped.window.before[axis] = taps - 1 - kernel->window.before[axis];
-        flipped.factors.weights[axis] = reversed(kernel->factors.weights[axis], taps, room);
-        room += taps;
+        flipped.factors.weights[axis] = reversed(kernel->factors.weights[axis], taps, storage);
+        storage += taps;
     }
     flipped.factors.window = flipped.window;
-    flipped.weights = reversed(kernel->weights, window_count(&kernel->window), room);
+    flipped.weights = reversed(kernel->weights, window_count(&kernel->window), storage);
     return flipped;
 }
 

@@ -30,9 +30,9 @@ typedef struct {
 } Kernel;
 
 // Sets the factors if the weights are an outer product. `room` takes the taps of all three axes.
-void kernel_factorise(Kernel *kernel, double *room);
+void kernel_factorise(Kernel *kernel, double *storage);
 // The kernel of the transposed operator. `room` takes the weights, and the taps of all three axes.
-Kernel kernel_flipped(const Kernel *kernel, double *room);
+Kernel kernel_flipped(const Kernel *kernel, double *storage);
 // The fastest for an image of this shape.
 CorrelationMethod kernel_choose_method(const Kernel *kernel, const Device *device,
                                        const Shape *shape, bool may_transform);

@@ -5,7 +5,7 @@
 enum { Z = 1, Y, X };
 
 // Four lengths to an octave, so that few plans are made; long ones are powers of two.
-static int64_t handy_length(int64_t least) {
+static int64_t fast_fft_length(int64_t least) {
     const int64_t power = power_of_two_above(least);
     return least <= 8                        ? least
            : power > LONGEST_MIXED_TRANSFORM ? power
@@ -15,7 +15,7 @@ static int64_t handy_length(int64_t least) {
 Shape spectrum_lengths(const Shape *image, const Window *window) {
     Shape lengths = padded_shape(image, window, NULL);
     for (int axis = Z; axis <= X; axis++) {
-        lengths.dims[axis] = handy_length(lengths.dims[axis]);
+        lengths.dims[axis] = fast_fft_length(lengths.dims[axis]);
     }
     return lengths;
 }

@@ -67,36 +67,36 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
     return launch_divided(device, &launch, (Division){1, share, monitor}, arguments, count, error);
 }
 
-static bool guard_image(const Projector *projector, const Buffer *image, const Sweep *sweep,
+static bool guard_image(const Projector *projector, const Buffer *image, const ViewSubset *subset,
                         Error *error) {
     const ShortText options = packing_options(projector->packing, "");
     const Launch launch =
         launch_lines("linop/guard_image.cl", "guard_image", options.text,
-                     projector->packing.groups * sweep->lines, guarded_pitch(sweep->extent));
+                     projector->packing.groups * subset->lines, guarded_pitch(subset->extent));
     return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->staged),
-                  ARG_BUFFER(image), ARG_INT(sweep->extent), ARG_INT(sweep->lines),
-                  ARG_INT(guarded_pitch(sweep->extent)), ARG(cl_int2, sweep->steps));
+                  ARG_BUFFER(image), ARG_INT(subset->extent), ARG_INT(subset->lines),
+                  ARG_INT(guarded_pitch(subset->extent)), ARG(cl_int2, subset->steps));
 }
 
-static Sweep sweep_of(const Projector *projector, bool steep) {
+static ViewSubset view_subset(const Projector *projector, bool steep) {
     const Geometry *geometry = &projector->geometry;
     const int64_t first = steep ? projector->shallow_count : 0;
     const int64_t end = steep ? geometry->view_count : projector->shallow_count;
     const cl_int row = (cl_int)geometry->nx;
-    return (Sweep){first,
-                   end,
-                   steep ? geometry->ny : geometry->nx,
-                   steep ? geometry->nx : geometry->ny,
-                   {{steep ? row : 1, steep ? 1 : row}},
-                   monitor_part(&projector->options.monitor,
-                                (double)first / (double)geometry->view_count,
-                                (double)end / (double)geometry->view_count)};
+    return (ViewSubset){first,
+                        end,
+                        steep ? geometry->ny : geometry->nx,
+                        steep ? geometry->nx : geometry->ny,
+                        {{steep ? row : 1, steep ? 1 : row}},
+                        monitor_part(&projector->options.monitor,
+                                     (double)first / (double)geometry->view_count,
+                                     (double)end / (double)geometry->view_count)};
 }
 
 static bool project_views(const Projector *projector, Buffer *sinogram, const Buffer *image,
-                          const Sweep *sweep, Error *error) {
+                          const ViewSubset *subset, Error *error) {
     const Geometry *geometry = &projector->geometry;
-    const int64_t count = sweep->end - sweep->first;
+    const int64_t count = subset->end - subset->first;
     const RayBundle bundle = ray_bundle(projector);
     const ShortText tuning =
         short_text("-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns, bundle.views, bundle.rays);
@@ -110,11 +110,11 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
         launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
         launch.items[1] = bundle.views;
     }
-    const KernelArgument arguments[] = {SWEEP_ARGUMENTS(projector, sinogram, sweep),
-                                        ARG_INT(guarded_pitch(sweep->extent))};
-    return guard_image(projector, image, sweep, error) &&
-           projector_launch(projector, launch, count * geometry->width * sweep->lines,
-                            &sweep->monitor, arguments, COUNT_OF(arguments), error);
+    const KernelArgument arguments[] = {PROJECTION_ARGUMENTS(projector, sinogram, subset),
+                                        ARG_INT(guarded_pitch(subset->extent))};
+    return guard_image(projector, image, subset, error) &&
+           projector_launch(projector, launch, count * geometry->width * subset->lines,
+                            &subset->monitor, arguments, COUNT_OF(arguments), error);
 }
 
 static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *error) {
@@ -123,9 +123,9 @@ static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *e
     const bool in_halves = projector->packing.in_halves;
     bool ok = !in_halves || halves_measure(projector, image, geometry->ny * geometry->nx, error);
     for (int steep = 0; ok && steep < 2; steep++) {
-        const Sweep sweep = sweep_of(projector, steep);
-        ok = sweep.first == sweep.end || (in_halves ? halves_project : project_views)(
-                                             projector, sinogram, image, &sweep, error);
+        const ViewSubset subset = view_subset(projector, steep);
+        ok = subset.first == subset.end || (in_halves ? halves_project : project_views)(
+                                               projector, sinogram, image, &subset, error);
     }
     return ok;
 }

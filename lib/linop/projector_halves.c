@@ -37,44 +37,45 @@ bool halves_measure(const Projector *projector, const Buffer *values, int64_t co
 // Mirrors the options of kernels/linop/project_half.cl.
 typedef struct {
     int columns, warps_across, warps_down;
-} Bundling;
+} WarpLayout;
 
 // The closer the views, the more of them make a narrow bundle.
-static Bundling choose_bundling(const Geometry *geometry) {
+static WarpLayout choose_warp_layout(const Geometry *geometry) {
     const double drift =
         0.4 * M_PI * (double)max64(geometry->nx, geometry->ny) / (double)geometry->view_count;
-    return drift < 2.2 ? (Bundling){4, 1, 8}
-           : drift < 9 ? (Bundling){8, 2, 8}
-                       : (Bundling){16, 2, 8};
+    return drift < 2.2 ? (WarpLayout){4, 1, 8}
+           : drift < 9 ? (WarpLayout){8, 2, 8}
+                       : (WarpLayout){16, 2, 8};
 }
 
 bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *image,
-                    const Sweep *sweep, Error *error) {
+                    const ViewSubset *subset, Error *error) {
     const Geometry *geometry = &projector->geometry;
     const int64_t blocks = block_count(projector->packing);
-    const int64_t pitch = image_pitch(sweep->extent);
-    const Bundling shape = choose_bundling(geometry);
+    const int64_t pitch = image_pitch(subset->extent);
+    const WarpLayout shape = choose_warp_layout(geometry);
     const ShortText options = short_text("-DCOLUMNS=%d -DWARPS_ACROSS=%d -DWARPS_DOWN=%d",
                                          shape.columns, shape.warps_across, shape.warps_down);
-    const Launch pack = launch_lines(PACKING_FILE, "pack_image", NULL,
-                                     blocks * divide_up(sweep->lines, 2) * BLOCK_GROUPS, 4 * pitch);
+    const Launch pack =
+        launch_lines(PACKING_FILE, "pack_image", NULL,
+                     blocks * divide_up(subset->lines, 2) * BLOCK_GROUPS, 4 * pitch);
     const Launch launch = {
         "linop/project_half.cl", "project", options.text,
         .groups = {divide_up(geometry->width, (int64_t)shape.columns * shape.warps_across),
-                   divide_up(sweep->end - sweep->first,
+                   divide_up(subset->end - subset->first,
                              (int64_t)16 / shape.columns * shape.warps_down),
                    blocks},
         .items = {(int64_t)32 * shape.warps_across, shape.warps_down}};
-    const KernelArgument arguments[] = {SWEEP_ARGUMENTS(projector, sinogram, sweep), ARG_INT(pitch),
-                                        ARG_BUFFER(projector->largest),
+    const KernelArgument arguments[] = {PROJECTION_ARGUMENTS(projector, sinogram, subset),
+                                        ARG_INT(pitch), ARG_BUFFER(projector->largest),
                                         ARG_INT(projector->packing.groups)};
     return LAUNCH(projector->device, &pack, error, ARG_BUFFER(projector->staged), ARG_BUFFER(image),
                   ARG_BUFFER(projector->largest), ARG_INT(projector->packing.groups),
-                  ARG_INT(sweep->extent), ARG_INT(sweep->lines), ARG_INT(pitch),
-                  ARG(cl_int2, sweep->steps)) &&
+                  ARG_INT(subset->extent), ARG_INT(subset->lines), ARG_INT(pitch),
+                  ARG(cl_int2, subset->steps)) &&
            projector_launch(projector, launch,
-                            (sweep->end - sweep->first) * geometry->width * sweep->lines,
-                            &sweep->monitor, arguments, COUNT_OF(arguments), error);
+                            (subset->end - subset->first) * geometry->width * subset->lines,
+                            &subset->monitor, arguments, COUNT_OF(arguments), error);
 }
 
 bool halves_backproject(const Projector *projector, Buffer *image, const Buffer *sinogram,

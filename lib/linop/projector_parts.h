@@ -22,14 +22,14 @@ typedef struct {
     int64_t extent, lines;
     cl_int2 steps; // the image's strides along a line and between lines
     Monitor monitor;
-} Sweep;
+} ViewSubset;
 
 // How the arguments of each kernel that projects begin.
-#define SWEEP_ARGUMENTS(projector, sinogram, sweep)                                                \
+#define PROJECTION_ARGUMENTS(projector, sinogram, subset)                                          \
     ARG_BUFFER((projector)->staged), ARG_BUFFER((projector)->ray_views),                           \
-        ARG_BUFFER((projector)->centers), ARG_BUFFER(sinogram), ARG_INT((sweep)->first),           \
-        ARG_INT((sweep)->end), ARG_INT((projector)->geometry.view_count),                          \
-        ARG_INT((projector)->geometry.width), ARG_INT((sweep)->extent), ARG_INT((sweep)->lines)
+        ARG_BUFFER((projector)->centers), ARG_BUFFER(sinogram), ARG_INT((subset)->first),          \
+        ARG_INT((subset)->end), ARG_INT((projector)->geometry.view_count),                         \
+        ARG_INT((projector)->geometry.width), ARG_INT((subset)->extent), ARG_INT((subset)->lines)
 
 // The first arguments of every backprojection kernel.
 #define BACKPROJECTION_ARGUMENTS(projector, image, views)                                          \
@@ -49,6 +49,6 @@ int64_t halves_bytes(const Geometry *geometry, Packing packing, bool adjoint_onl
 // Of `count` elements in each slice; before either of the next two.
 bool halves_measure(const Projector *projector, const Buffer *values, int64_t count, Error *error);
 bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *image,
-                    const Sweep *sweep, Error *error);
+                    const ViewSubset *subset, Error *error);
 bool halves_backproject(const Projector *projector, Buffer *image, const Buffer *sinogram,
                         Error *error);

@@ -26,7 +26,7 @@ static bool is_flat(const double *at, int64_t nx) {
 }
 
 typedef struct {
-    double twist; // the mixed difference's magnitude
+    double mixed; // the mixed difference's magnitude
     double slope; // squared, in any unit
 } Square;
 
@@ -53,7 +53,7 @@ static double median_of(const Square *squares, int64_t count, double steepest) {
     size_t found = 0;
     for (int64_t i = 0; i < looked_at; i++) {
         const Square *square = &squares[i * count / looked_at];
-        some[found] = isinf(steepest) ? square->slope : square->twist;
+        some[found] = isinf(steepest) ? square->slope : square->mixed;
         found += square->slope <= steepest;
     }
     qsort(some, found, sizeof *some, compare_doubles);
@@ -67,8 +67,8 @@ static double robust_deviation(const Square *squares, int64_t count) {
     double sum = 0;
     double within = 0;
     for (const Square *square = squares; square < squares + count; square++) {
-        const bool counts = square->slope <= steepest && square->twist <= cut;
-        sum += counts ? square->twist * square->twist : 0;
+        const bool counts = square->slope <= steepest && square->mixed <= cut;
+        sum += counts ? square->mixed * square->mixed : 0;
         within += counts;
     }
     return sqrt(sum / within) / DEVIATION_WITHIN_CUT;

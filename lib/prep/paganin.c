@@ -32,32 +32,32 @@ typedef struct {
     const Tensor *out, *frames;
     FftShape along_rows, along_columns;
     Buffer *spectra, *batch;
-} Filtering;
+} PaganinFilter;
 
-static Filtering plan(const Device *device, const Paganin *paganin, const Shape *frames) {
+static PaganinFilter plan(const Device *device, const Paganin *paganin, const Shape *frames) {
     const int64_t across = padded_length(frames->dims[2], paganin->length_x);
     const int64_t down = padded_length(frames->dims[1], paganin->length_y);
-    return (Filtering){.paganin = paganin,
-                       .along_rows = fft_usual_shape(device, across, 1),
-                       .along_columns = fft_usual_shape(device, down, 1)};
+    return (PaganinFilter){.paganin = paganin,
+                           .along_rows = fft_usual_shape(device, across, 1),
+                           .along_columns = fft_usual_shape(device, down, 1)};
 }
 
-static int64_t spectra_bytes(const Filtering *self, const Shape *frames) {
+static int64_t spectra_bytes(const PaganinFilter *self, const Shape *frames) {
     return divide_up(frames->dims[0], 2) * frames->dims[1] * self->along_rows.length *
            (int64_t)sizeof(cl_float2);
 }
 
-static int64_t batch_bytes(const Filtering *self) {
+static int64_t batch_bytes(const PaganinFilter *self) {
     return max64(fft_bytes(self->along_rows), fft_bytes(self->along_columns));
 }
 
 int64_t paganin_bytes(const Device *device, const Paganin *paganin, const Shape *frames) {
-    const Filtering self = plan(device, paganin, frames);
+    const PaganinFilter self = plan(device, paganin, frames);
     return spectra_bytes(&self, frames) + batch_bytes(&self);
 }
 
 // Copies some rows from the batch to the spectra, or back.
-static bool copy_rows(const Filtering *self, Range rows, bool to_spectra, Error *error) {
+static bool copy_rows(const PaganinFilter *self, Range rows, bool to_spectra, Error *error) {
     const Tensor batch = tensor_dense(self->batch, DTYPE_COMPLEX64,
                                       (Shape){2, {rows.count, self->along_rows.length}});
     Tensor spectra = tensor_dense(self->spectra, DTYPE_COMPLEX64, batch.layout.shape);
@@ -65,8 +65,8 @@ static bool copy_rows(const Filtering *self, Range rows, bool to_spectra, Error 
     return tensor_copy(to_spectra ? &spectra : &batch, to_spectra ? &batch : &spectra, NULL, error);
 }
 
-static bool move_rows(const Filtering *self, const char *kernel, const Tensor *frames, Range rows,
-                      Error *error) {
+static bool move_rows(const PaganinFilter *self, const char *kernel, const Tensor *frames,
+                      Range rows, Error *error) {
     const int64_t *dims = frames->layout.shape.dims;
     const Launch launch =
         launch_lines("prep/paganin.cl", kernel, NULL, rows.count, self->along_rows.length);
@@ -75,19 +75,19 @@ static bool move_rows(const Filtering *self, const char *kernel, const Tensor *f
                   ARG_INT(self->along_rows.length), ARG_INT(self->paganin->has_logarithm));
 }
 
-static bool transform_rows(const Filtering *self, Range rows, Error *error) {
+static bool transform_rows(const PaganinFilter *self, Range rows, Error *error) {
     return move_rows(self, "load_rows", self->frames, rows, error) &&
            fft_transform(self->batch, self->along_rows, false, error) &&
            copy_rows(self, rows, true, error);
 }
 
-static bool restore_rows(const Filtering *self, Range rows, Error *error) {
+static bool restore_rows(const PaganinFilter *self, Range rows, Error *error) {
     return copy_rows(self, rows, false, error) &&
            fft_transform(self->batch, self->along_rows, true, error) &&
            move_rows(self, "store_rows", self->out, rows, error);
 }
 
-static bool filter_columns(const Filtering *self, Range columns, Error *error) {
+static bool filter_columns(const PaganinFilter *self, Range columns, Error *error) {
     const int64_t height = self->frames->layout.shape.dims[1];
     const int64_t length = self->along_columns.length;
     const Launch load =
@@ -113,13 +113,13 @@ static bool filter_columns(const Filtering *self, Range columns, Error *error) {
 bool paganin_apply(const Paganin *paganin, const Tensor *out, const Tensor *frames,
                    const Monitor *monitor, Error *error) {
     const Shape *shape = &frames->layout.shape;
-    Filtering self = plan(out->buffer->device, paganin, shape);
+    PaganinFilter self = plan(out->buffer->device, paganin, shape);
     self.device = out->buffer->device;
     self.out = out;
     self.frames = frames;
     const int64_t pairs = divide_up(shape->dims[0], 2);
     const struct {
-        bool (*run)(const Filtering *self, Range lines, Error *error);
+        bool (*run)(const PaganinFilter *self, Range lines, Error *error);
         int64_t lines, batch;
     } passes[] = {{transform_rows, pairs * shape->dims[1], self.along_rows.batch},
                   {filter_columns, pairs * self.along_rows.length, self.along_columns.batch},

@@ -10,7 +10,7 @@
 typedef struct {
     double turned; // from the least angle, within one turn; first, for compare_doubles
     int64_t view;
-} Turned;
+} SortedView;
 
 // Mirrors Pair in kernels/prep/stitch.cl.
 typedef struct {
@@ -31,21 +31,21 @@ static double turned_from(double least, double angle) {
 }
 
 // In order round the circle, with the first again at the end; free() them.
-static Turned *sort_round(const double *angles, int64_t count, Error *error) {
-    Turned *sorted = allocate(count + 1, sizeof *sorted, error);
+static SortedView *sort_by_angle(const double *angles, int64_t count, Error *error) {
+    SortedView *sorted = allocate(count + 1, sizeof *sorted, error);
     if (sorted) {
         const double least = least_of(angles, count);
         for (int64_t i = 0; i < count; i++) {
-            sorted[i] = (Turned){turned_from(least, angles[i]), i};
+            sorted[i] = (SortedView){turned_from(least, angles[i]), i};
         }
         qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
-        sorted[count] = (Turned){sorted[0].turned + 2 * M_PI, sorted[0].view};
+        sorted[count] = (SortedView){sorted[0].turned + 2 * M_PI, sorted[0].view};
     }
     return sorted;
 }
 
 bool is_full_turn(const double *angles, int64_t count, bool *is_full, Error *error) {
-    Turned *sorted = sort_round(angles, count, error);
+    SortedView *sorted = sort_by_angle(angles, count, error);
     const double widest = fmin(fmax(M_PI / 18, 6 * M_PI / (double)count), M_PI / 2);
     *is_full = true;
     for (int64_t i = 0; sorted && i < count; i++) {
@@ -55,14 +55,15 @@ bool is_full_turn(const double *angles, int64_t count, bool *is_full, Error *err
     return sorted != NULL;
 }
 
-static Pair pair_with_opposite(const Turned *sorted, int64_t count, int64_t view, double turned) {
+static Pair pair_with_opposite(const SortedView *sorted, int64_t count, int64_t view,
+                               double turned) {
     const double opposite = turned + M_PI;
     int64_t before = 0;
     for (int64_t after = count; after - before > 1;) {
         const int64_t middle = (before + after) / 2;
         *(sorted[middle].turned <= opposite ? &before : &after) = middle;
     }
-    const Turned *at = &sorted[before];
+    const SortedView *at = &sorted[before];
     return (Pair){(cl_int)view, (cl_int)at[0].view, (cl_int)at[1].view,
                   (float)((opposite - at[0].turned) / (at[1].turned - at[0].turned))};
 }
@@ -70,7 +71,7 @@ static Pair pair_with_opposite(const Turned *sorted, int64_t count, int64_t view
 bool stitch_plan(Stitch *stitch, Device *device, const Geometry *turn, int64_t rows, Error *error) {
     const int64_t count = turn->view_count;
     *stitch = (Stitch){.angles = allocate(count, sizeof *stitch->angles, error)};
-    Turned *sorted = sort_round(turn->angles, count, error);
+    SortedView *sorted = sort_by_angle(turn->angles, count, error);
     Pair *pairs = allocate(count, sizeof *pairs, error);
     bool ok = stitch->angles && sorted && pairs;
     const double least = least_of(turn->angles, count);

@@ -21,7 +21,7 @@ enum {
     SPARE_C,
     VERDICTS,
     OFFSETS,
-    BARS,
+    THRESHOLDS,
     KEPT,
     SUMMARIES,
     SORTED,
@@ -35,7 +35,7 @@ typedef struct {
     int lanes;
     const char *options;
     Buffer *buffers[BUFFER_COUNT];
-} Removal;
+} StripeFilter;
 
 #define ARG_OWN(self, which) ARG_BUFFER((self)->buffers[which])
 
@@ -62,25 +62,25 @@ int64_t stripes_bytes(const Stripes *stripes, const Shape *scan) {
     return bytes;
 }
 
-static Launch each_column(const Removal *self, const char *file, const char *kernel) {
+static Launch each_column(const StripeFilter *self, const char *file, const char *kernel) {
     return launch_lines(file, kernel, self->options, self->rows, self->width);
 }
 
 // A CPU runs one item after another, and must find the last one's views still in its cache.
-static int64_t views_each(const Removal *self) {
+static int64_t views_each(const StripeFilter *self) {
     return self->lanes > 1 ? 8 : 32;
 }
 
-static Launch each_stretch(const Removal *self, const char *file, const char *kernel) {
+static Launch each_view_block(const StripeFilter *self, const char *file, const char *kernel) {
     return launch_lines(file, kernel, self->options,
                         divide_up(self->views, views_each(self)) * self->rows, self->width);
 }
 
-static bool fill_bad_columns(const Removal *self, Error *error) {
+static bool fill_bad_columns(const StripeFilter *self, Error *error) {
     const char *file = "prep/stripe_columns.cl";
     const Launch measure = each_column(self, file, "measure_columns");
     const Launch judge = each_column(self, file, "judge_columns");
-    const Launch fill = each_stretch(self, file, "fill_columns");
+    const Launch fill = each_view_block(self, file, "fill_columns");
     return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_TENSOR(self->scan),
                   ARG_INT(self->views), ARG_INT(self->width)) &&
            LAUNCH(self->device, &judge, error, ARG_OWN(self, KEPT), ARG_OWN(self, SPARE_A),
@@ -90,7 +90,7 @@ static bool fill_bad_columns(const Removal *self, Error *error) {
                   ARG_INT(views_each(self)));
 }
 
-static bool make_profiles(const Removal *self, Error *error) {
+static bool make_profiles(const StripeFilter *self, Error *error) {
     const int64_t columns = self->rows * divide_up(self->width, self->lanes);
     const int64_t pitch = sorted_pitch(&self->scan->layout.shape) / self->lanes;
     const Launch sort =
@@ -117,26 +117,26 @@ static bool make_profiles(const Removal *self, Error *error) {
 }
 
 // Before the fit, which would blur their edges.
-static bool remove_wide_steps(const Removal *self, int64_t widest, Error *error) {
+static bool remove_wide_steps(const StripeFilter *self, int64_t widest, Error *error) {
     const Launch find = each_column(self, SHAPES_FILE, "find_steps");
     const Launch rank = each_column(self, SHAPES_FILE, "find_quartiles");
     const Launch keep = each_column(self, SHAPES_FILE, "keep_lasting_steps");
     const Launch pair = launch_lines(SHAPES_FILE, "pair_steps", self->options, 1, self->rows);
     const Launch subtract = each_column(self, SHAPES_FILE, "subtract_paired");
     const KernelArgument width = ARG_INT(self->width);
-    return LAUNCH(self->device, &find, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, BARS),
+    return LAUNCH(self->device, &find, error, ARG_OWN(self, OFFSETS), ARG_OWN(self, THRESHOLDS),
                   ARG_OWN(self, SMOOTHED), width) &&
            LAUNCH(self->device, &rank, error, ARG_OWN(self, SUMMARIES), ARG_OWN(self, OFFSETS),
                   width) &&
            LAUNCH(self->device, &keep, error, ARG_OWN(self, KEPT), ARG_OWN(self, OFFSETS),
-                  ARG_OWN(self, BARS), ARG_OWN(self, SUMMARIES), width) &&
+                  ARG_OWN(self, THRESHOLDS), ARG_OWN(self, SUMMARIES), width) &&
            LAUNCH(self->device, &pair, error, ARG_OWN(self, KEPT), ARG_INT(self->rows), width,
                   ARG_INT(widest)) &&
            LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, KEPT),
                   width);
 }
 
-static bool remove_fitted(const Removal *self, Error *error) {
+static bool remove_fitted(const StripeFilter *self, Error *error) {
     const Launch measure = each_column(self, FIT_FILE, "measure_bends");
     const Launch summarise = each_column(self, FIT_FILE, "summarise_rows");
     const Launch weigh = each_column(self, FIT_FILE, "weigh_curvatures");
@@ -164,7 +164,7 @@ static bool remove_fitted(const Removal *self, Error *error) {
                         width);
 }
 
-static bool remove_bumps(const Removal *self, int64_t window, Error *error) {
+static bool remove_bumps(const StripeFilter *self, int64_t window, Error *error) {
     const Launch measure = launch_lines(SHAPES_FILE, "measure_bumps", self->options, self->rows,
                                         self->width * BAND_FLOATS / self->lanes);
     const Launch judge = each_column(self, SHAPES_FILE, "judge_bumps");
@@ -184,9 +184,9 @@ static bool remove_bumps(const Removal *self, int64_t window, Error *error) {
                   ARG_OWN(self, KEPT), width, ARG_INT(window / 10 + 1));
 }
 
-static bool move_samples(const Removal *self, Error *error) {
+static bool move_samples(const StripeFilter *self, Error *error) {
     const Launch despike = each_column(self, SHAPES_FILE, "remove_spikes");
-    const Launch move = each_stretch(self, BANDS_FILE, "move_samples");
+    const Launch move = each_view_block(self, BANDS_FILE, "move_samples");
     return LAUNCH(self->device, &despike, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SMOOTHED),
                   ARG_INT(self->width)) &&
            LAUNCH(self->device, &move, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
@@ -200,13 +200,13 @@ bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
         return true;
     }
     Device *device = scan->buffer->device;
-    Removal self = {device,
-                    scan,
-                    dims[0],
-                    dims[1],
-                    dims[2],
-                    .lanes = device->gpu_kernels ? 1 : 16,
-                    .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
+    StripeFilter self = {device,
+                         scan,
+                         dims[0],
+                         dims[1],
+                         dims[2],
+                         .lanes = device->gpu_kernels ? 1 : 16,
+                         .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
     const bool all = stripes->method == STRIPES_ALL;
     const int64_t wide = 3 * stripes->window;
     Workspace workspace = {.device = device, .error = error};

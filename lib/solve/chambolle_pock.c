@@ -12,9 +12,9 @@ int64_t chambolle_pock_fields(const Variation *variation) {
 static StepLengths next_steps(const DataTerm *term, const Variation *variation, double *x_step) {
     const bool is_second_order = variation->ratio > 0;
     const double norm = 4 * variation_axes(variation); // of a difference operator, squared
-    const double slowing = is_second_order ? 1 : 1 / sqrt(1 + 2 * term->convexity * *x_step);
-    StepLengths steps = {*x_step, is_second_order ? term->w_step : 0, .leap = 1 + slowing};
-    *x_step *= slowing;
+    const double theta = is_second_order ? 1 : 1 / sqrt(1 + 2 * term->convexity * *x_step);
+    StepLengths steps = {*x_step, is_second_order ? term->w_step : 0, .extrapolation = 1 + theta};
+    *x_step *= theta;
     steps.p = term->ascent / (norm * *x_step + 2 * steps.w);
     steps.s = term->ascent / (2 * norm * term->w_step);
     return steps;

@@ -27,7 +27,7 @@ typedef struct {
     Space space;
     const Tensor *data, *result;
     Tensor f, x, spare_x;
-    Buffer *spare_p, *leaps;
+    Buffer *spare_p, *extrapolated;
 } Denoiser;
 
 static void lay_out(Denoiser *self, const Device *device, const Shape *shape) {
@@ -88,19 +88,19 @@ static bool iterate_second_order(const Denoiser *self, const PrimalDual *method,
     primal.kernel = "primal";
     dual.kernel = "dual";
     return LAUNCH(self->device, &primal, error, ARG_BUFFER(self->x.buffer), ARG_BUFFER(method->w),
-                  ARG_BUFFER(self->leaps), ARG_BUFFER(method->p), ARG_BUFFER(method->s),
+                  ARG_BUFFER(self->extrapolated), ARG_BUFFER(method->p), ARG_BUFFER(method->s),
                   ARG_BUFFER(self->f.buffer), ARG_BUFFER(method->tracker.active),
                   ARG(cl_int4, self->size), ARG(cl_float4, steps), ARG_FLOAT(w_step)) &&
            LAUNCH(self->device, &dual, error, ARG_BUFFER(method->p), ARG_BUFFER(method->s),
-                  ARG_BUFFER(self->leaps), ARG_BUFFER(self->x.buffer), ARG_BUFFER(self->f.buffer),
-                  ARG(cl_int4, self->size), ARG(cl_float4, steps), ARG_FLOAT(variation->weight),
-                  ARG_FLOAT(variation->ratio), ARG_INT(variation->isotropic),
-                  ARG_BUFFER(method->tracker.sums[0]));
+                  ARG_BUFFER(self->extrapolated), ARG_BUFFER(self->x.buffer),
+                  ARG_BUFFER(self->f.buffer), ARG(cl_int4, self->size), ARG(cl_float4, steps),
+                  ARG_FLOAT(variation->weight), ARG_FLOAT(variation->ratio),
+                  ARG_INT(variation->isotropic), ARG_BUFFER(method->tracker.sums[0]));
 }
 
 static bool iterate(void *state, PrimalDual *method, StepLengths lengths, Error *error) {
     Denoiser *self = state;
-    const cl_float4 steps = {{(float)(lengths.x / (1 + lengths.x)), (float)lengths.leap,
+    const cl_float4 steps = {{(float)(lengths.x / (1 + lengths.x)), (float)lengths.extrapolation,
                               (float)lengths.p, (float)lengths.s}};
     return (self->variation->ratio > 0 ? iterate_second_order(self, method, steps, lengths.w, error)
                                        : iterate_first_order(self, method, steps, error)) &&
@@ -124,7 +124,7 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     Workspace *workspace = &method->workspace;
     const int axes = variation_axes(self->variation);
     if (self->variation->ratio > 0) {
-        self->leaps = workspace_take(workspace, (1 + axes) * volume_bytes(self));
+        self->extrapolated = workspace_take(workspace, (1 + axes) * volume_bytes(self));
     } else {
         self->spare_x = workspace_tensor(workspace, DTYPE_FLOAT32, self->padded);
         self->spare_p = workspace_buffer(workspace, axes * volume_bytes(self));

@@ -24,7 +24,7 @@ typedef struct {
     Buffer *work, *residual, *q;          // in the range
     Buffer *iterate, *target, *w_iterate; // in the domain; problem->x is the estimate
     Buffer *lengths;                      // of the primal step, for each slice
-} Operator;
+} OperatorTerm;
 
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation) {
     const int64_t fields = chambolle_pock_fields(variation) + 2 +
@@ -32,7 +32,7 @@ int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variati
     return fields * space_bytes(domain) + 3 * space_bytes(range) + tracker_bytes(domain, range);
 }
 
-static bool step_data_dual(const Operator *self, const Tracker *tracker, bool is_first,
+static bool step_data_dual(const OperatorTerm *self, const Tracker *tracker, bool is_first,
                            Error *error) {
     const Problem *problem = self->problem;
     const Steps *steps = self->steps;
@@ -49,7 +49,7 @@ static bool step_data_dual(const Operator *self, const Tracker *tracker, bool is
                                                    space_floats(problem->linop->range), error)));
 }
 
-static bool adopt_residual(const Operator *self, const Tracker *tracker, Error *error) {
+static bool adopt_residual(const OperatorTerm *self, const Tracker *tracker, Error *error) {
     const Problem *problem = self->problem;
     const Launch launch = launch_in_space("solve/data_term.cl", "adopt_residual",
                                           &self->data_options, problem->range);
@@ -58,8 +58,8 @@ static bool adopt_residual(const Operator *self, const Tracker *tracker, Error *
                   ARG_INT(problem->domain.packing.groups * packing_parts(problem->domain.packing)));
 }
 
-static bool pass_over_variation(const Operator *self, const PrimalDual *method, StepLengths steps,
-                                bool is_first, bool is_last, Error *error) {
+static bool pass_over_variation(const OperatorTerm *self, const PrimalDual *method,
+                                StepLengths steps, bool is_first, bool is_last, Error *error) {
     const Problem *problem = self->problem;
     const Tracker *tracker = &method->tracker;
     const Variation *variation = method->variation;
@@ -90,7 +90,7 @@ static bool pass_over_variation(const Operator *self, const PrimalDual *method, 
 }
 
 static bool iterate(void *state, PrimalDual *method, StepLengths steps, Error *error) {
-    const Operator *self = state;
+    const OperatorTerm *self = state;
     const Problem *problem = self->problem;
     const Tracker *tracker = &method->tracker;
     const int usual = self->is_warm && tracker->done == 0 ? WARM_PASSES : PASSES;
@@ -104,7 +104,7 @@ static bool iterate(void *state, PrimalDual *method, StepLengths steps, Error *e
 }
 
 static bool begin(void *state, PrimalDual *method, Error *error) {
-    Operator *self = state;
+    OperatorTerm *self = state;
     const Problem *problem = self->problem;
     Workspace *workspace = &method->workspace;
     const int64_t range = space_bytes(problem->range);
@@ -130,12 +130,12 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
                           bool is_warm, Error *error) {
     const ShortText form =
         short_text("-DAXES=%d -DSECOND_ORDER=%d", variation_axes(variation), variation->ratio > 0);
-    Operator self = {problem,
-                     steps,
-                     is_warm,
-                     problem->x->device,
-                     .data_options = packing_options(problem->range.packing, ""),
-                     .variation_options = packing_options(problem->domain.packing, form.text)};
+    OperatorTerm self = {problem,
+                         steps,
+                         is_warm,
+                         problem->x->device,
+                         .data_options = packing_options(problem->range.packing, ""),
+                         .variation_options = packing_options(problem->domain.packing, form.text)};
     const DataTerm term = {&self,
                            space_bytes(problem->domain),
                            .x_step = 1, // the kernels scale the steps by each slice's length

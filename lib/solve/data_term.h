@@ -7,9 +7,9 @@
 
 // Of one iteration.
 typedef struct {
-    double x, w; // primal: the image, and TGV's slopes
-    double leap; // where the duals see x, as a multiple of its move
-    double p, s; // dual: the variation's first and second order
+    double x, w;          // primal: the image, and TGV's slopes
+    double extrapolation; // where the duals see x, as a multiple of its move
+    double p, s;          // dual: the variation's first and second order
 } StepLengths;
 
 // What the method keeps.

@@ -31,7 +31,7 @@ static bool advance(const Solver *self, const Buffer *direction, bool nonnegativ
            tracker_collect(&self->tracker, domain, TOTAL_CHANGE, TOTAL_SIZE, error);
 }
 
-static bool sirt_compare(const Solver *self, Error *error) {
+static bool sirt_residual(const Solver *self, Error *error) {
     const Problem *problem = self->problem;
     const Launch launch = launch_in_space(KERNELS, "sirt_residual", &self->options, problem->range);
     return problem->linop->forward(problem->linop, self->projection, problem->x, error) &&
@@ -51,11 +51,11 @@ static bool run_sirt(Solver *self, Workspace *workspace, Error *error) {
               linop->magnitudes(linop, self->row_steps, self->column_steps, error) &&
               vector_invert(self->row_steps, inverse, space_floats(linop->range), error) &&
               vector_invert(self->column_steps, inverse, space_floats(linop->domain), error) &&
-              sirt_compare(self, error);
+              sirt_residual(self, error);
     while (ok && tracker_goes_on(&self->tracker)) {
         ok = linop->adjoint(linop, self->gradient, self->projection, error) &&
              advance(self, self->gradient, problem->nonnegative, error) &&
-             sirt_compare(self, error) && tracker_step(&self->tracker, error);
+             sirt_residual(self, error) && tracker_step(&self->tracker, error);
     }
     return ok;
 }
@@ -104,19 +104,20 @@ static bool run_cgls(Solver *self, Workspace *workspace, Error *error) {
     self->direction = workspace_take(workspace, space_bytes(problem->domain));
     self->ratios = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
     self->gradient_norms = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
-    const Blend turn = {self->direction, self->ratios, self->gradient, NULL, 1};
-    const Blend shrink = {self->residual, NULL, self->projection, self->ratios, -1};
+    const Blend update_direction = {self->direction, self->ratios, self->gradient, NULL, 1};
+    const Blend update_residual = {self->residual, NULL, self->projection, self->ratios, -1};
     bool ok =
         !workspace->failed && linop->forward(linop, self->residual, problem->x, error) &&
         vector_combine(self->residual, -1, problem->data, 1, space_floats(linop->range), error);
     while (ok && tracker_goes_on(&self->tracker)) {
         ok =
             linop->adjoint(linop, self->gradient, self->residual, error) &&
-            find_ratios(self, true, error) && blend(self, problem->domain, turn, error) &&
+            find_ratios(self, true, error) &&
+            blend(self, problem->domain, update_direction, error) &&
             tracker_collect(&self->tracker, problem->domain, TOTAL_PENALTY, TOTAL_PENALTY, error) &&
             linop->forward(linop, self->projection, self->direction, error) &&
             find_ratios(self, false, error) && advance(self, self->direction, false, error) &&
-            blend(self, problem->range, shrink, error) &&
+            blend(self, problem->range, update_residual, error) &&
             tracker_collect(&self->tracker, problem->range, TOTAL_MISFIT, TOTAL_MISFIT, error) &&
             tracker_step(&self->tracker, error);
     }

@@ -10,7 +10,7 @@
 
 #define FOLD 64
 #define LONGEST_INTERVAL 8 // iterations between looks
-#define LOOK_SECONDS 0.25  // the time between them, if iterations are slow
+#define POLL_SECONDS 0.25  // the time between them, if iterations are slow
 
 static int64_t sums_per_slice(Space space) {
     return launch_lines(NULL, NULL, NULL, 1, space_plane(space)).groups[0];
@@ -40,21 +40,21 @@ bool tracker_begin(Tracker *tracker, const Problem *problem, Workspace *workspac
         .memory = workspace_take(workspace, packed_bytes(packing, 2)),
         .objectives = workspace_take(workspace, packed_bytes(packing, LONGEST_INTERVAL)),
         .interval = 1,
-        .looked_at = system_seconds(),
+        .polled_at = system_seconds(),
     };
     if (max64(space_plane(problem->domain), space_plane(problem->range)) > INT32_MAX - KIB) {
         return FAIL(error, ERROR_TOO_LARGE,
                     "A solver takes at most 2^29 pixels or samples a slice.");
     }
     return !workspace->failed &&
-           (tracker->seen =
-                allocate(LONGEST_INTERVAL * tracker->planes, sizeof *tracker->seen, error)) &&
+           (tracker->readback =
+                allocate(LONGEST_INTERVAL * tracker->planes, sizeof *tracker->readback, error)) &&
            (tracker->last = allocate(tracker->planes, sizeof *tracker->last, error)) &&
            buffer_fill(tracker->active, 1, range_of(0, tracker->planes), error);
 }
 
 void tracker_release(Tracker *tracker) {
-    free(tracker->seen);
+    free(tracker->readback);
     free(tracker->last);
 }
 
@@ -105,40 +105,40 @@ static double record(Tracker *tracker, int64_t iteration, const float *objective
     return total;
 }
 
-static bool look(Tracker *tracker, Error *error) {
+static bool poll_device(Tracker *tracker, Error *error) {
     const Problem *problem = tracker->problem;
-    const int64_t rows = tracker->done - tracker->looked;
-    const int64_t row_bytes = tracker->planes * (int64_t)sizeof *tracker->seen;
+    const int64_t rows = tracker->done - tracker->polled;
+    const int64_t row_bytes = tracker->planes * (int64_t)sizeof *tracker->readback;
     bool finite = true;
-    if (!buffer_read(tracker->objectives, tracker->seen, rows * row_bytes, error)) {
+    if (!buffer_read(tracker->objectives, tracker->readback, rows * row_bytes, error)) {
         return false;
     }
     for (int64_t row = 0; row < rows; row++) {
-        trend_add(&tracker->trend, record(tracker, tracker->looked + row,
-                                          tracker->seen + row * tracker->planes, &finite));
+        trend_add(&tracker->trend, record(tracker, tracker->polled + row,
+                                          tracker->readback + row * tracker->planes, &finite));
     }
     if (problem->monitor.follow) {
-        problem->monitor.follow(problem->monitor.context, &tracker->trend, tracker->looked == 0);
+        problem->monitor.follow(problem->monitor.context, &tracker->trend, tracker->polled == 0);
     }
-    if (!buffer_read(tracker->active, tracker->seen, row_bytes, error)) {
+    if (!buffer_read(tracker->active, tracker->readback, row_bytes, error)) {
         return false;
     }
     tracker->converged = true;
     for (int64_t slice = 0; slice < problem->domain.packing.slices; slice++) {
-        tracker->converged = tracker->converged && tracker->seen[slice] == 0;
-        tracker->seen[slice] = -1;
+        tracker->converged = tracker->converged && tracker->readback[slice] == 0;
+        tracker->readback[slice] = -1;
     }
     if (problem->history && !tracker_goes_on(tracker)) {
         problem->history->unfinished = problem->history->unfinished || !tracker->converged;
         for (int64_t iteration = tracker->done; iteration < problem->iterations; iteration++) {
-            record(tracker, iteration, tracker->seen, &finite);
+            record(tracker, iteration, tracker->readback, &finite);
         }
     }
     const double now = system_seconds();
     tracker->interval = (int64_t)fmax(
-        fmin(LOOK_SECONDS * (double)rows / (now - tracker->looked_at), LONGEST_INTERVAL), 1);
-    tracker->looked = tracker->done;
-    tracker->looked_at = now;
+        fmin(POLL_SECONDS * (double)rows / (now - tracker->polled_at), LONGEST_INTERVAL), 1);
+    tracker->polled = tracker->done;
+    tracker->polled_at = now;
     return (finite || FAIL(error, ERROR_INVALID_VALUE,
                            "The solver met NaN or infinity. Check the input, and any \"initial\", "
                            "for such values and for ones whose squares pass 1e38.")) &&
@@ -153,7 +153,7 @@ bool tracker_step(Tracker *tracker, Error *error) {
         launch_with_sums("solve/tracker.cl", "judge", options.text, 1, tracker->planes);
     if (!LAUNCH(tracker->totals->device, &launch, error, ARG_BUFFER(tracker->active),
                 ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
-                ARG_INT(tracker->done - tracker->looked), ARG_BUFFER(tracker->totals),
+                ARG_INT(tracker->done - tracker->polled), ARG_BUFFER(tracker->totals),
                 ARG_INT(tracker->planes), ARG_INT(problem->domain.packing.slices),
                 ARG_INT(problem->coupled), ARG_BUFFER(tracker->weights),
                 ARG_FLOAT(problem->tolerance), ARG_BUFFER(tracker->negligible),
@@ -161,9 +161,9 @@ bool tracker_step(Tracker *tracker, Error *error) {
         return false;
     }
     tracker->done++;
-    return (tracker->done - tracker->looked < tracker->interval &&
+    return (tracker->done - tracker->polled < tracker->interval &&
             tracker->done < problem->iterations) ||
-           look(tracker, error);
+           poll_device(tracker, error);
 }
 
 void history_clear(History *history, int64_t iterations) {

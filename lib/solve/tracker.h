@@ -25,11 +25,11 @@ typedef struct {
     Buffer *weights, *negligible; // those of the problem
     Buffer *memory;               // of the kernel that judges
     Buffer *objectives;           // (iteration since the last look, plane)
-    float *seen;                  // those on the host
+    float *readback;              // those on the host
     double *last;                 // each plane's last objective
     Trend trend;
-    int64_t done, looked, interval;
-    double looked_at;
+    int64_t done, polled, interval;
+    double polled_at;
     bool converged;
 } Tracker;
 
