@@ -16,15 +16,15 @@ typedef enum {
     DTYPE_COUNT
 } DType;
 
-// NumPy's name, and its letter for the kind: 'u', 'i', 'f' or 'c'.
+// NumPy's name for the type, and NumPy's letter for its kind: 'u', 'i', 'f' or 'c'.
 const char *dtype_name(DType dtype);
 char dtype_kind(DType dtype);
 int64_t dtype_size(DType dtype);
 bool dtype_is_integer(DType dtype);
-// Of an integer type.
+// The limits of an integer type.
 double dtype_least(DType dtype);
 double dtype_greatest(DType dtype);
-// One element as a number; the magnitude of a complex one.
+// One element as a double. A complex element gives its magnitude.
 double dtype_value(DType dtype, const void *elements, int64_t index);
-// Turns the elements at the start of `values` into so many numbers, in place.
+// Converts the `count` elements of `dtype` at the start of `values` to doubles, in place.
 void dtype_widen(DType dtype, double *values, int64_t count);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-// Starting a thread costs about as much as copying a tenth of this.
+// Starting a thread costs about as much as copying a tenth of this many bytes.
 #define BYTES_PER_THREAD (2 * MIB)
 
 Layout layout_dense(const Shape *shape) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What stands between two commas.
+// One comma-separated term of a selection.
 typedef struct {
     int64_t numbers[3]; // start, stop, step
     bool given[3];
@@ -27,7 +27,7 @@ static const char *skip_spaces(const char *at) {
     return at + strspn(at, " \t");
 }
 
-// Returns what follows the term, or NULL if there is none.
+// Returns the text after the term, or NULL if no term begins at `at`.
 static const char *parse_term(const char *at, Term *term) {
     *term = (Term){0};
     if (text_starts_with(at, "...")) {

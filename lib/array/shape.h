@@ -25,7 +25,7 @@ typedef struct {
     Range ranges[MAX_DIMS];
 } Box;
 
-// Every shape from outside passes this once; the other functions rely on it.
+// Every shape from a user or a file must pass this check; the other functions rely on it.
 bool shape_check(const Shape *shape, Error *error);
 int64_t shape_count(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);

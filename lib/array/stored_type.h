@@ -12,11 +12,11 @@ typedef struct {
     bool big_endian;
 } StoredType;
 
-// Integers stay integers, of at most 32 bits; other reals become float32, complex complex64.
-// False for a type that is none of these.
+// The array type for a stored type. Integers stay integers of at most 32 bits, floats become
+// float32, and complex numbers complex64. Returns false for any other type.
 bool stored_type_dtype(StoredType stored, DType *dtype);
 StoredType stored_type_of(DType dtype);
-// Whether the bytes are those of the array's type already.
+// Whether the stored bytes need no conversion.
 bool stored_type_is_native(StoredType stored);
 // Converts `count` elements that lie `stride` elements apart. Fails on a number too large.
 bool stored_type_convert(StoredType stored, const void *from, int64_t stride, void *to,

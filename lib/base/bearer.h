@@ -1,4 +1,4 @@
-// The bearer token's form, which the daemon and tomo share: one word of printable ASCII.
+// The format of the bearer token, shared by the daemon and tomo: one word of printable ASCII.
 #pragma once
 
 #include "lib/base/error.h"
@@ -9,8 +9,8 @@ typedef struct {
     char text[1024];
 } BearerToken;
 
-// Each drops the white space round the word. `origin` names the source in a refusal, which never
-// quotes the token.
+// Both functions drop white space around the token. `origin` names the token's source in an error
+// message, which never quotes the token.
 bool bearer_parse(const char *bytes, size_t length, const char *origin, BearerToken *token,
                   Error *error);
 bool bearer_read(FILE *file, const char *origin, BearerToken *token, Error *error);

@@ -1,4 +1,5 @@
-// Counted memory. Drivers allocate lazily and Linux overcommits, so only our own count says no.
+// Memory budgets. Drivers allocate lazily and Linux overcommits, so an allocation seldom fails by
+// itself. tomod therefore counts its bytes and enforces the limit.
 #pragma once
 
 #include "lib/base/error.h"
@@ -10,7 +11,8 @@ typedef struct {
     const char *name; // "device" or "host", as in the flag that sets the limit
     int64_t limit;
     _Atomic int64_t used;
-    // Frees something, or returns false. Called with no lock held, from whichever thread is short.
+    // Frees some memory, or returns false if it cannot. The thread that lacks memory calls it, with
+    // no lock held.
     bool (*reclaim)(void *context);
     void *reclaim_context;
 } Budget;

@@ -1,4 +1,4 @@
-// FNV-1a, to tell data apart; no defence against forgery.
+// The FNV-1a hash. It detects changed data, but is not cryptographic.
 #pragma once
 
 #include <stddef.h>

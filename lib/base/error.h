@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// With their names and HTTP statuses, which are public: clients match on them.
+// Each error code with its name and HTTP status. Both are public: clients match on them.
 #define ERROR_CODES(X)                                                                             \
     X(MALFORMED_JSON, malformed_json, 400)                                                         \
     X(MALFORMED_NPY, malformed_npy, 400)                                                           \
@@ -60,10 +60,10 @@ void error_set(Error *error, ErrorCode code, const char *field, const char *form
     PRINTF_LIKE(4);
 // For a failed system call: picks the code from `number` and appends its description.
 void error_set_errno(Error *error, int number, const char *format, ...) PRINTF_LIKE(3);
-// Names the parameter at fault, unless one is named already or no parameter can be at fault.
+// Sets the error's field, unless it is already set or the code is not the fault of a parameter.
 void error_blame(Error *error, const char *field);
 const char *error_code_name(ErrorCode code);
-// ERROR_IO for NULL, and for a name from a later release.
+// Returns ERROR_IO for NULL, and for an unknown name such as one from a later release.
 ErrorCode error_code_named(const char *name);
 int error_status(ErrorCode code);
 
@@ -71,7 +71,7 @@ static inline bool failed(void) {
     return false;
 }
 
-// Each is false, for `return FAIL(...)`.
+// Each macro evaluates to false, for `return FAIL(...)`.
 #define FAIL(error, code, ...) (error_set(error, code, "", __VA_ARGS__), failed())
 #define FAIL_AT(error, code, field, ...) (error_set(error, code, field, __VA_ARGS__), failed())
 #define FAIL_ERRNO(error, number, ...) (error_set_errno(error, number, __VA_ARGS__), failed())

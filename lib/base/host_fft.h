@@ -1,5 +1,8 @@
-// A float64 FFT of power-of-two length on the host, for tables and short profiles, where a plan
-// on the device would take far longer than the work and float32 would not do.
+// A float64 FFT of power-of-two length on the host, for tables and short profiles. For those,
+// planning a device FFT would take far longer than the work, and float32 is too coarse.
+//
+// No library serves here. Debian's double-precision FFT libraries are under the GPL, which an MIT
+// program cannot ship with, and Debian's KISS FFT is single precision only.
 #pragma once
 
 #include "lib/base/error.h"
@@ -16,5 +19,5 @@ bool host_fft_plan(HostFft *fft, int64_t length, Error *error);
 void host_fft_release(HostFft *fft);
 // Forward, in place, unscaled.
 void host_fft(const HostFft *fft, double complex *values);
-// Counts from 0 with the log2(length) bits in the opposite order.
+// The successor of `reversed` when counting from 0 with the log2(length) bits in reverse order.
 int64_t next_bit_reversed(int64_t reversed, int64_t length);

@@ -1,4 +1,4 @@
-// How long work reports its progress, learns that it should stop, and lets other work in.
+// A Monitor lets a long computation report progress, be cancelled, and pause for other jobs.
 #pragma once
 
 #include "lib/base/error.h"
@@ -16,7 +16,8 @@ typedef struct {
     bool (*report)(void *context, double fraction, Pause pause); // false asks for a stop
     void *context;
     double begin, span; // this work's share of the whole
-    // From the thread that computes, or NULL. `is_new` says that another solve has begun.
+    // Receives a solver's objective so far, on the thread that computes; may be NULL. `is_new` is
+    // true for the first report of each solve.
     void (*follow)(void *context, const Trend *trend, bool is_new);
 } Monitor;
 
@@ -26,7 +27,7 @@ static inline Monitor monitor_part(const Monitor *monitor, double begin, double 
                      (end - begin) * monitor->span, monitor->follow};
 }
 
-// Other work may use the device before this returns.
+// Reports progress and offers a pause, so other jobs may use the device before this returns.
 static inline bool monitor_pause(const Monitor *monitor, double fraction, Pause pause,
                                  Error *error) {
     return !monitor->report ||

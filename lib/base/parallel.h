@@ -7,8 +7,8 @@
 
 typedef bool (*ParallelPart)(void *context, int64_t first, int64_t end, Error *error);
 
-// Covers [0, count) with parts of at least `grain`, one to a thread. The caller's own thread
-// takes the first. Reports the first failure.
+// Splits [0, count) into parts of at least `grain`, and runs each part in its own thread. The
+// calling thread runs the first part. Reports the first failure.
 bool parallel_for(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error);
-// The same for work that is bound by processors rather than memory, and so gains from more threads.
+// Like parallel_for, with more threads, for work that is bound by the processors and not by memory.
 bool parallel_compute(int64_t count, int64_t grain, ParallelPart part, void *context, Error *error);

@@ -41,7 +41,7 @@ int system_cpu_count(void) {
     return (int)max64(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
-// The least limit in `file` of the control group and its ancestors. Cuts `group` as it climbs.
+// The lowest limit in `file` of the control group and its ancestors. Modifies `group`.
 static int64_t group_limit(const char *mount, char *group, const char *file) {
     int64_t least = INT64_MAX;
     for (;;) {

@@ -113,7 +113,7 @@ ShortText format_bytes(int64_t bytes) {
     return short_text("%.4g %s", value, UNITS[unit]);
 }
 
-// Edits from one name to the other, ignoring case; swapping two neighbours is one edit.
+// The number of edits from one name to the other, ignoring case. Swapping two neighbours is one.
 static int edit_distance(const char *a, const char *b) {
     enum { LONGEST = 40 };
     int rows = (int)strnlen(a, LONGEST);
@@ -139,7 +139,7 @@ static int edit_distance(const char *a, const char *b) {
 
 void nearest_name_offer(NearestName *nearest, const char *candidate) {
     int distance = edit_distance(nearest->typed, candidate);
-    // "rotation_center" is nearer to "center" than its edits say.
+    // A name that contains the other is a near miss: "rotation_center" for "center".
     if (strlen(nearest->typed) > 2 &&
         (strcasestr(nearest->typed, candidate) || strcasestr(candidate, nearest->typed))) {
         distance = (int)min64(distance, 2);

@@ -21,10 +21,10 @@ bool text_ends_with(const char *text, const char *ending);
 // File names need not be UTF-8, but JSON must be. In JSON, each byte B that is not valid UTF-8
 // therefore becomes the private-use character U+EF00 + B. free() the result; NULL without memory.
 char *text_escape_bytes(const char *text);
-// The inverse, in place.
+// Undoes text_escape_bytes, in place.
 void text_unescape_bytes(char *text);
 
-// Each takes the whole text or nothing.
+// These parsers fail unless the whole text is the number.
 bool parse_integer(const char *text, int64_t *value);
 bool parse_finite(const char *text, double *value);
 // "4096", "512M", "1.5G", "8GiB"; units are powers of 1024.

@@ -1,4 +1,4 @@
-// A solve's objective so far, thinned to a size that is cheap to copy and to send.
+// A solver's objective so far, subsampled to a size that is cheap to copy and to send.
 #pragma once
 
 #include <stdint.h>

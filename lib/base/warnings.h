@@ -9,6 +9,6 @@ typedef struct {
     char **sentences;
 } Warnings;
 
-// The same sentence is kept once.
+// Ignores a sentence that is already in the list.
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 void warnings_clear(Warnings *warnings);

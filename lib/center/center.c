@@ -1,5 +1,5 @@
-// The search over the whole detector: at each half column, how alike the two views nearest each
-// seam are where they overlap, once one is mirrored about it.
+// The coarse search over the whole detector. For each candidate centre, in steps of half a column,
+// it mirrors one of the two views nearest each seam and scores how well the overlaps match.
 
 #include "lib/center/center.h"
 
@@ -15,7 +15,7 @@
 #define SEAMS_OF_A_FULL_TURN 4
 #define DOUBTFUL_ERROR 0.35 // the standard error, in columns, that leaves a confidence of one half
 
-// Over columns of one view: of its values, of those times their column, and of their squares.
+// Sums over columns of one view: of the values, of value * column, and of the squared values.
 typedef struct {
     double level, moment, energy;
 } Sums;
@@ -23,13 +23,13 @@ typedef struct {
 // Index m stands for the centre m / 2, at which column x of one view meets m - x of the other.
 typedef struct {
     int64_t width, count;
-    double floor; // of the variances, as a share of the whole detector's
+    double floor; // added to each variance, as a fraction of the whole detector's
     bool keeps_slopes;
     HostFft fft;
     double complex *near, *far, *products;
     Sums *near_sums, *far_sums; // running
-    double *scores;   // covariance over the overlap, summed over the pairs; at last the score
-    double *variance; // likewise the two variances
+    double *scores;             // the covariance over the overlap, until score_centers finishes
+    double *variance;           // the sum of both views' variances over the overlap
 } CenterSearch;
 
 static int64_t overlap_start(const CenterSearch *search, int64_t m) {
@@ -52,8 +52,8 @@ static void take_view(const CenterSearch *search, const float *view, double comp
     }
 }
 
-// With the moment about the centre, and both it and the level scaled so that their squares are
-// their parts of the energy.
+// The sums over the overlap, with the moment about the centre. The level and the moment are scaled
+// so that their squares are their parts of the energy.
 static Sums over_overlap(const CenterSearch *search, const Sums *running, int64_t m) {
     const double length = (double)overlap_length(search, m);
     const Sums *start = running + overlap_start(search, m);
@@ -66,7 +66,7 @@ static Sums over_overlap(const CenterSearch *search, const Sums *running, int64_
                   end->energy - start->energy};
 }
 
-// The views' levels do not count, since the beam may have faded.
+// Each view's mean level is left out, since the beam may have faded.
 static void add_pair(CenterSearch *search, const float *near, const float *far) {
     take_view(search, near, search->near, search->near_sums);
     take_view(search, far, search->far, search->far_sums);
@@ -138,7 +138,7 @@ typedef struct {
     double confidence;
 } Match;
 
-// Replaces `match` if it finds a surer one.
+// Replaces `match` if this search finds one with more confidence.
 static bool search_detector(const SeamProfiles *profiles, double floor, bool keeps_slopes,
                             Match *match, Error *error) {
     CenterSearch search = {profiles->width, 2 * profiles->width - 1, .floor = floor,
@@ -169,9 +169,10 @@ static bool search_detector(const SeamProfiles *profiles, double floor, bool kee
     return ok;
 }
 
-// With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has seams
-// enough to trust that little; and it can be judged by what moves alone, which leaves out stripes.
-// Not by its slopes, though: for a round sample those match about any centre.
+// With the axis near an edge, the overlap holds a tiny share of the variance. A full turn has
+// enough seams to trust such a small overlap, so it is searched with a lower floor. It is also
+// searched in its moving part alone, which has no stripes. That search never keeps slopes, because
+// a round sample's slopes match about any centre.
 static bool search_full_turn(const SeamProfiles *profiles, const SeamProfiles *moving,
                              bool keeps_slopes, Match *match, Error *error) {
     return search_detector(profiles, LOW_FLOOR, keeps_slopes, match, error) &&
@@ -219,8 +220,9 @@ static bool estimate_from(const SeamProfiles *profiles, const SeamProfiles *movi
 }
 
 // A beam that drifts across the detector gives the views a slope, which would shift the match of a
-// faint sample. In a narrow overlap, though, the sample's own slope may be most of what there is.
-// So slopes may confirm a doubtful centre, or offer another, which must match the better for it.
+// faint sample, so the first search removes slopes. In a narrow overlap, though, the sample's own
+// slope may be most of the signal. A doubtful centre is therefore searched again with slopes. If
+// the new centre differs, its confidence is squared.
 static bool retry_with_slopes(const SeamProfiles *profiles, const SeamProfiles *moving,
                               CenterEstimate *estimate, Error *error) {
     CenterEstimate other;

@@ -10,9 +10,9 @@
 
 #define MOST_SEAM_VIEWS 32
 #define DOUBTFUL_CONFIDENCE 0.5
-#define LEAST_SIGNIFICANCE 4 // which the best of many chance matches seldom has
+#define LEAST_SIGNIFICANCE 4 // the best of many chance matches seldom reaches this
 
-// For each seam `side` views from one side, nearest to it first, then `side` from the other.
+// Each seam has `side` views from one side, nearest first, and then `side` from the other side.
 typedef struct {
     int count, side;
     int64_t views[MOST_SEAM_VIEWS];
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     double center;
     double confidence;  // 0 to 1: how well the sides match, how sharply, and how uniquely
-    bool may_be_chance; // that their features match
+    bool may_be_chance; // the features of the two sides may match only by chance
 } CenterEstimate;
 
 // Searches the whole detector but the outermost 2 % at each end.
@@ -46,10 +46,10 @@ typedef struct {
     double significance;           // of the match, in standard deviations of one by chance
 } Refinement;
 
-// Parts of center_estimate. This improves on twice the centre, known roughly.
+// The steps of center_estimate. center_refine improves a rough centre, given in half columns.
 bool center_refine(const SeamProfiles *profiles, int64_t twice_center, Refinement *refinement,
                    Error *error);
-// These write as many values as the profiles have: without faulty columns and specks, and without
-// what all views share.
+// Both write as many values as the profiles have. center_clean removes faulty columns and specks.
+// center_keep_moving subtracts the mean over the views.
 bool center_clean(float *to, const SeamProfiles *profiles, Error *error);
 void center_keep_moving(float *to, const SeamProfiles *profiles);

@@ -1,4 +1,4 @@
-// Taking out of the profiles what belongs to the detector or the beam, and would pass for the axis.
+// Removes from the profiles the marks of the detector and the beam, which could pass for the axis.
 
 #include "lib/center/center.h"
 
@@ -21,7 +21,7 @@ static void remove_spikes(float *to, const float *from, int64_t lines, int64_t w
     }
 }
 
-// How far each column is from the median of `reach` to each side.
+// How far each column is from the median of the `reach` columns on each side.
 static void find_bumps(float *bumps, const float *line, int64_t width, int64_t reach) {
     float sorted[2 * WIDEST_DEFECT + 1];
     for (int64_t x = 0; x < width; x++) {
@@ -37,8 +37,8 @@ static void find_bumps(float *bumps, const float *line, int64_t width, int64_t r
     }
 }
 
-// A defect is a bump in the same column on both sides of the seams, where the sample's are
-// mirrored. `room` holds three lines.
+// A defect is a bump in the same column on both sides of the seams; the sample's bumps are
+// mirrored. `room` is scratch memory for three lines.
 static void remove_defects(float *row, const SeamProfiles *profiles, float *room) {
     const int64_t width = profiles->width;
     const int64_t view_size = profiles->rows * width;

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #define MODEL_ERROR 1e-5 // of the signal's power; keeps the covariance invertible without noise
-// After center_clean's median of three, white noise has about so much more power at low frequencies
-// than in their upper half, where it can be measured.
+// After center_clean's median of three, white noise has about this many times more power at low
+// frequencies than in the upper half of the spectrum, where it is measured.
 #define NOISE_TILT 9
 #define VALUES_FOR_A_THREAD 16384
 
@@ -31,7 +31,7 @@ static void remove_drifts(const CenterWindow *window, int highest, double *line)
     }
 }
 
-// From -1 to 1 within the window.
+// A column's position in the window, from -1 to 1.
 static double place_of(const CenterWindow *window, int64_t index) {
     return (double)(2 * (window->first + index) - window->twice_center) / (double)window->reach;
 }
@@ -92,7 +92,7 @@ static bool transform_lines(void *context, int64_t first, int64_t end, Error *er
     return true;
 }
 
-// The views about the centre doubled / 2, the far side mirrored.
+// Transforms the views about the centre twice_center / 2, with the far side mirrored.
 static void transform_views(CenterModel *model, int64_t twice_center) {
     place_window(&model->window, twice_center);
     parallel_compute(line_count(model), VALUES_FOR_A_THREAD / model->fft.length, transform_lines,
@@ -136,7 +136,7 @@ static void fit_model(CenterModel *model, int64_t twice_center, double radius) {
     transform_views(model, twice_center);
     const double noise = measure_power(model);
     for (int64_t k = 1; k < model->frequencies; k++) {
-        double signal = 0; // the most nearby, since a spectrum has dips that say nothing
+        double signal = 0; // the nearby maximum, since dips in a spectrum mean nothing
         for (int64_t j = max64(k - 2, 1); j <= min64(k + 2, model->fft.length / 2 - 1); j++) {
             signal = fmax(signal, model->power[j] - noise);
         }
@@ -176,8 +176,8 @@ void center_model_release(CenterModel *model) {
     free(model->window.taper);
 }
 
-// Less what the views would have if they all agreed, which changes as the sample slides into the
-// taper and says nothing of the centre.
+// The whitened energy, minus the energy that the views would have if they all agreed. The second
+// term changes as the sample slides into the taper, and says nothing about the centre.
 static double whitened_energy(const CenterModel *model, int64_t seam, int64_t row, int64_t k) {
     const int count = 2 * model->profiles->seams->side;
     CholeskyFactor *factor = &model->factors[seam * model->frequencies + k];

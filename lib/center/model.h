@@ -1,4 +1,4 @@
-// How surprising the views round the seams are, given a centre.
+// The cost of a candidate centre: the negative log-likelihood of the views around the seams.
 //
 // At each frequency w along the detector, a sample of radius R makes two views an angle d apart
 // correlate by 2 J1(z) / z, with z = 2 R w sin(d / 2). With white noise added, that is a Gaussian
@@ -19,7 +19,7 @@ typedef struct {
     int64_t reach;               // half columns to each side of the centre
     int64_t length;              // with padding
     int degree;                  // of the polynomial that is taken out
-    int64_t twice_center, first; // twice the centre, and the first column
+    int64_t twice_center, first; // and the window's first column
     double *taper;
     double *drifts; // orthonormal: the taper times polynomials of rising degree
 } CenterWindow;
@@ -30,14 +30,15 @@ typedef struct {
     int64_t frequencies; // those from 1 to under this are used
     HostFft fft;
     double complex *spectra; // (view, row, frequency)
-    double *power;           // by frequency, then room to sort
+    double *power;           // by frequency, followed by scratch memory for sorting
     double *greatest;        // by frequency: no pattern of views has more variance than this
-    double expected;         // surprise, if the model holds
+    double expected;         // the expected cost, if the model holds
     CholeskyFactor *factors; // Cholesky factors of the covariance, (seam, frequency)
 } CenterModel;
 
-// Given its profiles, open window and frequencies. Release it after a failure too.
+// The caller sets the profiles, the frequencies, and the window's reach, length and degree. Call
+// center_model_release even if this fails.
 bool center_model_fit(CenterModel *model, int64_t twice_center, double radius, Error *error);
 void center_model_release(CenterModel *model);
-// Adds to `parts`, by frequency, the surprise at the centre doubled / 2.
+// Adds the cost of the centre twice_center / 2 to `costs`, by frequency.
 void center_model_costs(CenterModel *model, int64_t twice_center, double *costs);

@@ -1,5 +1,5 @@
-// The centre to a fraction of a column. Two views that are not quite opposite differ by the
-// sample's own motion, which would pass for a shift; several views on each side tell them apart.
+// Refines the centre to a fraction of a column. Two views that are not quite opposite differ by the
+// sample's rotation, which looks like a shift. Several views on each side separate the two effects.
 
 #include "lib/center/center.h"
 
@@ -10,20 +10,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-// A detector of fewer columns gets a lower degree, since it has little detail to go by instead.
+// A narrower detector gets a lower degree, since too little detail would remain.
 #define LEAST_DRIFTING_WIDTH 512
 #define DRIFT_DEGREE 4 // of a drift in the beam, across the whole detector
 #define MOST_SEARCHES 8
 #define VALLEY_REACH 2 // half columns to each side of the minimum
 
-// The surprises within `margin` half columns of `start`, each worked out once.
+// The costs within `margin` half columns of `start`. Each is computed once, when first needed.
 typedef struct {
     CenterModel *model;
     int64_t start, margin;
     double *costs; // (half column, frequency), with one half column more at each end
 } LineSearch;
 
-// By frequency, with their sum in place of frequency 0.
+// The costs of one centre by frequency, with their sum in place of frequency 0.
 static const double *costs_at(const LineSearch *search, int64_t twice_center) {
     CenterModel *model = search->model;
     double *parts =
@@ -39,8 +39,8 @@ static const double *costs_at(const LineSearch *search, int64_t twice_center) {
 
 typedef struct {
     double here, slope;
-    double narrow_curvature,
-        wide_curvature; // second differences over one half column, and over two
+    double narrow_curvature; // the second difference over one half column
+    double wide_curvature;   // and over two
 } Differences;
 
 static Differences differences_at(const CenterModel *model, const double *costs, int64_t k) {
@@ -50,9 +50,10 @@ static Differences differences_at(const CenterModel *model, const double *costs,
                          at[-2 * step] + at[2 * step] - 2 * *at};
 }
 
-// At each frequency, the part of one side that is in phase with the other bends the surprise, and
-// the part a quarter wave out of phase tilts it. Chance gives as much of each, however the noise
-// is correlated. So the tilts that the best centre leaves tell how much bend could be chance.
+// At each frequency, the part of one side that is in phase with the other gives the cost its
+// curvature, and the part a quarter wave out of phase gives its slope. Chance gives equal amounts
+// of both, however the noise is correlated. So the slopes that remain at the best centre tell how
+// much curvature could be chance.
 static double chance_curvature(const CenterModel *model, const double *costs,
                                double slope_per_curvature) {
     double variance = 0;
@@ -79,13 +80,13 @@ static Refinement measure_valley(const LineSearch *search, int64_t least) {
                             all.narrow_curvature + part.narrow_curvature,
                             all.wide_curvature + part.wide_curvature};
     }
-    // Whole and half columns sample the taper differently, which only the wide bend is free of.
+    // Whole and half columns sample the taper differently. Only the wide curvature is free of that.
     const double curvature = fmin(all.narrow_curvature, all.wide_curvature / 2);
     if (!(curvature > 0)) {
         return (Refinement){(double)least / 2, .standard_error = INFINITY};
     }
     const double misfit = fmax(all.here / model->expected, 1);
-    // Padding makes neighbouring frequencies say the same thing.
+    // Padding makes neighbouring frequencies redundant.
     const double repeats = (double)model->fft.length / (double)model->window.reach;
     return (Refinement){
         all.slope / all.narrow_curvature / 4 + (double)least / 2,
@@ -94,7 +95,7 @@ static Refinement measure_valley(const LineSearch *search, int64_t least) {
             (sqrt(repeats) * chance_curvature(model, costs, all.slope / all.narrow_curvature))};
 }
 
-// Walks downhill in halving steps. The error is infinite if the walk ends at the margin.
+// Goes downhill in halving steps. The error is infinite if the search ends at the margin.
 static Refinement descend(const LineSearch *search) {
     int64_t best = search->start;
     for (int64_t step = max64(power_of_two_above(search->margin / 4), VALLEY_REACH);;) {
@@ -118,8 +119,8 @@ static int64_t room_at(const SeamProfiles *profiles, int64_t twice_center) {
     return min64(twice_center, 2 * (profiles->width - 1) - twice_center);
 }
 
-// `degree` is that of a drift across the whole detector; a narrow overlap sees less of it, but
-// always a slope.
+// `degree` is the polynomial degree of a drift across the whole detector. A narrow overlap gets a
+// lower degree, but at least 1.
 static bool refine_near(const SeamProfiles *profiles, int64_t twice_center, int degree,
                         Refinement *refinement, Error *error) {
     const Seams *seams = profiles->seams;
@@ -149,7 +150,7 @@ static bool refine_near(const SeamProfiles *profiles, int64_t twice_center, int 
     return ok;
 }
 
-// A walk that ends at its margin goes on from there. One that never settles counts for nothing.
+// A search that ends at its margin restarts there. If none settles, the first centre is kept.
 static bool refine_from(const SeamProfiles *profiles, int64_t twice_center, int degree,
                         Refinement *refinement, Error *error) {
     const Refinement unsettled = {(double)twice_center / 2, .standard_error = INFINITY};
@@ -163,9 +164,10 @@ static bool refine_from(const SeamProfiles *profiles, int64_t twice_center, int 
     return true;
 }
 
-// The drifts take much of what a narrow overlap has to match, so they are left in if that shows
-// them to be slight. They also take all that a sample without features has, whose outline is then
-// the best guess. It could be the beam's, so it never adds to the significance.
+// Removing the drift takes much of the signal in a narrow overlap, so the result without removal is
+// preferred if the two results agree. For a sample without features, removal takes all the signal,
+// and the sample's outline is the best guess. That outline could be the beam's, so it never adds to
+// the significance.
 bool center_refine(const SeamProfiles *profiles, int64_t twice_center, Refinement *refinement,
                    Error *error) {
     if (!refine_from(profiles, twice_center, DRIFT_DEGREE, refinement, error)) {

@@ -28,7 +28,7 @@ static double distance_to_nearest(const double *sorted, int64_t count, double an
                 fabs(turn_between(angle, sorted[(low ? low : count) - 1])));
 }
 
-// Leaves in `directions` those whose opposite was seen about as nearly as any; returns how many.
+// Fills `directions` with the angles that have the closest opposite views. Returns their count.
 static int64_t best_opposed(const double *sorted, int64_t count, double *directions) {
     double least = INFINITY;
     for (int64_t i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ static int64_t best_opposed(const double *sorted, int64_t count, double *directi
     return found;
 }
 
-// Fills slot `slot` with the view nearest to `direction` that the seam, from `first`, lacks.
+// Fills `slot` with the view nearest to `direction` that is not already in the slots from `first`.
 static void take_nearest(const double *angles, int64_t count, double direction, Seams *seams,
                          int first, int slot) {
     seams->offsets[slot] = INFINITY;

@@ -12,7 +12,7 @@
 #define GRANULE 256 // also keeps the size from being zero, which OpenCL refuses
 #endif
 #define MOST_POOLED 64
-// A CPU can take seconds to touch gigabytes of new pages, and a job stops only between commands.
+// A CPU can take seconds to touch gigabytes of new pages, and a job can stop only between commands.
 #define CPU_FILLED_AT_ONCE (8 * MIB)
 
 void buffer_settle(Buffer *buffer) {

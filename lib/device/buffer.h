@@ -1,5 +1,6 @@
-// Counted device memory. Freed buffers wait in a pool, because a job mostly wants the sizes that
-// the slab or job before it had, and drivers are slow to allocate. So new buffers hold old data.
+// Device memory that counts against the device's budget. Freed buffers wait in a pool, because
+// drivers allocate slowly and the next slab or job usually needs the same sizes. A new buffer may
+// therefore hold old data.
 #pragma once
 
 #include "lib/array/shape.h"
@@ -9,23 +10,23 @@ typedef struct Buffer {
     Device *device;
     cl_mem memory;
     int64_t bytes;
-    void *pages;       // what backs it on a CPU
-    cl_event last_use; // by the compute queue, in an earlier life
+    void *pages;       // the host memory behind it, on a CPU device
+    cl_event last_use; // the compute queue's last use before the buffer was pooled
     struct Buffer *next;
 } Buffer;
 
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
 // Safe while kernels that use the buffer are still queued. Takes NULL.
 void buffer_free(Buffer *buffer);
-// The same for one that has been read since its last use, which saves the queue a marker.
+// Like buffer_free, for a buffer that has been read since its last use. It queues no marker.
 void buffer_free_idle(Buffer *buffer);
 // Waits until a new buffer may be used outside the compute queue.
 void buffer_settle(Buffer *buffer);
 // Releases the pool's oldest buffer; false if it is empty.
 bool buffer_pool_shrink(Device *device);
 
-// For tables and counters, in the order of the compute queue. Arrays go through a channel.
-// Doubles become float32.
+// These transfers are for tables and counters, and run in order on the compute queue. Arrays go
+// through a channel (channel.h). Doubles are float32 on the device.
 Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error);
 Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count, Error *error);
 bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error);

@@ -10,7 +10,7 @@ struct Channel {
     cl_command_queue queue;
     int64_t piece_bytes;
     Pinned pinned[2];
-    cl_event transfers[2]; // the one in flight on each
+    cl_event transfers[2]; // the transfer in flight on each pinned buffer, or NULL
     Buffer *gathered;
 };
 
@@ -66,7 +66,7 @@ static bool wait_for_transfer(Channel *channel, int side, Error *error) {
     return device_check(status, "transfer an array", error);
 }
 
-// Leaves nothing in flight and lets the next thread in.
+// Waits for both transfers and unlocks the channel.
 static bool finish_transfers(Channel *channel, bool ok, Error *error) {
     Error later;
     ok = wait_for_transfer(channel, 0, ok ? error : &later) && ok;

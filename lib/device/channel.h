@@ -1,6 +1,6 @@
-// A way between host and device for one thread at a time: a queue of its own and two pinned
-// buffers, so that one piece crosses the bus while the host works on the other. Pinned memory is
-// ten times faster to copy than pageable and slow to get, hence few buffers, kept for good.
+// Transfers between host and device, for one thread at a time. A channel has its own queue and two
+// pinned buffers, so one piece crosses the bus while the host works on the other. Pinned memory
+// copies ten times faster than pageable memory but is slow to allocate, so the channel keeps it.
 #pragma once
 
 #include "lib/device/tensor.h"
@@ -14,7 +14,7 @@ typedef bool (*PieceHandler)(void *context, const Pieces *piece, void *host, Err
 Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error);
 void channel_close(Channel *channel);
 
-// Both return when the transfer is complete. An upload's tensor must be contiguous.
+// Both functions return when the transfer is complete. An upload's tensor must be contiguous.
 bool channel_upload(Channel *channel, const Tensor *to, PieceHandler fill, void *context,
                     Error *error);
 bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, void *context,

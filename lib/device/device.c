@@ -2,7 +2,7 @@
 
 #include "lib/base/numbers.h"
 
-// Enough to hide the cost of waiting, and a fraction of a second of work.
+// Enough queued work to hide the cost of waiting, but only a fraction of a second.
 #define GPU_QUEUED_KERNELS 128
 #define CPU_QUEUED_KERNELS 32
 #define CPU_QUEUED_ITEMS (256 * KIB)
@@ -48,7 +48,7 @@ static cl_int fill_and_read(const Device *device) {
 }
 
 bool device_probe(Device *device, Error *error) {
-    // The first failure may be the late report of a kernel's.
+    // Try twice, since the first failure may be a late report from an earlier kernel.
     const cl_int status = fill_and_read(device) == CL_SUCCESS ? CL_SUCCESS : fill_and_read(device);
     return status == CL_SUCCESS || is_lack_of_memory(status) ||
            FAIL(error, ERROR_DEVICE_LOST,

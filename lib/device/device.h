@@ -12,7 +12,7 @@
 typedef enum { KERNELS_AUTO, KERNELS_CPU, KERNELS_GPU } KernelChoice;
 typedef enum { FFT_AUTO, FFT_CLFFT, FFT_VKFFT } FftChoice;
 
-// Host memory that the device reaches without a copy between.
+// Host memory that the device can access directly.
 typedef struct {
     cl_mem memory;
     void *mapped;
@@ -22,14 +22,14 @@ typedef struct {
 
 typedef struct Device {
     DeviceInfo info;
-    bool gpu_kernels;  // the variants with work-groups and local memory, not those with vectors
-    bool wide_kernels; // those for CPUs with vectors of 16 floats
+    bool gpu_kernels;  // use the variants with work-groups and local memory
+    bool wide_kernels; // use the variants for CPUs with vectors of 16 floats
     FftChoice fft;
     cl_context context;
     cl_command_queue queue;
-    Pinned readback;     // for that queue's small reads
+    Pinned readback;     // for small reads on the compute queue
     cl_mem probe_buffer; // for device_probe
-    // Consulted before each kernel on that queue, so that any work can be stopped or paused there.
+    // Checked before each kernel on the compute queue, so that any job can stop or pause there.
     Monitor monitor;
     int64_t queued_kernels, queued_items; // since the last device_finish
 
@@ -47,15 +47,15 @@ typedef struct Device {
 
 // Waits for all that was launched.
 bool device_finish(Device *device, Error *error);
-// Before a kernel of so many items goes on the compute queue. Consults the monitor, and keeps the
-// queue so short that a stop takes effect soon.
+// Call before queuing a kernel of `items` work-items. Checks the monitor, and keeps the compute
+// queue short so that a cancellation takes effect soon.
 bool device_pace(Device *device, int64_t items, Error *error);
 // Fails if the device no longer does the simplest work. Only a new process recovers from that.
 bool device_probe(Device *device, Error *error);
 // Turns an OpenCL status into an error; `action` completes "The device failed to ...".
 bool device_check(cl_int status, const char *action, Error *error);
 
-// Unpin it whether or not pinning succeeds.
+// Call device_unpin afterwards even if this fails.
 bool device_pin(const Device *device, cl_command_queue queue, int64_t bytes, Pinned *pinned,
                 Error *error);
 void device_unpin(cl_command_queue queue, const Pinned *pinned);

@@ -72,7 +72,7 @@ static bool matches(const DeviceInfo *device, int index, const char *wanted) {
     return strcmp(wanted, "auto") == 0 || strcasestr(device->name, wanted);
 }
 
-// A card before an integrated GPU before a CPU; then the larger memory.
+// Prefers a discrete GPU, then an integrated GPU, then a CPU. Among equals, prefers more memory.
 static bool is_better(const DeviceInfo *a, const DeviceInfo *b) {
     int rank_a = a->is_gpu + !a->shares_host_memory;
     int rank_b = b->is_gpu + !b->shares_host_memory;

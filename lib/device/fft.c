@@ -14,7 +14,7 @@ typedef struct FftPlan {
     max_align_t plan[];   // the FFT library's own plan
 } FftPlan;
 
-// VkFFT is several times faster on a GPU; on a CPU they are level.
+// VkFFT is several times faster on a GPU. On a CPU the two libraries are equally fast.
 static const FftLibrary *library_of(const Device *device) {
     bool vkfft = device->fft == FFT_AUTO ? device->info.is_gpu : device->fft == FFT_VKFFT;
     return vkfft ? &VKFFT_LIBRARY : &CLFFT_LIBRARY;

@@ -1,5 +1,5 @@
 // Batched complex FFTs in place, through clFFT or VkFFT. Planning takes seconds, so plans are
-// kept: ask for the same length and batch where you can.
+// cached: use the same length and batch where you can.
 #pragma once
 
 #include "lib/device/buffer.h"
@@ -10,8 +10,8 @@ typedef struct {
     int64_t length, batch;
 } FftShape;
 
-// One batch size for each length, whatever the job, so that one plan serves. It is small enough
-// to stay in the device's cache through several passes, unless `least_batch` is not.
+// Gives the same batch size for a length in every job, so that one plan serves them all. The batch
+// fits in the device's cache, unless `least_batch` forces a larger one.
 FftShape fft_usual_shape(const Device *device, int64_t length, int64_t least_batch);
 int64_t fft_bytes(FftShape shape);
 bool fft_transform(const Buffer *buffer, FftShape shape, bool inverse, Error *error);

@@ -2,7 +2,7 @@
 
 #include <clFFT.h>
 
-// The library's set-up and teardown are process-wide; they go with the first and the last plan.
+// clFFT's set-up is process-wide. It runs with the first plan, and the teardown with the last.
 static int live_plans;
 
 static bool check(clfftStatus status, const char *action, Error *error) {

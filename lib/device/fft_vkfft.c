@@ -1,13 +1,13 @@
 #include "lib/device/fft_library.h"
 
-// VkFFT drops the driver's reason for a failed launch, so it is noted on the way.
+// VkFFT discards the driver's status when a launch fails, so this macro records the status.
 static _Thread_local cl_int driver_status;
 #define clEnqueueNDRangeKernel(...) (driver_status = clEnqueueNDRangeKernel(__VA_ARGS__))
 
 #define VKFFT_BACKEND 3 // OpenCL
 #include <vkFFT.h>
 
-// VkFFT keeps pointers to what it is given, so those things live here.
+// VkFFT keeps pointers to `bytes` and `memory`, so they must live as long as the plan.
 typedef struct {
     VkFFTApplication application;
     uint64_t bytes;
@@ -41,7 +41,7 @@ static bool make_plan(void *opaque, Device *device, FftShape shape, Error *error
     if (!check(initializeVkFFT(&plan->application, configuration), "plan an FFT", error)) {
         return false;
     }
-    for (int axis = 0; axis < 3; axis++) { // its own UINT64_MAX overflows when it launches
+    for (int axis = 0; axis < 3; axis++) { // VkFFT's default, UINT64_MAX, overflows at launch
         plan->application.configuration.maxComputeWorkGroupCount[axis] = UINT64_C(1) << 62;
     }
     return true;

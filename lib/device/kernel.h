@@ -16,9 +16,8 @@ typedef struct {
     int64_t first_group[3];
     cl_command_queue queue; // NULL for the compute queue
     const char *preamble;   // generated source that goes before the file, or NULL
-    // A long launch goes in parts unless this is set. get_group_id, get_num_groups and
-    // get_global_size would see only one part, so a file that uses them does not compile without
-    // it.
+    // A long launch is split into parts unless this is set. In a part, get_group_id, get_num_groups
+    // and get_global_size would be wrong, so a kernel file that uses them needs this flag.
     bool is_indivisible;
 } Launch;
 

@@ -7,7 +7,7 @@
 
 #define LINE_ITEMS 128 // mirrors kernels/device/common.cl
 #define PART_COST 2e9  // for each compute unit: a fraction of a second
-// A CPU is so slow, and so often shared, that any large launch goes in parts, sized by the clock.
+// A CPU is slow and often shared, so it runs any large launch in parts, sized by their run time.
 #define CPU_UNDIVIDED_ITEMS MIB
 #define CPU_PART_SECONDS 0.15
 #define FASTEST_GROWTH 4
@@ -38,7 +38,7 @@ static Launch next_part(const Launch *whole, int axis, int64_t done, int64_t wan
 static Launch next_gpu_part(const Launch *whole, int axis, int64_t done, int64_t wanted) {
     const int64_t length = max64(whole->groups[axis], 1);
     Launch part = next_part(whole, axis, done, max64(wanted, count_of(whole->groups) / length));
-    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, without a word.
+    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, and reports no overflow.
     if (part.first_group[axis] + part.groups[axis] > INT32_MAX / max64(whole->items[axis], 1)) {
         part.groups[axis] = length - part.first_group[axis];
     }

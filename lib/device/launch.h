@@ -16,16 +16,16 @@ bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *a
     launch_kernel(device, launch, (KernelArgument[]){__VA_ARGS__},                                 \
                   COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)
 
-// The same for a kernel whose items do much. `cost` is roughly its count of arithmetic operations.
+// Like launch_kernel, for slow work-items. `cost` is roughly the total of arithmetic operations.
 bool launch_in_parts(Device *device, const Launch *launch, double cost, const Monitor *monitor,
                      const KernelArgument *arguments, size_t count, Error *error);
 #define LAUNCH_IN_PARTS(device, launch, cost, monitor, error, ...)                                 \
     launch_in_parts(device, launch, cost, monitor, (KernelArgument[]){__VA_ARGS__},                \
                     COUNT_OF(((KernelArgument[]){__VA_ARGS__})), error)
 
-// The same for a launch that may be divided, in parts of the caller's choice.
+// How launch_divided splits a launch into parts.
 typedef struct {
-    int axis;           // a CPU also cuts along the others, where one step of it is too long
+    int axis;           // to split along; a CPU also splits the others if one step is too slow
     double first_share; // of the groups, for the first part
     const Monitor *monitor;
 } Division;

@@ -27,7 +27,7 @@ Device *device_open(const DeviceOptions *options, Error *error) {
         return NULL;
     }
     device->info = info;
-    // They are written for Clang, which PoCL uses.
+    // The wide kernels are written for Clang, which PoCL uses.
     device->wide_kernels = options->kernels == KERNELS_AUTO && !info.is_gpu &&
                            info.vector_floats >= 16 && strstr(info.platform_name, "Portable");
     device->gpu_kernels =

@@ -1,4 +1,4 @@
-// Opening a device, and releasing all that it has kept.
+// Opening and closing a device.
 #pragma once
 
 #include "lib/device/device.h"

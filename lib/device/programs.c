@@ -10,7 +10,7 @@
 
 #define MOST_KERNELS 32   // in one file
 #define MOST_PARTS 32     // of one source with its includes
-#define MOST_PROGRAMS 256 // that are kept, since users can cause any number
+#define MOST_PROGRAMS 256 // in the cache, since users' formulas can cause any number
 
 typedef struct Program {
     char file[64], options[256];
@@ -56,7 +56,7 @@ static bool gather_parts(const char *source, SourceParts *parts) {
     return false;
 }
 
-// These would see only the part that is launched, where get_global_id sees the whole.
+// These functions see only the launched part of a split launch, unlike get_global_id.
 static const char FOR_DIVISIBLE_LAUNCHES[] =
     "\n"
     "#define get_group_id(axis) needs_an_indivisible_launch\n"
@@ -134,7 +134,7 @@ static Program *take_cached_program(Device *device, const Launch *launch) {
         }
         if (++count == MOST_PROGRAMS) {
             *link = program->next;
-            release(program); // the driver keeps it while its kernels are queued
+            release(program); // the driver keeps the program while its kernels are queued
             break;
         }
     }

@@ -1,4 +1,4 @@
-// Programs are built from the embedded sources on first use, and kept. For lib/device alone.
+// Programs are built from the embedded sources on first use, and cached. Private to lib/device.
 #pragma once
 
 #include "lib/device/kernel.h"

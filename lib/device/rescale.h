@@ -8,7 +8,7 @@ typedef struct {
     double low, high;
 } ValueRange;
 
-// Values that an integer could not stand for.
+// Whether any value could not be represented in the integer type.
 typedef struct {
     bool not_finite, clipped;
 } Misfits;
@@ -16,7 +16,7 @@ typedef struct {
 // Widens `range` to the finite values of a real tensor that fills its buffer from the start.
 // Begin with {INFINITY, -INFINITY}.
 bool tensor_measure_range(const Tensor *values, ValueRange *range, Error *error);
-// Between two such tensors, to uint8, uint16 or float32; the last takes the values as they are.
-// Adds to `misfits`.
+// Converts to uint8, uint16 or float32; float32 ignores `range`. Both tensors fill their buffers
+// from the start. Adds to `misfits`.
 bool tensor_rescale(const Tensor *to, const Tensor *from, ValueRange range, Misfits *misfits,
                     Error *error);

@@ -63,7 +63,7 @@ float float_from_key(int32_t key) {
     return value;
 }
 
-// Both layouts over the same few axes, right-aligned in eight; the last is the kernel's line.
+// Two layouts over the same merged axes, right-aligned in eight. The last axis is a kernel's line.
 typedef struct {
     cl_long8 dims, to, from;
 } CopyAxes;

@@ -13,12 +13,12 @@ typedef struct {
 } Tensor;
 
 Tensor tensor_dense(Buffer *buffer, DType dtype, Shape shape);
-// The same over a new buffer, which the caller frees; that is NULL after a failure.
+// A dense tensor over a new buffer, which the caller frees. The buffer is NULL after a failure.
 bool tensor_new(Tensor *tensor, Device *device, DType dtype, Shape shape, Error *error);
 Tensor tensor_box(const Tensor *tensor, const Box *box);
 Tensor tensor_narrow(const Tensor *tensor, int axis, Range range);
 Tensor tensor_swap_axes(const Tensor *tensor, int a, int b);
-// Whether it fills its buffer from the start, in C order.
+// Whether the tensor is "plain": it fills its buffer from the start, in C order.
 bool tensor_is_plain(const Tensor *tensor);
 
 // Two kernel arguments for a tensor of three axes: its buffer, and Strides

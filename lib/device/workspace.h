@@ -1,4 +1,5 @@
-// Buffers that are freed together, and fail together.
+// A set of buffers that are freed together. After one allocation fails the later ones do nothing,
+// so the caller checks `failed` only once.
 #pragma once
 
 #include "lib/device/tensor.h"
@@ -15,8 +16,8 @@ typedef struct {
 Buffer *workspace_buffer(Workspace *workspace, int64_t bytes);
 // Like workspace_buffer, but zeroed.
 Buffer *workspace_take(Workspace *workspace, int64_t bytes);
-// Dense, and holding old data; without a buffer once anything has failed.
+// A dense tensor that holds old data. Its buffer is NULL once any call has failed.
 Tensor workspace_tensor(Workspace *workspace, DType dtype, Shape shape);
-// The values as float32.
+// Uploads the values as float32.
 Tensor workspace_upload(Workspace *workspace, const double *values, Shape shape);
 void workspace_free(Workspace *workspace);

@@ -1,6 +1,6 @@
 // Elementwise arithmetic over arrays as one kernel. The text is parsed into a tree, and the kernel
-// is written from the tree alone: names become numbers and literals become data, so no text of a
-// user's reaches the compiler.
+// is generated from the tree alone. Names become numbers and literals become data, so a user's text
+// never reaches the compiler.
 #pragma once
 
 #include "lib/device/tensor.h"
@@ -8,7 +8,7 @@
 #define MOST_TERMS 512
 #define MOST_VARIABLES 8
 
-// Each can stand where a later one is wanted.
+// A value of one kind can be promoted to any later kind.
 typedef enum { KIND_TRUTH, KIND_INTEGER, KIND_REAL, KIND_COMPLEX } Kind;
 
 static inline Kind kind_of(DType dtype) {
@@ -17,7 +17,7 @@ static inline Kind kind_of(DType dtype) {
                                       : KIND_REAL;
 }
 
-// What an integer can be. Integer arithmetic is used only where it cannot overflow.
+// The range of an integer value. Integer arithmetic is used only where it cannot overflow.
 typedef struct {
     double low, high;
 } Bounds;
@@ -53,8 +53,8 @@ DType formula_dtype(const Formula *formula);
 bool formula_run(const Formula *formula, const Tensor *out, const Tensor *inputs, int count,
                  Error *error);
 
-// For the library's own arithmetic: parses and runs it, with inputs named a, b, c and so on. `out`
-// may be one of them, and the result is converted to its type.
+// Parses and runs a formula that is written in lib, with inputs named a, b, c and so on. `out` may
+// be one of the inputs, and the result is converted to its type.
 bool formula_apply(const Tensor *out, const char *text, const Tensor *inputs, int count,
                    Error *error);
 #define APPLY(out, text, error, ...)                                                               \

@@ -14,10 +14,10 @@ typedef struct Operation {
     const char *name;
     int arity;
     ResultRule gives;
-    // Kernel code for operands of each kind, in which $0 to $2 stand for them; NULL where a later
-    // kind serves. The macros and functions are those of kernels/formula/formula_values.cl.
+    // Kernel code for each kind of operand, where $0 to $2 stand for the operands. NULL promotes
+    // the operands to a later kind. The code uses kernels/formula/formula_values.cl.
     const char *code[KIND_COMPLEX + 1];
-    // Of an integer result, from those of its operands; NAN if the integer code will not do.
+    // The bounds of an integer result, from the operands' bounds. NAN rules out the integer code.
     Bounds (*bounds)(Bounds a, Bounds b);
 } Operation;
 

@@ -1,4 +1,4 @@
-// Python's grammar and precedence, by precedence climbing.
+// The tokenizer and the parser: Python's grammar and precedence, by precedence climbing.
 
 #include "lib/formula/operations.h"
 
@@ -24,7 +24,7 @@ static bool is_one_of(char character, const char *set) {
     return character && strchr(set, character);
 }
 
-// Letters that follow count as part of it, so that "2x" is one bad number.
+// Letters that follow a number count as part of it, so that "2x" is one bad number.
 static const char *end_of_number(const char *at) {
     while (is_one_of(*at, DIGITS LETTERS ".") ||
            (is_one_of(*at, "+-") && is_one_of(at[-1], "eE"))) {
@@ -102,7 +102,7 @@ static const NamedValue PRECEDENCES[] = {{"or", OR},         {"and", AND},      
 typedef struct {
     Formula *formula;
     const Variables *variables;
-    Token token; // the next
+    Token token; // the next token
     const char *fault;
     int depth;
     Error *error;
@@ -238,7 +238,7 @@ static bool parse_operand(Parser *self) {
     }
     if (next_is(self, "-") || next_is(self, "~") || next_is(self, "not")) {
         const int min_precedence = next_is(self, "not") ? NOT : SIGN;
-        if (next_is(self, "~")) { // never of bits, since uploaded truths are uint8
+        if (next_is(self, "~")) { // logical, not bitwise, since uploaded booleans are uint8
             memcpy(token.text, "not", sizeof "not");
         }
         return advance(self) && parse(self, min_precedence) && add_unary(self, &token);

@@ -22,7 +22,7 @@ static int64_t broadcast_stride(const Layout *layout, int back) {
     return axis >= 0 && layout->shape.dims[axis] > 1 ? layout->strides[axis] : 0;
 }
 
-// Over as few axes as will do, which it counts.
+// Fills in the dimensions and strides, merging axes where possible. Returns the number of axes.
 static int lay_out(ArgumentTable *table, const Tensor *out, const Tensor *inputs, int count) {
     const Shape *shape = &out->layout.shape;
     int slot = 0;

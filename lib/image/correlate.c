@@ -6,7 +6,7 @@
 
 #define ROWS 8
 #define GPU_WIDE_ROWS 4 // for a window that is several elements wide
-// Times for one element, in those of one multiply-add.
+// The time for one element, in units of one multiply-add.
 #define PASS_COST 20
 #define FFT_COST_ON_GPU 500
 #define FFT_COST_ON_CPU 1800
@@ -93,7 +93,7 @@ void kernel_factorise(Kernel *kernel, double *storage) {
     for (int64_t i = 0; i < count; i++) {
         peak = fabs(weights[i]) > fabs(weights[peak]) ? i : peak;
     }
-    // The lines through the peak; only the one along x keeps its height.
+    // The factors are the lines through the peak. All but the line along x are divided by the peak.
     kernel->factors = (Separable){.window = kernel->window};
     const double *lines[3];
     for (int axis = 0; axis < 3; storage += taps[axis++]) {

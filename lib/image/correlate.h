@@ -7,12 +7,12 @@
 typedef struct {
     Window window;
     const double *weights[3];
-    // As in scipy.ndimage.sobel: each pass meets the border's constant anew, so their order counts.
+    // As in scipy.ndimage.sobel: every pass pads with the same constant, so their order matters.
     bool repeats_constant;
     int first_axis; // the others follow in order
 } Separable;
 
-// Its scratch is one image.
+// Needs one image of scratch memory.
 bool correlate_separable(const Tensor *out, const Tensor *image, const Separable *kernel,
                          Border border, const Monitor *monitor, Error *error);
 
@@ -29,11 +29,11 @@ typedef struct {
     CorrelationMethod method; // not METHOD_AUTO
 } Kernel;
 
-// Sets the factors if the weights are an outer product. `room` takes the taps of all three axes.
+// Sets the factors if the weights are an outer product. `storage` holds the taps of all three axes.
 void kernel_factorise(Kernel *kernel, double *storage);
-// The kernel of the transposed operator. `room` takes the weights, and the taps of all three axes.
+// The kernel of the transposed operator. `storage` holds the weights and the taps of all axes.
 Kernel kernel_flipped(const Kernel *kernel, double *storage);
-// The fastest for an image of this shape.
+// The fastest method for an image of this shape.
 CorrelationMethod kernel_choose_method(const Kernel *kernel, const Device *device,
                                        const Shape *shape, bool may_transform);
 
@@ -43,7 +43,7 @@ typedef struct {
     Tensor weights; // or their spectrum
 } Correlator;
 
-// Its buffer comes from the workspace.
+// The correlator's buffer comes from the workspace.
 bool correlator_prepare(Correlator *correlator, const Kernel *kernel, const Shape *shape,
                         Workspace *workspace, Error *error);
 bool correlator_apply(const Correlator *correlator, const Tensor *out, const Tensor *image,

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-// Blurred values under this share of the peak are taken for 0. An FFT's rounding is far coarser
-// than a sum's, and a division by it would spread over the whole image.
+// Blurred values under this fraction of the peak count as 0. An FFT rounds far more coarsely than a
+// direct sum, and dividing by its rounding error would spoil the whole image.
 #define FLOOR 1e-20
 #define FFT_FLOOR 1e-6
 

@@ -4,7 +4,7 @@
 #include "lib/image/correlate.h"
 
 typedef struct {
-    Kernel blur, transpose; // their weights sum to 1
+    Kernel blur, transpose; // the weights of each sum to 1
     int64_t iterations;
     double peak; // the greatest value of the whole image
 } Deconvolution;

@@ -17,7 +17,7 @@ typedef struct {
     cl_int unused;
 } Lines;
 
-// The libraries' own length, or else that of the convolution in Bluestein's method.
+// `length` if the FFT libraries support it, else the length of Bluestein's convolution.
 static int64_t batch_length(int64_t length) {
     int64_t rest = length;
     for (int64_t factor = 2; factor <= (length <= LONGEST_MIXED_TRANSFORM ? 7 : 2); factor++) {
@@ -92,7 +92,7 @@ bool fourier_transform(const Tensor *out, const Tensor *in, const Transform *tra
     const FftShape shape = fft_usual_shape(device, from.batch_length, 1);
     Buffer *batch = buffer_new(device, fft_bytes(shape), error);
     Buffer *chirp = NULL;
-    // A short batch still transforms the rest, where old bytes could be slow denormals.
+    // The FFT runs over the whole batch, and old bytes in its unused part could be slow denormals.
     bool ok = batch && (count >= shape.batch || buffer_zero(batch, error)) &&
               (shape.length == transform->length ||
                (chirp = make_chirp(device, transform->length, shape.length, error)));

@@ -5,8 +5,8 @@
 #include "lib/device/tensor.h"
 
 #define LONGEST_TRANSFORM ((int64_t)1 << 23)
-// The libraries take factors up to 7 up to this length, and powers of two beyond. Other lengths
-// cost some four times as much.
+// The FFT libraries handle prime factors up to 7 up to this length, and only powers of two beyond.
+// Other lengths cost about four times as much.
 #define LONGEST_MIXED_TRANSFORM 4096
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
     const Tensor *factors; // or NULL; the input is first multiplied by their conjugates
 } Transform;
 
-// Either may be float32 or complex64, and they may be one. For a real output, the input holds the
-// frequencies up to length / 2.
+// Each tensor is float32 or complex64, and `out` may be `in`. For a real output, the input holds
+// the frequencies up to length / 2.
 bool fourier_transform(const Tensor *out, const Tensor *in, const Transform *transform,
                        const Monitor *monitor, Error *error);
 int64_t fourier_bytes(const Device *device, int64_t length);

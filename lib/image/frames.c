@@ -4,7 +4,7 @@ const char *const COMBINATIONS[] = {"mean", "median", "sigma_clip", NULL};
 
 static const Window ONE_ELEMENT = {.taps = {1, 1, 1}};
 
-// With the frames along z.
+// The same elements as one image, with the frames along z.
 static Shape stacked(const Shape *frames) {
     return (Shape){4, {1, frames->dims[0], frames->dims[1] * frames->dims[2], frames->dims[3]}};
 }

@@ -1,4 +1,4 @@
-// One frame from a stack of them.
+// Combines a stack of frames into one frame.
 #pragma once
 
 #include "lib/image/border.h"

@@ -27,7 +27,7 @@ bool normalize_locally(const Tensor *out, const Tensor *image, const Separable *
     const Tensor squares = workspace_tensor(&workspace, DTYPE_FLOAT32, image->layout.shape);
     const Monitor first = monitor_part(monitor, 0, 0.5);
     const Monitor second = monitor_part(monitor, 0.5, 1);
-    // A deviation under a millionth of the mean is that mean's rounding.
+    // A deviation under a millionth of the mean is only rounding error.
     const bool ok =
         !workspace.failed && correlate_separable(&mean, image, gaussian, border, &first, error) &&
         APPLY(&squares, "(a - b)**2", error, *image, mean) &&

@@ -7,12 +7,12 @@
 int64_t gaussian_taps(double sigma, double truncate);
 void gaussian_weights(double sigma, int64_t taps, double *weights);
 
-// With G the Gaussian and d = image - G(image), gives d / sqrt(G(d^2)), and 0 where that is flat.
-// Its scratch is three images.
+// With G the Gaussian filter and d = image - G(image), gives d / sqrt(G(d^2)), or 0 where the image
+// is flat. Needs three images of scratch memory.
 bool normalize_locally(const Tensor *out, const Tensor *image, const Separable *gaussian,
                        Border border, const Monitor *monitor, Error *error);
 
 // The smoothed products of Sobel's derivatives along the last `axes` axes: the upper triangle, row
-// by row. Its scratch is axes + 3 images.
+// by row. Needs axes + 3 images of scratch memory.
 bool structure_tensor(const Tensor *out, const Tensor *image, int axes, const Separable *gaussian,
                       Border border, const Monitor *monitor, Error *error);

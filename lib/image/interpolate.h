@@ -15,7 +15,7 @@ typedef struct {
     double matrix[3][3], offset[3], inset;
 } AffineMap;
 
-// Where the image and the output are slabs, that lie in larger ones from these indices on.
+// When the image and the output are slabs, the indices at which they start in their whole arrays.
 typedef struct {
     Shape whole; // the image's
     int64_t origin[3], out_origin[3];
@@ -27,6 +27,6 @@ bool interpolate_affine(const Tensor *out, const Tensor *image, const AffineMap 
 // The coordinates are plain float32: one array like the output for each axis.
 bool interpolate_at(const Tensor *out, const Tensor *image, const Tensor *coordinates,
                     const Sampling *sampling, Error *error);
-// Its transpose, which gives float32. Sums come in no fixed order, so their last bits vary.
+// The transpose of interpolate_at, as float32. Sums have no fixed order, so their last bits vary.
 bool interpolate_transposed(const Tensor *image, const Tensor *values, const Tensor *coordinates,
                             const Sampling *sampling, Error *error);

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#define FFT_ROUNDING 1e-5 // of the squares' usual size; a smaller variance means nothing
+#define FFT_ROUNDING 1e-5 // relative to the usual square; a smaller variance is noise
 
 AffineMap rotation_of(const double angles[3]) {
     AffineMap map = {.matrix = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
@@ -58,7 +58,8 @@ typedef struct {
     Tensor score, sums, squares;            // images
 } Matcher;
 
-// With its mean taken off and a deviation of 1, so that float32 holds its squares well.
+// Transforms the image and its square. The image is first scaled to mean 0 and deviation 1, so that
+// float32 holds the squares accurately.
 static bool transform_image(Matcher *self, const Tensor *image, const Monitor *monitor,
                             Error *error) {
     Moments values = {0};
@@ -85,8 +86,8 @@ static bool transform_image(Matcher *self, const Tensor *image, const Monitor *m
     return ok;
 }
 
-// Leaves the masked template less its mean in `kernel`, and gives the mask's sum and the template's
-// weighted sum of squares.
+// Rotates the template and the mask. `kernel` receives mask * (template - its mean), `weight` the
+// mask's sum, and `energy` the template's weighted sum of squares.
 static bool turn_template(const Matcher *self, AffineMap map, double *weight, double *energy,
                           const Monitor *monitor, Error *error) {
     const Matching *matching = self->matching;

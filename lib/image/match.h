@@ -12,13 +12,13 @@ typedef struct {
     Border border;
 } Matching;
 
-// Turns as scipy.ndimage.rotate does, in degrees: in the (y, x) plane, then (z, x), then (y, x).
+// Rotates as scipy.ndimage.rotate does, in degrees: in the (y, x) plane, then (z, x), then (y, x).
 AffineMap rotation_of(const double angles[3]);
-// Holds the template at every rotation.
+// The smallest window that holds the template at every rotation.
 Window matching_window(const Matching *matching);
 
-// Gives the best score, from -1 to 1, and 0 where the image is flat; and as a second component, if
-// there is room, the index of that rotation.
+// Gives the best score, from -1 to 1, and 0 where the image is flat. If `out` has a second
+// component, that receives the index of the best rotation.
 bool match_template(const Tensor *out, const Tensor *image, const Matching *matching,
                     const Monitor *monitor, Error *error);
 int64_t matching_bytes(const Device *device, const Shape *shape, const Matching *matching);

@@ -7,7 +7,7 @@
 #define MOST_IN_REGISTERS 81 // of a median's values
 #define PATCH_ROWS 8
 
-// Each is a kernel over a padded copy of the image.
+// A filter's kernel, which runs over a padded copy of the image.
 typedef struct {
     const char *file, *kernel;
     Tiling tiling;

@@ -1,4 +1,4 @@
-// Filters that choose among a window's values, or weigh them by their likeness.
+// Filters that choose among a window's values, or weigh them by their similarity.
 #pragma once
 
 #include "lib/image/border.h"
@@ -24,5 +24,5 @@ Window nonlocal_means_window(const NonlocalMeans *means);
 bool nonlocal_means_filter(const Tensor *out, const Tensor *image, const NonlocalMeans *means,
                            Border border, const Monitor *monitor, Error *error);
 
-// The scratch of any of them.
+// The scratch memory of any of these filters.
 int64_t nonlinear_filter_bytes(const Device *device, const Shape *shape, const Window *window);

@@ -42,7 +42,7 @@ int64_t tracking_bytes(const Device *device, const Shape *stack, const Tracking 
     return 3 * image_bytes(&plan.planes) + 2 * image_bytes(&plan.reference);
 }
 
-// The means are taken off first, lest they swamp the covariances.
+// Subtracts the means first, since they would swamp the covariances in float32.
 static bool multiply(const Tensor *planes, const Tensor *sample, const Tensor *reference,
                      const Plan *plan, const Monitor *monitor, Error *error) {
     Workspace workspace = {.device = planes->buffer->device, .error = error};

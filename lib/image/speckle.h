@@ -4,13 +4,13 @@
 #include "lib/image/border.h"
 
 typedef struct {
-    int64_t window;   // its odd side
+    int64_t window;   // the side of the window, which is odd
     int64_t search;   // the farthest whole shift
     int64_t unfitted; // counts the pixels that keep a whole shift, for lack of a minimum
 } Tracking;
 
-// The stacks are (frame, 1, y, x). Gives (2, 1, y, x): the (dy, dx) at which the reference, moved
-// by it, correlates best with the sample. Only the rows `counted` count towards `unfitted`.
+// The stacks are (frame, 1, y, x). `out` is (2, 1, y, x): the shift (dy, dx) of the reference that
+// correlates best with the sample. Only the rows `counted` add to `unfitted`.
 bool track_speckle(const Tensor *out, const Tensor *sample, const Tensor *reference,
                    Tracking *tracking, Range counted, const Monitor *monitor, Error *error);
 int64_t tracking_reach(const Tracking *tracking);

@@ -39,7 +39,7 @@ static bool adjoint(Linop *linop, Buffer *to, const Buffer *from, Error *error) 
     return apply((GradientOperator *)linop, true, to, from, error);
 }
 
-// A difference has two terms. A symmetric one has at most four, each divided by the root of 2.
+// A plain difference has two terms. A symmetric one has at most four, each divided by sqrt(2).
 static bool magnitudes(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
     const Gradient gradient = ((GradientOperator *)linop)->gradient;
     const double of_two = 2 * fabs(gradient.gain);

@@ -5,12 +5,12 @@
 #include "lib/linop/linop.h"
 
 typedef struct {
-    int axes;       // It takes differences along the last two or three.
-    bool symmetric; // It maps vector fields to symmetric tensors, and not arrays to vector fields.
+    int axes;       // take differences along the last two or three axes
+    bool symmetric; // map vector fields to symmetric tensors, not arrays to vector fields
     double gain;
 } Gradient;
 
-// The components of what it takes, and of what it gives.
+// The number of components in the operator's domain, or in its range.
 int64_t gradient_components(Gradient gradient, bool of_range);
 // Both sides are plain (component, z, y, x) arrays. The transpose is minus the divergence.
 Linop *gradient_new(Gradient gradient, Shape volume, Error *error);

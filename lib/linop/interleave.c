@@ -10,7 +10,7 @@ static bool share_centers(const double *centers, int64_t slices, int64_t run) {
 }
 
 Packing packing_for(const Device *device, int64_t slices, const double *centers) {
-    // A group of sixteen takes as long as about this many slices one by one.
+    // A group of sixteen takes about as long as 5 single slices on a GPU, or 2 on a CPU.
     const bool together =
         slices > (device->gpu_kernels ? 5 : 2) && share_centers(centers, slices, FULL_LANES);
     const int lanes = together ? FULL_LANES : 1;

@@ -4,7 +4,7 @@
 #include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
 
-// One side of an operator: so many slices of one shape, packed side by side.
+// The domain or the range of an operator: slices of one shape, packed side by side.
 typedef struct {
     Packing packing;
     int64_t per_slice; // the elements of the shape
@@ -34,8 +34,7 @@ struct Linop {
     Space domain, range;
     bool (*forward)(Linop *self, Buffer *to, const Buffer *from, Error *error);
     bool (*adjoint)(Linop *self, Buffer *to, const Buffer *from, Error *error);
-    // The sums of the absolute values in each row and in each column of its matrix, or bounds above
-    // them.
+    // The sums of the absolute values in each row and each column of the matrix, or upper bounds.
     bool (*magnitudes)(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error);
     void (*release)(Linop *self); // frees what the operator holds, but not the operator; or NULL
 };

@@ -4,7 +4,7 @@
 
 #define CPU_ROWS 64
 #define GPU_ITEMS 256
-#define LARGEST_TEAM 32 // more would spend longer on adding up than they save
+#define LARGEST_TEAM 32 // work-items that share a row; more would spend too long adding up
 
 typedef struct {
     Linop linop;

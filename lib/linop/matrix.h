@@ -4,9 +4,9 @@
 #include "lib/linop/linop.h"
 #include "lib/sparse/csr.h"
 
-// `gain` times the matrix. Both matrices must outlive it. Without `transpose` it has no adjoint.
-// Its columns stand for the elements of each slice of the domain, or of all of them if the range
-// has only one.
+// The operator `gain` * matrix. Both matrices must outlive it. Without `transpose` it has no
+// adjoint. The matrix's columns are the elements of one slice of the domain, or of all its slices
+// if the range has only one slice.
 Linop *matrix_operator_new(const Csr *matrix, const Csr *transpose, double gain, Space domain,
                            Space range, Error *error);
 

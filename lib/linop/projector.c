@@ -62,7 +62,7 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
     const double work_in_a_fifth_of_a_second =
         device->info.compute_units * (device->info.is_gpu ? 5e8 : 1.5e8);
     const int64_t parts = 1 + (int64_t)(work / work_in_a_fifth_of_a_second);
-    // A CPU's parts grow by the clock.
+    // On a CPU, start small: launch_divided sizes the later parts by their run time.
     const double share = (parts > 1 && !device->info.is_gpu ? 0.5 : 1) / (double)parts;
     return launch_divided(device, &launch, (Division){1, share, monitor}, arguments, count, error);
 }
@@ -173,7 +173,7 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                             error);
 }
 
-// No weight is negative, so these are the products with ones.
+// No weight is negative, so the sums of absolute values are the products with a vector of ones.
 static bool magnitudes(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error) {
     Buffer *ones = buffer_new(of_rows->device, space_bytes(self->domain), error);
     const bool ok = ones &&

@@ -9,7 +9,7 @@ typedef struct {
     // For FBP; either makes `adjoint` something other than the transpose.
     bool plain_linear; // interpolate linearly between columns
     bool skips_masked; // tiles wholly outside the inscribed circle become zero
-    // Long work is cut into launches of a fraction of a second, and this is asked between them.
+    // Checked between the launches of long work, which each take a fraction of a second.
     Monitor monitor;
 } ProjectorOptions;
 

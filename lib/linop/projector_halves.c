@@ -39,7 +39,7 @@ typedef struct {
     int columns, warps_across, warps_down;
 } WarpLayout;
 
-// The closer the views, the more of them make a narrow bundle.
+// The closer the views are in angle, the more views and the fewer columns a warp takes.
 static WarpLayout choose_warp_layout(const Geometry *geometry) {
     const double drift =
         0.4 * M_PI * (double)max64(geometry->nx, geometry->ny) / (double)geometry->view_count;

@@ -1,4 +1,4 @@
-// What the projector's two implementations share. For lib/linop alone.
+// What the projector's single- and half-precision implementations share. Private to lib/linop.
 #pragma once
 
 #include "lib/linop/projector.h"
@@ -10,13 +10,13 @@ typedef struct {
     Packing packing;
     ProjectorOptions options;
     Buffer *centers, *back_views, *ray_views;
-    Buffer *staged;  // the input, as the kernels read it: guarded, or in halves
-    Buffer *largest; // of each slice, for halves
+    Buffer *staged;  // the input as the kernels read it: padded with zeros, or in halves
+    Buffer *largest; // the largest magnitude in each slice, for half precision
     int64_t shallow_count;
 } Projector;
 
-// The views of the ray table that cross the image's rows, or else its columns, which are the lines
-// of its transpose.
+// The shallow or the steep views of the ray table. Shallow rays cross the image's rows and steep
+// rays its columns; either are called lines here.
 typedef struct {
     int64_t first, end;
     int64_t extent, lines;
@@ -24,7 +24,7 @@ typedef struct {
     Monitor monitor;
 } ViewSubset;
 
-// How the arguments of each kernel that projects begin.
+// The first arguments of every projection kernel.
 #define PROJECTION_ARGUMENTS(projector, sinogram, subset)                                          \
     ARG_BUFFER((projector)->staged), ARG_BUFFER((projector)->ray_views),                           \
         ARG_BUFFER((projector)->centers), ARG_BUFFER(sinogram), ARG_INT((subset)->first),          \
@@ -46,7 +46,7 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
 
 // In projector_halves.c.
 int64_t halves_bytes(const Geometry *geometry, Packing packing, bool adjoint_only);
-// Of `count` elements in each slice; before either of the next two.
+// Finds the largest magnitude in each slice of `count` elements. Call it before the next two.
 bool halves_measure(const Projector *projector, const Buffer *values, int64_t count, Error *error);
 bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *image,
                     const ViewSubset *subset, Error *error);

@@ -21,7 +21,7 @@ static cl_long fixed(double value) {
     return llround(value * 0x1p32);
 }
 
-// Takes over `rows`, which may be NULL after a failure.
+// Uploads and frees `rows`, which may be NULL after a failure.
 static Buffer *upload_table(Device *device, void *rows, int64_t count, size_t size, Error *error) {
     Buffer *table = rows ? buffer_from(device, rows, count * (int64_t)size, error) : NULL;
     free(rows);

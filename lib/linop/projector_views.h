@@ -14,5 +14,5 @@ Buffer *back_view_table(Device *device, const Geometry *geometry, bool plain_lin
 Buffer *ray_view_table(Device *device, const Geometry *geometry, int64_t *shallow_count,
                        Error *error);
 Buffer *center_table(Device *device, const Geometry *geometry, Packing packing, Error *error);
-// At most this for the three tables together.
+// An upper bound for the three tables together.
 int64_t view_tables_bytes(const Geometry *geometry, Packing packing);

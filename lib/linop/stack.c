@@ -9,7 +9,7 @@ typedef struct {
     Buffer *lower_range, *lower_domain;
 } Stack;
 
-// The upper operator uses the start of a buffer as it is. The lower one's part is copied.
+// The upper operator works directly on the start of the stacked buffer. The lower part is copied.
 static bool copy_lower(const Stack *self, const Buffer *stacked, bool into_stack, Error *error) {
     const int64_t count = space_floats(self->lower->range);
     const Tensor alone = tensor_dense(self->lower_range, DTYPE_FLOAT32, (Shape){1, {count}});

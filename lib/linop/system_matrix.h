@@ -11,7 +11,7 @@ typedef struct {
     Buffer *views, *centers, *starts;
 } SystemMatrix;
 
-// Sets the shape. Release it whether or not this succeeds.
+// Sets csr.shape. Call system_matrix_release even if this fails.
 bool system_matrix_count(SystemMatrix *self, Device *device, const Geometry *geometry,
                          Error *error);
 bool system_matrix_fill(const SystemMatrix *self, Error *error);

@@ -21,5 +21,5 @@ typedef struct {
 static inline bool is_held_out(HeldOut held, int64_t view) {
     return held.period > 0 && view % held.views % held.period == held.phase;
 }
-// Zeroes them, where `run` floats make one view of a group.
+// Zeroes the held-out views. `run` floats make one view of a group.
 bool vector_hold_out(Buffer *values, HeldOut held, int64_t run, int64_t count, Error *error);

@@ -7,9 +7,9 @@
 
 #define GPU_ITEMS 256
 #define GROUPS_PER_UNIT 8
-#define MOST_AT_ONCE GIB // elements, so that 32-bit counts do
+#define MOST_AT_ONCE GIB // elements in a launch, so that 32-bit counts cannot overflow
 
-// The key of the least value of the type that is not under `value`. Zero is -0.
+// The key of the type's least value that is at least `value`. Zero gives the key of -0.
 static int64_t key_from(DType dtype, double value) {
     if (dtype_is_integer(dtype)) {
         return (int64_t)ceil(fmin(fmax(value, -0x1p33), 0x1p33)) +
@@ -23,7 +23,7 @@ static int64_t key_from(DType dtype, double value) {
     return bits < 0 ? bits ^ INT32_MAX : bits;
 }
 
-// Of the greatest that is not over it.
+// The key of the type's greatest value that is at most `value`.
 static int64_t key_until(DType dtype, double value) {
     return key_from(dtype, nextafter(value, INFINITY)) - 1;
 }
@@ -35,7 +35,7 @@ double rank_search_value(const RankSearch *search, DType dtype) {
     return float_from_key((int32_t)search->low);
 }
 
-// As kernels/measure/histogram.cl takes them.
+// The arguments of kernels/measure/histogram.cl that define the bins.
 typedef struct {
     int64_t low, high, bins;
     int shift;

@@ -5,15 +5,15 @@
 
 #define MOST_BINS 4096 // in one launch; mirrors kernels/measure/histogram.cl
 
-// Bin k has the values from edges[k] to under edges[k + 1]; the last includes its end. The edges
-// are about evenly spaced.
+// Bin k counts the values in [edges[k], edges[k + 1]); the last bin includes its upper edge. The
+// edges must be about evenly spaced.
 bool histogram_add(int64_t *counts, const double *edges, int64_t bins, const Tensor *values,
                    Error *error);
 // Adds to `count` the elements whose magnitude is at most `most`.
 bool count_near_zero(int64_t *count, double most, const Tensor *values, Error *error);
 
-// The search for the finite element of some rank, which narrows a range of keys
-// (kernels/device/keys.cl) by a histogram in each pass over the array. It takes at most three.
+// Finds the finite element of a given rank. Each pass over the array makes a histogram, which
+// narrows a range of keys (kernels/device/keys.cl). At most three passes are needed.
 typedef struct {
     int64_t low, high;
     int64_t rank; // among the elements in that range
@@ -21,7 +21,8 @@ typedef struct {
 } RankSearch;
 
 void rank_search_begin(RankSearch *search, int64_t rank, DType dtype, const Moments *moments);
-// Give every slab to the first, then call the second, until that returns false.
+// In each pass, call rank_searches_add for every slab and then rank_searches_narrow. Repeat until
+// rank_searches_narrow returns false.
 bool rank_searches_add(RankSearch *searches, int64_t count, const Tensor *values, Error *error);
 bool rank_searches_narrow(RankSearch *searches, int64_t count);
 double rank_search_value(const RankSearch *search, DType dtype);

@@ -23,7 +23,7 @@ double moments_deviation(const Moments *moments) {
     return moments->count ? sqrt(moments->spread / (double)moments->count) : NAN;
 }
 
-// The spreads of the groups, and of what came before, are each moved to the new mean.
+// Adds the work-groups' sums to `moments`. Each spread is first shifted to the new overall mean.
 static void merge(Moments *moments, const double *first, const double *end) {
     Moments all = *moments;
     all.least = all.count ? all.least : INFINITY;

@@ -1,9 +1,9 @@
-// A mixed difference over the corners of a square cancels all that is flat or slopes evenly, and
-// keeps the noise's deviation. Its noise is independent of that of the square's slope, so the steep
-// squares, which hold the edges, can be left out without bias; a robust spread of the rest is the
-// noise's. The squares' sides are longer than a pixel, because reconstruction and interpolation
-// make the noise of neighbours alike. Each slice gives an estimate, and their median counts, so
-// that one slice of another scale does not set the noise for all.
+// The estimate uses the mixed difference (a - b - c + d) / 2 over the corners of small squares.
+// That difference cancels constants and even slopes, and keeps the noise's standard deviation. Its
+// noise is independent of the noise in the square's slope, so the steep squares, which hold the
+// edges, can be left out without bias. A robust spread of the remaining differences is the noise.
+// The squares are wider than a pixel, because reconstruction and interpolation correlate the noise
+// of neighbours. The result is the median over slices, so one unusual slice does not decide it.
 
 #include "lib/measure/noise.h"
 
@@ -20,7 +20,7 @@
 #define CUT 2.0                 // in deviations
 #define DEVIATION_WITHIN_CUT 0.8796
 
-// Masked and clipped areas have no noise, and say nothing about that of the rest.
+// Masked and clipped areas have no noise, and must not lower the estimate.
 static bool is_flat(const double *at, int64_t nx) {
     return (at[-1] == at[0] && at[0] == at[1]) || (at[-nx] == at[0] && at[0] == at[nx]);
 }
@@ -46,7 +46,8 @@ static int64_t gather(Square *squares, const double *values, int64_t ny, int64_t
     return count;
 }
 
-// About; of the slopes if `steepest` is infinite, and else of the twists of squares no steeper.
+// The median over a subsample: of the slopes if `steepest` is infinite, and otherwise of the mixed
+// differences of the squares that are no steeper than `steepest`.
 static double median_of(const Square *squares, int64_t count, double steepest) {
     double some[MOST_SORTED];
     const int64_t looked_at = min64(count, MOST_SORTED);

@@ -24,16 +24,16 @@ typedef struct {
 typedef struct {
     Tensor frames;            // (view, row, column)
     Tensor fields;            // the same rows of those from fields_average; or without a buffer
-    Range views;              // of the scan's
-    CorrectionFaults *faults; // to add to, which waits for the device; or NULL
-    Range counted;            // the rows that count there, since others belong to other slabs
+    Range views;              // the indices of these views in the scan
+    CorrectionFaults *faults; // counts to add to, or NULL; counting waits for the device
+    Range counted;            // the rows whose faults count; other slabs count the rest
 } RawSlab;
 
 // The level of a line's edge, if that is positive, quiet, and clearly brighter than the line's
 // mean, as air is before the logarithm; otherwise 0.
 double bright_edge_level(const double *line, int64_t width);
 
-// A slab on its way through a kernel that corrects as it reads (kernels/prep/samples.cl).
+// The state for a kernel that corrects a slab as it reads it (kernels/prep/samples.cl).
 typedef struct {
     Correction correction;
     RawSlab raw;
@@ -41,12 +41,12 @@ typedef struct {
     Buffer *air, *counters;
 } CorrectionPass;
 
-// Set the first three members. End the pass whether or not this succeeds.
+// The caller sets the first three members. Call correction_end even if this fails.
 bool correction_begin(CorrectionPass *pass, Error *error);
-// Adds up the faults, if all went `ok`. Returns whether all is still well.
+// Adds up the faults if `ok`, and frees the buffers. Returns false if `ok` is false or this fails.
 bool correction_end(CorrectionPass *pass, bool ok, Error *error);
 
-// For FRAMES_PARAMETERS.
+// The arguments for FRAMES_PARAMETERS in kernels/prep/samples.cl.
 #define CORRECTION_ARGUMENTS(pass)                                                                 \
     ARG_BUFFER((pass)->raw.frames.buffer), ARG_BUFFER((pass)->raw.fields.buffer),                  \
         ARG_BUFFER((pass)->correction.flat_places), ARG_BUFFER((pass)->air),                       \

@@ -105,7 +105,7 @@ bool fields_average(Fields *fields, const Tensor *out, const Tensor *flats, cons
            (slot == 0 || fields->has_beam || find_beam(fields, out, flats->dtype, error));
 }
 
-// The level that this share of the frames above `floor` is under; `floor` if there are none.
+// The quantile `share` of the frames' levels that are above `floor`; `floor` if there are none.
 static double level_at(const FieldStack *stack, Range frames, double share, double floor) {
     const double *levels = stack->levels + frames.start;
     int64_t count = 0;
@@ -123,7 +123,8 @@ static double level_at(const FieldStack *stack, Range frames, double share, doub
     return count > 0 ? found : floor;
 }
 
-// Many darks may be bright and many flats dark, when a shutter is slow; few are blank or saturated.
+// A slow shutter can make many darks bright and many flats dark, but few frames are blank or
+// saturated. The quantiles here are chosen for that.
 StrayFrames fields_screen(Fields *fields) {
     FieldStack *flats = &fields->flats;
     FieldStack *darks = &fields->darks;

@@ -124,7 +124,7 @@ bool paganin_apply(const Paganin *paganin, const Tensor *out, const Tensor *fram
     } passes[] = {{transform_rows, pairs * shape->dims[1], self.along_rows.batch},
                   {filter_columns, pairs * self.along_rows.length, self.along_columns.batch},
                   {restore_rows, pairs * shape->dims[1], self.along_rows.batch}};
-    // A short batch still transforms the rest, where old bytes could be slow denormals.
+    // The FFT runs over the whole batch, and old bytes in its unused part could be slow denormals.
     bool ok = (self.spectra = buffer_new(self.device, spectra_bytes(&self, shape), error)) &&
               (self.batch = buffer_new(self.device, batch_bytes(&self), error)) &&
               buffer_zero(self.batch, error);

@@ -16,11 +16,11 @@ typedef struct {
     bool has_logarithm;        // the frames are line integrals, and not transmission
 } Paganin;
 
-// In micrometres.
+// The filter's length in micrometres.
 double paganin_length(PhaseContrast contrast);
 // The pixels beyond which the filter's weights sum to under 1e-4.
 int64_t paganin_reach(double length);
-// Both are float32 (view, row, column) of one shape, and may be the same.
+// Both tensors are float32 (view, row, column) of one shape, and `out` may be `frames`.
 bool paganin_apply(const Paganin *paganin, const Tensor *out, const Tensor *frames,
                    const Monitor *monitor, Error *error);
 int64_t paganin_bytes(const Device *device, const Paganin *paganin, const Shape *frames);

@@ -7,7 +7,7 @@
 #include "lib/prep/stripes.h"
 
 typedef struct {
-    int64_t rows, columns; // of the detector's, that make a pixel
+    int64_t rows, columns; // the detector's rows and columns in one pixel
     // A sample that exceeds the median of its 3 x 3 by this much transmission becomes that median.
     // 0 for none.
     double zingers;
@@ -15,7 +15,7 @@ typedef struct {
 
 #define NO_BINNING ((Binning){1, 1, 0})
 
-// Zeroed but for the sizes and the binning, it only makes samples finite float32.
+// With only the sizes and NO_BINNING set, a preparation just converts samples to finite float32.
 typedef struct {
     int64_t view_count, width; // of the raw frames
     Correction correction;
@@ -30,12 +30,12 @@ bool preparation_has_transmission(const Preparation *preparation);
 bool preparation_keeps_rows(const Preparation *preparation);
 // Whether the correction is its only step.
 bool preparation_only_corrects(const Preparation *preparation);
-// The raw rows that it needs to each side of those that it bins.
+// The extra raw rows that are needed on each side of the binned rows.
 int64_t preparation_margin(const Preparation *preparation);
 
-// The run of raw rows, out of `all`, that the rows with these starts need.
+// The raw rows, out of `all`, that are needed for the binned rows that begin at `starts`.
 Range preparation_raw_rows(const Preparation *preparation, Range starts, int64_t all);
-// Of its output.
+// The shape of the output.
 Shape preparation_shape(const Preparation *preparation, int64_t rows);
 
 // Where the rows of the output are.

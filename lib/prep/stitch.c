@@ -30,7 +30,7 @@ static double turned_from(double least, double angle) {
     return fmod(angle - least + SAME_ANGLE, 2 * M_PI) - SAME_ANGLE;
 }
 
-// In order round the circle, with the first again at the end; free() them.
+// The views in order around the circle, with the first again at the end; free() the array.
 static SortedView *sort_by_angle(const double *angles, int64_t count, Error *error) {
     SortedView *sorted = allocate(count + 1, sizeof *sorted, error);
     if (sorted) {

@@ -11,8 +11,8 @@
 #define SHAPES_FILE "prep/stripe_shapes.cl"
 #define ROUNDS 12
 
-// Profiles; numbers for each column; and the sorted scan. The steps use the unnamed ones as they
-// like.
+// The buffers: profiles up to SPARE_C, then values for each column or row, then the sorted scan.
+// Any step may overwrite the spare ones.
 enum {
     FOUND,
     SMOOTHED,
@@ -66,7 +66,7 @@ static Launch each_column(const StripeFilter *self, const char *file, const char
     return launch_lines(file, kernel, self->options, self->rows, self->width);
 }
 
-// A CPU runs one item after another, and must find the last one's views still in its cache.
+// The views that one work-item takes. A CPU takes few, so that they are still cached for the next.
 static int64_t views_each(const StripeFilter *self) {
     return self->lanes > 1 ? 8 : 32;
 }
@@ -116,7 +116,7 @@ static bool make_profiles(const StripeFilter *self, Error *error) {
                         ARG_INT(self->views), ARG_INT2(self->width, self->rows));
 }
 
-// Before the fit, which would blur their edges.
+// This runs before remove_fitted, which would blur the edges of wide stripes.
 static bool remove_wide_steps(const StripeFilter *self, int64_t widest, Error *error) {
     const Launch find = each_column(self, SHAPES_FILE, "find_steps");
     const Launch rank = each_column(self, SHAPES_FILE, "find_quartiles");

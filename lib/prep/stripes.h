@@ -1,7 +1,7 @@
-// Removes the stripes along the views that make rings. As in the methods of Vo, Atwood and
+// Removes the stripes along the views that cause rings. As in the methods of Vo, Atwood and
 // Drakopoulos (2018), each column is sorted over the views, so that neighbours can be compared at
-// like brightness. Here the comparison is of bands of ranks, and only what most bands agree on is
-// removed, which leaves a scan without stripes nearly as it was.
+// equal brightness. A column's profile is the mean of each band of ranks. Only an offset that most
+// bands agree on is removed, so a scan without stripes stays nearly unchanged.
 #pragma once
 
 #include "lib/device/tensor.h"

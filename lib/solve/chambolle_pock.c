@@ -7,8 +7,8 @@ int64_t chambolle_pock_fields(const Variation *variation) {
     return axes + (variation->ratio > 0 ? axes + axes * (axes + 1) / 2 : 0);
 }
 
-// A strongly convex problem lets x's step shrink and the dual one grow, which accelerates it. TGV's
-// is not, in its slopes.
+// In a strongly convex problem, x's step shrinks by theta in each iteration and the dual step
+// grows, which accelerates the method. TGV is not strongly convex in w, so its steps stay fixed.
 static StepLengths next_steps(const DataTerm *term, const Variation *variation, double *x_step) {
     const bool is_second_order = variation->ratio > 0;
     const double norm = 4 * variation_axes(variation); // of a difference operator, squared

@@ -1,5 +1,10 @@
-// Chambolle-Pock's data term where the operator is the identity, on plain volumes. It has a
-// proximal map of its own, and is strongly convex.
+// Chambolle-Pock's data term |x - f|^2 / 2, where f is the noisy volume. The term is strongly
+// convex and needs no dual variable. For TV, with the steps tau and sigma, an iteration is
+//
+//   x' = x + tau / (1 + tau) * (f - x + div p)
+//   p' = project(p + sigma * grad(x + extrapolation * (x' - x)))
+//
+// where `project` limits the length of p to the weight. chambolle_pock.h names the other symbols.
 
 #include "lib/device/runs.h"
 #include "lib/solve/data_term.h"
@@ -10,10 +15,10 @@
 // The steps do not depend on the scale of the data. These took the fewest iterations on phantoms
 // and on reconstructions, with a lambda near the noise.
 #define FIRST_STEP 1.0
-#define CONVEXITY 0.35 // that the acceleration counts on; at most 1
+#define CONVEXITY 0.35 // the strong convexity that the acceleration assumes; at most 1
 #define TGV_STEP 0.1
 #define SLOPE_STEP 0.02
-// The sites that an item walks through.
+// The runs of elements that one work-item processes in sequence.
 #define GPU_DEPTH 16
 #define CPU_DEPTH 64
 

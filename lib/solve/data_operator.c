@@ -1,18 +1,25 @@
-// Chambolle-Pock's data term for any operator, on interleaved slices.
+// Chambolle-Pock's data term |Ax - b|^2 / 2 for any operator A, on interleaved slices. With T the
+// primal step, M the dual step and r the relaxation, an iteration is
 //
-// Only this term is dualised in the outer loop, with over-relaxation and a preconditioned dual
-// step. The variation's proximal map is a few passes of projected ascent on its own dual, which
-// goes on from where the last iteration left it. Those passes cost little beside a projection, and
-// they cut the iterations two- to fourfold against one joint dual step. The fixed point is the
-// exact minimiser however few they are.
+//   x = prox(z - T A'q)
+//   q = q + r M (A (2x - z) - b - q)
+//   z = z + r (x - z)
+//
+// x is the estimate, z the relaxed iterate, q the data's dual, and prox the variation's proximal
+// map.
+//
+// The proximal map is a few passes of projected ascent on the variation's dual, starting where the
+// last iteration ended. Those passes cost little beside a projection, and they need two to four
+// times fewer iterations than one joint dual step. The fixed point is the exact minimiser for any
+// number of passes.
 
 #include "lib/solve/data_term.h"
 #include "lib/solve/slice_values.h"
 
 #define RELAXATION 1.7
 #define PASSES 6        // on the variation's dual, in each iteration
-#define WARM_PASSES 60  // in the first from a warm start, where that dual is unknown
-#define ASCENT 1.4      // its step, over the inverse Lipschitz bound; near 2 the relaxation rings
+#define WARM_PASSES 60  // in a warm start's first iteration, where that dual is unknown
+#define ASCENT 1.4      // its step times the Lipschitz bound; near 2 the method oscillates
 #define SLOPE_STEP 0.05 // of TGV's slopes, relative to x's, since they are far smaller than x
 
 typedef struct {

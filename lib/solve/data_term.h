@@ -1,32 +1,32 @@
-// Between the Chambolle-Pock method, which has the variation, the step lengths and the loop, and a
-// data term, which has x and the kernels for its layout. For lib/solve alone.
+// The interface between the Chambolle-Pock loop and a data term. The loop owns the variation's
+// variables and the step lengths. A data term owns x and the kernels. Private to lib/solve.
 #pragma once
 
 #include "lib/solve/chambolle_pock.h"
 #include "lib/solve/tracker.h"
 
-// Of one iteration.
+// The step lengths of one iteration.
 typedef struct {
     double x, w;          // primal: the image, and TGV's slopes
-    double extrapolation; // where the duals see x, as a multiple of its move
+    double extrapolation; // the duals see the old x plus this multiple of x's change
     double p, s;          // dual: the variation's first and second order
 } StepLengths;
 
-// What the method keeps.
+// The state of the loop.
 typedef struct {
     const Variation *variation;
     Workspace workspace;
     Tracker tracker;
-    Buffer *p, *w, *s; // zero at first; the last two only for TGV
+    Buffer *p, *w, *s; // zero at first; w and s exist only for TGV
 } PrimalDual;
 
 typedef struct {
     void *state;
     int64_t field_bytes;   // of x, and of each component of p, w and s
-    double x_step, w_step; // the first
-    double ascent;         // the dual steps, over the inverse Lipschitz bound
-    double convexity;      // that the acceleration may count on, or 0
-    // Takes its own buffers from the workspace.
+    double x_step, w_step; // the steps of the first iteration
+    double ascent;         // the dual steps times the Lipschitz bound
+    double convexity;      // the strong convexity that the acceleration assumes, or 0
+    // Takes the data term's own buffers from the workspace.
     bool (*begin)(void *state, PrimalDual *method, Error *error);
     // Steps all variables, and collects the tracker's totals.
     bool (*iterate)(void *state, PrimalDual *method, StepLengths steps, Error *error);
@@ -35,5 +35,5 @@ typedef struct {
 
 bool chambolle_pock_run(const Problem *problem, const Variation *variation, const DataTerm *term,
                         Error *error);
-// The fields that it allocates.
+// The number of fields of `field_bytes` that chambolle_pock_run allocates.
 int64_t chambolle_pock_fields(const Variation *variation);

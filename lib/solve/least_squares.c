@@ -17,7 +17,7 @@ typedef struct {
 } Solver;
 
 int64_t least_squares_bytes(Space domain, Space range) {
-    // One more image for an operator to find its magnitudes with.
+    // The third image is scratch memory for the operator's `magnitudes`.
     return 3 * space_bytes(domain) + 2 * space_bytes(range) + tracker_bytes(domain, range);
 }
 
@@ -67,7 +67,8 @@ typedef struct {
     double sign;
 } Blend;
 
-// Leaves the sums of the result's squares; with `keep`, of its products with `from`.
+// Also leaves sums for tracker_collect: of the result's squares, or with `keep`, of the result's
+// products with `from`.
 static bool blend(const Solver *self, Space space, Blend terms, Error *error) {
     const Launch launch = launch_in_space(KERNELS, "blend", &self->options, space);
     return LAUNCH(self->device, &launch, error, ARG_BUFFER(terms.to), ARG_BUFFER(terms.keep),
@@ -82,7 +83,7 @@ static bool find_ratios(const Solver *self, bool of_gradient, Error *error) {
     const Space space = of_gradient ? problem->domain : problem->range;
     const Launch launch =
         launch_with_sums(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
-    // A range of fewer slices would leave the domain's other sums in place.
+    // If the range has fewer slices than the domain, the other slices' old sums must be cleared.
     return (space.packing.slices == problem->domain.packing.slices ||
             buffer_fill(tracker->totals, 0,
                         range_of(TOTAL_AUXILIARY * tracker->planes, tracker->planes), error)) &&

@@ -1,5 +1,5 @@
-// What a solver is given: an operator, data, and when to stop. Slices are solved side by side but
-// each on its own, with its own step lengths and its own end, unless they are coupled.
+// A solver's input: an operator, data, and when to stop. Slices are solved side by side. Unless
+// they are coupled, each slice has its own step lengths and stops by itself.
 #pragma once
 
 #include "lib/base/monitor.h"
@@ -27,13 +27,12 @@ typedef struct {
     int64_t iterations;
     double tolerance; // on the change of a slice in one iteration, relative to its size; 0 for none
     bool nonnegative;
-    // These three have a value for each slice (slice_values.h), and the same one for coupled
-    // slices. A slice's data were divided by its unit, so its objective is reported times the
-    // unit's square.
+    // These three arrays have a value for each slice (slice_values.h); coupled slices have equal
+    // values. A slice's data were divided by its unit, so its objective is reported times unit^2.
     const double *units;      // NULL for 1
     const double *weights;    // of the variation, in those units; NULL for 0
     const double *negligible; // a fainter slice is judged as if its values were this; NULL for 0
     History *history;         // or NULL
-    Range counted;            // the slices that add to it
+    Range counted;            // the slices that add to the history
     Monitor monitor;
 } Problem;

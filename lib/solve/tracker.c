@@ -9,8 +9,8 @@
 #include <string.h>
 
 #define FOLD 64
-#define LONGEST_INTERVAL 8 // iterations between looks
-#define POLL_SECONDS 0.25  // the time between them, if iterations are slow
+#define LONGEST_INTERVAL 8 // iterations between polls
+#define POLL_SECONDS 0.25  // the time between polls, if iterations are slow
 
 static int64_t sums_per_slice(Space space) {
     return launch_lines(NULL, NULL, NULL, 1, space_plane(space)).groups[0];
@@ -58,7 +58,7 @@ void tracker_release(Tracker *tracker) {
     free(tracker->last);
 }
 
-// A range with fewer planes than the domain has its totals in the first of them.
+// If the range has fewer planes than the domain, its totals go in the domain's first planes.
 bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error) {
     const ShortText options = packing_options(space.packing, "");
     const int64_t parts = packing_parts(space.packing);
@@ -81,7 +81,7 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
     return ok;
 }
 
-// Gives the objective of all slices.
+// Adds one iteration to the history. Returns the objective summed over all slices.
 static double record(Tracker *tracker, int64_t iteration, const float *objectives, bool *finite) {
     const Problem *problem = tracker->problem;
     double total = 0;

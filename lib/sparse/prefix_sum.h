@@ -2,7 +2,7 @@
 
 #include "lib/device/buffer.h"
 
-// Replaces each of `count` uint32 by the sum of those before it. Sums stop at UINT32_MAX.
+// Replaces each of `count` uint32 by the sum of the earlier ones. Sums saturate at UINT32_MAX.
 bool prefix_sum(Buffer *counts, int64_t count, Error *error);
-// The same for counts that are followed by one spare element, and gives their total.
+// Like prefix_sum, and also gives the total. The buffer needs room for count + 1 elements.
 bool prefix_sum_with_total(Buffer *counts, int64_t count, int64_t *total, Error *error);
