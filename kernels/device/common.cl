@@ -10,8 +10,8 @@ inline long offset_of(Strides strides, long i, long j, long k) {
 #define LINE_ITEMS 128 // mirrors lib/device/launch.c
 #define LINES_KERNEL kernel __attribute__((reqd_work_group_size(LINE_ITEMS, 1, 1))) void
 
-// From the global id, so that it holds when a launch is divided. Without the local id, a CPU's
-// compiler sees that it is the same for all items, and works with it once.
+// The work-group's index, computed from the global id so that it is right in a split launch.
+// Subtracting the local id lets a CPU's compiler see that all items get the same value.
 inline uint group_in_lines(void) {
     return (get_global_id(0) - get_local_id(0)) / LINE_ITEMS;
 }

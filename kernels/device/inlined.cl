@@ -1,2 +1,2 @@
-// Left to itself, a compiler calls some functions that must be specialised or keep their registers.
+// Forces inlining, for functions that must be specialised or must keep their values in registers.
 #define INLINED inline __attribute__((always_inline))

@@ -9,7 +9,7 @@ inline int ordered(float value) {
     return as_int(value) < 0 ? as_int(value) ^ INT_MAX : as_int(value);
 }
 
-// Lowers and raises `range` to the finite values.
+// Widens `range` to include the finite values.
 LINES_KERNEL measure_range(global int *range, global const Input *restrict values, long count) {
     const long first = (long)get_global_id(0) * SCANNED;
     const long end = min(first + SCANNED, count);

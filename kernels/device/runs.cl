@@ -31,7 +31,7 @@ typedef RUN_OF(int) Ints;
 
 // Declares, for runs of `type`: the union NameLanes, load_Name from any address, load_last_Name of
 // an array's last `count` elements, and store_Name of the first `count` lanes. A GPU moves a run in
-// one piece only if it knows it to be aligned.
+// one instruction only if the compiler knows that the run is aligned.
 #define DECLARE_RUNS(Name, type)                                                                   \
     typedef RUN_OF(type) Name##Loose __attribute__((aligned(sizeof(type))));                       \
     typedef union {                                                                                \

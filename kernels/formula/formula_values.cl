@@ -2,7 +2,7 @@
 
 #include "device/runs.cl"
 
-#pragma OPENCL FP_CONTRACT OFF // a * b - a * b is 0
+#pragma OPENCL FP_CONTRACT OFF // so that a * b - a * b is 0
 
 typedef Ints Truth; // all bits set, or none
 typedef RUN_OF(long) Integer;
@@ -31,7 +31,7 @@ inline Complex complex_of(Real re, Real im) {
 #define Complex_from_Integer(value) complex_of(Real_from_Integer(value), 0)
 #define Complex_from_Real(value) complex_of(value, 0)
 
-// As in NumPy, NaN wins.
+// As in NumPy, the result is NaN if either operand is.
 inline Real real_min(Real a, Real b) {
     return (a < b) | (a != a) ? a : b;
 }
@@ -56,7 +56,8 @@ inline Real real_quotient(Real a, Real b) {
     return b == 0 ? a / b : (rest != 0) & ((rest < 0) != (b < 0)) ? whole - 1 : whole;
 }
 
-// In PoCL, one angle from 2^23 on spoils the small ones in its vector, so such go separately.
+// In PoCL, one angle of 2^23 or more spoils the small angles in its vector, so large angles are
+// computed separately.
 #define OF_ANGLE(function)                                                                         \
     inline Real real_##function(Real angle) {                                                      \
         const Truth is_large = fabs(angle) >= 0x1p23f;                                             \

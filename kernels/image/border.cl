@@ -3,7 +3,7 @@
 // Mirrors BorderMode in lib/image/border.h.
 enum { REFLECT, CONSTANT, NEAREST, MIRROR, WRAP, GRID_CONSTANT, GRID_MIRROR, GRID_WRAP };
 
-// The element that stands at any index, or -1 for the constant.
+// The element that the border mode puts at `index`, or -1 for the border's constant.
 inline int resolve(int index, int count, int mode) {
     if ((uint)index < (uint)count) {
         return index;

@@ -17,7 +17,7 @@ typedef struct {
     float constant_value;
 } Image;
 
-// Or -1 for a row of the constant.
+// The index of a row's first element, or -1 for a row that holds only the border's constant.
 inline long row_start(int4 size, long2 pitches, int mode, int z, int y) {
     z = resolve(z, size.z, mode);
     y = resolve(y, size.y, mode);

@@ -8,7 +8,7 @@ INLINED long row_at(Image image, int z, int y, bool is_inside) {
                      : row_start(image.size, image.pitches, image.mode, z, y);
 }
 
-// Rare and long.
+// Loads a run that crosses the border. It is long and seldom used, so it is not inlined.
 __attribute__((noinline)) Floats gather(global const float *values, long row, Ints columns,
                                         float constant_value) {
     const intsLanes column = {columns};

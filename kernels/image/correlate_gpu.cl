@@ -1,6 +1,6 @@
 // Weighted sums over a window, for GPUs. An item keeps four neighbouring sums in each of ROWS rows,
-// and each four values that it loads serve as many of them as they can. ALIGNED says that rows are
-// whole runs long.
+// and uses each loaded run of four values for as many sums as it can. ALIGNED says that the row
+// length is a multiple of four.
 
 #include "image/correlate_common.cl"
 
@@ -15,7 +15,7 @@ INLINED float4 gather(Image image, long row, int4 columns) {
                        : (float4)(values[at.x], values[at.y], values[at.z], values[at.w]);
 }
 
-// 0 beyond either end.
+// The weight of a tap, or 0 beyond either end of the window.
 INLINED float weight_at(global const float *weights, int tap, int count) {
     return (uint)tap < (uint)count ? weights[tap] : 0;
 }

@@ -3,13 +3,13 @@
 
 #include "image/rank.cl"
 
-enum { MEAN, MEDIAN, SIGMA_CLIP }; // mirrors lib/image/frames.h
+enum { MEAN, MEDIAN, SIGMA_CLIP }; // mirrors Combination in lib/image/frames.h
 
 inline Floats real_of(Ints keys) {
     return CONVERT(float, values_of(keys));
 }
 
-// Of the values from `low` to `high`.
+// Statistics of the values from `low` to `high`.
 typedef struct {
     Floats count, mean, deviation;
 } Kept;
@@ -38,7 +38,7 @@ inline Kept keep(global const int *corner, int4 padded, int4 taps, Floats low, F
     return kept;
 }
 
-// Drops what lies over `sigma` deviations from the mean until nothing does, as scipy.stats does.
+// Repeatedly drops the values over `sigma` deviations from the mean, as scipy.stats.sigmaclip does.
 inline Floats clipped_mean(global const int *corner, int4 padded, int4 taps, float sigma) {
     Floats low = -INFINITY, high = INFINITY, before = -1;
     Kept kept = keep(corner, padded, taps, low, high, true);

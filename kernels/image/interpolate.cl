@@ -16,7 +16,7 @@
 #define FARTHEST 0x1p30f
 #define CORNERS (ORDER == 0 ? 1 : 1 << AXES)
 
-// The two elements round a coordinate, of which -1 is the constant, and the share of the second.
+// The two elements around a coordinate (-1 for the border's constant), and the second's weight.
 typedef struct {
     int low, high;
     float share;
@@ -39,7 +39,7 @@ inline Wide fold(Wide at, int count, int mode) {
                : (phase > length && phase >= turn ? period - phase : phase) - margin;
 }
 
-// The volume holds `held.y` elements from `held.x` on, of `count`.
+// The axis has `count` elements, of which the volume holds `held.y`, starting at `held.x`.
 inline Pair locate(Wide at, int count, int2 held, int mode) {
     if (!(at >= 0 && at <= count - 1)) {
         if (mode == CONSTANT || at != at) {
@@ -62,7 +62,7 @@ typedef struct {
     Pair x, y, z;
 } Cell;
 
-// `at` is z, y and x. The volume is the part from `origin` on of one of the size `whole`.
+// `at` is z, y and x. The volume starts at `origin` within a larger volume of the size `whole`.
 inline Cell cell_at(const Wide *at, int4 size, int4 whole, int4 origin, int mode) {
     Cell cell = {locate(at[2], whole.x, (int2)(0, size.x), mode),
                  locate(at[1], whole.y, (int2)(origin.y, size.y), mode)};
@@ -72,7 +72,7 @@ inline Cell cell_at(const Wide *at, int4 size, int4 whole, int4 origin, int mode
     return cell;
 }
 
-// Or -1.
+// The index of a cell's corner in the volume, or -1 for the border's constant.
 inline long corner_index(Cell cell, int corner, int4 size) {
     const int x = corner & 1 ? cell.x.high : cell.x.low, y = corner & 2 ? cell.y.high : cell.y.low;
     const int z = corner & 4 ? cell.z.high : cell.z.low;
@@ -102,7 +102,7 @@ inline Output value_anywhere(Wide z, Wide y, Wide x, global const Input *in, int
     return sum;
 }
 
-// From the cell whose first corner is `first`, without a look at borders. `shares` are z, y and x.
+// Interpolates in the cell whose first corner is `first`, ignoring borders. `shares` are z, y, x.
 INLINED float blend(global const Input *first, int4 size, const float *shares) {
     float values[1 << AXES];
     EACH(corner, 1 << AXES) {
@@ -117,11 +117,10 @@ INLINED float blend(global const Input *first, int4 size, const float *shares) {
     return values[0];
 }
 
-#define LONGEST_STEP 8 // that float32 follows closely enough
+#define LONGEST_STEP 8 // the longest step that float32 follows closely enough
 
-// The usual case, and far faster: the cells of `count` points, from `at` on in `steps`, are all
-// held, and float32 follows them from the first. False if they are not, or a NaN came in, perhaps
-// with no weight.
+// The fast path for `count` points that start at `at` and advance by `steps` in float32. Returns
+// false if any of their cells lies outside the volume, or if a NaN was read, even with no weight.
 INLINED bool blend_held(float *values, int count, const Wide *at, const float *steps,
                         global const Input *in, int4 size, int4 origin) {
     const int firsts[] = {origin.z, origin.y, 0}, counts[] = {size.z, size.y, size.x};
@@ -199,7 +198,7 @@ RUNS_KERNEL affine(global Output *restrict out, global const Input *restrict in,
         }
         return;
     }
-    bool is_beyond = false; // all along, and by more than any rounding
+    bool is_beyond = false; // for all rows, and by more than any rounding
     EACH(axis, 3) {
         const float start = at[axis], end = start + (ROWS - 1) * steps[axis];
         const int count = axis == 0 ? whole.z : axis == 1 ? whole.y : whole.x;

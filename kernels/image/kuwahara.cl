@@ -1,4 +1,4 @@
-// Of the boxes that have the element as a corner, the mean of the one that varies least.
+// The Kuwahara filter: the mean of the least varying box that has the element as a corner.
 
 #include "device/runs.cl"
 
@@ -11,7 +11,7 @@ RUNS_KERNEL kuwahara(global float *restrict out, global const float *restrict in
     const int4 radius = taps / 2;
     const float share = 1.0f / ((radius.x + 1) * (radius.y + 1) * (radius.z + 1));
     in += index_in(padded, at.z, at.y, at.x);
-    // Sums are of differences from the element, which an offset in the data cannot swamp.
+    // Sum the differences from the element, so that an offset in the data costs no accuracy.
     const Floats own = load_floats(in + index_in(padded, radius.z, radius.y, radius.x));
     Floats least = INFINITY, best = 0;
     for (int box = 0; box < (radius.z > 0 ? 8 : 4); box++) {

@@ -6,7 +6,7 @@
 #define BACKGROUND UINT_MAX
 #define SEGMENT 32 // mirrors lib/image/label.c
 
-// Each element starts with the first of its unbroken run, within a segment of its row.
+// Each element's first parent is the start of its unbroken run, within a segment of its row.
 RUNS_KERNEL link_runs(global uint *restrict parents, global const Input *restrict in, int4 size) {
     const Spot at = spot_in((int4)((size.x + SEGMENT - 1) / SEGMENT, size.yzw));
     uint start = BACKGROUND;
@@ -16,7 +16,7 @@ RUNS_KERNEL link_runs(global uint *restrict parents, global const Input *restric
     }
 }
 
-// Halves the path on its way.
+// Finds the root, with path halving.
 inline uint root_of(volatile global uint *parents, uint index) {
     for (uint parent = parents[index]; parent != index; parent = parents[index]) {
         const uint above = parents[parent];
@@ -42,7 +42,7 @@ inline bool is_set(global const Input *in, int4 size, int z, int y, int x) {
            in[index_in(size, z, y, x)] != 0;
 }
 
-// Joins an element to its neighbours in earlier rows, unless the one before it has done so.
+// Joins an element to its neighbours in earlier rows, unless the element before it has done so.
 RUNS_KERNEL link_rows(global uint *parents, global const Input *restrict in, int4 size,
                       int connectivity) {
     const Spot at = spot_in(size);

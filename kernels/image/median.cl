@@ -7,7 +7,7 @@
 #define COUNT (NX * NY * NZ)
 #define KEPT (COUNT / 2 + 2)
 
-// An even count is made odd by a key above all.
+// An even count is made odd by adding a key that is greater than all others.
 inline Ints key_at(global const int *corner, int4 padded, int k) {
     return k < COUNT ? load_ints(corner + index_in(padded, k / (NX * NY), k / NX % NY, k % NX))
                      : INT_MAX;
@@ -20,7 +20,7 @@ inline void order(Ints *low, Ints *high) {
 }
 
 // For a small window, in registers. Among more than half of the keys, neither the least nor the
-// greatest can be the median; so both are dropped and another is taken in, until one is left.
+// greatest can be the median. Each step drops both and loads another key, until one key is left.
 inline Ints median_at(global const int *corner, int4 padded, int4 taps) {
     Ints keys[KEPT];
     EACH(k, KEPT) {

@@ -1,4 +1,4 @@
-// Copies a volume into a larger one, with its border round it. With AS_KEYS it writes keys.
+// Copies a volume into a larger one and fills in the border. With AS_KEYS it writes keys.
 
 #include "device/keys.cl"
 #include "image/border.cl"

@@ -8,8 +8,8 @@
             for (int x = 0; x < taps.x; x++)                                                       \
                 if (keys = load_ints(corner + index_in(padded, z, y, x)), true)
 
-// Halves the range that holds the key, and draws the new end in to a key that occurs. That takes
-// about log2 of their count in passes, never more than 32, and no memory.
+// Bisects the range that holds the wanted key, and moves the new end to a key that occurs. This
+// takes about log2(count of keys) passes, never more than 32, and needs no memory.
 inline Ints select_rank(global const int *corner, int4 padded, int4 taps, int rank) {
     Ints keys, low = INT_MAX, high = INT_MIN;
     EACH_IN_WINDOW(keys) {

@@ -3,7 +3,7 @@
 
 #include "device/runs.cl"
 
-#define SIDE 7 // mirrors lib/measure/similarity.h
+#define SIDE 7 // mirrors lib/image/similarity.h
 
 typedef struct {
     Floats a, b, aa, bb, ab;
@@ -19,7 +19,8 @@ RUNS_KERNEL similarity(global float *restrict out, global const float *restrict 
     }
     a += index_in(padded, at.z, at.y, at.x);
     b += index_in(padded, at.z, at.y, at.x);
-    // Sums are of differences from an element of every window, which an offset cannot swamp.
+    // Sum the differences from an element that all the windows share, so that an offset in the data
+    // costs no accuracy.
     const long shared = index_in(padded, depth / 2, SIDE - 1, SIDE / 2);
     const Floats origin_a = load_floats(a + shared), origin_b = load_floats(b + shared);
     Sums sums[ROWS] = {0};

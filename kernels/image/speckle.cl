@@ -40,14 +40,14 @@ inline float moment_at(Planes planes, int moment, int2 shift) {
     return planes.at[index_in(planes.size, side * side + moment, -shift.y, -shift.x)];
 }
 
-// 0 where float32 cannot tell it from the mean's rounding.
+// The variance, or 0 if it is no larger than float32's rounding of the mean.
 inline float variance_at(Planes planes, int moment, int2 shift) {
     const float mean = moment_at(planes, moment, shift),
                 square = moment_at(planes, moment + 1, shift);
     return square - mean * mean > 1e-5f * square ? square - mean * mean : 0;
 }
 
-// Minus the correlation coefficient, but for the sample's deviation, which no shift changes.
+// Minus the correlation coefficient, without the sample's deviation, which no shift changes.
 inline float cost_at(Planes planes, int2 shift) {
     const int plane = (shift.y + planes.reach) * (2 * planes.reach + 1) + shift.x + planes.reach;
     const float variance = variance_at(planes, REFERENCE, shift);
@@ -56,8 +56,8 @@ inline float cost_at(Planes planes, int2 shift) {
     return variance > 0 ? -covariance * rsqrt(variance) : 0;
 }
 
-// The step to the least of the quadratic through the costs round a shift; NaN if it has no minimum
-// within a pixel.
+// The step to the minimum of the quadratic through the costs around a shift; NaN if there is no
+// minimum within a pixel.
 inline float2 refine(Planes planes, int2 shift) {
     float c[3][3];
     EACH(k, 9) {
@@ -72,7 +72,8 @@ inline float2 refine(Planes planes, int2 shift) {
     return xx > 0 && determinant > 0 && fabs(step.x) <= 1 && fabs(step.y) <= 1 ? step : NAN;
 }
 
-// The outermost shifts serve only the fit. Counts the pixels without one in the rows `counted`.
+// Picks the best shift; the outermost shifts serve only the fit. Counts the pixels whose fit fails
+// in the rows `counted`.
 RUNS_KERNEL pick(global float *restrict out, global const float *restrict means, int4 size,
                  int4 planes_size, int reach, int margin, int2 counted, global uint *unfitted) {
     const Spot at = spot_in(size);

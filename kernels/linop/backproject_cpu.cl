@@ -10,7 +10,7 @@
 #define TILE 32
 #define BINS 56 // a tile's diagonal, tile_window's margin, and room to read eight bins at once
 #define STAGED (LANES == 16 && PLAIN_LINEAR ? 4 : 8) // so that their bins stay in the nearest cache
-#define FORESEEN (48 * STAGED / TILE)                // of the next views' bins, with each row
+#define FORESEEN (48 * STAGED / TILE)                // bins of the next views to prefetch per row
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
 inline float8 positive_part(float8 value) {
@@ -154,7 +154,7 @@ backproject(global const Lanes *restrict sinogram, global const BackView *restri
             geometry[k] = (float4)(window.corner, view.step_x, view.step_y, view.sharpness);
         }
         for (int y = 0; y < inside.y; y++) {
-            // The windows are too short for the processor to foresee.
+            // The windows are too short for the processor's own prefetcher.
             for (int bin = 0; LANES > 1 && bin < FORESEEN; bin++) {
                 PREFETCH(next[y % STAGED] + y / STAGED * FORESEEN + bin, 2);
             }

@@ -15,8 +15,8 @@ inline float triangle(float distance, float sharpness) {
 #define STAGED 8         // one view for each 32 items
 #define PITCH (BINS + 2) // staggers a bin's four quads over the banks
 
-// Adds one view to 2 x 2 pixels. They share four bins, and ordered along the detector the lowest
-// pixel can touch only two of them and the others three: 11 products where 16 would be plain.
+// Adds one view to 2 x 2 pixels, which share four bins. In their order along the detector, the
+// lowest pixel can touch only two bins and the others three, so 11 products replace 16.
 inline void add_view(float4 *lowest, float4 *across, float4 *down, float4 *highest,
                      local const float4 *bins, float position, float step_x, float step_y,
                      float sharpness) {

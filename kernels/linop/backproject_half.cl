@@ -1,7 +1,7 @@
-// Backprojection on NVIDIA's matrix units: pixels x slices += (pixels x bins) (bins x slices).
-// A warp owns 8 x 8 pixels of a block of slices. They see 12 bins of a view, so four views make
-// three products of depth 16, and the four items that share a row of the weights each work out one
-// view's.
+// Backprojection on NVIDIA's matrix units: pixels x slices += (pixels x bins) (bins x slices). A
+// warp owns 8 x 8 pixels of a block of slices. Those pixels see 12 bins of a view, so four views
+// make three products of depth 16. Four items share a row of the weights, and each item computes
+// the weights of one view.
 #include "linop/halves.cl"
 #include "linop/projector_common.cl"
 
@@ -81,7 +81,7 @@ inline uint4 load_bins(uint address) {
     return (uint4)(x, y, z, w);
 }
 
-// The first of the 12 bins that the warp's pixels see, whose corner is `at` in the tile.
+// The first of the 12 bins that the warp's pixels see. Their corner is `at` in the tile.
 inline int first_bin(float4 view, float2 at) {
     return (int)fma(at.x, view.y, fma(at.y, view.z, fma(7.0f, fmin(view.z, 0.0f), view.x)));
 }

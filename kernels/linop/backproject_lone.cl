@@ -1,12 +1,13 @@
-// FBP's backprojection of one slice on a GPU, where local memory's bandwidth is the bound. So one
-// read serves a block of 2 x 2 pixels: the straight piece of the view that the block's middle falls
-// on, and the bends at its ends. The straight piece adds a plane to the block. Beyond that, of two
-// opposite pixels, one can only pass the upper bend and the other only the lower.
+// FBP's backprojection of one slice on a GPU, which is bound by the bandwidth of local memory. One
+// read therefore serves a block of 2 x 2 pixels. It gives the linear piece of the view under the
+// block's middle, and the change of slope (the bend) at each end of that piece. The linear piece
+// adds a plane to the block. Of two opposite pixels, one can only pass the upper bend and the other
+// only the lower.
 
 #include "device/inlined.cl"
 #include "linop/projector_common.cl"
 
-#define TILE 64 // mirrors LONE_TILE
+#define TILE 64 // mirrors LONE_TILE in lib/linop/projector.c
 #define ITEMS 128
 #define BLOCKS (TILE * TILE / 4 / ITEMS) // of an item
 #define STAGED 16
@@ -25,14 +26,14 @@ typedef struct {
     Diagonal falling, rising; // from the top left, and from the bottom left
 } Block;
 
-// For views in which its other end is the upper one.
+// Swaps the two ends of a diagonal, for views in which the other pixel is the upper one.
 INLINED Diagonal turned(Diagonal sums, bool turns) {
     const Diagonal other = {-sums.tilt, sums.lower, sums.upper};
     return turns ? other : sums;
 }
 
-// `piece` is the value in its middle, its slope, and the two bends. `offset` is the block's from
-// that middle, and `reach` the pixels' from the block's.
+// `piece` holds the value at its middle, its slope, and the two bends. `offset` is the block's
+// distance from that middle, and `reach` the pixels' distance from the block's middle.
 INLINED void add_to_diagonal(Diagonal *sums, float4 piece, float offset, float reach) {
     sums->tilt = fma(reach, piece.y, sums->tilt);
     sums->lower = fma(clamp(reach - 0.5f - offset, 0.0f, 1.0f), piece.z, sums->lower);
@@ -67,8 +68,8 @@ INLINED void add_view(Block *blocks, local const float4 *pieces, float4 geometry
     }
 }
 
-// `turns` has a bit for each diagonal. Unlike a condition, the loop keeps the compiler from
-// selecting at every view.
+// `turns` has a bit for each diagonal. This is a loop because the compiler would turn a condition
+// into a select at every view.
 INLINED void turn_blocks(Block *blocks, int turns) {
     for (; turns; turns &= turns - 1) {
 #pragma unroll

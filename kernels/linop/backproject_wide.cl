@@ -1,14 +1,14 @@
 // Backprojection for CPUs with vectors of 16 floats. The 8 x 8 pixels of a block see at most 12
-// bins of a view, so one load serves them all and a permute hands each its own. backproject_cpu.cl
-// loads twice for each pixel, and is bound by that. PLAIN_LINEAR is 1 where every triangle has
-// half-width 1, as in FBP.
+// bins of a view, so one load serves them all and a permute gives each pixel its bin.
+// backproject_cpu.cl is bound by its two loads for each pixel. PLAIN_LINEAR is 1 where every
+// triangle has half-width 1, as in FBP.
 #include "device/inlined.cl"
 #include "linop/prefetch.cl"
 #include "linop/projector_common.cl"
 #include "linop/transpose.cl"
 
 #define TILE 32
-#define MARGIN 32 // zeros before each line of bins, and at least as many after; mirrors projector.c
+#define MARGIN 32 // least zeros at each end of a line of bins; mirrors lib/linop/projector.c
 #define STAGED 16 // views, one in each lane of a vector
 #define TOGETHER (LANES == 16 ? 4 : 1) // slices whose sums fit the registers
 #define SIXTEEN (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
@@ -47,7 +47,7 @@ spread_lanes(global float *restrict lines, global const float *restrict sinogram
 #define PICK(values, indices) shuffle(values, as_uint16(indices))
 #endif
 
-// Vector k of a block holds this row, and the next but one.
+// Vector k of a block holds the rows ROW_OF(k) and ROW_OF(k) + 2.
 #define ROW_OF(k) ((k) / 2 * 4 + (k) % 2)
 
 // How a block sees a view.
@@ -70,8 +70,8 @@ typedef union {
     int each[STAGED];
 } Offsets;
 
-// What a block reads for each view, and what it asks to have fetched meanwhile: the lines are too
-// many and too short for the processor to foresee.
+// What a block reads for each view, and what it prefetches meanwhile. The lines are too many and
+// too short for the processor's own prefetcher.
 typedef struct {
     Offsets line, other, next, later;
 } Reads;
@@ -90,11 +90,11 @@ typedef struct {
 
 #if PLAIN_LINEAR
 
-// A pixel and the one under it fall at most a bin apart, so some bin lies within one of both. Each
-// takes that bin's value, plus its lead from there times the slope on its own side: three permutes
-// for the two rather than four. A permute heeds only the last four bits of an index, so those of a
-// lead can name its slope, at a cost of 2e-6 of it. A lead of 0 would then be subnormal, which is
-// slow.
+// A pixel and the pixel under it fall at most one bin apart, so some bin lies within 1 of both.
+// Each pixel takes that bin's value, plus its distance from the bin (its lead) times the slope on
+// its side. That needs three permutes for the two pixels, not four. A permute reads only the last
+// four bits of an index, so the last four bits of a lead can hold the index of its slope, with a
+// relative error of 2e-6. A lead of 0 would then be subnormal, which is slow.
 INLINED float16 lead_with_bin(float16 lead, int16 bin) {
     return as_float16((as_int16(lead + 0x1p-30f) & ~15) | bin);
 }
@@ -160,7 +160,7 @@ INLINED void look(Sight *sight, const Views *views, int view, float start) {
           views->sharpness.each[view]);
 }
 
-// One slice has no others to share `sights` with, and looks as it goes.
+// A single slice has no others to share `sights` with, so it computes each one when needed.
 INLINED void add_views(float16 *sums, global const float *lines, const Reads *reads,
                        const Sight *sights, const Views *views, const ByView *starts, int count,
                        long pitch) {
@@ -195,8 +195,8 @@ INLINED void add_views(float16 *sums, global const float *lines, const Reads *re
     }
 }
 
-// After the last view comes the first again, of the next slices. Each block has one view of the
-// next stage fetched: four pieces of each line from `later`.
+// After the last view comes the first view of the next slices. Each block prefetches one view of
+// the next stage: four pieces of each line, starting at `later`.
 INLINED Reads plan_reads(const Views *views, int16 offsets, int later, int pitch) {
     const int16 rises = PLAIN_LINEAR ? -(views->down.all > 0) : 0;
     return (Reads){{offsets + rises},
@@ -222,8 +222,8 @@ inline Views stage_views(global const BackView *views, int count, long center, i
     return staged;
 }
 
-// The lowest bin that a square of pixels from `at` sees in each view, and where its corner is from
-// that.
+// The lowest bin that a square of pixels from `at` sees in each view, and the position of the
+// square's corner relative to that bin.
 INLINED int16 locate(const Views *views, int2 at, int side, ByView *starts, int width, int pitch) {
     const float16 across = views->across.all, down = views->down.all;
     const float16 corners =

@@ -59,7 +59,7 @@ inline void add_up(local Lanes *sums, int team) {
     }
 }
 
-// A row far longer than the usual would hold up its team, so the whole work-group takes it after.
+// A very long row would hold up its team, so the whole work-group takes such rows afterwards.
 #define LONG_ROW (TEAM * 256)
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void

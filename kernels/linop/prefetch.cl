@@ -1,5 +1,5 @@
-// To a CPU's first-level cache with a `nearness` of 3, and to its second with 2. PoCL's prefetch()
-// does nothing. Any address will do.
+// Prefetches into a CPU's first-level cache if `nearness` is 3, or its second if 2. PoCL's own
+// prefetch() does nothing. An invalid address is harmless.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define PREFETCH(address, nearness) __builtin_prefetch((const char *)(size_t)(address), 0, nearness)
 #else

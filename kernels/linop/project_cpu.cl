@@ -8,7 +8,7 @@
 #define BAND 8
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
-// LLVM halves the vectors of a function that passes none of 512 bits, unless it is told not to.
+// Unless told otherwise, LLVM uses 256-bit vectors in a function with no 512-bit arguments.
 #ifdef __AVX512F__
 #define FULL_WIDTH __attribute__((min_vector_width(512)))
 #else

@@ -7,7 +7,7 @@
 
 #define VIEWS (16 / COLUMNS)
 #define STRETCH 64 // lines, of which each item of a warp finds the span of one pair
-#define IN_STEP 32 // lines between barriers
+#define IN_STEP 32 // runs of four pixels that are loaded one pair of lines ahead
 #define FETCHED                                                                                    \
     (COLUMNS == 4 ? 3 : 4) // runs of four pixels that are asked for a pair of lines early
 
@@ -109,7 +109,7 @@ inline void add_lines(float4 *sums, const Pixels *pixels, global const uint4 *li
     }
 }
 
-// Which of the table's views, and which place along the detector, is one of an item's rays.
+// The view in the table and the detector column of one of an item's two rays.
 inline int2 ray_of(int second, int first_view) {
     const int row = (get_local_id(0) >> 2 & 7) + 8 * second;
     return (int2)(first_view + get_global_id(1) * VIEWS + row / COLUMNS,

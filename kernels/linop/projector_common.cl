@@ -1,6 +1,6 @@
-// What the projector's kernels share. Positions are 32.32 fixed point until they are relative to
-// something near: float32 alone would be off by 1e-4 of a pixel on a wide detector, and differently
-// so in the two directions.
+// What the projector's kernels share. Positions are 32.32 fixed point until they are relative to a
+// nearby point. float32 alone would be off by 1e-4 of a pixel on a wide detector, and by different
+// amounts in projection and backprojection.
 
 // One view for backprojection; mirrors BackView in lib/linop/projector_views.c. A view with a
 // negative cosine is stored with the detector reversed, so that step_x is never negative.

@@ -4,7 +4,7 @@
 #include "linop/projector_common.cl"
 #include "sparse/csr.cl"
 
-// Without `buffer` it counts each ray's pixels into `starts`; with it, it stores them.
+// Counts each ray's pixels into `starts` if `buffer` is null, and otherwise stores the pixels.
 LINES_KERNEL list_pixels(global int *buffer, int4 shape, global uint *starts,
                          global const BackView *views, global const long *centers, int width,
                          int2 size) {

@@ -1,4 +1,4 @@
-// The first place of a value.
+// Finds the first index of a value.
 
 #include "device/common.cl"
 

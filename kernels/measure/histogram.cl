@@ -5,8 +5,8 @@
 
 #define MOST_BINS 4096 // mirrors lib/measure/histogram.h
 
-// Without `firsts`, a bin has 2^shift keys. With them, bin k begins at the key firsts[k], and is
-// about (value - origin) * scale.
+// Without `firsts`, a bin has 2^shift keys. With `firsts`, bin k begins at the key firsts[k], and
+// (value - origin) * scale is a first guess at k.
 inline int bin_of(int key, float value, int low, int shift, global const int *firsts, int bins,
                   float origin, float scale) {
     if (!firsts) {

@@ -35,7 +35,7 @@ INLINED void add_finite(Sums *sums, Inputs values, Input usual) {
     sums->squares += difference * difference;
 }
 
-// A lane that does not count takes the value `usual`, which is that of the shift.
+// A lane that does not count takes the value `usual`, which equals the shift.
 INLINED void add_any(Sums *sums, Inputs values, Ints exists, Input usual) {
     const Ints counts = exists & is_finite(CONVERT(float, values));
     add_finite(sums,

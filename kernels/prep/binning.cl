@@ -1,8 +1,8 @@
 // Removes zingers, bins, and takes the logarithm. Both sides are (view, row, column).
 #include "device/common.cl"
 
-// A sample, or the median of the 3 x 3 round it if it exceeds that by over `threshold`. A negative
-// threshold is for line integrals, in which zingers are dips.
+// A sample, or the median of its 3 x 3 neighbourhood if the sample exceeds that median by more than
+// `threshold`. A negative threshold is for line integrals, in which zingers are dips.
 inline float without_zinger(global const float *frame, int2 at, int2 size, float threshold) {
     const float side = threshold < 0 ? -1 : 1;
     float near[9];

@@ -1,4 +1,4 @@
-// The correction by itself.
+// The correction as a kernel of its own; see samples.cl.
 
 #include "prep/samples.cl"
 

@@ -23,9 +23,9 @@ LINES_KERNEL measure_lines(global float *restrict levels, global const Input *re
     levels[index] = sum / max(count, 1);
 }
 
-// Averages the frames from span.x to span.y that are `used` into fields[slot]. With `zingers`, the
-// brightest sample is left out if it exceeds the others by that share of the beam, which for the
-// darks is the first flat.
+// Averages the `used` frames from span.x to span.y into fields[slot]. The brightest sample is left
+// out if it exceeds the others by the fraction `zingers` of the beam. For the darks, the first flat
+// gives the beam.
 LINES_KERNEL average_frames(global float *fields, Strides field_strides, int slot,
                             global const Input *restrict frames, Strides strides,
                             global const uchar *restrict used, int2 span, int width, int has_flat,

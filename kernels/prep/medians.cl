@@ -1,6 +1,6 @@
 // Small medians, for scalars and vectors alike.
 
-// An index beyond either end comes back, starting with the end's own element.
+// Reflects an index that is beyond either end, repeating the end's own element.
 inline int reflected(int index, int count) {
     return clamp(index < 0       ? -1 - index
                  : index < count ? index
@@ -8,7 +8,7 @@ inline int reflected(int index, int count) {
                  0, count - 1);
 }
 
-// Not min and max, whose care for NaN costs a CPU several instructions.
+// These replace min and max, whose handling of NaN costs a CPU several instructions.
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) < (b) ? (b) : (a))
 #define MEDIAN_OF_THREE(a, b, c) GREATER(LESSER(a, b), LESSER(GREATER(a, b), c))

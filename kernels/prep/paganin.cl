@@ -1,8 +1,8 @@
-// The steps round the FFTs of Paganin's filter; see lib/prep/paganin.c.
+// The steps around the FFTs of Paganin's filter; see lib/prep/paganin.c.
 #include "device/common.cl"
 #include "prep/padding.cl"
 
-#define DARKEST 1e-6f // the transmission that stands in for one with no logarithm
+#define DARKEST 1e-6f // replaces a transmission that has no logarithm
 
 // The offsets of a sample in both frames of a pair. An odd last frame is paired with itself.
 inline long2 pair_offsets(Strides strides, int frame_count, int height, long row, int x) {

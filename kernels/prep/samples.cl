@@ -1,5 +1,5 @@
-// From detector counts to line integrals, for any kernel that reads frames. Those are
-// (frame, row, column) with any strides.
+// From detector counts to line integrals, for any kernel that reads frames. The frames are (frame,
+// row, column) with any strides.
 
 #include "device/common.cl"
 #include "device/inlined.cl"
@@ -17,8 +17,8 @@ typedef struct {
     bool tallied;
 } Line;
 
-// `fields` is null, or (frame, row, column): the dark, then the flats. `place` is the view's among
-// the flats, counted from 0, or negative if there are none.
+// `fields` is null, or (frame, row, column): the dark, then the flats. `place` is the view's
+// position among the flats, counted from 0, or negative if there are no flats.
 inline Line line_at(global const Input *frames, Strides strides, int view, int row,
                     global const float *fields, Strides field_strides, float place) {
     Line line = {frames + offset_of(strides, view, row, 0), strides.s2, 0, 0, 0, 0, 1};
@@ -53,7 +53,7 @@ inline int read_sample(const Line *line, int x, int is_positive, float *value) {
     return judge_count(line, x, line->counts[x * line->step], is_positive, value);
 }
 
-// The mean of the nearest good samples in the row, which streaks least.
+// The mean of the nearest good samples in the row. This repair makes the weakest streaks.
 inline float repair(const Line *line, int x, int width, int is_positive, int fault) {
     for (int distance = 1; distance <= REPAIR_REACH; distance++) {
         float sum = 0, value;
@@ -71,8 +71,8 @@ inline float repair(const Line *line, int x, int width, int is_positive, int fau
     return fault == STARVED ? DARKEST : is_positive || line->flat ? 1 : 0;
 }
 
-// Eight sound samples at once, which is all but always the case. A CPU runs the branches above
-// one sample at a time.
+// The fast path for eight good samples at once, which is nearly always the case. A CPU runs the
+// branches above one sample at a time.
 INLINED bool read_eight(const Line *line, int x, int is_positive, float8 *values) {
     const float8 dark = line->dark ? vload8(0, line->dark + x) : 0;
     float8 beam = line->flat ? vload8(0, line->flat + x) - dark : line->air;
@@ -86,8 +86,8 @@ INLINED bool read_eight(const Line *line, int x, int is_positive, float8 *values
     return (pairs.x & pairs.y & pairs.z & pairs.w) == -1;
 }
 
-// `places` has the `place` of each of the scan's views, of which these are every views.y-th from
-// views.x; it is null without flats. Faults count in the rows `counted`.
+// `places` holds the `place` of every view of the scan, and is null without flats. Frame i is the
+// scan's view views.x + i * views.y. Faults count in the rows `counted`.
 typedef struct {
     global const Input *counts;
     global const float *fields, *places, *air;
@@ -97,7 +97,7 @@ typedef struct {
     int2 views, counted;
 } Frames;
 
-// Mirror CORRECTION_ARGUMENTS.
+// Mirrors CORRECTION_ARGUMENTS in lib/prep/correction.h.
 #define FRAMES_PARAMETERS                                                                          \
     global const Input *restrict counts, global const float *restrict fields,                      \
         global const float *restrict places, global const float *restrict air,                     \
@@ -109,7 +109,7 @@ typedef struct {
             minus_log, views, counted                                                              \
     }
 
-// A row past the last repeats it. Only a line's owner counts its faults.
+// A row past the last repeats the last. Only a line's owner counts the line's faults.
 inline Line line_of(const Frames *frames, int view, int row, bool is_owner) {
     const int real = min(row, frames->rows - 1);
     Line line =
@@ -120,7 +120,7 @@ inline Line line_of(const Frames *frames, int view, int row, bool is_owner) {
     return line;
 }
 
-// Before the logarithm. A column outside the line repeats its edge.
+// A repaired sample, before the logarithm. A column outside the line repeats the line's edge.
 inline float sound_sample(const Frames *frames, const Line *line, int x) {
     const int column = clamp(x, 0, frames->width - 1);
     float value;
@@ -136,7 +136,7 @@ inline float sound_sample(const Frames *frames, const Line *line, int x) {
 
 #define FINISHED(frames, values) ((frames)->minus_log ? -log(values) : (values))
 
-// The finished samples from `first` on. Those past the line's end mean nothing.
+// The finished samples from `first` on. Values past the line's end are meaningless.
 INLINED float8 eight_samples(const Frames *frames, const Line *line, int first) {
     float8 values;
     if (!(first + 8 <= frames->width && line->step == 1 &&

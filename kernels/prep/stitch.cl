@@ -7,7 +7,7 @@ typedef struct {
     float towards_after;
 } Pair;
 
-// Catmull-Rom interpolation, since a second linear one before the backprojection's would blur.
+// Catmull-Rom interpolation. The backprojection interpolates linearly, and doing so twice blurs.
 inline float sample_line(global const float *line, long step, int width, float position) {
     const float whole = floor(position), t = position - whole;
     const int4 at = clamp((int)whole + (int4)(-1, 0, 1, 2), (int4)0, (int4)(width - 1));

@@ -1,5 +1,5 @@
-// Sorts each detector column over the views, sums it up as the means of its bands of ranks, and
-// later moves its samples as those means were moved. Here the lanes are neighbouring columns.
+// Sorts each detector column over the views, and makes its profile: the mean of each band of ranks.
+// Later, moves the column's samples as those means were moved. The lanes are adjacent columns.
 #include "device/common.cl"
 #include "device/inlined.cl"
 #include "linop/lanes.cl"
@@ -100,7 +100,7 @@ LINES_KERNEL merge_runs(global Lanes *sorted, int pitch, int count, int columns,
     }
 }
 
-// Writes the profiles twice: to keep, and to smooth.
+// Writes two copies of the profiles: `found` is kept, and the other copy will be smoothed.
 LINES_KERNEL average_bands(global float *restrict found, global float *restrict smoothed,
                            global const Lanes *restrict sorted, int pitch, int count, int2 size) {
     const int across = (size.x + LANES - 1) / LANES;
@@ -122,8 +122,8 @@ LINES_KERNEL average_bands(global float *restrict found, global float *restrict 
     }
 }
 
-// A sample moves as the bands to either side of its value did. An item takes some views of a
-// column.
+// Moves each sample as the bands on either side of its value were moved. An item takes some views
+// of one column.
 LINES_KERNEL move_samples(global float *restrict scan, Strides strides, int count, int2 size,
                           global const float16 *restrict found,
                           global const float16 *restrict smoothed, int views_each) {

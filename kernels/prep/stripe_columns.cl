@@ -1,4 +1,4 @@
-// Finds the detector columns that do not follow the sample, being dead or wild, and fills them in
+// Finds the dead or erratic detector columns, which do not follow the sample, and fills them in
 // from their neighbours. The scan is (view, row, column).
 #include "device/common.cl"
 #include "prep/medians.cl"
@@ -8,8 +8,8 @@
 #define FILL_REACH 16
 #define STILL 0.3f // of their activity
 
-// How much a column changes over a sixteenth of the scan, and how much otherwise than its
-// neighbours.
+// A column's activity: how much it changes over a sixteenth of the scan, and how much that change
+// differs from its neighbours' changes.
 LINES_KERNEL measure_columns(global float2 *restrict activity, global const float *restrict scan,
                              Strides strides, int count, int width) {
     const Place at = place_in_lines(width);
@@ -31,7 +31,7 @@ LINES_KERNEL measure_columns(global float2 *restrict activity, global const floa
         otherwise += fabs(changes[2] - MEDIAN_OF_FIVE(changes));
         out_of_line += fabs(changes[2] - (MEDIAN_OF_FIVE(late) - MEDIAN_OF_FIVE(early)));
     }
-    // A column that an edge moves across changes otherwise too, but stays between its neighbours.
+    // A column that an edge moves across also differs, but stays between its neighbours.
     activity[(long)at.line * width + at.x] = (float2)(activity_sum, fmin(otherwise, out_of_line));
 }
 
@@ -48,8 +48,8 @@ inline float2 side_median(global const float2 *activity, int first, int width) {
     return median;
 }
 
-// Whether the activity is back to near `usual` in one column, in this direction. Where the sample
-// itself hardly moves, it returns by degrees.
+// Whether the activity returns to near `usual` within one column in this direction. If the column
+// is quiet only because the sample hardly moves there, the activity returns gradually.
 inline bool ends_abruptly(global const float2 *activity, int x, int width, int direction,
                           float usual) {
     int distance = 1;
@@ -78,7 +78,7 @@ LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *r
                          ends_abruptly(activity, at.x, width, -1, least.x) &&
                          ends_abruptly(activity, at.x, width, 1, least.x);
 #define NEIGHBOUR(k) activity[reflected(at.x + (k), width)].y
-    // One neighbour may be wild too.
+    // One neighbour may be erratic too.
     const float beside = fmin(fmax(NEIGHBOUR(-1), NEIGHBOUR(2)), fmax(NEIGHBOUR(-2), NEIGHBOUR(1)));
     const bool is_wild =
         own.y > 3 * most.y && own.y > 4 * beside && own.y > 0.08f * fmax(most.x, usual);

@@ -1,6 +1,6 @@
-// What the kernels share that take the stripes out of the profiles from stripe_bands.cl, which are
-// (row, column, band). A stripe shows alike in all bands, while the sample's edges move from band
-// to band.
+// Helpers for the kernels that remove stripes from the profiles of stripe_bands.cl. The profiles
+// are (row, column, band). A stripe is the same in all bands, while the sample's edges move from
+// band to band.
 #include "device/common.cl"
 #include "prep/medians.cl"
 
@@ -11,7 +11,7 @@ typedef union {
     float each[16];
 } Bands;
 
-// Of `count` bands from `first`.
+// The median of `count` bands from `first`.
 inline float median_of_bands(float16 values, int first, int count) {
     const Bands bands = {values};
     float16 not_above = 0;
@@ -34,7 +34,7 @@ inline float2 band_consensus(float16 values) {
     return (float2)(median, band_median(fabs(values - median)));
 }
 
-// From column x to the next.
+// The difference from column x to the next.
 inline float16 rise(global const float16 *profile, int x, int width) {
     x = reflected(x, width - 1);
     return profile[x + 1] - profile[x];

@@ -1,16 +1,17 @@
-// Finds the offset of each column that leaves the bands least curved, with few offsets that are not
-// zero. Both are judged by robust penalties, through iterated weighted least squares. The rounds go
-// from absolute values, which have one minimum, to logarithms, which leave the sample's own
-// features alone; a softening that halves each round keeps them from settling early.
+// Finds the offset of each column that leaves the bands least curved, with few nonzero offsets.
+// Curvatures and offsets both get robust penalties, minimised by iteratively reweighted least
+// squares. Over the rounds the penalties change from absolute values, which have one minimum, to
+// logarithms, which leave the sample's own features alone. A softening term that halves each round
+// keeps the fit from settling early.
 #include "prep/stripe_common.cl"
 
 #define CURVATURE_WEIGHT 1.5f
 #define CHANGE_WEIGHT 0.5f // of the offsets' differences
 #define OFFSET_WEIGHT 0.2f
 
-// Where the slope differs from side to side, near and far, the sample has an edge, and its
-// curvature is no evidence. `measures` are the size of the common curvature, the bands'
-// disagreement on it, the bend and the value.
+// Where the slope differs between the two sides, both near and far, the sample has an edge, so the
+// curvature there is no evidence of a stripe. `measures` are the size of the common curvature, the
+// bands' disagreement on that curvature, the bend and the value.
 LINES_KERNEL measure_bends(global float16 *restrict bends, global float4 *restrict measures,
                            global float *restrict offsets, global const float16 *restrict profiles,
                            int width) {
@@ -61,7 +62,7 @@ inline Scales scales_of(float8 summary, float softening) {
 
 #define PENALTY_WEIGHT(square, exponent) native_exp2((exponent)*native_log2(square))
 
-// For each column's second difference: its weight, and that times what the bands say it is.
+// For each column's second difference: its weight, and the weight times the bands' estimate.
 LINES_KERNEL weigh_curvatures(global float2 *restrict terms, global const float *restrict offsets,
                               global const float16 *restrict profiles,
                               global const float16 *restrict bends,
@@ -118,7 +119,7 @@ LINES_KERNEL solve_equations(global float *restrict offsets, global float4 *rest
     }
     offsets += (long)row * width;
     equations += (long)row * width;
-    float4 fetched[FETCHED], owed = 0; // by the next equation, for those that were eliminated
+    float4 fetched[FETCHED], owed = 0; // by the next equation, from those eliminated
     float2 owed_later = 0;
     for (int first = 0; first < width; first += FETCHED) {
 #pragma unroll

@@ -1,5 +1,5 @@
-// Finds the stripes that stripe_fit.cl does not: wide ones by their edges, soft ones as bumps on a
-// straight line, and those that only some bands show.
+// Finds the stripes that stripe_fit.cl misses: wide stripes by their edges, soft stripes as bumps
+// on a straight line, and stripes that only some bands show.
 #include "linop/lanes.cl"
 #include "prep/stripe_common.cl"
 
@@ -8,13 +8,13 @@
 
 #define NARROWEST_PAIRED 8 // columns
 
-// Not with clamped bounds, for which NVIDIA's compiler (driver 580) overran the row's end.
+// The loop's bounds are not clamped: with clamps, NVIDIA's compiler (driver 580) overran the row.
 #define EACH_NEIGHBOUR(k, reach, at, width)                                                        \
     for (int k = -(reach); k <= (reach); k++)                                                      \
         if ((uint)(at.x + k) < (width))
 
-// How far the rise from each column to the next differs from the rises round it, and the size that
-// this must exceed to be believed.
+// A column's step is how far its rise to the next column differs from the nearby rises. Its bar is
+// the threshold that the step must exceed to count.
 LINES_KERNEL find_steps(global float *restrict steps, global float *restrict bars,
                         global const float16 *restrict profiles, int width) {
     EACH_COLUMN(at, index, width)
@@ -42,8 +42,8 @@ LINES_KERNEL find_quartiles(global float *quartiles, global const float *restric
     }
 }
 
-// Keeps the steps beside one that clears its bar and stands out in its row, unless others nearby
-// take them back, as at a narrow stripe.
+// Keeps the steps beside a step that exceeds its bar and stands out in its row, unless nearby steps
+// cancel them, as at a narrow stripe.
 LINES_KERNEL keep_lasting_steps(global float *restrict kept, global const float *restrict steps,
                                 global const float *restrict bars,
                                 global const float2 *restrict quartiles, int width) {
@@ -73,8 +73,8 @@ inline int closing_step(global const float *steps, int first, int width, int wid
     return first;
 }
 
-// Steps that cancel bound a stripe; a lone one is the sample's. An item takes a row, in place: from
-// steps to the offsets of the columns after them.
+// Steps that cancel are the edges of a stripe; a lone step belongs to the sample. An item takes a
+// row, and turns its steps into column offsets in place.
 LINES_KERNEL pair_steps(global float *steps, int rows, int width, int widest) {
     const int row = place_in_lines(rows).x;
     steps += (long)row * width;
@@ -153,8 +153,8 @@ LINES_KERNEL judge_bumps(global float4 *restrict verdicts, global const float16 
                                fabs(band_median(bends[index])));
 }
 
-// A bump must stand out. An object near the axis does too, but its flanks move from band to band,
-// or it is higher than dirt makes a stripe.
+// A bump is a stripe only if it stands out. An object near the axis also stands out, but its flanks
+// move from band to band, or it is higher than a stripe from dirt can be.
 LINES_KERNEL choose_bumps(global uchar *restrict is_stripe, global const float4 *restrict verdicts,
                           int width, int reach) {
     EACH_COLUMN(at, index, width)
@@ -168,7 +168,7 @@ LINES_KERNEL choose_bumps(global uchar *restrict is_stripe, global const float4 
         fabs(own.x) > 1.5f * fmax(own.y, own.z) + own.w / 2 + 8 * fmax(most.y - 3 * own.z, 0);
 }
 
-// With their flanks.
+// Subtracts the chosen bumps, with their flanks.
 LINES_KERNEL subtract_bumps(global float16 *restrict profiles,
                             global const float4 *restrict verdicts,
                             global const uchar *restrict is_stripe, int width, int flank) {

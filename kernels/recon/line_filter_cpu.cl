@@ -1,7 +1,7 @@
-// Pads a line, transforms it, multiplies it and transforms it back, on a CPU.
-// The FFT libraries' kernels are written for GPUs and run as scalar code here. This one gives each
-// of eight vector lanes a transform of its own, so it needs no shuffles; and it leaves the spectrum
-// in bit-reversed order, which a pointwise product does not mind. LENGTH is a power of two.
+// Pads a line, transforms it, multiplies it and transforms it back, on a CPU. The FFT libraries'
+// kernels are written for GPUs and run as scalar code here. This FFT gives each of eight vector
+// lanes its own transform, so it needs no shuffles. It leaves the spectrum in bit-reversed order,
+// which is fine for a pointwise product. LENGTH is a power of two.
 
 #include "recon/response.cl"
 
@@ -48,7 +48,7 @@ inline void split_block(Complex *block, int size, global const float2 *roots) {
     }
 }
 
-// Undoes split_block, but for a factor of 4.
+// Undoes split_block, except for a factor of 4.
 inline void join_block(Complex *block, int size, global const float2 *roots) {
     const int quarter = size / 4, step = LENGTH / size;
     for (int k = 0; k < quarter; k++) {
@@ -65,7 +65,7 @@ inline void join_block(Complex *block, int size, global const float2 *roots) {
     }
 }
 
-// What is left of the transform in a block small enough for the first-level cache.
+// The rest of the filter, for a block that is small enough for the first-level cache.
 inline void filter_block(Complex *block, int whole, global const float *response, float8 dampings,
                          global const float2 *roots) {
     int size = whole;

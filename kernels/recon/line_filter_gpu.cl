@@ -68,7 +68,7 @@ inline int place_of(int i, int stride) {
 }
 
 #if LENGTH > 4096
-// The real parts and then the imaginary ones, since local memory cannot hold both.
+// Real and imaginary parts are traded one after the other, since local memory cannot hold both.
 typedef float Traded;
 
 INLINED void trade(float2 *points, local Traded *line, int from_stride, int to_stride) {

@@ -1,6 +1,6 @@
-// Filtering the views of an interleaved sinogram along the detector, round an FFT library.
-// Two views of one slice make one complex transform; the response is real, so they do not mix.
-// A batch holds whole pairs with all their lanes: transform = pair * LANES + lane.
+// Filters the views of an interleaved sinogram along the detector, using an FFT library. Two views
+// of one slice make one complex transform; the response is real, so they do not mix. A batch holds
+// whole pairs with all their lanes: transform = pair * LANES + lane.
 
 #include "linop/lanes.cl"
 #include "recon/response.cl"

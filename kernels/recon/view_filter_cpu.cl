@@ -9,7 +9,7 @@
 #define TRANSPOSE_EIGHT
 #include "linop/transpose.cl"
 
-// Into every other vector from `to`, up to a multiple of eight.
+// Reads into every other vector from `to`, up to a multiple of eight.
 inline void read_sources(float8 *to, const Frames *frames, const Source *sources) {
     for (int first = 0; first < frames->width; first += 8) {
         float8 block[8];

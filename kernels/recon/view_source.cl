@@ -1,5 +1,5 @@
-// Where a filter's views come from: the sinogram that it writes, or, if the type Input is defined,
-// frames, which it corrects and interleaves on its way.
+// The source of a filter's views. By default it is the sinogram that the filter writes. If the type
+// Input is defined, it is raw frames, which the filter corrects and interleaves as it reads.
 
 #include "recon/view_pair.cl"
 

@@ -1,5 +1,5 @@
 // Test objects made of ellipsoids, and raw scans of them. The projections are closed-form, so they
-// owe nothing to the projector. Lengths are in units of the object's half-size along each axis.
+// do not depend on the projector. Lengths are in units of the object's half-size along each axis.
 
 #include "device/common.cl"
 

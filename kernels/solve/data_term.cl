@@ -2,9 +2,9 @@
 
 #include "solve/parts.cl"
 
-// `work` comes as A times the new estimate. `residual` is that of the relaxed iterate, kept up to
-// date by linearity, which saves a second projection. With `steps`, q moves here; without, `work`
-// becomes the direction for a filter to scale. Sums the misfit and the data's own squares.
+// On entry `work` is A times the new estimate. `residual` is the relaxed iterate's residual,
+// updated by linearity, which saves a second projection. With `steps`, q is updated here. Without
+// `steps`, `work` becomes the direction that a filter will scale. Sums the misfit and data^2.
 LINES_KERNEL compare_with_data(global Part *restrict work, global Part *restrict residual,
                                global Part *restrict q, global const Part *restrict data,
                                global const Part *restrict steps, float relaxation, int is_first,
@@ -28,8 +28,8 @@ LINES_KERNEL compare_with_data(global Part *restrict work, global Part *restrict
     add_to_sums(sums, scratch, 2, values);
 }
 
-// At the minimiser q is the residual, so a start that fits the data well takes that for its q.
-// From a poor start it would overshoot. `totals` has the misfits, then the data's squares.
+// At the minimiser q equals the residual, so a start that fits the data well takes its residual as
+// q. From a poor start that would overshoot. `totals` has the misfits, then the squared data.
 LINES_KERNEL adopt_residual(global Part *restrict q, global const Part *restrict residual,
                             global const Part *restrict totals, int plane, int slice_parts) {
     const Item at = item_in(plane);

@@ -1,6 +1,6 @@
-// Chambolle-Pock for |x - f|^2 / 2 + a variation. `step` holds the share of its way to f + div p
-// that x goes, the leap that the dual step sees as a multiple of that, and the steps of p and s.
-// Where slices are not coupled, each has its own entry in `active` and its own sums.
+// Chambolle-Pock for |x - f|^2 / 2 + a variation; lib/solve/data_identity.c gives the equations.
+// `step` holds tau / (1 + tau), the extrapolation, and the steps of p and s. A leap is an
+// extrapolated value. Where slices are not coupled, each has its own `active` entry and sums.
 
 #include "device/common.cl"
 #include "linop/differences_plain.cl"
@@ -21,7 +21,7 @@ inline void report(global Sum *sums, local Sum *scratch, Part misfit, Part penal
 }
 
 // An item walks through DEPTH sites: along x on a CPU, and along the first axis on a GPU, where
-// neighbouring items lie along x. The steps are 0 for one that does not exist.
+// neighbouring items lie along x. `steps` is 0 for an item outside the volume.
 typedef struct {
     Site at;
     int steps;
@@ -59,8 +59,8 @@ INLINED Estimate estimate_at(global const Part *f, global const Part *x, global 
 
 #if !SECOND_ORDER
 
-// A whole iteration in one pass over memory. Rather than wait for its neighbours' primal steps, an
-// item repeats them; one of them is the next on its walk.
+// A whole iteration in one pass over memory. An item repeats its neighbours' primal steps, so that
+// it need not wait for them. One of those neighbours is the next site on its walk.
 RUNS_KERNEL iterate(global Part *restrict new_x, global Part *restrict new_p,
                     global const Part *restrict x, global const Part *restrict p,
                     global const Part *restrict f, global const float *restrict active, int4 size,
@@ -95,7 +95,7 @@ RUNS_KERNEL iterate(global Part *restrict new_x, global Part *restrict new_p,
 
 #else
 
-// `leaps` is that of x followed by those of the slopes w.
+// `leaps` holds the extrapolated x, followed by the extrapolated slopes w.
 RUNS_KERNEL primal(global Part *restrict x, global Part *restrict w, global Part *restrict leaps,
                    global const Part *restrict p, global const Part *restrict s,
                    global const Part *restrict f, global const float *restrict active, int4 size,

@@ -54,11 +54,11 @@ LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
     add_to_sums(sums, scratch, 1, &value);
 }
 
-// CGLS's two ratios. With `of_gradient` the sum just made is the gradient's squared norm, which
-// gives the share of the old direction and is kept in `last`. Otherwise it is the projected
-// direction's, and gives the step's length. That length is the exact minimum along the direction,
-// from its product with the gradient; the textbook's form equals it only without rounding, and
-// diverges in float32.
+// CGLS's two ratios. With `of_gradient`, the latest sum is the gradient's squared norm, which gives
+// the factor of the old direction and is kept in `last`. Otherwise the sum is the projected
+// direction's squared norm, which gives the step length. That length is the exact minimum along the
+// direction, from the direction's product with the gradient. The textbook's form is equal only
+// without rounding, and diverges in float32.
 LINES_KERNEL cgls_ratio(global float *ratios, global float *last, global const float *totals,
                         int first_norm, int first_product, global const float *active, int planes,
                         int slices, int coupled, int of_gradient) {

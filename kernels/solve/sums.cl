@@ -1,4 +1,4 @@
-// The includer defines Sum, of which PARTS make one pixel's lanes.
+// The including file defines the type Sum, and PARTS: the number of Sums in one pixel's lanes.
 
 // Adds up a value of each item, lane by lane, for lib/solve/tracker.c to finish. All items of the
 // work-group must call it, with scratch of LINE_ITEMS sums for each channel.

@@ -21,12 +21,12 @@ LINES_KERNEL fold(global Part *restrict to, long to_offset, long to_per_channel,
         sum;
 }
 
-enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total
+enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total in lib/solve/tracker.h
 
 #define PATIENCE 3 // quiet iterations in a row; conjugate gradients take some short steps
 
-// Records each slice's objective, and stops those that have all but ceased to change. Coupled
-// slices are judged together. `memory` holds the last objective and the count of quiet iterations.
+// Records each slice's objective, and stops the slices that hardly change any more. Coupled slices
+// are judged together. `memory` holds the last objective and the count of quiet iterations.
 LINES_KERNEL judge(global float *active, global float2 *memory, global float *objectives, int row,
                    global const float *totals, int planes, int slices, int coupled,
                    global const float *weights, float tolerance, global const float *negligible,
@@ -46,8 +46,8 @@ LINES_KERNEL judge(global float *active, global float2 *memory, global float *ob
         change += totals[CHANGE * planes + k];
         size += totals[SIZE * planes + k];
     }
-    // A bright background makes every change look small, so the objective must settle too; unless
-    // the change is far smaller still, as when the objective is on its way to zero.
+    // A bright background makes every change look small, so the objective must settle too. A far
+    // smaller change is enough by itself, as when the objective tends to zero.
     const bool settled = fabs(objective - memory[slice].x) <= 10 * tolerance * objective;
     const float limit = settled ? tolerance : tolerance / 30;
     const float quiet = change <= limit * limit * fmax(size, least_size) ? memory[slice].y + 1 : 0;

@@ -6,9 +6,9 @@
 
 #include "solve/variation_steps.cl"
 
-// The estimate that goes with the present duals. The first pass of an iteration also relaxes the
+// Computes the estimate for the current duals. The first pass of an iteration also relaxes the
 // iterate towards the last estimate, and turns `target` from the data term's gradient into the
-// point that a step down it reaches. `steps` scales x's step by element, or is null.
+// result of a gradient step. `steps` scales x's step by element, or is null.
 LINES_KERNEL primal(global Part *restrict estimate, global Part *restrict iterate,
                     global Part *restrict target, global const Part *restrict steps,
                     global const Part *restrict p, global Part *restrict w_estimate,

@@ -52,7 +52,7 @@ INLINED Part length_of(const Part *components, int count, int isotropic) {
     return isotropic ? sqrt(sum) : sum;
 }
 
-// Steps a dual field along `ascent`, and pulls it back into its ball or box.
+// Steps a dual field along `ascent`, and projects the field onto its ball or box.
 INLINED void ascend(global Part *dual, global const Part *old, Site at, Part *ascent, int count,
                     Part step, Part radius, int isotropic) {
 #pragma unroll

@@ -9,7 +9,7 @@ inline bool is_kept(float value, float threshold) {
     return !(fabs(value) <= threshold); // true of NaN
 }
 
-// Without `buffer` it counts each segment's elements into `starts`; with it, it stores them.
+// Counts each segment's elements into `starts` if `buffer` is null, and otherwise stores them.
 LINES_KERNEL sparsify(global int *buffer, int4 shape, global uint *starts,
                       global const Input *restrict dense, Strides strides, int first_row,
                       int slab_rows, float threshold) {
@@ -65,7 +65,7 @@ inline int position_at(global const int *order, long index) {
     return order ? order[index] : index;
 }
 
-// Without `sorted` it counts each run's digits into `starts`; with it, it moves the positions.
+// Counts each run's digits into `starts` if `sorted` is null, and otherwise moves the positions.
 LINES_KERNEL sort_by_digit(global int *sorted, global const int *order, global uint *starts,
                            global int *buffer, int4 shape, int shift) {
     const Csr csr = csr_in(buffer, shape);
