@@ -1,6 +1,7 @@
 #include "lib/file/disk_space.h"
 
 #include "lib/base/numbers.h"
+#include "lib/file/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,4 +94,16 @@ bool disk_reserve(const RawArray *array, Error *error) {
     return fallocate(array->descriptor, 0, array->offset, bytes) == 0 ||
            FAIL_ERRNO(error, errno, "Cannot reserve %s for %s", format_bytes(bytes).text,
                       array->path);
+}
+
+bool scratch_open(RawArray *raw, const char *folder, Error *error) {
+    Path name = path_join(folder, ".tomod-XXXXXX");
+    raw->descriptor = mkostemp(name.text, O_CLOEXEC);
+    if (raw->descriptor < 0) {
+        return FAIL(error, ERROR_IO,
+                    "Cannot make %s. Does the folder exist, and may tomod write there?", raw->path);
+    }
+    unlink(name.text);
+    const int64_t bytes = shape_count(&raw->shape) * raw->stored.size;
+    return disk_check_space(raw->descriptor, raw->path, bytes, error) && disk_reserve(raw, error);
 }

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,14 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
                     roots->paths[0]);
     }
     return FAIL_ERRNO(error, errno, "Cannot open \"%.300s\"", given);
+}
+
+int open_to_read(const char *path, Error *error) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        error_set_errno(error, errno, "Cannot open %s", path);
+    }
+    return descriptor;
 }
 
 Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real) {

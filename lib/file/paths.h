@@ -25,6 +25,8 @@ void data_roots_clear(DataRoots *roots);
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
 // The same for a regular file that exists.
 bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
+// Opens a resolved path. Returns the descriptor, or a negative number with an error.
+int open_to_read(const char *path, Error *error);
 // The path of that file with only its folder resolved. It differs from `real` for a symbolic link.
 Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real);
 // Whether a resolved path is a folder, or a pattern such as "tomo_*.tif" and not a file.

@@ -12,7 +12,6 @@
 
 bool read_exactly(const RawArray *raw, void *to, int64_t bytes, int64_t position, Error *error) {
     for (int64_t done = 0; done < bytes;) {
-
         ssize_t count =
             pread(raw->descriptor, (char *)to + done, (size_t)(bytes - done), position + done);
         if (count == 0) {
@@ -32,7 +31,6 @@ bool read_exactly(const RawArray *raw, void *to, int64_t bytes, int64_t position
 bool write_exactly(const RawArray *raw, const void *from, int64_t bytes, int64_t position,
                    Error *error) {
     for (int64_t done = 0; done < bytes;) {
-
         ssize_t count = pwrite(raw->descriptor, (const char *)from + done, (size_t)(bytes - done),
                                position + done);
         if (count < 0 && errno != EINTR) {
@@ -62,13 +60,13 @@ typedef struct {
     char *to;
     const char *from;
     int64_t element_size;
-} Access;
+} Transfer;
 
 static bool read_run(void *context, Run run, Error *error) {
-    const Access *access = context;
-    const RawArray *raw = access->raw;
+    const Transfer *transfer = context;
+    const RawArray *raw = transfer->raw;
     const int64_t size = raw->stored.size;
-    char *to = access->to + run.index * access->element_size;
+    char *to = transfer->to + run.index * transfer->element_size;
     const int64_t position = raw->offset + run.offset * size;
     if (run.stride == 1 && stored_type_is_native(raw->stored)) {
         return read_exactly(raw, to, run.count * size, position, error);
@@ -80,7 +78,7 @@ static bool read_run(void *context, Run run, Error *error) {
     for (int64_t done = 0; done < run.count; done += most) {
         int64_t count = min64(most, run.count - done);
         if (!read_exactly(raw, span, (count - 1) * step + size, position + done * step, error) ||
-            !stored_type_convert(raw->stored, span, run.stride, to + done * access->element_size,
+            !stored_type_convert(raw->stored, span, run.stride, to + done * transfer->element_size,
                                  count, error)) {
             return false;
         }
@@ -89,34 +87,32 @@ static bool read_run(void *context, Run run, Error *error) {
 }
 
 static bool write_run(void *context, Run run, Error *error) {
-    const Access *access = context;
-    const int64_t size = access->element_size;
+    const Transfer *transfer = context;
+    const int64_t size = transfer->element_size;
     const int64_t together = run.stride == 1 ? run.count : 1;
     for (int64_t done = 0; done < run.count; done += together) {
-        if (!(access->raw->times ? write_fastest : write_exactly)(
-                access->raw, access->from + (run.index + done) * size, together * size,
-                access->raw->offset + (run.offset + done * run.stride) * size, error)) {
+        if (!(transfer->raw->times ? write_fastest : write_exactly)(
+                transfer->raw, transfer->from + (run.index + done) * size, together * size,
+                transfer->raw->offset + (run.offset + done * run.stride) * size, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool visit_box(Access access, const Box *box, RunVisitor visit, Error *error) {
-    DType dtype = DTYPE_FLOAT32;
-    stored_type_dtype(access.raw->stored, &dtype);
-    access.element_size = dtype_size(dtype);
-    Layout whole = layout_dense(&access.raw->shape);
-    Layout part = layout_box(&whole, box);
-    // Writes to one file take turns at its lock, so threads would only add to the wait.
-    return access.from ? layout_visit_in_order(&part, visit, &access, error)
-                       : layout_visit(&part, access.raw->stored.size, visit, &access, error);
-}
-
 bool raw_array_read(const RawArray *raw, const Box *box, void *dense, Error *error) {
-    return visit_box((Access){.raw = raw, .to = dense}, box, read_run, error);
+    DType dtype = DTYPE_FLOAT32;
+    stored_type_dtype(raw->stored, &dtype);
+    const Layout whole = layout_dense(&raw->shape);
+    const Layout part = layout_box(&whole, box);
+    Transfer transfer = {raw, .to = dense, .element_size = dtype_size(dtype)};
+    return layout_visit(&part, raw->stored.size, read_run, &transfer, error);
 }
 
+// Writes to one file take turns at its lock, so threads would only add to the wait.
 bool raw_array_write(const RawArray *raw, const Box *box, const void *dense, Error *error) {
-    return visit_box((Access){.raw = raw, .from = dense}, box, write_run, error);
+    const Layout whole = layout_dense(&raw->shape);
+    const Layout part = layout_box(&whole, box);
+    Transfer transfer = {raw, .from = dense, .element_size = raw->stored.size};
+    return layout_visit_in_order(&part, write_run, &transfer, error);
 }

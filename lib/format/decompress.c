@@ -5,7 +5,6 @@
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
 #include "lib/file/disk_space.h"
-#include "lib/file/scratch.h"
 #include "lib/format/cursor.h"
 
 #include <pthread.h>

@@ -2,7 +2,6 @@
 
 #include "lib/base/system.h"
 #include "lib/file/disk_space.h"
-#include "lib/file/scratch.h"
 #include "lib/format/format.h"
 
 #include <stdlib.h>

@@ -14,8 +14,6 @@
 #include "lib/format/hdf5/text.h"
 #include "lib/format/hdf5/virtual.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +76,8 @@ static bool open_raw(Reader *file, Error *error) {
     file->raw.path = hdf5_of(file)->holder.text;
     file->raw.offset = (int64_t)offset;
     file->raw.shape = file->info.shape;
-    file->raw.descriptor = open(file->raw.path, O_RDONLY | O_CLOEXEC);
-    return file->raw.descriptor >= 0 || FAIL_ERRNO(error, errno, "Cannot open %s", file->raw.path);
+    file->raw.descriptor = open_to_read(file->raw.path, error);
+    return file->raw.descriptor >= 0;
 }
 
 // Without a filter, HDF5 would read on past the end of what is stored.

@@ -5,7 +5,6 @@
 #include "lib/format/hdf5/filters.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -15,9 +14,9 @@
 
 // A writer holds an exclusive lock, and what it has not flushed would read as zeros.
 static bool check_no_writer(const char *path, Error *error) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = open_to_read(path, error);
     if (descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
+        return false;
     }
     bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     close(descriptor);

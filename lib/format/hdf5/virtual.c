@@ -11,7 +11,6 @@
 #include "lib/format/hdf5/state.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -281,9 +280,9 @@ typedef struct {
 static bool read_contiguous(const Block *block, const Box *wanted, void *to, Error *error) {
     RawArray raw = block->raw;
     raw.path = block->path;
-    raw.descriptor = open(raw.path, O_RDONLY | O_CLOEXEC);
+    raw.descriptor = open_to_read(raw.path, error);
     if (raw.descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+        return false;
     }
     const bool ok = raw_array_read(&raw, wanted, to, error);
     close(raw.descriptor);

@@ -1,9 +1,6 @@
 #include "lib/format/format.h"
 #include "lib/format/npy/header.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 static bool recognises(const char *path, const char *head) {
     (void)path;
     return npy_has_magic(head);
@@ -14,8 +11,8 @@ static bool open_npy(Reader *reader, const char *dataset, Error *error) {
     RawArray *raw = &reader->raw;
     char bytes[NPY_LONGEST_HEADER];
     NpyHeader header;
-    if ((raw->descriptor = open(raw->path, O_RDONLY | O_CLOEXEC)) < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", raw->path);
+    if ((raw->descriptor = open_to_read(raw->path, error)) < 0) {
+        return false;
     }
     if (!read_exactly(raw, bytes, NPY_PREFIX_BYTES, 0, error) ||
         !npy_header_length(bytes, &raw->offset, error) ||

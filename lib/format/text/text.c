@@ -8,8 +8,6 @@
 #include "lib/format/text/table.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uniconv.h>
@@ -28,10 +26,10 @@ static bool read_text(const Reader *file, char **text, Error *error) {
     if (bytes > LARGEST_TEXT) {
         return refuse_format(file, error);
     }
-    const RawArray raw = {file->info.path.text,
-                          .descriptor = open(file->info.path.text, O_RDONLY | O_CLOEXEC)};
+    const char *path = file->info.path.text;
+    const RawArray raw = {path, .descriptor = open_to_read(path, error)};
     if (raw.descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+        return false;
     }
     const bool ok =
         (*text = allocate(bytes + 2, 1, error)) && read_exactly(&raw, *text, bytes, 0, error);

@@ -6,8 +6,6 @@
 #include "lib/format/tiff/series.h"
 #include "lib/format/tiles.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 typedef struct {
@@ -38,8 +36,8 @@ static bool read_plain(const Reading *reading, const TiffPage *page, Opened *ope
                        Error *error) {
     RawArray raw = reading->file->raw;
     raw.path = reading->file->stamps.items[page->file].path;
-    if (opened->descriptor < 0 && (opened->descriptor = open(raw.path, O_RDONLY | O_CLOEXEC)) < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", raw.path);
+    if (opened->descriptor < 0 && (opened->descriptor = open_to_read(raw.path, error)) < 0) {
+        return false;
     }
     raw.descriptor = opened->descriptor;
     raw.offset = page->pixels;

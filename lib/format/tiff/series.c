@@ -5,7 +5,6 @@
 #include "lib/format/tiff/description.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,12 +19,10 @@ bool tiff_refuse_damaged(const TiffFile *tiff, const char *path, Error *error) {
 
 bool tiff_open_to_read(TiffFile *tiff, const char *path, Error *error) {
     *tiff = (TiffFile){0};
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
-    }
+    const int descriptor = open_to_read(path, error);
     // No memory map, which would crash us if the file shrank; and no cutting up of large strips.
-    return tiff_file_open(tiff, descriptor, path, "rmc") || tiff_refuse_damaged(tiff, path, error);
+    return descriptor >= 0 && (tiff_file_open(tiff, descriptor, path, "rmc") ||
+                               tiff_refuse_damaged(tiff, path, error));
 }
 
 static uint16_t short_field(TIFF *handle, uint32_t tag) {
