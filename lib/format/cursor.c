@@ -23,9 +23,9 @@ void *cursor_room(Cursor *cursor, int64_t bytes, Error *error) {
 const Reader *cursor_source(Cursor *cursor, const Reader *virtual, const char *path,
                             const char *dataset, Error *error) {
     Reader *source = cursor->source;
+    // Opening a dataset adds a leading slash to its name.
     if (source && strcmp(source->info.path.text, path) == 0 &&
-        strcmp(source->info.dataset + (dataset[0] != '/'), dataset) ==
-            0) { // opening adds the slash
+        strcmp(source->info.dataset + (dataset[0] != '/'), dataset) == 0) {
         return source;
     }
     if (!cursor_conclude(cursor, error)) {
@@ -38,7 +38,6 @@ const Reader *cursor_source(Cursor *cursor, const Reader *virtual, const char *p
                          ? reader_open_as(virtual->format, virtual->roots, &file, dataset, error)
                          : NULL;
     if (cursor->source) {
-
         cursor->of_source->reads_bands = cursor->reads_bands;
         cursor->of_source->spill = cursor->spill;
     }

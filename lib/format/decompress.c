@@ -161,16 +161,14 @@ static bool prefers_bands(const Work *work) {
 }
 
 bool reader_decompress(const Reader *file, const Decompression *request, Error *error) {
-    Work work = {file, .request = request};
-    const int64_t room = work.request->room;
-    work.chunk_bytes = shape_count(&file->chunk) * file->raw.stored.size;
+    Work work = {file, request, cells_of(file, &request->box), reader_chunk_bytes(file),
+                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    const int64_t room = request->room;
     const int64_t piece_chunks = max64(BAND_BYTES / work.chunk_bytes, 1);
     work.piece_bytes = piece_chunks * work.chunk_bytes;
     work.holders = max64(room / (PIECES_IN_HAND * work.piece_bytes), 1);
-    work.cells = cells_of(file, &work.request->box);
     work.pieces = pieces_of(&work.cells.grid, piece_chunks);
     work.prefers_bands = prefers_bands(&work);
-    work.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     const int64_t threads =
         min64(work.prefers_bands ? room / (PIECES_IN_HAND * BAND_BYTES) : work.holders,
               divide_up(shape_count(&work.cells.grid), piece_chunks));

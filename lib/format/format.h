@@ -106,6 +106,8 @@ bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void 
                      Error *error);
 // The type of the elements that the ReadMethod gives.
 DType reader_stored_dtype(const Reader *reader);
+// The size of one chunk after decoding.
+int64_t reader_chunk_bytes(const Reader *reader);
 // Whether parts of this shape span every axis after the first along which a chunk is longer than
 // one. Otherwise bands would go to and fro between chunks, and begin each chunk again.
 bool reader_bands_run_through(const Reader *reader, const Shape *part);

@@ -7,13 +7,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// The first that recognises a file reads it. Text takes any file, so it comes last.
-#define FORMATS(X) X(NPY) X(TIFF) X(TIFF_FOLDER) X(HDF5) X(TEXT)
+extern const Format NPY_FORMAT, TIFF_FORMAT, TIFF_FOLDER_FORMAT, HDF5_FORMAT, TEXT_FORMAT;
 
-#define DECLARE(NAME) extern const Format NAME##_FORMAT;
-FORMATS(DECLARE)
-#define LIST(NAME) &NAME##_FORMAT,
-static const Format *const TABLE[] = {FORMATS(LIST)};
+// The first format that recognises a file reads it. Text accepts any file, so it comes last.
+static const Format *const TABLE[] = {&NPY_FORMAT, &TIFF_FORMAT, &TIFF_FOLDER_FORMAT, &HDF5_FORMAT,
+                                      &TEXT_FORMAT};
 
 static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {
     const int descriptor = open(path->text, O_RDONLY | O_CLOEXEC);

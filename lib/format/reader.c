@@ -64,6 +64,10 @@ int64_t reader_stored_bytes(const Reader *reader, int64_t count) {
     return reader->stamps.count > 0 ? count * reader->raw.stored.size : 0;
 }
 
+int64_t reader_chunk_bytes(const Reader *reader) {
+    return shape_count(&reader->chunk) * reader->raw.stored.size;
+}
+
 bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
                      Error *error) {
     (void)cursor;

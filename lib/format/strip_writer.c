@@ -17,7 +17,8 @@
 struct StripWriter {
     Striping striping;
     StripEncoding encoding;
-    StripTarget target;
+    StoreStrip store;
+    void *context;
     int64_t slot_bytes, slot_count; // a slot has room for a strip, plain or deflated
     char *plain, *deflated;
     Strip strips[MOST_IN_A_BATCH];
@@ -43,17 +44,20 @@ static int64_t bytes_of_rows(const Striping *striping, int64_t rows) {
     return rows * striping->width * striping->element_size;
 }
 
-StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTarget target,
-                              Error *error) {
+StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StoreStrip store,
+                              void *context, Error *error) {
     StripWriter *writer = allocate(1, sizeof *writer, error);
     if (!writer) {
-
         return NULL;
     }
     const int64_t slot_bytes = (int64_t)libdeflate_zlib_compress_bound(
         NULL, (size_t)bytes_of_rows(&striping, striping.rows));
     *writer = (StripWriter){
-        striping, encoding, target, slot_bytes,
+        striping,
+        encoding,
+        store,
+        context,
+        slot_bytes,
         .slot_count =
             encoding == STRIPS_PLAIN ? 1 : clamp64(BATCH_BYTES / slot_bytes, 1, MOST_IN_A_BATCH)};
     if (!(writer->plain = allocate_pages(2 * writer->slot_count * slot_bytes, error))) {
@@ -66,7 +70,6 @@ StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTa
 
 void strip_writer_free(StripWriter *writer) {
     if (writer) {
-
         free(writer->plain);
         free(writer);
     }
@@ -112,7 +115,7 @@ static bool store_batch(StripWriter *writer, Error *error) {
               parallel_compute(writer->count, 128 * KIB / writer->slot_bytes, deflate_strips,
                                writer, error);
     for (int64_t i = 0; ok && i < writer->count; i++) {
-        ok = writer->target.store(writer->target.state, &writer->strips[i], error);
+        ok = writer->store(writer->context, &writer->strips[i], error);
     }
     writer->count = 0;
     return ok;

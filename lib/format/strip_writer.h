@@ -23,16 +23,12 @@ typedef enum {
     STRIPS_AS_CHUNKS // padded to their full size, shuffled and deflated, as HDF5 wants them
 } StripEncoding;
 
-typedef struct {
-    void *state;
-    bool (*store)(void *state, const Strip *strip, Error *error);
-} StripTarget;
-
+typedef bool (*StoreStrip)(void *context, const Strip *strip, Error *error);
 typedef struct StripWriter StripWriter;
 
 bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error);
-StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StripTarget target,
-                              Error *error);
+StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StoreStrip store,
+                              void *context, Error *error);
 // The call that brings the last element also stores the last strips.
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error);
 void strip_writer_free(StripWriter *writer);

@@ -18,8 +18,9 @@ int64_t tiles_count(const Tiling *tiling) {
 }
 
 Tile tile_at(const Tiling *tiling, int64_t index) {
-    Tile tile = {.within.ndim = tiling->box.ndim, .place.ndim = tiling->box.ndim};
-    for (int axis = tiling->box.ndim - 1; axis >= 0; axis--) {
+    const int ndim = tiling->box.ndim;
+    Tile tile = {.origin.ndim = ndim, .within.ndim = ndim, .place.ndim = ndim};
+    for (int axis = ndim - 1; axis >= 0; axis--) {
         const Range range = tiling->box.ranges[axis];
         const int64_t side = tiling->tile.dims[axis];
         const int64_t count = max64(count_along(range, side), 1);
@@ -28,7 +29,7 @@ Tile tile_at(const Tiling *tiling, int64_t index) {
         const int64_t origin = (range.start + nth * max64(range.step, side)) / side * side;
         const int64_t first = divide_up(max64(origin - range.start, 0), range.step);
         const int64_t end = min64(divide_up(origin + side - range.start, range.step), range.count);
-        tile.origin[axis] = origin;
+        tile.origin.dims[axis] = origin;
         tile.place.ranges[axis] = range_of(first, end - first);
         tile.within.ranges[axis] = range_narrow(range, tile.place.ranges[axis]);
         tile.within.ranges[axis].start -= origin;

@@ -12,9 +12,9 @@ typedef struct {
 } Tiling;
 
 typedef struct {
-    int64_t origin[MAX_DIMS]; // of the tile in the array
-    Box within;               // the elements of the tile that are wanted
-    Box place;                // and where they go, counting the box's elements
+    Shape origin; // the tile's first index along each axis of the array
+    Box within;   // the elements of the tile that are wanted
+    Box place;    // and where they go, counting the box's elements
 } Tile;
 
 // The tiles that hold part of the box.

@@ -161,7 +161,6 @@ static Range leading_run(const int64_t *frames, Range picks) {
 
 bool reader_read_on(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
                     Error *error) {
-
     if (box_count(box) == 0) {
         return true;
     }

@@ -8,8 +8,6 @@
 #include "lib/format/hdf5/common.h"
 #include "lib/format/hdf5/raw.h"
 
-#include <string.h>
-
 // HDF5 finds a chunk by walking its index, and each entry costs about as much as copying this.
 #define BYTES_PER_ENTRY 256
 
@@ -48,16 +46,12 @@ static bool has_sure_addresses(hid_t dataset, const Hdf5Raw *raw) {
     return is_sure;
 }
 
-static int64_t chunk_size(const Reader *file) {
-    return shape_count(&file->chunk) * file->raw.stored.size;
-}
-
 void hdf5_bands_describe(Reader *file) {
     const Stages stages = stages_of(file);
     const Tiling all = {file->chunk, .box = box_all(&file->info.shape)};
     Hdf5Raw raw;
     if (stages.is_all && reader_bands_run_through(file, &file->chunk) &&
-        tiles_count(&all) <= chunk_size(file) / BYTES_PER_ENTRY &&
+        tiles_count(&all) <= reader_chunk_bytes(file) / BYTES_PER_ENTRY &&
         hdf5_raw_of(hdf5_of(file)->dataset, &raw) &&
         has_sure_addresses(hdf5_of(file)->dataset, &raw)) {
         hdf5_of(file)->descriptor = raw.descriptor;
@@ -99,20 +93,18 @@ static bool conclude(Cursor *cursor, Error *error) {
 
 static bool locate(const Reader *file, const Tile *tile, EncodedChunk *chunk, unsigned *skipped,
                    Error *error) {
-    hsize_t origin[MAX_DIMS];
-    for (int axis = 0; axis < file->chunk.ndim; axis++) {
-        origin[axis] = (hsize_t)tile->origin[axis];
-    }
+    const hid_t dataset = hdf5_of(file)->dataset;
+    const Hdf5Dims origin = hdf5_dims(&tile->origin);
     haddr_t address = HADDR_UNDEF;
     hsize_t bytes = 0;
     hsize_t bytes_by_lookup = 0; // as a check on the walk
     hdf5_quiet();
-    if (H5Dget_chunk_info_by_coord(hdf5_of(file)->dataset, origin, skipped, &address, &bytes) < 0 ||
-        H5Dget_chunk_storage_size(hdf5_of(file)->dataset, origin, &bytes_by_lookup) < 0) {
+    if (H5Dget_chunk_info_by_coord(dataset, origin.values, skipped, &address, &bytes) < 0 ||
+        H5Dget_chunk_storage_size(dataset, origin.values, &bytes_by_lookup) < 0) {
         return hdf5_refuse_chunk(file, tile, hdf5_cause().text, error);
     }
     *chunk = (EncodedChunk){hdf5_of(file)->descriptor, (int64_t)address, (int64_t)bytes,
-                            .size = chunk_size(file)};
+                            .size = reader_chunk_bytes(file)};
     return (address < INT64_MAX / 2 && bytes < INT64_MAX / 2 && bytes == bytes_by_lookup) ||
            hdf5_refuse_chunk(file, tile, "its entry in the index", error);
 }
@@ -212,8 +204,7 @@ static const void *read_line(void *context, int64_t first, int64_t count, void *
 static bool goes_on(const Reader *file, const Cursor *cursor, const Tile *tile) {
     const Progress *progress = cursor->room;
     const Layout whole = layout_dense(&file->chunk);
-    return cursor->conclude &&
-           memcmp(progress->tile.origin, tile->origin, sizeof tile->origin) == 0 &&
+    return cursor->conclude && shape_equal(&progress->tile.origin, &tile->origin) &&
            layout_box(&whole, &tile->within).offset >= progress->reached;
 }
 

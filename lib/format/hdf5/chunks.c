@@ -29,13 +29,9 @@ typedef struct {
 } Reading;
 
 bool hdf5_refuse_chunk(const Reader *file, const Tile *tile, const char *cause, Error *error) {
-    Shape origin = {.ndim = file->chunk.ndim};
-    for (int axis = 0; axis < origin.ndim; axis++) {
-        origin.dims[axis] = tile->origin[axis];
-    }
     return FAIL(error, ERROR_UNREADABLE_FILE,
                 "Cannot read %s in %s: its chunk at %s is damaged (%s). Copy the file again.",
-                file->info.dataset, file->info.path.text, shape_text(&origin).text, cause);
+                file->info.dataset, file->info.path.text, shape_text(&tile->origin).text, cause);
 }
 
 // A chunk's bytes at some stage.
@@ -73,13 +69,10 @@ static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, 
 }
 
 static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, Error *error) {
-    hsize_t origin[MAX_DIMS];
-    for (int axis = 0; axis < reading->tiling.tile.ndim; axis++) {
-        origin[axis] = (hsize_t)tile->origin[axis];
-    }
+    const Hdf5Dims origin = hdf5_dims(&tile->origin);
     const hid_t dataset = hdf5_of(reading->file)->dataset;
     hsize_t stored = 0;
-    if (H5Dget_chunk_storage_size(dataset, origin, &stored) < 0 || stored == 0 ||
+    if (H5Dget_chunk_storage_size(dataset, origin.values, &stored) < 0 || stored == 0 ||
         stored > (hsize_t)reading->capacity) {
         return hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
     }
@@ -88,7 +81,7 @@ static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, 
     const bool starts_at_home = home && hdf5_of(reading->file)->filters.count == 2 &&
                                 stored <= (hsize_t)reading->chunk_bytes;
     Chunk chunk = {starts_at_home ? home : room, (int64_t)stored, 0};
-    return H5Dread_chunk(dataset, H5P_DEFAULT, origin, &chunk.skipped, chunk.bytes) >= 0
+    return H5Dread_chunk(dataset, H5P_DEFAULT, origin.values, &chunk.skipped, chunk.bytes) >= 0
                ? decode_chunk(reading, tile, chunk, room, home, error)
                : hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
 }
@@ -111,7 +104,7 @@ static bool read_chunks(void *context, int64_t first, int64_t end, Error *error)
 bool hdf5_chunks_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                       Error *error) {
     Reading reading = {file, cursor, .tiling = {file->chunk, file->raw.stored, *box, dense}};
-    reading.chunk_bytes = shape_count(&file->chunk) * file->raw.stored.size;
+    reading.chunk_bytes = reader_chunk_bytes(file);
     reading.capacity = 2 * reading.chunk_bytes + 4 * KIB;
     return parallel_compute(tiles_count(&reading.tiling), 256 * KIB / reading.chunk_bytes,
                             read_chunks, &reading, error);

@@ -42,10 +42,30 @@ __attribute__((constructor)) static void configure_library(void) {
 
 hid_t hdf5_dataset_access(void) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-
     // With a cache, it would fetch a whole chunk for each few rows that a slab wants of it.
     H5Pset_chunk_cache(access, 0, 0, 1);
     return access;
+}
+
+Hdf5Dims hdf5_dims(const Shape *shape) {
+    Hdf5Dims dims = {0};
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        dims.values[axis] = (hsize_t)shape->dims[axis];
+    }
+    return dims;
+}
+
+bool hdf5_select_box(hid_t space, const Box *box) {
+    hsize_t starts[MAX_DIMS];
+    hsize_t steps[MAX_DIMS];
+    hsize_t counts[MAX_DIMS];
+    for (int axis = 0; axis < box->ndim; axis++) {
+        starts[axis] = (hsize_t)box->ranges[axis].start;
+        steps[axis] = (hsize_t)box->ranges[axis].step;
+        counts[axis] = (hsize_t)box->ranges[axis].count;
+    }
+    return box->ndim == 0 ||
+           H5Sselect_hyperslab(space, H5S_SELECT_SET, starts, steps, counts, NULL) >= 0;
 }
 
 bool hdf5_may_be(const char *path) {

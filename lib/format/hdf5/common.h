@@ -20,6 +20,15 @@ void hdf5_close(hid_t id);
 // A dataset access list without a chunk cache.
 hid_t hdf5_dataset_access(void);
 
+// A shape in the integer type that HDF5 takes. Use it in an argument list: hdf5_dims(&shape).values
+typedef struct {
+    hsize_t values[MAX_DIMS];
+} Hdf5Dims;
+
+Hdf5Dims hdf5_dims(const Shape *shape);
+// Selects a box with positive steps in a dataspace.
+bool hdf5_select_box(hid_t space, const Box *box);
+
 // False only for a file that is surely something else.
 bool hdf5_may_be(const char *path);
 bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error);

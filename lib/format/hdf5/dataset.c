@@ -19,20 +19,11 @@
 #include <string.h>
 
 static bool read_hyperslab(const Reader *file, const Box *box, void *stored, Error *error) {
-    hsize_t starts[MAX_DIMS];
-    hsize_t steps[MAX_DIMS];
-    hsize_t counts[MAX_DIMS];
-    for (int axis = 0; axis < box->ndim; axis++) {
-        starts[axis] = (hsize_t)box->ranges[axis].start;
-        steps[axis] = (hsize_t)box->ranges[axis].step;
-        counts[axis] = (hsize_t)box->ranges[axis].count;
-    }
+    const Shape shape = box_shape(box);
     const Hdf5Dataset *hdf5 = hdf5_of(file);
     hid_t in_file = H5Dget_space(hdf5->dataset);
-    hid_t in_memory = H5Screate_simple(box->ndim, counts, NULL);
-    if (box->ndim > 0) {
-        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, starts, steps, counts, NULL);
-    }
+    hid_t in_memory = H5Screate_simple(shape.ndim, hdf5_dims(&shape).values, NULL);
+    hdf5_select_box(in_file, box);
     const bool ok = hdf5_read_selection(file->roots, hdf5->dataset, hdf5->memory_type, in_memory,
                                         in_file, stored, error);
     hdf5_close(in_memory);
@@ -188,7 +179,7 @@ static bool describe(Reader *file, Error *error) {
 
 bool hdf5_dataset_open(Reader *file, Error *error) {
     Hdf5Dataset *hdf5 = hdf5_of(file);
-    const Hdf5Trail trail = {file->roots, &file->stamps};
+    const Hdf5Trail trail = {file->roots, .stamps = &file->stamps};
     const Path real = hdf5_file_of(hdf5->file);
     hdf5->dataset = hdf5_open_dataset(&trail, hdf5->file, file->info.dataset, error);
     // External storage that lies beside a link's target is found only through the target's name.

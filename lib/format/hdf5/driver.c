@@ -125,10 +125,3 @@ hid_t hdf5_disk_access(Hdf5Disk *disk) {
     H5Pset_driver(access, driver, &(Setting){disk});
     return access;
 }
-
-bool hdf5_disk_check(const Hdf5Disk *disk, Error *error) {
-    if (disk->has_failed) {
-        *error = disk->failure;
-    }
-    return !disk->has_failed;
-}

@@ -14,4 +14,3 @@ typedef struct {
 
 // A file access list. `disk` must outlive the file.
 hid_t hdf5_disk_access(Hdf5Disk *disk);
-bool hdf5_disk_check(const Hdf5Disk *disk, Error *error);

@@ -84,12 +84,12 @@ static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, vo
 
 // The files that these pass through are not read for the array, so they may change without harm.
 static bool has(const Reader *reader, const char *name) {
-    return hdf5_has_link(&(Hdf5Trail){reader->roots, NULL}, hdf5_of(reader)->file, name);
+    return hdf5_has_link(&(Hdf5Trail){.roots = reader->roots}, hdf5_of(reader)->file, name);
 }
 
 static hid_t open_if_any(const Reader *reader, const char *name) {
     Error unused;
-    return hdf5_open_dataset(&(Hdf5Trail){reader->roots, NULL}, hdf5_of(reader)->file, name,
+    return hdf5_open_dataset(&(Hdf5Trail){.roots = reader->roots}, hdf5_of(reader)->file, name,
                              &unused);
 }
 

@@ -169,9 +169,6 @@ static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, h
     return true;
 }
 
-static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
-                         Error *error);
-
 // A source smaller than its mapping also reads as fill values.
 static bool check_source_extent(hid_t creation, size_t index, hid_t source, const char *name,
                                 Error *error) {
@@ -233,24 +230,25 @@ bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creat
 }
 
 static bool admit_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation,
-                                 size_t index, int depth, Error *error) {
+                                 size_t index, Error *error) {
     Path real;
     char dataset[LONGEST_DATASET_NAME];
     if (!hdf5_find_virtual_source(trail, virtual, creation, index, &real, dataset, error)) {
         return false;
     }
     hid_t file = hdf5_open_file(real.text, error);
-    hid_t source = file < 0 ? file : open_nested(trail, file, dataset, depth + 1, error);
+    const Hdf5Trail deeper = {trail->roots, trail->stamps, trail->depth + 1};
+    hid_t source = file < 0 ? file : hdf5_open_dataset(&deeper, file, dataset, error);
     bool ok = source >= 0 && check_source_extent(creation, index, source, dataset, error);
     hdf5_close(source);
     hdf5_close(file);
     return ok;
 }
 
-static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Error *error) {
+static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, Error *error) {
     Path holder = hdf5_file_of(dataset);
     Path real;
-    if (depth > DEEPEST_VIRTUAL_NESTING) {
+    if (trail->depth > DEEPEST_VIRTUAL_NESTING) {
         return FAIL(error, ERROR_UNREADABLE_FILE, "The virtual datasets in %s map each other.",
                     holder.text);
     }
@@ -263,7 +261,7 @@ static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, int depth, Erro
         H5Pget_virtual_count(creation, &sources);
     }
     for (size_t i = 0; ok && i < sources; i++) {
-        ok = admit_virtual_source(trail, dataset, creation, i, depth, error);
+        ok = admit_virtual_source(trail, dataset, creation, i, error);
     }
     hdf5_close(creation);
     return ok;
@@ -288,8 +286,7 @@ static void explain_absence(hid_t file, const char *name, hid_t access, Error *e
     }
 }
 
-static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, int depth,
-                         Error *error) {
+hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error) {
     LinkGuard guard = {trail, error, false};
     hid_t access = guarded_access(&guard);
     hid_t dataset = H5Dopen2(file, name, access);
@@ -297,13 +294,9 @@ static hid_t open_nested(const Hdf5Trail *trail, hid_t file, const char *name, i
         explain_absence(file, name, access, error);
     }
     hdf5_close(access);
-    if (dataset >= 0 && !admit_storage(trail, dataset, depth, error)) {
+    if (dataset >= 0 && !admit_storage(trail, dataset, error)) {
         hdf5_close(dataset);
         return H5I_INVALID_HID;
     }
     return dataset;
-}
-
-hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error) {
-    return open_nested(trail, file, name, 0, error);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     const DataRoots *roots;
     Stamps *stamps; // This may be NULL.
+    int depth;      // how many virtual datasets led here
 } Hdf5Trail;
 
 // Each returns a negative identifier with an error. `path` is resolved already.

@@ -142,7 +142,8 @@ static bool read_mapping(const Reading *reading, hid_t creation, size_t index, E
     Mapping mapping = {H5Pget_virtual_vspace(creation, index), H5I_INVALID_HID};
     bool ok = true;
     if (may_touch(mapping.target, reading->in_file)) {
-        const Hdf5Trail trail = {reading->roots, NULL}; // The reader has stamped the files already.
+        // The reader has stamped the files already.
+        const Hdf5Trail trail = {.roots = reading->roots};
         Path path;
         char name[LONGEST_DATASET_NAME];
         hid_t file =

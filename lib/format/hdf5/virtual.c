@@ -184,8 +184,8 @@ static bool survey_source(Reader *file, hid_t creation, size_t index, Survey *su
     Path path;
     char dataset[LONGEST_DATASET_NAME];
     Reader *source =
-        hdf5_find_virtual_source(&(Hdf5Trail){file->roots, &file->stamps}, hdf5_of(file)->dataset,
-                                 creation, index, &path, dataset, error)
+        hdf5_find_virtual_source(&(Hdf5Trail){file->roots, .stamps = &file->stamps},
+                                 hdf5_of(file)->dataset, creation, index, &path, dataset, error)
             ? reader_open_as(file->format, file->roots, &path, dataset, error)
             : NULL;
     if (!source) {

@@ -4,7 +4,6 @@
 #include "lib/base/version.h"
 #include "lib/format/hdf5/common.h"
 #include "lib/format/hdf5/driver.h"
-#include "lib/format/hdf5/join.h"
 #include "lib/format/hdf5/provenance.h"
 
 #include <math.h>
@@ -41,37 +40,72 @@ static bool set_numbers(hid_t dataset, const char *name, const double *values, h
     return ok;
 }
 
-// With neither, a dataset is allocated at once and never filled.
+// A percent sign would start a pattern.
+static Path escaped(const char *name) {
+    Path text = {""};
+    for (; *name; name++) {
+        text_append(text.text, sizeof text.text, *name == '%' ? "%c%%" : "%c", *name);
+    }
+    return text;
+}
+
+// Maps the parts of a virtual dataset one after the other along the first axis of `space`. Their
+// files are named relative to `path`, so that all the files can be moved together.
+static bool map_parts(hid_t creation, hid_t space, const Path *path,
+                      const OutputContents *contents) {
+    bool ok = true;
+    for (int64_t i = 0, first = 0; ok && i < contents->part_count; i++) {
+        const JoinedPart *part = &contents->parts[i];
+        const Shape shape = box_shape(&part->box);
+        Box target = box_all(&shape);
+        target.ranges[0].start = first;
+        first += shape.dims[0];
+        hid_t source = H5Screate_simple(part->whole.ndim, hdf5_dims(&part->whole).values, NULL);
+        ok = hdf5_select_box(source, &part->box) && hdf5_select_box(space, &target) &&
+             H5Pset_virtual(creation, space, escaped(path_from(path->text, part->path).text).text,
+                            escaped(part->dataset).text, source) >= 0;
+        hdf5_close(source);
+    }
+    return ok && H5Sselect_all(space) >= 0;
+}
+
+// Links to the provenance of the first part, if that part has any.
+static bool link_part_provenance(hid_t file, const Path *path, const JoinedPart *first) {
+    hid_t part = H5Fopen(first->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    const bool has_provenance = H5Lexists(part, PROVENANCE_GROUP, H5P_DEFAULT) > 0;
+    hdf5_close(part);
+    return !has_provenance ||
+           H5Lcreate_external(path_from(path->text, first->path).text, PROVENANCE_GROUP, file,
+                              PART_PROVENANCE_LINK, H5P_DEFAULT, H5P_DEFAULT) >= 0;
+}
+
+// How a dataset is stored. If this is zeroed, the dataset is contiguous, and is allocated at once
+// but not filled.
 typedef struct {
-    int64_t strip_rows; // of compressed chunks
-    const JoinedPart *parts;
-    int64_t part_count;
-    const Path *path; // of the file, for the parts
+    int64_t strip_rows;           // the rows in a compressed chunk
+    const OutputContents *joined; // has the parts of a virtual dataset
+    const Path *path;             // the path of the file, for a virtual dataset
 } Storage;
 
 // Closes `type`.
 static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shape *shape,
                             Storage storage) {
-    hsize_t dims[MAX_DIMS];
-    hsize_t chunk[MAX_DIMS];
-    for (int axis = 0; axis < shape->ndim; axis++) {
-        dims[axis] = (hsize_t)shape->dims[axis];
-        chunk[axis] = axis == shape->ndim - 1   ? dims[axis]
-                      : axis == shape->ndim - 2 ? (hsize_t)storage.strip_rows
-                                                : 1;
-    }
-    hid_t space = H5Screate_simple(shape->ndim, dims, NULL);
+    hid_t space = H5Screate_simple(shape->ndim, hdf5_dims(shape).values, NULL);
     hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, true);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     bool ok = true;
-    if (storage.parts) {
-        ok = hdf5_map_parts(creation, space, storage.path, storage.parts, storage.part_count);
+    if (storage.joined) {
+        ok = map_parts(creation, space, storage.path, storage.joined);
         if (H5Tget_class(type) == H5T_FLOAT) { // so that a lost part looks like no data
             H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
         }
     } else if (storage.strip_rows > 0) {
-        H5Pset_chunk(creation, shape->ndim, chunk);
+        Hdf5Dims chunk = hdf5_dims(shape);
+        for (int axis = 0; axis < shape->ndim - 1; axis++) {
+            chunk.values[axis] = axis == shape->ndim - 2 ? (hsize_t)storage.strip_rows : 1;
+        }
+        H5Pset_chunk(creation, shape->ndim, chunk.values);
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, 1);
     } else if (H5Tget_class(type) != H5T_STRING) {
@@ -164,18 +198,22 @@ typedef struct {
 } Hdf5Output;
 
 static bool check_written(const Hdf5Output *self, bool has_succeeded, Error *error) {
-    return hdf5_disk_check(&self->disk, error) &&
-           (has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->disk.file.path));
+    if (self->disk.has_failed) {
+        *error = self->disk.failure;
+        return false;
+    }
+    return has_succeeded || FAIL(error, ERROR_IO, "HDF5 cannot write %s.", self->disk.file.path);
 }
 
 static bool create_arrays(Hdf5Output *self, Writer *file, const OutputContents *contents,
                           int64_t strip_rows, Error *error) {
+    const Storage storage = {strip_rows, contents->parts ? contents : NULL,
+                             &file->place.destination.path};
     for (int i = 0; i < contents->array_count; i++) {
         RawArray *array = &file->arrays[i];
         const char *name = contents->arrays[i].dataset;
-        hid_t dataset = create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape,
-                                       (Storage){strip_rows, contents->parts, contents->part_count,
-                                                 &file->place.destination.path});
+        hid_t dataset =
+            create_dataset(self->id, name, hdf5_type_of(array->stored), &array->shape, storage);
         if (dataset < 0) {
             return FAIL(error, ERROR_INVALID_VALUE,
                         "\"%.300s\" cannot be the name of the dataset. Use a path such as /volume.",
@@ -247,21 +285,18 @@ bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error
     const hid_t id = self->id =
         H5Fcreate(file->staged.temporary.text, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     hdf5_close(access);
-    bool ok =
-        id >= 0 && write_provenance(id, &contents->provenance) && mark_classes(id) &&
-        (!contents->parts || hdf5_link_record(id, PART_PROVENANCE_LINK,
-                                              &file->place.destination.path, contents->parts)) &&
-        (!contents->angles_dataset || write_angles(id, contents));
+    bool ok = id >= 0 && write_provenance(id, &contents->provenance) && mark_classes(id) &&
+              (!contents->parts ||
+               link_part_provenance(id, &file->place.destination.path, contents->parts)) &&
+              (!contents->angles_dataset || write_angles(id, contents));
     ok = check_written(self, ok, error) &&
          create_arrays(self, file, contents, striping.rows, error) &&
          check_written(
              self, describe_values(self->first, contents) && mark_default_plot(id, first->dataset),
              error);
     if (ok && striping.rows) {
-        file->strips =
-            strip_writer_new(striping, STRIPS_AS_CHUNKS, (StripTarget){self, store_chunk}, error);
+        file->strips = strip_writer_new(striping, STRIPS_AS_CHUNKS, store_chunk, self, error);
         return file->strips != NULL;
     }
-
     return ok;
 }

@@ -24,8 +24,8 @@ static bool have_same_letters(const char *a, const char *b) {
     return true;
 }
 
-// By how much the number rises in which two names differ; 0 if they differ in more than that.
-static int64_t number_step(const char *a, const char *b) {
+// Where two names first differ, moved back to the start of any digits just before that place.
+static size_t first_difference(const char *a, const char *b) {
     size_t at = 0;
     while (a[at] && a[at] == b[at]) {
         at++;
@@ -33,6 +33,12 @@ static int64_t number_step(const char *a, const char *b) {
     while (at > 0 && isdigit((unsigned char)a[at - 1])) {
         at--;
     }
+    return at;
+}
+
+// How much the number in name `b` exceeds the number in name `a`; 0 if more than a number differs.
+static int64_t number_step(const char *a, const char *b) {
+    const size_t at = first_difference(a, b);
     char *rest[2] = {0};
     const int64_t step = (int64_t)(strtoull(b + at, &rest[1], 10) - strtoull(a + at, &rest[0], 10));
     return strcmp(rest[0], rest[1]) == 0 ? step : 0;
@@ -40,13 +46,7 @@ static int64_t number_step(const char *a, const char *b) {
 
 // Whether two names first differ in a number with a sign or in its decimals, as angles do.
 static bool differ_in_a_value(const char *a, const char *b) {
-    size_t at = 0;
-    while (a[at] && a[at] == b[at]) {
-        at++;
-    }
-    while (at > 0 && isdigit((unsigned char)a[at - 1])) {
-        at--;
-    }
+    const size_t at = first_difference(a, b);
     const bool in_decimals = at > 1 && a[at - 1] == '.' && isdigit((unsigned char)a[at - 2]) &&
                              strspn(a + at, "0123456789") != strspn(b + at, "0123456789");
     return in_decimals || (at > 0 && a[at - 1] == '-' && (at == 1 || a[at - 2] == '_'));

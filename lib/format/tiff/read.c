@@ -54,8 +54,8 @@ static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path,
         const Tile tile = tile_at(tiling, index);
         void *home = tile_home(tiling, &tile);
         void *elements = home ? home : room;
-        const uint32_t y = (uint32_t)tile.origin[0];
-        const uint32_t x = (uint32_t)tile.origin[1];
+        const uint32_t y = (uint32_t)tile.origin.dims[0];
+        const uint32_t x = (uint32_t)tile.origin.dims[1];
         const Range rows = tile.within.ranges[0];
         const int64_t needed = (range_last(rows) + 1) * (bytes / tiling->tile.dims[0]);
         const tmsize_t made =

@@ -55,9 +55,8 @@ bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *erro
                     ? "uifu?c"[format - 1]
                     : '?'),
          bits / 8, false},
-        compression != COMPRESSION_NONE};
-    DType dtype = DTYPE_FLOAT32;
-    if (samples != 1 || bits % 8 != 0 || !stored_type_dtype(image->stored, &dtype)) {
+        .is_compressed = compression != COMPRESSION_NONE};
+    if (samples != 1 || bits % 8 != 0 || !stored_type_dtype(image->stored, &image->dtype)) {
         return FAIL(
             error, ERROR_UNSUPPORTED_TYPE,
             "%s has %d-bit pixels in %d %s. Save it as grey values of 8, 16, 32 or 64 bits.", path,
@@ -113,20 +112,18 @@ static bool check_alike(Reader *file, const TiffImage *image, const char *path, 
     if (tiff_of(file)->count == 0) {
         file->raw.stored = image->stored;
         file->raw.shape = image->shape;
-        stored_type_dtype(image->stored, &file->info.dtype);
+        file->info.dtype = image->dtype;
     }
     if (image->is_compressed) {
         const int64_t rows = min64(image->tile.dims[0], image->shape.dims[0]);
         file->chunk = (Shape){3, {1, max64(file->chunk.dims[1], rows), image->shape.dims[1]}};
     }
-    DType dtype = DTYPE_FLOAT32;
-    stored_type_dtype(image->stored, &dtype);
-    return (shape_equal(&image->shape, &file->raw.shape) && dtype == file->info.dtype &&
+    return (shape_equal(&image->shape, &file->raw.shape) && image->dtype == file->info.dtype &&
             image->stored.size == file->raw.stored.size) ||
            FAIL(error, ERROR_SHAPE_MISMATCH,
                 "%s has a page of %s %s, and the first of %.200s is %s %s. All frames must be "
                 "alike.",
-                path, dtype_name(dtype), shape_text(&image->shape).text,
+                path, dtype_name(image->dtype), shape_text(&image->shape).text,
                 path_name(file->stamps.items[0].path), dtype_name(file->info.dtype),
                 shape_text(&file->raw.shape).text);
 }
@@ -286,7 +283,6 @@ static bool arrange_pages(Reader *file, const Member *members, Error *error) {
 }
 
 bool tiff_series_open(Reader *file, Error *error) {
-
     Member *members = allocate(file->stamps.count, sizeof *members, error);
     bool ok = members && (file->state = allocate(1, sizeof(TiffSeries), error));
     for (int index = 0; ok && index < file->stamps.count; index++) {
@@ -299,7 +295,7 @@ bool tiff_series_open(Reader *file, Error *error) {
         return false;
     }
     const int64_t strip_rows = file->chunk.ndim > 0 ? file->chunk.dims[1] : 0;
-    const int rows = tiff_of(file)->axes.ndim;
+    const int rows = tiff_of(file)->axes.ndim; // the axis of the rows
     file->info.shape = tiff_of(file)->axes;
     file->info.shape.ndim += 2;
     file->chunk.ndim = strip_rows > 0 ? file->info.shape.ndim : 0;

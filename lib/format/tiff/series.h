@@ -21,6 +21,7 @@ typedef struct TiffSeries {
 typedef struct {
     Shape shape, tile;
     StoredType stored; // as libtiff decodes it, in this machine's byte order
+    DType dtype;
     bool is_compressed;
 } TiffImage;
 

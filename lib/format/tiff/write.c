@@ -192,6 +192,6 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
         (!is_folder && striping.frames > 1 &&
          (striping.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
     file->strips = strip_writer_new(striping, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
-                                    (StripTarget){self, store}, error);
+                                    store, self, error);
     return file->strips != NULL;
 }
