@@ -1,12 +1,10 @@
-#include "lib/format/hdf5/bands.h"
+// Reading large compressed chunks in bands of rows. HDF5 only says where the chunks lie.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/array/layout.h"
 #include "lib/base/numbers.h"
 #include "lib/codec/decoder.h"
-#include "lib/format/cursor.h"
-#include "lib/format/hdf5/chunks.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/raw.h"
 
 // HDF5 finds a chunk by walking its index, and each entry costs about as much as copying this.
 #define BYTES_PER_ENTRY 256

@@ -1,11 +1,9 @@
-#include "lib/format/hdf5/chunks.h"
+// Reading a compressed dataset in several threads. HDF5 only fetches the chunks.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
-#include "lib/format/cursor.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/state.h"
-#include "lib/format/tiles.h"
 
 bool hdf5_find_codecs(hid_t creation, Filters *filters) {
     *filters = (Filters){.count = H5Pget_nfilters(creation)};

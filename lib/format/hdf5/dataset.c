@@ -1,18 +1,9 @@
-#include "lib/format/hdf5/dataset.h"
+// Describing a dataset, and choosing the fastest way to read it.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
-#include "lib/format/cursor.h"
-#include "lib/format/hdf5/bands.h"
-#include "lib/format/hdf5/chunks.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/filters.h"
-#include "lib/format/hdf5/header.h"
-#include "lib/format/hdf5/links.h"
-#include "lib/format/hdf5/mappings.h"
-#include "lib/format/hdf5/provenance.h"
-#include "lib/format/hdf5/text.h"
-#include "lib/format/hdf5/virtual.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
-#include "lib/format/hdf5/filters.h"
+// The filters that are available when the HDF5 library does the reading.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/base/numbers.h"
-#include "lib/codec/codecs.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -32,7 +33,7 @@ static size_t run_codec(int filter, size_t setting_count, const unsigned given[]
 }
 
 // Nor is it told its own number, so each needs a function.
-#define LENT_FILTERS(X) X(32000) X(32001) X(32004) X(32008) X(32015)
+#define OWN_FILTERS(X) X(32000) X(32001) X(32004) X(32008) X(32015)
 #define X(filter)                                                                                  \
     static size_t run_##filter(unsigned flags, size_t count, const unsigned settings[],            \
                                size_t bytes, size_t *capacity, void **buffer) {                    \
@@ -40,20 +41,20 @@ static size_t run_codec(int filter, size_t setting_count, const unsigned given[]
                    ? run_codec(filter, count, settings, bytes, capacity, buffer)                   \
                    : 0;                                                                            \
     }
-LENT_FILTERS(X)
+OWN_FILTERS(X)
 #undef X
 
-static void lend(void) {
+static void register_codecs(void) {
 #define X(filter)                                                                                  \
     H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filter, false, true, codec_find(filter)->name,   \
                                 NULL, NULL, run_##filter});
-    LENT_FILTERS(X)
+    OWN_FILTERS(X)
 #undef X
 }
 
-void hdf5_lend_codecs(void) {
+void hdf5_register_codecs(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, lend);
+    pthread_once(&once, register_codecs);
 }
 
 typedef struct {

@@ -2,14 +2,7 @@
 
 #include "lib/base/digest.h"
 #include "lib/base/system.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/dataset.h"
-#include "lib/format/hdf5/header.h"
-#include "lib/format/hdf5/links.h"
-#include "lib/format/hdf5/provenance.h"
-#include "lib/format/hdf5/raw.h"
-#include "lib/format/hdf5/text.h"
-#include "lib/format/hdf5/write.h"
+#include "lib/format/hdf5/internal.h"
 
 #include <string.h>
 

@@ -1,8 +1,10 @@
-#include "lib/format/hdf5/header.h"
+// Object headers of version 1, the usual ones, have no checksum, and HDF5 1.10 copies as many bytes
+// as the sizes in them say. So tomod checks those sizes before HDF5 uses them.
+
+#include "lib/format/hdf5/raw.h"
 
 #include "lib/array/shape.h"
 #include "lib/base/numbers.h"
-#include "lib/format/hdf5/raw.h"
 
 #include <stdlib.h>
 #include <string.h>

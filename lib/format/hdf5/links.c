@@ -1,8 +1,7 @@
 #include "lib/format/hdf5/links.h"
 
 #include "lib/base/numbers.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/filters.h"
+#include "lib/format/hdf5/internal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,7 +25,7 @@ static bool check_no_writer(const char *path, Error *error) {
 
 hid_t hdf5_open_file(const char *path, Error *error) {
     hdf5_quiet();
-    hdf5_lend_codecs();
+    hdf5_register_codecs();
     if (!check_no_writer(path, error)) {
         return H5I_INVALID_HID;
     }

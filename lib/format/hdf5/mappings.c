@@ -1,6 +1,7 @@
-#include "lib/format/hdf5/mappings.h"
+// Reading any virtual dataset, one mapping at a time. HDF5 itself would keep every source open, and
+// give fill values for a source that it cannot open.
 
-#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/internal.h"
 
 // A mapping pairs the elements of two selections, in order.
 typedef struct {

@@ -1,12 +1,12 @@
-#include "lib/format/hdf5/provenance.h"
+// The group /entry/process, which says that tomod wrote an HDF5 file, and how.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/base/numbers.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/links.h"
-#include "lib/format/hdf5/state.h"
-#include "lib/format/hdf5/text.h"
 
 #include <string.h>
+
+#define ANGLES_NAME "rotation_angle"
 
 static herr_t refuse_link(const char *parent, const char *group, const char *child,
                           const char *object,

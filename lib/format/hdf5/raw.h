@@ -18,3 +18,12 @@ int64_t hdf5_address_of(hid_t object);
 bool hdf5_raw_read(const Hdf5Raw *raw, int64_t address, void *to, int64_t bytes);
 // A stored number, capped above the size of any file, so that a few can be added.
 int64_t hdf5_raw_number(const uint8_t *bytes, int count);
+
+// header.c: whether each attribute fits its message, and chunks hold elements of the dataset's
+// type.
+bool hdf5_header_is_sound(hid_t object);
+
+// text.c: each reads one string. A value that is missing, damaged or not a string reads as empty.
+// For an attribute, the object must have passed hdf5_header_is_sound, as a Reader's dataset has.
+void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size);
+void hdf5_text_dataset(hid_t dataset, char *text, size_t size);

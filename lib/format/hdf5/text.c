@@ -1,11 +1,10 @@
 // Strings of variable length lie in heaps that have no checksum, and HDF5 trusts those: one wrong
 // byte makes it crash or loop for ever. So it is asked only where a string is, and we fetch it.
 
-#include "lib/format/hdf5/text.h"
+#include "lib/format/hdf5/raw.h"
 
 #include "lib/base/numbers.h"
 #include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/raw.h"
 
 #include <pthread.h>
 #include <stdio.h>

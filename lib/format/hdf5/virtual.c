@@ -1,14 +1,12 @@
-#include "lib/format/hdf5/virtual.h"
+// Virtual datasets that are made of plain blocks. Their sources are read as arrays of their own, in
+// several threads. mappings.c reads all other virtual datasets.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/array/layout.h"
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
-#include "lib/format/cursor.h"
-#include "lib/format/hdf5/common.h"
-#include "lib/format/hdf5/links.h"
-#include "lib/format/hdf5/mappings.h"
-#include "lib/format/hdf5/state.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,10 +1,10 @@
-#include "lib/format/hdf5/write.h"
+// Writing a NeXus file.
+
+#include "lib/format/hdf5/internal.h"
 
 #include "lib/base/system.h"
 #include "lib/base/version.h"
-#include "lib/format/hdf5/common.h"
 #include "lib/format/hdf5/driver.h"
-#include "lib/format/hdf5/provenance.h"
 
 #include <math.h>
 #include <stdlib.h>

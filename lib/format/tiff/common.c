@@ -1,4 +1,6 @@
-#include "lib/format/tiff/common.h"
+// Opening a file so that libtiff reports its errors to tomod and prints nothing.
+
+#include "lib/format/tiff/internal.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,6 @@
-#include "lib/format/tiff/description.h"
+// What ImageJ, tifffile, OME and tomod state in the description of a TIFF's page.
+
+#include "lib/format/tiff/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/json/json.h"

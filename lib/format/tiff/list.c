@@ -1,4 +1,6 @@
-#include "lib/format/tiff/list.h"
+// Which files a folder or a pattern stands for, and whether they look like one whole series.
+
+#include "lib/format/tiff/internal.h"
 
 #include "lib/file/folder.h"
 #include "lib/file/temporary.h"

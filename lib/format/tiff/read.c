@@ -1,9 +1,10 @@
-#include "lib/format/tiff/read.h"
+// Reading pages, several at once. Uncompressed pages need only pread.
+
+#include "lib/format/tiff/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/format/cursor.h"
-#include "lib/format/tiff/series.h"
 #include "lib/format/tiles.h"
 
 #include <unistd.h>

@@ -1,8 +1,9 @@
-#include "lib/format/tiff/series.h"
+// Finding the pages of one TIFF file or of many, and checking that the pages are alike.
+
+#include "lib/format/tiff/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
-#include "lib/format/tiff/description.h"
 
 #include <errno.h>
 #include <inttypes.h>

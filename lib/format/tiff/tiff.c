@@ -1,9 +1,6 @@
 // TIFF stacks, and folders of TIFF files.
 
-#include "lib/format/tiff/list.h"
-#include "lib/format/tiff/read.h"
-#include "lib/format/tiff/series.h"
-#include "lib/format/tiff/write.h"
+#include "lib/format/tiff/internal.h"
 
 #include <string.h>
 

@@ -1,9 +1,10 @@
-#include "lib/format/tiff/write.h"
+// Writing one stack, or a file for each slice.
+
+#include "lib/format/tiff/internal.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/version.h"
-#include "lib/format/tiff/common.h"
 
 #include <errno.h>
 #include <fcntl.h>

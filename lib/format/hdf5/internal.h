@@ -1,0 +1,86 @@
+// What the files of the HDF5 format share.
+#pragma once
+
+#include "lib/codec/codecs.h"
+#include "lib/format/cursor.h"
+#include "lib/format/hdf5/common.h"
+#include "lib/format/hdf5/links.h"
+#include "lib/format/hdf5/raw.h"
+#include "lib/format/tiles.h"
+
+#define MOST_FILTERS 6
+#define PROVENANCE_GROUP "/entry/process"
+#define PART_PROVENANCE_LINK "/entry/part_process"
+
+// A dataset's filters, in the order in which the writer applied them.
+typedef struct {
+    int count;
+    const Codec *codecs[MOST_FILTERS];
+    unsigned settings[MOST_FILTERS][MOST_CODEC_SETTINGS];
+} Filters;
+
+typedef struct VirtualBlocks VirtualBlocks;
+
+// The state of a Reader of HDF5.
+typedef struct {
+    hid_t file, dataset, memory_type;
+    Path holder;           // the file that holds the dataset, after following links
+    VirtualBlocks *blocks; // set if virtual.c reads the dataset
+    Filters filters;       // set if tomod decodes the chunks itself
+    int descriptor;        // HDF5's descriptor of the file, set if the chunks can be read in bands
+} Hdf5Dataset;
+
+static inline Hdf5Dataset *hdf5_of(const Reader *reader) {
+    return reader->state;
+}
+
+// dataset.c
+// Opens the dataset that the reader's info names.
+bool hdf5_dataset_open(Reader *file, Error *error);
+void hdf5_dataset_close(void *state);
+
+// chunks.c
+// Whether tomod has a codec for every filter, and every chunk passes through the filters.
+bool hdf5_find_codecs(hid_t creation, Filters *filters);
+// A ReadMethod. Every chunk must be written, and the reader's stored type must be the file's type.
+bool hdf5_chunks_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                      Error *error);
+// Reports a damaged chunk, and returns false.
+bool hdf5_refuse_chunk(const Reader *file, const Tile *tile, const char *cause, Error *error);
+
+// bands.c
+// Sets the banding of a dataset that hdf5_chunks_read can read.
+void hdf5_bands_describe(Reader *file);
+// Like hdf5_chunks_read, but in one thread, which must have a cursor.
+bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *dense, Error *error);
+
+// virtual.c
+// Sets the reader's chunk shape and unwritten share from the sources. Also sets the blocks if they
+// cover the dataset exactly; hdf5_virtual_read is then the ReadMethod.
+bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error);
+bool hdf5_virtual_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                       Error *error);
+void hdf5_virtual_free(VirtualBlocks *blocks);
+
+// mappings.c
+// Like H5Dread, for a dataset of any layout.
+bool hdf5_read_selection(const DataRoots *roots, hid_t dataset, hid_t type, hid_t in_memory,
+                         hid_t in_file, void *elements, Error *error);
+// Counts the elements that one mapping of a virtual dataset takes from its open source.
+int64_t hdf5_mapped_count(hid_t virtual, hid_t creation, size_t index, hid_t source);
+
+// filters.c
+// Gives HDF5 the codecs that it lacks, so that no way of reading needs a plugin for them.
+void hdf5_register_codecs(void);
+// HDF5 itself notices a missing filter only when it reads, and does not name the filter.
+bool hdf5_check_filters(hid_t creation, const char *dataset, const char *path, Error *error);
+
+// Whether tomod wrote an open file; in provenance.c.
+bool hdf5_is_tomods(hid_t file);
+
+// The methods of Format for writing, in write.c and provenance.c. See format.h.
+bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error);
+bool hdf5_write_finish(void *state, const Provenance *provenance, Error *error);
+void hdf5_write_release(void *state);
+bool hdf5_file_is_tomods(const char *path);
+bool hdf5_check_holds_only(const char *path, const char *dataset, Error *error);

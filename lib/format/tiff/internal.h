@@ -1,0 +1,76 @@
+// What the files of the TIFF format share.
+#pragma once
+
+#include "lib/format/format.h"
+
+#include <tiffio.h>
+
+// common.c
+typedef struct {
+    TIFF *handle;
+    ShortText cause; // the first error that libtiff met, or empty
+} TiffFile;
+
+// Takes over the descriptor, whether or not it succeeds. `file` must not move while it is open.
+bool tiff_file_open(TiffFile *file, int descriptor, const char *name, const char *mode);
+// Takes one that is not open.
+void tiff_file_close(TiffFile *file);
+
+// description.c
+typedef struct {
+    int64_t pages;     // in the stack that starts here; 0 if the description does not say
+    Shape axes;        // along which those pages lie, without any of length 1
+    bool has_channels; // One of those axes is the channel.
+    bool is_truncated; // The pages follow this one's pixels, without directories of their own.
+    Calibration calibration;
+    bool has_curve; // ImageJ calibrates the values by something other than a straight line.
+} TiffDescription;
+
+// `text` may be NULL. `page` is the shape of the page, and `dtype` its type.
+TiffDescription tiff_description_parse(const char *text, const Shape *page, DType dtype);
+
+// series.c
+typedef struct {
+    int file;          // among the array's stamps
+    bool big_endian;   // is the file
+    int64_t directory; // its offset
+    int64_t pixels;    // their offset if they lie in one piece, uncompressed; else 0
+} TiffPage;
+
+typedef struct {
+    int64_t count, capacity;
+    TiffPage *pages;
+    Shape axes; // along which the pages lie
+} TiffSeries;
+
+// What a page's directory says. Strips count as tiles of the page's width.
+typedef struct {
+    Shape shape, tile;
+    StoredType stored; // as libtiff decodes it, in this machine's byte order
+    DType dtype;
+    bool is_compressed;
+} TiffImage;
+
+static inline TiffSeries *tiff_of(const Reader *reader) {
+    return reader->state;
+}
+
+// Finds the pages of the stamped files.
+bool tiff_series_open(Reader *file, Error *error);
+void tiff_series_close(void *state);
+bool tiff_open_to_read(TiffFile *tiff, const char *path, Error *error);
+// Reports a damaged file, and returns false.
+bool tiff_refuse_damaged(const TiffFile *tiff, const char *path, Error *error);
+// Describes the page in the current directory.
+bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *error);
+
+// Stamps the files of a folder or a pattern in natural order; in list.c.
+bool tiff_list_series(Reader *file, Error *error);
+
+// The methods of Format, in read.c and write.c. See format.h.
+bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
+                      Error *error);
+bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error);
+bool tiff_write_finish(void *state, const Provenance *provenance, Error *error);
+void tiff_write_release(void *state);
+bool tiff_is_tomods(const char *path);
