@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -60,13 +61,11 @@ static sigset_t block_stop_signals(void) {
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
     // These are blocked rather than ignored because PoCL's compiler installs handlers for them.
-    sigset_t harmless;
-    sigemptyset(&harmless);
-    sigaddset(&harmless, SIGPIPE);
-    sigaddset(&harmless, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &harmless, NULL);
+    sigset_t blocked = signals;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     return signals;
 }
 
@@ -129,7 +128,7 @@ static bool serve(const Settings *settings, const Credentials *credentials, Erro
 static bool run(Command command, const Settings *settings, Error *error) {
     switch (command) {
     case COMMAND_HELP:
-        settings_print_help(stdout);
+        settings_print_help();
         return true;
     case COMMAND_VERSION:
         puts("tomod " TOMOD_VERSION);
@@ -161,6 +160,6 @@ int main(int argc, char **argv) {
     if (status != EXIT_SUCCESS) {
         fprintf(stderr, "tomod: %s\n", error.message);
     }
-    settings_release(&settings);
+    data_roots_clear(&settings.roots);
     return status;
 }

@@ -6,6 +6,7 @@
 
 #include <getopt.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 #define HELP_INDENT 20
@@ -238,28 +239,22 @@ bool settings_read(Settings *settings, Command *command, int argc, char **argv, 
            (settings->roots.count > 0 || data_roots_add(&settings->roots, ".", error));
 }
 
-void settings_release(Settings *settings) {
-    data_roots_clear(&settings->roots);
-}
-
 // In two columns, which help2man turns into the man page.
-static void print_entry(FILE *stream, const char *flag, const char *argument, const char *help,
+static void print_entry(const char *flag, const char *argument, const char *help,
                         const char *fallback) {
-    fprintf(stream, "  --%s%s%s\n%*s%s%s%s%s\n", flag, argument[0] ? " " : "", argument,
-            HELP_INDENT, "", help, fallback[0] ? " Default: " : "", fallback,
-            fallback[0] ? "." : "");
+    printf("  --%s%s%s\n%*s%s%s%s%s\n", flag, argument[0] ? " " : "", argument, HELP_INDENT, "",
+           help, fallback[0] ? " Default: " : "", fallback, fallback[0] ? "." : "");
 }
 
-void settings_print_help(FILE *stream) {
+void settings_print_help(void) {
     fputs("Usage: tomod [--setting value]...\n"
           "Serves tomographic reconstruction over HTTP, on one OpenCL device.\n\nOptions:\n",
-          stream);
-    print_entry(stream, "config", "FILE",
+          stdout);
+    print_entry("config", "FILE",
                 "Read settings from a file of name = value lines. Flags override it.", "");
     for (const Setting *setting = SETTINGS; setting < SETTINGS + COUNT_OF(SETTINGS); setting++) {
-        print_entry(stream, setting->name, setting->argument, setting->help, setting->fallback);
+        print_entry(setting->name, setting->argument, setting->help, setting->fallback);
     }
-    print_entry(stream, "list-ops", "",
-                "Print what GET /v1/ops would, and exit. It needs no device.", "");
-    print_entry(stream, "list-devices, --version, --help", "", "Print that and exit.", "");
+    print_entry("list-ops", "", "Print what GET /v1/ops would, and exit. It needs no device.", "");
+    print_entry("list-devices, --version, --help", "", "Print that and exit.", "");
 }

@@ -5,9 +5,6 @@
 #include "lib/file/paths.h"
 #include "server/common/limits.h"
 
-#include <stdint.h>
-#include <stdio.h>
-
 enum { LOCAL_USERS_OWNER, LOCAL_USERS_ALL };
 
 typedef struct {
@@ -27,7 +24,6 @@ typedef enum {
 } Command;
 
 // Flags override the file that --config names, which overrides the defaults.
-// Release the settings whether or not this succeeds.
+// Clear settings->roots whether or not this succeeds.
 bool settings_read(Settings *settings, Command *command, int argc, char **argv, Error *error);
-void settings_release(Settings *settings);
-void settings_print_help(FILE *stream);
+void settings_print_help(void);

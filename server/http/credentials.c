@@ -31,18 +31,6 @@ static FILE *open_file(const char *what, const char *path, bool is_secret, Error
     return NULL;
 }
 
-static bool read_text(const char *what, const char *path, char **text, Error *error) {
-    FILE *file = open_file(what, path, strcmp(what, "key") == 0, error);
-    if (!file) {
-        return false;
-    }
-    const bool ok = (*text = allocate(LONGEST_FILE + 1, 1, error)) &&
-                    (fread(*text, 1, LONGEST_FILE, file) > 0 || !ferror(file) ||
-                     FAIL_ERRNO(error, errno, "Cannot read the %s file %s", what, path));
-    fclose(file);
-    return ok;
-}
-
 static bool read_token(const char *path, BearerToken **token, Error *error) {
     FILE *file = open_file("token", path, true, error);
     if (!file) {
@@ -59,10 +47,17 @@ static bool read_pem(const char *what, const char *path, const char *mark, char 
     if (!path[0]) {
         return FAIL(error, ERROR_MISSING_PARAMETER, "TLS needs --tls-%s as well.", what);
     }
-    return read_text(what, path, text, error) &&
-           ((strstr(*text, mark) && !strstr(*text, "ENCRYPTED")) ||
-            FAIL(error, ERROR_INVALID_VALUE, "%s holds no %s in PEM, or one under a passphrase.",
-                 path, what));
+    FILE *file = open_file(what, path, strcmp(what, "key") == 0, error);
+    if (!file) {
+        return false;
+    }
+    const bool ok = (*text = allocate(LONGEST_FILE + 1, 1, error)) &&
+                    (fread(*text, 1, LONGEST_FILE, file) > 0 || !ferror(file) ||
+                     FAIL_ERRNO(error, errno, "Cannot read the %s file %s", what, path));
+    fclose(file);
+    return ok && ((strstr(*text, mark) && !strstr(*text, "ENCRYPTED")) ||
+                  FAIL(error, ERROR_INVALID_VALUE,
+                       "%s holds no %s in PEM, or one under a passphrase.", path, what));
 }
 
 bool credentials_read(Credentials *credentials, const char *token_file,

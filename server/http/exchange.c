@@ -1,7 +1,8 @@
 #include "server/http/exchange.h"
 
 #include "lib/base/system.h"
-#include "server/http/respond.h"
+#include "server/common/log.h"
+#include "server/http/route.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,20 +110,89 @@ static bool take_body(Exchange *exchange, const char *bytes, size_t count, Error
     return true;
 }
 
+static ssize_t read_download(void *download, uint64_t position, char *to, size_t most) {
+    (void)position;
+    Error error;
+    const int64_t count = npy_download_read(download, to, (int64_t)most, &error);
+    if (count < 0) {
+        log_line("a download broke off: %s", error.message);
+    }
+    return count > 0 ? count : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static void free_download(void *download) {
+    npy_download_free(download);
+}
+
+static struct MHD_Response *response_of(const Reply *reply) {
+    if (reply->download) {
+        struct MHD_Response *response = MHD_create_response_from_callback(
+            (uint64_t)npy_download_length(reply->download), 256 * KIB, read_download,
+            reply->download, free_download);
+        if (!response) {
+            npy_download_free(reply->download);
+        }
+        return response;
+    }
+    char *bytes = reply->json ? json_print(reply->json) : reply->bytes;
+    size_t length = reply->length;
+    if (reply->json && bytes) { // a newline takes the place of the NUL, for the sake of terminals
+        length = strlen(bytes) + 1;
+        bytes[length - 1] = '\n';
+    }
+    cJSON_Delete(reply->json);
+    struct MHD_Response *response =
+        bytes ? MHD_create_response_from_buffer(length, bytes, MHD_RESPMEM_MUST_FREE) : NULL;
+    if (!response) {
+        free(bytes);
+    }
+    return response;
+}
+
+// Frees what the reply holds.
+static enum MHD_Result send_reply(struct MHD_Connection *connection, const Exchange *exchange,
+                                  const Reply *reply) {
+    struct MHD_Response *response = response_of(reply);
+    if (!response) {
+        return MHD_NO;
+    }
+    const struct {
+        const char *name, *value;
+    } headers[] = {
+        {"Content-Type", reply->content_type ? reply->content_type : "application/json"},
+        {"Cache-Control", "no-store"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Location", reply->location},
+        {"X-Window", reply->window},
+        {"Content-Security-Policy", reply->policy ? reply->policy : ""},
+        {"Connection", exchange->is_last ? "close" : ""},
+        {"Retry-After", reply->status == 429 ? "1" : ""},
+        {"WWW-Authenticate", reply->status == 401 ? "Bearer" : ""},
+        {"Allow", reply->status == 401 ? "" : exchange->allowed.text},
+    };
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        if (headers[i].value[0]) {
+            MHD_add_response_header(response, headers[i].name, headers[i].value);
+        }
+    }
+    const enum MHD_Result result =
+        MHD_queue_response(connection, (unsigned)reply->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
 static enum MHD_Result answer(struct MHD_Connection *connection, Exchange *exchange) {
-    Reply reply = {.status = 200, .is_last = exchange->is_last};
-    const bool ok =
-        !exchange->refused && exchange->route->handle(&exchange->request, &reply, &exchange->error);
-    // Before the reply, so that the client's next job finds the array unpinned.
+    const Route *route = exchange->route;
+    Reply reply = {.status = 200, .content_type = exchange->refused ? NULL : route->content_type};
+    if (exchange->refused || !route->handle(&exchange->request, &reply, &exchange->error)) {
+        cJSON_Delete(reply.json);
+        reply = (Reply){.status = error_status(exchange->error.code), .json = cJSON_CreateObject()};
+        json_set(reply.json, "error", json_error(&exchange->error));
+    }
+    // Free the upload before replying, so that the client's next job finds the array unpinned.
     npy_upload_free(exchange->request.upload);
     exchange->request.upload = NULL;
-    if (ok) {
-        return respond(connection, &reply,
-                       reply.content_type ? reply.content_type : exchange->route->content_type);
-    }
-    cJSON_Delete(reply.json);
-    return respond_with_error(connection, &exchange->error, exchange->allowed.text,
-                              exchange->is_last);
+    return send_reply(connection, exchange, &reply);
 }
 
 enum MHD_Result exchange_step(Exchange *exchange, struct MHD_Connection *connection,

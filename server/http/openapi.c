@@ -1,4 +1,4 @@
-#include "server/http/openapi.h"
+// The OpenAPI 3.1 description, made from the route table and the op table.
 
 #include "lib/base/version.h"
 #include "server/http/route.h"
@@ -110,8 +110,9 @@ static void add_op(cJSON *paths, const Route *route, const Op *op) {
     add_content(operation, "requestBody", "The parameters.", NULL, params_schema(&op->params));
 }
 
-cJSON *openapi_document(void) {
-    cJSON *document = cJSON_Parse(SKELETON);
+bool send_openapi(const Request *request, Reply *reply, Error *error) {
+    (void)request, (void)error;
+    cJSON *document = reply->json = cJSON_Parse(SKELETON);
     json_set_text(cJSON_GetObjectItemCaseSensitive(document, "info"), "version", TOMOD_VERSION);
     cJSON *paths = cJSON_GetObjectItemCaseSensitive(document, "paths");
     const Route *route = NULL;
@@ -128,5 +129,5 @@ cJSON *openapi_document(void) {
                         cJSON_CreateObject());
         }
     }
-    return document;
+    return true;
 }

@@ -24,9 +24,8 @@ typedef struct {
     NpyDownload *download;
     char location[200]; // headers, if not empty
     char window[64];
-    const char *content_type; // in place of the route's, if not NULL
+    const char *content_type; // the route's unless changed; NULL for JSON
     const char *policy;       // Content-Security-Policy, if not NULL
-    bool is_last;             // the connection closes after it
 } Reply;
 
 typedef enum { BODY_NONE, BODY_JSON, BODY_NPY } BodyKind;
@@ -43,6 +42,9 @@ typedef struct {
 
 // Each ends with a zeroed row.
 extern const Route JOB_ROUTES[], ARRAY_ROUTES[], STATUS_ROUTES[], PAGE_ROUTES[];
+
+// The handler that sends the OpenAPI document.
+bool send_openapi(const Request *request, Reply *reply, Error *error);
 
 // In order, from 0; NULL past the last.
 const Route *route_at(int index);

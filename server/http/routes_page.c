@@ -32,7 +32,8 @@ static const char *content_type_of(const char *name) {
     return "text/plain; charset=utf-8";
 }
 
-static bool send_file(const char *name, Reply *reply, Error *error) {
+static bool send_file(const Request *request, Reply *reply, Error *error) {
+    const char *name = request->name[0] ? request->name : "index.html";
     const EmbeddedFile *file = WEB_FILES;
     while (file->name && strcmp(path_name(file->name), name) != 0) {
         file++;
@@ -52,18 +53,9 @@ static bool send_file(const char *name, Reply *reply, Error *error) {
     return true;
 }
 
-static bool page(const Request *request, Reply *reply, Error *error) {
-    (void)request;
-    return send_file("index.html", reply, error);
-}
-
-static bool page_file(const Request *request, Reply *reply, Error *error) {
-    return send_file(request->name, reply, error);
-}
-
 const Route PAGE_ROUTES[] = {
-    {"GET", "/", "Give the web page.", page, .content_type = "text/html", .is_public = true},
-    {"GET", "/page/{file}", "Give a script, a style sheet or the icon of the web page.", page_file,
+    {"GET", "/", "Give the web page.", send_file, .content_type = "text/html", .is_public = true},
+    {"GET", "/page/{file}", "Give a script, a style sheet or the icon of the web page.", send_file,
      .content_type = "*/*", .is_public = true},
     {0},
 };

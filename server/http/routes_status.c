@@ -3,7 +3,6 @@
 #include "lib/base/system.h"
 #include "lib/base/version.h"
 #include "lib/file/folder.h"
-#include "server/http/openapi.h"
 #include "server/http/route.h"
 
 #include <string.h>
@@ -115,12 +114,6 @@ static bool list_files(const Request *request, Reply *reply, Error *error) {
            BLAME(error, "path");
 }
 
-static bool openapi(const Request *request, Reply *reply, Error *error) {
-    (void)request, (void)error;
-    reply->json = openapi_document();
-    return true;
-}
-
 const Route STATUS_ROUTES[] = {
     {"GET", "/v1/files", "List a folder under a data root.", list_files, .query = PATH_QUERY},
     {"GET", "/v1/health", "Say that the daemon and its device are alive.", health,
@@ -129,6 +122,6 @@ const Route STATUS_ROUTES[] = {
      .handle = device},
     {"GET", "/metrics", "Give metrics for Prometheus.", metrics,
      .content_type = "text/plain; version=0.0.4; charset=utf-8"},
-    {"GET", "/openapi.json", "Give this description.", .handle = openapi},
+    {"GET", "/openapi.json", "Give this description.", .handle = send_openapi},
     {0},
 };

@@ -38,27 +38,28 @@ Array *cache_find(Store *store, const Reader *file, const Box *box, Box *within)
 
 Array *cache_create(Store *store, const Reader *file, const Box *box, int64_t headroom,
                     bool only_on_host) {
+    const ReaderInfo *info = reader_info(file);
+    const Stamps *files = reader_files(file);
     const Shape shape = box_shape(box);
-    const int64_t bytes = shape_count(&shape) * dtype_size(reader_info(file)->dtype);
+    const int64_t bytes = shape_count(&shape) * dtype_size(info->dtype);
     const bool on_device =
         !only_on_host && store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
     // The job may yet need the host's room, to move named arrays out of its way.
     const bool on_host = bytes <= store_host_room(store) &&
                          store_fits_device(store, 0, headroom, ROOM_BY_DROPPING_CACHE);
-    if (reader_files(file)->too_fresh || reader_files(file)->count == 0 || bytes == 0 ||
-        !(on_device || on_host)) {
+    if (files->too_fresh || files->count == 0 || bytes == 0 || !(on_device || on_host)) {
         return NULL;
     }
     Error unused;
     Origin *origin = allocate(1, sizeof *origin, &unused);
-    if (!origin || !stamps_copy(&origin->stamps, reader_files(file), &unused)) {
+    if (!origin || !stamps_copy(&origin->stamps, files, &unused)) {
         free(origin);
         return NULL;
     }
-    memcpy(origin->dataset, reader_info(file)->dataset, sizeof origin->dataset);
-    origin->view = reader_info(file)->view;
+    memcpy(origin->dataset, info->dataset, sizeof origin->dataset);
+    origin->view = info->view;
     origin->box = *box;
-    Array *entry = store_allocate(store, reader_info(file)->dtype, &shape, on_device, &unused);
+    Array *entry = store_allocate(store, info->dtype, &shape, on_device, &unused);
     if (!entry) {
         stamps_clear(&origin->stamps);
         free(origin);
