@@ -33,34 +33,24 @@ static void await_freeing(void) {
 }
 
 static void *free_file(void *descriptor) {
-    close(*(int *)descriptor);
-    free(descriptor);
+    close((int)(intptr_t)descriptor);
     count_freeing(-1);
     return NULL;
 }
 
-static void close_in_thread(int descriptor) {
-    int *handed = malloc(sizeof *handed);
-    if (!handed) {
+void disk_close(int descriptor) {
+    struct stat file;
+    if (fstat(descriptor, &file) != 0 || file.st_nlink > 0 || file.st_size < LEAST_SLOW_TO_FREE) {
         close(descriptor);
         return;
     }
-    *handed = descriptor;
     count_freeing(1);
+    void *argument = (void *)(intptr_t)descriptor; // NOLINT(performance-no-int-to-ptr)
     pthread_t thread;
-    if (pthread_create(&thread, NULL, free_file, handed) == 0) {
+    if (pthread_create(&thread, NULL, free_file, argument) == 0) {
         pthread_detach(thread);
     } else {
-        free_file(handed);
-    }
-}
-
-void disk_close(int descriptor) {
-    struct stat file;
-    if (fstat(descriptor, &file) == 0 && file.st_nlink == 0 && file.st_size >= LEAST_SLOW_TO_FREE) {
-        close_in_thread(descriptor);
-    } else {
-        close(descriptor);
+        free_file(argument);
     }
 }
 

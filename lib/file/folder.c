@@ -1,12 +1,9 @@
 #include "lib/file/folder.h"
 
-#include "lib/base/system.h"
 #include "lib/base/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static int is_visible(const struct dirent *entry) {
@@ -26,47 +23,34 @@ static bool examine(const DataRoots *roots, const char *path, struct stat *statu
     return S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
 }
 
-bool folder_names(const Path *folder, FolderNames *listing, Error *error) {
-    struct dirent **entries = NULL;
-    const int count = scandir(folder->text, &entries, is_visible, versionsort);
-    if (count < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot list %s", folder->text);
-    }
-    *listing = (FolderNames){count, allocate(count, sizeof *listing->names, error)};
-    for (int i = 0; i < count; i++) {
-        if (listing->names) { // each entry's own memory takes its name
-            listing->names[i] =
-                memmove(entries[i], entries[i]->d_name, strlen(entries[i]->d_name) + 1);
-        } else {
-            free(entries[i]);
-        }
-    }
-    free(entries);
-    return listing->names != NULL;
+bool folder_list(const Path *folder, FolderListing *listing, Error *error) {
+    listing->count = scandir(folder->text, &listing->entries, is_visible, versionsort);
+    return listing->count >= 0 || FAIL_ERRNO(error, errno, "Cannot list %s", folder->text);
 }
 
-void folder_names_release(FolderNames *listing) {
+void folder_listing_release(FolderListing *listing) {
     for (int i = 0; i < listing->count; i++) {
-        free(listing->names[i]);
+        free(listing->entries[i]);
     }
-    free(listing->names);
+    free(listing->entries);
 }
 
 bool folder_visit(const DataRoots *roots, const Path *folder, FolderVisitor visit, void *context,
                   Error *error) {
-    FolderNames listing;
-    if (!folder_names(folder, &listing, error)) {
+    FolderListing listing;
+    if (!folder_list(folder, &listing, error)) {
         return false;
     }
     for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
         Path path = *folder;
-        text_append(path.text, sizeof path.text, "/%s", listing.names[i]);
+        text_append(path.text, sizeof path.text, "/%s", name);
         struct stat status;
         if (examine(roots, path.text, &status)) {
-            visit(context, &(FolderEntry){listing.names[i], S_ISDIR(status.st_mode), status.st_size,
-                                          status.st_mtime});
+            visit(context,
+                  &(FolderEntry){name, S_ISDIR(status.st_mode), status.st_size, status.st_mtime});
         }
     }
-    folder_names_release(&listing);
+    folder_listing_release(&listing);
     return true;
 }

@@ -3,16 +3,17 @@
 
 #include "lib/file/paths.h"
 
+#include <dirent.h>
 #include <stdint.h>
 
 typedef struct {
     int count;
-    char **names;
-} FolderNames;
+    struct dirent **entries;
+} FolderListing;
 
 // The names in a folder, but for hidden ones, in natural order, so that 2 comes before 10.
-bool folder_names(const Path *folder, FolderNames *listing, Error *error);
-void folder_names_release(FolderNames *listing);
+bool folder_list(const Path *folder, FolderListing *listing, Error *error);
+void folder_listing_release(FolderListing *listing);
 
 typedef struct {
     const char *name;

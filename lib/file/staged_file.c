@@ -32,22 +32,23 @@ static bool cannot_write(const Path *path, Error *error) {
 // A folder may hold only slices, so that the new ones are never read together with other files.
 static bool check_slices(const Destination *destination, Error *error) {
     const Path *folder = &destination->path;
-    FolderNames listing;
-    if (!folder_names(folder, &listing, error)) {
+    FolderListing listing;
+    if (!folder_list(folder, &listing, error)) {
         return false;
     }
     bool ok = true;
     for (int i = 0; ok && i < listing.count; i++) {
-        const Path slice = path_join(folder->text, listing.names[i]);
+        const char *name = listing.entries[i]->d_name;
+        const Path slice = path_join(folder->text, name);
         struct stat status;
-        ok = ((is_slice_file_name(listing.names[i]) && lstat(slice.text, &status) == 0 &&
+        ok = ((is_slice_file_name(name) && lstat(slice.text, &status) == 0 &&
                S_ISREG(status.st_mode)) ||
               FAIL(error, ERROR_WOULD_OVERWRITE,
                    "%s holds %s, which tomod did not write. Choose a new or an empty folder.",
-                   folder->text, listing.names[i])) &&
+                   folder->text, name)) &&
              (!destination->overwrite || permissions_allow_replacing(slice.text, error));
     }
-    folder_names_release(&listing);
+    folder_listing_release(&listing);
     return ok &&
            (listing.count == 0 || destination->overwrite || refuse_to_overwrite(folder, error));
 }
@@ -165,7 +166,7 @@ static bool seal(int descriptor, const Path *old, bool durable, Error *error) {
 
 typedef struct {
     const StagedFile *folder;
-    FolderNames listing;
+    FolderListing listing;
 } Slices;
 
 static bool seal_slices(void *context, int64_t first, int64_t end, Error *error) {
@@ -173,7 +174,7 @@ static bool seal_slices(void *context, int64_t first, int64_t end, Error *error)
     const Destination *destination = &slices->folder->destination;
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
-        const char *name = slices->listing.names[i];
+        const char *name = slices->listing.entries[i]->d_name;
         Path old = path_join(destination->path.text, name);
         old = exists(&old) ? old : first_slice(&destination->path);
         const int descriptor = openat(slices->folder->descriptor, name, O_RDONLY | O_CLOEXEC);
@@ -188,11 +189,11 @@ static bool seal_slices(void *context, int64_t first, int64_t end, Error *error)
 
 static bool seal_folder(const StagedFile *folder, Error *error) {
     Slices slices = {.folder = folder};
-    if (!folder_names(&folder->temporary, &slices.listing, error)) {
+    if (!folder_list(&folder->temporary, &slices.listing, error)) {
         return false;
     }
     const bool ok = parallel_for(slices.listing.count, 16, seal_slices, &slices, error);
-    folder_names_release(&slices.listing);
+    folder_listing_release(&slices.listing);
     if (folder->destination.durable) {
         fsync(folder->descriptor);
     }

@@ -20,8 +20,6 @@ struct Exchange {
     ShortText allowed;
     const Route *route;
     Request request;
-    cJSON *query;
-    char *body;
     size_t body_capacity;
 };
 
@@ -50,16 +48,16 @@ static enum MHD_Result add_query_value(void *context, enum MHD_ValueKind kind, c
     } else {
         value = cJSON_CreateString(text);
     }
-    cJSON_AddItemToObject(exchange->query, name, value);
+    cJSON_AddItemToObject(exchange->request.query, name, value);
     return MHD_YES;
 }
 
 static bool read_query(struct MHD_Connection *connection, Exchange *exchange, Error *error) {
     const ParamSet set = {{exchange->route->query}};
-    cJSON *given = exchange->query = cJSON_CreateObject();
+    cJSON *given = exchange->request.query = cJSON_CreateObject();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_query_value, exchange);
     const bool ok = params_check(&set, given, "The query", error);
-    exchange->request.query = exchange->query = params_complete(&set, given);
+    exchange->request.query = params_complete(&set, given);
     cJSON_Delete(given);
     return ok;
 }
@@ -97,15 +95,15 @@ static bool take_body(Exchange *exchange, const char *bytes, size_t count, Error
         return false;
     }
     if (length > exchange->body_capacity) {
-        char *grown = realloc(exchange->body, 2 * length);
+        char *grown = realloc(request->body, 2 * length);
         if (!grown) {
             return FAIL(error, ERROR_OUT_OF_MEMORY,
                         "The system has no memory for the request's body.");
         }
-        request->body = exchange->body = grown;
+        request->body = grown;
         exchange->body_capacity = 2 * length;
     }
-    memcpy(exchange->body + request->body_length, bytes, count);
+    memcpy(request->body + request->body_length, bytes, count);
     request->body_length = length;
     return true;
 }
@@ -237,7 +235,7 @@ Exchange *exchange_new(Service *service, Access *access, const char *address,
 
 void exchange_free(Exchange *exchange) {
     npy_upload_free(exchange->request.upload);
-    cJSON_Delete(exchange->query);
-    free(exchange->body);
+    cJSON_Delete(exchange->request.query);
+    free(exchange->request.body);
     free(exchange);
 }

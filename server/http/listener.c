@@ -12,8 +12,9 @@ static bool is_loopback(const struct addrinfo *address) {
                : IN6_IS_ADDR_LOOPBACK(&((struct sockaddr_in6 *)address->ai_addr)->sin6_addr);
 }
 
-// Returns the port, or a negative number with errno set.
-static int bind_socket(Listener *listener, const struct addrinfo *address) {
+// Returns the port, or a negative number with an error. `name` is for the message.
+static int bind_socket(Listener *listener, const struct addrinfo *address, const char *name,
+                       Error *error) {
     listener->socket = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_in6 bound = {0}; // the port lies at the same place for both families
     if (listener->socket >= 0 &&
@@ -23,11 +24,10 @@ static int bind_socket(Listener *listener, const struct addrinfo *address) {
         getsockname(listener->socket, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) == 0) {
         return ntohs(bound.sin6_port);
     }
-    const int number = errno;
+    error_set_errno(error, errno, "Cannot listen on %s (--listen chooses another address)", name);
     if (listener->socket >= 0) {
         close(listener->socket);
     }
-    errno = number;
     return -1;
 }
 
@@ -43,10 +43,9 @@ static bool listen_on(Listener *listener, const struct addrinfo *found, const ch
                     "--token-file, or listen on 127.0.0.1.",
                     address);
     }
-    const int port = bind_socket(listener, chosen);
+    const int port = bind_socket(listener, chosen, address, error);
     if (port < 0) {
-        return FAIL_ERRNO(error, errno, "Cannot listen on %s (--listen chooses another address)",
-                          address);
+        return false;
     }
     listener->address = (ShortText){""};
     text_append(listener->address.text, sizeof listener->address.text, "%.*s:%d",

@@ -7,10 +7,10 @@
 
 typedef struct {
     Service *service;
-    int socket;         // only to see who the client is, and whether it is still there
-    char name[256];     // what stood for {...} in the path
-    const cJSON *query; // checked and complete
-    const char *body;
+    int socket;     // only to see who the client is, and whether it is still there
+    char name[256]; // what stood for {...} in the path
+    cJSON *query;   // checked and complete
+    char *body;
     size_t body_length;
     NpyUpload *upload; // in place of the body, for BODY_NPY
 } Request;

@@ -238,7 +238,6 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
     if (!blocks) {
         return false;
     }
-
     hdf5_of(file)->blocks = blocks;
     Survey survey = {.are_blocks = true, .are_alike = true, .banding = BANDS_FREELY};
     for (size_t i = 0; i < count; i++) {

@@ -54,32 +54,34 @@ static bool differ_in_a_value(const char *a, const char *b) {
     return in_decimals || (at > 0 && a[at - 1] == '-' && (at == 1 || a[at - 2] == '_'));
 }
 
-static void check_names(Reader *file, char *const *names, int count) {
+static void check_names(Reader *file, struct dirent *const *entries, int count) {
     int ones = 0;
     int gap = 0;
     for (int i = 1; i < count; i++) {
-        if (!have_same_letters(names[i - 1], names[i])) {
+        const char *previous = entries[i - 1]->d_name;
+        const char *name = entries[i]->d_name;
+        if (!have_same_letters(previous, name)) {
             text_append(file->info.caution, sizeof file->info.caution,
                         "%.100s and %.100s were taken for frames of one series. If they are not, "
                         "pick the right files with a pattern such as \"folder/name_*.tif\".",
-                        names[i - 1], names[i]);
+                        previous, name);
             return;
         }
-        if (differ_in_a_value(names[i - 1], names[i])) {
+        if (differ_in_a_value(previous, name)) {
             text_append(file->info.caution, sizeof file->info.caution,
                         "%.100s was put before %.100s, since signs and decimals do not count in "
                         "the order. If that is wrong, number the files.",
-                        names[i - 1], names[i]);
+                        previous, name);
             return;
         }
-        const int64_t step = number_step(names[i - 1], names[i]);
+        const int64_t step = number_step(previous, name);
         ones += step == 1;
         gap = !gap && step > 1 ? i : gap;
     }
     if (gap && 2 * ones >= count - 1) {
         text_append(file->info.caution, sizeof file->info.caution,
                     "The files' numbers jump from %.100s to %.100s. Are frames missing?",
-                    names[gap - 1], names[gap]);
+                    entries[gap - 1]->d_name, entries[gap]->d_name);
     }
 }
 
@@ -95,8 +97,8 @@ bool tiff_list_series(Reader *file, Error *error) {
     struct stat status;
     const bool is_pattern = stat(file->info.path.text, &status) != 0;
     const Path folder = is_pattern ? path_folder(file->info.path.text) : file->info.path;
-    FolderNames listing;
-    if (!check_complete(&folder, error) || !folder_names(&folder, &listing, error)) {
+    FolderListing listing;
+    if (!check_complete(&folder, error) || !folder_list(&folder, &listing, error)) {
         return strpbrk(folder.text, WILDCARDS) && error->code == ERROR_NO_SUCH_FILE &&
                FAIL(error, ERROR_NO_SUCH_FILE,
                     "There is no folder %s. Only the last part of a path can be a pattern.",
@@ -105,20 +107,21 @@ bool tiff_list_series(Reader *file, Error *error) {
     int count = 0;
     bool ok = true;
     for (int i = 0; ok && i < listing.count; i++) {
-        char *name = listing.names[i];
+        struct dirent *entry = listing.entries[i];
+        const char *name = entry->d_name;
         if (!(text_ends_with(name, ".tif") || text_ends_with(name, ".tiff")) ||
             (is_pattern && fnmatch(path_name(file->info.path.text), name, 0) != 0)) {
             continue;
         }
-        listing.names[i] = listing.names[count];
-        listing.names[count++] = name;
+        listing.entries[i] = listing.entries[count];
+        listing.entries[count++] = entry;
         const Path path = path_join(folder.text, name);
         Path real;
         ok = path_resolve_file(file->roots, path.text, &real, error) &&
              stamps_append(&file->stamps, real.text, error);
     }
-    check_names(file, listing.names, count);
-    folder_names_release(&listing);
+    check_names(file, listing.entries, count);
+    folder_listing_release(&listing);
     return ok && check_complete(&folder, error) &&
            (count > 0 ||
             (is_pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.",
