@@ -1,7 +1,5 @@
 #include "lib/file/paths.h"
 
-#include "lib/base/text.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
-#include "lib/base/text.h"
 #include "lib/file/disk_space.h"
 #include "lib/file/folder.h"
 #include "lib/file/permissions.h"

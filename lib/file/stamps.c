@@ -1,8 +1,6 @@
 #include "lib/file/stamps.h"
 
 #include "lib/base/digest.h"
-#include "lib/base/numbers.h"
-#include "lib/base/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

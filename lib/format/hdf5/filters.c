@@ -5,7 +5,6 @@
 #include "lib/base/numbers.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #define LARGEST_CHUNK (4 * GIB)
 

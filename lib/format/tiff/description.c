@@ -2,7 +2,6 @@
 
 #include "lib/format/tiff/internal.h"
 
-#include "lib/base/numbers.h"
 #include "lib/json/json.h"
 
 #include <math.h>

@@ -6,9 +6,7 @@
 #include "lib/file/temporary.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
