@@ -14,8 +14,9 @@
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
-// After the device is lost: for clients to learn why, and then for a driver that may hang.
-enum { FAREWELL_SECONDS = 2, CLEAN_UP_SECONDS = 10 };
+// After the device is lost, clients get time to learn why. Then clean-up gets a time limit, because
+// the driver may hang.
+enum { GRACE_SECONDS = 2, CLEAN_UP_SECONDS = 10 };
 
 static bool list_devices(Error *error) {
     DeviceInfo devices[MAX_DEVICES];
@@ -55,7 +56,8 @@ static void log_start(const Service *service, const Settings *settings) {
     }
 }
 
-// Blocked before any thread starts, so that all inherit it and only sigwait sees them.
+// Call this before any thread starts, so that all threads inherit the mask and only await_stop sees
+// the signals.
 static sigset_t block_stop_signals(void) {
     sigset_t signals;
     sigemptyset(&signals);
@@ -69,7 +71,7 @@ static sigset_t block_stop_signals(void) {
     return signals;
 }
 
-// Not /tmp, which is often in memory.
+// The default is not /tmp, which is often in memory.
 static const char *scratch_folder(const Settings *settings) {
     const char *usual = getenv("TMPDIR");
     if (strcmp(settings->scratch_dir.text, "auto") != 0) {
@@ -86,8 +88,8 @@ static bool await_stop(const Service *service, const sigset_t *signals, Error *e
             return true;
         }
     }
-    alarm(FAREWELL_SECONDS + CLEAN_UP_SECONDS);
-    sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = FAREWELL_SECONDS});
+    alarm(GRACE_SECONDS + CLEAN_UP_SECONDS);
+    sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = GRACE_SECONDS});
     return false;
 }
 

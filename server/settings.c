@@ -121,7 +121,7 @@ static bool parse_choice(const char *choices, const char *text, int *index) {
 }
 
 static bool apply(Settings *settings, const Setting *setting, const char *text, Error *error) {
-    if (!text[0]) { // as from an unset variable, which must not switch the token or TLS off
+    if (!text[0]) { // An unset shell variable must not switch the token or TLS off.
         return FAIL(error, ERROR_MISSING_PARAMETER,
                     "%s needs a value. Give one, or leave the setting out.", setting->name);
     }
@@ -208,7 +208,8 @@ static bool read_flags(Settings *settings, Command *command, int argc, char **ar
             const char *value = optarg                                    ? optarg
                                 : optind < argc && argv[optind][0] != '-' ? argv[optind++]
                                                                           : "true";
-            if (!config && setting->kind == FOLDERS && !has_roots) { // They replace the file's.
+            // Flags replace the file's roots.
+            if (!config && setting->kind == FOLDERS && !has_roots) {
                 data_roots_clear(&settings->roots);
                 has_roots = true;
             }
@@ -239,7 +240,7 @@ bool settings_read(Settings *settings, Command *command, int argc, char **argv, 
            (settings->roots.count > 0 || data_roots_add(&settings->roots, ".", error));
 }
 
-// In two columns, which help2man turns into the man page.
+// Prints two columns, which help2man turns into the man page.
 static void print_entry(const char *flag, const char *argument, const char *help,
                         const char *fallback) {
     printf("  --%s%s%s\n%*s%s%s%s%s\n", flag, argument[0] ? " " : "", argument, HELP_INDENT, "",

@@ -13,10 +13,10 @@
 
 #define HEADER_BYTES 12 // the whole size and the block size
 
-enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS, COMPRESSOR }; // among the settings
+enum { ELEMENT_SIZE = 2, BLOCK_ELEMENTS, COMPRESSOR }; // indices in the filter's settings
 enum { PLAIN = 0, WITH_LZ4 = 2, WITH_ZSTD = 3 };
 
-// Of the 8 x 8 bits whose rows are the bytes.
+// Transposes the 8 x 8 matrix of bits whose rows are the bytes.
 static uint64_t transposed(uint64_t bits) {
     static const uint64_t MASKS[] = {0x00aa00aa00aa00aa, 0x0000cccc0000cccc, 0x00000000f0f0f0f0};
 #pragma GCC unroll 3
@@ -47,7 +47,7 @@ static void join_planes(uint8_t *restrict to, const uint8_t *restrict planes, in
     }
 }
 
-// In elements; 0 if it cannot be. There is a header unless the blocks are plain.
+// The elements in a block, or 0 if the settings are invalid. Plain blocks have no header.
 static int64_t block_length(const unsigned *settings, const uint8_t *header) {
     const int64_t size = settings[ELEMENT_SIZE];
     const unsigned compressor = settings[COMPRESSOR];
@@ -60,7 +60,7 @@ static int64_t block_length(const unsigned *settings, const uint8_t *header) {
     return block % 8 == 0 && block <= INT_MAX / size ? block : 0;
 }
 
-// `block->capacity` is just what it must come to, and `room` holds as much.
+// The block must decode to exactly `block->capacity` bytes, which is also the size of `room`.
 static bool decode_block(const Decoding *block, uint8_t *room) {
     const unsigned compressor = block->settings[COMPRESSOR];
     int64_t made = block->bytes;
@@ -126,7 +126,7 @@ static bool read_header(Decoder *decoder) {
     return decoder->state.bitshuffle_block > 0;
 }
 
-// Takes one block, and passes over it if it ends before `position`.
+// Decodes one block, or skips the block if it ends before `position`.
 bool advance_bitshuffle(Decoder *decoder, int64_t position) {
     if (decoder->state.bitshuffle_block == 0 && !read_header(decoder)) {
         return false;

@@ -29,7 +29,7 @@ int64_t decode_blosc(const Decoding *chunk) {
                : -1;
 }
 
-// A block ends where the nearest one after it starts.
+// Blocks are stored in any order, so a block ends at the nearest later start of a block.
 static bool find_block(Decoder *decoder, const Header *header, int64_t index, int64_t *start,
                        int64_t *end) {
     const int64_t count = divide_up(header->size, header->block_bytes);
@@ -57,7 +57,7 @@ bool advance_blosc(Decoder *decoder, int64_t position) {
         header.packed_bytes > decoder->chunk.bytes) {
         return false;
     }
-    Excerpt *output = &decoder->output;
+    Window *output = &decoder->output;
     const int64_t index = position / header.block_bytes;
     output->start = output->end = index * header.block_bytes;
     const int64_t size = min64(header.block_bytes, header.size - output->start);

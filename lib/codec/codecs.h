@@ -23,16 +23,16 @@ typedef struct {
 } Decoding;
 
 typedef struct {
-    int filter;        // HDF5's number for it
-    bool skips_blocks; // they stand alone, so `advance` decodes only those that are asked for
+    int filter;        // HDF5's number for the filter
+    bool skips_blocks; // blocks are independent, so `advance` decodes only the needed ones
     const char *name;
-    // The bytes that it wrote; negative if the chunk is damaged or they do not fit.
+    // Returns the decoded size; negative if the chunk is damaged or the output does not fit.
     int64_t (*decode)(const Decoding *chunk);
-    // Decodes some more, towards `position`; see decoder.h. NULL if it takes only whole chunks.
+    // Decodes some more, towards `position`; see decoder.h. NULL if the codec cannot stream.
     bool (*advance)(Decoder *decoder, int64_t position);
 } Codec;
 
-// NULL if there is none.
+// Returns NULL if tomod has no codec for the filter.
 const Codec *codec_find(int filter);
 
 int64_t decode_bitshuffle(const Decoding *chunk);
@@ -54,7 +54,7 @@ typedef struct {
     uint64_t sum, sum_of_sums;
 } Fletcher;
 
-// Only the last count may be odd.
+// `count` may be odd only in the last call.
 void fletcher_add(Fletcher *sums, const uint8_t *bytes, int64_t count);
 bool fletcher_matches(const Fletcher *sums, const uint8_t stored[FLETCHER_BYTES]);
 

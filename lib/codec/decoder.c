@@ -8,63 +8,63 @@
 
 #define LEAST_FETCHED (32 * KIB)
 
-// Noise grows when it is compressed.
-static int64_t area_bytes(int64_t size) {
+// The size of each of the three buffers. Compression makes noisy data larger.
+static int64_t buffer_bytes(int64_t size) {
     return round_up(size + size / 8 + 256 * KIB, 4 * KIB);
 }
 
 int64_t decoder_room(int64_t size) {
-    return 3 * area_bytes(size);
+    return 3 * buffer_bytes(size);
 }
 
 void decoder_begin(Decoder *decoder, const EncodedChunk *chunk, uint8_t *room) {
     memset(decoder, 0, sizeof *decoder);
     decoder->chunk = *chunk;
     decoder->input.bytes = room;
-    decoder->output.bytes = room + area_bytes(chunk->size);
-    decoder->spare = room + 2 * area_bytes(chunk->size);
+    decoder->output.bytes = room + buffer_bytes(chunk->size);
+    decoder->spare = room + 2 * buffer_bytes(chunk->size);
 }
 
-// Keeps what the excerpt has from `start` on.
-static void drop_before(Excerpt *excerpt, int64_t start) {
-    if (start >= excerpt->start && start < excerpt->end) {
-        memmove(excerpt->bytes, excerpt->bytes + (start - excerpt->start),
-                (size_t)(excerpt->end - start));
+// Keeps only the bytes from `start` on.
+static void drop_before(Window *window, int64_t start) {
+    if (start >= window->start && start < window->end) {
+        memmove(window->bytes, window->bytes + (start - window->start),
+                (size_t)(window->end - start));
     } else {
-        excerpt->end = start;
+        window->end = start;
     }
-    excerpt->start = start;
+    window->start = start;
 }
 
-static bool fill(Decoder *decoder, Excerpt *excerpt, int64_t end) {
-    while (excerpt->end < end) {
+static bool fill(Decoder *decoder, Window *window, int64_t end) {
+    while (window->end < end) {
         const ssize_t count =
-            pread(decoder->chunk.descriptor, excerpt->bytes + (excerpt->end - excerpt->start),
-                  (size_t)(end - excerpt->end), decoder->chunk.address + excerpt->end);
+            pread(decoder->chunk.descriptor, window->bytes + (window->end - window->start),
+                  (size_t)(end - window->end), decoder->chunk.address + window->end);
         if (count == 0 || (count < 0 && errno != EINTR)) {
             decoder->read_errno = count < 0 ? errno : 0;
             return false;
         }
-        excerpt->end += max64(count, 0);
+        window->end += max64(count, 0);
     }
     return true;
 }
 
-static bool fits_in_area(const Decoder *decoder, int64_t bytes) {
-    return bytes >= 0 && bytes <= area_bytes(decoder->chunk.size) - DECODER_SLACK;
+static bool fits_in_buffer(const Decoder *decoder, int64_t bytes) {
+    return bytes >= 0 && bytes <= buffer_bytes(decoder->chunk.size) - DECODER_SLACK;
 }
 
 bool decoder_read(Decoder *decoder, int64_t start, void *to, int64_t bytes) {
-    return start >= 0 && fits_in_area(decoder, bytes) && start + bytes <= decoder->chunk.bytes &&
-           fill(decoder, &(Excerpt){to, start, start}, start + bytes);
+    return start >= 0 && fits_in_buffer(decoder, bytes) && start + bytes <= decoder->chunk.bytes &&
+           fill(decoder, &(Window){to, start, start}, start + bytes);
 }
 
 const uint8_t *decoder_fetch(Decoder *decoder, int64_t bytes) {
-    Excerpt *input = &decoder->input;
+    Window *input = &decoder->input;
     const int64_t start = decoder->taken;
     const int64_t left = decoder->chunk.bytes - start;
     bytes = min64(bytes, left);
-    if (!fits_in_area(decoder, bytes)) {
+    if (!fits_in_buffer(decoder, bytes)) {
         return NULL;
     }
     if (start < input->start || start + bytes > input->end) {
@@ -84,7 +84,7 @@ const uint8_t *decoder_take(Decoder *decoder, int64_t bytes) {
 }
 
 uint8_t *decoder_slide(Decoder *decoder, int64_t history) {
-    Excerpt *output = &decoder->output;
+    Window *output = &decoder->output;
     drop_before(output, max64(output->end - history, output->start));
     return output->bytes + (output->end - output->start);
 }

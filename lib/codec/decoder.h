@@ -8,8 +8,8 @@
 typedef struct {
     int descriptor;
     int64_t address, bytes;
-    int64_t size;       // once decoded
-    const Codec *codec; // one with `advance`; NULL if the bytes are stored as they are
+    int64_t size;       // bytes after decoding
+    const Codec *codec; // must have `advance`; NULL for uncompressed bytes
     const unsigned *settings;
 } EncodedChunk;
 
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint8_t *bytes;
     int64_t start, end;
-} Excerpt;
+} Window;
 
 typedef struct {
     int64_t block_bytes, block_start, block_end, packed_end;
@@ -27,9 +27,9 @@ typedef struct {
 
 struct Decoder {
     EncodedChunk chunk;
-    Excerpt input, output;
-    uint8_t *spare; // the codec's own
-    int64_t taken;  // of the input
+    Window input, output;
+    uint8_t *spare; // a work buffer for the codec
+    int64_t taken;  // how many bytes of the input are consumed
     bool has_ended;
     int read_errno; // 0 unless the file could not be read
     union {
@@ -38,24 +38,24 @@ struct Decoder {
     } state;
 };
 
-// The memory to give each decoder. Little of it is touched, unless a codec's blocks are large.
+// The memory to give each decoder. Few of its pages are touched, unless a codec's blocks are large.
 int64_t decoder_room(int64_t size);
 void decoder_begin(Decoder *decoder, const EncodedChunk *chunk, uint8_t *room);
 // Brings the decoded byte at `position` into the output. False if the chunk is damaged.
 bool decoder_reach(Decoder *decoder, int64_t position);
-// Decodes the rest, unless the codec's blocks stand alone: some damage shows only at the end.
+// Decodes the rest, because some damage shows only at the end. Skips this for independent blocks.
 bool decoder_finish(Decoder *decoder);
-// Checks a Fletcher sum at the end of what has not been begun, and leaves it out.
+// Checks the Fletcher sum at the end of the chunk, and cuts the sum off. Call this before decoding.
 bool decoder_strip_checksum(Decoder *decoder);
 
-// For the codecs. The input, the output and the spare area each hold a block of the chunk's size,
+// For the codecs. The input, the output and the spare buffer each hold a block of the chunk's size,
 // before or after decoding, and may be overrun by DECODER_SLACK.
 #define DECODER_SLACK 512
-// The input from `taken` on: `bytes` of it or more, but no more than is left. NULL on failure.
+// Returns the input from `taken` on: at least `bytes`, or all that is left. NULL on failure.
 const uint8_t *decoder_fetch(Decoder *decoder, int64_t bytes);
-// Just so many bytes, which then count as taken. NULL if they are not there.
+// Returns exactly `bytes` of the input and consumes them. NULL if they are not there.
 const uint8_t *decoder_take(Decoder *decoder, int64_t bytes);
-// Just so many bytes from any place, past the input.
+// Reads exactly `bytes` from any place in the chunk, without using the input buffer.
 bool decoder_read(Decoder *decoder, int64_t start, void *to, int64_t bytes);
-// Drops all but `history` bytes of the output, and returns where the next one goes.
+// Drops all but `history` bytes of the output, and returns where the next byte goes.
 uint8_t *decoder_slide(Decoder *decoder, int64_t history);

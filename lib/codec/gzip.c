@@ -1,5 +1,5 @@
-// libdeflate is the quicker to start on a small chunk, but takes only whole ones. ISA-L can stop
-// and go on, at twice the speed of zlib.
+// libdeflate starts faster on a small chunk, but decodes only whole chunks. ISA-L can pause and
+// resume, at twice the speed of zlib.
 
 #include "lib/codec/decoder.h"
 

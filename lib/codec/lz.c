@@ -1,5 +1,5 @@
 // LZF and LZ4, which both alternate literal bytes with matches: copies of earlier output. Their
-// libraries cannot stop within a chunk and go on, so the formats are also spelt out here.
+// libraries cannot pause within a chunk, so this file also has streaming decoders.
 
 #include "lib/codec/decoder.h"
 
@@ -10,7 +10,7 @@
 #include <lzf.h>
 #include <string.h>
 
-#define STRIDE 16 // copies go in strides, and may run over by one
+#define STRIDE 16 // bytes copied at a time; a copy may overrun by this much
 
 #define LZF_HISTORY (8 * KIB)
 #define LZF_STEP (32 * KIB)
@@ -20,9 +20,9 @@
 #define LZ4_STEP (64 * KIB)
 #define LZ4_HEADER 12
 #define LZ4_LEAST_MATCH 4
-#define LZ4_LONG 15 // a length in a token that goes on in further bytes
+#define LZ4_LONG 15 // a token's length that continues in further bytes
 
-// A match may overlap itself. What it has copied then repeats its source, and doubles that.
+// A match may overlap its source. The pattern then repeats, and each step copies twice as much.
 static inline void copy_match(uint8_t *to, int64_t distance, int64_t length) {
     const uint8_t *from = to - distance;
     const uint8_t *end = to + length;
@@ -43,8 +43,9 @@ int64_t decode_lzf(const Decoding *chunk) {
     return bytes > 0 ? (int64_t)bytes : -1;
 }
 
-// A byte under 32 counts literals. Any other has a match's length in its top three bits, which the
-// next byte adds to if they are all set; its low bits and one more byte are the distance.
+// A byte under 32 counts literals. Any other byte has a match's length in its top three bits; if
+// all three are set, the next byte adds to the length. The low five bits and one more byte are the
+// distance.
 bool advance_lzf(Decoder *decoder, int64_t position) {
     (void)position;
     const uint8_t *const first = decoder_fetch(decoder, KIB);
@@ -82,8 +83,8 @@ bool advance_lzf(Decoder *decoder, int64_t position) {
     return from <= end;
 }
 
-// The whole size and the block size, then each block after its length. A block that did not
-// shrink is stored as it is.
+// A chunk holds its decoded size and the block size, then each block's length and bytes. A block
+// that did not shrink is stored as it is.
 int64_t decode_lz4(const Decoding *chunk) {
     if (chunk->bytes < LZ4_HEADER) {
         return -1;
@@ -112,7 +113,7 @@ int64_t decode_lz4(const Decoding *chunk) {
     return total;
 }
 
-// Negative if there is none.
+// Returns a negative number at the end of the input.
 static inline int64_t next_byte(Decoder *decoder) {
     if (decoder->taken < decoder->input.end) {
         return decoder->input.bytes[decoder->taken++ - decoder->input.start];
@@ -121,7 +122,7 @@ static inline int64_t next_byte(Decoder *decoder) {
     return byte ? *byte : -1;
 }
 
-// Negative if it is cut short.
+// Adds the further bytes to a token's length. Returns a negative number if the input ends.
 static inline int64_t whole_length(Decoder *decoder, int64_t in_token) {
     int64_t length = in_token;
     for (int64_t more = in_token == LZ4_LONG ? UINT8_MAX : 0; more == UINT8_MAX;) {
@@ -155,8 +156,8 @@ static bool begin_lz4_block(Decoder *decoder, Lz4State *state) {
     return length || decoder->has_ended;
 }
 
-// A sequence is a token with both lengths, the literals, and the match's distance. The last of a
-// block has no match.
+// A sequence is a token with both lengths, the literals, and the match's distance. The last
+// sequence of a block has no match.
 static inline bool read_lz4_lengths(Decoder *decoder, Lz4State *state, int64_t made) {
     state->expects_match = !state->expects_match;
     if (state->expects_match) {

@@ -1,11 +1,11 @@
-// Making sure of room on a disk before the work that is to fill it, and giving it back.
+// Checking and reserving disk space before the work that fills it, and freeing it afterwards.
 #pragma once
 
 #include "lib/file/raw_array.h"
 
-// Whether the descriptor's disk has the bytes free, if need be once disk_close has done its work.
+// Whether the descriptor's disk has `bytes` free. If not, waits for disk_close and looks again.
 bool disk_await_space(int descriptor, int64_t bytes);
-// Ask first, because a reservation that fails has filled the disk for a moment.
+// Call this before disk_reserve, because a reservation that fails fills the disk for a moment.
 bool disk_check_space(int descriptor, const char *name, int64_t bytes, Error *error);
 bool disk_reserve(const RawArray *array, Error *error);
 // Makes and reserves a nameless file for an array whose path, type and shape are set. Close the

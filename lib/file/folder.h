@@ -11,7 +11,7 @@ typedef struct {
     struct dirent **entries;
 } FolderListing;
 
-// The names in a folder, but for hidden ones, in natural order, so that 2 comes before 10.
+// Lists the entries that are not hidden, in natural order, so that 2 comes before 10.
 bool folder_list(const Path *folder, FolderListing *listing, Error *error);
 void folder_listing_release(FolderListing *listing);
 
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef void (*FolderVisitor)(void *context, const FolderEntry *entry);
 
-// Visits the files and folders of a resolved path in that order. Leaves out special files, and
+// Visits the files and folders of a resolved path in natural order. Leaves out special files, and
 // links that lead out of the roots.
 bool folder_visit(const DataRoots *roots, const Path *folder, FolderVisitor visit, void *context,
                   Error *error);

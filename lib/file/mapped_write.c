@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define LEAST_MAPPED (8 * HUGE_PAGE)
-#define WRITES_PER_TRIAL 64 // of the slower way, whose last time may have been bad luck
+#define WRITES_PER_TRIAL 64 // how often the slower way is tried again, in case it was unlucky
 
 bool write_times_pick_map(const WriteTimes *times, int64_t bytes) {
     if (bytes < LEAST_MAPPED || times->cannot_map) {
@@ -43,19 +43,19 @@ typedef struct {
     char *map;
     const char *from;
     int64_t start, end; // in the map
-} Filling;
+} MappedCopy;
 
-// The kernel copies, since it returns an error where memcpy would get SIGBUS. It must be by
-// reading: process_vm_writev dirties pages behind the file system's back.
+// The kernel copies, since it returns an error where memcpy would get SIGBUS. The call must be
+// process_vm_readv, because process_vm_writev dirties pages behind the file system's back.
 static bool fill_pages(void *context, int64_t first, int64_t end, Error *error) {
-    const Filling *filling = context;
-    const int64_t start = max64(first * HUGE_PAGE, filling->start);
-    const size_t bytes = (size_t)(min64(end * HUGE_PAGE, filling->end) - start);
-    const struct iovec to = {filling->map + start, bytes};
-    const struct iovec from = {(void *)(filling->from + (start - filling->start)), bytes};
+    const MappedCopy *copy = context;
+    const int64_t start = max64(first * HUGE_PAGE, copy->start);
+    const size_t bytes = (size_t)(min64(end * HUGE_PAGE, copy->end) - start);
+    const struct iovec to = {copy->map + start, bytes};
+    const struct iovec from = {(void *)(copy->from + (start - copy->start)), bytes};
     const bool ok = process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes;
     // Each thread unmaps its own pages. They stay in the file.
-    madvise(filling->map + first * HUGE_PAGE, (size_t)(start - first * HUGE_PAGE) + bytes,
+    madvise(copy->map + first * HUGE_PAGE, (size_t)(start - first * HUGE_PAGE) + bytes,
             MADV_DONTNEED);
     return ok || FAIL(error, ERROR_IO, "A mapped write fell short.");
 }
@@ -71,10 +71,10 @@ bool write_mapped(int descriptor, const void *from, int64_t bytes, int64_t posit
         return false;
     }
     madvise(map, length, MADV_HUGEPAGE);
-    madvise(map, length, MADV_RANDOM); // lest a thread prepare its neighbour's pages
+    madvise(map, length, MADV_RANDOM); // no read-ahead into another thread's pages
     Error unused;
     const bool ok = parallel_for(divide_up(start + bytes, HUGE_PAGE), 1, fill_pages,
-                                 &(Filling){map, from, start, start + bytes}, &unused);
+                                 &(MappedCopy){map, from, start, start + bytes}, &unused);
     munmap(map, length);
     return ok;
 }

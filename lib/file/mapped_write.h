@@ -9,7 +9,7 @@
 // For one file and one thread at a time. Starts zeroed.
 typedef struct {
     int64_t writes;
-    double plain_rate, mapped_rate; // of late, in bytes a second
+    double plain_rate, mapped_rate; // recent averages, in bytes a second
     bool cannot_map;
 } WriteTimes;
 
@@ -17,5 +17,5 @@ typedef struct {
 bool write_times_pick_map(const WriteTimes *times, int64_t bytes);
 void write_times_record(WriteTimes *times, bool was_mapped, int64_t bytes, double seconds);
 
-// Within the file's length. False if any part was not written; a plain write then tells why.
+// Writes within the file's present length. On failure, use a plain write to learn the cause.
 bool write_mapped(int descriptor, const void *from, int64_t bytes, int64_t position);

@@ -41,7 +41,7 @@ static bool is_under_a_root(const DataRoots *roots, const char *real) {
     return false;
 }
 
-static bool climbs(const char *tail) {
+static bool has_dot_dot(const char *tail) {
     return strstr(tail, "/../") || text_ends_with(tail, "/..");
 }
 
@@ -69,7 +69,7 @@ bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *
                     "with a --data-root that holds it.",
                     given, roots->paths[0], roots->count > 1 ? ", ..." : "");
     }
-    if (climbs(tail)) {
+    if (has_dot_dot(tail)) {
         return FAIL(error, ERROR_NO_SUCH_FILE,
                     "\"%.300s\" climbs out of a folder that does not exist.", given);
     }

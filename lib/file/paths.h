@@ -23,11 +23,11 @@ void data_roots_clear(DataRoots *roots);
 // The real path that `given` leads to, which need not exist but must be under a root.
 // A relative path starts at the first root.
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
-// The same for a regular file that exists.
+// Like path_resolve, for a regular file that must exist.
 bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
 // Opens a resolved path. Returns the descriptor, or a negative number with an error.
 int open_to_read(const char *path, Error *error);
-// The path of that file with only its folder resolved. It differs from `real` for a symbolic link.
+// `given` with only its folder resolved. This differs from `real` if the file is a symbolic link.
 Path path_keeping_link(const DataRoots *roots, const char *given, const Path *real);
 // Whether a resolved path is a folder, or a pattern such as "tomo_*.tif" and not a file.
 bool path_is_series(const Path *path);
@@ -39,7 +39,7 @@ const char *path_name(const char *path);
 // The names of the files in a folder of TIFFs that tomod writes.
 ShortText slice_file_name(int64_t index);
 bool is_slice_file_name(const char *name);
-// The way from the folder of one resolved path to another.
+// The relative path from the folder of `from` to `to`. Both must be resolved.
 Path path_from(const char *from, const char *to);
-// With those above it, unless it exists. The path is absolute.
+// Makes a folder and its missing parents, like mkdir -p. The path must be absolute.
 bool make_folders(Path folder, Error *error);

@@ -3,7 +3,7 @@
 
 #include "lib/base/error.h"
 
-// Fails if the file at `path` is read-only. A rename could replace it all the same.
+// Fails if the file at `path` is read-only. A rename would ignore that.
 bool permissions_allow_replacing(const char *path, Error *error);
 // Gives the open file the mode, group and ACL of the file at `path`, and its owner if this process
 // may. Does nothing if there is no such file.

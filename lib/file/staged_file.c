@@ -28,7 +28,7 @@ static bool cannot_write(const Path *path, Error *error) {
     return FAIL_ERRNO(error, errno, "Cannot write %s", path->text);
 }
 
-// A folder may hold only slices, so that the new ones are never read together with other files.
+// A folder may hold only slices, so that the new slices are never read together with other files.
 static bool check_slices(const Destination *destination, Error *error) {
     const Path *folder = &destination->path;
     FolderListing listing;
@@ -229,7 +229,7 @@ static int rename_unless_taken(const char *from, const char *to) {
     return errno == EEXIST ? -1 : rename(from, to);
 }
 
-static bool give_name(const StagedFile *file, Error *error) {
+static bool move_into_place(const StagedFile *file, Error *error) {
     const Destination *destination = &file->destination;
     const Path *path = &destination->path;
     if (destination->is_folder && exists(path)) {
@@ -241,8 +241,9 @@ static bool give_name(const StagedFile *file, Error *error) {
             (errno == EEXIST ? refuse_to_overwrite : cannot_write)(path, error));
 }
 
-// Makes the new names last, in every folder from the destination's up to the temporary's. Some file
-// systems cannot sync a folder, and the output is in place by now, so a failure is ignored.
+// Makes the new names durable, in every folder from the destination's up to the temporary file's.
+// Some file systems cannot sync a folder, and the output is in place by now, so a failure is
+// ignored.
 static void sync_names(const StagedFile *file) {
     const Destination *destination = &file->destination;
     const size_t top = strlen(path_folder(file->temporary.text).text);
@@ -265,7 +266,7 @@ bool staged_commit(StagedFile *file, Error *error) {
         !(destination->is_folder
               ? seal_folder(file, error)
               : seal(file->descriptor, &destination->path, destination->durable, error)) ||
-        !give_name(file, error)) {
+        !move_into_place(file, error)) {
         return false;
     }
     if (destination->durable) {

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     Destination destination;
-    Path temporary; // This is empty unless the file is open.
+    Path temporary; // empty unless the file is open
     int descriptor;
     // A thread starts the disk's work while the file is written, so that the commit waits little.
     bool writes_behind, is_closing;

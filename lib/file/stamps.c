@@ -24,8 +24,9 @@ static bool same_content(const struct stat *a, const struct stat *b) {
     return same_file(a, b) && a->st_size == b->st_size && same_time(a->st_mtim, b->st_mtim);
 }
 
-// A change within the clock tick of the last one leaves a file's times alone. The kernel's tick
-// is short enough to wait out; a file system that keeps whole seconds is not.
+// A change in the same clock tick as the previous change leaves a file's times as they are. This
+// waits out the kernel's short tick. It returns false for a fresh file whose times are whole
+// seconds.
 static bool outwait_clock_tick(struct timespec changed) {
     struct timespec now;
     struct timespec tick;

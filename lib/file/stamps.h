@@ -19,7 +19,7 @@ typedef struct {
 
 // Notes a file's present state, once. Call it before reading the file. `stamps` may be NULL.
 bool stamps_add(Stamps *stamps, const char *path, Error *error);
-// The same for the files of a series, in which one may come twice.
+// Like stamps_add, but allows a file twice, as a series may.
 bool stamps_append(Stamps *stamps, const char *path, Error *error);
 bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error);
 void stamps_clear(Stamps *stamps);

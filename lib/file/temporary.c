@@ -30,7 +30,7 @@ static void append_tag(ShortText *tags, uint64_t bits) {
     text_append(tags->text, sizeof tags->text, "%08" PRIx32, (uint32_t)(bits ^ bits >> 32));
 }
 
-// A restarted container has a new host name, and a restarted machine a new boot.
+// A restarted container has a new host name, and a restarted machine has a new boot id.
 static ShortText machine_tags(void) {
     char host[256] = "";
     char boot[64] = "";
@@ -64,8 +64,8 @@ int temporary_create(const Path *folder, mode_t mode, Path *temporary) {
         const Path path = path_join(folder->text, name.text);
         const int descriptor = open_new(path.text, mode);
         if (descriptor >= 0) {
-            flock(descriptor,
-                  LOCK_SH); // Where there are no locks, no one else can take one either.
+            // On a file system without locks this fails, but so does any other process.
+            flock(descriptor, LOCK_SH);
             if (access(path.text, F_OK) == 0) { // Another process may have cleared it just before.
                 *temporary = path;
                 return descriptor;
@@ -183,7 +183,7 @@ static void clear_entry(const Path *folder, const struct dirent *entry) {
         if (!is_exchanging(entry)) {
             temporary_remove(&path);
         } else if (S_ISDIR(status.st_mode) && status.st_uid == geteuid()) {
-            // Another user could have planted one, to have this process delete the slices.
+            // Another user could plant such a folder, to make this process delete the slices.
             temporary_exchange_slices(&path, folder);
         }
     }

@@ -1,5 +1,5 @@
 // The hidden files and folders in which outputs are written until they are complete. The writer
-// holds a lock on each, so that a killed process's leftovers can be told from a live one's work.
+// holds a lock on each, so that a killed process's leftovers can be told from files in use.
 #pragma once
 
 #include "lib/file/paths.h"
@@ -21,5 +21,5 @@ bool temporaries_are_exchanging(const Path *folder);
 
 // Removes the leftovers in a folder, and finishes an interrupted exchange of slices.
 void temporaries_clear(const Path *folder);
-// The same in the roots and the folders below them, as far as a moment's search goes.
+// Like temporaries_clear, in the roots and their subfolders. The search has a short time limit.
 void temporaries_clear_under(const DataRoots *roots);

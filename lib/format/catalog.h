@@ -9,16 +9,16 @@ typedef struct {
 } DatasetName;
 
 DatasetName dataset_under(const char *group, const char *name);
-// `name` in the group that holds `dataset`.
+// The path of `name` in the group that holds `dataset`.
 DatasetName dataset_beside(const char *dataset, const char *name);
 
 typedef struct {
     const char *name;
     bool is_link;
-    bool is_known; // Otherwise the members below are not set.
+    bool is_known; // whether the members below are set
     DType dtype;
     Shape shape;
-    uint64_t identity; // Two names of one dataset have the same.
+    uint64_t identity; // equal for two names of one dataset
 } CatalogEntry;
 
 typedef enum {

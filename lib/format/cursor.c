@@ -28,34 +28,35 @@ const Reader *cursor_source(Cursor *cursor, const Reader *virtual, const char *p
         strcmp(source->info.dataset + (dataset[0] != '/'), dataset) == 0) {
         return source;
     }
-    if (!cursor_conclude(cursor, error)) {
+    if (!cursor_finish(cursor, error)) {
         return NULL;
     }
     reader_close(source);
-    cursor->of_source = cursor->of_source ? cursor->of_source : allocate(1, sizeof(Cursor), error);
+    cursor->source_cursor =
+        cursor->source_cursor ? cursor->source_cursor : allocate(1, sizeof(Cursor), error);
     const Path file = path_join("/", path + 1);
-    cursor->source = cursor->of_source
+    cursor->source = cursor->source_cursor
                          ? reader_open_as(virtual->format, virtual->roots, &file, dataset, error)
                          : NULL;
     if (cursor->source) {
-        cursor->of_source->reads_bands = cursor->reads_bands;
-        cursor->of_source->spill = cursor->spill;
+        cursor->source_cursor->reads_bands = cursor->reads_bands;
+        cursor->source_cursor->spill = cursor->spill;
     }
     return cursor->source;
 }
 
-bool cursor_conclude(Cursor *cursor, Error *error) {
-    const bool ok = (!cursor->of_source || cursor_conclude(cursor->of_source, error)) &&
-                    (!cursor->conclude || cursor->conclude(cursor, error));
-    cursor->conclude = NULL;
+bool cursor_finish(Cursor *cursor, Error *error) {
+    const bool ok = (!cursor->source_cursor || cursor_finish(cursor->source_cursor, error)) &&
+                    (!cursor->finish_chunk || cursor->finish_chunk(cursor, error));
+    cursor->finish_chunk = NULL;
     return ok;
 }
 
 void cursor_clear(Cursor *cursor) {
-    if (cursor->of_source) {
-        cursor_clear(cursor->of_source);
+    if (cursor->source_cursor) {
+        cursor_clear(cursor->source_cursor);
     }
-    free(cursor->of_source);
+    free(cursor->source_cursor);
     reader_close(cursor->source);
     release_pages(cursor->room, cursor->room_bytes);
     *cursor = (Cursor){0};

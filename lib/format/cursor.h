@@ -7,13 +7,12 @@
 struct Cursor {
     void *room;
     int64_t room_bytes;
-    Reader *source; // This is the source of a virtual dataset that was read last.
-    Cursor *of_source;
-    // Each read then goes on from the last one within a chunk, and cursor_conclude must follow
-    // them.
+    Reader *source; // the source of a virtual dataset that was read last
+    Cursor *source_cursor;
+    // If set, each read continues within the chunk of the last read. Call cursor_finish afterwards.
     bool reads_bands;
-    const RawArray *spill; // This takes a chunk's bytes for BANDS_BY_SPILLING. The caller owns it.
-    bool (*conclude)(Cursor *cursor, Error *error); // This is set while a chunk is begun.
+    const RawArray *spill; // the scratch file for BANDS_BY_SPILLING; the caller owns it
+    bool (*finish_chunk)(Cursor *cursor, Error *error); // set while a chunk is partly read
 };
 
 // The cursor for a part of a parallel loop. The first part runs in the caller's thread, and takes
@@ -21,9 +20,9 @@ struct Cursor {
 Cursor *cursor_for_part(Cursor *callers, int64_t first, Cursor *own);
 // Uninitialised memory to decode in, until the next call. Only what is written to is resident.
 void *cursor_room(Cursor *cursor, int64_t bytes, Error *error);
-// A source of the virtual dataset, which stays open until the next call.
+// Opens a source of the virtual dataset, which stays open until the next call.
 const Reader *cursor_source(Cursor *cursor, const Reader *virtual, const char *path,
                             const char *dataset, Error *error);
-// Checks the rest of the chunk that is begun. Until then, its bands cannot be trusted.
-bool cursor_conclude(Cursor *cursor, Error *error);
+// Checks the rest of a partly read chunk. The chunk's bands cannot be trusted before this.
+bool cursor_finish(Cursor *cursor, Error *error);
 void cursor_clear(Cursor *cursor);

@@ -11,14 +11,14 @@
 #include <stdlib.h>
 
 #define BAND_BYTES (256 * KIB) // A band is as many rows of a frame as fit in this.
-#define PIECES_IN_HAND 2       // of each thread: what it decodes from, and what into
+#define BUFFERS_PER_THREAD 2   // one to decode from, and one to decode into
 
 bool reader_is_compressed(const Reader *reader) {
     return reader->chunk.ndim > 0;
 }
 
-// The box in cells, each of which takes its elements from one chunk. Where the steps are not 1 or
-// the frames are picked, a cell may reach into the next chunk too.
+// The box divided into cells, each of which takes its elements from one chunk. Where the steps are
+// not 1 or the frames are picked, a cell may reach into the next chunk too.
 typedef struct {
     Shape grid;
     int64_t sides[MAX_DIMS], phases[MAX_DIMS];
@@ -56,7 +56,7 @@ typedef struct {
     const Decompression *request;
     Cells cells;
     int64_t chunk_bytes, piece_bytes;
-    int64_t holders; // the threads that have room for whole pieces
+    int64_t whole_piece_threads; // how many threads have memory for whole pieces
     bool prefers_bands;
     pthread_mutex_t lock;
     Pieces pieces;
@@ -83,8 +83,8 @@ static bool decompress_part(const Work *work, Cursor *cursor, const Box *part, v
     const Box wanted = box_narrow(box, part);
     const Layout place = layout_box(&whole, part);
     const bool in_place = dense && layout_is_contiguous(&place);
-    const bool ok = reader_read_on(file, cursor, &wanted,
-                                   in_place ? dense + place.offset * size : block, error) &&
+    const bool ok = reader_read_next(file, cursor, &wanted,
+                                     in_place ? dense + place.offset * size : block, error) &&
                     (dense || writer_write(work->request->writer, 0, &shape, part, block, error));
     if (ok && dense && !in_place) {
         layout_scatter(dense, block, &place, size);
@@ -98,7 +98,8 @@ static int64_t block_count(const Work *work, const Cursor *cursor) {
     return min64(bytes / work->file->raw.stored.size, box_count(&work->request->box));
 }
 
-// In bands that follow each other in the file, whichever way the box runs. Whole chunks make one.
+// Reads the bands in the file's order, even if the box runs backwards. Without banding, the whole
+// piece is one band.
 static bool decompress_piece(const Work *work, Cursor *cursor, const Pieces *piece, void *block,
                              Pause pause, Error *error) {
     const Box *box = &work->request->box;
@@ -122,7 +123,7 @@ static bool decompress_piece(const Work *work, Cursor *cursor, const Pieces *pie
         ok = monitor_pause(&work->request->monitor, progress, pause, error) &&
              decompress_part(work, cursor, &band, block, error);
     }
-    return ok && cursor_conclude(cursor, error);
+    return ok && cursor_finish(cursor, error);
 }
 
 static bool run_thread(void *context, int64_t first, int64_t end, Error *error) {
@@ -132,12 +133,12 @@ static bool run_thread(void *context, int64_t first, int64_t end, Error *error) 
     const bool spills = work->prefers_bands && work->file->banding == BANDS_BY_SPILLING;
     RawArray spill = {"a scratch file", -1, .stored = stored_type_of(DTYPE_UINT8),
                       .shape = {1, {work->chunk_bytes}}};
-    Error unused; // Without a file to spill to, whole chunks do as well, in fewer threads.
+    Error unused; // Without a scratch file, fewer threads decode whole chunks.
     Cursor cursor = {.reads_bands =
                          spills ? scratch_open(&spill, work->request->scratch_folder, &unused)
                                 : work->prefers_bands,
                      .spill = &spill};
-    const bool takes_part = cursor.reads_bands || first < work->holders;
+    const bool takes_part = cursor.reads_bands || first < work->whole_piece_threads;
     const int64_t block_bytes = block_count(work, &cursor) * dtype_size(work->file->info.dtype);
     void *block = takes_part ? allocate_pages(block_bytes, error) : NULL;
     bool ok = block || !takes_part;
@@ -157,7 +158,7 @@ static bool prefers_bands(const Work *work) {
     const Banding banding = work->file->banding;
     return banding != BANDS_NONE && work->chunk_bytes > BAND_BYTES &&
            (banding == BANDS_FREELY || work->request->writer ||
-            2 * work->holders < system_cpu_count());
+            2 * work->whole_piece_threads < system_cpu_count());
 }
 
 bool reader_decompress(const Reader *file, const Decompression *request, Error *error) {
@@ -166,11 +167,11 @@ bool reader_decompress(const Reader *file, const Decompression *request, Error *
     const int64_t room = request->room;
     const int64_t piece_chunks = max64(BAND_BYTES / work.chunk_bytes, 1);
     work.piece_bytes = piece_chunks * work.chunk_bytes;
-    work.holders = max64(room / (PIECES_IN_HAND * work.piece_bytes), 1);
+    work.whole_piece_threads = max64(room / (BUFFERS_PER_THREAD * work.piece_bytes), 1);
     work.pieces = pieces_of(&work.cells.grid, piece_chunks);
     work.prefers_bands = prefers_bands(&work);
-    const int64_t threads =
-        min64(work.prefers_bands ? room / (PIECES_IN_HAND * BAND_BYTES) : work.holders,
-              divide_up(shape_count(&work.cells.grid), piece_chunks));
+    const int64_t threads = min64(work.prefers_bands ? room / (BUFFERS_PER_THREAD * BAND_BYTES)
+                                                     : work.whole_piece_threads,
+                                  divide_up(shape_count(&work.cells.grid), piece_chunks));
     return parallel_compute(clamp64(threads, 1, system_cpu_count()), 1, run_thread, &work, error);
 }

@@ -7,9 +7,9 @@
 
 typedef struct {
     Box box;
-    void *dense;    // The box goes here,
-    Writer *writer; // or else to this scratch file, which has its shape.
-    int64_t room;   // This much host memory may hold frames. One thread's is taken in any case.
+    void *dense;    // the memory for the box, or NULL
+    Writer *writer; // without `dense`: a scratch file that has the shape of the box
+    int64_t room;   // host memory for frames; one thread runs even if this is too little
     const char *scratch_folder;
     Monitor monitor;
 } Decompression;

@@ -1,5 +1,4 @@
-// What a format implements, and the insides of a reader and a writer. Only lib/format includes
-// this.
+// What a format implements, and the insides of a reader and a writer. Private to lib/format.
 #pragma once
 
 #include "lib/file/raw_array.h"
@@ -7,7 +6,7 @@
 #include "lib/format/strip_writer.h"
 #include "lib/format/writer.h"
 
-#define HEAD_BYTES 12 // A format is recognised by so much of the start of a file.
+#define HEAD_BYTES 12 // bytes at the start of a file that identify its format
 
 typedef struct Cursor Cursor;
 
@@ -26,22 +25,22 @@ typedef bool (*ReadMethod)(const Reader *reader, Cursor *cursor, const Box *box,
 
 struct Format {
     const char *name;
-    const char *description; // This completes "The file is ..." in messages.
+    const char *description; // completes "The file is ..." in messages
     FormatTraits traits;
 
-    // Whether a file with this start is in the format. If this is NULL, any is.
+    // Whether a file with this start is in the format. NULL accepts every file.
     bool (*recognises)(const char *path, const char *head);
     // Fills in the reader, whose path is set. With a catalog, this opens only the file.
     bool (*open)(Reader *reader, const char *dataset, Error *error);
     void (*close)(void *state);
-    const CatalogMethods *catalog; // This is NULL for a format without datasets.
-    bool has_columns;              // "dataset" names a column.
+    const CatalogMethods *catalog; // NULL for a format without datasets
+    bool has_columns;              // whether "dataset" names a column
 
-    const char *endings[4]; // of the paths that it writes
+    const char *endings[4]; // of the paths that are written in this format
     // Writes what comes before the elements. Then either each array has its offset in the file, or
     // the writer has strips.
     bool (*begin)(Writer *writer, const OutputContents *contents, Error *error);
-    // The others may be NULL. `finish` stores the final provenance.
+    // The methods below may be NULL. `finish` stores the final provenance.
     bool (*finish)(void *state, const Provenance *provenance, Error *error);
     void (*release)(void *state);
     bool (*is_tomods)(const char *path);
@@ -56,7 +55,7 @@ typedef enum {
     BANDS_FREELY,
 } Banding;
 
-// A stored integer n stands for offset + slope * n. A slope of 0 means that it stands for itself.
+// A stored integer n stands for offset + slope * n. A slope of 0 means no calibration.
 typedef struct {
     double offset, slope;
 } Calibration;
@@ -68,14 +67,14 @@ struct Reader {
     Stamps stamps;
     void *state; // the format's own
     ReadMethod read;
-    RawArray raw; // Its type is always set, and its descriptor where pread can do the reading.
-    Shape chunk;  // What is decoded together, along the stored axes. It has no axes if nothing is.
+    RawArray raw; // `stored` is always set; `descriptor` only if pread can read the array
+    Shape chunk;  // the block that is decoded at once, along the stored axes; no axes if none
     Banding banding;
 
     // What the file says about its stored numbers. reader_interpret applies it.
     Calibration calibration;
-    int orientation;       // This runs from 1 to 8 as in TIFF, and 0 counts as 1.
-    const char *ambiguity; // This says why the numbers may not be the values, or is NULL.
+    int orientation;       // 1 to 8 as in TIFF; 0 counts as 1
+    const char *ambiguity; // why the numbers may not be the measured values, or NULL
 
     // How the array differs from the stored one.
     int axes[MAX_DIMS];        // the stored axis behind each axis
@@ -89,7 +88,7 @@ struct Writer {
     StagedFile staged;
     void *state;                        // the format's own
     RawArray arrays[MAX_OUTPUT_ARRAYS]; // in the order of the contents
-    StripWriter *strips;                // If this is set, the elements go here instead.
+    StripWriter *strips;                // if set, takes the elements instead of `arrays`
     WriteTimes times;
 };
 
@@ -99,8 +98,8 @@ Reader *reader_open_as(const Format *format, const DataRoots *roots, const Path 
 // A reader that has no array yet, and reads through `raw`.
 Reader *reader_new(const Format *format, Error *error);
 // Like reader_read, for a thread that reads one box after another.
-bool reader_read_on(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
-                    Error *error);
+bool reader_read_next(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                      Error *error);
 // The ReadMethod of a reader whose `raw` has a descriptor.
 bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
                      Error *error);
@@ -109,7 +108,7 @@ DType reader_stored_dtype(const Reader *reader);
 // The size of one chunk after decoding.
 int64_t reader_chunk_bytes(const Reader *reader);
 // Whether parts of this shape span every axis after the first along which a chunk is longer than
-// one. Otherwise bands would go to and fro between chunks, and begin each chunk again.
-bool reader_bands_run_through(const Reader *reader, const Shape *part);
+// one. Otherwise bands would alternate between chunks, and begin each chunk again.
+bool reader_bands_are_sequential(const Reader *reader, const Shape *part);
 // For integers that tomod packed: 0 stands for range[0], and the type's largest for range[1].
 Calibration calibration_of_range(DType dtype, const double range[2]);

@@ -17,32 +17,31 @@ typedef struct {
     char format[8]; // "hdf5", "npy", "tiff" or "text"
     bool has_datasets;
     Path path;
-    char dataset[LONGEST_DATASET_NAME]; // This is a table's column for text, and may be empty.
+    char dataset[LONGEST_DATASET_NAME]; // for text, the table's column; may be empty
     DType dtype;
     Shape shape;
-    char units[64];  // They are as the file names them, or empty.
-    double voxel_um; // This is 0 if it is unknown.
-    double
-        range[2]; // If the elements are integers that tomod packed, 0 and the largest mean these.
-    double unwritten;  // This share of the array was never written, and reads as a fill value.
-    char caution[400]; // This is a sentence if something else about the file looks wrong.
-    uint64_t view;     // This tells apart the ways in which one dataset can be rearranged, below.
+    char units[64];    // as the file names them, or empty
+    double voxel_um;   // 0 if unknown
+    double range[2];   // for integers that tomod packed: the values of 0 and of the largest
+    double unwritten;  // the share of the array that was never written, and reads as a fill value
+    char caution[400]; // a sentence if something else about the file looks wrong
+    uint64_t view;     // a hash of the rearrangements below that were applied
 } ReaderInfo;
 
 const ReaderInfo *reader_info(const Reader *reader);
 // All the files that the array is read from. A scratch array has none.
 const Stamps *reader_files(const Reader *reader);
-// Takes NULL.
+// Accepts NULL.
 void reader_close(Reader *reader);
 
 // Reads a box into `dense`, in C order and in the array's dtype. Any thread may call this.
 bool reader_read(const Reader *reader, const Box *box, void *dense, Error *error);
-// The bytes of the user's files that hold so many elements.
+// How many bytes `count` elements take in the user's files; 0 for a scratch array.
 int64_t reader_stored_bytes(const Reader *reader, int64_t count);
 
-// The next three rearrange the array. Call each at most once, in this order, before any reading.
+// These three functions rearrange the array. Call each at most once, in this order, before reading.
 
-// Gives the values that the stored numbers stand for, the right way up.
+// Applies the file's calibration and orientation.
 bool reader_interpret(Reader *reader, Error *error);
 void reader_swap_leading_axes(Reader *reader);
 // Leaves only these indices along the first axis.

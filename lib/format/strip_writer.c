@@ -12,48 +12,48 @@
 #define LONGEST_ROW (256 * MIB)
 #define BATCH_BYTES (16 * MIB)
 #define MOST_IN_A_BATCH 256
-#define DEFLATE_LEVEL 1 // higher ones take several times as long, and gain little on noisy data
+#define DEFLATE_LEVEL 1 // higher levels take several times as long, and gain little on noisy data
 
 struct StripWriter {
-    Striping striping;
+    StripLayout layout;
     StripEncoding encoding;
     StoreStrip store;
     void *context;
     int64_t slot_bytes, slot_count; // a slot has room for a strip, plain or deflated
     char *plain, *deflated;
     Strip strips[MOST_IN_A_BATCH];
-    int64_t count; // of the batch's whole strips
-    Strip next;    // the one that is being filled
+    int64_t count; // how many strips of the batch are complete
+    Strip next;    // the strip that is being filled
 };
 
-bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error) {
+bool strip_layout_of(DType dtype, const Shape *shape, StripLayout *layout, Error *error) {
     const int64_t width = shape->dims[shape->ndim - 1];
     const int64_t height = shape->ndim > 1 ? shape->dims[shape->ndim - 2] : 1;
     const int64_t row_bytes = width * dtype_size(dtype);
     // Equal strips leave the least padding.
     const int64_t strips = divide_up(height, max64(STRIP_BYTES / row_bytes, 1));
-    *striping = (Striping){shape_count(shape) / (height * width), height, width, dtype_size(dtype),
-                           divide_up(height, strips)};
+    *layout = (StripLayout){shape_count(shape) / (height * width), height, width, dtype_size(dtype),
+                            divide_up(height, strips)};
     return (row_bytes <= LONGEST_ROW && height <= UINT32_MAX) ||
            FAIL(error, ERROR_TOO_LARGE,
                 "The shape %s is too long for a TIFF or for compression. Write plain HDF5 or .npy.",
                 shape_text(shape).text);
 }
 
-static int64_t bytes_of_rows(const Striping *striping, int64_t rows) {
-    return rows * striping->width * striping->element_size;
+static int64_t bytes_of_rows(const StripLayout *layout, int64_t rows) {
+    return rows * layout->width * layout->element_size;
 }
 
-StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StoreStrip store,
+StripWriter *strip_writer_new(StripLayout layout, StripEncoding encoding, StoreStrip store,
                               void *context, Error *error) {
     StripWriter *writer = allocate(1, sizeof *writer, error);
     if (!writer) {
         return NULL;
     }
-    const int64_t slot_bytes = (int64_t)libdeflate_zlib_compress_bound(
-        NULL, (size_t)bytes_of_rows(&striping, striping.rows));
+    const int64_t slot_bytes =
+        (int64_t)libdeflate_zlib_compress_bound(NULL, (size_t)bytes_of_rows(&layout, layout.rows));
     *writer = (StripWriter){
-        striping,
+        layout,
         encoding,
         store,
         context,
@@ -85,7 +85,7 @@ static void shuffle(char *restrict to, const char *restrict from, int64_t count,
 
 static bool deflate_strips(void *context, int64_t first, int64_t end, Error *error) {
     StripWriter *writer = context;
-    const Striping *striping = &writer->striping;
+    const StripLayout *layout = &writer->layout;
     struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(DEFLATE_LEVEL);
     if (!deflater) {
         return FAIL(error, ERROR_OUT_OF_MEMORY, "The system has no memory to compress with.");
@@ -95,9 +95,9 @@ static bool deflate_strips(void *context, int64_t first, int64_t end, Error *err
         char *from = strip->bytes;
         char *to = writer->deflated + i * writer->slot_bytes;
         if (writer->encoding == STRIPS_AS_CHUNKS) {
-            const int64_t whole = bytes_of_rows(striping, striping->rows);
+            const int64_t whole = bytes_of_rows(layout, layout->rows);
             memset(from + strip->length, 0, (size_t)(whole - strip->length));
-            shuffle(to, from, whole / striping->element_size, striping->element_size);
+            shuffle(to, from, whole / layout->element_size, layout->element_size);
             strip->length = whole;
             from = to;
             to = strip->bytes;
@@ -122,22 +122,22 @@ static bool store_batch(StripWriter *writer, Error *error) {
 }
 
 static bool end_strip(StripWriter *writer, Error *error) {
-    const Striping *striping = &writer->striping;
+    const StripLayout *layout = &writer->layout;
     const Strip strip = writer->strips[writer->count++] = writer->next;
-    const bool ends_frame = strip.row + striping->rows >= striping->height;
+    const bool ends_frame = strip.row + layout->rows >= layout->height;
     writer->next =
-        (Strip){strip.frame + ends_frame, .row = ends_frame ? 0 : strip.row + striping->rows};
-    const bool is_last = writer->next.frame == striping->frames;
+        (Strip){strip.frame + ends_frame, .row = ends_frame ? 0 : strip.row + layout->rows};
+    const bool is_last = writer->next.frame == layout->frames;
     return (!is_last && writer->count < writer->slot_count) || store_batch(writer, error);
 }
 
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error) {
-    const Striping *striping = &writer->striping;
-    const int64_t bytes = count * striping->element_size;
+    const StripLayout *layout = &writer->layout;
+    const int64_t bytes = count * layout->element_size;
     for (int64_t done = 0; done < bytes;) {
         Strip *strip = &writer->next;
         const int64_t whole =
-            bytes_of_rows(striping, min64(striping->rows, striping->height - strip->row));
+            bytes_of_rows(layout, min64(layout->rows, layout->height - strip->row));
         const int64_t taken = min64(whole - strip->length, bytes - done);
         strip->bytes = writer->plain + writer->count * writer->slot_bytes;
         memcpy((char *)strip->bytes + strip->length, (const char *)elements + done, (size_t)taken);

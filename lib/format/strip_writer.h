@@ -8,8 +8,8 @@
 // An array as frames of its last two axes.
 typedef struct {
     int64_t frames, height, width, element_size;
-    int64_t rows; // of a strip; the last of a frame may have fewer
-} Striping;
+    int64_t rows; // in a strip; the last strip of a frame may have fewer
+} StripLayout;
 
 typedef struct {
     int64_t frame, row;
@@ -26,8 +26,8 @@ typedef enum {
 typedef bool (*StoreStrip)(void *context, const Strip *strip, Error *error);
 typedef struct StripWriter StripWriter;
 
-bool striping_of(DType dtype, const Shape *shape, Striping *striping, Error *error);
-StripWriter *strip_writer_new(Striping striping, StripEncoding encoding, StoreStrip store,
+bool strip_layout_of(DType dtype, const Shape *shape, StripLayout *layout, Error *error);
+StripWriter *strip_writer_new(StripLayout layout, StripEncoding encoding, StoreStrip store,
                               void *context, Error *error);
 // The call that brings the last element also stores the last strips.
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error);

@@ -37,7 +37,7 @@ Tile tile_at(const Tiling *tiling, int64_t index) {
     return tile;
 }
 
-void *tile_home(const Tiling *tiling, const Tile *tile) {
+void *tile_target(const Tiling *tiling, const Tile *tile) {
     const Shape wanted = box_shape(&tiling->box);
     const Layout dense = layout_dense(&wanted);
     const Layout place = layout_box(&dense, &tile->place);
@@ -47,8 +47,8 @@ void *tile_home(const Tiling *tiling, const Tile *tile) {
                : NULL;
 }
 
-bool tile_deliver_lines(const Tiling *tiling, const Tile *tile, LineSource source, void *context,
-                        Error *error) {
+bool tile_copy_lines(const Tiling *tiling, const Tile *tile, LineSource source, void *context,
+                     Error *error) {
     DType dtype = DTYPE_FLOAT32;
     stored_type_dtype(tiling->stored, &dtype);
     const Shape wanted = box_shape(&tiling->box);
@@ -63,14 +63,14 @@ bool tile_deliver_lines(const Tiling *tiling, const Tile *tile, LineSource sourc
     const bool is_as_stored = stride == 1 && stored_type_is_native(tiling->stored);
     for (int64_t line = 0; line < lines; line++) {
         int64_t first = from.offset;
-        int64_t target = to.offset;
+        int64_t offset = to.offset;
         int64_t rest = line;
         for (int axis = last - 1; axis >= 0; axis--) {
             first += rest % to.shape.dims[axis] * from.strides[axis];
-            target += rest % to.shape.dims[axis] * to.strides[axis];
+            offset += rest % to.shape.dims[axis] * to.strides[axis];
             rest /= to.shape.dims[axis];
         }
-        void *place = (char *)tiling->dense + target * dtype_size(dtype);
+        void *place = (char *)tiling->dense + offset * dtype_size(dtype);
         const void *elements =
             source(context, first, (count - 1) * stride + 1, is_as_stored ? place : NULL, error);
         if (!elements || (elements != place && !stored_type_convert(tiling->stored, elements,
@@ -86,15 +86,15 @@ typedef struct {
     int64_t element_size;
 } WholeTile;
 
-static const void *line_of_whole(void *context, int64_t first, int64_t count, void *home,
+static const void *line_of_whole(void *context, int64_t first, int64_t count, void *target,
                                  Error *error) {
-    (void)count, (void)home, (void)error;
+    (void)count, (void)target, (void)error;
     const WholeTile *whole = context;
     return whole->elements + first * whole->element_size;
 }
 
-bool tile_deliver(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
-    return elements == tile_home(tiling, tile) ||
-           tile_deliver_lines(tiling, tile, line_of_whole,
-                              &(WholeTile){elements, tiling->stored.size}, error);
+bool tile_copy_out(const Tiling *tiling, const Tile *tile, const void *elements, Error *error) {
+    return elements == tile_target(tiling, tile) ||
+           tile_copy_lines(tiling, tile, line_of_whole, &(WholeTile){elements, tiling->stored.size},
+                           error);
 }

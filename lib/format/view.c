@@ -1,5 +1,5 @@
-// Rearranging a reader's array, and reading it so. A file is read forwards and in its own order of
-// axes, and the rest is done in memory.
+// Rearranging a reader's array, and reading the rearranged array. A file is read forwards and in
+// its own order of axes, and the rest is done in memory.
 
 #include "lib/array/layout.h"
 #include "lib/base/numbers.h"
@@ -159,8 +159,8 @@ static Range leading_run(const int64_t *frames, Range picks) {
     return run;
 }
 
-bool reader_read_on(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
-                    Error *error) {
+bool reader_read_next(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
+                      Error *error) {
     if (box_count(box) == 0) {
         return true;
     }
@@ -181,10 +181,10 @@ bool reader_read_on(const Reader *reader, Cursor *cursor, const Box *box, void *
 }
 
 bool reader_read(const Reader *reader, const Box *box, void *dense, Error *error) {
-    return reader_read_on(reader, NULL, box, dense, error);
+    return reader_read_next(reader, NULL, box, dense, error);
 }
 
-bool reader_bands_run_through(const Reader *reader, const Shape *part) {
+bool reader_bands_are_sequential(const Reader *reader, const Shape *part) {
     bool is_within_chunk = false;
     for (int axis = 0; axis < reader->chunk.ndim; axis++) {
         if (is_within_chunk && part->dims[axis] < reader->info.shape.dims[axis]) {

@@ -9,24 +9,23 @@
 typedef struct Format Format;
 typedef struct Writer Writer;
 
-// What callers need to know of a format that can be written. formats.h finds one by a path's
-// ending.
+// What callers need to know of a format that can be written. See format_to_write.
 typedef struct {
     bool is_folder, has_datasets, can_compress;
-    bool is_sequential; // Its elements must be written in C order, even if they are not compressed.
+    bool is_sequential; // needs its elements in C order, even without compression
 } FormatTraits;
 
 FormatTraits format_traits(const Format *format);
 
 typedef struct {
-    Destination destination; // Its path is resolved.
+    Destination destination; // with a resolved path
     const Format *format;
     // The dataset that the user named, or NULL. Such an output never drops another dataset.
     const char *dataset;
 } OutputPlace;
 
 typedef struct {
-    const char *dataset; // Only a format with datasets uses this.
+    const char *dataset; // only for a format with datasets
     DType dtype;
     Shape shape;
 } OutputArray;
@@ -35,7 +34,7 @@ typedef struct {
 typedef struct {
     const char *path, *dataset; // The path is resolved.
     Shape whole;
-    Box box; // Its steps are positive.
+    Box box; // with positive steps
 } JoinedPart;
 
 // How a file was made. All but `op` are JSON.
@@ -47,12 +46,12 @@ typedef struct {
 typedef struct {
     int array_count;
     OutputArray arrays[MAX_OUTPUT_ARRAYS];
-    const char *angles_dataset; // This is NULL if there are no angles.
+    const char *angles_dataset; // NULL if there are no angles
     const double *angles;       // in radians
     int64_t angle_count;
     Provenance provenance; // as far as it is known before the arrays are written
     bool compressed;
-    const JoinedPart *parts; // If there are any, the only array shows them one after the other.
+    const JoinedPart *parts; // if set, the only array shows these parts one after the other
     int64_t part_count;
     // These describe the first array where they are known, and are otherwise NULL or 0.
     const char *units;
@@ -74,5 +73,5 @@ bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box,
                   Error *error);
 // Completes the file and gives it its name.
 bool writer_commit(Writer *writer, const Provenance *provenance, Error *error);
-// Removes the file unless it was committed. Takes NULL.
+// Removes the file unless it was committed. Accepts NULL.
 void writer_close(Writer *writer);

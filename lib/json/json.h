@@ -1,4 +1,4 @@
-// Helpers round cJSON.
+// Helpers around cJSON.
 #pragma once
 
 #include "lib/array/shape.h"
@@ -9,21 +9,21 @@
 // Stricter than cJSON: no trailing text and no NUL, which would cut a string short.
 cJSON *json_parse(const char *text, size_t length, Error *error);
 
-// What parsing a text would build, at the most, found without allocating.
+// Upper bounds on the tree that parsing a text would build. Finding them allocates nothing.
 typedef struct {
     int64_t depth, values;
 } JsonExtent;
 JsonExtent json_extent(const char *text, size_t length);
-// The memory that a tree takes, roughly. Takes NULL.
+// The memory that a tree takes, roughly. Accepts NULL.
 int64_t json_bytes(const cJSON *value);
 
 // A member by its exact name; NULL if it is missing or null, or `object` is no object.
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_text(const cJSON *object, const char *name);
-// NAN where it is no number.
+// NAN if the member is not a number.
 double json_number(const cJSON *object, const char *name);
 bool json_is_text(const cJSON *object, const char *name, const char *text);
-// Over a list's items or an object's members; takes NULL.
+// Loops over a list's items or an object's members. Accepts NULL.
 #define JSON_EACH(item, holder)                                                                    \
     for (const cJSON *item = json_first(holder); (item); (item) = (item)->next) // NOLINT
 static inline const cJSON *json_first(const cJSON *holder) {
@@ -39,5 +39,5 @@ cJSON *json_append_object(cJSON *list);
 cJSON *json_shape(const Shape *shape);
 cJSON *json_warnings(const Warnings *warnings);
 cJSON *json_error(const Error *error);
-// Valid UTF-8 whatever bytes the strings hold, which json_parse restores; free() it.
+// Returns valid UTF-8; json_parse restores any bytes that were escaped. free() the result.
 char *json_print(const cJSON *value);

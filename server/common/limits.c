@@ -56,7 +56,7 @@ bool limits_check_array(const Limits *limits, DType dtype, const Shape *shape, E
 }
 
 bool limits_check_unwritten(const Limits *limits, int64_t selected, int64_t written, Error *error) {
-    // A scan that was cut short has more than a hundredth.
+    // A scan that was merely cut short still has more than a hundredth of its data.
     return selected - written <= limits->unwritten || written > selected / 100 ||
            FAIL(error, ERROR_TOO_LARGE,
                 "The file declares %s and holds only %s, so it lacks more than the limit of %s. "

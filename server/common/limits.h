@@ -16,6 +16,6 @@ bool limits_check_body(const Limits *limits, int64_t bytes, Error *error);
 bool limits_check_upload(const Limits *limits, int64_t bytes, Error *error);
 bool limits_check_json(const Limits *limits, const char *text, size_t length, Error *error);
 bool limits_check_array(const Limits *limits, DType dtype, const Shape *shape, Error *error);
-// For so many selected bytes of a dataset that holds `written` of them.
+// `selected` is the bytes selected from a dataset, and `written` is how many of them were written.
 bool limits_check_unwritten(const Limits *limits, int64_t selected, int64_t written, Error *error);
 bool limits_check_expression(const Limits *limits, const char *text, Error *error);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-// Takes as long whatever the first difference, so that timing tells nothing.
+// Compares in constant time, so that timing reveals nothing about the token.
 static bool same_secret(const char *given, const char *token) {
     const size_t length = strlen(token);
     const size_t given_length = strlen(given);

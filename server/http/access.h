@@ -1,16 +1,16 @@
-// Who may ask. A daemon without a token listens on loopback alone, where the remaining dangers are
-// the machine's other users, and a web page that makes the owner's browser ask.
+// Access control. A daemon without a token listens on loopback alone, where the remaining dangers
+// are the machine's other users, and a web page that makes the owner's browser send a request.
 #pragma once
 
 #include "lib/base/error.h"
 
 // What is known of one connection.
 typedef struct {
-    const char *token;    // NULL for a daemon without one
+    const char *token;    // NULL if the daemon has no token
     bool user_is_allowed; // once true, the client's user is not looked up again
 } Access;
 
-// Any may be NULL.
+// Each header may be NULL.
 typedef struct {
     const char *authorization, *origin, *host;
 } AccessHeaders;

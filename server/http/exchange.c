@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A reply cannot be sent during a body. After a refusal, one up to this size is read and dropped,
-// since many clients look for no reply until they have sent it all.
+// A reply cannot be sent during a body. After a refusal, a body up to this size is read and
+// dropped, because many clients read no reply until they have sent the whole body.
 #define LARGEST_DRAINED_BODY (256 * MIB)
 
 struct Exchange {
     Access *access;
     bool begun, refused;
-    bool is_last; // on its connection
+    bool is_last; // whether the connection closes after the reply
     int64_t drained;
     Error error;
     ShortText allowed;

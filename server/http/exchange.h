@@ -1,4 +1,4 @@
-// One request on its way in, from its address to its reply.
+// One request, from its address to its reply.
 #pragma once
 
 #include "server/http/access.h"
@@ -8,7 +8,7 @@
 
 typedef struct Exchange Exchange;
 
-// `address` is not yet decoded. With a `refusal`, that is the answer to all but /v1/health.
+// `address` is not yet decoded. A `refusal` becomes the reply, except for /v1/health.
 Exchange *exchange_new(Service *service, Access *access, const char *address, const Error *refusal);
 // Called once for the headers, once for each part of the body, and once more at its end.
 enum MHD_Result exchange_step(Exchange *exchange, struct MHD_Connection *connection,

@@ -8,7 +8,7 @@
 typedef struct {
     Service *service;
     int socket;     // only to see who the client is, and whether it is still there
-    char name[256]; // what stood for {...} in the path
+    char name[256]; // the part of the path that matched {...}
     cJSON *query;   // checked and complete
     char *body;
     size_t body_length;
@@ -40,14 +40,14 @@ typedef struct {
     bool is_public; // needs no token, and is served to every user
 } Route;
 
-// Each ends with a zeroed row.
+// Each table ends with a zeroed row.
 extern const Route JOB_ROUTES[], ARRAY_ROUTES[], STATUS_ROUTES[], PAGE_ROUTES[];
 
 // The handler that sends the OpenAPI document.
 bool send_openapi(const Request *request, Reply *reply, Error *error);
 
-// In order, from 0; NULL past the last.
+// The route with an index from 0, or NULL past the last route.
 const Route *route_at(int index);
-// Sets request->name. On a wrong method, `allowed` lists the right ones.
+// Sets request->name. On a wrong method, `allowed` lists the right methods.
 const Route *route_find(const char *method, const char *path, Request *request, ShortText *allowed,
                         Error *error);

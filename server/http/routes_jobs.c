@@ -27,7 +27,7 @@ static bool has_hung_up(const Request *request) {
     return poll(&(struct pollfd){.fd = request->socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-// A second at a time, so that a client that has gone does not keep its connection.
+// Waits a second at a time, so that a client that has gone does not keep its connection.
 static bool await_job(const Request *request, const char *id, JobView *job, Error *error) {
     const double end = system_seconds() + param_number(request->query, "wait", 0);
     for (;;) {

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-// So many past the limit are let in briefly, to be told why they are refused.
+// This many connections over the limit are accepted briefly, to be told why they are refused.
 #define SURPLUS_CONNECTIONS 64
 #define SURPLUS_SECONDS 2U
 

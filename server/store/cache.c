@@ -1,5 +1,5 @@
-// Parts of files that were read before. An entry serves any box within its own, for as long as
-// every file behind it is unchanged.
+// Parts of files that were read before. An entry serves any box that lies within the entry's box,
+// for as long as all its files are unchanged.
 
 #include "server/store/internal.h"
 
@@ -44,7 +44,7 @@ Array *cache_create(Store *store, const Reader *file, const Box *box, int64_t he
     const int64_t bytes = shape_count(&shape) * dtype_size(info->dtype);
     const bool on_device =
         !only_on_host && store_fits_device(store, bytes, headroom, ROOM_BY_DROPPING_CACHE);
-    // The job may yet need the host's room, to move named arrays out of its way.
+    // The job may still need the host memory, to move named arrays off the device.
     const bool on_host = bytes <= store_host_room(store) &&
                          store_fits_device(store, 0, headroom, ROOM_BY_DROPPING_CACHE);
     if (files->too_fresh || files->count == 0 || bytes == 0 || !(on_device || on_host)) {

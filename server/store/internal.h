@@ -13,12 +13,12 @@ typedef struct {
 
 struct Array {
     char name[LONGEST_ARRAY_NAME + 1];
-    Origin *origin; // NULL unless it is for the cache
+    Origin *origin; // NULL unless the array is a cache entry
     Tensor tensor;
-    CsrShape csr; // of no rows unless it is a CSR matrix
+    CsrShape csr; // has 0 rows unless the array is a CSR matrix
     int64_t bytes;
-    bool listed;    // can be found, by name or by origin; that counts as a reference
-    bool is_moving; // by a thread that holds a reference but not the lock
+    bool listed;    // whether it can be found by name or origin; counts as a reference
+    bool is_moving; // set by a thread that holds a reference but not the lock
     int references, pins;
     uint64_t last_used;
     Array *next;
@@ -37,15 +37,14 @@ struct Store {
     uint64_t clock;
 };
 
-// With the lock held.
-// Gives an array a name, taking it from any other.
+// Call these with the lock held. store_list_as takes the name from any other array that has it.
 void store_list_as(Store *store, Array *array, const char *name);
 void store_unlist(Store *store, Array *array);
 void store_drop_reference(Store *store, Array *array);
 // Releases the lock, and frees the arrays that lost their last reference under it.
 void store_unlock(Store *store);
 
-// Without the lock.
+// Call these without the lock.
 Array *store_allocate(Store *store, DType dtype, const Shape *shape, bool on_device, Error *error);
 void store_free_elements(Store *store, const Tensor *tensor, int64_t bytes);
 bool store_evict_from_device(void *context);

@@ -17,7 +17,7 @@ struct NpyUpload {
     NpyHeader header;
     Array *array;
     int64_t written;       // elements
-    char *piece;           // and after it, room for its converted elements
+    char *piece;           // PIECE_BYTES of input, then room for the converted elements
     int64_t held, awaited; // bytes of the prefix, the header or the piece
 };
 
@@ -137,11 +137,11 @@ void npy_upload_free(NpyUpload *upload) {
 
 struct NpyDownload {
     Store *store;
-    Array *array; // until its last piece is in hand
+    Array *array; // NULL once the last piece has been read
     Box box;
     Pieces pieces;
     int64_t element_size, length;
-    char *piece; // first the header
+    char *piece; // holds the header first, then each piece of the data
     int64_t held, sent;
 };
 
@@ -176,7 +176,7 @@ int64_t npy_download_length(const NpyDownload *download) {
     return download->length;
 }
 
-// A client that has every byte may delete the array at once, and count on the room.
+// A client that has every byte may delete the array at once, and expects its memory to be free.
 static void release_if_fetched(NpyDownload *download) {
     const Pieces *pieces = &download->pieces;
     if (pieces->first + pieces->count == shape_count(&pieces->shape)) {

@@ -19,6 +19,6 @@ typedef struct NpyDownload NpyDownload;
 // `select` may be NULL.
 NpyDownload *npy_download_new(Store *store, const char *name, const char *select, Error *error);
 int64_t npy_download_length(const NpyDownload *download);
-// Returns how many bytes it put in `to`, which is at least one before the end; negative on failure.
+// Returns the bytes put in `to`: at least 1 until the stream has ended, and negative on failure.
 int64_t npy_download_read(NpyDownload *download, char *to, int64_t most, Error *error);
 void npy_download_free(NpyDownload *download);

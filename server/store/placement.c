@@ -1,4 +1,4 @@
-// Where arrays live, and what gives way when memory is short.
+// Where arrays live, and what is dropped or moved when memory is short.
 
 #include "server/store/internal.h"
 
@@ -170,7 +170,7 @@ bool store_evict_from_device(void *context) {
     return move_and_unlock(store, oldest);
 }
 
-// Moves an array that the caller has pinned to the other memory, if no one else has.
+// Moves an array that the caller has pinned to the other memory, unless the array has another pin.
 static Tensor move_pinned(Store *store, Array *array, bool on_device) {
     pthread_mutex_lock(&store->lock);
     array->pins--;

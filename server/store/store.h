@@ -32,30 +32,30 @@ typedef struct {
 Store *store_open(Device *device, Budget *host, Error *error);
 void store_close(Store *store);
 StoreTotals store_totals(Store *store);
-// The one for the store's own transfers, which are all short.
+// The channel for the store's own transfers, which are all short.
 Channel *store_channel(const Store *store);
 
-// How far to go for room.
+// What the store may do to make room.
 typedef enum { ROOM_FREE, ROOM_BY_DROPPING_CACHE, ROOM_BY_MOVING_ARRAYS } Effort;
 // Device memory that allocations can get.
 int64_t store_device_room(Store *store, Effort effort);
-// While a job runs it has planned on the free device memory, so uploads keep off it if they can.
+// A running job has planned on the free device memory, so uploads then prefer host memory.
 void store_set_job_running(Store *store, bool running);
 
-// Device memory to leave for other work: gladly, and at the least.
+// Device memory to leave free for other work: the preferred amount, and the minimum.
 typedef struct {
     int64_t wanted, needed;
 } Headroom;
 
-// So much lets slabs of any small job overlap well.
+// Enough headroom for the slabs of any small job to overlap well.
 int64_t store_ample_headroom(const Store *store);
 
 // A new array without a name, dense, referenced and pinned.
 Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom headroom, Error *error);
 Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error);
-// The same in either memory, if it takes no more than half of the room there; else NULL.
+// Like store_create, but takes at most half of the room in either memory, or else returns NULL.
 Array *store_create_temporary(Store *store, DType dtype, const Shape *shape);
-// The same for a CSR matrix, on the device. Its tensor is the int32 buffer of lib/sparse/csr.h.
+// Makes a CSR matrix on the device. Its tensor is the int32 buffer of lib/sparse/csr.h.
 Array *store_create_csr(Store *store, CsrShape shape, Error *error);
 // Reverses the axes of an array that has no name yet, as data in Fortran order need.
 void array_reverse_axes(Array *array);
@@ -64,19 +64,19 @@ bool array_name_check(const char *name, Error *error);
 // Returns a reference.
 Array *store_find(Store *store, const char *name, Error *error);
 bool store_delete(Store *store, const char *name, ArrayInfo *info, Error *error);
-// In order of name; free() the result.
+// Lists the named arrays in order of name; free() the result.
 ArrayInfo *store_list(Store *store, int64_t *count, Error *error);
 ArrayInfo store_describe(Store *store, const Array *array);
 bool array_check_dense(const ArrayInfo *info, Error *error);
-// Another reference.
+// Adds a reference.
 Array *store_retain(Store *store, Array *array);
-// Takes NULL.
+// Accepts NULL.
 void store_release(Store *store, Array *array);
 
 Tensor store_pin(Store *store, Array *array);
-// Pins it for a job: on the device if that leaves the headroom, else if possible on the host.
+// Pins an array for a job: on the device if that leaves the headroom, else on the host if possible.
 Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom);
-// References it and pins it on the device, or fails.
+// Adds a reference and pins the array on the device, or fails.
 bool store_hold_on_device(Store *store, Array *array, Error *error);
 void store_unpin(Store *store, Array *array);
 // The elements of an array that the caller has pinned.
@@ -87,9 +87,10 @@ Tensor array_tensor(const Array *array);
 bool store_read(Store *store, Array *array, const Box *box, void *to, Error *error);
 bool store_write(Store *store, Array *array, Range elements, void *from, Error *error);
 
-// A referenced entry that holds all of `box` of the file as it is now, and where; or NULL.
+// Returns a referenced, up-to-date entry that holds all of `box`, or NULL. `within` is the box's
+// place in the entry.
 Array *cache_find(Store *store, const Reader *file, const Box *box, Box *within);
-// Room for a new entry, as from store_create, if it can be had without moving a named array.
+// Makes an entry as store_create does. Returns NULL if that would need a named array to move.
 Array *cache_create(Store *store, const Reader *file, const Box *box, int64_t headroom,
                     bool only_on_host);
 // Makes a filled entry findable. The caller keeps its reference and pin.

@@ -6,14 +6,14 @@
 #include "lib/base/numbers.h"
 #include "lib/codec/decoder.h"
 
-// HDF5 finds a chunk by walking its index, and each entry costs about as much as copying this.
+// HDF5 finds a chunk by walking its index. Each entry costs about as much as copying these bytes.
 #define BYTES_PER_ENTRY 256
 
-// A shuffle, a compressor and a checksum, in that order and each optional, as places among the
-// filters or -1.
+// The indices among the filters of a shuffle, a compressor and a checksum, in that order. Each is
+// -1 if the filter is absent.
 typedef struct {
     int shuffle, compressor, checksum;
-    bool is_all;
+    bool are_all_filters;
 } Stages;
 
 static Stages stages_of(const Reader *file) {
@@ -26,13 +26,13 @@ static Stages stages_of(const Reader *file) {
     stages.compressor = next < filters->count && filters->codecs[next]->advance ? next++ : -1;
     stages.checksum =
         next < filters->count && filters->codecs[next]->filter == FLETCHER_FILTER ? next++ : -1;
-    stages.is_all = next == filters->count;
+    stages.are_all_filters = next == filters->count;
     return stages;
 }
 
 // Some versions of HDF5 give another chunk's address if the only unlimited axis is not the first,
 // and they differ on whether addresses count a user block.
-static bool has_sure_addresses(hid_t dataset, const Hdf5Raw *raw) {
+static bool has_reliable_addresses(hid_t dataset, const Hdf5Raw *raw) {
     hsize_t limits[H5S_MAX_RANK];
     hid_t space = H5Dget_space(dataset);
     const int ndim = H5Sget_simple_extent_dims(space, NULL, limits);
@@ -48,18 +48,19 @@ void hdf5_bands_describe(Reader *file) {
     const Stages stages = stages_of(file);
     const Tiling all = {file->chunk, .box = box_all(&file->info.shape)};
     Hdf5Raw raw;
-    if (stages.is_all && reader_bands_run_through(file, &file->chunk) &&
+    if (stages.are_all_filters && reader_bands_are_sequential(file, &file->chunk) &&
         tiles_count(&all) <= reader_chunk_bytes(file) / BYTES_PER_ENTRY &&
         hdf5_raw_of(hdf5_of(file)->dataset, &raw) &&
-        has_sure_addresses(hdf5_of(file)->dataset, &raw)) {
+        has_reliable_addresses(hdf5_of(file)->dataset, &raw)) {
         hdf5_of(file)->descriptor = raw.descriptor;
         file->banding =
             stages.shuffle >= 0 && file->raw.stored.size > 1 ? BANDS_BY_SPILLING : BANDS_FREELY;
     }
 }
 
-// The chunk that a thread is in. A shuffled one has the first bytes of all its elements, then the
-// second bytes, and so on. All of those planes but the last are spilt, and read back beside it.
+// The chunk that a thread is reading. A shuffled chunk has planes: the first bytes of all elements,
+// then the second bytes, and so on. All planes but the last are spilled to a file, and are read
+// back while the last plane is decoded.
 typedef struct {
     const Reader *file;
     const RawArray *spill;
@@ -69,24 +70,24 @@ typedef struct {
     int64_t plane_bytes;
     Decoder planes[MOST_PLANES];
     uint8_t *line;
-} Progress;
+} OpenChunk;
 
-static bool refuse(const Progress *progress, const Decoder *decoder, const char *stage,
+static bool refuse(const OpenChunk *current, const Decoder *decoder, const char *stage,
                    Error *error) {
     return decoder->read_errno ? FAIL_ERRNO(error, decoder->read_errno, "Cannot read %s",
-                                            progress->file->info.path.text)
-                               : hdf5_refuse_chunk(progress->file, &progress->tile, stage, error);
+                                            current->file->info.path.text)
+                               : hdf5_refuse_chunk(current->file, &current->tile, stage, error);
 }
 
-static bool refuse_decoding(const Progress *progress, const Decoder *decoder, Error *error) {
+static bool refuse_decoding(const OpenChunk *current, const Decoder *decoder, Error *error) {
     const Codec *codec = decoder->chunk.codec;
-    return refuse(progress, decoder, codec ? codec->name : "wrong length", error);
+    return refuse(current, decoder, codec ? codec->name : "wrong length", error);
 }
 
-static bool conclude(Cursor *cursor, Error *error) {
-    Progress *progress = cursor->room;
-    Decoder *last = &progress->planes[progress->plane_count - 1];
-    return decoder_finish(last) || refuse_decoding(progress, last, error);
+static bool finish_chunk(Cursor *cursor, Error *error) {
+    OpenChunk *current = cursor->room;
+    Decoder *last = &current->planes[current->plane_count - 1];
+    return decoder_finish(last) || refuse_decoding(current, last, error);
 }
 
 static bool locate(const Reader *file, const Tile *tile, EncodedChunk *chunk, unsigned *skipped,
@@ -111,14 +112,14 @@ static bool was_applied(int stage, unsigned skipped) {
     return stage >= 0 && !(skipped >> stage & 1);
 }
 
-static bool spill_planes(Progress *progress, Error *error) {
-    Decoder *decoder = &progress->planes[progress->plane_count - 1];
-    const int64_t end = decoder->chunk.size - progress->plane_bytes;
+static bool spill_planes(OpenChunk *current, Error *error) {
+    Decoder *decoder = &current->planes[current->plane_count - 1];
+    const int64_t end = decoder->chunk.size - current->plane_bytes;
     for (int64_t done = 0; done < end; done = decoder->output.end) {
         if (!decoder_reach(decoder, done)) {
-            return refuse_decoding(progress, decoder, error);
+            return refuse_decoding(current, decoder, error);
         }
-        if (!write_exactly(progress->spill, decoder->output.bytes + (done - decoder->output.start),
+        if (!write_exactly(current->spill, decoder->output.bytes + (done - decoder->output.start),
                            decoder->output.end - done, done, error)) {
             return false;
         }
@@ -129,7 +130,7 @@ static bool spill_planes(Progress *progress, Error *error) {
 static bool begin_chunk(const Reader *file, Cursor *cursor, const Tile *tile, Error *error) {
     EncodedChunk chunk = {0};
     unsigned skipped = 0;
-    if (!cursor_conclude(cursor, error) || !locate(file, tile, &chunk, &skipped, error)) {
+    if (!cursor_finish(cursor, error) || !locate(file, tile, &chunk, &skipped, error)) {
         return false;
     }
     const Stages stages = stages_of(file);
@@ -140,40 +141,40 @@ static bool begin_chunk(const Reader *file, Cursor *cursor, const Tile *tile, Er
     const int size = file->raw.stored.size;
     const int plane_count = was_applied(stages.shuffle, skipped) ? size : 1;
     const int64_t rooms_at = round_up(
-        (int64_t)sizeof(Progress) + file->chunk.dims[file->chunk.ndim - 1] * size, 4 * KIB);
+        (int64_t)sizeof(OpenChunk) + file->chunk.dims[file->chunk.ndim - 1] * size, 4 * KIB);
     uint8_t *room = cursor_room(cursor, rooms_at + plane_count * decoder_room(chunk.size), error);
     if (!room) {
         return false;
     }
-    Progress *progress = (Progress *)room;
-    *progress = (Progress){file,
+    OpenChunk *current = (OpenChunk *)room;
+    *current = (OpenChunk){file,
                            cursor->spill,
                            *tile,
                            .plane_count = plane_count,
                            .plane_bytes = chunk.size / plane_count,
-                           .line = room + sizeof *progress};
+                           .line = room + sizeof *current};
     room += rooms_at;
     for (int plane = 0; plane < plane_count - 1; plane++, room += decoder_room(chunk.size)) {
-        const int64_t end = (plane + 1) * progress->plane_bytes;
-        const EncodedChunk spilt = {cursor->spill->descriptor, 0, end, .size = end};
-        decoder_begin(&progress->planes[plane], &spilt, room);
+        const int64_t end = (plane + 1) * current->plane_bytes;
+        const EncodedChunk spilled = {cursor->spill->descriptor, 0, end, .size = end};
+        decoder_begin(&current->planes[plane], &spilled, room);
     }
-    Decoder *decoder = &progress->planes[plane_count - 1];
+    Decoder *decoder = &current->planes[plane_count - 1];
     decoder_begin(decoder, &chunk, room);
-    cursor->conclude = conclude;
+    cursor->finish_chunk = finish_chunk;
     return (!was_applied(stages.checksum, skipped) || decoder_strip_checksum(decoder) ||
-            refuse(progress, decoder, "fletcher32", error)) &&
-           spill_planes(progress, error);
+            refuse(current, decoder, "fletcher32", error)) &&
+           spill_planes(current, error);
 }
 
-// Points at the same place in each plane, and cuts `count` to what they all have in hand.
-static bool reach_planes(Progress *progress, int64_t position, const uint8_t **planes,
+// Points at the same place in each plane, and cuts `count` to what all planes have decoded.
+static bool reach_planes(OpenChunk *current, int64_t position, const uint8_t **planes,
                          int64_t *count, Error *error) {
-    for (int plane = 0; plane < progress->plane_count; plane++) {
-        Decoder *decoder = &progress->planes[plane];
-        const int64_t at = plane * progress->plane_bytes + position;
+    for (int plane = 0; plane < current->plane_count; plane++) {
+        Decoder *decoder = &current->planes[plane];
+        const int64_t at = plane * current->plane_bytes + position;
         if (!decoder_reach(decoder, at)) {
-            return refuse_decoding(progress, decoder, error);
+            return refuse_decoding(current, decoder, error);
         }
         planes[plane] = decoder->output.bytes + (at - decoder->output.start);
         *count = min64(*count, decoder->output.end - at);
@@ -181,29 +182,29 @@ static bool reach_planes(Progress *progress, int64_t position, const uint8_t **p
     return true;
 }
 
-static const void *read_line(void *context, int64_t first, int64_t count, void *home,
+static const void *read_line(void *context, int64_t first, int64_t count, void *target,
                              Error *error) {
-    Progress *progress = context;
-    uint8_t *line = home ? home : progress->line;
-    const int64_t in_plane = progress->file->raw.stored.size / progress->plane_count;
+    OpenChunk *current = context;
+    uint8_t *line = target ? target : current->line;
+    const int64_t in_plane = current->file->raw.stored.size / current->plane_count;
     for (int64_t done = 0; done < count * in_plane;) {
         const uint8_t *planes[MOST_PLANES];
         int64_t ready = count * in_plane - done;
-        if (!reach_planes(progress, first * in_plane + done, planes, &ready, error)) {
+        if (!reach_planes(current, first * in_plane + done, planes, &ready, error)) {
             return NULL;
         }
-        gather_planes(line + done * progress->plane_count, planes, ready, progress->plane_count);
+        gather_planes(line + done * current->plane_count, planes, ready, current->plane_count);
         done += ready;
     }
-    progress->reached = first + count;
+    current->reached = first + count;
     return line;
 }
 
-static bool goes_on(const Reader *file, const Cursor *cursor, const Tile *tile) {
-    const Progress *progress = cursor->room;
+static bool continues_chunk(const Reader *file, const Cursor *cursor, const Tile *tile) {
+    const OpenChunk *current = cursor->room;
     const Layout whole = layout_dense(&file->chunk);
-    return cursor->conclude && shape_equal(&progress->tile.origin, &tile->origin) &&
-           layout_box(&whole, &tile->within).offset >= progress->reached;
+    return cursor->finish_chunk && shape_equal(&current->tile.origin, &tile->origin) &&
+           layout_box(&whole, &tile->within).offset >= current->reached;
 }
 
 bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
@@ -212,8 +213,8 @@ bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *d
     bool ok = true;
     for (int64_t index = 0; ok && index < tiles_count(&tiling); index++) {
         const Tile tile = tile_at(&tiling, index);
-        ok = (goes_on(file, cursor, &tile) || begin_chunk(file, cursor, &tile, error)) &&
-             tile_deliver_lines(&tiling, &tile, read_line, cursor->room, error);
+        ok = (continues_chunk(file, cursor, &tile) || begin_chunk(file, cursor, &tile, error)) &&
+             tile_copy_lines(&tiling, &tile, read_line, cursor->room, error);
     }
     return ok;
 }

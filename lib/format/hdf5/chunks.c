@@ -23,7 +23,7 @@ typedef struct {
     Cursor *cursor;
     Tiling tiling;
     int64_t chunk_bytes;
-    int64_t capacity; // for a chunk at any stage: noise grows when it is compressed
+    int64_t capacity; // for a chunk at any stage; compression makes noisy data larger
 } Reading;
 
 bool hdf5_refuse_chunk(const Reader *file, const Tile *tile, const char *cause, Error *error) {
@@ -39,9 +39,10 @@ typedef struct {
     uint32_t skipped; // a bit for each filter that the writer left out
 } Chunk;
 
-// The stages go to and fro between the halves of `room`, but the last ends at `home` if it has one.
+// The stages alternate between the halves of `room`. The last stage writes to `target`, the chunk's
+// place in the output, unless that is NULL.
 static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, uint8_t *room,
-                         uint8_t *home, Error *error) {
+                         uint8_t *target, Error *error) {
     const Filters *filters = &hdf5_of(reading->file)->filters;
     const int last = __builtin_ctz(~chunk.skipped | 1U << MOST_FILTERS);
     for (int i = filters->count - 1; i >= 0; i--) {
@@ -51,8 +52,8 @@ static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, 
         uint8_t *other_half = chunk.bytes == room ? room + reading->capacity : room;
         Decoding stage = {chunk.bytes, chunk.count, other_half, reading->capacity,
                           filters->settings[i]};
-        if (i == last && home && chunk.bytes != home) {
-            stage.to = home;
+        if (i == last && target && chunk.bytes != target) {
+            stage.to = target;
             stage.capacity = reading->chunk_bytes;
         }
         chunk.bytes = stage.to;
@@ -62,7 +63,7 @@ static bool decode_chunk(const Reading *reading, const Tile *tile, Chunk chunk, 
         }
     }
     return chunk.count == reading->chunk_bytes
-               ? tile_deliver(&reading->tiling, tile, chunk.bytes, error)
+               ? tile_copy_out(&reading->tiling, tile, chunk.bytes, error)
                : hdf5_refuse_chunk(reading->file, tile, "wrong length", error);
 }
 
@@ -74,13 +75,13 @@ static bool read_chunk(const Reading *reading, const Tile *tile, uint8_t *room, 
         stored > (hsize_t)reading->capacity) {
         return hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
     }
-    // Two stages that go from home and back need only one half of the room.
-    uint8_t *home = tile_home(&reading->tiling, tile);
-    const bool starts_at_home = home && hdf5_of(reading->file)->filters.count == 2 &&
-                                stored <= (hsize_t)reading->chunk_bytes;
-    Chunk chunk = {starts_at_home ? home : room, (int64_t)stored, 0};
+    // With two stages, reading into the target first needs only one half of `room`.
+    uint8_t *target = tile_target(&reading->tiling, tile);
+    const bool starts_in_target = target && hdf5_of(reading->file)->filters.count == 2 &&
+                                  stored <= (hsize_t)reading->chunk_bytes;
+    Chunk chunk = {starts_in_target ? target : room, (int64_t)stored, 0};
     return H5Dread_chunk(dataset, H5P_DEFAULT, origin.values, &chunk.skipped, chunk.bytes) >= 0
-               ? decode_chunk(reading, tile, chunk, room, home, error)
+               ? decode_chunk(reading, tile, chunk, room, target, error)
                : hdf5_refuse_chunk(reading->file, tile, hdf5_cause().text, error);
 }
 

@@ -31,8 +31,8 @@ void hdf5_close(hid_t id) {
     fesetenv(FE_DFL_ENV);
 }
 
-// Only variables also cover the files that HDF5 opens by itself. They are set before any thread
-// starts.
+// These settings are environment variables, so that they also apply to the files that HDF5 opens
+// by itself. They are set before any thread starts.
 __attribute__((constructor)) static void configure_library(void) {
     // If HDF5 locked an input, a user's program that overwrites it would fail after emptying it.
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", true);
@@ -42,7 +42,7 @@ __attribute__((constructor)) static void configure_library(void) {
 
 hid_t hdf5_dataset_access(void) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    // With a cache, it would fetch a whole chunk for each few rows that a slab wants of it.
+    // With a cache, HDF5 would fetch a whole chunk whenever a slab needs a few rows of the chunk.
     H5Pset_chunk_cache(access, 0, 0, 1);
     return access;
 }

@@ -75,7 +75,7 @@ static bool describe_chunks(Reader *file, hid_t creation, Error *error) {
     hsize_t chunk[MAX_DIMS];
     hsize_t written = 0;
     double chunks = 1;
-    double elements = 1; // in each
+    double elements = 1; // in each chunk
     for (int axis = H5Pget_chunk(creation, MAX_DIMS, chunk) - 1; axis >= 0; axis--) {
         chunks *= (double)divide_up(file->info.shape.dims[axis], (int64_t)chunk[axis]);
         elements *= (double)chunk[axis];
@@ -90,7 +90,7 @@ static bool describe_chunks(Reader *file, hid_t creation, Error *error) {
     return file->chunk.ndim > 0 || check_storage(file, (double)written * elements, error);
 }
 
-// Goes round the library, and so round its lock, where the stored bytes need no help from it.
+// Bypasses the HDF5 library, and so its lock, wherever tomod can read the stored bytes itself.
 static bool choose_reader(Reader *file, hid_t creation, bool has_usual_type, Error *error) {
     const H5D_layout_t layout = H5Pget_layout(creation);
     if (layout == H5D_VIRTUAL) {
@@ -114,7 +114,7 @@ static bool choose_reader(Reader *file, hid_t creation, bool has_usual_type, Err
              open_raw(file, error)));
 }
 
-// Whether there is an attribute of just so many numbers.
+// Returns false unless the attribute exists and has exactly `count` numbers.
 static bool read_numbers(hid_t object, const char *name, double *values, int count) {
     hid_t attribute = hdf5_attribute_open(object, name);
     if (attribute < 0) {
@@ -170,9 +170,9 @@ static bool describe(Reader *file, Error *error) {
 
 bool hdf5_dataset_open(Reader *file, Error *error) {
     Hdf5Dataset *hdf5 = hdf5_of(file);
-    const Hdf5Trail trail = {file->roots, .stamps = &file->stamps};
+    const Hdf5Traversal traversal = {file->roots, .stamps = &file->stamps};
     const Path real = hdf5_file_of(hdf5->file);
-    hdf5->dataset = hdf5_open_dataset(&trail, hdf5->file, file->info.dataset, error);
+    hdf5->dataset = hdf5_open_dataset(&traversal, hdf5->file, file->info.dataset, error);
     // External storage that lies beside a link's target is found only through the target's name.
     if (hdf5->dataset < 0 && error->code == ERROR_NO_SUCH_FILE &&
         strcmp(real.text, file->info.path.text) != 0) {
@@ -180,7 +180,7 @@ bool hdf5_dataset_open(Reader *file, Error *error) {
         hdf5->file = hdf5_open_file(real.text, error);
         hdf5->dataset = hdf5->file < 0
                             ? hdf5->file
-                            : hdf5_open_dataset(&trail, hdf5->file, file->info.dataset, error);
+                            : hdf5_open_dataset(&traversal, hdf5->file, file->info.dataset, error);
     }
     return hdf5->dataset >= 0 &&
            (hdf5_header_is_sound(hdf5->dataset) ||

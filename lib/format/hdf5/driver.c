@@ -10,19 +10,19 @@
 
 typedef struct {
     Hdf5Disk *disk;
-} Setting;
+} DriverInfo;
 
 typedef struct {
     H5FD_t common;
     Hdf5Disk *disk;
-    int64_t allotted, length;
+    int64_t allocated, length;
 } OpenFile;
 
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t most) {
     (void)name, (void)flags, (void)most;
     OpenFile *self = calloc(1, sizeof *self);
     if (self) {
-        self->disk = ((const Setting *)H5Pget_driver_info(access))->disk;
+        self->disk = ((const DriverInfo *)H5Pget_driver_info(access))->disk;
     }
     return (H5FD_t *)self;
 }
@@ -39,14 +39,14 @@ static herr_t query(const H5FD_t *file, unsigned long *features) {
     return 0;
 }
 
-static haddr_t get_allotted(const H5FD_t *file, H5FD_mem_t type) {
+static haddr_t get_allocated(const H5FD_t *file, H5FD_mem_t type) {
     (void)type;
-    return (haddr_t)((const OpenFile *)file)->allotted;
+    return (haddr_t)((const OpenFile *)file)->allocated;
 }
 
-static herr_t set_allotted(H5FD_t *file, H5FD_mem_t type, haddr_t end) {
+static herr_t set_allocated(H5FD_t *file, H5FD_mem_t type, haddr_t end) {
     (void)type;
-    ((OpenFile *)file)->allotted = (int64_t)end;
+    ((OpenFile *)file)->allocated = (int64_t)end;
     return 0;
 }
 
@@ -82,11 +82,11 @@ static herr_t fit_length(H5FD_t *file, hid_t transfer, hbool_t is_closing) {
     (void)transfer, (void)is_closing;
     OpenFile *self = (OpenFile *)file;
     Hdf5Disk *disk = self->disk;
-    if (disk->has_failed || self->length == self->allotted) {
+    if (disk->has_failed || self->length == self->allocated) {
         return 0;
     }
-    if (ftruncate(disk->file.descriptor, self->allotted) == 0) {
-        self->length = self->allotted;
+    if (ftruncate(disk->file.descriptor, self->allocated) == 0) {
+        self->length = self->allocated;
     } else {
         disk->has_failed = true;
         error_set_errno(&disk->failure, errno, "Cannot write %s", disk->file.path);
@@ -105,12 +105,12 @@ static void register_driver(void) {
         .name = "tomod",
         .maxaddr = INT64_MAX,
         .fc_degree = H5F_CLOSE_WEAK,
-        .fapl_size = sizeof(Setting),
+        .fapl_size = sizeof(DriverInfo),
         .open = open_file,
         .close = close_file,
         .query = query,
-        .get_eoa = get_allotted,
-        .set_eoa = set_allotted,
+        .get_eoa = get_allocated,
+        .set_eoa = set_allocated,
         .get_eof = get_length,
         .read = read_bytes,
         .write = write_bytes,
@@ -122,6 +122,6 @@ hid_t hdf5_disk_access(Hdf5Disk *disk) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_driver);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_driver(access, driver, &(Setting){disk});
+    H5Pset_driver(access, driver, &(DriverInfo){disk});
     return access;
 }

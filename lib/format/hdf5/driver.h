@@ -1,5 +1,6 @@
 // The driver through which HDF5 writes. A file that HDF5 fails to close stays half freed, and
-// crashes the process later. So this driver keeps a failed write to itself, for the caller to ask.
+// crashes the process later. So this driver hides a failed write from HDF5, and records it for the
+// caller.
 #pragma once
 
 #include "lib/file/raw_array.h"
@@ -7,7 +8,7 @@
 #include <hdf5.h>
 
 typedef struct {
-    RawArray file; // only its path and descriptor count; it starts empty
+    RawArray file; // only the path and the descriptor are used; the file starts empty
     bool has_failed;
     Error failure;
 } Hdf5Disk;

@@ -31,7 +31,7 @@ static size_t run_codec(int filter, size_t setting_count, const unsigned given[]
     return 0;
 }
 
-// Nor is it told its own number, so each needs a function.
+// HDF5 does not tell a filter its own number, so each filter needs a function.
 #define OWN_FILTERS(X) X(32000) X(32001) X(32004) X(32008) X(32015)
 #define X(filter)                                                                                  \
     static size_t run_##filter(unsigned flags, size_t count, const unsigned settings[],            \
@@ -59,7 +59,7 @@ void hdf5_register_codecs(void) {
 typedef struct {
     H5Z_filter_t filter;
     const char *name;
-    const char *package; // Debian's, if it has one
+    const char *package; // the Debian package, or NULL
 } Plugin;
 
 static const Plugin PLUGINS[] = {

@@ -32,9 +32,9 @@ static bool describe(hid_t dataset, CatalogEntry *entry) {
                              hdf5_dataset_shape(dataset, &entry->shape, &unused);
 }
 
-// Asking a virtual dataset for its extent can open its sources, which nothing has admitted yet. A
-// dataset that cannot be read may be the scan, and then no other must be taken for it. So both are
-// listed without being described.
+// Two kinds of dataset are listed without being described. Asking a virtual dataset for its extent
+// can open sources that are not checked yet. An unreadable dataset may be the scan, and then no
+// other dataset must be taken for the scan.
 static bool may_be_array(hid_t root, const char *name, CatalogEntry *entry) {
     hid_t access = hdf5_dataset_access();
     hid_t dataset = H5Dopen2(root, name, access);
@@ -75,14 +75,14 @@ static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, vo
                 hdf5_cause().text);
 }
 
-// The files that these pass through are not read for the array, so they may change without harm.
+// Lookups do not stamp the files that they pass through, because the array is not read from them.
 static bool has(const Reader *reader, const char *name) {
-    return hdf5_has_link(&(Hdf5Trail){.roots = reader->roots}, hdf5_of(reader)->file, name);
+    return hdf5_has_link(&(Hdf5Traversal){.roots = reader->roots}, hdf5_of(reader)->file, name);
 }
 
 static hid_t open_if_any(const Reader *reader, const char *name) {
     Error unused;
-    return hdf5_open_dataset(&(Hdf5Trail){.roots = reader->roots}, hdf5_of(reader)->file, name,
+    return hdf5_open_dataset(&(Hdf5Traversal){.roots = reader->roots}, hdf5_of(reader)->file, name,
                              &unused);
 }
 

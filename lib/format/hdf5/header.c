@@ -15,7 +15,7 @@
 enum { TYPE_MESSAGE = 3, LAYOUT_MESSAGE = 8, ATTRIBUTE_MESSAGE = 12, CONTINUATION_MESSAGE = 16 };
 enum { SHARED_MESSAGE = 2, SHARED_TYPE = 1, SHARED_SPACE = 2, HAS_LIMITS = 1, NULL_SPACE = 2 };
 
-// The elements of a stored dataspace, or more than any message holds if it is damaged.
+// Counts the elements of a stored dataspace. A damaged dataspace gives more than any message holds.
 static int64_t count_elements(const Hdf5Raw *raw, const uint8_t *space, int64_t bytes) {
     if (bytes < 4) {
         return LARGEST_MESSAGE;
@@ -34,7 +34,7 @@ static int64_t count_elements(const Hdf5Raw *raw, const uint8_t *space, int64_t 
     return count;
 }
 
-// It holds a version, flags, three sizes, and then the name, type, dataspace and values.
+// The message holds a version, flags, three sizes, and then the name, type, dataspace and values.
 static bool is_sound_attribute(const Hdf5Raw *raw, const uint8_t *message, int64_t bytes) {
     if (bytes < 8) {
         return false;
@@ -86,7 +86,7 @@ static bool take_message(Walk *walk, int64_t kind, int64_t bytes) {
     case TYPE_MESSAGE:
         walk->type_bytes = hdf5_raw_number(message + 4, 4);
         return true;
-    case LAYOUT_MESSAGE: // its version, class, rank, address, and sizes, the last an element's
+    case LAYOUT_MESSAGE: // version, class, rank, address and sizes; the last size is an element's
         if (message[0] == 3 && message[1] == H5D_CHUNKED && message[2] > 0) {
             const int64_t last = 3 + raw->address_bytes + 4 * (message[2] - 1);
             walk->chunk_element_bytes = hdf5_raw_number(message + last, 4);

@@ -43,7 +43,7 @@ hid_t hdf5_open_file(const char *path, Error *error) {
     return file;
 }
 
-// As it was opened, which may be through a symbolic link.
+// The name under which the object's file was opened, which may be a symbolic link.
 static Path name_of_file(hid_t object) {
     Path name = {""};
     H5Fget_name(object, name.text, sizeof name.text);
@@ -74,14 +74,15 @@ static Path locate_reference(const char *parent, const char *name) {
     return path_join(path_folder(resolved(parent).text).text, relative);
 }
 
-static bool admit_reference(const Hdf5Trail *trail, const char *parent, const char *name,
+static bool check_reference(const Hdf5Traversal *traversal, const char *parent, const char *name,
                             Path *found, Error *error) {
     const Path place = locate_reference(parent, name);
     Path real;
-    if (path_resolve_file(trail->roots, place.text, &real, error)) {
-        *found = path_keeping_link(trail->roots, place.text, &real);
-        return stamps_add(trail->stamps, real.text, error) &&
-               stamps_add(trail->stamps, found->text, error) && check_no_writer(real.text, error);
+    if (path_resolve_file(traversal->roots, place.text, &real, error)) {
+        *found = path_keeping_link(traversal->roots, place.text, &real);
+        return stamps_add(traversal->stamps, real.text, error) &&
+               stamps_add(traversal->stamps, found->text, error) &&
+               check_no_writer(real.text, error);
     }
     if (error->code == ERROR_NO_SUCH_FILE) {
         return FAIL(error, ERROR_NO_SUCH_FILE,
@@ -92,7 +93,7 @@ static bool admit_reference(const Hdf5Trail *trail, const char *parent, const ch
 }
 
 typedef struct {
-    const Hdf5Trail *trail;
+    const Hdf5Traversal *traversal;
     Error *error;
     bool refused;
 } LinkGuard;
@@ -117,7 +118,7 @@ static herr_t guard_link(const char *parent, const char *group, const char *chil
     (void)group, (void)object, (void)flags, (void)access;
     LinkGuard *guard = context;
     Path found;
-    guard->refused = !admit_reference(guard->trail, parent, child, &found, guard->error) ||
+    guard->refused = !check_reference(guard->traversal, parent, child, &found, guard->error) ||
                      !check_not_shadowed(parent, child, &found, guard->error);
     return guard->refused ? -1 : 0;
 }
@@ -129,18 +130,18 @@ static hid_t guarded_access(LinkGuard *guard) {
     return access;
 }
 
-bool hdf5_has_link(const Hdf5Trail *trail, hid_t file, const char *name) {
+bool hdf5_has_link(const Hdf5Traversal *traversal, hid_t file, const char *name) {
     Error unused;
-    LinkGuard guard = {trail, &unused, false};
+    LinkGuard guard = {traversal, &unused, false};
     hid_t access = guarded_access(&guard);
     bool exists = H5Lexists(file, name, access) > 0;
     hdf5_close(access);
     return exists;
 }
 
-// HDF5 reads what is past the end of such a file as zeros.
-static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, hid_t dataset,
-                                   hid_t creation, Error *error) {
+// HDF5 reads what is past the end of an external file as zeros.
+static bool check_external_storage(const Hdf5Traversal *traversal, const char *parent,
+                                   hid_t dataset, hid_t creation, Error *error) {
     hsize_t remaining = H5Pget_external_count(creation) > 0 ? H5Dget_storage_size(dataset) : 0;
     for (int i = 0; i < H5Pget_external_count(creation); i++) {
         Path name = {""};
@@ -149,7 +150,7 @@ static bool admit_external_storage(const Hdf5Trail *trail, const char *parent, h
         hsize_t size = 0;
         struct stat status;
         H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, &offset, &size);
-        if (!admit_reference(trail, parent, name.text, &real, error)) {
+        if (!check_reference(traversal, parent, name.text, &real, error)) {
             return false;
         }
         // For external storage, HDF5 does not look beside a symbolic link's target.
@@ -209,8 +210,9 @@ static bool unescape(char *name) {
     return true;
 }
 
-bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation, size_t index,
-                              Path *path, char dataset[LONGEST_DATASET_NAME], Error *error) {
+bool hdf5_find_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
+                              size_t index, Path *path, char dataset[LONGEST_DATASET_NAME],
+                              Error *error) {
     const Path parent = name_of_file(virtual);
     Path name = {""};
     dataset[0] = '\0';
@@ -225,18 +227,18 @@ bool hdf5_find_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creat
     }
     *path = parent;
     return strcmp(name.text, ".") == 0 ||
-           admit_reference(trail, parent.text, name.text, path, error);
+           check_reference(traversal, parent.text, name.text, path, error);
 }
 
-static bool admit_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t creation,
+static bool check_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
                                  size_t index, Error *error) {
     Path real;
     char dataset[LONGEST_DATASET_NAME];
-    if (!hdf5_find_virtual_source(trail, virtual, creation, index, &real, dataset, error)) {
+    if (!hdf5_find_virtual_source(traversal, virtual, creation, index, &real, dataset, error)) {
         return false;
     }
     hid_t file = hdf5_open_file(real.text, error);
-    const Hdf5Trail deeper = {trail->roots, trail->stamps, trail->depth + 1};
+    const Hdf5Traversal deeper = {traversal->roots, traversal->stamps, traversal->depth + 1};
     hid_t source = file < 0 ? file : hdf5_open_dataset(&deeper, file, dataset, error);
     bool ok = source >= 0 && check_source_extent(creation, index, source, dataset, error);
     hdf5_close(source);
@@ -244,29 +246,30 @@ static bool admit_virtual_source(const Hdf5Trail *trail, hid_t virtual, hid_t cr
     return ok;
 }
 
-static bool admit_storage(const Hdf5Trail *trail, hid_t dataset, Error *error) {
+static bool check_storage(const Hdf5Traversal *traversal, hid_t dataset, Error *error) {
     Path holder = hdf5_file_of(dataset);
     Path real;
-    if (trail->depth > DEEPEST_VIRTUAL_NESTING) {
+    if (traversal->depth > DEEPEST_VIRTUAL_NESTING) {
         return FAIL(error, ERROR_UNREADABLE_FILE, "The virtual datasets in %s map each other.",
                     holder.text);
     }
     hid_t creation = H5Dget_create_plist(dataset);
-    bool ok = path_resolve_file(trail->roots, holder.text, &real, error) &&
-              stamps_add(trail->stamps, real.text, error) &&
-              admit_external_storage(trail, name_of_file(dataset).text, dataset, creation, error);
+    bool ok =
+        path_resolve_file(traversal->roots, holder.text, &real, error) &&
+        stamps_add(traversal->stamps, real.text, error) &&
+        check_external_storage(traversal, name_of_file(dataset).text, dataset, creation, error);
     size_t sources = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {
         H5Pget_virtual_count(creation, &sources);
     }
     for (size_t i = 0; ok && i < sources; i++) {
-        ok = admit_virtual_source(trail, dataset, creation, i, error);
+        ok = check_virtual_source(traversal, dataset, creation, i, error);
     }
     hdf5_close(creation);
     return ok;
 }
 
-// Straight after the attempt to open it.
+// Call this straight after the dataset has failed to open, while HDF5 still has the cause.
 static void explain_absence(hid_t file, const char *name, hid_t access, Error *error) {
     const ShortText cause = hdf5_cause();
     if (strstr(cause.text, "bad version")) {
@@ -285,15 +288,16 @@ static void explain_absence(hid_t file, const char *name, hid_t access, Error *e
     }
 }
 
-hid_t hdf5_open_dataset(const Hdf5Trail *trail, hid_t file, const char *name, Error *error) {
-    LinkGuard guard = {trail, error, false};
+hid_t hdf5_open_dataset(const Hdf5Traversal *traversal, hid_t file, const char *name,
+                        Error *error) {
+    LinkGuard guard = {traversal, error, false};
     hid_t access = guarded_access(&guard);
     hid_t dataset = H5Dopen2(file, name, access);
     if (dataset < 0 && !guard.refused) {
         explain_absence(file, name, access, error);
     }
     hdf5_close(access);
-    if (dataset >= 0 && !admit_storage(trail, dataset, error)) {
+    if (dataset >= 0 && !check_storage(traversal, dataset, error)) {
         hdf5_close(dataset);
         return H5I_INVALID_HID;
     }

@@ -13,10 +13,10 @@ typedef struct {
 typedef struct {
     int ndim, axis;
     hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-} Endless;
+} UnlimitedSelection;
 
-static bool is_endless(hid_t space, Endless *pattern) {
-    *pattern = (Endless){.ndim = H5Sget_simple_extent_ndims(space), .axis = -1};
+static bool is_unlimited(hid_t space, UnlimitedSelection *pattern) {
+    *pattern = (UnlimitedSelection){.ndim = H5Sget_simple_extent_ndims(space), .axis = -1};
     if (H5Sget_select_type(space) == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
         H5Sget_regular_hyperslab(space, pattern->start, pattern->stride, pattern->count,
                                  pattern->block) >= 0) {
@@ -32,8 +32,8 @@ static bool is_endless(hid_t space, Endless *pattern) {
     return pattern->axis >= 0;
 }
 
-// How many indices the pattern has along its endless axis, within the extent of the space.
-static hsize_t length_within(hid_t space, const Endless *pattern) {
+// How many indices the pattern has along its unlimited axis, within the extent of the space.
+static hsize_t length_within(hid_t space, const UnlimitedSelection *pattern) {
     hsize_t dims[H5S_MAX_RANK];
     H5Sget_simple_extent_dims(space, dims, NULL);
     const int axis = pattern->axis;
@@ -44,7 +44,7 @@ static hsize_t length_within(hid_t space, const Endless *pattern) {
 }
 
 // Selects the first `length` indices of the pattern: whole blocks, and then part of one.
-static bool select_leading(hid_t space, Endless pattern, hsize_t length) {
+static bool select_leading(hid_t space, UnlimitedSelection pattern, hsize_t length) {
     const int axis = pattern.axis;
     pattern.count[axis] = length / pattern.block[axis];
     bool ok = H5Sselect_hyperslab(space, H5S_SELECT_SET, pattern.start, pattern.stride,
@@ -57,15 +57,15 @@ static bool select_leading(hid_t space, Endless pattern, hsize_t length) {
 }
 
 static bool bound_selections(const Mapping *mapping) {
-    Endless target;
-    Endless source;
-    if (is_endless(mapping->target, &target) && is_endless(mapping->source, &source)) {
+    UnlimitedSelection target;
+    UnlimitedSelection source;
+    if (is_unlimited(mapping->target, &target) && is_unlimited(mapping->source, &source)) {
         const hsize_t length = length_within(mapping->source, &source);
         return length <= length_within(mapping->target, &target) &&
                select_leading(mapping->source, source, length) &&
                select_leading(mapping->target, target, length);
     }
-    // A source that is mapped whole may have grown since. Its first frames are the mapped ones.
+    // A source that is mapped whole may have grown since. Only its first frames are mapped.
     const hssize_t wanted = H5Sget_select_npoints(mapping->target);
     const hssize_t present = H5Sget_select_npoints(mapping->source);
     hsize_t dims[H5S_MAX_RANK];
@@ -133,8 +133,8 @@ static bool read_source(const Reading *reading, const Mapping *mapping, hid_t so
 static bool may_touch(hid_t target, hid_t wanted) {
     hsize_t first[H5S_MAX_RANK];
     hsize_t last[H5S_MAX_RANK];
-    Endless unused;
-    return H5Sget_simple_extent_ndims(wanted) == 0 || is_endless(target, &unused) ||
+    UnlimitedSelection unused;
+    return H5Sget_simple_extent_ndims(wanted) == 0 || is_unlimited(target, &unused) ||
            H5Sget_select_bounds(wanted, first, last) < 0 ||
            H5Sselect_intersect_block(target, first, last) != 0;
 }
@@ -144,14 +144,14 @@ static bool read_mapping(const Reading *reading, hid_t creation, size_t index, E
     bool ok = true;
     if (may_touch(mapping.target, reading->in_file)) {
         // The reader has stamped the files already.
-        const Hdf5Trail trail = {.roots = reading->roots};
+        const Hdf5Traversal traversal = {.roots = reading->roots};
         Path path;
         char name[LONGEST_DATASET_NAME];
-        hid_t file =
-            hdf5_find_virtual_source(&trail, reading->dataset, creation, index, &path, name, error)
-                ? hdf5_open_file(path.text, error)
-                : H5I_INVALID_HID;
-        hid_t source = file >= 0 ? hdf5_open_dataset(&trail, file, name, error) : file;
+        hid_t file = hdf5_find_virtual_source(&traversal, reading->dataset, creation, index, &path,
+                                              name, error)
+                         ? hdf5_open_file(path.text, error)
+                         : H5I_INVALID_HID;
+        hid_t source = file >= 0 ? hdf5_open_dataset(&traversal, file, name, error) : file;
         mapping.source = H5Pget_virtual_srcspace(creation, index);
         ok = source >= 0 && read_source(reading, &mapping, source, error);
         hdf5_close(source);
@@ -162,7 +162,7 @@ static bool read_mapping(const Reading *reading, hid_t creation, size_t index, E
     return ok;
 }
 
-// What no mapping covers has the fill value.
+// Elements that no mapping covers get the fill value.
 static bool read_virtual(const Reading *reading, hid_t creation, Error *error) {
     long double fill[2] = {0};
     size_t count = 0;

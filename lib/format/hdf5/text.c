@@ -1,5 +1,6 @@
-// Strings of variable length lie in heaps that have no checksum, and HDF5 trusts those: one wrong
-// byte makes it crash or loop for ever. So it is asked only where a string is, and we fetch it.
+// Strings of variable length lie in heaps that have no checksum, and HDF5 trusts the heaps: one
+// wrong byte makes HDF5 crash or loop for ever. So tomod asks HDF5 only where a string is, and
+// reads the string itself.
 
 #include "lib/format/hdf5/raw.h"
 
@@ -78,7 +79,7 @@ static void read_fixed(hid_t holder, hid_t type, char *text, size_t size) {
     free(value);
 }
 
-// From an attribute or a dataset. Closes `type` and `space`.
+// `holder` is an attribute or a dataset. Closes `type` and `space`.
 static void read_text(hid_t holder, hid_t type, hid_t space, char *text, size_t size) {
     text[0] = '\0';
     if (H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1) {

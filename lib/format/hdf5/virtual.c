@@ -14,14 +14,14 @@
 #include <string.h>
 #include <unistd.h>
 
-// Opening more sources than this for each slab costs more than copying the frames once, as is done
-// for compressed ones.
+// With more sources than this, opening them for each slab costs more than copying the frames once,
+// as is done for compressed frames.
 #define MANY_SOURCES 256
 
 typedef struct {
     char *path, *dataset;
-    Box target, source; // of one shape, but for axes of length 1
-    RawArray raw; // if the source is contiguous, which spares opening it with HDF5; else no axes
+    Box target, source; // of the same shape, apart from axes of length 1
+    RawArray raw;       // a contiguous source, which is read without HDF5; otherwise without axes
 } Block;
 
 // A thread has one source open at a time, since there can be thousands.
@@ -94,7 +94,7 @@ static bool pair_axes(const Block *block, int source_axes[MAX_DIMS]) {
     return box_count(&block->source) == box_count(&block->target);
 }
 
-// The elements of the block's source that some elements of its target show.
+// Maps a box within the block's target to the matching box of the block's source.
 static Box source_of(const Block *block, const Box *shown) {
     int axes[MAX_DIMS] = {0};
     pair_axes(block, axes);
@@ -126,7 +126,7 @@ static bool overlap(const Box *box, const Box *target, Box *part) {
     return true;
 }
 
-// The elements that the blocks cover, at the least: an overlap can hide a gap of the same size.
+// Counts the elements that the blocks cover. Overlaps are taken off, or they could hide a gap.
 static double covered_elements(const VirtualBlocks *blocks, bool *overlaps) {
     double covered = 0;
     for (int64_t i = 0; i < blocks->count; i++) {
@@ -143,16 +143,16 @@ static double covered_elements(const VirtualBlocks *blocks, bool *overlaps) {
     return covered;
 }
 
-static void widen_grain(Reader *file, const Shape *grain) {
-    const int skipped = grain->ndim - file->info.shape.ndim; // the last axes go together
-    for (int axis = 0; grain->ndim > 0 && axis < file->info.shape.ndim; axis++) {
-        const int64_t side = axis + skipped >= 0 ? grain->dims[axis + skipped] : 1;
+static void widen_chunk(Reader *file, const Shape *chunk) {
+    const int skipped = chunk->ndim - file->info.shape.ndim; // the last axes go together
+    for (int axis = 0; chunk->ndim > 0 && axis < file->info.shape.ndim; axis++) {
+        const int64_t side = axis + skipped >= 0 ? chunk->dims[axis + skipped] : 1;
         file->chunk.ndim = file->info.shape.ndim;
         file->chunk.dims[axis] = max64(file->chunk.dims[axis], side);
     }
 }
 
-// A source that is itself made of blocks gives those, so that it need not be opened again.
+// For a source that is itself made of blocks, appends its blocks, so that it need not be reopened.
 static bool append_inner_blocks(VirtualBlocks *blocks, const Block *outer,
                                 const VirtualBlocks *inner, Error *error) {
     const Block inverse = {.target = outer->source, .source = outer->target};
@@ -173,7 +173,7 @@ static bool append_inner_blocks(VirtualBlocks *blocks, const Block *outer,
 typedef struct {
     double mapped, unwritten; // elements
     bool are_blocks, are_alike;
-    Banding banding; // the least that the sources allow
+    Banding banding; // the weakest banding among the sources
 } Survey;
 
 static bool survey_source(Reader *file, hid_t creation, size_t index, Survey *survey,
@@ -182,7 +182,7 @@ static bool survey_source(Reader *file, hid_t creation, size_t index, Survey *su
     Path path;
     char dataset[LONGEST_DATASET_NAME];
     Reader *source =
-        hdf5_find_virtual_source(&(Hdf5Trail){file->roots, .stamps = &file->stamps},
+        hdf5_find_virtual_source(&(Hdf5Traversal){file->roots, .stamps = &file->stamps},
                                  hdf5_of(file)->dataset, creation, index, &path, dataset, error)
             ? reader_open_as(file->format, file->roots, &path, dataset, error)
             : NULL;
@@ -211,7 +211,7 @@ static bool survey_source(Reader *file, hid_t creation, size_t index, Survey *su
                         block_of(mapped, &source->info.shape, &block->source) &&
                         pair_axes(block, axes);
 
-    widen_grain(file, &source->chunk);
+    widen_chunk(file, &source->chunk);
     survey->banding = (Banding)min64(survey->banding, source->banding);
     hdf5_close(mapped);
     hdf5_close(target);
@@ -222,11 +222,11 @@ static bool survey_source(Reader *file, hid_t creation, size_t index, Survey *su
     return ok;
 }
 
-static bool bands_run_through(const Reader *file) {
+static bool bands_are_sequential(const Reader *file) {
     bool all = true;
     for (int64_t i = 0; all && i < hdf5_of(file)->blocks->count; i++) {
         const Shape target = box_shape(&hdf5_of(file)->blocks->items[i].target);
-        all = reader_bands_run_through(file, &target);
+        all = reader_bands_are_sequential(file, &target);
     }
     return all;
 }
@@ -262,7 +262,8 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
         file->chunk = file->info.shape;
         file->chunk.dims[0] = 1;
     }
-    file->banding = hdf5_of(file)->blocks && bands_run_through(file) ? survey.banding : BANDS_NONE;
+    file->banding =
+        hdf5_of(file)->blocks && bands_are_sequential(file) ? survey.banding : BANDS_NONE;
     return true;
 }
 
@@ -297,7 +298,7 @@ static bool read_source(const Reader *file, const Block *block, const Box *wante
              source->info.shape.ndim == wanted->ndim) ||
             FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.",
                  block->path)) &&
-           reader_read_on(source, cursor->of_source, wanted, to, error);
+           reader_read_next(source, cursor->source_cursor, wanted, to, error);
 }
 
 static bool read_block(const Reading *reading, const Block *block, Cursor *cursor, Error *error) {

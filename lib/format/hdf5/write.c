@@ -97,7 +97,7 @@ static hid_t create_dataset(hid_t file, const char *name, hid_t type, const Shap
     bool ok = true;
     if (storage.joined) {
         ok = map_parts(creation, space, storage.path, storage.joined);
-        if (H5Tget_class(type) == H5T_FLOAT) { // so that a lost part looks like no data
+        if (H5Tget_class(type) == H5T_FLOAT) { // so that a lost part reads as NaN
             H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN});
         }
     } else if (storage.strip_rows > 0) {
@@ -267,10 +267,10 @@ void hdf5_write_release(void *state) {
 
 bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error) {
     const OutputArray *first = &contents->arrays[0];
-    Striping striping = {0};
+    StripLayout layout = {0};
     Hdf5Output *self = NULL;
     if ((contents->compressed && first->shape.ndim > 0 && shape_count(&first->shape) > 0 &&
-         !striping_of(first->dtype, &first->shape, &striping, error)) ||
+         !strip_layout_of(first->dtype, &first->shape, &layout, error)) ||
         !(self = allocate(1, sizeof *self, error))) {
         return false;
     }
@@ -279,7 +279,7 @@ bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error
     file->state = self;
 
     hid_t access = hdf5_disk_access(&self->disk);
-    if (!striping.rows) {
+    if (!layout.rows) {
         H5Pset_alignment(access, 65536, 4096); // whole pages are written without being read first
     }
     const hid_t id = self->id =
@@ -290,12 +290,12 @@ bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error
                link_part_provenance(id, &file->place.destination.path, contents->parts)) &&
               (!contents->angles_dataset || write_angles(id, contents));
     ok = check_written(self, ok, error) &&
-         create_arrays(self, file, contents, striping.rows, error) &&
+         create_arrays(self, file, contents, layout.rows, error) &&
          check_written(
              self, describe_values(self->first, contents) && mark_default_plot(id, first->dataset),
              error);
-    if (ok && striping.rows) {
-        file->strips = strip_writer_new(striping, STRIPS_AS_CHUNKS, store_chunk, self, error);
+    if (ok && layout.rows) {
+        file->strips = strip_writer_new(layout, STRIPS_AS_CHUNKS, store_chunk, self, error);
         return file->strips != NULL;
     }
     return ok;

@@ -18,7 +18,7 @@ static bool open_npy(Reader *reader, const char *dataset, Error *error) {
         !npy_header_length(bytes, &raw->offset, error) ||
         !read_exactly(raw, bytes, raw->offset, 0, error) ||
         !npy_header_parse(bytes, raw->offset, &header, error)) {
-        // The request is well formed, whatever the file is.
+        // ERROR_MALFORMED_NPY would blame the request, but the fault is in the file.
         return FAIL(error, error->code == ERROR_MALFORMED_NPY ? ERROR_UNREADABLE_FILE : error->code,
                     "%s: %s", raw->path, error->message);
     }

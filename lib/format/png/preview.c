@@ -11,7 +11,7 @@
 
 #define PERCENTILE_SAMPLES 20011
 #define TAIL 0.005
-#define FRAMING_BYTES 64 // the signature, the header, and round each chunk
+#define FRAMING_BYTES 64 // the signature, the header, and the framing of each chunk
 #define FILTER_UP 2
 
 static bool choose_window(const GreyImage *image, PreviewOptions *options, Error *error) {
@@ -43,7 +43,8 @@ typedef struct {
     const GreyImage *image;
     int64_t height, width;
     double black, scale;
-    const int64_t *edges; // the image's first column behind each of the picture's, and its end
+    // For each column of the picture, its first column in the image; then the image's width.
+    const int64_t *edges;
     uint8_t *grey;
 } Picture;
 
@@ -57,7 +58,7 @@ static void add_row(double *restrict sums, const GreyImage *image, int64_t y) {
     }
 }
 
-// Shrinking averages the pixels under each of the picture's; enlarging repeats them.
+// Shrinking averages the pixels under each pixel of the picture; enlarging repeats pixels.
 static bool render_rows(void *context, int64_t first, int64_t end, Error *error) {
     const Picture *picture = context;
     const GreyImage *image = picture->image;
@@ -93,7 +94,7 @@ static uint8_t *put_number(uint8_t *to, size_t number) {
     return to;
 }
 
-// Frames the data that are eight bytes on, and gives the next chunk's place.
+// Adds the length, type and CRC around the data at `chunk + 8`. Returns where the next chunk goes.
 static uint8_t *close_chunk(uint8_t *chunk, const char type[4], size_t length) {
     memcpy(put_number(chunk, length), type, 4);
     return put_number(chunk + 8 + length, libdeflate_crc32(0, chunk + 4, length + 4));

@@ -13,8 +13,8 @@ typedef struct {
 } GreyImage;
 
 typedef struct {
-    double black, white; // NAN picks the 0.5th and the 99.5th percentile, and is replaced by it
-    int64_t size;        // of the picture's longer side; 0 keeps the image's
+    double black, white; // NAN is replaced by the 0.5th or the 99.5th percentile
+    int64_t size;        // of the picture's longer side; 0 keeps the image's size
 } PreviewOptions;
 
 // Pixels that are not finite come out black. free() the result.

@@ -1,4 +1,4 @@
-// libcsv splits the text once for each delimiter. The reading that gives a table is the right one.
+// libcsv splits the text once for each delimiter. The attempt that gives the best table wins.
 
 #include "lib/format/text/table.h"
 
@@ -15,14 +15,14 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 
-enum { BY_SEMICOLONS, BY_TABS, BY_COMMAS, BY_SPACES, READINGS };
-static const char DELIMITERS[READINGS] = {';', '\t', ',', ' '};
+enum { BY_SEMICOLONS, BY_TABS, BY_COMMAS, BY_SPACES, ATTEMPTS };
+static const char DELIMITERS[ATTEMPTS] = {';', '\t', ',', ' '};
 
-// The fields of one line. Empty ones at its end do not count.
+// The fields of one line. Empty fields at the end do not count.
 typedef struct {
     char delimiter;
     float *values;     // An empty field or a word is NaN.
-    ColumnName *names; // This may be NULL.
+    ColumnName *names; // may be NULL
     int64_t seen, count, indent, numbers, words;
     ColumnName first_word;
     bool has_ended;
@@ -30,13 +30,13 @@ typedef struct {
 
 typedef struct {
     NumberTable table;
-    int64_t first_line; // This counts from 1, and is 0 if there is no table.
+    int64_t first_line; // counts from 1; 0 if there is no table
     const char *header;
     bool failed;
     Error error;
-} Reading;
+} Attempt;
 
-// It may have a decimal comma, a degree sign, and the brackets of a list round it.
+// A number may have a decimal comma, a degree sign, and the brackets of a list around it.
 static bool parse_number(const char *field, float *value) {
     ColumnName text = "";
     text_append(text, sizeof text, "%s", field);
@@ -101,13 +101,13 @@ static bool line_has(const char *line, const char *characters) {
     return *characters;
 }
 
-// A table starts at its first line of numbers. One that has words too starts under its headings.
-static const char *find_table(const char *text, char delimiter, bool has_words, Reading *reading) {
+// A table starts at its first line of numbers. A table with words starts under its headings.
+static const char *find_table(const char *text, char delimiter, bool has_words, Attempt *attempt) {
     const char *previous = NULL;
     const char *header = NULL;
     int64_t number = 1;
     for (const char *line = text; line; previous = line, line = next_line(line), number++) {
-        Row row = {delimiter, .values = reading->table.values};
+        Row row = {delimiter, .values = attempt->table.values};
         Row headings = row;
         split_line(line, &row);
         if (row.numbers > 0 && has_words && header) {
@@ -118,8 +118,8 @@ static const char *find_table(const char *text, char delimiter, bool has_words, 
             // Digits without letters, just above, are more likely a faulty row than a title.
             const bool is_late =
                 previous && line_has(previous, DIGITS) && !line_has(previous, "#" LETTERS);
-            reading->first_line = number - is_late;
-            reading->header = header;
+            attempt->first_line = number - is_late;
+            attempt->header = header;
             return is_late ? previous : line;
         }
         header = row.count > 0 || row.has_ended ? line : header;
@@ -158,20 +158,20 @@ static bool add_row(const char *line, char delimiter, bool has_words, int64_t nu
     return true;
 }
 
-static void read_with(const char *text, char delimiter, Reading *reading) {
-    NumberTable *table = &reading->table;
-    const char *line = find_table(text, delimiter, false, reading);
+static void read_with(const char *text, char delimiter, Attempt *attempt) {
+    NumberTable *table = &attempt->table;
+    const char *line = find_table(text, delimiter, false, attempt);
     const bool has_words = !line;
-    line = has_words ? find_table(text, delimiter, true, reading) : line;
+    line = has_words ? find_table(text, delimiter, true, attempt) : line;
     ColumnName names[MOST_COLUMN_NAMES] = {""};
     Row headings = {delimiter, table->values, .names = names};
-    if (reading->header) {
-        split_line(reading->header + strspn(reading->header, "# "), &headings);
+    if (attempt->header) {
+        split_line(attempt->header + strspn(attempt->header, "# "), &headings);
     }
     int64_t margin = headings.count > 1 ? headings.indent : INT64_MAX;
-    for (int64_t number = reading->first_line; line && !reading->failed; line = next_line(line)) {
-        reading->failed =
-            !add_row(line, delimiter, has_words, number++, &margin, table, &reading->error);
+    for (int64_t number = attempt->first_line; line && !attempt->failed; line = next_line(line)) {
+        attempt->failed =
+            !add_row(line, delimiter, has_words, number++, &margin, table, &attempt->error);
     }
     if (table->rows > 0 && headings.count == margin + table->columns &&
         headings.count <= MOST_COLUMN_NAMES) {
@@ -180,12 +180,12 @@ static void read_with(const char *text, char delimiter, Reading *reading) {
     }
 }
 
-static bool is_table(const Reading *reading) {
-    return reading->first_line > 0 && !reading->failed;
+static bool is_table(const Attempt *attempt) {
+    return attempt->first_line > 0 && !attempt->failed;
 }
 
-// The better reading succeeds, starts earlier, or fails later.
-static bool is_better(const Reading *a, const Reading *b) {
+// The better attempt succeeds, starts earlier, or fails later.
+static bool is_better(const Attempt *a, const Attempt *b) {
     if (is_table(a) != is_table(b) || !a->first_line || !b->first_line) {
         return is_table(a) || (a->first_line && !b->first_line);
     }
@@ -195,9 +195,9 @@ static bool is_better(const Reading *a, const Reading *b) {
                        : a->table.rows > b->table.rows;
 }
 
-// "3,5" is three and a half, unless there are two headings. If the 3 could be a frame's number,
-// nothing tells.
-static bool choose_for_pairs(const Reading *pairs, int *chosen, Error *error) {
+// "3,5" is three and a half, unless there are two headings. If the 3 could be a frame's number, the
+// file is ambiguous and is refused.
+static bool choose_for_pairs(const Attempt *pairs, int *chosen, Error *error) {
     const NumberTable *table = &pairs->table;
     const char *comma = table->name_count == 2 ? strchr(pairs->header, ',') : NULL;
     if (comma && comma[1] != ' ') {
@@ -230,29 +230,29 @@ bool number_table_parse(char *text, NumberTable *table, Error *error) {
     replace_all(text, "\ufeff", ' ');
     replace_all(text, "\u00a0", ' ');
     replace_all(text, "\u2212", '-');
-    Reading readings[READINGS] = {0};
+    Attempt attempts[ATTEMPTS] = {0};
     int best = 0;
     bool ok = true;
-    for (int i = 0; ok && i < READINGS; i++) {
+    for (int i = 0; ok && i < ATTEMPTS; i++) {
         if (i == BY_SPACES) {
             replace_all(text, "\t", ' ');
         }
-        ok = (readings[i].table.values = allocate((int64_t)strlen(text) + 2, sizeof(float), error));
+        ok = (attempts[i].table.values = allocate((int64_t)strlen(text) + 2, sizeof(float), error));
         if (ok) {
-            read_with(text, DELIMITERS[i], &readings[i]);
-            best = is_better(&readings[i], &readings[best]) ? i : best;
+            read_with(text, DELIMITERS[i], &attempts[i]);
+            best = is_better(&attempts[i], &attempts[best]) ? i : best;
         }
     }
-    if (ok && is_table(&readings[BY_SEMICOLONS]) && readings[BY_SEMICOLONS].table.columns == 1 &&
-        is_table(&readings[BY_COMMAS]) && readings[BY_COMMAS].table.columns == 2) {
-        ok = choose_for_pairs(&readings[BY_COMMAS], &best, error);
-    } else if (ok && readings[best].failed) {
-        *error = readings[best].error;
+    if (ok && is_table(&attempts[BY_SEMICOLONS]) && attempts[BY_SEMICOLONS].table.columns == 1 &&
+        is_table(&attempts[BY_COMMAS]) && attempts[BY_COMMAS].table.columns == 2) {
+        ok = choose_for_pairs(&attempts[BY_COMMAS], &best, error);
+    } else if (ok && attempts[best].failed) {
+        *error = attempts[best].error;
         ok = false;
     }
-    *table = readings[best].table;
-    for (int i = 0; i < READINGS; i++) {
-        free(i == best ? NULL : readings[i].table.values);
+    *table = attempts[best].table;
+    for (int i = 0; i < ATTEMPTS; i++) {
+        free(i == best ? NULL : attempts[i].table.values);
     }
     return ok;
 }

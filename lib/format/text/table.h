@@ -18,6 +18,6 @@ typedef struct {
     ColumnName names[MOST_COLUMN_NAMES];
 } NumberTable;
 
-// Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows.
-// free() the values whether or not it succeeds.
+// Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows. free() the
+// values whether or not this succeeds.
 bool number_table_parse(char *text, NumberTable *table, Error *error);

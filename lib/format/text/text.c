@@ -72,7 +72,7 @@ static bool names_an_angle(const char *name) {
            has_word(name, "rot") || is_in_degrees(name);
 }
 
-// Sets `index` to -1 for all of them.
+// Sets `index` to the chosen column, or to -1 for all columns.
 static bool choose_column(const Reader *file, const NumberTable *table, const char *wanted,
                           int *index, Error *error) {
     char listing[400] = "";
@@ -115,7 +115,7 @@ static void keep_column(Reader *file, const NumberTable *table, int index) {
                                          : "rad");
 }
 
-// Without a name, this takes the column that is named like an angle, or else all of them.
+// Without a name, this takes the column that is named like an angle, or else all columns.
 static bool open_text(Reader *file, const char *column, Error *error) {
     char *text = NULL;
     NumberTable table = {0};

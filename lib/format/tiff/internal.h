@@ -13,15 +13,15 @@ typedef struct {
 
 // Takes over the descriptor, whether or not it succeeds. `file` must not move while it is open.
 bool tiff_file_open(TiffFile *file, int descriptor, const char *name, const char *mode);
-// Takes one that is not open.
+// Accepts a file that is not open.
 void tiff_file_close(TiffFile *file);
 
 // description.c
 typedef struct {
     int64_t pages;     // in the stack that starts here; 0 if the description does not say
-    Shape axes;        // along which those pages lie, without any of length 1
-    bool has_channels; // One of those axes is the channel.
-    bool is_truncated; // The pages follow this one's pixels, without directories of their own.
+    Shape axes;        // the axes along which those pages lie, without axes of length 1
+    bool has_channels; // whether one of those axes is the channel
+    bool is_truncated; // whether the other pages follow without directories of their own
     Calibration calibration;
     bool has_curve; // ImageJ calibrates the values by something other than a straight line.
 } TiffDescription;
@@ -31,10 +31,10 @@ TiffDescription tiff_description_parse(const char *text, const Shape *page, DTyp
 
 // series.c
 typedef struct {
-    int file;          // among the array's stamps
-    bool big_endian;   // is the file
-    int64_t directory; // its offset
-    int64_t pixels;    // their offset if they lie in one piece, uncompressed; else 0
+    int file;          // the index among the reader's stamps
+    bool big_endian;   // the byte order of the file
+    int64_t directory; // the offset of the page's directory
+    int64_t pixels;    // the offset of the pixels if they are contiguous and uncompressed; else 0
 } TiffPage;
 
 typedef struct {

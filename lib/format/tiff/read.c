@@ -23,9 +23,9 @@ typedef struct {
     int descriptor;
     TiffFile tiff;
     Cursor *cursor;
-} Opened;
+} OpenFile;
 
-static void close_opened(Opened *opened) {
+static void close_file(OpenFile *opened) {
     if (opened->descriptor >= 0) {
         close(opened->descriptor);
     }
@@ -33,7 +33,7 @@ static void close_opened(Opened *opened) {
     tiff_file_close(&opened->tiff);
 }
 
-static bool read_plain(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+static bool read_plain(const Reading *reading, const TiffPage *page, OpenFile *opened, void *to,
                        Error *error) {
     RawArray raw = reading->file->raw;
     raw.path = reading->file->stamps.items[page->file].path;
@@ -46,15 +46,15 @@ static bool read_plain(const Reading *reading, const TiffPage *page, Opened *ope
     return raw_array_read(&raw, &reading->area, to, error);
 }
 
-static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path, Error *error) {
+static bool decode_tiles(const Tiling *tiling, OpenFile *opened, const char *path, Error *error) {
     TiffFile *tiff = &opened->tiff;
     const int64_t bytes = shape_count(&tiling->tile) * tiling->stored.size;
     void *room = cursor_room(opened->cursor, bytes, error);
     bool ok = room != NULL;
     for (int64_t index = 0; ok && index < tiles_count(tiling); index++) {
         const Tile tile = tile_at(tiling, index);
-        void *home = tile_home(tiling, &tile);
-        void *elements = home ? home : room;
+        void *target = tile_target(tiling, &tile);
+        void *elements = target ? target : room;
         const uint32_t y = (uint32_t)tile.origin.dims[0];
         const uint32_t x = (uint32_t)tile.origin.dims[1];
         const Range rows = tile.within.ranges[0];
@@ -64,13 +64,13 @@ static bool decode_tiles(const Tiling *tiling, Opened *opened, const char *path,
                 ? TIFFReadTile(tiff->handle, elements, x, y, 0, 0)
                 : TIFFReadEncodedStrip(tiff->handle, TIFFComputeStrip(tiff->handle, y, 0), elements,
                                        bytes);
-        ok = made >= needed ? tile_deliver(tiling, &tile, elements, error)
+        ok = made >= needed ? tile_copy_out(tiling, &tile, elements, error)
                             : tiff_refuse_damaged(tiff, path, error);
     }
     return ok;
 }
 
-static bool read_encoded(const Reading *reading, const TiffPage *page, Opened *opened, void *to,
+static bool read_encoded(const Reading *reading, const TiffPage *page, OpenFile *opened, void *to,
                          Error *error) {
     const Reader *file = reading->file;
     const char *path = file->stamps.items[page->file].path;
@@ -106,18 +106,18 @@ static bool read_pages(void *context, int64_t first, int64_t end, Error *error) 
     const int64_t bytes =
         box_count(&reading->area) * dtype_size(reader_stored_dtype(reading->file));
     Cursor own = {0};
-    Opened opened = {-1, -1, .cursor = cursor_for_part(reading->cursor, first, &own)};
+    OpenFile opened = {-1, -1, .cursor = cursor_for_part(reading->cursor, first, &own)};
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
         const TiffPage *page = &tiff_of(reading->file)->pages[page_index(reading, i)];
         if (page->file != opened.index) {
-            close_opened(&opened);
+            close_file(&opened);
             opened.index = page->file;
         }
         ok = (page->pixels ? read_plain : read_encoded)(reading, page, &opened,
                                                         reading->dense + i * bytes, error);
     }
-    close_opened(&opened);
+    close_file(&opened);
     cursor_clear(&own);
     return ok;
 }
@@ -129,7 +129,8 @@ bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *
     reading.pages.ndim -= 2;
     const int64_t pages = box_count(&reading.pages);
     const int64_t bytes = box_count(&reading.area) * file->raw.stored.size;
-    const int64_t each = cursor ? pages : 1; // it is one thread of many already
+    // A caller with a cursor is already one of many threads.
+    const int64_t each = cursor ? pages : 1;
     return file->chunk.ndim > 0
                ? parallel_compute(pages, each, read_pages, &reading, error)
                : parallel_for(pages, min64(MIB / bytes, 32), read_pages, &reading, error);

@@ -20,7 +20,7 @@ bool tiff_refuse_damaged(const TiffFile *tiff, const char *path, Error *error) {
 bool tiff_open_to_read(TiffFile *tiff, const char *path, Error *error) {
     *tiff = (TiffFile){0};
     const int descriptor = open_to_read(path, error);
-    // No memory map, which would crash us if the file shrank; and no cutting up of large strips.
+    // No memory map, which would crash tomod if the file shrank; and no cutting up of large strips.
     return descriptor >= 0 && (tiff_file_open(tiff, descriptor, path, "rmc") ||
                                tiff_refuse_damaged(tiff, path, error));
 }
@@ -151,8 +151,8 @@ static const char *ambiguity_of(TIFF *handle, const TiffDescription *description
 }
 
 // A file's first description holds for all of its pages.
-static bool note_meaning(Reader *file, TIFF *handle, const TiffDescription *description,
-                         const char *path, Error *error) {
+static bool check_interpretation(Reader *file, TIFF *handle, const TiffDescription *description,
+                                 const char *path, Error *error) {
     const int orientation = short_field(handle, TIFFTAG_ORIENTATION);
     const Calibration own = description->calibration;
     file->ambiguity = file->ambiguity ? file->ambiguity : ambiguity_of(handle, description);
@@ -178,7 +178,7 @@ typedef struct {
     bool takes_thumbnails;
     int64_t pages;
     TiffDescription first;
-} Member;
+} SeriesFile;
 
 // ImageJ past 4 GiB, and tifffile on request, write only the first directory, before the pixels of
 // all pages. A page that was split from a stack keeps the description too, but has nothing after
@@ -188,7 +188,7 @@ static bool starts_bare_pages(const TiffPage *page, int64_t page_bytes, int64_t 
     return page->pixels > page->directory && file_bytes - page->pixels >= page_bytes + padding;
 }
 
-static bool add_directory(Reader *file, Member *member, TIFF *handle, Error *error) {
+static bool add_directory(Reader *file, SeriesFile *member, TIFF *handle, Error *error) {
     const Stamp *stamp = &file->stamps.items[member->index];
     TiffImage image;
     if (!tiff_describe(handle, stamp->path, &image, error) ||
@@ -199,7 +199,7 @@ static bool add_directory(Reader *file, Member *member, TIFF *handle, Error *err
     TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text);
     const TiffDescription stated = tiff_description_parse(text, &image.shape, file->info.dtype);
     member->first = member->pages == 0 ? stated : member->first;
-    if (!note_meaning(file, handle, &member->first, stamp->path, error)) {
+    if (!check_interpretation(file, handle, &member->first, stamp->path, error)) {
         return false;
     }
     TiffPage page = {member->index, TIFFIsBigEndian(handle), (int64_t)TIFFCurrentDirOffset(handle),
@@ -226,7 +226,7 @@ static bool add_directory(Reader *file, Member *member, TIFF *handle, Error *err
     return true;
 }
 
-static bool add_directories(Reader *file, Member *member, Error *error) {
+static bool add_directories(Reader *file, SeriesFile *member, Error *error) {
     const char *path = file->stamps.items[member->index].path;
     TiffFile tiff;
     bool ok = tiff_open_to_read(&tiff, path, error);
@@ -250,18 +250,18 @@ static bool add_directories(Reader *file, Member *member, Error *error) {
     return ok;
 }
 
-// A file that has only reduced images is a reduced copy, and those are its pages.
-static bool add_file(Reader *file, Member *member, Error *error) {
+// A file that has only reduced images is a reduced copy, and the reduced images are its pages.
+static bool add_file(Reader *file, SeriesFile *member, Error *error) {
     const bool ok = add_directories(file, member, error);
     member->takes_thumbnails = member->pages == 0;
     return ok && (member->pages > 0 || add_directories(file, member, error));
 }
 
 // The files of a series may each describe the whole series, as OME's do.
-static bool arrange_pages(Reader *file, const Member *members, Error *error) {
+static bool arrange_pages(Reader *file, const SeriesFile *members, Error *error) {
     TiffSeries *series = tiff_of(file);
     series->axes = (Shape){series->count > 1 || file->format->traits.is_folder, {series->count}};
-    for (const Member *member = members; member < members + file->stamps.count; member++) {
+    for (const SeriesFile *member = members; member < members + file->stamps.count; member++) {
         const TiffDescription *stated = &member->first;
         const char *path = file->stamps.items[member->index].path;
         if (stated->pages == series->count) {
@@ -283,7 +283,7 @@ static bool arrange_pages(Reader *file, const Member *members, Error *error) {
 }
 
 bool tiff_series_open(Reader *file, Error *error) {
-    Member *members = allocate(file->stamps.count, sizeof *members, error);
+    SeriesFile *members = allocate(file->stamps.count, sizeof *members, error);
     bool ok = members && (file->state = allocate(1, sizeof(TiffSeries), error));
     for (int index = 0; ok && index < file->stamps.count; index++) {
         members[index].index = index;

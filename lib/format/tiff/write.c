@@ -20,12 +20,12 @@
 
 typedef struct {
     const Writer *file;
-    Striping striping;
+    StripLayout layout;
     DType dtype;
     bool compressed, is_big;
     double voxel_um;
-    int first_axis;        // of those that a file's description lists
-    char *descriptions[2]; // of the first page, and of the others in a folder
+    int first_axis;        // the first axis that a file's description lists
+    char *descriptions[2]; // for the first page, and for the other slices in a folder
     TiffFile tiff;
 } TiffOutput;
 
@@ -34,7 +34,7 @@ static bool cannot_write(const TiffOutput *self, Error *error) {
                       self->file->place.destination.path.text, self->tiff.cause.text);
 }
 
-// The mode is libtiff's.
+// `mode` is as for TIFFOpen.
 static bool open_file(TiffOutput *self, int64_t frame, const char *mode) {
     const StagedFile *staged = &self->file->staged;
     const int descriptor = staged->destination.is_folder
@@ -52,11 +52,11 @@ static bool begin_page(TiffOutput *self, int64_t frame) {
     }
     TIFF *handle = self->tiff.handle;
     const char kind = dtype_kind(self->dtype);
-    TIFFSetField(handle, TIFFTAG_IMAGEWIDTH, (uint32_t)self->striping.width);
-    TIFFSetField(handle, TIFFTAG_IMAGELENGTH, (uint32_t)self->striping.height);
-    TIFFSetField(handle, TIFFTAG_ROWSPERSTRIP, (uint32_t)self->striping.rows);
+    TIFFSetField(handle, TIFFTAG_IMAGEWIDTH, (uint32_t)self->layout.width);
+    TIFFSetField(handle, TIFFTAG_IMAGELENGTH, (uint32_t)self->layout.height);
+    TIFFSetField(handle, TIFFTAG_ROWSPERSTRIP, (uint32_t)self->layout.rows);
     TIFFSetField(handle, TIFFTAG_SAMPLESPERPIXEL, 1);
-    TIFFSetField(handle, TIFFTAG_BITSPERSAMPLE, (int)(8 * self->striping.element_size));
+    TIFFSetField(handle, TIFFTAG_BITSPERSAMPLE, (int)(8 * self->layout.element_size));
     TIFFSetField(handle, TIFFTAG_SAMPLEFORMAT,
                  kind == 'u'   ? SAMPLEFORMAT_UINT
                  : kind == 'i' ? SAMPLEFORMAT_INT
@@ -93,9 +93,9 @@ static bool store(void *state, const Strip *strip, Error *error) {
     TiffOutput *self = state;
     errno = 0;
     return ((strip->row > 0 || begin_page(self, strip->frame)) &&
-            TIFFWriteRawStrip(self->tiff.handle, (uint32_t)(strip->row / self->striping.rows),
+            TIFFWriteRawStrip(self->tiff.handle, (uint32_t)(strip->row / self->layout.rows),
                               strip->bytes, strip->length) == strip->length &&
-            (strip->row + self->striping.rows < self->striping.height || end_page(self))) ||
+            (strip->row + self->layout.rows < self->layout.height || end_page(self))) ||
            cannot_write(self, error);
 }
 
@@ -107,7 +107,7 @@ void tiff_write_release(void *state) {
     free(self);
 }
 
-// JSON. Where it starts with "shape", tifffile gives the pages that shape.
+// Returns a description in JSON. It starts with "shape", so tifffile gives the pages that shape.
 static char *describe(const TiffOutput *self, const Provenance *provenance, bool with_parameters) {
     const Shape *shape = &self->file->arrays[0].shape;
     ShortText lengths = {""};
@@ -162,8 +162,8 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
                     "A TIFF holds pictures, and the shape %s has none. Write HDF5 or .npy.",
                     shape_text(&array->shape).text);
     }
-    Striping striping;
-    TiffOutput *self = striping_of(array->dtype, &array->shape, &striping, error)
+    StripLayout layout;
+    TiffOutput *self = strip_layout_of(array->dtype, &array->shape, &layout, error)
                            ? allocate(1, sizeof *self, error)
                            : NULL;
     if (!self) {
@@ -171,7 +171,7 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
     }
     const bool is_folder = file->place.destination.is_folder;
     *self = (TiffOutput){file,
-                         striping,
+                         layout,
                          array->dtype,
                          contents->compressed,
                          .voxel_um = contents->voxel_um,
@@ -183,16 +183,17 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
     if (!self->descriptions[0] || !self->descriptions[1]) {
         return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
     }
-    // Fiji needs a plugin for BigTIFF, so that is only for what the plain format may not hold.
-    const int64_t page = striping.height * striping.width * striping.element_size;
-    const int64_t bytes = (is_folder ? 1 : striping.frames) * (page + page / 100 + PAGE_OVERHEAD);
+    // Fiji needs a plugin for BigTIFF, so use BigTIFF only if plain TIFF may be too small.
+    const int64_t page = layout.height * layout.width * layout.element_size;
+    const int64_t bytes = (is_folder ? 1 : layout.frames) * (page + page / 100 + PAGE_OVERHEAD);
     self->is_big = bytes + (int64_t)strlen(self->descriptions[0]) >= 4 * GIB;
-    // tifffile would take pages so small beside their description for one block, and misread them.
+    // Compress pages that are small beside their description, or tifffile would take them for one
+    // block and misread them.
     self->compressed =
         self->compressed ||
-        (!is_folder && striping.frames > 1 &&
-         (striping.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
-    file->strips = strip_writer_new(striping, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
+        (!is_folder && layout.frames > 1 &&
+         (layout.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
+    file->strips = strip_writer_new(layout, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
                                     store, self, error);
     return file->strips != NULL;
 }
