@@ -95,7 +95,7 @@ $(BUILD)/obj/%_FILES.o: config/embed.sh
 	@$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 # Undoing a shuffle and making a picture want the vectoriser.
-$(addprefix $(BUILD)/obj/lib/,codec/codecs.o format/png/preview.o format/png/png.o): OWN_CFLAGS = -O3
+$(addprefix $(BUILD)/obj/lib/,codec/codecs.o format/png/preview.o): OWN_CFLAGS = -O3
 # Complex products need not rescue infinities.
 $(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 

@@ -162,13 +162,20 @@ def difference(case: Case, entry: Entry) -> float:
     source = {"array": name, "select": f"{select}{case.row}"}
     ours = case.daemon.compute(entry.op, input=source, **entry.params)[: case.size, : case.size]
     inside = radii(ours.shape) < 0.45 * case.size
-        theirs, wanted = gaussian_filter(entry.result(), 1)[inside], gaussian_filter(ours, 1)[inside]
+    theirs, wanted = gaussian_filter(entry.result(), 1)[inside], gaussian_filter(ours, 1)[inside]
     if entry.is_rough:
         theirs = np.polyval(np.polyfit(theirs, wanted, 1), theirs)
     return relative_error(theirs, wanted)
+
+
 def time_peers(case: Case, repeats: int) -> Iterator[Timing]:
     on_gpu = {"ASTRA": astra_on_gpu, "silx": silx, "nabu": nabu}
-    on_cpu = {"ASTRA": astra_on_cpu, "silx": silx, "scikit-image": scikit_image, "TomoPy": tomopy_gridrec}
+    on_cpu = {
+        "ASTRA": astra_on_cpu,
+        "silx": silx,
+        "scikit-image": scikit_image,
+        "TomoPy": tomopy_gridrec,
+    }
     timed = set()
     for name, entries in (on_gpu if case.device["type"] == "gpu" else on_cpu).items():
         try:

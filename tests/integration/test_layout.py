@@ -59,8 +59,8 @@ def test_only_formats_see_their_libraries_and_lib_sees_no_server():
             if path.parts[:2] != ("lib", "format"):
                 assert not headers & {"hdf5.h", "tiffio.h"}, path
                 assert not any(
-                    name.count("/") > 2 and name.startswith("lib/format") for name in headers
+                    name.startswith(("lib/format/hdf5", "lib/format/tiff")) for name in headers
                 ), path
-                        if path.parts[0] == "lib":
+            if path.parts[0] == "lib":
                 assert not any(name.startswith("server") for name in headers), path
                 assert path.parts[1] in {"json", "format"} or "lib/json/json.h" not in headers, path

@@ -9,6 +9,7 @@
 #include <csv.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ typedef struct {
     ColumnName *names; // may be NULL
     int64_t seen, count, indent, numbers, words;
     ColumnName first_word;
+    ColumnName too_large; // a number that does not fit float32
     bool has_ended;
 } Row;
 
@@ -48,7 +50,7 @@ static bool parse_number(const char *field, float *value) {
     *value = strtof(text, &end);
     const char *rest = text_starts_with(end, "\u00b0") ? end + strlen("\u00b0") : end;
     return end > text && strlen(field) < sizeof text && !strpbrk(text, "xX") &&
-           !rest[strspn(rest, " ]")] && !(isinf(*value) && strpbrk(text, DIGITS));
+           !rest[strspn(rest, " ]")];
 }
 
 static void add_field(void *text, size_t length, void *context) {
@@ -62,6 +64,9 @@ static void add_field(void *text, size_t length, void *context) {
     float value = NAN;
     const bool is_number = parse_number(field, &value);
     row->numbers += is_number;
+    if (is_number && isinf(value) && strpbrk(field, DIGITS)) {
+        snprintf(row->too_large, sizeof row->too_large, "%s", field);
+    }
     if (!is_number && *field && row->words++ == 0) {
         text_append(row->first_word, sizeof row->first_word, "%s", field);
     }
@@ -136,12 +141,15 @@ static bool add_row(const char *line, char delimiter, bool has_words, int64_t nu
     if (row.count == 0) {
         return true;
     }
+    if (row.too_large[0]) {
+        return FAIL(error, ERROR_UNSUPPORTED_TYPE,
+                    "line %" PRId64 " has %s, which does not fit float32.", number, row.too_large);
+    }
     if (row.words > 0 && !has_words) {
-        return FAIL(
-            error, ERROR_UNREADABLE_FILE,
-            "line %" PRId64
-            " has \"%s\" where a float32 number should be. Mend it, or start the line with #.",
-            number, row.first_word);
+        return FAIL(error, ERROR_UNREADABLE_FILE,
+                    "line %" PRId64
+                    " has \"%s\" where a number should be. Mend it, or start the line with #.",
+                    number, row.first_word);
     }
     if (table->rows == 0) {
         *margin = min64(*margin, row.indent);

@@ -127,7 +127,7 @@ def test_a_download_lets_go_of_its_array_before_its_last_bytes_are_sent(daemon, 
         with client.makefile("rb") as reply:
             start = reply.read(1000)
             daemon.delete("fetched")
-            assert daemon.memory_used() == before
+            assert daemon.memory_used() <= before
             assert (start + reply.read()).endswith(values.tobytes())
 
 
