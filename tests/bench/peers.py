@@ -15,7 +15,6 @@ from tests.support.daemon import Daemon
 from tests.support.maths import half_turn, radii, relative_error
 
 MOST_DIFFERENCE = 0.01
-MOST_ROUGH_DIFFERENCE = 0.1
 
 # Milliseconds a slice at 2048 on an H200, from another run. They stand in for absent peers.
 QUOTED = {
@@ -54,7 +53,6 @@ class Entry:
     call: Callable[[], object]
     result: Callable[[], Any]
     params: dict[str, Any] = field(default_factory=dict)  # that give tomod the peer's geometry
-    is_rough: bool = False  # Its grey values have a scale and an offset of their own.
 
 
 def scikit_image(case: Case) -> Iterator[Entry]:
@@ -67,22 +65,6 @@ def scikit_image(case: Case) -> Iterator[Entry]:
         lambda: images.append(iradon(sinogram, np.degrees(case.angles), case.size, circle=False)),
         lambda: images[-1],
         {"center": axis, "size": 2 * axis + 1},
-    )
-
-
-def tomopy_gridrec(case: Case) -> Iterator[Entry]:
-    """On all slices at once and all cores, without the padding that TomoPy's users often add."""
-    import tomopy
-
-    scan, volumes, axis = case.daemon.download("scan").swapaxes(0, 1).copy(), [], case.size // 2
-    options = {"algorithm": "gridrec", "filter_name": "ramlak", "sinogram_order": True}
-    yield Entry(
-        "fbp",
-        case.slices,
-        lambda: volumes.append(tomopy.recon(scan, case.angles, axis, **options)[case.row].copy()),
-        lambda: np.roll(volumes[-1], 1, axis=0),
-        {"center": axis, "size": 2 * axis + 1},
-        is_rough=True,
     )
 
 
@@ -162,27 +144,21 @@ def difference(case: Case, entry: Entry) -> float:
     source = {"array": name, "select": f"{select}{case.row}"}
     ours = case.daemon.compute(entry.op, input=source, **entry.params)[: case.size, : case.size]
     inside = radii(ours.shape) < 0.45 * case.size
-    theirs, wanted = gaussian_filter(entry.result(), 1)[inside], gaussian_filter(ours, 1)[inside]
-    if entry.is_rough:
-        theirs = np.polyval(np.polyfit(theirs, wanted, 1), theirs)
-    return relative_error(theirs, wanted)
+    return relative_error(
+        gaussian_filter(entry.result(), 1)[inside], gaussian_filter(ours, 1)[inside]
+    )
 
 
 def time_peers(case: Case, repeats: int) -> Iterator[Timing]:
     on_gpu = {"ASTRA": astra_on_gpu, "silx": silx, "nabu": nabu}
-    on_cpu = {
-        "ASTRA": astra_on_cpu,
-        "silx": silx,
-        "scikit-image": scikit_image,
-        "TomoPy": tomopy_gridrec,
-    }
+    on_cpu = {"ASTRA": astra_on_cpu, "silx": silx, "scikit-image": scikit_image}
     timed = set()
     for name, entries in (on_gpu if case.device["type"] == "gpu" else on_cpu).items():
         try:
             for entry in entries(case):
                 seconds = median_seconds(entry.call, repeats) / entry.slices
                 error = difference(case, entry)
-                if not error < (MOST_ROUGH_DIFFERENCE if entry.is_rough else MOST_DIFFERENCE):
+                if not error < MOST_DIFFERENCE:
                     raise SystemExit(f"{name}'s {entry.op} differs from ours by {error:.1e}.")
                 timed.add(name)
                 yield Timing(
