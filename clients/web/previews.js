@@ -19,6 +19,7 @@ import {
   scanParams,
   setParam,
   settings,
+  tilt,
 } from "./scan.js";
 import { Slider } from "./slider.js";
 import { narrow, sourceName } from "./sources.js";
@@ -58,7 +59,8 @@ async function findCenter(search) {
   if (scan.found?.key === key) return scan.found.center;
   const isObsolete = () => scan.shared.center != null || key !== JSON.stringify(centerSearch());
   const { result, warnings } = await sliceLane.run("find_center", search, isObsolete);
-  changeScan({ found: { key, center: result.center, confidence: result.confidence, warnings } });
+  const { center: column, confidence, tilt_deg } = result;
+  changeScan({ found: { key, center: column, confidence, tilt: tilt_deg, warnings } });
   return result.center;
 }
 
@@ -75,6 +77,10 @@ function sliceCaption({ op, params, result }, chosen) {
     op,
     rowsCaption(params.rows),
     `centre ${result.center}`,
+    result.tilt_deg && !chosen.tilt_deg && `tilt ${formatNumber(result.tilt_deg, 3)}°`,
+    result.half_acquisition && !chosen.half_acquisition && "halves joined",
+    result.flux && result.flux !== "none" && !chosen.flux && `flux by ${result.flux}`,
+    result.skip_views?.length && `${result.skip_views.length} views left out`,
     result.lambda != null && `λ ${formatNumber(result.lambda, 3)}`,
     ...Object.entries(others).map(describe),
   ]
@@ -94,10 +100,11 @@ function rowsCaption(rows) {
 
 function wantSlice() {
   const [op, chosen, search] = [scan.method, settings(), centerSearch()];
-  const params = scanParams(op, { rows: previewRows(), center: chosen.center });
+  const given = { center: chosen.center, tilt_deg: chosen.tilt_deg };
+  const params = scanParams(op, { rows: previewRows(), ...given });
   sliceLane.want([op, params], async () => {
     const axis = params.center ?? (await findCenter(search));
-    const plane = await sliceLane.compute(op, { ...params, center: axis });
+    const plane = await sliceLane.compute(op, { ...params, center: axis, tilt_deg: tilt() });
     const unit = plane.job.result.units?.replace(/^1/, "");
     return { ...plane, unit, caption: sliceCaption(plane.job, chosen) };
   });
@@ -106,7 +113,8 @@ function wantSlice() {
 function wantSinogram() {
   const isJoined = scan.shared.half_acquisition === true;
   // Only joining needs the centre, so a drag of it leaves the daemon to the slice.
-  const params = scanParams("prepare", { rows: previewRows(), center: isJoined ? center() : null });
+  const axis = isJoined ? {} : { center: null, tilt_deg: null };
+  const params = scanParams("prepare", { rows: previewRows(), ...axis });
   sinogramLane.want(params, async () => {
     const plane = await sinogramLane.compute("prepare", params);
     return { ...plane, caption: rowsCaption(plane.job.params.rows) || "line integrals" };

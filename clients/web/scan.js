@@ -20,7 +20,7 @@ export const scan = {
    *   each.
    */
   own: {},
-  /** @type {{key: string, center: number, confidence: number, warnings: string[]} | null} */
+  /** @type {{key: string, center: number, confidence: number, tilt: number, warnings: string[]} | null} */
   found: null,
 };
 
@@ -92,10 +92,19 @@ export const foundCenter = () =>
 /** @returns {number | "auto"} "auto" until it has been found. */
 export const center = () => scan.shared.center ?? foundCenter()?.center ?? "auto";
 
+/** @returns {number | "auto" | undefined} The user's, else the one that was found, unless it is 0. */
+export const tilt = () => scan.shared.tilt_deg ?? (foundCenter()?.tilt || undefined);
+
 /**
  * @param {string} op
  * @param {object} [more]
  * @returns {any} Its parameters for the present settings.
  */
 export const scanParams = (op, more) =>
-  paramsFor(op, { input: scan.contents.source, ...settings(), center: center(), ...more });
+  paramsFor(op, {
+    input: scan.contents.source,
+    ...settings(),
+    center: center(),
+    tilt_deg: tilt(),
+    ...more,
+  });

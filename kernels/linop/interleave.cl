@@ -48,14 +48,17 @@ inline bool is_in_circle(int x, int y, int2 size) {
     return across * across + down * down <= diameter * diameter;
 }
 
-// With `masked`, pixels whose centres are outside the inscribed circle become zero.
+// With `masked`, pixels whose centres are outside the inscribed circle become zero. The packed
+// slices have `margin` more pixels on each side.
 LINES_KERNEL deinterleave(global float *restrict plain, Strides strides,
                           global const Lanes *restrict packed, int slices, int2 size, float scale,
-                          int masked) {
+                          int masked, int margin) {
     const Place at = place_in_lines(RUNS(size));
     const int first = at.line / size.y * LANES, y = at.line % size.y, start = at.x * RUN;
     plain += offset_of(strides, first, y, 0);
-    packed += (size_t)at.line * size.x;
+    packed +=
+        ((size_t)(at.line / size.y) * (size.y + 2 * margin) + y + margin) * (size.x + 2 * margin) +
+        margin;
 #define FINISHED(x) (!masked || is_in_circle(x, y, size) ? packed[x] * scale : 0)
 #if RUN == 16
     if (start + RUN <= size.x && strides.s2 == 1) {

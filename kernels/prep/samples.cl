@@ -8,7 +8,8 @@
 #define DARKEST 1e-6f  // the transmission of a starved sample with no good neighbour
 enum { GOOD, NOT_FINITE, DEAD, STARVED }; // mirrors CorrectionFaults, from 1
 
-// One detector row of one frame. The flats and the dark may be null; `air` stands in for a flat.
+// One detector row of one frame. The flats and the dark may be null; `air` is a factor on the flat,
+// or stands in for one.
 typedef struct {
     global const Input *counts;
     long step;
@@ -38,10 +39,11 @@ inline float above_dark(const Line *line, int x) {
 }
 
 inline int judge_count(const Line *line, int x, float count, int is_positive, float *value) {
-    float beam = line->flat ? line->flat[x] - line->dark[x] : line->air;
+    float beam = line->flat ? line->flat[x] - line->dark[x] : 1;
     if (line->next_flat) {
         beam += line->towards_next * (line->next_flat[x] - line->flat[x]);
     }
+    beam *= line->air;
     *value = (count - (line->dark ? line->dark[x] : 0)) / beam;
     if (!(beam > 0 && beam < INFINITY)) {
         return DEAD;
@@ -75,10 +77,11 @@ inline float repair(const Line *line, int x, int width, int is_positive, int fau
 // branches above one sample at a time.
 INLINED bool read_eight(const Line *line, int x, int is_positive, float8 *values) {
     const float8 dark = line->dark ? vload8(0, line->dark + x) : 0;
-    float8 beam = line->flat ? vload8(0, line->flat + x) - dark : line->air;
+    float8 beam = line->flat ? vload8(0, line->flat + x) - dark : 1;
     if (line->next_flat) {
         beam += line->towards_next * (vload8(0, line->next_flat + x) - vload8(0, line->flat + x));
     }
+    beam *= line->air;
     *values = (convert_float8(vload8(0, line->counts + x)) - dark) / beam;
     const int8 sound = (beam > 0) & (beam < INFINITY) & (*values < INFINITY) &
                        (*values > (is_positive ? 0 : -INFINITY));
@@ -86,11 +89,12 @@ INLINED bool read_eight(const Line *line, int x, int is_positive, float8 *values
     return (pairs.x & pairs.y & pairs.z & pairs.w) == -1;
 }
 
-// `places` holds the `place` of every view of the scan, and is null without flats. Frame i is the
-// scan's view views.x + i * views.y. Faults count in the rows `counted`.
+// `places` holds the `place` of every view of the scan, and is null without flats. `gains` likewise
+// holds the beam's strength, or is null. Frame i is the scan's view views.x + i * views.y. Faults
+// count in the rows `counted`.
 typedef struct {
     global const Input *counts;
-    global const float *fields, *places, *air;
+    global const float *fields, *places, *gains, *air;
     global uint *faults;
     Strides strides, field_strides;
     int rows, width, is_positive, minus_log;
@@ -100,22 +104,24 @@ typedef struct {
 // Mirrors CORRECTION_ARGUMENTS in lib/prep/correction.h.
 #define FRAMES_PARAMETERS                                                                          \
     global const Input *restrict counts, global const float *restrict fields,                      \
-        global const float *restrict places, global const float *restrict air,                     \
-        global uint *faults, Strides strides, Strides field_strides, int rows, int columns,        \
-        int is_positive, int minus_log, int2 views, int2 counted
+        global const float *restrict places, global const float *restrict gains,                   \
+        global const float *restrict air, global uint *faults, Strides strides,                    \
+        Strides field_strides, int rows, int columns, int is_positive, int minus_log, int2 views,  \
+        int2 counted
 #define GIVEN_FRAMES                                                                               \
     {                                                                                              \
-        counts, fields, places, air, faults, strides, field_strides, rows, columns, is_positive,   \
-            minus_log, views, counted                                                              \
+        counts, fields, places, gains, air, faults, strides, field_strides, rows, columns,         \
+            is_positive, minus_log, views, counted                                                 \
     }
 
 // A row past the last repeats the last. Only a line's owner counts the line's faults.
 inline Line line_of(const Frames *frames, int view, int row, bool is_owner) {
-    const int real = min(row, frames->rows - 1);
-    Line line =
-        line_at(frames->counts, frames->strides, view, real, frames->fields, frames->field_strides,
-                frames->places ? frames->places[frames->views.x + view * frames->views.y] : -1);
-    line.air = frames->air ? frames->air[(long)view * frames->rows + real] : 1;
+    const int real = min(row, frames->rows - 1), in_scan = frames->views.x + view * frames->views.y;
+    Line line = line_at(frames->counts, frames->strides, view, real, frames->fields,
+                        frames->field_strides, frames->places ? frames->places[in_scan] : -1);
+    line.air = frames->air     ? frames->air[(long)view * frames->rows + real]
+               : frames->gains ? frames->gains[in_scan]
+                               : 1;
     line.tallied = is_owner && row >= frames->counted.x && row < frames->counted.y;
     return line;
 }

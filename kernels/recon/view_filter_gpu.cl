@@ -40,7 +40,7 @@ INLINED int judge_counts(float *values, const Frames *frames, const Line *line) 
 INLINED void correct_counts(float *values, const Frames *frames, ViewPair pair, int side,
                             int lane) {
     const Line bare = {.air = 1};
-    if (frames->fields || frames->air || judge_counts(values, frames, &bare)) {
+    if (frames->fields || frames->air || frames->gains || judge_counts(values, frames, &bare)) {
         const Line line = source_of(frames, pair, side, lane, true).line;
         const int faults = judge_counts(values, frames, &line);
 #pragma unroll 1

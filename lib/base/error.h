@@ -29,6 +29,7 @@
     X(SHAPE_MISMATCH, shape_mismatch, 422)                                                         \
     X(UNSUPPORTED_TYPE, unsupported_type, 422)                                                     \
     X(AMBIGUOUS_DATASET, ambiguous_dataset, 422)                                                   \
+    X(AMBIGUOUS_SCAN, ambiguous_scan, 422)                                                         \
     X(UNREADABLE_FILE, unreadable_file, 422)                                                       \
     X(FILE_CHANGED, file_changed, 422)                                                             \
     X(NO_SIGNAL, no_signal, 422)                                                                   \

@@ -64,5 +64,5 @@ bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, F
     const Launch launch = launch_over("deinterleave", slices, packing, &options);
     return LAUNCH(packed->device, &launch, error, ARG_TENSOR(slices), ARG_BUFFER(packed),
                   ARG_INT(dims[0]), ARG_INT2(dims[2], dims[1]), ARG_FLOAT(finish.scale),
-                  ARG_INT(finish.masked));
+                  ARG_INT(finish.masked), ARG_INT(finish.margin));
 }

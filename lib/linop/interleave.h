@@ -41,7 +41,8 @@ bool interleave(Buffer *packed, Packing packing, const Tensor *slices, Error *er
 // What deinterleave does to the values.
 typedef struct {
     double scale;
-    bool masked; // zero outside the inscribed circle
+    bool masked;    // zero outside the inscribed circle
+    int64_t margin; // So many pixels are cut from each side.
 } Finish;
 
 bool deinterleave(const Tensor *slices, const Buffer *packed, Packing packing, Finish finish,

@@ -40,6 +40,9 @@ struct Pass {
     // settled and run again, and what it wrote discarded.
     PassStep conclude;
     bool repeats, is_skipped;
+    // `conclude` may also set this, if what it has put in the plan's `findings` calls for other
+    // passes. The op then plans anew. No output may have been begun.
+    bool replans;
 
     // A pass reads the sources that have a field, and writes to at most one of the next four
     // members.
@@ -59,7 +62,10 @@ typedef struct {
     Device *device;
     const DataRoots *roots;
     Pass *passes;
+    // These two last from one plan to the next. The owner clears the warnings, and free()s the
+    // findings.
     Warnings warnings;
+    struct Findings *findings;
     int file_count;
     Reader *files[MOST_FILES_IN_A_PLAN];
     struct Possession *possessions;
@@ -69,7 +75,7 @@ typedef struct {
 Pass *plan_add(Plan *plan, const Pass *pass, Error *error);
 // Appends a pass that only calls a function.
 bool plan_add_step(Plan *plan, PassStep step, void *state, Error *error);
-// Frees all that the plan owns, but not its warnings.
+// Frees all that the plan owns, but not its warnings and findings.
 void plan_release(Plan *plan);
 
 #define PLAN_WARN(plan, ...) warnings_add(&(plan)->warnings, __VA_ARGS__)

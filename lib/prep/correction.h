@@ -7,6 +7,8 @@ typedef struct {
     // For each view, as float32, where it lies among the flats: 0.5 is midway between the first
     // two. NULL without flats.
     Buffer *flat_places;
+    Buffer
+        *gains; // For each view, as float32, the beam's strength beside the flats'; or NULL for 1.
     bool has_dark;
     bool normalize_by_air; // divide each line by its edges, for want of a flat
     bool minus_log;
@@ -49,8 +51,9 @@ bool correction_end(CorrectionPass *pass, bool ok, Error *error);
 // The arguments for FRAMES_PARAMETERS in kernels/prep/samples.cl.
 #define CORRECTION_ARGUMENTS(pass)                                                                 \
     ARG_BUFFER((pass)->raw.frames.buffer), ARG_BUFFER((pass)->raw.fields.buffer),                  \
-        ARG_BUFFER((pass)->correction.flat_places), ARG_BUFFER((pass)->air),                       \
-        ARG_BUFFER((pass)->counters), ARG(cl_long4, tensor_strides(&(pass)->raw.frames)),          \
+        ARG_BUFFER((pass)->correction.flat_places), ARG_BUFFER((pass)->correction.gains),          \
+        ARG_BUFFER((pass)->air), ARG_BUFFER((pass)->counters),                                     \
+        ARG(cl_long4, tensor_strides(&(pass)->raw.frames)),                                        \
         ARG(cl_long4, tensor_strides(&(pass)->raw.fields)),                                        \
         ARG_INT((pass)->raw.frames.layout.shape.dims[1]),                                          \
         ARG_INT((pass)->raw.frames.layout.shape.dims[2]), ARG_INT((pass)->correction.minus_log),   \

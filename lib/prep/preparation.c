@@ -5,7 +5,8 @@ bool preparation_has_transmission(const Preparation *preparation) {
 }
 
 int64_t preparation_margin(const Preparation *preparation) {
-    return preparation->binning.zingers > 0;
+    return (preparation->binning.zingers > 0) +
+           preparation->alignment.reach * preparation->binning.rows;
 }
 
 bool preparation_keeps_rows(const Preparation *preparation) {
@@ -13,17 +14,25 @@ bool preparation_keeps_rows(const Preparation *preparation) {
 }
 
 static bool bins(const Preparation *preparation) {
-    return !preparation_keeps_rows(preparation) || preparation->binning.columns > 1;
+    const Binning *binning = &preparation->binning;
+    return binning->rows > 1 || binning->columns > 1 || binning->zingers > 0;
 }
 
 bool preparation_only_corrects(const Preparation *preparation) {
     return !bins(preparation) && preparation->stripes.method == STRIPES_NONE &&
-           !preparation->stitch.pairs;
+           !preparation->alignment.views && !preparation->stitch.pairs;
+}
+
+static Shape binned_shape(const Preparation *preparation, int64_t rows) {
+    return (Shape){
+        3, {preparation->view_count, rows, preparation->width / preparation->binning.columns}};
 }
 
 static Shape unstitched_shape(const Preparation *preparation, int64_t rows) {
-    return (Shape){
-        3, {preparation->view_count, rows, preparation->width / preparation->binning.columns}};
+    Shape shape = binned_shape(preparation, rows);
+    shape.dims[0] =
+        preparation->alignment.views ? preparation->alignment.view_count : shape.dims[0];
+    return shape;
 }
 
 Shape preparation_shape(const Preparation *preparation, int64_t rows) {
@@ -41,10 +50,14 @@ Range preparation_raw_rows(const Preparation *preparation, Range starts, int64_t
 
 int64_t preparation_bytes(const Preparation *preparation, int64_t rows, int64_t raw_rows) {
     const Shape shape = unstitched_shape(preparation, rows);
+    const Shape binned = binned_shape(preparation, preparation->alignment.reach > 0
+                                                       ? raw_rows / preparation->binning.rows
+                                                       : rows);
     const int64_t raw_count = preparation->view_count * raw_rows * preparation->width;
     return correction_bytes(&preparation->correction, preparation->view_count, raw_rows) +
-           stripes_bytes(&preparation->stripes, &shape) +
+           stripes_bytes(&preparation->stripes, &binned) +
            ((bins(preparation) ? raw_count : 0) +
+            (preparation->alignment.views ? shape_count(&binned) : 0) +
             (preparation->stitch.pairs ? shape_count(&shape) : 0)) *
                (int64_t)sizeof(float);
 }
@@ -73,6 +86,32 @@ static bool correct_and_bin(const Preparation *preparation, const Tensor *out, c
     return ok;
 }
 
+// Stripes stand still on the detector, so they are removed before the frames are moved.
+static bool correct_and_align(const Preparation *preparation, const Tensor *out, const RawSlab *raw,
+                              PreparedRows rows, Error *error) {
+    const Alignment *alignment = &preparation->alignment;
+    const int64_t bin = preparation->binning.rows;
+    Range starts = rows.in_slab;
+    Range own = range_of(0, starts.count);
+    if (alignment->reach > 0) { // Every bin of the slab is made, since the neighbours are needed.
+        own = (Range){starts.start / bin, starts.step / bin, starts.count};
+        starts = (Range){starts.start % bin, bin,
+                         (raw->frames.layout.shape.dims[1] - starts.start % bin) / bin};
+    }
+    const double pivot =
+        (alignment->center_row - (double)(rows.slab_start + starts.start) - (double)(bin - 1) / 2) /
+        (double)bin;
+    Tensor frames = *out;
+    const bool ok =
+        (!alignment->views || tensor_new(&frames, out->buffer->device, DTYPE_FLOAT32,
+                                         binned_shape(preparation, starts.count), error)) &&
+        correct_and_bin(preparation, &frames, raw, starts, error) &&
+        stripes_remove(&preparation->stripes, &frames, error) &&
+        (!alignment->views || alignment_apply(alignment, out, &frames, own, pivot, error));
+    buffer_free(alignment->views ? frames.buffer : NULL);
+    return ok;
+}
+
 bool preparation_apply(const Preparation *preparation, const Tensor *out, const RawSlab *raw,
                        PreparedRows rows, Error *error) {
     const bool stitches = preparation->stitch.pairs != NULL;
@@ -80,8 +119,7 @@ bool preparation_apply(const Preparation *preparation, const Tensor *out, const 
     const bool ok =
         (!stitches || tensor_new(&turn, out->buffer->device, DTYPE_FLOAT32,
                                  unstitched_shape(preparation, rows.in_slab.count), error)) &&
-        correct_and_bin(preparation, &turn, raw, rows.in_slab, error) &&
-        stripes_remove(&preparation->stripes, &turn, error) &&
+        correct_and_align(preparation, &turn, raw, rows, error) &&
         (!stitches || stitch_apply(&preparation->stitch, out, &turn, rows.in_scan, error));
     buffer_free(stitches ? turn.buffer : NULL);
     return ok;

@@ -1,7 +1,8 @@
 // The steps from a slab of raw frames to line integrals, in their order: the correction, zingers,
-// binning, the logarithm, stripes, and joining the halves of a half acquisition.
+// binning, the logarithm, stripes, the alignment, and joining the halves of a half acquisition.
 #pragma once
 
+#include "lib/prep/alignment.h"
 #include "lib/prep/correction.h"
 #include "lib/prep/stitch.h"
 #include "lib/prep/stripes.h"
@@ -21,6 +22,7 @@ typedef struct {
     Correction correction;
     Binning binning;
     Stripes stripes;
+    Alignment alignment;
     Stitch stitch;
 } Preparation;
 
@@ -40,8 +42,9 @@ Shape preparation_shape(const Preparation *preparation, int64_t rows);
 
 // Where the rows of the output are.
 typedef struct {
-    Range in_slab; // the first raw row of each
-    Range in_scan; // as the stitch counts them
+    Range in_slab;      // the first raw row of each
+    Range in_scan;      // as the stitch counts them
+    int64_t slab_start; // the slab's first raw row, among those that the scan reads
 } PreparedRows;
 
 // `out` is float32 (view, row, column) with any strides.

@@ -1,8 +1,10 @@
 #include "lib/recon/reconstruction.h"
 
 #include "lib/device/workspace.h"
+#include "lib/formula/convert.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
+#include "lib/scan/survey_passes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,9 +29,12 @@ typedef struct {
 // `centers` may be NULL, for the layout that takes the most memory.
 static ReconSlab lay_out(const Reconstruction *self, int64_t slices, const double *centers) {
     const Volume *volume = self->volume;
-    ReconSlab slab = {self->geometry, .masked = !self->is_sample && volume->spec.masked,
+    ReconSlab slab = {self->geometry,
+                      .masked = !self->is_sample && volume->spec.masked && volume->margin == 0,
                       .has_start = self->initial_index > 0, .start_scale = self->scale};
     slab.geometry.centers = centers;
+    slab.geometry.ny += 2 * volume->margin;
+    slab.geometry.nx += 2 * volume->margin;
     // A sample goes unpacked, so that it is whole even in a small budget.
     const Packing packing =
         self->is_sample
@@ -75,11 +80,30 @@ static bool load_sinogram(const Reconstruction *self, const Slab *slab, const Re
            (!is_interleaved || interleave(recon->sinogram, recon->range.packing, &by_row, error));
 }
 
+// The margin starts at zero. The solver has yet to take its memory, which is several times this.
+static bool load_start(const Reconstruction *self, const Tensor *start, const ReconSlab *recon,
+                       Error *error) {
+    const int64_t margin = self->volume->margin;
+    Workspace workspace = {.device = recon->slices->device, .error = error};
+    const Shape shape = {3, {recon->domain.packing.slices, recon->geometry.ny, recon->geometry.nx}};
+    const Tensor padded = margin > 0 ? workspace_tensor(&workspace, DTYPE_FLOAT32, shape) : *start;
+    const Tensor inner =
+        tensor_box(&padded, &(Box){3,
+                                   {range_of(0, shape.dims[0]), range_of(margin, self->geometry.ny),
+                                    range_of(margin, self->geometry.nx)}});
+    const bool ok = !workspace.failed &&
+                    (margin == 0 ||
+                     (buffer_zero(padded.buffer, error) && tensor_convert(&inner, start, error))) &&
+                    interleave(recon->slices, recon->domain.packing, &padded, error);
+    workspace_free(&workspace);
+    return ok;
+}
+
 // Writes the slab's own slices. The slices of the halo serve to check the seams.
 static bool deliver(const Reconstruction *self, const Slab *slab, const ReconSlab *recon,
                     Error *error) {
     const Packing packing = recon->domain.packing;
-    const Finish finish = {self->scale, recon->masked};
+    const Finish finish = {self->scale, self->volume->spec.masked, self->volume->margin};
     if (recon->own.count == packing.slices) {
         return deinterleave(&slab->output, recon->slices, packing, finish, error);
     }
@@ -87,7 +111,7 @@ static bool deliver(const Reconstruction *self, const Slab *slab, const ReconSla
     Workspace workspace = {.device = recon->slices->device, .error = error};
     const Tensor all =
         workspace_tensor(&workspace, DTYPE_FLOAT32,
-                         (Shape){3, {packing.slices, recon->geometry.ny, recon->geometry.nx}});
+                         (Shape){3, {packing.slices, self->geometry.ny, self->geometry.nx}});
     const Tensor own = tensor_narrow(&all, 0, recon->own);
     const bool ok = !workspace.failed &&
                     deinterleave(&all, recon->slices, packing, finish, error) &&
@@ -116,13 +140,13 @@ static bool reconstruct_slab(void *state, const Slab *slab, Error *error) {
     recon.monitor = slab->monitor;
     CorrectionPass frames = {0};
     recon.frames = self->method->reads_frames ? &frames : NULL;
-    bool ok = (recon.sinogram = buffer_new(device, space_bytes(recon.range), error)) &&
-              (recon.slices = buffer_new(device, slices_bytes(&recon), error)) &&
-              load_sinogram(self, slab, &recon, &frames, error) &&
-              (!recon.has_start || interleave(recon.slices, recon.domain.packing,
-                                              &slab->inputs[self->initial_index], error)) &&
-              self->method->reconstruct(self->method->state, &recon, error) &&
-              (self->is_sample || deliver(self, slab, &recon, error));
+    bool ok =
+        (recon.sinogram = buffer_new(device, space_bytes(recon.range), error)) &&
+        (recon.slices = buffer_new(device, slices_bytes(&recon), error)) &&
+        load_sinogram(self, slab, &recon, &frames, error) &&
+        (!recon.has_start || load_start(self, &slab->inputs[self->initial_index], &recon, error)) &&
+        self->method->reconstruct(self->method->state, &recon, error) &&
+        (self->is_sample || deliver(self, slab, &recon, error));
     ok = correction_end(&frames, ok, error);
     buffer_free(recon.slices);
     buffer_free(recon.sinogram);
@@ -175,11 +199,37 @@ static bool check_initial(const Volume *volume, Error *error) {
                    shape_text(&wanted).text);
 }
 
+// A solver explains all that the detector sees, so what lies outside its slices would spoil them.
+static void fit_to_sample(Volume *volume, const Geometry *geometry) {
+    const Scan *scan = volume->scan;
+    const Findings *found = scan->info.found;
+    const bool *crosses = found->extent.crosses;
+    const bool overfills =
+        found->is_half_acquisition ? crosses[0] && crosses[1] : crosses[0] || crosses[1];
+    const double side = 2 * (overfills ? found->extent.radius : 0.5) * (double)geometry->width;
+    if (!scan->spec.is_checked || scan->spec.has_matrix) {
+        return;
+    }
+    if (scan->spec.is_for_solver) {
+        const double lack = fmin(side, LONGEST_SIDE) - (double)min64(geometry->ny, geometry->nx);
+        volume->margin = clamp64((int64_t)ceil(lack / 2), 0,
+                                 (LONGEST_SIDE - max64(geometry->ny, geometry->nx)) / 2);
+    }
+    if (overfills) {
+        PLAN_WARN(scan->plan,
+                  "The sample is wider than the detector, so the grey values are not absolute, and "
+                  "drift towards the rim.%s",
+                  volume->margin > 0 ? " The slices were solved on a larger grid, and cropped."
+                                     : "");
+    }
+}
+
 static bool settle_volume(void *state, Pass *pass, Error *error) {
     (void)pass;
     Volume *volume = state;
     const Geometry geometry = volume_geometry(volume);
     describe_output(volume, &geometry);
+    fit_to_sample(volume, &geometry);
     return !volume->spec.initial.field || check_initial(volume, error);
 }
 
@@ -267,8 +317,9 @@ bool volume_plan_sample(Volume *volume, const Method *method, Error *error) {
     Reconstruction *self = reconstruction_new(volume, method, true, error);
     return self &&
            (!geometry_is_slicewise(&geometry) ||
-            scan_plan_telling_rows(scan, coupled ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES, adjoin,
-                                   &self->slices, error)) &&
+            plan_telling_rows(scan->plan, scan_sinograms(scan),
+                              coupled ? SAMPLED_NEIGHBOURS : SAMPLED_SLICES, adjoin, &self->slices,
+                              error)) &&
            plan_add(scan->plan, &(Pass){self, settle, .conclude = conclude}, error);
 }
 

@@ -28,12 +28,14 @@ typedef struct {
     PassStep conclude;
 } Method;
 
-// The last two members are final once the pass that makes the volume has been settled.
+// The last three members are final once the pass that makes the volume has been settled.
 typedef struct {
     Scan *scan;
     VolumeSpec spec;
     Product product;
     bool in_halves;
+    int64_t margin; // A solver's slices have so many more pixels on each side, to hold the whole
+                    // sample.
 } Volume;
 
 // Checks the spec against the scan, whose line integrals must be planned already.

@@ -26,6 +26,7 @@ static bool make_stack(Plan *plan, const Source *frames, FieldStack *stack, Erro
 
 typedef struct {
     Scan *scan;
+    Sinograms *into;
     Fields fields;
     Intermediate means;
     bool is_screened;
@@ -37,7 +38,7 @@ static bool settle(void *state, Pass *pass, Error *error) {
     self->fields.has_beam = false;
     self->means.shape = source_shape(&pass->sources[0]);
     self->means.shape.dims[0] = 1 + fields_series_count(&self->fields);
-    self->scan->raw.fields = source_of_intermediate("flats", &self->means);
+    self->into->fields = source_of_intermediate("flats", &self->means);
     pass->task =
         (SlabTask){&self->fields,        average_slab,     scratch_bytes,
                    .input_axes = {1, 1}, .output_axis = 1, .output_shape = self->means.shape};
@@ -67,8 +68,7 @@ static bool finds_strays(Plan *plan, Fields *fields) {
     return found;
 }
 
-static bool place_views(Scan *scan, const Fields *fields, Error *error) {
-    Preparation *preparation = &scan->raw.preparation;
+static bool place_views(Scan *scan, const Fields *fields, Preparation *preparation, Error *error) {
     double *places = plan_allocate(scan->plan, preparation->view_count, sizeof *places, error);
     if (!places) {
         return false;
@@ -86,16 +86,20 @@ static bool conclude(void *state, Pass *pass, Error *error) {
     self->is_screened = true;
     return pass->repeats || !self->scan->info.fields.flats.field ||
            (self->fields.has_beam
-                ? place_views(self->scan, &self->fields, error)
+                ? place_views(self->scan, &self->fields, &self->into->preparation, error)
                 : FAIL_AT(error, ERROR_NO_SIGNAL, "flats",
                           "The flats carry no signal: no pixel is brighter than in the "
                           "darks. Was the beam off, or are flats and darks swapped?"));
 }
 
-bool scan_plan_fields(Scan *scan, Error *error) {
+static Source cut(const Source *frames, Range rows, Range columns) {
+    const Source some = frames->field ? source_narrow(frames, 1, rows) : *frames;
+    return frames->field ? source_narrow(&some, 2, columns) : some;
+}
+
+bool scan_plan_fields(Scan *scan, Range rows, Range columns, Sinograms *into, Error *error) {
     const FieldFrames *given = &scan->info.fields;
-    const Range rows = scan->info.rows.needed;
-    Preparation *preparation = &scan->raw.preparation;
+    const Preparation *preparation = &scan->raw.preparation;
     if (!given->flats.field && !given->darks.field) {
         return true;
     }
@@ -104,14 +108,14 @@ bool scan_plan_fields(Scan *scan, Error *error) {
         return false;
     }
     *self = (Averaging){
-        scan, .fields = {.times = given->flat_times, .zingers = preparation->binning.zingers}};
+        scan, into,
+        .fields = {.times = given->flat_times, .zingers = preparation->binning.zingers}};
     Pass pass = {self, settle, .conclude = conclude, .intermediate = &self->means};
     // Without flats, one view shows how bright a dark may be.
-    pass.sources[0] = given->flats.field ? source_narrow(&given->flats, 1, rows)
-                                         : source_narrow(&scan->raw.frames, 0,
+    pass.sources[0] = given->flats.field ? cut(&given->flats, rows, columns)
+                                         : source_narrow(&into->frames, 0,
                                                          range_of(preparation->view_count / 2, 1));
-    pass.sources[1] = given->darks.field ? source_narrow(&given->darks, 1, rows) : given->darks;
-    preparation->correction.has_dark = given->darks.field != NULL;
+    pass.sources[1] = cut(&given->darks, rows, columns);
     return make_stack(scan->plan, &pass.sources[0], &self->fields.flats, error) &&
            make_stack(scan->plan, &pass.sources[1], &self->fields.darks, error) &&
            plan_add(scan->plan, &pass, error);

@@ -3,5 +3,6 @@
 
 #include "lib/scan/scan.h"
 
-// The passes set the raw sinograms' fields, and what their correction knows of them.
-bool scan_plan_fields(Scan *scan, Error *error);
+// Averages these rows and columns of the detector. The passes set the sinograms' fields, and their
+// correction's `flat_places`, which the caller frees.
+bool scan_plan_fields(Scan *scan, Range rows, Range columns, Sinograms *into, Error *error);

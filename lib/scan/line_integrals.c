@@ -155,8 +155,7 @@ static bool settle_geometry(void *state, Pass *pass, Error *error) {
         centers[row] = (raw - (binning - 1) / 2) / binning;
     }
     scan->geometry.centers = centers;
-    return centers &&
-           (scan->spec.half_acquisition != GIVEN_TRUE || stitch_halves(scan, centers, error));
+    return centers && (!info->found->is_half_acquisition || stitch_halves(scan, centers, error));
 }
 
 bool scan_plan_line_integrals(Scan *scan, Error *error) {

@@ -4,12 +4,13 @@
 
 #include "lib/scan/field_passes.h"
 #include "lib/scan/setup.h"
+#include "lib/scan/survey_passes.h"
+#include "lib/scan/values.h"
+#include "lib/scan/views.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-#define MOST_TRANSMISSION 2 // Air that is brighter than this is in counts.
 
 static bool start_preparation(Scan *scan, Error *error) {
     const ScanSpec *spec = &scan->spec;
@@ -26,7 +27,10 @@ static bool start_preparation(Scan *scan, Error *error) {
 static bool check_half_acquisition(const Scan *scan, Error *error) {
     const Angles *angles = &scan->info.projections.angles;
     bool is_full = false;
-    return scan->spec.half_acquisition != GIVEN_TRUE ||
+    // A file's survey may yet find that its views make a full turn.
+    const bool is_open = scan->spec.is_checked && angles->source == FROM_DEFAULT &&
+                         angles->radians && !scan->info.found->is_surveyed;
+    return !scan->info.found->is_half_acquisition || is_open ||
            ((!angles->radians || is_full_turn(angles->radians, angles->count, &is_full, error)) &&
             (is_full || FAIL_AT(error, ERROR_INVALID_VALUE, "half_acquisition",
                                 "A half acquisition needs views all the way round, and %s. Give "
@@ -74,61 +78,14 @@ static bool settle_phase(const ScanSpec *spec, const ScanSetup *setup, ScanInfo 
                    length, LONGEST_PAGANIN_LENGTH, info->pixel_um);
 }
 
-// Floats without flats may be line integrals, transmission or counts. Only the last two are
-// brightest at the edges, where there is air. The pass has read the scan's middle line, if that
-// helps.
-static bool judge_values(void *state, Pass *pass, Error *error) {
-    (void)error;
-    Scan *scan = state;
-    Correction *correction = &scan->raw.preparation.correction;
-    const double edge =
-        pass->numbers ? bright_edge_level(pass->numbers, scan->raw.preparation.width) : 0;
-    if (scan->spec.minus_log == NOT_GIVEN && !correction->minus_log &&
-        (edge > 0 || correction->has_dark)) {
-        PLAN_WARN(scan->plan,
-                  "The data look like counts or transmission, but being floats without flats they "
-                  "were taken for line integrals. Give \"flats\", or set \"minus_log\".");
-    }
-    correction->normalize_by_air =
-        correction->minus_log && (dtype_is_integer(scan->raw.frames.dtype) ||
-                                  edge > MOST_TRANSMISSION || correction->has_dark);
-    if (correction->normalize_by_air) {
-        PLAN_WARN(
-            scan->plan,
-            "There are no flats, so the counts were divided by those at the detector's edges, "
-            "which must see air. Give \"flats\", or set \"minus_log\" to false if the data are "
-            "line integrals.");
-    }
-    return true;
-}
-
-static bool plan_logarithm(Scan *scan, Error *error) {
-    const Sinograms *raw = &scan->raw;
-    const GivenFlag given = scan->spec.minus_log;
-    const bool has_flats = scan->info.fields.flats.field != NULL;
-    const bool are_counts = dtype_is_integer(raw->frames.dtype);
-    scan->info.minus_log = given == NOT_GIVEN ? has_flats || are_counts : given == GIVEN_TRUE;
-    scan->raw.preparation.correction.minus_log = scan->info.minus_log;
-    Pass pass = {scan, .conclude = judge_values};
-    if (!has_flats && !are_counts &&
-        (given == NOT_GIVEN ? raw->frames.file != NULL : given == GIVEN_TRUE)) {
-        const Source view =
-            source_narrow(&raw->frames, 0, range_of(raw->preparation.view_count / 2, 1));
-        pass.sources[0] =
-            source_narrow(&view, 1, range_narrow(raw->starts, range_of(raw->starts.count / 2, 1)));
-        if (!(pass.numbers =
-                  plan_allocate(scan->plan, raw->preparation.width, sizeof(double), error))) {
-            return false;
-        }
-    }
-    return has_flats || plan_add(scan->plan, &pass, error);
-}
-
 static bool read_scan(Scan *scan, Error *error) {
     const ScanSpec *spec = &scan->spec;
     ScanInfo *info = &scan->info;
     const Projections *projections = &info->projections;
-    if (!projections_open(scan->plan, spec, &info->projections, error)) {
+    Preparation *preparation = &scan->raw.preparation;
+    if (!projections_open(scan->plan, spec, &info->projections, error) ||
+        !field_frames_open(scan->plan, spec, projections, &info->fields, error) ||
+        !scan_choose_views(scan, error)) {
         return false;
     }
     const ScanSetup setup =
@@ -136,27 +93,35 @@ static bool read_scan(Scan *scan, Error *error) {
     if (!start_preparation(scan, error) || !check_half_acquisition(scan, error) ||
         !settle_pixel_size(spec, &setup, info, error) ||
         (spec->retrieves_phase && !settle_phase(spec, &setup, info, error)) ||
-        !scan_rows_choose(spec, source_shape(&projections->frames).dims[1],
-                          spec->retrieves_phase
-                              ? paganin_length(info->phase) / info->pixel_um / info->row_pitch
-                              : 0,
-                          &scan->raw.preparation, &info->rows, error)) {
+        !scan_rows_choose(spec, source_shape(&projections->frames).dims[1], &preparation->binning,
+                          &info->rows, error)) {
         return false;
     }
-    scan->raw.frames = source_narrow(&projections->frames, 1, info->rows.needed);
-    scan->raw.starts = info->rows.starts;
-    scan->geometry = (Geometry){.width = scan->raw.preparation.width / spec->binning,
-                                .view_count = scan->raw.preparation.view_count,
-                                .angles = projections->angles.radians,
+    scan->geometry = (Geometry){.width = preparation->width / spec->binning,
                                 .beam = spec->has_matrix ? BEAM_SLICE_MATRIX : BEAM_PARALLEL,
                                 .nz = info->rows.given.count,
                                 .height = info->rows.given.count};
-    return field_frames_open(scan->plan, spec, projections, &info->fields, error);
+    if (!scan_apply_findings(scan, error)) {
+        return false;
+    }
+    scan_rows_widen(
+        spec,
+        spec->retrieves_phase ? paganin_length(info->phase) / info->pixel_um / info->row_pitch : 0,
+        preparation, &info->rows);
+    const Range needed = info->rows.needed;
+    preparation->alignment.center_row =
+        ((double)(info->rows.all - 1) / 2 - (double)needed.start) / (double)needed.step;
+    preparation->correction.has_dark = info->fields.darks.field != NULL;
+    scan->raw.frames = source_narrow(&projections->frames, 1, needed);
+    scan->raw.starts = info->rows.starts;
+    return true;
 }
 
 static void release(void *state) {
     Scan *scan = state;
     buffer_free(scan->raw.preparation.correction.flat_places);
+    buffer_free(scan->raw.preparation.correction.gains);
+    buffer_free(scan->raw.preparation.alignment.views);
     stitch_release(&scan->stitch);
 }
 
@@ -167,7 +132,10 @@ Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
     }
     scan->plan = plan;
     scan->spec = *spec;
-    return read_scan(scan, error) && scan_plan_fields(scan, error) && plan_logarithm(scan, error)
+    return read_scan(scan, error) && scan_plan_logarithm(scan, error) &&
+                   scan_plan_survey(scan, error) &&
+                   scan_plan_fields(scan, scan->info.rows.needed,
+                                    range_of(0, scan->raw.preparation.width), &scan->raw, error)
                ? scan
                : NULL;
 }

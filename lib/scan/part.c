@@ -13,6 +13,7 @@ static ScanPart part_of(const Sinograms *from, Range starts) {
             (Range){starts.start - raw.start,
                     starts.count > 1 ? starts.step : preparation->binning.rows, starts.count};
     }
+    part.first_raw = raw.start;
     part.frames = source_narrow(&from->frames, 1, raw);
     part.fields = from->fields.field ? source_narrow(&from->fields, 1, raw) : from->fields;
     return part;
@@ -37,10 +38,10 @@ ScanPart scan_raw_part(Scan *scan, Range starts) {
     return part;
 }
 
-ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows) {
+ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows, int64_t bin) {
     Sinograms plain = *from;
     plain.preparation = (Preparation){views.count, from->preparation.width,
-                                      from->preparation.correction, .binning = NO_BINNING};
+                                      from->preparation.correction, .binning = {1, bin, 0}};
     plain.frames = source_narrow(&from->frames, 0, views);
     ScanPart part = part_of(&plain, range_narrow(from->starts, rows));
     part.views = views;
@@ -66,7 +67,8 @@ static RawSlab raw_slab(const ScanPart *part, const Slab *slab) {
 bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out, Error *error) {
     const RawSlab raw = raw_slab(part, slab);
     PreparedRows rows = {range_narrow(part->starts, slab->reach),
-                         range_narrow(part->rows, slab->reach)};
+                         range_narrow(part->rows, slab->reach),
+                         part->first_raw + slab->input_rows[0].start};
     rows.in_slab.start -= slab->input_rows[0].start;
     return preparation_apply(&part->preparation, out, &raw, rows, error);
 }

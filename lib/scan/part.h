@@ -8,6 +8,7 @@ typedef struct {
     Source frames, fields;
     Range views, rows;        // of the scan's
     Range starts;             // of those rows in the sources
+    int64_t first_raw;        // where the sources start among the rows that the scan reads
     CorrectionFaults *faults; // This may be NULL.
 } ScanPart;
 
@@ -17,8 +18,9 @@ const Sinograms *scan_sinograms(const Scan *scan);
 ScanPart scan_part(Scan *scan, Range rows);
 // The raw rows with these starts, prepared but not stitched.
 ScanPart scan_raw_part(Scan *scan, Range starts);
-// Some views and rows with the correction alone. Each row is its first raw row, at the raw width.
-ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows);
+// Some views and rows with the correction alone. Each row is its first raw row, and `bin` columns
+// make a pixel.
+ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows, int64_t bin);
 
 // Gives the pass the part's sources, and a task whose output is the line integrals.
 void scan_part_stream(ScanPart *part, Pass *pass);

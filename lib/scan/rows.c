@@ -57,8 +57,17 @@ static Range widen_for_paganin(Range rows, int64_t all, int64_t bin, double leng
     return (Range){rows.start - before * bin, bin, before + (last - rows.start) / bin + 1 + after};
 }
 
-bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
-                      Preparation *preparation, ScanRows *chosen, Error *error) {
+// The detector's rows in the direction of `rows`.
+static Range rising_with(Range rows, int64_t all) {
+    return rows.step < 0 ? (Range){all - 1, -1, all} : range_of(0, all);
+}
+
+static Range counted_along(Range rising, Range rows) {
+    return (Range){llabs(rows.start - rising.start), llabs(rows.step), rows.count};
+}
+
+bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanRows *chosen,
+                      Error *error) {
     *chosen = (ScanRows){.all = all};
     Range rows;
     if (!read_range("rows", spec->rows, all, &rows, error) ||
@@ -66,19 +75,26 @@ bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
         return false;
     }
     // From here on, rows are counted in the direction in which the user takes them.
-    const Range rising = rows.step < 0 ? (Range){all - 1, -1, all} : range_of(0, all);
-    rows = (Range){llabs(rows.start - rising.start), llabs(rows.step), rows.count};
-    if (!form_bins(&preparation->binning, all, &rows, error) ||
+    const Range rising = rising_with(rows, all);
+    rows = counted_along(rising, rows);
+    if (!form_bins(binning, all, &rows, error) ||
         !choose_slices(spec->slices, rows.count, &chosen->slices, error)) {
         return false;
     }
     chosen->of_volume = range_narrow(rising, rows);
-    rows = range_narrow(rows, chosen->slices);
-    chosen->given = range_narrow(rising, rows);
+    chosen->given = range_narrow(chosen->of_volume, chosen->slices);
+    return true;
+}
+
+void scan_rows_widen(const ScanSpec *spec, double phase_length, const Preparation *preparation,
+                     ScanRows *chosen) {
+    const int64_t all = chosen->all;
+    const Range rising = rising_with(chosen->given, all);
+    const Range rows = counted_along(rising, chosen->given);
     if (!spec->retrieves_phase && preparation_keeps_rows(preparation)) {
         chosen->needed = chosen->given;
         chosen->starts = range_of(0, rows.count);
-        return true;
+        return;
     }
     const Range prepared =
         spec->retrieves_phase
@@ -88,5 +104,4 @@ bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
     chosen->needed = range_narrow(rising, raw);
     chosen->starts = (Range){rows.start - raw.start, rows.step, rows.count};
     chosen->phase_starts = (Range){prepared.start - raw.start, prepared.step, prepared.count};
-    return true;
 }

@@ -16,7 +16,10 @@ typedef struct {
     int64_t sweep_row;
 } ScanRows;
 
-// A bin is no higher than the rows allow, so this may lower the preparation's binning of rows.
-// `phase_length` is Paganin's length in raw rows.
-bool scan_rows_choose(const ScanSpec *spec, int64_t all, double phase_length,
-                      Preparation *preparation, ScanRows *chosen, Error *error);
+// Sets the members up to `given`. A bin is no higher than the rows allow, so this may lower the
+// binning of rows.
+bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanRows *chosen,
+                      Error *error);
+// Sets the rest. `phase_length` is Paganin's length in raw rows.
+void scan_rows_widen(const ScanSpec *spec, double phase_length, const Preparation *preparation,
+                     ScanRows *chosen);

@@ -5,12 +5,21 @@
 #pragma once
 
 #include "lib/scan/fields.h"
+#include "lib/scan/findings.h"
 #include "lib/scan/rows.h"
+
+typedef struct {
+    const double *gains, *shifts;
+    GivenFlag half_acquisition;
+} Stated;
 
 // What is known of a scan. Lengths and centres are in raw pixels.
 typedef struct {
     Projections projections;
     FieldFrames fields;
+    Stated stated;
+    Range views;          // the projections that the job takes
+    const double *shifts; // the user's or the file's, or NULL
     ScanRows rows;
     bool minus_log;
     double pixel_um;  // The distance between selected columns, or NAN if it is unknown.
@@ -18,11 +27,11 @@ typedef struct {
     PhaseContrast phase;
 
     // Passes find these.
+    Findings *found;
     int64_t flat_series;
     FactSource center_source;
-    double *centers;   // One for each given row, or NULL if none are needed.
-    double confidence; // in a centre that was searched for
-    double overlap;    // of the halves of a half acquisition
+    double *centers; // One for each given row, or NULL if none are needed.
+    double overlap;  // of the halves of a half acquisition
     double *sweep_centers;
     CorrectionFaults faults;
 } ScanInfo;

@@ -5,7 +5,7 @@
 #include "lib/prep/paganin.h"
 #include "lib/prep/stripes.h"
 
-typedef enum { NOT_GIVEN, GIVEN_FALSE, GIVEN_TRUE } GivenFlag;
+typedef enum { NOT_GIVEN, GIVEN_FALSE, GIVEN_TRUE, GIVEN_AUTO } GivenFlag;
 typedef enum { UNIT_UNKNOWN = -1, UNIT_DEGREES, UNIT_RADIANS } AngleUnit;
 
 // Even steps. A NAN `stop` is half a turn after the start, and a `count` of 0 is one for each view.
@@ -39,6 +39,15 @@ typedef struct {
     const char *row; // This is an index as text, or NULL for the middle one of the rows.
 } SweepSpec;
 
+// From FLUX_AIR on, the methods look at the data.
+typedef enum { FLUX_NONE, FLUX_MONITOR, FLUX_AIR, FLUX_AUTO, FLUX_PATCH } FluxMethod;
+
+typedef struct {
+    bool is_given;        // Otherwise the file's are used.
+    const double *values; // (rows, columns) for each view, or NULL for none
+    int64_t count;        // of the numbers
+} ShiftSpec;
+
 typedef enum { FLATS_AS_TIMED, FLATS_MEAN, FLATS_AT_ENDS } FlatTiming;
 
 // Flats or darks. If the source has no field, those in the scan's own file are used.
@@ -51,8 +60,23 @@ typedef struct {
     Source frames;
     bool has_selection; // The user picked some of the frames.
     bool has_matrix;    // A matrix is the whole geometry, so there are no angles or centres.
+    // The frames are a file's, or were made of a file's. They are checked, and refused if the
+    // result would be wrong.
+    bool is_checked;
+    bool only_warns;    // The op serves to mend a scan, so it warns where others refuse.
+    bool needs_axis;    // The op uses the angles and the centre.
+    bool keeps_to_rows; // The centre is that of `rows`, and nothing is reconstructed.
+    bool is_for_solver;
     AngleSpec angles;
     CenterSpec center;
+    double tilt_deg; // NAN has it searched for.
+    ShiftSpec shifts;
+    const char *views; // This is a slice of the projections, or NULL for all.
+    bool skips_bad_views;
+    const double *skipped_views;
+    int64_t skip_count;
+    FluxMethod flux;
+    const char *flux_patch; // "rows,columns" of air
     FieldSpec flats, darks;
     FlatTiming flat_timing;
     const char *rows, *slices; // These are in NumPy's slice syntax. `slices` may be NULL.

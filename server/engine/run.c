@@ -7,6 +7,8 @@
 #include "server/engine/output.h"
 #include "server/engine/stream.h"
 
+#include <stdlib.h>
+
 #define LEAST_SHARE 0.01 // A pass that costs less of what is left does not move the progress.
 
 static bool is_read_from(const Pass *pass, const Intermediate *intermediate) {
@@ -45,8 +47,7 @@ static bool check_passes(Call *call, Error *error) {
     return ok;
 }
 
-bool call_plan(Call *call, Error *error) {
-    call->plan = (Plan){call->engine.pipeline.device, .roots = call->engine.roots};
+static bool make_plan(Call *call, Error *error) {
     if (!outputs_check(call, error) || !call->op->plan(call, error)) {
         return false;
     }
@@ -54,6 +55,19 @@ bool call_plan(Call *call, Error *error) {
         skip_for_dry_run(call->plan.passes);
     }
     return check_passes(call, error);
+}
+
+bool call_plan(Call *call, Error *error) {
+    call->plan = (Plan){call->engine.pipeline.device, .roots = call->engine.roots};
+    return make_plan(call, error);
+}
+
+static void release_plan(Call *call) {
+    for (const Pass *pass = call->plan.passes; pass; pass = pass->next) {
+        intermediate_free(call, pass->intermediate);
+    }
+    free_decompressed_copies(call, NULL);
+    plan_release(&call->plan);
 }
 
 static double share_of_progress(const Pass *pass) {
@@ -105,10 +119,15 @@ static bool verify_inputs(const Call *call, bool ok, Error *error) {
 
 bool call_run(Call *call, Error *error) {
     bool ok = true;
-    for (Pass *pass = call->plan.passes; ok && pass; pass = pass->repeats ? pass : pass->next) {
-        ok = run_pass(call, pass, error);
-        if (ok && !pass->repeats) {
+    for (Pass *pass = call->plan.passes; ok && pass;) {
+        ok = run_pass(call, pass, error) && (!pass->replans || verify_inputs(call, true, error));
+        if (ok && pass->replans) {
+            release_plan(call);
+            ok = make_plan(call, error);
+            pass = call->plan.passes;
+        } else if (ok && !pass->repeats) {
             free_what_is_not_read_again(call, pass);
+            pass = pass->next;
         }
     }
     if (ok && call->op->report) {
@@ -120,11 +139,8 @@ bool call_run(Call *call, Error *error) {
 
 cJSON *call_end(Call *call) {
     outputs_close(call);
-    for (const Pass *pass = call->plan.passes; pass; pass = pass->next) {
-        intermediate_free(call, pass->intermediate);
-    }
-    free_decompressed_copies(call, NULL);
-    plan_release(&call->plan);
+    release_plan(call);
+    free(call->plan.findings);
     cJSON *warnings = json_warnings(&call->plan.warnings);
     warnings_clear(&call->plan.warnings);
     return warnings;

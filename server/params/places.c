@@ -3,6 +3,7 @@
 #include "lib/format/formats.h"
 #include "lib/formula/formula.h"
 #include "lib/geometry/geometry.h"
+#include "server/params/lists.h"
 #include "server/store/store.h"
 
 #define MOST_FILES 10000
@@ -224,3 +225,13 @@ const Param OUTPUT_PARAM[] = {
 const char *array_named_by(const cJSON *source) {
     return cJSON_IsString(source) ? source->valuestring : json_text(source, "array");
 }
+
+static bool check_shifts(const Param *param, const cJSON *value, Error *error) {
+    return (cJSON_IsArray(value) ? TABLE_TYPE.check : SOURCE_TYPE.check)(param, value, error);
+}
+
+static cJSON *shifts_schema(const Param *param) {
+    return ANY_OF(TABLE_TYPE.schema(param), SOURCE_TYPE.schema(param));
+}
+
+const ParamType SHIFTS_TYPE = {"shifts", check_shifts, shifts_schema};

@@ -14,13 +14,14 @@ from tests.bench.compressed import time_compressed
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
+from tests.bench.scans import survey_scans
 from tests.bench.sparse import time_spmv
 from tests.bench.timing import Timing, median_seconds
 from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-LONG_PARTS = ["waiting", "centers", "compressed", "growth", "file"]
+LONG_PARTS = ["waiting", "centers", "scans", "compressed", "growth", "file"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -103,6 +104,8 @@ def main() -> None:
             time_waiting(daemon, 2048)
         if "centers" in options.parts:
             survey_centers(daemon)
+        if "scans" in options.parts:
+            survey_scans(daemon)
         if "compressed" in options.parts:
             time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:

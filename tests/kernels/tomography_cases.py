@@ -93,6 +93,16 @@ CORRECTIONS = [
     Case(
         "prepare",
         quick=True,
+        input=noise(3, 5, 9),
+        tilt_deg=9,
+        center=2,
+        skip_views=[1],
+        shifts=[[0, 0], [1, 1], [-7.5, 20]],
+    ),
+    Case("fbp", input=noise(3, 2, 33) + 1, minus_log=True, flux="air"),
+    Case(
+        "prepare",
+        quick=True,
         input=faulty(noise(3, 5, 17, dtype="uint16")),
         flats=noise(4, 5, 17, dtype="uint16") + 200,
         darks=np.ones((1, 5, 17), "uint16"),

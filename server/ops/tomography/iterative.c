@@ -108,7 +108,7 @@ static bool plan_solver(Call *call, Algorithm algorithm, Error *error) {
     }
     ScanSpec spec;
     Solving *self = call_new_state(call, sizeof *self, error);
-    return self && read_scan_spec(call, &spec, error) &&
+    return self && read_scan_spec(call, FOR_SOLVING, &spec, error) &&
            (spec.has_matrix ? plan_with_matrix(call, &spec, &self->volume, &settings, error)
                             : plan_volume(call, &spec, NULL, &self->volume, error)) &&
            (self->solver = iterative_plan(&self->volume, &settings,

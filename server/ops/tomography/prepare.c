@@ -16,8 +16,9 @@ static bool plan_prepare(Call *call, Error *error) {
                         "them to the reconstruction, in the pixels that prepare gives.");
     }
     ScanSpec spec;
-    return read_scan_spec(call, &spec, error) && (call->state = open_scan(call, &spec, error)) &&
-           (!stitches || scan_plan_centers(call->state, error)) &&
+    return read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error) &&
+           (call->state = open_scan(call, &spec, error)) &&
+           (!spec.needs_axis || scan_plan_centers(call->state, error)) &&
            scan_plan_line_integrals(call->state, error) && scan_plan_output(call->state, error);
 }
 
@@ -26,22 +27,25 @@ const Op PREPARE_OP = {
     .summary = "Turn a raw scan into line integrals: darks, flats, the logarithm and the other "
                "corrections.",
     .gives = "Line integrals (angle, row, column). Only an HDF5 file keeps the angles with them.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS}},
     .plan = plan_prepare,
     .report = report,
 };
 
 static bool plan_find_center(Call *call, Error *error) {
     ScanSpec spec;
-    return read_scan_spec(call, &spec, error) && (call->state = open_scan(call, &spec, error)) &&
-           scan_plan_center_search(call->state, error);
+    if (!read_scan_spec(call, FOR_FINDING_CENTER, &spec, error)) {
+        return false;
+    }
+    spec.center = (CenterSpec){.kind = CENTER_AUTO};
+    return (call->state = open_scan(call, &spec, error)) && scan_plan_centers(call->state, error);
 }
 
 const Op FIND_CENTER_OP = {
     .name = "find_center",
     .summary = "Find the column of the rotation axis, for a half or a full turn.",
-    .gives = "center, and its confidence from 0 to 1.",
-    .params = {{INPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS}},
+    .gives = "center, its confidence from 0 to 1, and tilt_deg.",
+    .params = {{INPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS}},
     .plan = plan_find_center,
     .report = report,
 };

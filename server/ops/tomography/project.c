@@ -69,7 +69,7 @@ const Op PROJECT_OP = {
 static bool backproject(Call *call, Error *error) {
     ScanSpec spec;
     Projections scan;
-    if (!read_scan_spec(call, &spec, error) ||
+    if (!read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error) ||
         !projections_open(&call->plan, &spec, &scan, error)) {
         return false;
     }

@@ -74,7 +74,7 @@ const Param SCAN_PARAMS[] = {
      .help = "Average squares of so many detector pixels to a side."},
     {"minus_log", &BOOLEAN_TYPE,
      .help = "Take minus the logarithm, to turn transmission into line integrals. Default: true "
-             "where there are flats or the data are integers."},
+             "where there are flats, or the data are integers or look like a file's counts."},
     {"zingers", &THRESHOLD_TYPE, .fallback = "false", .least = 0, .most = 1e30,
      .help = "Remove bright specks: samples whose transmission exceeds the median of their 3 x 3 "
              "by this much. true stands for 0.1."},
@@ -89,9 +89,6 @@ const Param SCAN_PARAMS[] = {
     {"pixel_size_um", &NUMBER_OR_AUTO_TYPE, .least = 1e-6, .most = 1e6,
      .help = "The size of a detector pixel at the sample in micrometres, or \"auto\" for the "
              "file's. With it, slices are per centimetre, not per pixel."},
-    {"half_acquisition", &BOOLEAN_TYPE,
-     .help = "Join the halves of a full turn whose axis is near one edge, for slices almost twice "
-             "as wide as the detector. Default: false."},
     {0},
 };
 
@@ -121,18 +118,29 @@ static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *er
     return input_open_optional(call, name, &spec->source, error);
 }
 
-bool read_scan_spec(Call *call, ScanSpec *spec, Error *error) {
+// Whether line integrals that are not reconstructed need the axis all the same.
+static bool moves_frames(const cJSON *params) {
+    const cJSON *half = json_get(params, "half_acquisition");
+    return (half && !cJSON_IsFalse(half)) ||
+           param_number(params, "tilt_deg", json_get(params, "tilt_deg") != NULL) != 0;
+}
+
+bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *paganin = json_get(params, "paganin");
     *spec = (ScanSpec){
         .has_selection = json_get(json_get(params, "input"), "select") != NULL,
         .has_matrix = json_get(params, "matrix") != NULL,
+        .only_warns = purpose >= FOR_SWEEPING,
+        .needs_axis =
+            !json_get(params, "matrix") && (purpose != FOR_LINE_INTEGRALS || moves_frames(params)),
+        .keeps_to_rows = purpose == FOR_FINDING_CENTER,
+        .is_for_solver = purpose == FOR_SOLVING,
         .flat_timing = (FlatTiming)max64(param_choice(params, "flat_timing", FLAT_TIMINGS), 0),
         .rows = ":",
         .slices = json_text(params, "slices"),
         .binning = param_integer(params, "binning", 1),
         .minus_log = read_flag(params, "minus_log"),
-        .half_acquisition = read_flag(params, "half_acquisition"),
         .zingers = param_number(params, "zingers",
                                 param_flag(params, "zingers", false) ? USUAL_ZINGER : 0),
         .stripes = {param_choice(params, "stripes", STRIPE_METHODS),
@@ -143,10 +151,13 @@ bool read_scan_spec(Call *call, ScanSpec *spec, Error *error) {
         .is_per_cm = json_get(params, "pixel_size_um") != NULL,
         .pixel_size_um = param_number(params, "pixel_size_um", NAN),
     };
-    return input_open(call, "input", &spec->frames, error) &&
-           (spec->has_matrix || (read_angle_spec(call, &spec->angles, error) &&
+    if (!input_open(call, "input", &spec->frames, error)) {
+        return false;
+    }
+    spec->is_checked = spec->frames.file != NULL;
+    return (spec->has_matrix || (read_angle_spec(call, &spec->angles, error) &&
                                  read_center_spec(call, &spec->center, error))) &&
-           read_fields(call, "flats", &spec->flats, error) &&
+           read_survey_spec(call, spec, error) && read_fields(call, "flats", &spec->flats, error) &&
            read_fields(call, "darks", &spec->darks, error) &&
            read_slice(call, "rows", &spec->rows, error) &&
            read_slice(call, "row", &spec->sweep.row, error);
@@ -197,10 +208,11 @@ void report_scan(Call *call, const Scan *scan) {
     if (info->center_source == FROM_SEARCH) {
         json_set_text(call->used, "center", "auto");
         json_set_number(call->result, "center", info->centers[0]);
-        json_set_number(call->result, "confidence", info->confidence);
+        json_set_number(call->result, "confidence", info->found->confidence);
     } else if (info->centers) {
         report_centers(call, info->centers, info->rows.given.count);
     }
+    report_findings(call, scan);
     if (scan->stitch.pairs) {
         json_set_number(call->result, "overlap", info->overlap);
     }

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "lib/scan/scan.h"
-#include "server/ops/tomography/geometry_params.h"
+#include "server/ops/tomography/survey_params.h"
 
 extern const Param SCAN_PARAMS[];
 
+// What an op wants of a scan.
+typedef enum {
+    FOR_LINE_INTEGRALS,
+    FOR_SLICES,
+    FOR_SOLVING,
+    FOR_SWEEPING,
+    FOR_FINDING_CENTER
+} ScanPurpose;
+
 // Opens the sources that the parameters name. An op without some parameter gets its default.
-bool read_scan_spec(Call *call, ScanSpec *spec, Error *error);
+bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error);
 Scan *open_scan(Call *call, const ScanSpec *spec, Error *error);
 // These show in the job what was found.
 void report_projections(Call *call, const Projections *projections);

@@ -14,8 +14,8 @@ const Param MASK_PARAM[] = {
 
 const Param PART_PARAMS[] = {
     {"slices", &TEXT_TYPE,
-     .help = "Make only these of the volume's slices: \"start:stop:step\". A centre or a lambda "
-             "that is searched for is that of these alone."},
+     .help = "Make only these of the volume's slices: \"start:stop:step\". A lambda that is "
+             "searched for is that of these alone."},
     {"dry_run", &BOOLEAN_TYPE, .fallback = "false",
      .help = "Check all, find the centre and lambda and give the result, but make no slices."},
     {0},

@@ -1,0 +1,428 @@
+#include "lib/scan/verdicts.h"
+
+#include "lib/survey/axis.h"
+#include "lib/survey/bad_views.h"
+#include "lib/survey/opposites.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define DEGREE (M_PI / 180)
+#define WIDEST_GAP (20 * DEGREE)
+#define WIDEST_GAP_FOR_SOLVERS (90 * DEGREE)
+#define REFUSED_CONFIDENCE 0.3
+#define LEAST_TILT 0.3   // pixels by which the frame's edge would move
+#define LEAST_JITTER 0.3 // columns
+#define DOUBTFUL_CENTROID                                                                          \
+    0.7                     // the standard error, in columns, that leaves a confidence of one half
+#define DOUBTFUL_SPREAD 1.5 // likewise for the columns from the best centre to its farthest rival
+#define LEAST_JOINED_GAIN 0.02 // of the width, for a sample that crosses both edges
+
+// Refuses the scan. An op that serves to mend a scan only warns.
+#define DOUBT(scan, error, field, ...)                                                             \
+    ((scan)->spec.only_warns ? (PLAN_WARN((scan)->plan, __VA_ARGS__), true)                        \
+                             : FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, field, __VA_ARGS__))
+
+// Such as "3, 140 to 159", in the user's count of the views. Returns how many there are.
+static int64_t list_new_skips(const Scan *scan, const bool *before, ShortText *list) {
+    const bool *is_skipped = scan->info.found->is_skipped;
+    const Range views = scan->info.views;
+    int64_t count = 0;
+    for (int64_t view = 0, runs = 0; view < views.count; view++) {
+        const int64_t first = view;
+        while (view < views.count && is_skipped[view] && !before[view]) {
+            view++;
+        }
+        count += view - first;
+        if (view > first && runs++ < 8) {
+            text_append(list->text, sizeof list->text, "%s%" PRId64, runs > 1 ? ", " : "",
+                        views.start + first * views.step);
+            if (view > first + 1) {
+                text_append(list->text, sizeof list->text, " to %" PRId64,
+                            views.start + (view - 1) * views.step);
+            }
+        } else if (view > first && runs == 9) {
+            text_append(list->text, sizeof list->text, " and more");
+        }
+    }
+    return count;
+}
+
+static void read_patch(const Survey *survey, double *levels) {
+    for (int64_t view = 0; view < survey->overview.views; view++) {
+        double sum = 0;
+        for (int64_t row = 0; row < survey->patch_rows; row++) {
+            sum += expf(-survey->patch[view * survey->patch_rows + row]);
+        }
+        levels[view] = -log(fmax(sum / (double)survey->patch_rows, 1e-30));
+    }
+}
+
+// `spare` has room for three values for each view.
+static void judge_beam(Survey *survey, double *spare) {
+    Scan *scan = survey->scan;
+    const ScanSpec *spec = &scan->spec;
+    const Overview *overview = &survey->overview;
+    const Correction *correction = &scan->raw.preparation.correction;
+    Findings *found = scan->info.found;
+    double *levels = spare + 2 * overview->views;
+    // Line integrals that were given as such may have any scale, and have no beam.
+    const bool skips = spec->skips_bad_views && correction->minus_log;
+    if (skips) {
+        skip_dark_views(overview, found->is_skipped, spare);
+    }
+    survey->edges = edges_find(overview, found->is_skipped, spec->flux == FLUX_AIR);
+    if (!correction->minus_log) {
+        return;
+    }
+    if (survey->patch) {
+        read_patch(survey, levels);
+    } else {
+        air_levels(overview, &survey->edges, levels, spare);
+    }
+    if (skips) {
+        skip_odd_views(overview, &survey->edges, levels, found->is_skipped, spare);
+    }
+    if (spec->flux >= FLUX_AIR && !correction->normalize_by_air) {
+        memcpy(found->air, levels, (size_t)overview->views * sizeof *levels);
+        found->corrects_flux =
+            spec->flux != FLUX_AUTO ||
+            air_keep_significant(overview, &survey->edges, found->is_skipped, found->air);
+    }
+    for (int64_t view = 0; view < overview->views; view++) {
+        levels[view] -= found->air[view];
+    }
+    survey->air = quantile_of(levels, overview->views, 0.5);
+}
+
+static void warn_of_flux(const Scan *scan) {
+    const Findings *found = scan->info.found;
+    double least = INFINITY;
+    double most = 0;
+    for (int64_t view = 0; view < scan->info.views.count; view++) {
+        least = found->is_skipped[view] ? least : fmin(least, exp(-found->air[view]));
+        most = found->is_skipped[view] ? most : fmax(most, exp(-found->air[view]));
+    }
+    PLAN_WARN(
+        scan->plan,
+        "The air beside the sample had a transmission of %.3g to %.3g, so the views were scaled to "
+        "make it 1. Set \"flux\" to \"none\" if the detector's edges do not see air.",
+        least, most);
+}
+
+// Corrects some rows of one view as the reconstruction will, but for the tilt.
+static void correct_lines(const Survey *survey, int64_t view, float *lines, int64_t width,
+                          int64_t bin, float *spare) {
+    const ScanInfo *info = &survey->scan->info;
+    const float air = (float)info->found->air[view];
+    for (int64_t row = 0; row < survey->rows.count; row++) {
+        float *line = lines + row * width;
+        for (int64_t x = 0; air != 0 && x < width; x++) {
+            line[x] -= air;
+        }
+        if (info->shifts) {
+            line_shift(line, width, info->shifts[2 * view + 1] / (double)bin, spare);
+        }
+    }
+}
+
+// From here on the overview has only the views that are kept.
+static bool drop_skipped(Survey *survey, Error *error) {
+    const ScanInfo *info = &survey->scan->info;
+    Overview *overview = &survey->overview;
+    float spare[MOST_OVERVIEW_BINS];
+    for (int64_t view = 0, kept = 0; view < overview->views; view++) {
+        correct_lines(survey, view, overview_line(overview, view, 0), overview->width, survey->bin,
+                      spare);
+        survey->views[kept] = view;
+        kept += !info->found->is_skipped[view];
+    }
+    overview_drop(overview, info->found->is_skipped);
+    return overview->views > 0 || FAIL_AT(error, ERROR_NO_SIGNAL, "skip_views", "No view is left.");
+}
+
+static bool settle_angles(Survey *survey, Error *error) {
+    Scan *scan = survey->scan;
+    const Angles *angles = &scan->info.projections.angles;
+    Turn *turn = &scan->info.found->turn;
+    if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views &&
+        !turn_find(&survey->overview, survey->views, angles->count, turn, error)) {
+        return false;
+    }
+    for (int64_t i = 0; i < survey->overview.views; i++) {
+        survey->angles[i] = turn->is_known ? turn_angle(*turn, survey->views[i], angles->count)
+                                           : angles->radians[survey->views[i]];
+    }
+    if (turn->is_known) {
+        PLAN_WARN(
+            scan->plan,
+            "The file has no angles. Its views make %s turn, so %" PRId64
+            " even steps over [0, %d%c degrees were assumed. Give \"angles\" if that is not so.",
+            turn->is_full ? "a full" : "half a", angles->count, turn->is_full ? 360 : 180,
+            turn->has_endpoint ? ']' : ')');
+    } else if (scan->spec.needs_axis) {
+        angles_warn_if_assumed(scan->plan, angles, &scan->raw.frames);
+    }
+    return true;
+}
+
+// A user who has given the angles, or picked the views, knows what they cover.
+static bool check_coverage(const Survey *survey, const char *skipped, Error *error) {
+    const Scan *scan = survey->scan;
+    const Projections *projections = &scan->info.projections;
+    const int64_t views = survey->overview.views;
+    const bool is_meant =
+        scan->spec.views ||
+        (!skipped[0] && (projections->angles.source == FROM_USER ||
+                         projections->selected.count != projections->stored_count));
+    double gap = 0;
+    if (!scan->spec.is_checked || !scan->spec.needs_axis || is_meant) {
+        return true;
+    }
+    if (!widest_gap(survey->angles, views, &gap, error)) {
+        return false;
+    }
+    if (gap <= fmax(scan->spec.is_for_solver && !skipped[0] ? WIDEST_GAP_FOR_SOLVERS : WIDEST_GAP,
+                    6 * M_PI / (double)views)) {
+        return true;
+    }
+    return skipped[0] ? DOUBT(scan, error, "views",
+                              "The views %s are dark or blocked, as in an aborted scan, and the "
+                              "others miss %.0f of 180 degrees. To reconstruct from what there is, "
+                              "give \"views\": \":\".",
+                              skipped, gap / DEGREE)
+                      : DOUBT(scan, error, "angles",
+                              "The file's angles cover only %.3g of 180 degrees. %s To reconstruct "
+                              "from what there is, give \"views\": \":\".",
+                              180 - gap / DEGREE,
+                              gap > M_PI - 7 * DEGREE ? "They are probably radians with the wrong "
+                                                        "unit: set \"angle_unit\" to \"rad\"."
+                                                      : "Was the scan aborted?");
+}
+
+bool judge_views(Survey *survey, Error *error) {
+    Scan *scan = survey->scan;
+    Findings *found = scan->info.found;
+    const int64_t views = survey->overview.views;
+    double *spare = plan_allocate(scan->plan, 3 * views, sizeof *spare, error);
+    bool *before = plan_allocate(scan->plan, views, sizeof *before, error);
+    if (!spare || !before) {
+        return false;
+    }
+    memcpy(before, found->is_skipped, (size_t)views * sizeof *before);
+    judge_beam(survey, spare);
+    ShortText skipped = {""};
+    const int64_t count = list_new_skips(scan, before, &skipped);
+    if (count > 0) {
+        PLAN_WARN(scan->plan,
+                  "%" PRId64 " views are dark, blocked or without the sample, and were left out: "
+                  "%s (from 0). Set \"skip_views\" to [] to keep them.",
+                  count, skipped.text);
+    }
+    if (found->corrects_flux && scan->spec.flux == FLUX_AUTO) {
+        warn_of_flux(scan);
+    }
+    if (!drop_skipped(survey, error)) {
+        return false;
+    }
+    if (scan->spec.has_matrix) {
+        return true;
+    }
+    overview_remove_stripes(&survey->overview);
+    found->extent = sample_extent(&survey->overview, &survey->edges, survey->air);
+    return settle_angles(survey, error) && check_coverage(survey, skipped.text, error);
+}
+
+// Shifts each row of some views so that the axis is where it is in the detector's middle row.
+static void straighten(const Survey *survey, float *lines, int64_t views, int64_t width,
+                       int64_t bin, float *spare) {
+    const ScanInfo *info = &survey->scan->info;
+    const double slope = tan(info->found->tilt_deg * DEGREE) * info->row_pitch / (double)bin;
+    for (int64_t i = 0; slope != 0 && i < views * survey->rows.count; i++) {
+        const int64_t row = survey->rows.start + i % survey->rows.count * survey->rows.step;
+        line_shift(lines + i * width, width,
+                   slope * ((double)row - (double)(info->rows.all - 1) / 2), spare);
+    }
+}
+
+// Jitter misleads the few views of a seam, and some scans have no opposite views.
+static bool ask_all_views(Survey *survey, CenterEstimate *estimate, Error *error) {
+    const Extent *extent = &survey->scan->info.found->extent;
+    const double bin = (double)survey->bin;
+    CentroidFit fit;
+    if (!(survey->scan->spec.is_checked || survey->scan->spec.keeps_to_rows) ||
+        extent->crosses[0] || extent->crosses[1] || survey->edges.air_count == 0) {
+        return true;
+    }
+    if (!centroid_fit(&survey->overview, survey->angles, survey->air, survey->edges.bin_noise, &fit,
+                      error)) {
+        return false;
+    }
+    const double confidence = 1 / (1 + pow(fit.standard_error * bin / DOUBTFUL_CENTROID, 2));
+    const bool jitters = fit.jitter * bin > LEAST_JITTER &&
+                         fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
+    if (jitters ||
+        (estimate->confidence < DOUBTFUL_CONFIDENCE && confidence > estimate->confidence)) {
+        *estimate = (CenterEstimate){fit.center * bin + (bin - 1) / 2, .confidence = confidence};
+    }
+    if (jitters) {
+        PLAN_WARN(survey->scan->plan,
+                  "The sample jumps by about %.2g columns from view to view, which blurs the "
+                  "slices. The centre was found from all views. Give \"shifts\" if they are known.",
+                  fit.jitter * bin);
+    }
+    return true;
+}
+
+// The seams may miss the few features of a narrow overlap.
+static bool ask_opposites(const Survey *survey, const SeamProfiles *profiles,
+                          CenterEstimate *estimate, Error *error) {
+    const double bin = (double)survey->bin;
+    OppositeFit fits[MOST_SURVEYED_ROWS + 1];
+    if (estimate->confidence >= DOUBTFUL_CONFIDENCE || !survey->scan->spec.is_checked) {
+        return true;
+    }
+    if (!opposites_fit(&survey->overview, survey->angles, fits, error)) {
+        return false;
+    }
+    const OppositeFit fit = fits[profiles->rows];
+    const double confidence = 1 / (1 + pow(hypot(fit.doubt, 0.1) * bin / DOUBTFUL_SPREAD, 2));
+    const double center = fit.center * bin + (bin - 1) / 2;
+    if (fit.doubt * bin <= 2 * DOUBTFUL_SPREAD &&
+        fabs(center - estimate->center) < fmax(bin / 2, 1)) { // Each confirms the other.
+        estimate->confidence = fmax(confidence, DOUBTFUL_CONFIDENCE);
+        estimate->center = bin > 2 ? estimate->center : center;
+    } else if (confidence > estimate->confidence) {
+        *estimate = (CenterEstimate){center, .confidence = confidence};
+    }
+    return true;
+}
+
+bool judge_axis(Survey *survey, Error *error) {
+    Scan *scan = survey->scan;
+    Findings *found = scan->info.found;
+    const int64_t width = scan->raw.preparation.width;
+    const int64_t views = seams_view_count(&survey->seams);
+    const SeamProfiles profiles = {&survey->seams, survey->profiles, survey->rows.count, width};
+    float *spare = plan_allocate(scan->plan, width, sizeof *spare, error);
+    for (int64_t i = 0; spare && i < views; i++) {
+        correct_lines(survey, survey->views[survey->seams.views[i]],
+                      survey->profiles + i * profiles.rows * width, width, 1, spare);
+    }
+    double slope = 0;
+    if (!spare ||
+        (isnan(scan->spec.tilt_deg) &&
+         !axis_slope(&profiles, &survey->overview, survey->angles, survey->bin, &slope, error))) {
+        return false;
+    }
+    slope /= (double)survey->rows.step;
+    if (fabs(slope) * (double)max64(width, scan->info.rows.all) / 2 > LEAST_TILT) {
+        found->tilt_deg = round(atan(slope / scan->info.row_pitch) / DEGREE * 1e4) / 1e4;
+        PLAN_WARN(
+            scan->plan, "The axis is tilted by %.3g degrees%s", found->tilt_deg,
+            scan->spec.keeps_to_rows
+                ? "."
+                : ", so the frames were turned. Set \"tilt_deg\" to 0 to leave them as they are.");
+    }
+    straighten(survey, survey->profiles, views, width, 1, spare);
+    straighten(survey, survey->overview.values, survey->overview.views, survey->overview.width,
+               survey->bin, spare);
+    CenterEstimate estimate;
+    if (scan->spec.center.kind != CENTER_AUTO) {
+        return true;
+    }
+    if (!center_estimate(&profiles, &estimate, error) ||
+        !ask_opposites(survey, &profiles, &estimate, error) ||
+        !ask_all_views(survey, &estimate, error)) {
+        return false;
+    }
+    found->center = round(estimate.center * 100) / 100;
+    found->confidence = round(estimate.confidence * 100) / 100;
+    return true;
+}
+
+static bool check_agreement(const Survey *survey, double center, Error *error) {
+    const Scan *scan = survey->scan;
+    const Angles *angles = &scan->info.projections.angles;
+    const double bin = (double)survey->bin;
+    Disagreement found = VIEWS_AGREE;
+    Turn turn = {0};
+    if (!views_compare(&survey->overview, survey->angles, (center - (bin - 1) / 2) / bin, &found,
+                       error) ||
+        (found == OPPOSITE_VIEWS_DIFFER &&
+         !turn_find(&survey->overview, survey->views, angles->count, &turn, error))) {
+        return false;
+    }
+    const double span = fabs(survey->angles[survey->overview.views - 1] - survey->angles[0]);
+    if (found == TURNS_DIFFER) {
+        return DOUBT(scan, error, "views",
+                     "The scan has %.2g turns, and they disagree: the sample has changed, or the "
+                     "angles are wrong. Pick half a turn, as with \"views\": \"0:%.0f\", or give "
+                     "\":\" to average them.",
+                     span / (2 * M_PI), M_PI / span * (double)(angles->count - 1));
+    }
+    if (found == VIEWS_AGREE || angles->source == FROM_USER) {
+        return true;
+    }
+    ShortText guess = {"The angles are wrong, or the sample has moved"};
+    if (turn.is_known && turn.is_full != (span > 1.5 * M_PI)) {
+        text_append(guess.text, sizeof guess.text, ". The data fit \"angles\": {\"stop\": %d}",
+                    turn.is_full ? 360 : 180);
+    }
+    return DOUBT(scan, error, "angles",
+                 "Views that should be opposite, by the %s angles, are no mirror images. %s. Give "
+                 "\"angles\", or \"views\": \":\" to go on with these.",
+                 angles->source == FROM_FILE ? "file's" : "assumed", guess.text);
+}
+
+static bool check_confidence(const Survey *survey, Error *error) {
+    const Scan *scan = survey->scan;
+    const Findings *found = scan->info.found;
+    if (isnan(found->center) || found->confidence >= DOUBTFUL_CONFIDENCE) {
+        return true;
+    }
+    if (scan->spec.is_checked && !scan->spec.only_warns && found->confidence < REFUSED_CONFIDENCE &&
+        overview_has_features(&survey->overview)) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "center",
+                       "The data do not fix the centre: opposite views match poorly or vaguely, or "
+                       "the scan has none. The best guess is %.2f (confidence %.2f). Check it with "
+                       "center_sweep, and give it as \"center\".",
+                       found->center, found->confidence);
+    }
+    PLAN_WARN(scan->plan,
+              "The centre %.2f is doubtful (confidence %.2f): opposite views match poorly or "
+              "vaguely, or the scan has none. Check the angles and a slice, or give \"center\".",
+              found->center, found->confidence);
+    return true;
+}
+
+static bool decide_on_joining(const Survey *survey, double center, Error *error) {
+    const Scan *scan = survey->scan;
+    Findings *found = scan->info.found;
+    const double last = (double)(scan->raw.preparation.width - 1);
+    const int near = center > last / 2;
+    const bool gains = !found->extent.crosses[!near] ||
+                       fabs(2 * center - last) > 2 * fmax(LEAST_JOINED_GAIN * last, 2);
+    bool is_full = false;
+    if (scan->spec.half_acquisition != GIVEN_AUTO || !found->extent.crosses[near] || !gains ||
+        !(center >= 0 && center <= last)) {
+        return true;
+    }
+    const Angles *angles = &scan->info.projections.angles;
+    if (!is_full_turn(angles->radians, angles->count, &is_full, error)) {
+        return false;
+    }
+    found->is_half_acquisition = is_full || found->turn.is_full;
+    return true;
+}
+
+bool judge_geometry(Survey *survey, Error *error) {
+    const Scan *scan = survey->scan;
+    const ScanSpec *spec = &scan->spec;
+    const double center = spec->center.values ? spec->center.values[spec->center.count / 2]
+                                              : scan->info.found->center;
+    return !spec->needs_axis ||
+           ((!spec->is_checked || spec->views || check_agreement(survey, center, error)) &&
+            check_confidence(survey, error) && decide_on_joining(survey, center, error));
+}

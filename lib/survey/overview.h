@@ -1,0 +1,33 @@
+// A small sample of a scan on the host: every view of a few rows, with the columns binned.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdint.h>
+
+#define MOST_SURVEYED_ROWS 8
+#define MOST_OVERVIEW_BINS 256
+
+typedef struct {
+    float *values; // line integrals (view, row, bin)
+    int64_t views, rows, width;
+} Overview;
+
+static inline float *overview_line(const Overview *overview, int64_t view, int64_t row) {
+    return overview->values + (view * overview->rows + row) * overview->width;
+}
+
+// The mean line integral of a view.
+double overview_mass(const Overview *overview, int64_t view);
+// The mean of the views, as (row, bin). `is_skipped` may be NULL.
+typedef double MeanView[MOST_SURVEYED_ROWS][MOST_OVERVIEW_BINS];
+void overview_mean(const Overview *overview, const bool *is_skipped, MeanView mean);
+// Moves the views that are not skipped to the front.
+void overview_drop(Overview *overview, const bool *is_skipped);
+// Takes out the narrow stripes that all views share.
+void overview_remove_stripes(Overview *overview);
+
+// Each value becomes the one `by` columns further on. `spare` has room for a line.
+void line_shift(float *line, int64_t width, double by, float *spare);
+// This sorts the values. `share` is 0.5 for the median.
+double quantile_of(double *values, int64_t count, double share);
