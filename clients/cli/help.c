@@ -117,7 +117,9 @@ static void print_flag(const char *parent, const char *name, const cJSON *schema
     ShortText term = {""};
     text_append(term.text, sizeof term.text, "--%s%s%s", parent, parent[0] ? "." : "", name);
     if (schema_is_place(schema)) {
-        append_form(&term, schema_as(schema, "array") ? "FILE|@ARRAY|LIST" : "FILE|@ARRAY");
+        append_form(&term, schema_as(schema, "array")    ? "FILE|@ARRAY|LIST"
+                           : schema_as(schema, "number") ? "FILE|@ARRAY|X"
+                                                         : "FILE|@ARRAY");
     } else if (schema_is_place(schema_items(schema))) {
         append_form(&term, "FILE");
     } else {

@@ -39,7 +39,10 @@ cJSON *value_of(const char *word, const cJSON *schema) {
     if (!json_get(schema, "anyOf") && schema_as(schema, "string")) {
         return cJSON_CreateString(word);
     }
-    cJSON *value = is_place && !schema_as(schema, "array") ? NULL : numbers_of(word);
+    // A folder of flats may be named with digits alone.
+    const bool takes_numbers = !is_place || schema_as(schema, "array") ||
+                               (schema_as(schema, "number") && access(word, F_OK) != 0);
+    cJSON *value = takes_numbers ? numbers_of(word) : NULL;
     // One angle is more likely meant as their count, which the daemon will explain.
     if (cJSON_GetArraySize(value) == 1 &&
         (is_place || !schema_as(schema, "array") || schema_as(schema, "number"))) {

@@ -14,7 +14,8 @@ import { parseSource, sourceText } from "./sources.js";
  * @param {Param} param
  * @returns {boolean} Whether a string stands for the name of an array.
  */
-export const namesArrays = (param) => ["source", "sink", "angles"].includes(param.type);
+export const namesArrays = (param) =>
+  ["source", "source_or_number", "sink", "angles"].includes(param.type);
 
 /**
  * @param {Param} param

@@ -39,6 +39,7 @@ bool catalog_has(const Reader *reader, const char *name);
 // Follows links. The entry is not known if the name leads to no dataset.
 CatalogEntry catalog_find(const Reader *reader, const char *name);
 // The string in a dataset, or in its attribute if that is not NULL. It is empty if there is none.
+// An attribute may also be a group's, and may be up to three numbers, which are given with spaces.
 ShortText catalog_text(const Reader *reader, const char *name, const char *attribute);
 
 // Opens a dataset, in a reader that was opened without one.

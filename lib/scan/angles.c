@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #define RADIANS_SPAN 6.4 // a little over a full turn
 
@@ -22,7 +21,7 @@ static double span_of(const AngleSpec *list) {
 static bool list_range(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Error *error) {
     AngleRange *range = &list->range;
     if (isnan(range->stop)) {
-        range->stop = range->start + (list->unit == UNIT_RADIANS ? M_PI : 180);
+        range->stop = range->start + (list->unit == UNIT_UNKNOWN ? 180 : half_turn_in(list->unit));
     }
     range->count = range->count ? range->count : needs->count ? needs->count : needs->usual_count;
     double *values = plan_allocate(plan, range->count, sizeof *values, error);
@@ -53,7 +52,7 @@ bool angles_check_source(const Source *source, Error *error) {
 static bool read_stored(Plan *plan, const Source *stored, AngleSpec *list, Error *error) {
     list->kind = ANGLES_STORED;
     list->count = box_count(&stored->selection.box);
-    list->stored_unit = reader_info(stored->file)->units;
+    list->stored_unit = angle_unit_stated(stored->file);
     return angles_check_source(stored, error) &&
            (list->values = plan_read_numbers(plan, stored, error));
 }
@@ -74,14 +73,7 @@ static bool pick_views(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Err
     return (list->values = values);
 }
 
-static AngleUnit unit_named(const char *text) {
-    if (text && (strncasecmp(text, "deg", 3) == 0 || text_starts_with(text, "\u00b0"))) {
-        return UNIT_DEGREES;
-    }
-    return text && strncasecmp(text, "rad", 3) == 0 ? UNIT_RADIANS : UNIT_UNKNOWN;
-}
-
-static bool settle_unit(Plan *plan, AngleSpec *list, Error *error) {
+static bool settle_unit(Plan *plan, double stated_span, AngleSpec *list, Error *error) {
     for (int64_t i = 0; i < list->count; i++) {
         if (!isfinite(list->values[i])) {
             return FAIL(error, ERROR_INVALID_VALUE,
@@ -89,11 +81,24 @@ static bool settle_unit(Plan *plan, AngleSpec *list, Error *error) {
                         isnan(list->values[i]) ? "NaN" : "infinite");
         }
     }
-    list->unit = list->unit == UNIT_UNKNOWN ? unit_named(list->stored_unit) : list->unit;
     if (list->unit != UNIT_UNKNOWN) {
         return true;
     }
     const bool is_narrow = span_of(list) < RADIANS_SPAN;
+    if (list->stored_unit && list->stored_unit[0]) {
+        list->unit = angle_unit_named(list->stored_unit);
+        return list->unit != UNIT_UNKNOWN ||
+               FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "angle_unit",
+                       "The angles are in \"%s\", which is not known as a unit of angles. They "
+                       "span %.4g. If they are %s, set \"angle_unit\" to \"%s\". Otherwise name "
+                       "their unit there, or give \"angles\".",
+                       list->stored_unit, span_of(list), is_narrow ? "radians" : "degrees",
+                       is_narrow ? "rad" : "deg");
+    }
+    if (stated_span > 0 && (stated_span < RADIANS_SPAN) == is_narrow) {
+        list->unit = UNIT_DEGREES;
+        return true;
+    }
     list->unit = is_narrow && list->kind == ANGLES_STORED ? UNIT_RADIANS : UNIT_DEGREES;
     if (list->kind == ANGLES_STORED) {
         PLAN_WARN(plan,
@@ -122,7 +127,7 @@ bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, A
                               : list.values || list_range(plan, needs, &list, error)) ||
         !((source != FROM_FILE && list.count == needs->count) ||
           pick_views(plan, needs, &list, error)) ||
-        !settle_unit(plan, &list, error)) {
+        !settle_unit(plan, needs->stated_span, &list, error)) {
         return BLAME(error, "angles");
     }
     if (needs->count && list.count != needs->count) {
@@ -133,7 +138,7 @@ bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, A
     }
     double *radians = plan_allocate(plan, list.count, sizeof *radians, error);
     for (int64_t i = 0; radians && i < list.count; i++) {
-        radians[i] = list.values[i] * (list.unit == UNIT_DEGREES ? M_PI / 180 : 1);
+        radians[i] = list.values[i] * (M_PI / half_turn_in(list.unit));
     }
     *angles = (Angles){source, radians, list.count, list.unit, list.range};
     return radians != NULL;

@@ -3,8 +3,10 @@
 #include "lib/geometry/geometry.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MOST_FRAMES (2 * MOST_VIEWS)
+#define NEARLY_HALF_TURN (0.9 * M_PI)
 
 Shape shape_for_users(Shape shape, int row_axis, bool is_planar) {
     return is_planar ? (Shape){2, {shape.dims[row_axis == 0 ? 1 : 0], shape.dims[2]}} : shape;
@@ -31,6 +33,19 @@ void frames_put_first(Source *frames) {
     if (!keeps_both && selection->ndim > 0 && selection->axes[0] < 2) {
         selection->axes[0] = 1 - selection->axes[0];
     }
+}
+
+Source frames_flipped(const Source *frames, Flips flips) {
+    Source flipped = *frames;
+    const int last = frames->whole.ndim - 1;
+    for (int axis = last > 0 ? last - 1 : 0; axis <= last; axis++) {
+        Range *range = &flipped.selection.box.ranges[axis];
+        if (axis == last ? flips.columns : flips.rows) {
+            *range =
+                (Range){frames->whole.dims[axis] - 1 - range->start, -range->step, range->count};
+        }
+    }
+    return flipped;
 }
 
 bool frames_check_count(const Source *frames, int64_t count, Error *error) {
@@ -129,12 +144,62 @@ static bool allow_keyed_angles(Plan *plan, const Projections *scan, AngleNeeds *
     return true;
 }
 
+static bool settle_by_step(Plan *plan, StatedRotation rotation, const AngleNeeds *needs,
+                           Projections *scan, Error *error) {
+    const double start = rotation.start + rotation.step * (double)scan->selected.start;
+    const double stop = start + rotation.step * (double)(scan->selected.step * needs->count);
+    if (rotation.count > 0 && rotation.count != (double)scan->stored_count) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "angles",
+                       "The file has no list of angles. It says that %.0f views were to be taken, "
+                       "and holds %" PRId64 ". If none is missing but at the end, set \"angles\" "
+                       "to {\"start\": %.7g, \"stop\": %.7g}.",
+                       rotation.count, scan->stored_count, start, stop);
+    }
+    const AngleSpec range = {ANGLES_AS_RANGE, UNIT_DEGREES,
+                             .range = {.start = start, .stop = stop}};
+    const bool ok = angles_settle(plan, &range, needs, &scan->angles, error);
+    scan->angles.source = FROM_FILE;
+    return ok;
+}
+
+// A name is not enough. The file must tie the list to the frames, and the list must be of a turn.
+static bool check_guess(Plan *plan, const Projections *scan, Error *error) {
+    const char *dataset = scan->parts.angles.text;
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t i = 0; i < scan->angles.count; i++) {
+        least = fmin(least, scan->angles.radians[i]);
+        most = fmax(most, scan->angles.radians[i]);
+    }
+    const bool is_whole = scan->selected.count == scan->stored_count;
+    if ((!is_whole || most - least > NEARLY_HALF_TURN) &&
+        angles_go_with_frames(scan->frames.file, &scan->parts)) {
+        PLAN_WARN(plan,
+                  "The file names no rotation angles, so %.300s was taken for them. Give "
+                  "\"angles\" if that is wrong.",
+                  dataset);
+        return true;
+    }
+    return FAIL_AT(
+        error, ERROR_AMBIGUOUS_SCAN, "angles",
+        "The file names no rotation angles, and only the name of %.200s suggests them. If it holds "
+        "them, set \"angles\" to {\"file\": \"%.400s\", \"dataset\": \"%.200s\"}.",
+        dataset, reader_info(scan->frames.file)->path.text, dataset);
+}
+
 static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, Error *error) {
     const char *dataset = scan->parts.angles.text;
     Source stored;
     AngleNeeds needs = {.count = source_shape(&scan->frames).dims[0]};
     if (scan->keys.values && scan->stored && !allow_keyed_angles(plan, scan, &needs, error)) {
         return false;
+    }
+    const StatedRotation rotation = stated_rotation(&scan->file);
+    if (spec->kind == ANGLES_NOT_GIVEN && !isnan(rotation.step)) {
+        if (!dataset[0] && !scan->stored && scan->selected.count == needs.count) {
+            return settle_by_step(plan, rotation, &needs, scan, error);
+        }
+        needs.stated_span = fabs(rotation.step * (double)(scan->selected.step * needs.count));
     }
     if (spec->kind != ANGLES_NOT_GIVEN || !dataset[0]) {
         return angles_settle(plan, spec, &needs, &scan->angles, error);
@@ -151,16 +216,8 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
     }
     needs.stored = &stored;
     scan->angles_dataset = follows || !is_cut ? reader_info(stored.file)->dataset : NULL;
-    if (!angles_settle(plan, spec, &needs, &scan->angles, error)) {
-        return false;
-    }
-    if (scan->parts.angles_are_guessed) {
-        PLAN_WARN(plan,
-                  "The file names no rotation angles, so %.300s was taken for them. Give "
-                  "\"angles\" if that is wrong.",
-                  dataset);
-    }
-    return true;
+    const bool ok = angles_settle(plan, spec, &needs, &scan->angles, error);
+    return scan->parts.angles_are_guessed && ok ? check_guess(plan, scan, error) : ok;
 }
 
 bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error *error) {
@@ -173,6 +230,10 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
     frames_put_first(frames);
     if (frames->file) {
         scan->parts = scan_parts_find(frames->file);
+        scan->file = scan_file_of(frames->file, &scan->parts, plan->roots);
+        scan->flips = stated_flips(&scan->file);
+        scan->flips.rows = scan->flips.rows && frames->whole.ndim > 2;
+        *frames = frames_flipped(frames, scan->flips);
     }
     if (!keep_projections(plan, spec, scan, error)) {
         return BLAME(error, frames->field);

@@ -1,6 +1,7 @@
 // The projections of a scan, sorted out from the other frames in their file, with their angles.
 #pragma once
 
+#include "lib/facility/acquisition.h"
 #include "lib/scan/angles.h"
 #include "lib/scan/layout.h"
 
@@ -14,6 +15,8 @@ typedef struct {
     Source frames;  // They are (view, row, column), whatever was given.
     bool is_planar; // They were given as (view, column).
     ScanParts parts;
+    ScanFile file;
+    Flips flips; // The selection of `frames` undoes these already.
     Angles angles;
     // This dataset holds just the views' angles, after `angle_selection` if that has a count.
     const char *angles_dataset;
@@ -34,6 +37,8 @@ bool check_side(const Source *source, int64_t side, Error *error);
 
 // Puts the frames' axis first, if the file says that it is not.
 void frames_put_first(Source *frames);
+// The same selection, counted from the other end of each flipped axis. Twice undoes it.
+Source frames_flipped(const Source *frames, Flips flips);
 // Call this before anything is allocated for each of so many frames.
 bool frames_check_count(const Source *frames, int64_t count, Error *error);
 // Reads the keys, if there are any and they go with the source's first axis.

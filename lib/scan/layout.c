@@ -14,13 +14,6 @@ const FacilityLayout FACILITY_LAYOUTS[] = {
         .darks = {"./data_dark"},
         .angles = {"./theta"},
         .flat_angles = {"./theta_white"},
-        .pixel_size = {"/measurement/instrument/detection_system/objective/resolution",
-                       "/measurement/instrument/objective/resolution",
-                       "/measurement/instrument/detector/actual_pixel_size_x",
-                       "/measurement/instrument/detector/x_actual_pixel_size"},
-        .energy = {"/measurement/instrument/monochromator/energy"},
-        .distance = {"/measurement/instrument/sample/detector_distance",
-                     "/measurement/instrument/detector/distance"},
     },
     {
         .name = "nexus",
@@ -28,20 +21,12 @@ const FacilityLayout FACILITY_LAYOUTS[] = {
         .usual_frames = "/entry/data/data",
         .image_key = {"./image_key", "instrument/detector/image_key"},
         .keyed_angles = {"sample/rotation_angle", "data/rotation_angle"},
-        .pixel_size = {"sample/x_pixel_size", "./x_pixel_size", "instrument/detector/x_pixel_size"},
-        .energy = {"instrument/beam/incident_energy", "beam/incident_energy",
-                   "sample/beam/incident_energy", "instrument/monochromator/energy"},
-        .distance = {"sample/propagation_distance", "./distance", "instrument/detector/distance"},
     },
     {0},
 };
 
 DatasetName place_from(const char *dataset, const char *place) {
-    if (place[0] == '.') {
-        return dataset_beside(dataset, place + strlen("./"));
-    }
-    return place[0] == '/' ? dataset_under("", place + 1)
-                           : dataset_under(nexus_entry_of(dataset).text, place);
+    return place_in(nexus_entry_of(dataset).text, dataset, place);
 }
 
 // Leaves a part that is found already. Returns whether it found one.
@@ -96,6 +81,49 @@ ScanParts scan_parts_find(const Reader *frames) {
     }
     parts.name = parts.name ? parts.name : "plain";
     return parts;
+}
+
+ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, const DataRoots *roots) {
+    const bool key_is_in_detector = strstr(parts->image_key.text, "/instrument/") != NULL;
+    const char *dataset = key_is_in_detector ? parts->image_key.text : reader_info(frames)->dataset;
+    ScanFile file = {frames, roots, .entry = nexus_entry_of(dataset)};
+    text_append(file.in_detector.text, sizeof file.in_detector.text, "%s", dataset);
+    return file;
+}
+
+static bool is_same_dataset(const Reader *file, const char *name, const char *other) {
+    const CatalogEntry entry =
+        catalog_has(file, name) ? catalog_find(file, name) : (CatalogEntry){0};
+    return entry.is_known && entry.identity == catalog_find(file, other).identity;
+}
+
+typedef struct {
+    const Reader *frames;
+    const char *angles;
+    Path group; // of the latest name
+    bool group_shows_frames, is_found;
+} AxisSearch;
+
+static void visit_axis(void *context, const CatalogEntry *entry) {
+    AxisSearch *search = context;
+    const Reader *frames = search->frames;
+    const Path group = path_folder(entry->name);
+    if (strcmp(group.text, search->group.text) != 0) {
+        search->group = group;
+        search->group_shows_frames =
+            is_same_dataset(frames, dataset_beside(entry->name, "data").text,
+                            reader_info(frames)->dataset) &&
+            strcmp(catalog_text(frames, group.text, "NX_class").text, "NXdata") == 0;
+    }
+    search->is_found = search->is_found || (search->group_shows_frames &&
+                                            is_same_dataset(frames, entry->name, search->angles));
+}
+
+bool angles_go_with_frames(const Reader *frames, const ScanParts *parts) {
+    AxisSearch search = {frames, .angles = parts->angles.text};
+    Error unused;
+    catalog_list(frames, LIST_ALL_NAMES, visit_axis, &search, &unused);
+    return search.is_found;
 }
 
 bool stores_rows_first(const Reader *frames) {

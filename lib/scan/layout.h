@@ -1,7 +1,7 @@
-// Where facilities keep the flats, darks and angles of a scan, and what they state of the set-up.
+// Where facilities keep the flats, darks and angles of a scan.
 #pragma once
 
-#include "lib/format/catalog.h"
+#include "lib/facility/values.h"
 
 #define MOST_PLACES 5
 
@@ -18,8 +18,6 @@ typedef struct {
     Places flat_angles;  // These angles say when each flat was taken.
     Places image_key;    // The key sorts the frames, if there are no datasets of flats or darks.
     Places keyed_angles; // These count only if there is a key.
-    // These are tried in a file of any layout.
-    Places pixel_size, energy, distance;
 } FacilityLayout;
 
 // This ends with a zeroed row.
@@ -36,6 +34,10 @@ typedef struct {
 } ScanParts;
 
 ScanParts scan_parts_find(const Reader *frames);
+// Where the file states the rest of what it knows of these frames.
+ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, const DataRoots *roots);
+// Whether the guessed angles are in one NXdata group with the frames, as their axis would be.
+bool angles_go_with_frames(const Reader *frames, const ScanParts *parts);
 // Whether the file says that the dataset is (row, frame, column).
 bool stores_rows_first(const Reader *frames);
 // The dataset at a place, for frames or a key at `dataset`.

@@ -2,8 +2,8 @@
 
 #include "lib/scan/passes.h"
 
+#include "lib/facility/setup.h"
 #include "lib/scan/field_passes.h"
-#include "lib/scan/setup.h"
 #include "lib/scan/survey_passes.h"
 #include "lib/scan/values.h"
 #include "lib/scan/views.h"
@@ -48,6 +48,7 @@ static bool settle_pixel_size(const ScanSpec *spec, const ScanSetup *setup, Scan
         selection->axes[1] == NEW_AXIS
             ? 1
             : (double)llabs(selection->box.ranges[selection->axes[1]].step) / column_step;
+    info->row_pitch *= setup->pixel_aspect;
     info->pixel_um =
         isnan(spec->pixel_size_um) ? setup->pixel_size_um * column_step : spec->pixel_size_um;
     return !isnan(info->pixel_um) || !(spec->is_per_cm || spec->retrieves_phase) ||
@@ -84,14 +85,16 @@ static bool read_scan(Scan *scan, Error *error) {
     const Projections *projections = &info->projections;
     Preparation *preparation = &scan->raw.preparation;
     if (!projections_open(scan->plan, spec, &info->projections, error) ||
-        !field_frames_open(scan->plan, spec, projections, &info->fields, error) ||
-        !scan_choose_views(scan, error)) {
+        !field_frames_open(scan->plan, spec, projections, &info->fields, error)) {
         return false;
     }
-    const ScanSetup setup =
-        scan_setup_read(projections->frames.file, &projections->parts, scan->plan->roots);
-    if (!start_preparation(scan, error) || !check_half_acquisition(scan, error) ||
-        !settle_pixel_size(spec, &setup, info, error) ||
+    const ScanSetup setup = scan_setup_read(&projections->file);
+    if (!settle_pixel_size(spec, &setup, info, error)) {
+        return false;
+    }
+    // The file's translations do not count if the user gives shifts.
+    const PixelPitch pitch = spec->shifts.is_given ? (PixelPitch){INFINITY, INFINITY} : (PixelPitch){info->pixel_um * info->row_pitch, info->pixel_um};
+    if (!stated_read(scan->plan, projections, &info->fields, pitch, &info->stated, error) || !scan_choose_views(scan, error) || !start_preparation(scan, error) || !check_half_acquisition(scan, error) ||
         (spec->retrieves_phase && !settle_phase(spec, &setup, info, error)) ||
         !scan_rows_choose(spec, source_shape(&projections->frames).dims[1], &preparation->binning,
                           &info->rows, error)) {

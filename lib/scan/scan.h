@@ -7,17 +7,12 @@
 #include "lib/scan/fields.h"
 #include "lib/scan/findings.h"
 #include "lib/scan/rows.h"
-
-typedef struct {
-    const double *gains, *shifts;
-    GivenFlag half_acquisition;
-} Stated;
+#include "lib/scan/stated.h"
 
 // What is known of a scan. Lengths and centres are in raw pixels.
 typedef struct {
     Projections projections;
     FieldFrames fields;
-    Stated stated;
     Range views;          // the projections that the job takes
     const double *shifts; // the user's or the file's, or NULL
     ScanRows rows;
@@ -25,6 +20,7 @@ typedef struct {
     double pixel_um;  // The distance between selected columns, or NAN if it is unknown.
     double row_pitch; // The distance between selected rows, in units of `pixel_um`.
     PhaseContrast phase;
+    Stated stated;
 
     // Passes find these.
     Findings *found;

@@ -1,12 +1,12 @@
 // What the user asks of a scan. It never changes once it is filled in; scan.h has what is found.
 #pragma once
 
+#include "lib/facility/angle_units.h"
 #include "lib/pipeline/source.h"
 #include "lib/prep/paganin.h"
 #include "lib/prep/stripes.h"
 
 typedef enum { NOT_GIVEN, GIVEN_FALSE, GIVEN_TRUE, GIVEN_AUTO } GivenFlag;
-typedef enum { UNIT_UNKNOWN = -1, UNIT_DEGREES, UNIT_RADIANS } AngleUnit;
 
 // Even steps. A NAN `stop` is half a turn after the start, and a `count` of 0 is one for each view.
 typedef struct {
@@ -50,10 +50,12 @@ typedef struct {
 
 typedef enum { FLATS_AS_TIMED, FLATS_MEAN, FLATS_AT_ENDS } FlatTiming;
 
-// Flats or darks. If the source has no field, those in the scan's own file are used.
+// Flats or darks. Without a source's field or a level, those in the scan's own file are used.
 typedef struct {
     Source source;
     bool names_dataset;
+    bool has_level;
+    double level; // of every pixel
 } FieldSpec;
 
 typedef struct {

@@ -405,7 +405,7 @@ static bool decide_on_joining(const Survey *survey, double center, Error *error)
     const bool gains = !found->extent.crosses[!near] ||
                        fabs(2 * center - last) > 2 * fmax(LEAST_JOINED_GAIN * last, 2);
     bool is_full = false;
-    if (scan->spec.half_acquisition != GIVEN_AUTO || !found->extent.crosses[near] || !gains ||
+    if (scan->spec.half_acquisition != GIVEN_AUTO || scan->info.stated.half_acquisition == GIVEN_TRUE || !found->extent.crosses[near] || !gains ||
         !(center >= 0 && center <= last)) {
         return true;
     }

@@ -25,8 +25,7 @@ void early_list_claims(const Op *op, const DataRoots *roots, JobOrder *order) {
             add_claims(roots, value, order->writes);
             // Links can lead an earlier job to any file, and show only when that job opens them.
             order->keeps_turn = order->keeps_turn || json_get(value, "file");
-        } else if (param->type == &SOURCE_TYPE || param->type == &ANGLES_TYPE ||
-                   param->type == &SHIFTS_TYPE) {
+        } else if (takes_a_source(param->type)) {
             add_claims(roots, value, order->reads);
         } else if (param->type == &NAMED_SOURCES_TYPE || param->type == &SOURCES_TYPE) {
             JSON_EACH(member, value) {

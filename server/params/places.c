@@ -202,6 +202,20 @@ static cJSON *angles_schema(const Param *param) {
                   source_schema(param));
 }
 
+static bool check_source_or_number(const Param *param, const cJSON *value, Error *error) {
+    return (cJSON_IsNumber(value) ? NUMBER_TYPE.check : check_source)(param, value, error);
+}
+
+static cJSON *source_or_number_schema(const Param *param) {
+    return ANY_OF(source_schema(param), NUMBER_TYPE.schema(param));
+}
+
+bool takes_a_source(const ParamType *type) {
+    return type == &SOURCE_TYPE || type == &SOURCE_OR_NUMBER_TYPE || type == &ANGLES_TYPE || type == &SHIFTS_TYPE;
+}
+
+const ParamType SOURCE_OR_NUMBER_TYPE = {"source_or_number", check_source_or_number,
+                                         source_or_number_schema};
 const ParamType SOURCE_TYPE = {"source", check_source, source_schema};
 const ParamType NAMED_SOURCES_TYPE = {"named_sources", check_named_sources, named_sources_schema};
 const ParamType SOURCES_TYPE = {"sources", check_files, files_schema};

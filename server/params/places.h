@@ -5,6 +5,7 @@
 #include "server/params/types.h"
 
 extern const ParamType SOURCE_TYPE, SINK_TYPE;
+extern const ParamType SOURCE_OR_NUMBER_TYPE;
 extern const ParamType NAMED_SOURCES_TYPE; // an object whose members are sources
 extern const ParamType SOURCES_TYPE;       // a list of sources that are files
 extern const ParamType ENDS_TYPE;          // [low, high]
@@ -14,6 +15,8 @@ extern const ParamType ANGLES_TYPE;        // a list, a range or a source
 // The usual `input` and `output`, each a table of one row.
 extern const Param INPUT_PARAM[], OUTPUT_PARAM[];
 
+// Whether a value of this type may be one source.
+bool takes_a_source(const ParamType *type);
 // Whether a checked value of ANGLES_TYPE is a source.
 bool is_source(const cJSON *value);
 // The array that a checked source names, or NULL.

@@ -8,6 +8,6 @@ int64_t random_below(int64_t limit) {
 
 int main(void) {
     return test_indexing() + test_parsing() + test_signals() + test_writing() + test_device() +
-               test_operators() + test_images() + test_scan() >
+               test_operators() + test_images() + test_scan() + test_stated() >
            0;
 }

@@ -17,6 +17,7 @@ int test_device(void);
 int test_operators(void);
 int test_images(void);
 int test_scan(void);
+int test_stated(void);
 
 // Uniform in [0, limit), the same on every run.
 int64_t random_below(int64_t limit);

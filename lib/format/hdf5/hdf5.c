@@ -98,14 +98,39 @@ static CatalogEntry find(const Reader *reader, const char *name) {
     return entry;
 }
 
+static void append_numbers(hid_t object, const char *name, ShortText *value) {
+    double numbers[3];
+    hid_t attribute = hdf5_attribute_open(object, name);
+    if (attribute < 0) {
+        return;
+    }
+    hid_t type = H5Aget_type(attribute);
+    hid_t space = H5Aget_space(attribute);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    if ((H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT) && count > 0 &&
+        count <= 3 && H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) >= 0) {
+        for (hssize_t i = 0; i < count; i++) {
+            text_append(value->text, sizeof value->text, "%s%g", i ? " " : "", numbers[i]);
+        }
+    }
+    hdf5_close(space);
+    hdf5_close(type);
+    hdf5_close(attribute);
+}
+
 static ShortText text(const Reader *reader, const char *name, const char *attribute) {
     ShortText value = {""};
     const bool is_own = strcmp(name, reader->info.dataset) == 0;
     hid_t dataset = is_own ? hdf5_of(reader)->dataset : open_if_any(reader, name);
+    if (dataset < 0 && attribute) {
+        dataset =
+            hdf5_open_group(&(Hdf5Traversal){.roots = reader->roots}, hdf5_of(reader)->file, name);
+    }
     if (dataset >= 0 && !attribute) {
         hdf5_text_dataset(dataset, value.text, sizeof value.text);
     } else if (dataset >= 0 && hdf5_header_is_sound(dataset)) {
         hdf5_text_attribute(dataset, attribute, value.text, sizeof value.text);
+        append_numbers(dataset, attribute, &value);
     }
     hdf5_close(is_own ? H5I_INVALID_HID : dataset);
     return value;

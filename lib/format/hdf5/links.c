@@ -139,6 +139,16 @@ bool hdf5_has_link(const Hdf5Traversal *traversal, hid_t file, const char *name)
     return exists;
 }
 
+hid_t hdf5_open_group(const Hdf5Traversal *traversal, hid_t file, const char *name) {
+    Error unused;
+    LinkGuard guard = {traversal, &unused, false};
+    hid_t access = H5Pcreate(H5P_GROUP_ACCESS);
+    H5Pset_elink_cb(access, guard_link, &guard);
+    hid_t group = H5Gopen2(file, name, access);
+    hdf5_close(access);
+    return group;
+}
+
 // HDF5 reads what is past the end of an external file as zeros.
 static bool check_external_storage(const Hdf5Traversal *traversal, const char *parent,
                                    hid_t dataset, hid_t creation, Error *error) {

@@ -16,6 +16,8 @@ typedef struct {
 // Each returns a negative identifier with an error. `path` is resolved already.
 hid_t hdf5_open_file(const char *path, Error *error);
 hid_t hdf5_open_dataset(const Hdf5Traversal *traversal, hid_t file, const char *name, Error *error);
+// Negative if the name leads to no group.
+hid_t hdf5_open_group(const Hdf5Traversal *traversal, hid_t file, const char *name);
 // Whether there is a link of that name, though it may dangle.
 bool hdf5_has_link(const Hdf5Traversal *traversal, hid_t file, const char *name);
 // The file and the dataset that a mapping of the virtual dataset names. `creation` is the virtual

@@ -1,5 +1,5 @@
+#include "lib/facility/setup.h"
 #include "lib/format/formats.h"
-#include "lib/scan/setup.h"
 #include "server/engine/matrix_input.h"
 #include "server/ops/tomography/scan_params.h"
 
@@ -47,7 +47,7 @@ static void count_frames(Call *call, const char *name, const Source *frames) {
 }
 
 static void describe_setup(Call *call, const Projections *scan) {
-    const ScanSetup setup = scan_setup_read(scan->frames.file, &scan->parts, call->engine.roots);
+    const ScanSetup setup = scan_setup_read(&scan->file);
     json_set_number(call->result, "pixel_size_um", setup.pixel_size_um);
     json_set_number(call->result, "energy_kev", setup.energy_kev);
     json_set_number(call->result, "distance_mm", setup.distance_mm);

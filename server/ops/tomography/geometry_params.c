@@ -1,16 +1,16 @@
 #include "server/ops/tomography/geometry_params.h"
 
+#include "lib/scan/frames.h"
 #include "server/params/lists.h"
 
 #include <math.h>
 
-static const char *const ANGLE_UNITS[] = {"deg", "rad", NULL}; // in the order of AngleUnit
-
 const Param ANGLE_PARAMS[] = {
     {"angles", &ANGLES_TYPE,
      .help =
-         "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a source. "
-         "Default: those in the input's file, else even steps over [0, 180) degrees."},
+         "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a source, "
+         "which may be another scan. Default: those in the input's file, else even steps over [0, "
+         "180) degrees."},
     {"angle_unit", &CHOICE_TYPE, .choices = ANGLE_UNITS,
      .help = "Default: degrees for typed angles; for stored ones their units attribute, else "
              "radians if they span under 6.4."},
@@ -54,6 +54,33 @@ const ParamType CENTERS_TYPE = {"centers", check_centers, centers_schema};
 const ParamType CENTERS_OR_AUTO_TYPE = {"centers_or_auto", check_centers_or_auto,
                                         centers_or_auto_schema};
 
+static bool names_a_scan(const cJSON *given, const Source *source) {
+    const Shape *whole = &source->whole;
+    return source->file && reader_info(source->file)->has_datasets && !json_get(given, "dataset") &&
+           (whole->ndim == 3 || (whole->ndim == 2 && scan_parts_find(source->file).angles.text[0]));
+}
+
+static bool read_angles_of_scan(Call *call, const Source *frames, AngleSpec *spec, Error *error) {
+    const ScanSpec other = {*frames, .angles = {.unit = spec->unit, .range.stop = NAN}};
+    Projections scan;
+    if (!projections_open(&call->plan, &other, &scan, error)) {
+        return false;
+    }
+    if (scan.angles.source != FROM_FILE) {
+        return FAIL_AT(
+            error, ERROR_NO_SUCH_DATASET, "angles",
+            "%.300s holds frames, but no angles that go with them. Name the list in \"dataset\".",
+            reader_info(frames->file)->path.text);
+    }
+    double *values = plan_allocate(&call->plan, scan.angles.count, sizeof *values, error);
+    for (int64_t i = 0; values && i < scan.angles.count; i++) {
+        values[i] = scan.angles.radians[i] * (half_turn_in(scan.angles.unit) / M_PI);
+    }
+    spec->unit = scan.angles.unit;
+    spec->count = scan.angles.count;
+    return (spec->values = values);
+}
+
 bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
     const cJSON *given = json_get(call->params, "angles");
     *spec = (AngleSpec){!given                 ? ANGLES_NOT_GIVEN
@@ -69,11 +96,17 @@ bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
                (spec->values = list_to_numbers(&call->plan, given, &spec->count, error));
     }
     Source source;
-    if (!input_open(call, "angles", &source, error) || !angles_check_source(&source, error)) {
+    if (!input_open(call, "angles", &source, error)) {
+        return false;
+    }
+    if (names_a_scan(given, &source)) {
+        return read_angles_of_scan(call, &source, spec, error);
+    }
+    if (!angles_check_source(&source, error)) {
         return false;
     }
     spec->count = box_count(&source.selection.box);
-    spec->stored_unit = source.file ? reader_info(source.file)->units : NULL;
+    spec->stored_unit = source.file ? angle_unit_stated(source.file) : NULL;
     return (spec->values = input_read_list(call, &source, error));
 }
 

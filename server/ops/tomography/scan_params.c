@@ -58,8 +58,12 @@ static const ParamType THRESHOLD_TYPE = {"flag_or_number", check_threshold, thre
 static const ParamType PAGANIN_TYPE = {"paganin", check_paganin, paganin_schema};
 
 const Param SCAN_PARAMS[] = {
-    {"flats", &SOURCE_TYPE, .help = "Frames of the open beam. Default: those in the input's file."},
-    {"darks", &SOURCE_TYPE, .help = "Frames without beam. Default: those in the input's file."},
+    {"flats", &SOURCE_OR_NUMBER_TYPE, .least = 0, .most = 1e30,
+     .help = "Frames of the open beam, another scan that has them, or one number for all pixels. "
+             "Default: those in the input's file."},
+    {"darks", &SOURCE_OR_NUMBER_TYPE, .least = -1e30, .most = 1e30,
+     .help = "Frames without beam, another scan that has them, or one number for all pixels. "
+             "Default: those in the input's file."},
     {"flat_timing", &CHOICE_TYPE, .fallback = "\"auto\"", .choices = FLAT_TIMINGS,
      .help = "auto interpolates between series of flats where the file says when they were taken. "
              "mean averages them all. ends takes the first half as before the scan and the rest as "
@@ -115,7 +119,9 @@ static bool read_slice(Call *call, const char *name, const char **text, Error *e
 
 static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *error) {
     spec->names_dataset = json_get(json_get(call->params, name), "dataset") != NULL;
-    return input_open_optional(call, name, &spec->source, error);
+    spec->has_level = cJSON_IsNumber(json_get(call->params, name));
+    spec->level = spec->has_level ? param_number(call->params, name, 0) : 0;
+    return spec->has_level || input_open_optional(call, name, &spec->source, error);
 }
 
 // Whether line integrals that are not reconstructed need the axis all the same.
@@ -196,6 +202,12 @@ void report_scan(Call *call, const Scan *scan) {
     report_projections(call, &info->projections);
     report_found(call, "flats", info->fields.flats_dataset, (Range){0});
     report_found(call, "darks", info->fields.darks_dataset, (Range){0});
+    if (!isnan(info->fields.flat_level)) {
+        json_set_number(call->used, "flats", info->fields.flat_level);
+    }
+    if (!isnan(info->fields.dark_level)) {
+        json_set_number(call->used, "darks", info->fields.dark_level);
+    }
     json_set(call->used, "minus_log", cJSON_CreateBool(info->minus_log));
     if (scan->spec.retrieves_phase) {
         cJSON *paganin = cJSON_GetObjectItemCaseSensitive(call->used, "paganin");

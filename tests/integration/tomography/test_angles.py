@@ -41,7 +41,7 @@ def test_ways_to_give_them(daemon, scan, expected, params, warns):
         (np.radians(DEGREES), np.bytes_("Radian"), None, None),
         (np.radians(DEGREES), "deg", "rad", None),
         (np.radians(DEGREES), None, None, "taken as radians"),
-        (DEGREES, "counts", None, "taken as degrees"),
+        (DEGREES, "undefined", None, "taken as degrees"),
     ],
 )
 def test_units_of_stored_ones(daemon, write_scan, scan, expected, theta, units, given, warning):

@@ -170,7 +170,9 @@ def test_keys_in_a_data_exchange_file(daemon, write_scan, frames):
 
 def test_flats_from_a_file_that_has_flats_of_its_own(daemon, write_scan, frames):
     other = write_scan(frames[VIEWS], data_white=frames[KEYS == 1])
-    assert "data_white" in daemon.run("prepare", input=frames[VIEWS], flats=other)["warnings"][0]
+    found = daemon.compute("prepare", input=frames[VIEWS], flats=other)
+    named = daemon.compute("prepare", input=frames[VIEWS], flats=frames[KEYS == 1])
+    np.testing.assert_array_equal(found, named)
 
 
 @pytest.mark.parametrize(
