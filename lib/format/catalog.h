@@ -31,7 +31,7 @@ typedef enum {
 
 typedef void (*CatalogVisitor)(void *context, const CatalogEntry *entry);
 
-// Follows no links.
+// Follows no links, except that LIST_ARRAYS enters groups that lie in other files.
 bool catalog_list(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
                   Error *error);
 // Whether the name exists, even if it is a link that leads nowhere.

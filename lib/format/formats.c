@@ -40,7 +40,8 @@ Reader *reader_open(const DataRoots *roots, const char *path, const char *datase
         format++;
     }
     // The files that a catalog refers to may lie beside a symbolic link to it, as in git-annex.
-    const Path named = (*format)->catalog ? path_keeping_link(roots, path, &real) : real;
+    const Path named =
+        (*format)->catalog && !is_series ? path_keeping_link(roots, path, &real) : real;
     return reader_open_as(*format, roots, &named, dataset, error);
 }
 

@@ -13,6 +13,8 @@
 
 typedef struct Reader Reader;
 
+typedef enum { ORDER_AS_STATED, ORDER_PROJECTIONS, ORDER_SINOGRAMS } FrameOrder;
+
 typedef struct {
     char format[8]; // "hdf5", "npy", "tiff" or "text"
     bool has_datasets;
@@ -25,7 +27,13 @@ typedef struct {
     double range[2];   // for integers that tomod packed: the values of 0 and of the largest
     double unwritten;  // the share of the array that was never written, and reads as a fill value
     char caution[400]; // a sentence if something else about the file looks wrong
-    uint64_t view;     // a hash of the rearrangements below that were applied
+    FrameOrder order;  // what the user says that the first axis holds
+    // What the names of a folder's files suggest.
+    bool is_named_as_sinograms;
+    double named_angles[2]; // of the first and the last file; equal if the names hold none
+    char unevenness[400];   // a sentence if the frames were not taken in even steps
+    const int64_t *places;  // with gaps: where each frame stands in the whole series; else NULL
+    uint64_t view;          // a hash of the rearrangements below that were applied
 } ReaderInfo;
 
 const ReaderInfo *reader_info(const Reader *reader);
@@ -38,6 +46,8 @@ void reader_close(Reader *reader);
 bool reader_read(const Reader *reader, const Box *box, void *dense, Error *error);
 // How many bytes `count` elements take in the user's files; 0 for a scratch array.
 int64_t reader_stored_bytes(const Reader *reader, int64_t count);
+
+void reader_set_order(Reader *reader, FrameOrder order);
 
 // These three functions rearrange the array. Call each at most once, in this order, before reading.
 

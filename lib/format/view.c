@@ -37,7 +37,14 @@ static void swap_axes(Reader *reader, int first) {
     note_in_view(reader, -2 - first);
 }
 
+void reader_set_order(Reader *reader, FrameOrder order) {
+    reader->info.order = order;
+}
+
 void reader_swap_leading_axes(Reader *reader) {
+    reader->info.places = NULL;
+    reader->info.named_angles[0] = reader->info.named_angles[1] = 0;
+    reader->info.unevenness[0] = '\0';
     swap_axes(reader, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "lib/scan/frames.h"
 
 #include "lib/geometry/geometry.h"
+#include "lib/scan/choice.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -194,6 +195,9 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
     if (scan->keys.values && scan->stored && !allow_keyed_angles(plan, scan, &needs, error)) {
         return false;
     }
+    if (!scan->keys.values && !allow_whole_angle_list(plan, spec, &scan->frames, &needs, error)) {
+        return false;
+    }
     const StatedRotation rotation = stated_rotation(&scan->file);
     if (spec->kind == ANGLES_NOT_GIVEN && !isnan(rotation.step)) {
         if (!dataset[0] && !scan->stored && scan->selected.count == needs.count) {
@@ -235,7 +239,8 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
         scan->flips.rows = scan->flips.rows && frames->whole.ndim > 2;
         *frames = frames_flipped(frames, scan->flips);
     }
-    if (!keep_projections(plan, spec, scan, error)) {
+    if (!check_chosen_frames(spec, frames, &scan->parts, error) ||
+        !keep_projections(plan, spec, scan, error)) {
         return BLAME(error, frames->field);
     }
     if (frames->selection.ndim == 1) {

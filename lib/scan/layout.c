@@ -16,6 +16,16 @@ const FacilityLayout FACILITY_LAYOUTS[] = {
         .flat_angles = {"./theta_white"},
     },
     {
+        // lib/format shows a folder of TIFFs so, and an ALS file with a dataset for each frame.
+        .name = "series",
+        .root = "/projections",
+        .frames_name = "projections",
+        .flats = {"./flats"},
+        .darks = {"./darks"},
+        .angles = {"./angles"},
+        .flat_angles = {"./flat_angles"},
+    },
+    {
         .name = "nexus",
         .root = "/entry",
         .usual_frames = "/entry/data/data",
@@ -128,6 +138,9 @@ bool angles_go_with_frames(const Reader *frames, const ScanParts *parts) {
 
 bool stores_rows_first(const Reader *frames) {
     const ReaderInfo *info = reader_info(frames);
+    if (info->order != ORDER_AS_STATED) {
+        return info->shape.ndim == 3 && info->order == ORDER_SINOGRAMS;
+    }
     return info->shape.ndim == 3 &&
            text_starts_with(catalog_text(frames, info->dataset, "axes").text, "y:theta");
 }

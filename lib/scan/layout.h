@@ -12,7 +12,7 @@ typedef const char *Places[MOST_PLACES];
 typedef struct {
     const char *name;         // as inspect reports it
     const char *root;         // Any dataset whose path starts so counts as this layout.
-    const char *usual_frames; // This dataset is read if the user names none.
+    const char *usual_frames; // This dataset is read if the user names none. It may be NULL.
     const char *frames_name;  // If this is set, the layout applies only to frames of that name.
     Places flats, darks, angles;
     Places flat_angles;  // These angles say when each flat was taken.

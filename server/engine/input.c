@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/scan/choice.h"
+#include "lib/scan/frames.h"
 #include "server/params/places.h"
 
 #include <string.h>
@@ -10,8 +11,9 @@
 
 static bool open_file(Call *call, const cJSON *value, Source *source, Error *error) {
     const double start = system_seconds();
-    Reader *file = open_chosen_array(call->engine.roots, json_text(value, "file"),
-                                     json_text(value, "dataset"), &call->plan.warnings, error);
+    Reader *file =
+        open_chosen_array(call->engine.roots, json_text(value, "file"), json_text(value, "dataset"),
+                          call->op->only_describes ? &call->plan.warnings : NULL, error);
     call->tally.read_s += system_seconds() - start;
     const bool is_raw = call->op->reads_raw || param_flag(value, "raw", false);
     if (!plan_adopt_file(&call->plan, file, error) || !(is_raw || reader_interpret(file, error))) {
@@ -68,12 +70,32 @@ void call_note_shape(Call *call, const Shape *shape) {
                     shape_count(shape) > min64(BRIEF_SLICES * longest * second, BRIEF_ELEMENTS);
 }
 
+// As with a file that states its order, "select" counts along the axes as they are stored.
+static bool apply_order(const cJSON *value, Source *source, Error *error) {
+    const int order = param_choice(value, "order", SOURCE_ORDERS);
+    if (!json_get(value, "order")) {
+        return true;
+    }
+    if (order > 0 && source->whole.ndim > 2 && (!source->file || source->whole.ndim > 3)) {
+        return FAIL(error, ERROR_INVALID_VALUE,
+                    "\"order\": \"sinograms\" is for a file or a folder with three axes. Store "
+                    "this array as (angle, row, column), or write it to a file.");
+    }
+    if (source->file) {
+        reader_set_order(source->file, order > 0 ? ORDER_SINOGRAMS : ORDER_PROJECTIONS);
+        frames_put_first(source);
+        reader_set_order(source->file, ORDER_PROJECTIONS);
+    }
+    return true;
+}
+
 bool input_open_value(Call *call, const cJSON *value, const char *field, Source *source,
                       Error *error) {
     const char *select = json_text(value, "select");
     *source = (Source){.field = field};
     if (!(array_named_by(value) ? open_array : open_file)(call, value, source, error) ||
-        !selection_parse(select ? select : "", &source->whole, &source->selection, error)) {
+        !selection_parse(select ? select : "", &source->whole, &source->selection, error) ||
+        !apply_order(value, source, error)) {
         return BLAME(error, field);
     }
     const Shape shape = source_shape(source);

@@ -8,16 +8,21 @@
 
 #define MOST_FILES 10000
 
+const char *const SOURCE_ORDERS[] = {"projections", "sinograms", NULL};
+
 static const Param SOURCE_MEMBERS[] = {
     {"array", &TEXT_TYPE, .help = "The name of an array."},
     {"file", &TEXT_TYPE,
      .help = "An HDF5, .npy, TIFF or text file, a folder of TIFFs, or a pattern such as "
              "\"scan/tomo_*.tif\". A relative path starts at the first data root."},
     {"dataset", &TEXT_TYPE,
-     .help = "The path within an HDF5 file, or the name of a text file's column, where more than "
-             "one could be meant."},
+     .help = "The path within an HDF5 file, the name of a text file's column, or a folder's "
+             "projections, flats, darks or all, where more than one could be meant."},
     {"select", &TEXT_TYPE,
      .help = "The part to take, in NumPy's slice syntax, as in \"0:100:2,5,:\"."},
+    {"order", &CHOICE_TYPE, .choices = SOURCE_ORDERS,
+     .help = "What the file's first axis counts. Sinograms are read as (angle, row, column). "
+             "Default: what the file states, or else projections."},
     {"raw", &BOOLEAN_TYPE, .fallback = "false",
      .help = "Give a file's numbers as they are stored: tomod's packed integers unscaled, and a "
              "TIFF without its orientation, palette or calibration."},
@@ -225,7 +230,7 @@ const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 const Param INPUT_PARAM[] = {
     {"input", &SOURCE_TYPE, .required = true,
      .help = "The array to read: a name, {\"array\", \"select\"} or {\"file\", \"dataset\", "
-             "\"select\", \"raw\"}."},
+             "\"select\", \"order\", \"raw\"}."},
     {0},
 };
 

@@ -21,6 +21,8 @@ bool takes_a_source(const ParamType *type);
 bool is_source(const cJSON *value);
 // The array that a checked source names, or NULL.
 const char *array_named_by(const cJSON *source);
+// projections and sinograms, and NULL.
+extern const char *const SOURCE_ORDERS[];
 // float32, uint8 and uint16, and NULL.
 extern const char *const SINK_DTYPES[];
 extern const DType SINK_DTYPE_VALUES[];

@@ -190,6 +190,7 @@ bool hdf5_dataset_open(Reader *file, Error *error) {
 
 void hdf5_dataset_close(void *state) {
     Hdf5Dataset *hdf5 = state;
+    hdf5_als_free(hdf5->als);
     hdf5_virtual_free(hdf5->blocks);
     hdf5_close(hdf5->memory_type);
     hdf5_close(hdf5->dataset);

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define DEEPEST_LINKS 2 // Files may link to each other.
+
 static bool recognises(const char *path, const char *head) {
     (void)head; // A user block may come first.
     return hdf5_may_be(path);
@@ -49,16 +51,67 @@ static bool may_be_array(hid_t root, const char *name, CatalogEntry *entry) {
 }
 
 typedef struct {
+    const Reader *reader;
     Listing listing;
     CatalogVisitor visit;
     void *context;
+    const char *group;  // from which the walk starts
+    int depth;          // how many links led there
+    DatasetName hidden; // what the names of the frames of the latest ALS group start with
 } Walk;
 
+// Describes an array by opening it.
+static CatalogEntry find_als_array(const Reader *reader, const char *name) {
+    Error unused;
+    Reader *array =
+        reader_open_as(reader->format, reader->roots, &reader->info.path, name, &unused);
+    const CatalogEntry entry =
+        array ? (CatalogEntry){name, .is_known = true, array->info.dtype, array->info.shape}
+              : (CatalogEntry){.name = name};
+    reader_close(array);
+    return entry;
+}
+
+static void list_als_group(Walk *walk, const char *group) {
+    walk->hidden = dataset_under(group, "");
+    for (const char *const *array = ALS_ARRAYS; *array; array++) {
+        const DatasetName name = dataset_under(group, *array);
+        if (hdf5_als_has(walk->reader, name.text)) {
+            const CatalogEntry entry = find_als_array(walk->reader, name.text);
+            walk->visit(walk->context, &entry);
+        }
+    }
+}
+
+static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context);
+
+// Returns whether the link leads to a group. The walk meets the target of a soft link anyway.
+static bool enter_group(const Walk *walk, const char *name, const H5L_info_t *link) {
+    hid_t group = hdf5_open_group(&(Hdf5Traversal){.roots = walk->reader->roots},
+                                  hdf5_of(walk->reader)->file, name);
+    if (group >= 0 && link->type == H5L_TYPE_EXTERNAL) {
+        Walk inner = {walk->reader,  walk->listing, walk->visit,
+                      walk->context, name,          .depth = walk->depth + 1};
+        H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, visit_link, &inner);
+    }
+    hdf5_close(group);
+    return group >= 0;
+}
+
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    const Walk *walk = context;
-    const DatasetName absolute = dataset_under("", name);
+    Walk *walk = context;
+    const DatasetName absolute = dataset_under(walk->group, name);
     CatalogEntry entry = {absolute.text, .is_link = link->type != H5L_TYPE_HARD};
-    if (walk->listing != LIST_ARRAYS || entry.is_link || may_be_array(root, name, &entry)) {
+    const bool lists_arrays = walk->listing == LIST_ARRAYS;
+    if (walk->hidden.text[0] && text_starts_with(entry.name, walk->hidden.text)) {
+        return 0;
+    }
+    if (lists_arrays && !strchr(entry.name + 1, '/') &&
+        hdf5_als_is_group(walk->reader, entry.name)) {
+        list_als_group(walk, entry.name);
+    } else if (!lists_arrays ||
+               (entry.is_link ? walk->depth == DEEPEST_LINKS || !enter_group(walk, entry.name, link)
+                              : may_be_array(root, name, &entry))) {
         walk->visit(walk->context, &entry);
     }
     return 0;
@@ -67,7 +120,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
 static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
                  Error *error) {
     const hid_t file = hdf5_of(reader)->file;
-    Walk walk = {listing, visit, context};
+    Walk walk = {reader, listing, visit, context, .group = ""};
     return (listing == LIST_TOP_NAMES
                 ? H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, &walk)
                 : H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk)) >= 0 ||
@@ -77,7 +130,8 @@ static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, vo
 
 // Lookups do not stamp the files that they pass through, because the array is not read from them.
 static bool has(const Reader *reader, const char *name) {
-    return hdf5_has_link(&(Hdf5Traversal){.roots = reader->roots}, hdf5_of(reader)->file, name);
+    return hdf5_has_link(&(Hdf5Traversal){.roots = reader->roots}, hdf5_of(reader)->file, name) ||
+           hdf5_als_has(reader, name);
 }
 
 static hid_t open_if_any(const Reader *reader, const char *name) {
@@ -87,6 +141,9 @@ static hid_t open_if_any(const Reader *reader, const char *name) {
 }
 
 static CatalogEntry find(const Reader *reader, const char *name) {
+    if (hdf5_als_has(reader, name)) {
+        return find_als_array(reader, name);
+    }
     CatalogEntry entry = {.name = name};
     hid_t dataset = open_if_any(reader, name);
     if (dataset >= 0 && describe(dataset, &entry)) {
@@ -136,13 +193,18 @@ static ShortText text(const Reader *reader, const char *name, const char *attrib
     return value;
 }
 
+static bool open_array(Reader *reader, Error *error) {
+    return (hdf5_als_has(reader, reader->info.dataset) ? hdf5_als_open : hdf5_dataset_open)(reader,
+                                                                                            error);
+}
+
 const Format HDF5_FORMAT = {
     .name = "hdf5",
     .traits = {.has_datasets = true, .can_compress = true},
     .recognises = recognises,
     .open = open_file,
     .close = hdf5_dataset_close,
-    .catalog = &(const CatalogMethods){list, has, find, text, hdf5_dataset_open},
+    .catalog = &(const CatalogMethods){list, has, find, text, open_array},
     .endings = {".h5", ".hdf5", ".nxs"},
     .begin = hdf5_write_begin,
     .finish = hdf5_write_finish,

@@ -20,6 +20,7 @@ typedef struct {
 } Filters;
 
 typedef struct VirtualBlocks VirtualBlocks;
+typedef struct AlsArray AlsArray;
 
 // The state of a Reader of HDF5.
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     VirtualBlocks *blocks; // set if virtual.c reads the dataset
     Filters filters;       // set if tomod decodes the chunks itself
     int descriptor;        // HDF5's descriptor of the file, set if the chunks can be read in bands
+    AlsArray *als;         // set if als.c reads the array, and then there is no dataset
 } Hdf5Dataset;
 
 static inline Hdf5Dataset *hdf5_of(const Reader *reader) {
@@ -38,6 +40,19 @@ static inline Hdf5Dataset *hdf5_of(const Reader *reader) {
 // Opens the dataset that the reader's info names.
 bool hdf5_dataset_open(Reader *file, Error *error);
 void hdf5_dataset_close(void *state);
+
+// als.c
+// The arrays that a group in the old ALS layout is shown to have. This ends with NULL.
+extern const char *const ALS_ARRAYS[];
+bool hdf5_als_is_group(const Reader *file, const char *group);
+// Whether the name is one of those arrays.
+bool hdf5_als_has(const Reader *file, const char *name);
+bool hdf5_als_open(Reader *file, Error *error);
+void hdf5_als_free(AlsArray *array);
+
+// writers.c
+// Fails if a program has the file open for writing, since what it has not flushed reads as zeros.
+bool hdf5_check_no_writer(const char *path, Error *error);
 
 // chunks.c
 // Whether tomod has a codec for every filter, and every chunk passes through the filters.

@@ -3,30 +3,16 @@
 #include "lib/base/numbers.h"
 #include "lib/format/hdf5/internal.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #define DEEPEST_VIRTUAL_NESTING 8
 
-// A writer holds an exclusive lock, and what it has not flushed would read as zeros.
-static bool check_no_writer(const char *path, Error *error) {
-    int descriptor = open_to_read(path, error);
-    if (descriptor < 0) {
-        return false;
-    }
-    bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(descriptor);
-    return !locked || FAIL(error, ERROR_UNREADABLE_FILE,
-                           "Another program has %s open for writing. Close it there first.", path);
-}
-
 hid_t hdf5_open_file(const char *path, Error *error) {
     hdf5_quiet();
     hdf5_register_codecs();
-    if (!check_no_writer(path, error)) {
+    if (!hdf5_check_no_writer(path, error)) {
         return H5I_INVALID_HID;
     }
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
@@ -82,7 +68,7 @@ static bool check_reference(const Hdf5Traversal *traversal, const char *parent, 
         *found = path_keeping_link(traversal->roots, place.text, &real);
         return stamps_add(traversal->stamps, real.text, error) &&
                stamps_add(traversal->stamps, found->text, error) &&
-               check_no_writer(real.text, error);
+               hdf5_check_no_writer(real.text, error);
     }
     if (error->code == ERROR_NO_SUCH_FILE) {
         return FAIL(error, ERROR_NO_SUCH_FILE,

@@ -5,6 +5,7 @@
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "lib/format/text/words.h"
 
 #include <csv.h>
 #include <inttypes.h>
@@ -49,6 +50,8 @@ static bool parse_number(const char *field, float *value) {
     char *end = NULL;
     *value = strtof(text, &end);
     const char *rest = text_starts_with(end, "\u00b0") ? end + strlen("\u00b0") : end;
+    rest += strspn(rest, " ");
+    rest = strcmp(rest, "deg") == 0 ? "" : rest;
     return end > text && strlen(field) < sizeof text && !strpbrk(text, "xX") &&
            !rest[strspn(rest, " ]")];
 }
@@ -226,6 +229,98 @@ static bool choose_for_pairs(const Attempt *pairs, int *chosen, Error *error) {
                 table->values[2], table->values[3]);
 }
 
+// The one column whose heading is wanted, or -1. Headings are at least two, and are not numbers.
+static int find_heading(const Row *headings, const char *wanted) {
+    int index = -1;
+    int matches = 0;
+    for (int i = 0; i < headings->count && i < MOST_COLUMN_NAMES; i++) {
+        if (wanted ? strcmp(headings->names[i], wanted) == 0 : names_an_angle(headings->names[i])) {
+            index = i;
+            matches++;
+        }
+    }
+    return matches == 1 && headings->numbers == 0 && headings->count > 1 ? index : -1;
+}
+
+// A second line of headings may hold the units.
+static bool read_units(const char *line, const Row *headings, int index, NumberTable *table) {
+    ColumnName units[MOST_COLUMN_NAMES] = {""};
+    split_line(line, &(Row){headings->delimiter, table->values, .names = units});
+    const bool is_unit = strlen(units[index]) <= strlen("[degrees]") &&
+                         (is_in_degrees(units[index]) || is_in_radians(units[index]));
+    if (is_unit) {
+        memcpy(table->unit, units[index], sizeof table->unit);
+    }
+    return is_unit;
+}
+
+// Takes one column of the lines under the headings, whatever the other cells hold. A faulty cell
+// becomes NaN, so that its row keeps its place. Returns the line at which that fails, or NULL. A
+// tidy table gives no rows, since read_with judges it better.
+static const char *read_column(const char *line, const Row *headings, int index,
+                               NumberTable *table) {
+    const bool has_cells = headings->delimiter != ' ';
+    bool is_untidy = false;
+    int64_t faulty = 0;
+    for (; line; line = next_line(line)) {
+        Row row = {headings->delimiter, .values = table->values + table->rows};
+        split_line(line, &row);
+        if (row.count == 0 ||
+            (row.numbers == 0 && row.seen == 1 && has_cells && !line_has(line, DIGITS))) {
+            continue;
+        }
+        if (table->rows == 0 && row.numbers == 0) {
+            const bool has_units = read_units(line, headings, index, table);
+            is_untidy = is_untidy || has_units;
+            if (has_units || row.count != headings->count) {
+                continue;
+            }
+            return line;
+        }
+        const bool is_faulty = row.seen <= index || !isfinite(row.values[index]);
+        if (row.seen <= index || row.count > headings->seen ||
+            (!has_cells && (is_faulty || row.count != headings->count)) ||
+            (headings->delimiter == ',' && row.seen < headings->count && headings->count == 2)) {
+            table->rows = 0;
+            return line;
+        }
+        // An empty column is still the one that is meant, so that no other is taken for it.
+        faulty += is_faulty && row.count > index;
+        is_untidy = is_untidy || row.words > 0 || row.count < headings->count;
+        table->values[table->rows++] = row.values[index];
+    }
+    table->rows = is_untidy && 2 * faulty < table->rows ? table->rows : 0;
+    return NULL;
+}
+
+// A table with notes or empty cells. Gives no rows if there is none.
+static void read_untidy(const char *text, char delimiter, const char *wanted, NumberTable *table) {
+    for (const char *line = text; line && table->rows == 0;) {
+        ColumnName names[MOST_COLUMN_NAMES] = {""};
+        Row headings = {delimiter, table->values, .names = names};
+        split_line(line + strspn(line, "# "), &headings);
+        const int index = find_heading(&headings, wanted);
+        line = next_line(line);
+        if (index >= 0) {
+            table->columns = table->name_count = 1;
+            memcpy(table->names[0], names[index], sizeof *names);
+            table->unit[0] = '\0';
+            line = read_column(line, &headings, index, table);
+        }
+    }
+}
+
+// Nikon's .ang files number their lines as in "12: 1.5".
+static void drop_colons(char *text) {
+    for (const char *line = text; line; line = next_line(line)) {
+        const char *digits = line + strspn(line, " ");
+        const char *colon = digits + strspn(digits, DIGITS);
+        if (colon > digits && colon[0] == ':' && (colon[1] == ' ' || colon[1] == '\t')) {
+            text[colon - text] = ' ';
+        }
+    }
+}
+
 static void replace_all(char *text, const char *sign, char with) {
     for (char *at = text; (at = strstr(at, sign));) {
         memset(at, ' ', strlen(sign));
@@ -233,11 +328,12 @@ static void replace_all(char *text, const char *sign, char with) {
     }
 }
 
-bool number_table_parse(char *text, NumberTable *table, Error *error) {
+bool number_table_parse(char *text, const char *wanted, NumberTable *table, Error *error) {
     text[strcspn(text, "\x1a")] = '\0'; // This ended a file under DOS.
     replace_all(text, "\ufeff", ' ');
     replace_all(text, "\u00a0", ' ');
     replace_all(text, "\u2212", '-');
+    drop_colons(text);
     Attempt attempts[ATTEMPTS] = {0};
     int best = 0;
     bool ok = true;
@@ -246,7 +342,15 @@ bool number_table_parse(char *text, NumberTable *table, Error *error) {
             replace_all(text, "\t", ' ');
         }
         ok = (attempts[i].table.values = allocate((int64_t)strlen(text) + 2, sizeof(float), error));
+        if (ok && (i != BY_SPACES || !attempts[best].table.name_count)) {
+            read_untidy(text, DELIMITERS[i], wanted, &attempts[i].table);
+        }
+        if (attempts[i].table.rows > 0) {
+            best = i;
+            break;
+        }
         if (ok) {
+            attempts[i].table = (NumberTable){.values = attempts[i].table.values};
             read_with(text, DELIMITERS[i], &attempts[i]);
             best = is_better(&attempts[i], &attempts[best]) ? i : best;
         }

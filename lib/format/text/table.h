@@ -16,8 +16,10 @@ typedef struct {
     float *values;
     int name_count; // the fields of the last line before the numbers; 0 if they are not names
     ColumnName names[MOST_COLUMN_NAMES];
+    ColumnName unit; // what is said of a single column apart from its name, or empty
 } NumberTable;
 
 // Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows. free() the
 // values whether or not this succeeds.
-bool number_table_parse(char *text, NumberTable *table, Error *error);
+// Of an untidy table, this gives only the column `wanted`, or if that is NULL, that of the angles.
+bool number_table_parse(char *text, const char *wanted, NumberTable *table, Error *error);

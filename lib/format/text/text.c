@@ -5,9 +5,9 @@
 #include "lib/array/layout.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
-#include "lib/format/text/table.h"
+#include "lib/format/text/log.h"
+#include "lib/format/text/words.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uniconv.h>
@@ -46,32 +46,6 @@ static bool read_text(const Reader *file, char **text, Error *error) {
     return ok && ((*text && strnlen(*text, length + 1) == length) || refuse_format(file, error));
 }
 
-static bool has_word(const char *text, const char *start) {
-    for (const char *at = text; (at = strcasestr(at, start)); at++) {
-        if (at == text || !isalpha((unsigned char)at[-1])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_in_degrees(const char *name) {
-    static const char *const OF_TEMPERATURE[] = {"\u00b0C", "\u00b0F", "\u00b0K", "\u00b0 C",
-                                                 "degC",    "deg C",   "deg_C",   "degF",
-                                                 "celsius", "temp"};
-    for (size_t i = 0; i < COUNT_OF(OF_TEMPERATURE); i++) {
-        if (strcasestr(name, OF_TEMPERATURE[i])) {
-            return false;
-        }
-    }
-    return has_word(name, "deg") || strstr(name, "\u00b0");
-}
-
-static bool names_an_angle(const char *name) {
-    return strcasestr(name, "angle") || has_word(name, "theta") || has_word(name, "omega") ||
-           has_word(name, "rot") || is_in_degrees(name);
-}
-
 // Sets `index` to the chosen column, or to -1 for all columns.
 static bool choose_column(const Reader *file, const NumberTable *table, const char *wanted,
                           int *index, Error *error) {
@@ -106,13 +80,31 @@ static void keep_column(Reader *file, const NumberTable *table, int index) {
     }
     file->info.shape = (Shape){1, {table->rows}};
     const char *name = table->name_count ? table->names[index] : "";
-    const bool in_degrees = is_in_degrees(name);
-    const bool in_radians = has_word(name, "rad") && !has_word(name, "radio");
+    const char *unit = table->unit[0] ? table->unit : name;
+    const bool in_degrees = is_in_degrees(unit);
+    const bool in_radians = is_in_radians(unit);
     text_append(file->info.dataset, sizeof file->info.dataset, "%s", name);
     text_append(file->info.units, sizeof file->info.units, "%s",
-                in_degrees == in_radians ? ""
-                : in_degrees             ? "deg"
-                                         : "rad");
+                strcasestr(unit, "mrad")   ? "mrad"
+                : in_degrees == in_radians ? ""
+                : in_degrees               ? "deg"
+                                           : "rad");
+}
+
+// A log may look like a table of words, and a table may have a few lines like a log's above it.
+static bool parse_text(char *text, const char *column, NumberTable *table, Error *error) {
+    const bool is_table = number_table_parse(text, column, table, error);
+    NumberTable log = {0};
+    if (!angle_log_parse(text, column, &log, error)) {
+        return false;
+    }
+    if (log.rows == 0 || (is_table && log.rows < table->rows / 2)) {
+        free(log.values);
+        return is_table;
+    }
+    free(table->values);
+    *table = log;
+    return true;
 }
 
 // Without a name, this takes the column that is named like an angle, or else all columns.
@@ -121,7 +113,7 @@ static bool open_text(Reader *file, const char *column, Error *error) {
     NumberTable table = {0};
     int index = -1;
     const bool ok = read_text(file, &text, error) &&
-                    (number_table_parse(text, &table, error) ||
+                    (parse_text(text, column, &table, error) ||
                      FAIL(error, error->code, "In %s, %s", file->info.path.text, error->message)) &&
                     (table.rows > 0 || refuse_format(file, error)) &&
                     choose_column(file, &table, column, &index, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/format/format.h"
+#include "lib/format/tiff/names.h"
 
 #include <tiffio.h>
 
@@ -41,6 +42,12 @@ typedef struct {
     int64_t count, capacity;
     TiffPage *pages;
     Shape axes; // along which the pages lie
+    // The members below are for a folder.
+    Path folder;
+    FrameFile *files; // in the order of their kinds
+    int file_count, file_capacity;
+    bool has_only_fields; // All files are flats, or all are darks, so they need no order.
+    int64_t *places;
 } TiffSeries;
 
 // What a page's directory says. Strips count as tiles of the page's width.
@@ -64,8 +71,13 @@ bool tiff_refuse_damaged(const TiffFile *tiff, const char *path, Error *error);
 // Describes the page in the current directory.
 bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *error);
 
-// Stamps the files of a folder or a pattern in natural order; in list.c.
-bool tiff_list_series(Reader *file, Error *error);
+// list.c
+// Finds the files of a folder or a pattern, and their kinds. With `takes_all`, all are projections.
+bool tiff_list_files(Reader *file, bool takes_all, Error *error);
+
+// folder.c
+bool tiff_folder_open(Reader *file, const char *dataset, Error *error);
+extern const CatalogMethods TIFF_FOLDER_CATALOG;
 
 // The methods of Format, in read.c and write.c. See format.h.
 bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,

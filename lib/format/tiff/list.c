@@ -1,87 +1,18 @@
-// Which files a folder or a pattern stands for, and whether they look like one whole series.
+// Which files a folder or a pattern stands for, and which of them are flats and darks.
 
 #include "lib/format/tiff/internal.h"
 
 #include "lib/file/folder.h"
 #include "lib/file/temporary.h"
 
-#include <ctype.h>
+#include <errno.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static bool have_same_letters(const char *a, const char *b) {
-    while (*a || *b) {
-        if (*a && !isalpha((unsigned char)*a)) {
-            a++;
-        } else if (*b && !isalpha((unsigned char)*b)) {
-            b++;
-        } else if (tolower((unsigned char)*a++) != tolower((unsigned char)*b++)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-// Where two names first differ, moved back to the start of any digits just before that place.
-static size_t first_difference(const char *a, const char *b) {
-    size_t at = 0;
-    while (a[at] && a[at] == b[at]) {
-        at++;
-    }
-    while (at > 0 && isdigit((unsigned char)a[at - 1])) {
-        at--;
-    }
-    return at;
-}
-
-// How much the number in name `b` exceeds the number in name `a`; 0 if more than a number differs.
-static int64_t number_step(const char *a, const char *b) {
-    const size_t at = first_difference(a, b);
-    char *rest[2] = {0};
-    const int64_t step = (int64_t)(strtoull(b + at, &rest[1], 10) - strtoull(a + at, &rest[0], 10));
-    return strcmp(rest[0], rest[1]) == 0 ? step : 0;
-}
-
-// Whether two names first differ in a number with a sign or in its decimals, as angles do.
-static bool differ_in_a_value(const char *a, const char *b) {
-    const size_t at = first_difference(a, b);
-    const bool in_decimals = at > 1 && a[at - 1] == '.' && isdigit((unsigned char)a[at - 2]) &&
-                             strspn(a + at, "0123456789") != strspn(b + at, "0123456789");
-    return in_decimals || (at > 0 && a[at - 1] == '-' && (at == 1 || a[at - 2] == '_'));
-}
-
-static void check_names(Reader *file, struct dirent *const *entries, int count) {
-    int ones = 0;
-    int gap = 0;
-    for (int i = 1; i < count; i++) {
-        const char *previous = entries[i - 1]->d_name;
-        const char *name = entries[i]->d_name;
-        if (!have_same_letters(previous, name)) {
-            text_append(file->info.caution, sizeof file->info.caution,
-                        "%.100s and %.100s were taken for frames of one series. If they are not, "
-                        "pick the right files with a pattern such as \"folder/name_*.tif\".",
-                        previous, name);
-            return;
-        }
-        if (differ_in_a_value(previous, name)) {
-            text_append(file->info.caution, sizeof file->info.caution,
-                        "%.100s was put before %.100s, since signs and decimals do not count in "
-                        "the order. If that is wrong, number the files.",
-                        previous, name);
-            return;
-        }
-        const int64_t step = number_step(previous, name);
-        ones += step == 1;
-        gap = !gap && step > 1 ? i : gap;
-    }
-    if (gap && 2 * ones >= count - 1) {
-        text_append(file->info.caution, sizeof file->info.caution,
-                    "The files' numbers jump from %.100s to %.100s. Are frames missing?",
-                    entries[gap - 1]->d_name, entries[gap]->d_name);
-    }
-}
+#define PROJECTION_WORDS " tomo proj projs projection projections radio radios radiographs raw "
 
 static bool check_complete(const Path *folder, Error *error) {
     return !temporaries_are_exchanging(folder) ||
@@ -91,40 +22,207 @@ static bool check_complete(const Path *folder, Error *error) {
                 folder->text);
 }
 
-bool tiff_list_series(Reader *file, Error *error) {
-    struct stat status;
-    const bool is_pattern = stat(file->info.path.text, &status) != 0;
-    const Path folder = is_pattern ? path_folder(file->info.path.text) : file->info.path;
-    FolderListing listing;
-    if (!check_complete(&folder, error) || !folder_list(&folder, &listing, error)) {
-        return strpbrk(folder.text, WILDCARDS) && error->code == ERROR_NO_SUCH_FILE &&
-               FAIL(error, ERROR_NO_SUCH_FILE,
-                    "There is no folder %s. Only the last part of a path can be a pattern.",
-                    folder.text);
+static bool is_tiff(const char *name) {
+    return text_ends_with(name, ".tif") || text_ends_with(name, ".tiff");
+}
+
+static bool add_file(TiffSeries *series, const char *under, const char *name, FrameFile file,
+                     Error *error) {
+    if (series->file_count == series->file_capacity) {
+        const int capacity = 2 * series->file_capacity + 16;
+        FrameFile *files = reallocarray(series->files, (size_t)capacity, sizeof *files);
+        if (!files) {
+            return FAIL_ERRNO(error, ENOMEM, "Cannot list the files");
+        }
+        series->files = files;
+        series->file_capacity = capacity;
     }
-    int count = 0;
+    if (asprintf(&file.path, "%s%s%s", under, under[0] ? "/" : "", name) < 0) {
+        return FAIL_ERRNO(error, ENOMEM, "Cannot list the files");
+    }
+    file.name = file.path + strlen(file.path) - strlen(name);
+    series->files[series->file_count++] = file;
+    return true;
+}
+
+static bool list_under(const Reader *file, const char *under, FolderListing *listing,
+                       Error *error) {
+    Path real = tiff_of(file)->folder;
+    if ((under[0] && !path_resolve(file->roots, path_join(tiff_of(file)->folder.text, under).text,
+                                   &real, error)) ||
+        !check_complete(&real, error) || !folder_list(&real, listing, error)) {
+        return false;
+    }
+    if (!check_complete(&real, error)) {
+        folder_listing_release(listing);
+        return false;
+    }
+    return true;
+}
+
+// Adds the TIFFs of the folder itself, or of a folder in it. `pattern` may be NULL.
+static bool add_files(Reader *file, const char *under, const char *pattern, FrameKind kind,
+                      Error *error) {
+    FolderListing listing;
+    if (!list_under(file, under, &listing, error)) {
+        return false;
+    }
     bool ok = true;
     for (int i = 0; ok && i < listing.count; i++) {
-        struct dirent *entry = listing.entries[i];
-        const char *name = entry->d_name;
-        if (!(text_ends_with(name, ".tif") || text_ends_with(name, ".tiff")) ||
-            (is_pattern && fnmatch(path_name(file->info.path.text), name, 0) != 0)) {
+        const char *name = listing.entries[i]->d_name;
+        const FrameFile frame = {.kind = kind,
+                                 .is_wanted = !pattern || fnmatch(pattern, name, 0) == 0};
+        ok = !is_tiff(name) || add_file(tiff_of(file), under, name, frame, error);
+    }
+    folder_listing_release(&listing);
+    return ok;
+}
+
+static int count_kind(const TiffSeries *series, FrameKind kind) {
+    int count = 0;
+    for (int i = 0; i < series->file_count; i++) {
+        count += series->files[i].is_wanted && series->files[i].kind == kind;
+    }
+    return count;
+}
+
+// A pattern picks the projections, and their flats and darks need not match it.
+static void sort_by_names(TiffSeries *series, int first) {
+    const char *sample = names_find_sample(series->files + first, series->file_count - first);
+    const bool picks_projections = sample[0] && !name_has_field_word(sample);
+    for (FrameFile *file = series->files + first; file < series->files + series->file_count;
+         file++) {
+        file->kind = name_kind(file->name, sample);
+        file->is_wanted = file->is_wanted || (picks_projections && file->kind != FRAME_PROJECTION);
+    }
+}
+
+static bool holds_tiffs(const Reader *file, const char *under) {
+    FolderListing listing;
+    Error unused;
+    bool found = false;
+    if (list_under(file, under, &listing, &unused)) {
+        for (int i = 0; i < listing.count; i++) {
+            found = found || is_tiff(listing.entries[i]->d_name);
+        }
+        folder_listing_release(&listing);
+    }
+    return found;
+}
+
+// The folders that may hold the projections. Index 1 is for those that are named so.
+typedef struct {
+    int counts[2];
+    const char *last[2];
+    char listing[500];
+} Subfolders;
+
+static bool add_projection_folder(Reader *file, const Subfolders *found, Error *error) {
+    const int best = found->counts[1] > 0;
+    const int first = tiff_of(file)->file_count;
+    if (found->counts[best] > 1) {
+        return FAIL(error, ERROR_AMBIGUOUS_SCAN,
+                    "%.300s holds several folders of TIFFs. Set \"file\" to one of them: %s.",
+                    file->info.path.text, found->listing);
+    }
+    if (found->counts[best] == 0) {
+        return true;
+    }
+    if (!add_files(file, found->last[best], NULL, FRAME_PROJECTION, error)) {
+        return false;
+    }
+    sort_by_names(tiff_of(file), first);
+    return true;
+}
+
+static bool add_subfolders(Reader *file, Error *error) {
+    const TiffSeries *series = tiff_of(file);
+    const bool has_projections = count_kind(series, FRAME_PROJECTION) > 0;
+    FolderListing listing;
+    if (!list_under(file, "", &listing, error)) {
+        return false;
+    }
+    Subfolders found = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        struct stat status;
+        if (is_tiff(name) || stat(path_join(series->folder.text, name).text, &status) != 0 ||
+            !S_ISDIR(status.st_mode)) {
             continue;
         }
-        listing.entries[i] = listing.entries[count];
-        listing.entries[count++] = entry;
-        const Path path = path_join(folder.text, name);
-        Path real;
-        ok = path_resolve_file(file->roots, path.text, &real, error) &&
-             stamps_append(&file->stamps, real.text, error);
+        FrameKind kind = name_kind(name, "");
+        kind = kind == FRAME_PROJECTION ? name_kind(name, path_name(series->folder.text)) : kind;
+        if (kind != FRAME_PROJECTION) {
+            ok = add_files(file, name, NULL, kind, error);
+        } else if (!has_projections && holds_tiffs(file, name)) {
+            const int rank = name_has_word(name, PROJECTION_WORDS);
+            found.counts[rank]++;
+            found.last[rank] = name;
+            text_append(found.listing, sizeof found.listing, "%s\"%s/\"",
+                        found.listing[0] ? ", " : "", name);
+        }
     }
-    check_names(file, listing.entries, count);
+    ok = ok && add_projection_folder(file, &found, error);
     folder_listing_release(&listing);
-    return ok && check_complete(&folder, error) &&
-           (count > 0 ||
-            (is_pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.",
-                               file->info.path.text)
-                        : FAIL(error, ERROR_UNREADABLE_FILE,
-                               "%s is a folder without .tif or .tiff files. Name a file.",
-                               file->info.path.text)));
+    return ok;
+}
+
+static int compare_files(const void *first, const void *second) {
+    const FrameFile *a = first;
+    const FrameFile *b = second;
+    if (a->kind != b->kind) {
+        return (int)a->kind - (int)b->kind;
+    }
+    const char *late = a->kind == FRAME_PROJECTION ? "" : " after post end final ";
+    const int lateness = name_has_word(a->path, late) - name_has_word(b->path, late);
+    return lateness ? lateness : strverscmp(a->path, b->path);
+}
+
+// Flats alone, or darks alone, are simply the series.
+static void keep_wanted(TiffSeries *series) {
+    const bool is_one_kind = count_kind(series, FRAME_PROJECTION) == 0 &&
+                             !(count_kind(series, FRAME_FLAT) && count_kind(series, FRAME_DARK));
+    int kept = 0;
+    for (int i = 0; i < series->file_count; i++) {
+        if (series->files[i].is_wanted) {
+            series->files[kept++] = series->files[i];
+        } else {
+            free(series->files[i].path);
+        }
+    }
+    series->file_count = kept;
+    if (kept > 0) {
+        qsort(series->files, (size_t)kept, sizeof *series->files, compare_files);
+    }
+    series->has_only_fields = is_one_kind;
+    for (int i = 0; is_one_kind && i < kept; i++) {
+        series->files[i].kind = FRAME_PROJECTION;
+    }
+}
+
+bool tiff_list_files(Reader *file, bool takes_all, Error *error) {
+    TiffSeries *series = tiff_of(file);
+    struct stat status;
+    const char *path = file->info.path.text;
+    const char *pattern = stat(path, &status) != 0 ? path_name(path) : NULL;
+    series->folder = pattern ? path_folder(path) : file->info.path;
+    if (!add_files(file, "", pattern, FRAME_PROJECTION, error)) {
+        return strpbrk(series->folder.text, WILDCARDS) && error->code == ERROR_NO_SUCH_FILE &&
+               FAIL(error, ERROR_NO_SUCH_FILE,
+                    "There is no folder %s. Only the last part of a path can be a pattern.",
+                    series->folder.text);
+    }
+    if (!takes_all && series->file_count > 0) {
+        sort_by_names(series, 0);
+    }
+    if (!takes_all && (!pattern || count_kind(series, FRAME_PROJECTION) > 0) &&
+        !add_subfolders(file, error)) {
+        return false;
+    }
+    keep_wanted(series);
+    return series->file_count > 0 ||
+           (pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.", path)
+                    : FAIL(error, ERROR_UNREADABLE_FILE,
+                           "%s is a folder without .tif or .tiff files. Name a file.", path));
 }

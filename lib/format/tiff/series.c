@@ -284,7 +284,7 @@ static bool arrange_pages(Reader *file, const SeriesFile *members, Error *error)
 
 bool tiff_series_open(Reader *file, Error *error) {
     SeriesFile *members = allocate(file->stamps.count, sizeof *members, error);
-    bool ok = members && (file->state = allocate(1, sizeof(TiffSeries), error));
+    bool ok = members && (file->state || (file->state = allocate(1, sizeof(TiffSeries), error)));
     for (int index = 0; ok && index < file->stamps.count; index++) {
         members[index].index = index;
         ok = add_file(file, &members[index], error);
@@ -309,6 +309,12 @@ bool tiff_series_open(Reader *file, Error *error) {
 }
 
 void tiff_series_close(void *state) {
-    free(((TiffSeries *)state)->pages);
+    TiffSeries *series = state;
+    for (int i = 0; i < series->file_count; i++) {
+        free(series->files[i].path);
+    }
+    free(series->files);
+    free(series->places);
+    free(series->pages);
     free(state);
 }

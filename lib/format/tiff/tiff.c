@@ -13,8 +13,7 @@ static bool has_magic(const char *path, const char *head) {
 static bool open_tiff(Reader *reader, const char *dataset, Error *error) {
     (void)dataset;
     reader->read = tiff_series_read;
-    return (!reader->format->traits.is_folder || tiff_list_series(reader, error)) &&
-           tiff_series_open(reader, error);
+    return tiff_series_open(reader, error);
 }
 
 static bool folder_is_tomods(const char *path) {
@@ -22,13 +21,14 @@ static bool folder_is_tomods(const char *path) {
 }
 
 #define TIFF_METHODS                                                                               \
-    .name = "tiff", .open = open_tiff, .close = tiff_series_close, .begin = tiff_write_begin,      \
+    .name = "tiff", .close = tiff_series_close, .begin = tiff_write_begin,                         \
     .finish = tiff_write_finish, .release = tiff_write_release
 
 const Format TIFF_FORMAT = {
     TIFF_METHODS,
     .description = "a TIFF",
     .traits = {.can_compress = true, .is_sequential = true},
+    .open = open_tiff,
     .recognises = has_magic,
     .endings = {".tif", ".tiff"},
     .is_tomods = tiff_is_tomods,
@@ -38,6 +38,8 @@ const Format TIFF_FOLDER_FORMAT = {
     TIFF_METHODS,
     .description = "a series of TIFFs",
     .traits = {.is_folder = true, .can_compress = true, .is_sequential = true},
+    .open = tiff_folder_open,
+    .catalog = &TIFF_FOLDER_CATALOG,
     .endings = {"/"},
     .is_tomods = folder_is_tomods,
 };

@@ -98,6 +98,11 @@ static bool inspect(Call *call, Error *error) {
         if (source_is_matrix(call, "input")) {
             return describe_matrix(call, error);
         }
+        if (error->code == ERROR_AMBIGUOUS_SCAN) { // a folder with several series
+            CALL_WARN(call, "%s", error->message);
+            json_set_text(call->result, "format", "tiff");
+            return true;
+        }
         if (error->code != ERROR_AMBIGUOUS_DATASET) {
             return false;
         }

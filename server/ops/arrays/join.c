@@ -36,7 +36,7 @@ typedef struct {
 static bool check_part(const Source *input, Error *error) {
     const Selection *selection = &input->selection;
     const char *path = reader_info(input->file)->path.text;
-    if (!reader_info(input->file)->has_datasets) {
+    if (strcmp(reader_info(input->file)->format, "hdf5") != 0) {
         return FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s is not HDF5. Copy it to that first.", path);
     }
     bool is_plain = selection->ndim == input->whole.ndim && selection->ndim > 0;

@@ -46,6 +46,29 @@ FILES = {
         ["# frame angle", *(f" {t} # ok" for t in numbered(POINTS, "\t  "))]
     ).encode(),
     "temperature": "\n".join(["T [°C];Winkel [°]", *numbered(POINTS, ";")]).encode(),
+    "notes in some rows": "\n".join(
+        [",time,angle (deg),note"]
+        + [
+            f"{i},2026-03-02 10:00:0{i},{t},{'beam low' * (i in (0, 3))}"
+            for i, t in enumerate(POINTS)
+        ]
+    ).encode(),
+    "a note in the first row": "\n".join(
+        ["angle;note", f"{COMMAS[0]};start", *(f"{t};" for t in COMMAS[1:])]
+    ).encode(),
+    "a table under settings": "\n".join(
+        ["kV\tuA", "80\t100", "", "Projection\tAngle(deg)\tTime"]
+        + [f"{t}\t10:00:01" for t in numbered(POINTS, "\t")]
+    ).encode(),
+    "a row of units": "\n".join(["n,angle", ",rad", *numbered(np.radians(ANGLES), ",")]).encode(),
+    "Nikon": "\r\n".join(["Proj\tAngle(deg)", *numbered(POINTS, ": ")]).encode(),
+    "units": "\n".join(f"{t} deg" for t in POINTS).encode(),
+    "a log": "\n".join(
+        ["Start angle = -12.5", "Rotation step (deg) = 30"]
+        + [f"10:00:0{i} INFO view {i}: angle = {t} deg, 20 ms" for i, t in enumerate(POINTS)]
+        + ["Done in 12 s"]
+    ).encode(),
+    "a log in radians": "\n".join(f"n=1 theta[rad]={a} I=200" for a in np.radians(ANGLES)).encode(),
     "radians": "\n".join(["angle [rad]", *map(str, np.radians(ANGLES))]).encode(),
 }
 
@@ -92,6 +115,9 @@ def test_a_column_must_be_picked_where_none_is_named_for_angles(attempt, folder,
         (b"0,0\n1,30\n2,60\n3,90\n4,120\n5,150", "unreadable_file", "decimal comma or two"),
         (b"1,5\n-9223372036854775808,5\nx", "unreadable_file", 'line 3 has "x"'),
         (b"angle\n(5)\n0\n30\n60\n90\n120\n150", "unreadable_file", 'line 2 has "(5)"'),
+        (b"set_angle=1 angle=2\n" * 6, "ambiguous_dataset", '"set_angle"'),
+        (b"n,angle\n0,n/a\n1,3\n2,6\n3,9\n4,12\n5,15", "invalid_value", "Angle 0 (from 0) is NaN"),
+        (b"n,angle\n0,\n1,\n2,\n3,\n4,\n5,", "invalid_value", "is NaN"),
         (b"no numbers here", "unreadable_file", "text file of numbers"),
     ],
 )

@@ -79,7 +79,7 @@ def test_channels_are_an_axis(daemon, folder, stack, frames, refused, writer, op
     np.testing.assert_array_equal(found, hyperstack[::-2, 1])
     np.testing.assert_array_equal(daemon.compute("copy", input=stack), hyperstack)
     tifffile.imwrite(folder / "stack2.tif", hyperstack, **options)
-    reply = daemon.attempt("copy", input={"file": str(folder)})
+    reply = daemon.attempt("copy", input={"file": str(folder), "dataset": "all"})
     refused(reply, 422, "unsupported_type", "input", "channels")
 
 
@@ -149,14 +149,12 @@ def test_cache_sees_a_changed_and_an_added_frame(daemon, folder, frames):
     np.testing.assert_array_equal(daemon.compute("copy", input={"file": str(folder)}), frames)
 
 
-def test_a_doubtful_series_brings_a_warning(daemon, folder, frames):
+def test_a_gap_brings_a_warning(daemon, folder, frames):
     save_series(folder, frames)
     (folder / "tomo_5.tif").unlink()
     assert (
         "tomo_4.tif to tomo_6.tif" in daemon.run("copy", input={"file": str(folder)})["warnings"][0]
     )
-    save_series(folder, frames[:2], "flat_{}.tif")
-    assert "flat_1.tif" in daemon.run("copy", input={"file": str(folder)})["warnings"][0]
 
 
 def test_bad_series(daemon, folder, frames, refused):
@@ -179,10 +177,3 @@ def test_a_linked_frame_cannot_leave_the_data_root(daemon, folder, tmp_path, fra
     save_series(tmp_path, frames[:1])
     (folder / "tomo_0.tif").symlink_to(tmp_path / "tomo_0.tif")
     refused(daemon.attempt("copy", input={"file": str(folder)}), 403, "outside_data_roots", "input")
-
-
-@pytest.mark.parametrize("names", [["p_-90", "p_-45", "p_0"], ["p_0.25", "p_0.5", "p_1.0"]])
-def test_frames_named_by_their_angles_bring_a_warning(daemon, folder, frames, names):
-    for name in names:
-        tifffile.imwrite(folder / f"{name}.tif", frames[0])
-    assert "signs and decimals" in daemon.run("copy", input={"file": str(folder)})["warnings"][0]

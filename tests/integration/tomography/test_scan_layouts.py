@@ -97,7 +97,7 @@ def test_several_scans_in_one_file(daemon, folder, frames, refused):
 
 
 @pytest.mark.parametrize("entry", ["entry2", "a", "linked"])
-def test_a_scan_beside_the_usual_one_is_named(daemon, folder, frames, entry):
+def test_a_scan_beside_the_usual_one_is_named(daemon, folder, frames, refused, entry):
     source = write_nxtomo(folder / "scan.nx", frames)
     if entry == "linked":  # a twin file has the same addresses
         write_nxtomo(folder / "other.nx", frames[:, ::-1])
@@ -105,10 +105,8 @@ def test_a_scan_beside_the_usual_one_is_named(daemon, folder, frames, entry):
             file[entry] = h5py.ExternalLink("other.nx", "entry")
     else:
         write_nxtomo(folder / "scan.nx", frames[:, ::-1], entry)
-    values, _, job = prepared_with_angles(daemon, folder, input=source)
-    assert relative_error(values, expected(frames)) < 1e-6
-    [warning] = job["warnings"]
-    assert "/entry/data/data was read" in warning and f"/{entry}/data/data" in warning
+    names = "/entry/data/data", f"/{entry}/data/data"
+    refused(daemon.attempt("prepare", input=source), 422, "ambiguous_scan", "input", *names)
     for name, held in (("entry", frames), (entry, frames[:, ::-1])):
         named = source | {"dataset": f"/{name}/data/data"}
         values, _, job = prepared_with_angles(daemon, folder, input=named)
@@ -118,7 +116,7 @@ def test_a_scan_beside_the_usual_one_is_named(daemon, folder, frames, entry):
 def test_a_second_exchange_group_is_named(daemon, folder, frames):
     with h5py.File(folder / "scan.h5", "w") as file:
         file.update({"exchange/data": frames, "exchange_1/data": frames[:3]})
-    job = daemon.run("copy", input={"file": str(folder / "scan.h5")}, output="read")
+    job = daemon.run("inspect", input={"file": str(folder / "scan.h5")})
     assert job["result"]["shape"] == list(frames.shape)
     assert ["/exchange_1/data" in warning for warning in job["warnings"]] == [True]
 

@@ -1,0 +1,8 @@
+// What a heading, or a key in a log, says about its numbers.
+#pragma once
+
+#include <stdbool.h>
+
+bool is_in_degrees(const char *name);
+bool is_in_radians(const char *name);
+bool names_an_angle(const char *name);
