@@ -65,6 +65,7 @@ struct Reader {
     const DataRoots *roots;
     ReaderInfo info;
     Stamps stamps;
+    char *notes; // see reader_notes
     void *state; // the format's own
     ReadMethod read;
     RawArray raw; // `stored` is always set; `descriptor` only if pread can read the array

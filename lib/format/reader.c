@@ -60,6 +60,14 @@ const Stamps *reader_files(const Reader *reader) {
     return &reader->stamps;
 }
 
+const char *reader_notes(const Reader *reader) {
+    return reader->notes;
+}
+
+bool reader_gives_packed(const Reader *reader) {
+    return reader->calibration.slope != 0 && !reader->is_calibrated;
+}
+
 int64_t reader_stored_bytes(const Reader *reader, int64_t count) {
     return reader->stamps.count > 0 ? count * reader->raw.stored.size : 0;
 }
@@ -85,6 +93,7 @@ void reader_close(Reader *reader) {
         reader->format->close(reader->state);
     }
     free(reader->frames);
+    free(reader->notes);
     stamps_clear(&reader->stamps);
     free(reader);
 }

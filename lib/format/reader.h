@@ -39,6 +39,10 @@ typedef struct {
 const ReaderInfo *reader_info(const Reader *reader);
 // All the files that the array is read from. A scratch array has none.
 const Stamps *reader_files(const Reader *reader);
+// What tomod noted of the array when it wrote the file, as JSON, or NULL.
+const char *reader_notes(const Reader *reader);
+// Whether the elements are integers that stand for other values, and are read as they are stored.
+bool reader_gives_packed(const Reader *reader);
 // Accepts NULL.
 void reader_close(Reader *reader);
 

@@ -39,7 +39,7 @@ typedef struct {
 
 // How a file was made. All but `op` are JSON.
 typedef struct {
-    const char *op, *parameters, *result, *warnings;
+    const char *op, *parameters, *result, *warnings, *request;
 } Provenance;
 
 // What a file is to hold. Only uncompressed HDF5 has room for several arrays, or for parts.
@@ -55,8 +55,9 @@ typedef struct {
     int64_t part_count;
     // These describe the first array where they are known, and are otherwise NULL or 0.
     const char *units;
-    const double *range; // the values that 0 and the largest integer stand for
-    double voxel_um;
+    const double *range;  // the values that 0 and the largest integer stand for
+    double spacing_um[3]; // along the last three axes
+    const char *notes;    // JSON, which reader_notes gives back
 } OutputContents;
 
 // Says whether the place could be written now, so that a job can fail before it works.

@@ -217,7 +217,12 @@ static bool settle(void *state, Pass *pass, Error *error) {
         pass->product = product_like(&pass->sources[0]);
         pass->product.dtype = filter->output_dtype;
         pass->product.shape = image_shape_for_users(&task.output_shape, self->images[0].axes);
-        pass->product.units = filter->keeps_units ? pass->product.units : NULL;
+        if (!filter->keeps_units) {
+            description_forget_values(&pass->product.description);
+        }
+        if (filter->may_shift) {
+            description_forget_center(&pass->product.description);
+        }
     }
     return true;
 }

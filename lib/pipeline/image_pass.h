@@ -41,6 +41,7 @@ typedef struct {
     bool needs_finite;
     // The filter squares differences, so very faint or very large inputs are refused.
     bool squares;
+    bool may_shift;     // Features may move along the rows, as under a lopsided window.
     bool keeps_units;   // The output is the same quantity as the input.
     PassStep conclude;  // This gets the filter's state, and may be NULL.
     int64_t components; // of the output, if it has any

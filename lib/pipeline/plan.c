@@ -155,17 +155,7 @@ Pass pass_copying(const Source *source) {
                   .sources = {*source}};
 }
 
-// What a file says of its values still holds, unless packed integers are read as they are stored.
 Product product_like(const Source *source) {
-    Product product = {source->dtype, source_shape(source), .field = "output"};
-    if (source->file) {
-        const ReaderInfo *info = reader_info(source->file);
-        product.units = info->units[0] && info->range[0] == info->range[1] ? info->units : NULL;
-        product.voxel_um = info->voxel_um;
-    }
-    for (int axis = 0; axis < source->selection.box.ndim; axis++) {
-        product.voxel_um =
-            llabs(source->selection.box.ranges[axis].step) == 1 ? product.voxel_um : 0;
-    }
-    return product;
+    return (Product){source->dtype, source_shape(source), "output",
+                     .description = source_describe(source)};
 }

@@ -17,12 +17,10 @@
 typedef struct {
     DType dtype;
     Shape shape;
-    const char *field;    // This parameter says where it goes.
-    const double *angles; // A sinogram's angles, or NULL.
-    // The file also states the next three members, where they are known.
-    const char *units;
-    const double *range;
-    double voxel_um;
+    const char *field; // This parameter says where it goes.
+    // What it says of a scan counts only if it has the product's shape.
+    Description description;
+    const double *range; // The values that 0 and the largest integer stand for, or NULL.
     // If this is set, the array is number `index` of a file that holds several.
     const OutputContents *contents;
     int index;
@@ -100,5 +98,5 @@ bool pass_check_memory(const Pass *pass, const Device *device, Error *error);
 Pass pass_copying(const Source *source);
 // The outermost axis, which reads and writes in the longest runs, if it can be cut finely enough.
 int axis_to_cut(const Shape *shape);
-// An `output` with the type, shape, units and voxel size of the source.
+// An `output` with the type, shape and description of the source.
 Product product_like(const Source *source);

@@ -20,6 +20,12 @@ Shape source_shape(const Source *source) {
     return selection_shape(&source->selection);
 }
 
+Description source_describe(const Source *source) {
+    const Description blank = {.shape = source->whole};
+    return description_narrow(source->description ? source->description : &blank,
+                              &source->selection);
+}
+
 bool source_expect(const Source *source, int fewest, int most, const char *axes, Error *error) {
     const Shape shape = source_shape(source);
     if (source->dtype == DTYPE_COMPLEX64) {

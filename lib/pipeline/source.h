@@ -1,7 +1,7 @@
 // Part of an array that a pass reads. Its type and shape are known, and nothing is read yet.
 #pragma once
 
-#include "lib/array/selection.h"
+#include "lib/array/description.h"
 #include "lib/format/writer.h"
 
 // An array that one pass of a plan writes and later passes read. The engine finds room for it when
@@ -24,11 +24,14 @@ typedef struct {
     Reader *file;
     struct Array *array; // a named array, which only the engine can read
     Intermediate *intermediate;
+    const Description *description; // of the whole array, or NULL
 } Source;
 
 Source source_of_file(const char *field, Reader *file);
 Source source_of_intermediate(const char *field, Intermediate *intermediate);
 Shape source_shape(const Source *source);
+// What is known of the selected elements.
+Description source_describe(const Source *source);
 // Keeps `range` of the axis.
 Source source_narrow(const Source *source, int axis, Range range);
 // Fails unless the source is real, has elements, and has `fewest` to `most` axes. `axes` names

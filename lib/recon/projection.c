@@ -36,13 +36,20 @@ bool projection_plan(Plan *plan, Projection *self, const Source *source, bool is
     const Shape volume = geometry_volume(geometry);
     const Shape shape =
         forward ? (Shape){3, {geometry->view_count, geometry->height, geometry->width}} : volume;
-    const Pass pass = {.task = {self, project_slab, scratch_bytes, .input_axes = {1 - row_axis},
-                                .output_axis = row_axis,
-                                .granule = packing_granule(self->in_halves),
-                                .output_dtype = DTYPE_FLOAT32, .output_shape = shape},
-                       .sources = {*source},
-                       .product = {DTYPE_FLOAT32, shape_for_users(shape, row_axis, is_planar),
-                                   "output", forward ? geometry->angles : NULL},
-                       .arithmetic = (double)shape_count(&volume) * (double)geometry->view_count};
+    Pass pass = {
+        .task = {self, project_slab, scratch_bytes, .input_axes = {1 - row_axis},
+                 .output_axis = row_axis, .granule = packing_granule(self->in_halves),
+                 .output_dtype = DTYPE_FLOAT32, .output_shape = shape},
+        .sources = {*source},
+        .product = {DTYPE_FLOAT32, shape_for_users(shape, row_axis, is_planar), .field = "output"},
+        .arithmetic = (double)shape_count(&volume) * (double)geometry->view_count};
+    if (forward) {
+        pass.product.description = (Description){
+            pass.product.shape,
+            .scan = {.is_known = true,
+                     .values = VALUES_LINE_INTEGRALS,
+                     .angles = series_of(geometry->angles, geometry->view_count),
+                     .centers = series_collapsed(series_of(geometry->centers, geometry->height))}};
+    }
     return plan_add(plan, &pass, error);
 }

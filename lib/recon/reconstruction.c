@@ -2,9 +2,9 @@
 
 #include "lib/device/workspace.h"
 #include "lib/formula/convert.h"
+#include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
-#include "lib/scan/survey_passes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -169,20 +169,15 @@ Geometry volume_geometry(const Volume *volume) {
 static double describe_output(Volume *volume, const Geometry *geometry) {
     const Scan *scan = volume->scan;
     const ScanInfo *info = &scan->info;
-    const double binning = (double)scan->spec.binning;
-    const double rows_apart =
-        info->sweep_centers ? 0 : (double)llabs(info->rows.given.step) * info->row_pitch;
-    const bool is_cube = !isnan(info->pixel_um) && (geometry->height == 1 || rows_apart == binning);
     const bool is_planar =
         info->projections.is_planar && geometry_is_slicewise(geometry) && !info->sweep_centers;
     volume->product =
         (Product){DTYPE_FLOAT32, shape_for_users(geometry_volume(geometry), 0, is_planar), "output",
-                  .units = scan->spec.is_per_cm ? "1/cm" : "1/pixel",
-                  .voxel_um = is_cube ? info->pixel_um * binning : 0};
+                  .description = describe_slices(scan)};
     volume->in_halves = packing_for_projector(scan->plan->device, geometry->nz, geometry->centers,
                                               volume->spec.wants_halves && geometry->centers)
                             .in_halves;
-    return (scan->spec.is_per_cm ? 1e4 / info->pixel_um : 1) / binning;
+    return scan_value_scale(scan);
 }
 
 // The start has the shape of the whole volume, even if only some slices are made.

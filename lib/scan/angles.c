@@ -145,7 +145,8 @@ bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, A
 }
 
 void angles_warn_if_assumed(Plan *plan, const Angles *angles, const Source *views) {
-    if (angles->source == FROM_DEFAULT && views->file) {
+    if (angles->source == FROM_DEFAULT &&
+        (views->file || (views->description && views->description->scan.is_of_file))) {
         PLAN_WARN(plan,
                   "The file has no angles, so %" PRId64 " even steps over [0, 180) degrees were "
                   "assumed. Give \"angles\" if that is not so.",

@@ -1,4 +1,6 @@
-#include "lib/scan/field_passes.h"
+// Averaging a scan's flats and darks.
+
+#include "lib/scan/opening.h"
 
 #include "lib/prep/fields.h"
 

@@ -1,5 +1,6 @@
 // What must be done to a scan as a whole before its rows of line integrals can be streamed.
 
+#include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
 
@@ -196,10 +197,9 @@ static bool settle_output(void *state, Pass *pass, Error *error) {
     const Projections *projections = &scan->info.projections;
     self->part = scan_part(self->scan, range_of(0, scan->geometry.height));
     scan_part_stream(&self->part, pass);
-    pass->product = (Product){
-        DTYPE_FLOAT32, shape_for_users(pass->task.output_shape, 1, projections->is_planar),
-        "output",
-        .angles = projections->angles.source == FROM_DEFAULT ? NULL : scan->geometry.angles};
+    const Shape shape = shape_for_users(pass->task.output_shape, 1, projections->is_planar);
+    pass->product = (Product){DTYPE_FLOAT32, shape, "output",
+                              .description = describe_line_integrals(scan, &shape)};
     return true;
 }
 

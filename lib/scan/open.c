@@ -3,10 +3,7 @@
 #include "lib/scan/passes.h"
 
 #include "lib/facility/setup.h"
-#include "lib/scan/field_passes.h"
-#include "lib/scan/survey_passes.h"
-#include "lib/scan/values.h"
-#include "lib/scan/views.h"
+#include "lib/scan/opening.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -49,6 +46,7 @@ static bool settle_pixel_size(const ScanSpec *spec, const ScanSetup *setup, Scan
             ? 1
             : (double)llabs(selection->box.ranges[selection->axes[1]].step) / column_step;
     info->row_pitch *= setup->pixel_aspect;
+    info->row_pitch = spec->row_pitch > 0 ? spec->row_pitch : info->row_pitch;
     info->pixel_um =
         isnan(spec->pixel_size_um) ? setup->pixel_size_um * column_step : spec->pixel_size_um;
     return !isnan(info->pixel_um) || !(spec->is_per_cm || spec->retrieves_phase) ||
@@ -79,6 +77,21 @@ static bool settle_phase(const ScanSpec *spec, const ScanSetup *setup, ScanInfo 
                    length, LONGEST_PAGANIN_LENGTH, info->pixel_um);
 }
 
+// A few frames have no opposite views to search with.
+static void drop_optional_center(Scan *scan) {
+    const Angles *angles = &scan->info.projections.angles;
+    double reach = 0;
+    for (int64_t i = 1; angles->source != FROM_DEFAULT && i < angles->count; i++) {
+        reach = fmax(reach, fabs(angles->radians[i] - angles->radians[0]));
+    }
+    ScanSpec *spec = &scan->spec;
+    if (spec->center_is_optional && reach <= 0.95 * M_PI) {
+        spec->center.kind = CENTER_NOT_GIVEN;
+        spec->tilt_deg = 0;
+        spec->needs_axis = false;
+    }
+}
+
 static bool read_scan(Scan *scan, Error *error) {
     const ScanSpec *spec = &scan->spec;
     ScanInfo *info = &scan->info;
@@ -88,13 +101,21 @@ static bool read_scan(Scan *scan, Error *error) {
         !field_frames_open(scan->plan, spec, projections, &info->fields, error)) {
         return false;
     }
+    if (spec->angles_are_recalled) {
+        info->projections.angles.source = FROM_FILE;
+    }
+    drop_optional_center(scan);
     const ScanSetup setup = scan_setup_read(&projections->file);
     if (!settle_pixel_size(spec, &setup, info, error)) {
         return false;
     }
     // The file's translations do not count if the user gives shifts.
-    const PixelPitch pitch = spec->shifts.is_given ? (PixelPitch){INFINITY, INFINITY} : (PixelPitch){info->pixel_um * info->row_pitch, info->pixel_um};
-    if (!stated_read(scan->plan, projections, &info->fields, pitch, &info->stated, error) || !scan_choose_views(scan, error) || !start_preparation(scan, error) || !check_half_acquisition(scan, error) ||
+    const PixelPitch pitch = spec->shifts.is_given
+                                 ? (PixelPitch){INFINITY, INFINITY}
+                                 : (PixelPitch){info->pixel_um * info->row_pitch, info->pixel_um};
+    if (!stated_read(scan->plan, projections, &info->fields, pitch, &info->stated, error) ||
+        !scan_choose_views(scan, error) || !start_preparation(scan, error) ||
+        !check_half_acquisition(scan, error) ||
         (spec->retrieves_phase && !settle_phase(spec, &setup, info, error)) ||
         !scan_rows_choose(spec, source_shape(&projections->frames).dims[1], &preparation->binning,
                           &info->rows, error)) {
@@ -112,8 +133,8 @@ static bool read_scan(Scan *scan, Error *error) {
         spec->retrieves_phase ? paganin_length(info->phase) / info->pixel_um / info->row_pitch : 0,
         preparation, &info->rows);
     const Range needed = info->rows.needed;
-    preparation->alignment.center_row =
-        ((double)(info->rows.all - 1) / 2 - (double)needed.start) / (double)needed.step;
+    preparation->alignment.center_row = ((double)(info->rows.all - 1) / 2 - (double)needed.start) *
+                                        (info->rows.is_reversed ? -1 : 1);
     preparation->correction.has_dark = info->fields.darks.field != NULL;
     scan->raw.frames = source_narrow(&projections->frames, 1, needed);
     scan->raw.starts = info->rows.starts;

@@ -12,5 +12,9 @@ bool scan_plan_line_integrals(Scan *scan, Error *error);
 // Makes the line integrals themselves the job's output.
 bool scan_plan_output(Scan *scan, Error *error);
 
+// Chooses at most `count` of the rows, which see the sample in one view. They are spread out, or
+// else `neighbours`. Until that pass has run, `rows` has all rows.
+bool plan_telling_rows(Plan *plan, const Sinograms *from, int64_t count, bool neighbours,
+                       Range *rows, Error *error);
 // After all of the scan was prepared: warns of the faults, or fails if no sample was usable.
 bool scan_report_faults(const Scan *scan, Error *error);

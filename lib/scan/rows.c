@@ -57,9 +57,9 @@ static Range widen_for_paganin(Range rows, int64_t all, int64_t bin, double leng
     return (Range){rows.start - before * bin, bin, before + (last - rows.start) / bin + 1 + after};
 }
 
-// The detector's rows in the direction of `rows`.
-static Range rising_with(Range rows, int64_t all) {
-    return rows.step < 0 ? (Range){all - 1, -1, all} : range_of(0, all);
+// The detector's rows in the direction in which the user takes them.
+static Range rising_with(bool is_reversed, int64_t all) {
+    return is_reversed ? (Range){all - 1, -1, all} : range_of(0, all);
 }
 
 static Range counted_along(Range rising, Range rows) {
@@ -75,7 +75,8 @@ bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanR
         return false;
     }
     // From here on, rows are counted in the direction in which the user takes them.
-    const Range rising = rising_with(rows, all);
+    chosen->is_reversed = rows.step < 0;
+    const Range rising = rising_with(chosen->is_reversed, all);
     rows = counted_along(rising, rows);
     if (!form_bins(binning, all, &rows, error) ||
         !choose_slices(spec->slices, rows.count, &chosen->slices, error)) {
@@ -89,7 +90,7 @@ bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanR
 void scan_rows_widen(const ScanSpec *spec, double phase_length, const Preparation *preparation,
                      ScanRows *chosen) {
     const int64_t all = chosen->all;
-    const Range rising = rising_with(chosen->given, all);
+    const Range rising = rising_with(chosen->is_reversed, all);
     const Range rows = counted_along(rising, chosen->given);
     if (!spec->retrieves_phase && preparation_keeps_rows(preparation)) {
         chosen->needed = chosen->given;

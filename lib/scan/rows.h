@@ -14,6 +14,7 @@ typedef struct {
     Range starts;       // the starts of the given rows, among the needed ones
     Range phase_starts; // `starts` with the neighbouring rows, if the phase is retrieved
     int64_t sweep_row;
+    bool is_reversed; // The user takes the rows from the last to the first.
 } ScanRows;
 
 // Sets the members up to `given`. A bin is no higher than the rows allow, so this may lower the

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "lib/scan/fields.h"
-#include "lib/scan/findings.h"
 #include "lib/scan/rows.h"
 #include "lib/scan/stated.h"
+#include "lib/survey/findings.h"
 
 // What is known of a scan. Lengths and centres are in raw pixels.
 typedef struct {

@@ -69,6 +69,8 @@ typedef struct {
     bool needs_axis;    // The op uses the angles and the centre.
     bool keeps_to_rows; // The centre is that of `rows`, and nothing is reconstructed.
     bool is_for_solver;
+    bool center_is_optional;  // It is not searched for if the views cover under half a turn.
+    bool angles_are_recalled; // They came with the array, and count as a file's.
     AngleSpec angles;
     CenterSpec center;
     double tilt_deg; // NAN has it searched for.
@@ -90,5 +92,8 @@ typedef struct {
     PhaseContrast phase;  // A NAN member is taken from the file.
     bool is_per_cm;       // The user gave a pixel size, or asked for the file's.
     double pixel_size_um; // This is NAN for the file's.
+    // The frames may remember these two. Otherwise they are 0.
+    double row_pitch;       // from one selected row to the next, in selected columns
+    double earlier_binning; // Values per pixel are per so small a part of a column.
     SweepSpec sweep;
 } ScanSpec;

@@ -21,3 +21,12 @@ typedef struct {
     Seams seams;     // Its views count among those that are not skipped.
     float *profiles; // (view of the seams, row, column)
 } Survey;
+
+// These turn the samples into findings, warnings and refusals. Call them in this order.
+
+// Skips bad views, and finds the flux, the sample's extent and the turn. This needs the overview.
+bool judge_views(Survey *survey, Error *error);
+// Finds the tilt and the centre. This needs the profiles of the seams.
+bool judge_axis(Survey *survey, Error *error);
+// Checks the angles against the data, and decides whether to join the halves of a full turn.
+bool judge_geometry(Survey *survey, Error *error);

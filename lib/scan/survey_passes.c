@@ -1,12 +1,12 @@
 // The passes of the survey. They read every view of a few rows, which have their own mean flats, so
 // that the findings do not depend on which slices a job makes.
 
-#include "lib/scan/survey_passes.h"
+#include "lib/scan/opening.h"
 
 #include "lib/center/telling_rows.h"
-#include "lib/scan/field_passes.h"
 #include "lib/scan/part.h"
-#include "lib/scan/verdicts.h"
+#include "lib/scan/passes.h"
+#include "lib/scan/survey.h"
 
 #include <math.h>
 

@@ -1,4 +1,6 @@
-#include "lib/scan/values.h"
+// Telling counts, transmission and line integrals apart.
+
+#include "lib/scan/opening.h"
 
 #include <math.h>
 

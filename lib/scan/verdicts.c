@@ -1,4 +1,6 @@
-#include "lib/scan/verdicts.h"
+// From a survey's samples to its findings, warnings and refusals.
+
+#include "lib/scan/survey.h"
 
 #include "lib/survey/axis.h"
 #include "lib/survey/bad_views.h"
@@ -13,6 +15,7 @@
 #define WIDEST_GAP_FOR_SOLVERS (90 * DEGREE)
 #define REFUSED_CONFIDENCE 0.3
 #define LEAST_TILT 0.3   // pixels by which the frame's edge would move
+#define LEAST_LEVER 8    // the rows that are spanned, times the columns by which the axis moves
 #define LEAST_JITTER 0.3 // columns
 #define DOUBTFUL_CENTROID                                                                          \
     0.7                     // the standard error, in columns, that leaves a confidence of one half
@@ -317,7 +320,10 @@ bool judge_axis(Survey *survey, Error *error) {
         return false;
     }
     slope /= (double)survey->rows.step;
-    if (fabs(slope) * (double)max64(width, scan->info.rows.all) / 2 > LEAST_TILT) {
+    // Over a few rows, a small error in their centres would pass for a large tilt.
+    const double span = fabs((double)(range_last(survey->rows) - survey->rows.start));
+    if (fabs(slope) * span * span > LEAST_LEVER &&
+        fabs(slope) * (double)max64(width, scan->info.rows.all) / 2 > LEAST_TILT) {
         found->tilt_deg = round(atan(slope / scan->info.row_pitch) / DEGREE * 1e4) / 1e4;
         PLAN_WARN(
             scan->plan, "The axis is tilted by %.3g degrees%s", found->tilt_deg,
@@ -405,8 +411,9 @@ static bool decide_on_joining(const Survey *survey, double center, Error *error)
     const bool gains = !found->extent.crosses[!near] ||
                        fabs(2 * center - last) > 2 * fmax(LEAST_JOINED_GAIN * last, 2);
     bool is_full = false;
-    if (scan->spec.half_acquisition != GIVEN_AUTO || scan->info.stated.half_acquisition == GIVEN_TRUE || !found->extent.crosses[near] || !gains ||
-        !(center >= 0 && center <= last)) {
+    if (scan->spec.half_acquisition != GIVEN_AUTO ||
+        scan->info.stated.half_acquisition == GIVEN_TRUE || !found->extent.crosses[near] ||
+        !gains || !(center >= 0 && center <= last)) {
         return true;
     }
     const Angles *angles = &scan->info.projections.angles;

@@ -1,4 +1,6 @@
-#include "lib/scan/views.h"
+// Which views a job takes, how bright each was, and how each is moved.
+
+#include "lib/scan/opening.h"
 
 #include "lib/base/system.h"
 
@@ -161,8 +163,7 @@ bool scan_apply_findings(Scan *scan, Error *error) {
         return true;
     }
     const double columns = (double)preparation->binning.columns;
-    const double rows =
-        (double)preparation->binning.rows * (info->rows.of_volume.step < 0 ? -1 : 1);
+    const double rows = (double)preparation->binning.rows * (info->rows.is_reversed ? -1 : 1);
     const double center = given->values          ? given->values[given->count / 2]
                           : isnan(found->center) ? (double)(preparation->width - 1) / 2
                                                  : found->center;

@@ -46,7 +46,9 @@ typedef struct {
 
 struct Call {
     const Op *op;
-    const cJSON *params; // Checked, with their defaults, and never changed.
+    const cJSON *params;  // Checked, with their defaults, and never changed.
+    const cJSON *request; // only what the user gave
+    ShortText id;         // the job's
     int binding_count, output_count;
     Promise *bindings[MOST_NAMED_INPUTS]; // what the names in the sources meant at submission
     Output outputs[MOST_OUTPUTS];
@@ -58,7 +60,8 @@ struct Call {
     bool is_early; // The job runs in a pause of another job, which keeps the device's memory.
     bool is_long;  // The job works on more than a few slices, so it may not run early.
     struct DecompressedCopy *copies;
-    Monitor monitor; // for the work that is left
+    struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it
+    Monitor monitor;           // for the work that is left
     Tally tally;
     // For the user. `used` is the parameters with the defaults that depend on the data.
     cJSON *used, *result;

@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/scan/choice.h"
 #include "lib/scan/frames.h"
+#include "server/engine/descriptions.h"
 #include "server/params/places.h"
 
 #include <string.h>
@@ -95,7 +96,7 @@ bool input_open_value(Call *call, const cJSON *value, const char *field, Source 
     *source = (Source){.field = field};
     if (!(array_named_by(value) ? open_array : open_file)(call, value, source, error) ||
         !selection_parse(select ? select : "", &source->whole, &source->selection, error) ||
-        !apply_order(value, source, error)) {
+        !apply_order(value, source, error) || !source_recall(call, source, error)) {
         return BLAME(error, field);
     }
     const Shape shape = source_shape(source);

@@ -2,6 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/format/formats.h"
+#include "server/engine/descriptions.h"
 #include "server/params/places.h"
 
 #include <stdlib.h>
@@ -130,7 +131,7 @@ DatasetName output_dataset(const Call *call, const char *field) {
 static Provenance provenance_of(const Call *call) {
     cJSON *warnings = json_warnings(&call->plan.warnings);
     const Provenance provenance = {call->op->name, json_print(call->used), json_print(call->result),
-                                   json_print(warnings)};
+                                   json_print(warnings), json_print(call->request)};
     cJSON_Delete(warnings);
     return provenance;
 }
@@ -139,6 +140,7 @@ static void provenance_free(const Provenance *provenance) {
     free((char *)provenance->parameters);
     free((char *)provenance->result);
     free((char *)provenance->warnings);
+    free((char *)provenance->request);
 }
 
 static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
@@ -151,6 +153,31 @@ static bool create_file(Call *call, Output *output, OutputContents contents, Err
     provenance_free(&contents.provenance);
     call->tally.write_s += system_seconds() - start;
     return ok || BLAME(error, output->field);
+}
+
+static bool create_described_file(Call *call, Output *output, OutputContents contents,
+                                  const Description *description, Error *error) {
+    const Format *format =
+        format_to_write(json_text(json_get(call->params, output->field), "file"), error);
+    const Series known = description->scan.angles;
+    double *angles = format ? plan_allocate(&call->plan, known.count, sizeof *angles, error) : NULL;
+    if (!angles) {
+        return BLAME(error, output->field);
+    }
+    for (int64_t i = 0; i < known.count; i++) {
+        angles[i] = series_at(known, i);
+    }
+    const DatasetName beside = dataset_beside(contents.arrays[0].dataset, "rotation_angle");
+    char *notes = output_notes(call, description, !format_traits(format).has_datasets);
+    contents.angles_dataset = known.count > 0 && series_is_finite(known) ? beside.text : NULL;
+    contents.angles = angles;
+    contents.angle_count = known.count;
+    contents.units = description->units;
+    contents.notes = notes;
+    memcpy(contents.spacing_um, description->spacing_um, sizeof contents.spacing_um);
+    const bool ok = create_file(call, output, contents, error);
+    free(notes);
+    return ok;
 }
 
 bool output_check_size(const Call *call, const Product *product, Error *error) {
@@ -182,24 +209,22 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
     }
     Output *output = begin_output(call, product->field);
     const DatasetName name = output_dataset(call, product->field);
-    const DatasetName angles = dataset_beside(name.text, "rotation_angle");
+    const Description description = output_description(call, product);
     const OutputContents contents =
         product->contents
             ? *product->contents
             : (OutputContents){.array_count = 1,
                                .arrays = {{name.text, product->dtype, product->shape}},
-                               .angles_dataset = product->angles ? angles.text : NULL,
-                               .angles = product->angles,
-                               .angle_count = product->shape.dims[0],
-                               .units = product->units,
-                               .range = product->range,
-                               .voxel_um = product->voxel_um};
+                               .range = product->range};
     report_shape(call, contents.arrays[0].dtype, &contents.arrays[0].shape);
     if (!output_check_size(call, product, error)) {
         return false;
     }
     if (!output->promise) {
-        const bool ok = output->file || create_file(call, output, contents, error);
+        const bool ok = output->file ||
+                        (product->contents
+                             ? create_file(call, output, contents, error)
+                             : create_described_file(call, output, contents, &description, error));
         *sink = (Sink){.writer = output->file, .index = product->index, .field = product->field};
         return ok;
     }
@@ -208,6 +233,9 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
     }
     output->array =
         store_create(call->engine.store, product->dtype, &product->shape, headroom, error);
+    if (output->array) {
+        array_set_notes(output->array, output_notes(call, &description, true));
+    }
     const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
     *sink = (Sink){tensor.buffer, .host = tensor.host};
     return output->array != NULL;

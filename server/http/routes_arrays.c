@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LARGEST_PICTURE 16384
 
@@ -62,6 +63,11 @@ static bool describe_array(const Request *request, Reply *reply, Error *error) {
     if (array) {
         const ArrayInfo info = store_describe(store, array);
         reply->json = array_json(&info);
+        const char *notes = array_notes(array);
+        cJSON *description = notes ? json_parse(notes, strlen(notes), &(Error){0}) : NULL;
+        if (description) {
+            json_set(reply->json, "description", description);
+        }
         store_release(store, array);
     }
     return array != NULL;

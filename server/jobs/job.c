@@ -76,6 +76,7 @@ cJSON *job_json(const Job *job) {
     json_set_text(json, "op", job->order.op);
     json_set_text(json, "state", job_state_name(job->state));
     set_rounded(json, "progress", job->state == JOB_DONE ? 1 : job->progress);
+    json_set(json, "request", cJSON_Duplicate(job->order.request, true));
     json_set(json, "params",
              cJSON_Duplicate(report->params ? report->params : job->order.params, true));
     json_set(json, "result",
@@ -108,6 +109,7 @@ void job_report_delete_json(const JobReport *report) {
 
 void job_free(Job *job) {
     job_order_delete_json(&job->order);
+    cJSON_Delete(job->order.request);
     job_report_delete_json(&job->report);
     free(job);
 }

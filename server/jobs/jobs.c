@@ -41,7 +41,8 @@ void queue_end_job(Job *job, JobState state, const JobReport *report) {
     log_line("job %s %s %s after %.3f s%s%s", job->order.id.text, job->order.op,
              job_state_name(state), now - job->submitted, state == JOB_FAILED ? ": " : "",
              state == JOB_FAILED ? job->error.message : "");
-    const int64_t bytes = json_bytes(report->params) + json_bytes(report->result);
+    const int64_t bytes =
+        json_bytes(report->params) + json_bytes(report->result) + json_bytes(job->order.request);
     pthread_mutex_lock(&jobs->lock);
     job->report = *report;
     job->ended = now;
@@ -167,7 +168,8 @@ static bool has_room(const Jobs *jobs, Error *error) {
 }
 
 bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error) {
-    const int64_t bytes = json_bytes(order->params) + json_bytes(order->reads);
+    const int64_t bytes =
+        json_bytes(order->params) + json_bytes(order->request) + json_bytes(order->reads);
     pthread_mutex_lock(&jobs->lock);
     Job *job = has_room(jobs, error) ? allocate(1, sizeof *job, error) : NULL;
     if (job) {
@@ -184,6 +186,7 @@ bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error) {
         JobOrder refused = *order;
         refused.release(refused.state);
         job_order_delete_json(&refused);
+        cJSON_Delete(refused.request);
     }
     return job != NULL;
 }

@@ -35,6 +35,7 @@ typedef struct {
     JobId id;
     const char *op; // must outlive the job
     cJSON *params;
+    cJSON *request; // only what the user gave; kept as long as the job
     // Lists of names, paths and globs. Two jobs keep their order if one writes what the other reads
     // or writes. A folder stands for all the files in it.
     cJSON *reads, *writes;

@@ -23,6 +23,7 @@ static bool run(void *state, JobReport *report, Error *error) {
     }
     call->is_early = report->is_early;
     call->is_long = false;
+    call->heritage = NULL;
     call->tally = (Tally){0};
     call->used = report->params;
     call->result = report->result;
@@ -66,7 +67,8 @@ static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     const Param *param = NULL;
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
         const cJSON *value = json_get(params, param->name);
-        const bool is_none = param->type == &SHIFTS_TYPE && json_is_text(params, param->name, "none");
+        const bool is_none =
+            param->type == &SHIFTS_TYPE && json_is_text(params, param->name, "none");
         bool ok = !takes_a_source(param->type) || is_none || bind_source(call, value, error);
         for (const cJSON *member = value && param->type == &NAMED_SOURCES_TYPE ? value->child
                                                                                : NULL;
@@ -80,6 +82,17 @@ static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     return true;
 }
 
+// A null is the same as leaving a parameter out.
+static cJSON *request_of(const cJSON *given) {
+    cJSON *request = cJSON_CreateObject();
+    JSON_EACH(value, given) {
+        if (!cJSON_IsNull(value)) {
+            json_set(request, value->string, cJSON_Duplicate(value, true));
+        }
+    }
+    return request;
+}
+
 bool submit_op(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error) {
     Submission *submission = params_check(&op->params, given, op->name, error)
                                  ? allocate(1, sizeof *submission, error)
@@ -91,20 +104,23 @@ bool submit_op(Service *service, const Op *op, const cJSON *given, JobId *id, Er
     cJSON *params = params_complete(&op->params, given);
     Call *call = &submission->call;
     submission->service = service;
-    *call = (Call){op, params,
+    cJSON *request = request_of(given);
+    *call = (Call){op, params, request,
                    .engine = {options->roots, options->scratch_folder, &options->limits,
                               options->sync_outputs, service->host.limit, .store = service->store}};
     pthread_mutex_lock(&service->submitting);
     *id = jobs_new_id(service->jobs);
+    call->id = short_text("%s", id->text);
     bool ok = bind_inputs(call, params, error) && outputs_declare(call, params, id->text, error);
     if (ok) {
-        JobOrder order = {*id,        op->name,          params, .state = submission,
+        JobOrder order = {*id,        op->name,          params, request, .state = submission,
                           .run = run, .release = release};
         early_list_claims(op, options->roots, &order);
         ok = jobs_submit(service->jobs, &order, error);
     } else {
         release(submission);
         cJSON_Delete(params);
+        cJSON_Delete(request);
     }
     pthread_mutex_unlock(&service->submitting);
     return ok;

@@ -14,6 +14,7 @@ typedef struct {
 struct Array {
     char name[LONGEST_ARRAY_NAME + 1];
     Origin *origin; // NULL unless the array is a cache entry
+    char *notes;    // see array_notes
     Tensor tensor;
     CsrShape csr; // has 0 rows unless the array is a CSR matrix
     int64_t bytes;

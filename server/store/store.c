@@ -56,6 +56,7 @@ void store_unlock(Store *store) {
             stamps_clear(&array->origin->stamps);
         }
         free(array->origin);
+        free(array->notes);
         free(array);
     }
 }
@@ -244,6 +245,14 @@ void store_unpin(Store *store, Array *array) {
 
 Tensor array_tensor(const Array *array) {
     return array->tensor;
+}
+
+void array_set_notes(Array *array, char *notes) {
+    array->notes = notes;
+}
+
+const char *array_notes(const Array *array) {
+    return array->notes;
 }
 
 void array_reverse_axes(Array *array) {

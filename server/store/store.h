@@ -60,6 +60,11 @@ Array *store_create_csr(Store *store, CsrShape shape, Error *error);
 // Reverses the axes of an array that has no name yet, as data in Fortran order need.
 void array_reverse_axes(Array *array);
 
+// Takes over what is known of an array that has no name yet, as JSON. It never changes afterwards.
+void array_set_notes(Array *array, char *notes);
+// NULL if nothing is known. The text lasts as long as the caller's reference.
+const char *array_notes(const Array *array);
+
 bool array_name_check(const char *name, Error *error);
 // Returns a reference.
 Array *store_find(Store *store, const char *name, Error *error);

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LONGEST_NOTES (4 * MIB) // enough for a centre in each row, and the history
+
 static bool read_hyperslab(const Reader *file, const Box *box, void *stored, Error *error) {
     const Shape shape = box_shape(box);
     const Hdf5Dataset *hdf5 = hdf5_of(file);
@@ -128,6 +130,14 @@ static bool read_numbers(hid_t object, const char *name, double *values, int cou
     return ok;
 }
 
+static void read_notes(Reader *file) {
+    hid_t dataset = hdf5_of(file)->dataset;
+    if (!file->notes && H5Aexists(dataset, NOTES_ATTRIBUTE) > 0 &&
+        (file->notes = malloc(LONGEST_NOTES))) {
+        hdf5_text_attribute(dataset, NOTES_ATTRIBUTE, file->notes, LONGEST_NOTES);
+    }
+}
+
 static bool describe(Reader *file, Error *error) {
     Hdf5Dataset *hdf5 = hdf5_of(file);
     hid_t file_type = H5Dget_type(hdf5->dataset);
@@ -138,6 +148,7 @@ static bool describe(Reader *file, Error *error) {
     if (!file->info.units[0]) { // as older ESRF files spell it
         hdf5_text_attribute(hdf5->dataset, "unit", file->info.units, sizeof file->info.units);
     }
+    read_notes(file);
     double voxel[3];
     if (read_numbers(hdf5->dataset, "element_size_um", voxel, 3) && voxel[0] == voxel[1] &&
         voxel[0] == voxel[2] && voxel[0] > 0) {

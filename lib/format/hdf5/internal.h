@@ -10,6 +10,7 @@
 
 #define MOST_FILTERS 6
 #define PROVENANCE_GROUP "/entry/process"
+#define NOTES_ATTRIBUTE "tomod_description"
 #define PART_PROVENANCE_LINK "/entry/part_process"
 
 // A dataset's filters, in the order in which the writer applied them.

@@ -54,8 +54,8 @@ static DatasetName normalised(const char *name) {
 
 // Whether tomod writes `name` along with `dataset`, which may be the group of a CSR matrix.
 static bool goes_with(const char *name, const char *dataset) {
-    static const char *const PROVENANCE[] = {"program",    "version", "date",    "op",
-                                             "parameters", "result",  "warnings"};
+    static const char *const PROVENANCE[] = {"program",    "version", "date",     "op",
+                                             "parameters", "result",  "warnings", "request"};
     static const char *const MATRIX[] = {"data", "indices", "indptr", "shape"};
     bool found = strcmp(name, PART_PROVENANCE_LINK) == 0 ||
                  strcmp(name, dataset_beside(dataset, ANGLES_NAME).text) == 0;

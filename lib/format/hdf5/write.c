@@ -162,7 +162,8 @@ static bool write_provenance(hid_t file, const Provenance *provenance) {
            write_text(file, PROVENANCE_GROUP "/op", provenance->op) &&
            write_text(file, PROVENANCE_GROUP "/parameters", provenance->parameters) &&
            write_text(file, PROVENANCE_GROUP "/result", provenance->result) &&
-           write_text(file, PROVENANCE_GROUP "/warnings", provenance->warnings);
+           write_text(file, PROVENANCE_GROUP "/warnings", provenance->warnings) &&
+           write_text(file, PROVENANCE_GROUP "/request", provenance->request);
 }
 
 static bool mark_classes(hid_t file) {
@@ -183,12 +184,14 @@ static bool mark_default_plot(hid_t file, const char *dataset) {
 
 // Fiji's HDF5 reader takes its scale from element_size_um.
 static bool describe_values(hid_t dataset, const OutputContents *contents) {
-    const double voxel[] = {contents->voxel_um, contents->voxel_um, contents->voxel_um};
+    const double *voxel = contents->spacing_um;
     return (!contents->range || set_numbers(dataset, "range", contents->range, 2)) &&
            (!contents->units ||
             set_attribute(dataset, ".", contents->range ? "range_units" : "units",
                           contents->units)) &&
-           (contents->voxel_um == 0 || set_numbers(dataset, "element_size_um", voxel, 3));
+           (!contents->notes || set_attribute(dataset, ".", NOTES_ATTRIBUTE, contents->notes)) &&
+           (voxel[0] * voxel[1] * voxel[2] == 0 ||
+            set_numbers(dataset, "element_size_um", voxel, 3));
 }
 
 typedef struct {

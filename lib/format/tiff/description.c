@@ -25,11 +25,12 @@ static void append_axis(TiffDescription *stack, double length) {
 
 static TiffDescription parse_imagej(const char *text, DType dtype) {
     const double channels = number_after(text, "\nchannels=", 1);
-    const double images = number_after(text, "\nimages=", 1);
     TiffDescription stack = {.pages = 1, .has_channels = channels > 1};
     append_axis(&stack, number_after(text, "\nframes=", 1));
     append_axis(&stack, number_after(text, "\nslices=", 1));
     append_axis(&stack, channels);
+    const double images =
+        number_after(text, "\nimages=", strstr(text, "\ntomod=") ? (double)stack.pages : 1);
     if ((double)stack.pages != images) {
         stack.pages = 1;
         stack.axes.ndim = 0;

@@ -30,6 +30,14 @@ typedef struct {
 // `text` may be NULL. `page` is the shape of the page, and `dtype` its type.
 TiffDescription tiff_description_parse(const char *text, const Shape *page, DType dtype);
 
+// imagej.c. free() these results, which are NULL without memory.
+// The lines that give a stack of three or four axes its scale and units.
+char *tiff_imagej_header(const OutputContents *contents);
+// Adds tomod's record, which is JSON, as one more line.
+char *tiff_imagej_description(const char *header, const char *record);
+// The notes in a page's description of either form, or NULL. `text` may be NULL.
+char *tiff_notes_in(const char *text);
+
 // series.c
 typedef struct {
     int file;          // the index among the reader's stamps

@@ -23,7 +23,9 @@ typedef struct {
     StripLayout layout;
     DType dtype;
     bool compressed, is_big;
-    double voxel_um;
+    double height_um, width_um; // of a pixel
+    char *imagej;               // the start of the description, if that is in ImageJ's form
+    char *notes;
     int first_axis;        // the first axis that a file's description lists
     char *descriptions[2]; // for the first page, and for the other slices in a folder
     TiffFile tiff;
@@ -64,9 +66,9 @@ static bool begin_page(TiffOutput *self, int64_t frame) {
                                : SAMPLEFORMAT_COMPLEXIEEEFP);
     TIFFSetField(handle, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     TIFFSetField(handle, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    if (self->voxel_um > 0) {
-        TIFFSetField(handle, TIFFTAG_XRESOLUTION, 1e4 / self->voxel_um);
-        TIFFSetField(handle, TIFFTAG_YRESOLUTION, 1e4 / self->voxel_um);
+    if (self->height_um > 0 && self->width_um > 0) {
+        TIFFSetField(handle, TIFFTAG_XRESOLUTION, 1e4 / self->width_um);
+        TIFFSetField(handle, TIFFTAG_YRESOLUTION, 1e4 / self->height_um);
         TIFFSetField(handle, TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
     }
     if (is_first) {
@@ -102,12 +104,15 @@ static bool store(void *state, const Strip *strip, Error *error) {
 void tiff_write_release(void *state) {
     TiffOutput *self = state;
     tiff_file_close(&self->tiff);
+    free(self->imagej);
+    free(self->notes);
     free(self->descriptions[0]);
     free(self->descriptions[1]);
     free(self);
 }
 
-// Returns a description in JSON. It starts with "shape", so tifffile gives the pages that shape.
+// The record in the description is JSON. It starts with "shape", so tifffile gives the pages that
+// shape.
 static char *describe(const TiffOutput *self, const Provenance *provenance, bool with_parameters) {
     const Shape *shape = &self->file->arrays[0].shape;
     ShortText lengths = {""};
@@ -115,15 +120,23 @@ static char *describe(const TiffOutput *self, const Provenance *provenance, bool
         text_append(lengths.text, sizeof lengths.text, "%s%" PRId64,
                     axis > self->first_axis ? ", " : "", shape->dims[axis]);
     }
-    char *text = NULL;
-    return asprintf(&text, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s%s%s%s}",
-                    lengths.text, provenance->op, provenance->result,
-                    with_parameters ? ", \"parameters\": " : "",
-                    with_parameters ? provenance->parameters : "",
-                    with_parameters ? ", \"warnings\": " : "",
-                    with_parameters ? provenance->warnings : "") < 0
-               ? NULL
-               : text;
+    char *more = NULL;
+    if (with_parameters &&
+        asprintf(
+            &more, ", \"parameters\": %s, \"warnings\": %s, \"request\": %s, \"description\": %s",
+            provenance->parameters, provenance->warnings, provenance->request, self->notes) < 0) {
+        return NULL;
+    }
+    char *record = NULL;
+    const int length = asprintf(&record, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s}",
+                                lengths.text, provenance->op, provenance->result, more ? more : "");
+    free(more);
+    if (length < 0 || !self->imagej) {
+        return length < 0 ? NULL : record;
+    }
+    char *text = tiff_imagej_description(self->imagej, record);
+    free(record);
+    return text;
 }
 
 // If the job has learnt more since the first page was written, that page gets a new description.
@@ -155,6 +168,14 @@ bool tiff_is_tomods(const char *path) {
     return is_tomods;
 }
 
+// Only ImageJ's form of description can give Fiji the spacing in z.
+static bool is_scaled_stack(const OutputContents *contents) {
+    const OutputArray *array = &contents->arrays[0];
+    const double *spacing = contents->spacing_um;
+    return spacing[0] * spacing[1] * spacing[2] > 0 && array->shape.ndim <= 4 &&
+           array->dtype != DTYPE_COMPLEX64;
+}
+
 bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error) {
     const OutputArray *array = &contents->arrays[0];
     if (array->shape.ndim < 2 || shape_count(&array->shape) == 0) {
@@ -170,14 +191,26 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
         return false;
     }
     const bool is_folder = file->place.destination.is_folder;
+    // libtiff cuts a lone strip up when the first page gets a new description, and tifffile refuses
+    // a stack whose pages differ in their strips.
+    if (!is_folder && layout.frames > 1 && layout.rows >= layout.height) {
+        layout.rows = divide_up(layout.height, 2);
+    }
     *self = (TiffOutput){file,
                          layout,
                          array->dtype,
                          contents->compressed,
-                         .voxel_um = contents->voxel_um,
+                         .height_um = contents->spacing_um[1],
+                         .width_um = contents->spacing_um[2],
                          .first_axis = is_folder ? array->shape.ndim - 2 : 0};
     file->state = self;
 
+    const bool is_scaled = is_scaled_stack(contents) && !is_folder && layout.frames > 1;
+    self->imagej = is_scaled ? tiff_imagej_header(contents) : NULL;
+    self->notes = strdup(contents->notes ? contents->notes : "null");
+    if (!self->notes || (is_scaled && !self->imagej)) {
+        return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
+    }
     self->descriptions[0] = describe(self, &contents->provenance, true);
     self->descriptions[1] = describe(self, &contents->provenance, false);
     if (!self->descriptions[0] || !self->descriptions[1]) {
@@ -188,11 +221,11 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
     const int64_t bytes = (is_folder ? 1 : layout.frames) * (page + page / 100 + PAGE_OVERHEAD);
     self->is_big = bytes + (int64_t)strlen(self->descriptions[0]) >= 4 * GIB;
     // Compress pages that are small beside their description, or tifffile would take them for one
-    // block and misread them.
+    // block and misread them. With ImageJ's description, it does so to any two pages.
     self->compressed =
-        self->compressed ||
-        (!is_folder && layout.frames > 1 &&
-         (layout.frames - 1) * page < (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
+        self->compressed || (!is_folder && layout.frames > 1 &&
+                             (layout.frames - (is_scaled ? 2 : 1)) * page <
+                                 (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
     file->strips = strip_writer_new(layout, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
                                     store, self, error);
     return file->strips != NULL;

@@ -1,4 +1,4 @@
-#include "lib/formula/formula.h"
+#include "lib/formula/describe.h"
 #include "server/engine/input.h"
 #include "server/params/places.h"
 
@@ -93,6 +93,11 @@ static bool plan_op(Call *call, Error *error) {
         return BLAME(error, "expression");
     }
     product.dtype = formula_dtype(&self->formula);
+    Description known[MOST_VARIABLES];
+    for (int i = 0; i < self->variables.count; i++) {
+        known[i] = source_describe(&self->inputs[i]);
+    }
+    product.description = formula_describe(&self->formula, known, &product.shape);
     const Shape shape = product.shape.ndim > 0 ? product.shape : (Shape){1, {1}};
     const int axis = axis_to_cut(&shape);
     Pass pass = {.product = product};

@@ -88,16 +88,19 @@ static bool add_part(Call *call, const cJSON *source, JoinedPart *part, Likeness
         !outputs_check(call, error)) {
         return false;
     }
-    const double voxel_um = product_like(&input).voxel_um;
+    const Description known = source_describe(&input);
     Shape *shape = &contents->arrays[0].shape;
     if (contents->part_count++ == 0) {
         *likeness = likeness_of(&input);
         *shape = likeness->slice;
         shape->dims[0] = 0;
-        contents->voxel_um = voxel_um;
+        memcpy(contents->spacing_um, known.spacing_um, sizeof known.spacing_um);
     }
     shape->dims[0] += source_shape(&input).dims[0];
-    contents->voxel_um = voxel_um == contents->voxel_um ? voxel_um : 0;
+    for (int axis = 0; axis < 3; axis++) {
+        double *spacing = &contents->spacing_um[axis];
+        *spacing = *spacing == known.spacing_um[axis] ? *spacing : 0;
+    }
     *part = (JoinedPart){keep_text(call, reader_info(input.file)->path.text, error),
                          keep_text(call, reader_info(input.file)->dataset, error), input.whole,
                          input.selection.box};

@@ -118,7 +118,8 @@ static bool plan_mapping(Call *call, Mapping *self, Error *error) {
                            .footprints = {self->footprint},
                            .rows = self->shape.dims[1 + self->axis]};
     const Product product = {self->dtype, image_shape_for_users(&self->shape, self->image.axes),
-                             "output", .units = product_like(&self->image.source).units};
+                             "output",
+                             .description.units = source_describe(&self->image.source).units};
     return plan_add(&call->plan,
                     &(Pass){.task = task, .sources = {self->image.source}, .product = product},
                     error);

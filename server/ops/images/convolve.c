@@ -66,8 +66,12 @@ static bool convolve(Call *call, Error *error) {
         return false;
     }
     self->call = call;
-    ImageFilter filter = {self, convolve_slab, .scratch_bytes = convolution_bytes,
-                          .wraps = border_wraps(given.border), .components = 1};
+    ImageFilter filter = {self,
+                          convolve_slab,
+                          .scratch_bytes = convolution_bytes,
+                          .may_shift = true,
+                          .wraps = border_wraps(given.border),
+                          .components = 1};
     window_reach(&given.window, filter.halo);
     return plan_add_filter(&call->plan, &image, 1, &filter, error);
 }

@@ -87,6 +87,7 @@ static bool plan_deconvolve(Call *call, Error *error) {
                           .wraps = border_wraps(method.blur.border),
                           .needs_finite = true,
                           .keeps_units = true,
+                          .may_shift = true,
                           .components = 1,
                           .operations = 100 * (double)method.iterations};
     for (int axis = 0; axis < 3; axis++) {

@@ -182,7 +182,9 @@ static bool plan_component(Search *self, const ImageSource *image, int index, Er
     pass.task.output_dtype = index ? DTYPE_INT32 : DTYPE_FLOAT32;
     pass.product = (Product){
         pass.task.output_dtype, image_shape_for_users(&image->shape, image->axes),
-        index ? "best_rotation" : "output", .voxel_um = product_like(&image->source).voxel_um};
+        index ? "best_rotation" : "output", .description = source_describe(&image->source)};
+    description_forget_values(&pass.product.description);
+    description_forget_center(&pass.product.description);
     return plan_add(&self->call->plan, &pass, error);
 }
 

@@ -119,7 +119,7 @@ static bool plan_op(Call *call, Error *error) {
         return false;
     }
     const Product product = {task.output_dtype, task.output_shape, "output",
-                             .units = product_like(&inputs[0]).units};
+                             .description.units = source_describe(&inputs[0]).units};
     return plan_add(&call->plan,
                     &(Pass){.task = task, .sources = {inputs[0], inputs[1]}, .product = product},
                     error);

@@ -59,6 +59,7 @@ static bool plan_op(Call *call, bool is_median, Error *error) {
                           .takes_any_type = is_median,
                           .squares = !is_median,
                           .keeps_units = true,
+                          .may_shift = taps[2] % 2 == 0,
                           .components = 1,
                           .output_dtype = is_median ? image.source.dtype : DTYPE_FLOAT32};
     if (!read_border(call, filter.output_dtype, &self->border, error)) {

@@ -7,10 +7,9 @@
 
 const Param ANGLE_PARAMS[] = {
     {"angles", &ANGLES_TYPE,
-     .help =
-         "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a source, "
-         "which may be another scan. Default: those in the input's file, else even steps over [0, "
-         "180) degrees."},
+     .help = "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a "
+             "source, which may be another scan. Default: those that the input or its file has, "
+             "else even steps over half a turn, or over a full turn if a file's views show one."},
     {"angle_unit", &CHOICE_TYPE, .choices = ANGLE_UNITS,
      .help = "Default: degrees for typed angles; for stored ones their units attribute, else "
              "radians if they span under 6.4."},
@@ -111,7 +110,7 @@ bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
 }
 
 bool read_center_spec(Call *call, CenterSpec *spec, Error *error) {
-    const cJSON *given = json_get(call->params, "center");
+    const cJSON *given = json_get(call->used, "center"); // It may have been recalled.
     *spec = (CenterSpec){.kind = !given                  ? CENTER_NOT_GIVEN
                                  : cJSON_IsString(given) ? CENTER_AUTO
                                  : cJSON_IsArray(given)  ? CENTER_LIST
@@ -166,7 +165,7 @@ void report_angles(Call *call, const Angles *angles) {
 }
 
 void report_centers(Call *call, const double *centers, int64_t count) {
-    const cJSON *given = json_get(call->params, "center");
+    const cJSON *given = json_get(call->used, "center");
     if (!given) {
         json_set_number(call->used, "center", centers[0]);
     }

@@ -1,24 +1,32 @@
 // The ops that stop short of reconstructing: prepare and find_center.
 
+#include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
 #include "server/ops/tomography/scan_params.h"
+
+#include <math.h>
 
 static void report(Call *call) {
     report_scan(call, call->state);
 }
 
 static bool plan_prepare(Call *call, Error *error) {
-    const bool stitches = param_flag(call->params, "half_acquisition", false);
-    if ((json_get(call->params, "center") && !stitches) ||
-        (json_get(call->params, "pixel_size_um") && !json_get(call->params, "paganin"))) {
-        CALL_WARN(call, "prepare neither applies nor keeps \"center\" and \"pixel_size_um\". Give "
-                        "them to the reconstruction, in the pixels that prepare gives.");
-    }
     ScanSpec spec;
-    return read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error) &&
-           (call->state = open_scan(call, &spec, error)) &&
-           (!spec.needs_axis || scan_plan_centers(call->state, error)) &&
+    if (!read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error)) {
+        return false;
+    }
+    // Binning and phase retrieval blur the views, so the centre is better found before them.
+    if (spec.is_checked && spec.center.kind == CENTER_NOT_GIVEN &&
+        (spec.binning > 1 || spec.retrieves_phase)) {
+        spec.center.kind = CENTER_AUTO;
+        spec.tilt_deg = param_number(call->params, "tilt_deg", NAN);
+        spec.needs_axis = spec.only_warns = spec.center_is_optional = true;
+    }
+    Scan *scan = call->state = open_scan(call, &spec, error);
+    // The output remembers the centre. Where none is settled here, a reconstruction searches for
+    // it.
+    return scan && (scan->spec.center.kind == CENTER_NOT_GIVEN || scan_plan_centers(scan, error)) &&
            scan_plan_line_integrals(call->state, error) && scan_plan_output(call->state, error);
 }
 
@@ -26,7 +34,8 @@ const Op PREPARE_OP = {
     .name = "prepare",
     .summary = "Turn a raw scan into line integrals: darks, flats, the logarithm and the other "
                "corrections.",
-    .gives = "Line integrals (angle, row, column). Only an HDF5 file keeps the angles with them.",
+    .gives = "Line integrals (angle, row, column). They remember their angles, centre and pixel "
+             "size, except in a .npy file.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS}},
     .plan = plan_prepare,
     .report = report,

@@ -1,6 +1,7 @@
 #include "server/ops/tomography/scan_params.h"
 
 #include "lib/scan/passes.h"
+#include "server/ops/tomography/recall.h"
 
 #include <math.h>
 
@@ -69,9 +70,9 @@ const Param SCAN_PARAMS[] = {
              "mean averages them all. ends takes the first half as before the scan and the rest as "
              "after it."},
     {"center", &CENTERS_OR_AUTO_TYPE, CENTER_BOUNDS,
-     .help =
-         "The column of the rotation axis, before binning: a number, a list with one for each "
-         "row, or \"auto\". Default: \"auto\" for a file or a half acquisition, else the middle."},
+     .help = "The column of the rotation axis, before binning: a number, a list with one for each "
+             "row, or \"auto\". Default: the one that the input remembers, else \"auto\" for a "
+             "file's scan or a half acquisition, else the middle."},
     {"rows", &ROWS_TYPE, .fallback = "\":\"", .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
      .help = "The detector rows to use, before binning: \"start:stop:step\", or one row."},
     {"binning", &INTEGER_TYPE, .fallback = "1", .least = 1, .most = 256,
@@ -127,7 +128,7 @@ static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *er
 // Whether line integrals that are not reconstructed need the axis all the same.
 static bool moves_frames(const cJSON *params) {
     const cJSON *half = json_get(params, "half_acquisition");
-    return (half && !cJSON_IsFalse(half)) ||
+    return (half && !cJSON_IsFalse(half)) || json_is_text(params, "center", "auto") ||
            param_number(params, "tilt_deg", json_get(params, "tilt_deg") != NULL) != 0;
 }
 
@@ -160,13 +161,13 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
     if (!input_open(call, "input", &spec->frames, error)) {
         return false;
     }
-    spec->is_checked = spec->frames.file != NULL;
     return (spec->has_matrix || (read_angle_spec(call, &spec->angles, error) &&
                                  read_center_spec(call, &spec->center, error))) &&
-           read_survey_spec(call, spec, error) && read_fields(call, "flats", &spec->flats, error) &&
+           read_fields(call, "flats", &spec->flats, error) &&
            read_fields(call, "darks", &spec->darks, error) &&
            read_slice(call, "rows", &spec->rows, error) &&
-           read_slice(call, "row", &spec->sweep.row, error);
+           read_slice(call, "row", &spec->sweep.row, error) && recall_scan(call, spec, error) &&
+           read_survey_spec(call, spec, error);
 }
 
 // The job's length goes by the rows that it makes, and not by the size of its sources.

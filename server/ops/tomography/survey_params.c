@@ -110,9 +110,11 @@ bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
     const cJSON *flux = json_get(params, "flux");
     const cJSON *skipped = json_get(params, "skip_views");
     const bool surveys = spec->is_checked;
-    spec->half_acquisition = cJSON_IsBool(half) ? (cJSON_IsTrue(half) ? GIVEN_TRUE : GIVEN_FALSE)
-                             : half || (surveys && spec->needs_axis) ? GIVEN_AUTO
-                                                                     : NOT_GIVEN;
+    if (cJSON_IsBool(half)) {
+        spec->half_acquisition = cJSON_IsTrue(half) ? GIVEN_TRUE : GIVEN_FALSE;
+    } else if (half || (surveys && spec->needs_axis && spec->half_acquisition == NOT_GIVEN)) {
+        spec->half_acquisition = GIVEN_AUTO;
+    }
     if (!spec->needs_axis && spec->center.kind == CENTER_AUTO) {
         spec->center.kind = CENTER_NOT_GIVEN;
     } else if (spec->needs_axis && spec->center.kind == CENTER_NOT_GIVEN &&

@@ -51,7 +51,7 @@ void report_volume(Call *call, const Volume *volume, int64_t halo) {
     if (!json_get(call->params, "size")) {
         json_set_integer(call->used, "size", volume_geometry(volume).nx);
     }
-    json_set_text(call->result, "units", volume->product.units);
+    json_set_text(call->result, "units", volume->product.description.units);
     if (!isnan(scan->info.pixel_um)) {
         json_set_number(call->result, "voxel_size_um",
                         scan->info.pixel_um * (double)scan->spec.binning);

@@ -156,7 +156,9 @@ def test_no_daemon_answers(alone):
 
 
 def test_warnings_go_to_standard_error(tomo):
-    result = tomo.attempt("fbp", "scan.h5", "--center", 90, "--quiet", "-o", "v.npy")
+    result = tomo.attempt(
+        "fbp", "scan.h5", "--center", 90, "--half_acquisition", "false", "--quiet", "-o", "v.npy"
+    )
     assert (result.returncode, result.stdout) == (0, "")
     assert result.stderr.startswith("tomo: warning: The centre is off the detector")
 

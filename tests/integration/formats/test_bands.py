@@ -51,7 +51,7 @@ def check(daemon, source, array, selects=SELECTS):
         np.testing.assert_array_equal(values, eval(f"a[{select}]", {"a": array}), select)
 
 
-@pytest.mark.parametrize(("name", "storage"), zip(CHAINS, cycle(STORAGES)), ids=CHAINS)
+@pytest.mark.parametrize(("name", "storage"), [*zip(CHAINS, cycle(STORAGES))], ids=CHAINS)
 def test_filters(tight, counts, name, storage):
     (dtype, chunks), options = storage, CHAINS[name]
     check(tight, save(tight.root / "a.h5", counts.astype(dtype), chunks, **options), counts)

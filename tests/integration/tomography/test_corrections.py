@@ -43,7 +43,7 @@ def test_frames_with_the_shutter_wrong_are_left_out(daemon, transmission):
         "2 of the 6 darks are bright",
         "1 of the 5 flats are dim",
     ]
-    assert "2 of the 6 darks" in daemon.run("prepare", input=data, darks=darks)["warnings"][0]
+    assert "2 of the 6 darks" in daemon.run("prepare", input=data, darks=darks)["warnings"][-1]
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,3 @@ def test_float_counts_without_flats(daemon, write_scan, rng):
     counts = write_scan(5000 * np.exp(-absorbed))
     assert "look like counts" in daemon.run("prepare", input=counts)["warnings"][0]
     assert relative_error(daemon.compute("prepare", input=counts, minus_log=True), absorbed) < 1e-5
-
-
-def test_says_that_it_does_not_keep_the_centre(daemon, raw):
-    assert "center" in daemon.run("prepare", input=raw[0], flats=raw[1], center=9)["warnings"][0]

@@ -1,0 +1,135 @@
+#include "lib/scan/describe.h"
+
+#include "lib/center/center.h"
+#include "lib/facility/setup.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool has_key(FrameKeys keys, FrameKey wanted) {
+    for (int64_t i = 0; i < keys.count; i++) {
+        if (keys.values[i] == (double)wanted) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// There is one for each stored frame, whether or not that is a view.
+static bool keep_angles(Plan *plan, const Projections *found, ScanFacts *scan, Error *error) {
+    double *angles = plan_allocate(plan, found->stored_count, sizeof *angles, error);
+    for (int64_t i = 0; angles && i < found->stored_count; i++) {
+        angles[i] = NAN;
+    }
+    for (int64_t view = 0; angles && view < found->angles.count; view++) {
+        angles[found->stored ? found->stored[view] : view] = found->angles.radians[view];
+    }
+    scan->angles = series_of(angles, found->stored_count);
+    return angles != NULL;
+}
+
+bool describe_stored_scan(Plan *plan, const Reader *file, Description *description, Error *error) {
+    const ReaderInfo *info = reader_info(file);
+    if (!info->has_datasets || info->shape.ndim < 2 || info->shape.ndim > 3) {
+        return true;
+    }
+    const ScanParts parts = scan_parts_find(file);
+    if (!parts.flats.text[0] && !parts.darks.text[0] && !parts.angles.text[0] &&
+        !parts.image_key.text[0]) {
+        return true;
+    }
+    // Opening a scan rearranges its reader, and its faults are no faults of a copy or a filter.
+    Plan aside = {plan->device, .roots = plan->roots};
+    Error unused;
+    ScanSpec spec = {.angles = {.unit = UNIT_UNKNOWN, .range.stop = NAN}};
+    Projections found = {0};
+    const bool is_open =
+        plan_open_dataset(&aside, file, info->dataset, "input", &spec.frames, &unused) &&
+        projections_open(&aside, &spec, &found, &unused);
+    ScanFacts *scan = &description->scan;
+    if (!scan->is_known) {
+        const unsigned lost =
+            (parts.flats.text[0] || has_key(found.keys, KEY_FLAT) ? LOST_FLATS : 0) |
+            (parts.darks.text[0] || has_key(found.keys, KEY_DARK) ? LOST_DARKS : 0);
+        *scan = (ScanFacts){true, true, .values = lost ? VALUES_RAW : VALUES_UNKNOWN, .lost = lost};
+        const ScanFile stating = scan_file_of(file, &parts, plan->roots);
+        const double pixel_um = scan_setup_read(&stating).pixel_size_um;
+        if (!isnan(pixel_um) && !stores_rows_first(file)) {
+            description->spacing_um[1] = info->shape.ndim == 3 ? pixel_um : 0;
+            description->spacing_um[2] = pixel_um;
+        }
+    }
+    bool ok = true;
+    if (!is_open || stores_rows_first(file) || parts.angles_are_guessed) {
+        scan->lost |= LOST_ANGLES;
+    } else if (found.angles.source != FROM_DEFAULT) {
+        ok = keep_angles(plan, &found, scan, error);
+    }
+    plan_release(&aside);
+    warnings_clear(&aside.warnings);
+    return ok;
+}
+
+static double pixel_spacing(const Scan *scan) {
+    return isnan(scan->info.pixel_um) ? 0 : scan->info.pixel_um * (double)scan->spec.binning;
+}
+
+// A single row counts as being as high as it is wide.
+static double row_spacing(const Scan *scan) {
+    const ScanInfo *info = &scan->info;
+    if (scan->geometry.height == 1 || isnan(info->pixel_um)) {
+        return pixel_spacing(scan);
+    }
+    return info->sweep_centers
+               ? 0
+               : info->pixel_um * ((double)llabs(info->rows.given.step) * info->row_pitch);
+}
+
+static double earlier_binning(const Scan *scan) {
+    return fmax(scan->spec.earlier_binning, 1);
+}
+
+static ValueKind values_made(const Scan *scan) {
+    if (scan->info.minus_log) {
+        return VALUES_LINE_INTEGRALS;
+    }
+    return scan->info.fields.flats.field         ? VALUES_TRANSMISSION
+           : scan->spec.minus_log == GIVEN_FALSE ? VALUES_LINE_INTEGRALS
+                                                 : VALUES_UNKNOWN;
+}
+
+Description describe_line_integrals(const Scan *scan, const Shape *shape) {
+    const ScanInfo *info = &scan->info;
+    const Geometry *geometry = &scan->geometry;
+    const bool is_joined = scan->stitch.pairs != NULL;
+    // A doubtful centre is searched for again, so that the reconstruction says that it is doubtful.
+    const bool has_center =
+        is_joined || info->center_source == FROM_USER ||
+        (info->center_source == FROM_SEARCH && info->found->confidence >= DOUBTFUL_CONFIDENCE);
+    const bool has_angles = info->projections.angles.source != FROM_DEFAULT;
+    return (Description){
+        *shape, .spacing_um = {0, shape->ndim == 3 ? row_spacing(scan) : 0, pixel_spacing(scan)},
+        .scan = {
+            .is_known = true,
+            .is_of_file = scan->spec.is_checked,
+            .is_whole = is_joined || scan->spec.half_acquisition == GIVEN_FALSE,
+            .is_per_cm = scan->spec.is_per_cm,
+            .values = values_made(scan),
+            .lost = !has_center && scan->spec.center.kind == CENTER_AUTO ? LOST_CENTER : 0,
+            .binning = earlier_binning(scan) * (double)scan->spec.binning,
+            .angles = series_of(has_angles ? geometry->angles : NULL, geometry->view_count),
+            .centers = series_collapsed(
+                series_of(has_center ? geometry->centers : NULL, geometry->height)),
+        }};
+}
+
+Description describe_slices(const Scan *scan) {
+    return (Description){
+        .units = scan->spec.is_per_cm ? "1/cm" : "1/pixel",
+        .spacing_um = {row_spacing(scan), pixel_spacing(scan), pixel_spacing(scan)}};
+}
+
+double scan_value_scale(const Scan *scan) {
+    return (scan->spec.is_per_cm ? 1e4 / scan->info.pixel_um : 1 / earlier_binning(scan)) /
+           (double)scan->spec.binning;
+}

@@ -1,0 +1,113 @@
+#include "server/ops/tomography/recall.h"
+
+#include "server/engine/description_json.h"
+
+#include <math.h>
+
+// backproject takes its input as it is, and searches for nothing.
+static bool corrects_frames(const Call *call) {
+    return cJSON_GetObjectItemCaseSensitive(call->params, "minus_log") != NULL;
+}
+
+static double *copy_series(Call *call, Series series, double factor, Error *error) {
+    double *values = plan_allocate(&call->plan, series.count, sizeof *values, error);
+    for (int64_t i = 0; values && i < series.count; i++) {
+        values[i] = series_at(series, i) * factor;
+    }
+    return values;
+}
+
+static bool recall_angles(Call *call, const ScanFacts *known, AngleSpec *angles, Error *error) {
+    if (angles->kind != ANGLES_NOT_GIVEN) {
+        return true;
+    }
+    if (known->lost & LOST_ANGLES) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "angles",
+                       "The input was made of a scan, but by a job that could not keep its angles. "
+                       "Give \"angles\", or reconstruct the scan's own file.");
+    }
+    if (!series_is_finite(known->angles)) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "input",
+                       "The input has flats or darks among its views. Pick the projections with "
+                       "\"select\", or reconstruct the scan's own file.");
+    }
+    if (known->angles.count == 0) {
+        return true;
+    }
+    *angles = (AngleSpec){ANGLES_STORED, angles->unit, .count = known->angles.count,
+                          .values = copy_series(call, known->angles, 180 / M_PI, error),
+                          .stored_unit = "degrees"};
+    json_set(call->used, "angles", series_to_json(known->angles, 180 / M_PI));
+    return angles->values != NULL;
+}
+
+static bool recall_center(Call *call, const ScanFacts *known, CenterSpec *center, Error *error) {
+    if (center->kind != CENTER_NOT_GIVEN) {
+        return true;
+    }
+    if (known->centers.count == 0) {
+        center->kind = known->lost & LOST_CENTER ? CENTER_AUTO : CENTER_NOT_GIVEN;
+        return true;
+    }
+    *center = (CenterSpec){known->centers.count == 1 ? CENTER_NUMBER : CENTER_LIST,
+                           copy_series(call, known->centers, 1, error), known->centers.count};
+    json_set(call->used, "center", centers_to_json(known->centers));
+    return center->values != NULL;
+}
+
+static bool recall_values(const ScanFacts *known, ScanSpec *spec, Error *error) {
+    if (spec->minus_log != NOT_GIVEN) {
+        return true;
+    }
+    const char *missing = known->lost & LOST_FLATS && !spec->flats.source.field   ? "flats"
+                          : known->lost & LOST_DARKS && !spec->darks.source.field ? "darks"
+                                                                                  : NULL;
+    if (!spec->flats.source.field && !spec->darks.source.field) {
+        spec->minus_log = known->values == VALUES_LINE_INTEGRALS ? GIVEN_FALSE
+                          : known->values == VALUES_TRANSMISSION ? GIVEN_TRUE
+                                                                 : NOT_GIVEN;
+    }
+    return !missing ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, missing,
+                   "The input holds the raw frames of a scan, without the %s that its file has. "
+                   "Give \"%s\", or run prepare on the file first and work on its output. To go "
+                   "on without them, set \"minus_log\".",
+                   missing, missing);
+}
+
+static void recall_pixels(Call *call, const Description *known, ScanSpec *spec) {
+    const double *spacing = known->spacing_um;
+    spec->earlier_binning = known->scan.binning;
+    if (!(spacing[2] > 0)) {
+        return;
+    }
+    spec->row_pitch = known->shape.ndim == 3 ? spacing[1] / spacing[2] : 0;
+    spec->pixel_size_um = isnan(spec->pixel_size_um) ? spacing[2] : spec->pixel_size_um;
+    if (known->scan.is_per_cm && !spec->is_per_cm) {
+        spec->is_per_cm = true;
+        json_set_number(call->used, "pixel_size_um", spacing[2]);
+    }
+}
+
+bool recall_scan(Call *call, ScanSpec *spec, Error *error) {
+    const Description description = source_describe(&spec->frames);
+    const ScanFacts *known = &description.scan;
+    spec->is_checked = spec->frames.file || known->is_of_file;
+    if (!known->is_known) {
+        return true;
+    }
+    if (corrects_frames(call)) {
+        if (!recall_values(known, spec, error)) {
+            return false;
+        }
+        recall_pixels(call, &description, spec);
+        if (known->is_whole && !json_get(call->params, "half_acquisition")) {
+            spec->half_acquisition = GIVEN_FALSE;
+            json_set(call->used, "half_acquisition", cJSON_CreateFalse());
+        }
+    }
+    spec->angles_are_recalled =
+        !spec->has_matrix && spec->angles.kind == ANGLES_NOT_GIVEN && known->angles.count > 0;
+    return spec->has_matrix || (recall_angles(call, known, &spec->angles, error) &&
+                                recall_center(call, known, &spec->center, error));
+}
