@@ -1,21 +1,32 @@
 #include "server/engine/decompression.h"
 
+#include "lib/base/digest.h"
 #include "lib/base/system.h"
 #include "lib/format/decompress.h"
 #include "server/engine/intermediate.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 typedef struct DecompressedCopy {
-    const Reader *file;
+    uint64_t origin; // A copy outlasts its reader if the op plans anew.
     Box box;
     Intermediate elements;
     struct DecompressedCopy *next;
 } DecompressedCopy;
 
+static uint64_t origin_of(const Reader *file) {
+    const ReaderInfo *info = reader_info(file);
+    const uint64_t of_files = stamps_digest(reader_files(file), DIGEST_START ^ info->view);
+    return digest_bytes(of_files, info->dataset, strlen(info->dataset));
+}
+
 Source decompressed_source(const Call *call, const Source *source) {
     Source copied = *source;
     for (DecompressedCopy *copy = call->copies; copy; copy = copy->next) {
         Box within;
-        if (copy->file == source->file && box_locate(&copy->box, &source->selection.box, &within)) {
+        if (source->file && copy->origin == origin_of(source->file) &&
+            box_locate(&copy->box, &source->selection.box, &within)) {
             copied.selection.box = within;
             copied.file = NULL;
             copied.intermediate = &copy->elements;
@@ -40,16 +51,17 @@ static bool needs_copy(const Call *call, const Source *source) {
 static Writer *begin_copy_on_disk(Call *call, const Source *source) {
     const Box *box = &source->selection.box;
     Error lack;
-    DecompressedCopy *copy = plan_allocate(&call->plan, 1, sizeof *copy, &lack);
+    DecompressedCopy *copy = allocate(1, sizeof *copy, &lack);
     if (copy) {
         *copy = (DecompressedCopy){
-            source->file, *box, {source->dtype, .shape = box_shape(box)}, call->copies};
+            origin_of(source->file), *box, {source->dtype, .shape = box_shape(box)}, call->copies};
     }
     if (!copy || !intermediate_allocate_on_disk(call, &copy->elements, &lack)) {
         CALL_WARN(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "
                   "again, which is slow. %.300s",
                   lack.message);
+        free(copy);
         return NULL;
     }
     call->copies = copy;
@@ -88,10 +100,10 @@ bool decompress_source(Call *call, const Source *source, double share_of_progres
     return ok || BLAME(error, source->field);
 }
 
-static bool is_read_from(const Pass *pass, const Reader *file) {
+static bool is_read_from(const Pass *pass, uint64_t origin) {
     for (; pass; pass = pass->next) {
         for (int i = 0; i < pass_source_count(pass); i++) {
-            if (pass->sources[i].file == file) {
+            if (pass->sources[i].file && origin_of(pass->sources[i].file) == origin) {
                 return true;
             }
         }
@@ -101,11 +113,13 @@ static bool is_read_from(const Pass *pass, const Reader *file) {
 
 void free_decompressed_copies(Call *call, const Pass *first) {
     for (DecompressedCopy **link = &call->copies; *link;) {
-        if (is_read_from(first, (*link)->file)) {
+        if (is_read_from(first, (*link)->origin)) {
             link = &(*link)->next;
         } else {
-            intermediate_free(call, &(*link)->elements);
-            *link = (*link)->next;
+            DecompressedCopy *copy = *link;
+            *link = copy->next;
+            intermediate_free(call, &copy->elements);
+            free(copy);
         }
     }
 }

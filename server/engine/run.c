@@ -66,8 +66,8 @@ static void release_plan(Call *call) {
     for (const Pass *pass = call->plan.passes; pass; pass = pass->next) {
         intermediate_free(call, pass->intermediate);
     }
-    free_decompressed_copies(call, NULL);
     plan_release(&call->plan);
+    call->heritage = NULL;
 }
 
 static double share_of_progress(const Pass *pass) {
@@ -140,6 +140,7 @@ bool call_run(Call *call, Error *error) {
 cJSON *call_end(Call *call) {
     outputs_close(call);
     release_plan(call);
+    free_decompressed_copies(call, NULL);
     free(call->plan.findings);
     cJSON *warnings = json_warnings(&call->plan.warnings);
     warnings_clear(&call->plan.warnings);
