@@ -71,26 +71,26 @@ typedef struct {
     bool is_for_solver;
     bool center_is_optional;  // It is not searched for if the views cover under half a turn.
     bool angles_are_recalled; // They came with the array, and count as a file's.
+    bool skips_bad_views;
+    bool retrieves_phase;
+    bool is_per_cm; // The user gave a pixel size, or asked for the file's.
     AngleSpec angles;
     CenterSpec center;
     double tilt_deg; // NAN has it searched for.
     ShiftSpec shifts;
     const char *views; // This is a slice of the projections, or NULL for all.
-    bool skips_bad_views;
     const double *skipped_views;
     int64_t skip_count;
-    FluxMethod flux;
     const char *flux_patch; // "rows,columns" of air
     FieldSpec flats, darks;
     FlatTiming flat_timing;
+    FluxMethod flux;
     const char *rows, *slices; // These are in NumPy's slice syntax. `slices` may be NULL.
     int64_t binning;
     GivenFlag minus_log, half_acquisition;
     double zingers; // as in Binning
     Stripes stripes;
-    bool retrieves_phase;
     PhaseContrast phase;  // A NAN member is taken from the file.
-    bool is_per_cm;       // The user gave a pixel size, or asked for the file's.
     double pixel_size_um; // This is NAN for the file's.
     // The frames may remember these two. Otherwise they are 0.
     double row_pitch;       // from one selected row to the next, in selected columns

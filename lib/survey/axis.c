@@ -133,8 +133,8 @@ static double significant_slope(const double *rows, const double *centers, int c
 
 bool axis_slope(const SeamProfiles *profiles, const Overview *overview, const double *angles,
                 int64_t bin, double *slope, Error *error) {
-    double rows[MOST_SURVEYED_ROWS];
-    double centers[MOST_SURVEYED_ROWS];
+    double rows[MOST_SURVEYED_ROWS] = {0};
+    double centers[MOST_SURVEYED_ROWS] = {0};
     int count = 0;
     float *spare = allocate(MOST_SEAM_VIEWS * profiles->width, sizeof *spare, error);
     bool ok = spare != NULL;

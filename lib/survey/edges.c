@@ -11,6 +11,7 @@
 #define FAINTEST_FLUX 3e-3 // and so is a level below this
 #define CROSSING 0.05      // of the contrast: an edge that is higher is in the sample
 #define CROSSING_VIEWS 0.04
+#define NOISE_SAMPLES 1024
 #define WIDEST_RADIUS 1.0
 
 // An edge is judged by zones of so many bins.
@@ -51,8 +52,8 @@ static double pattern_of(const Overview *overview, MeanView mean) {
 
 // The flux and the sample change too little from one zone and view to the next to count here.
 static double noise_of(const Overview *overview) {
-    double changes[4 * MOST_OVERVIEW_BINS];
-    const int64_t count = min64(2 * (overview->views - 1), COUNT_OF(changes));
+    double changes[NOISE_SAMPLES];
+    const int64_t count = min64(2 * (overview->views - 1), NOISE_SAMPLES);
     for (int64_t i = 0; i < count; i++) {
         const int64_t view = i * (overview->views - 1) / count;
         double rises[2];

@@ -70,8 +70,8 @@ static void add_pair(Match *match, const float *a, const float *next, const floa
 // The best centre leaves the least misfit beside the noise. Air matches air about any centre, so a
 // centre counts only if its views have something in common.
 static OppositeFit judge(const Match *match, int64_t width) {
-    double ratios[2 * MOST_OVERVIEW_BINS];
-    double chances[2 * MOST_OVERVIEW_BINS];
+    double ratios[2 * MOST_OVERVIEW_BINS] = {0};
+    double chances[2 * MOST_OVERVIEW_BINS] = {0};
     int64_t best = width - 1;
     for (int64_t m = 0; m < 2 * width; m++) {
         const double overlap = (double)max64(width - llabs(m - width + 1), 1);

@@ -195,6 +195,9 @@ bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Tu
     // A full turn ends as it began, and half a turn ends with the mirror image.
     const bool returns = ends < 0.5 * scales.far + 2 * scales.near;
     const double match = moving_match(overview, steps, count, full.doubled);
+    if (isnan(match) && !overview_has_features(overview)) {
+        return true;
+    }
     turn->is_full =
         returns && (isnan(match) ? full.confidence > half.confidence + 0.3 : match > 0.7);
     turn->is_known =

@@ -39,7 +39,7 @@ int list_length(const cJSON *value) {
 }
 
 void list_read(const cJSON *value, double *numbers) {
-    if (cJSON_IsNumber(value)) {
+    if (value && cJSON_IsNumber(value)) {
         *numbers = value->valuedouble;
     }
     for (const cJSON *item = value ? value->child : NULL; item; item = item->next) {

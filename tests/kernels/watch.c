@@ -29,7 +29,7 @@ bool logged_launch(Device *device, const Launch *launch, const KernelArgument *a
                    size_t count, Error *error) {
     fprintf(stderr, "launch %s %s %s\n", launch->file, launch->kernel,
             launch->options ? launch->options : "");
-    if (!device->wide_kernels || launch->groups[0] < 2 || !programs_can_divide(device, launch)) {
+    if (!device->wide_kernels || launch->groups[0] < 2 || launch->is_indivisible) {
         return real_launch(device, launch, arguments, count, error);
     }
     // One variant also shows that kernels do the same when they are divided, as long launches are.

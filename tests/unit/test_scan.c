@@ -26,7 +26,7 @@ static void write_scan(const Path *path) {
         "/exchange/theta",
         angles,
         VIEWS,
-        .provenance = {"test", "{}", "{}", "[]"}};
+        .provenance = {.op = "test", .parameters = "{}", .result = "{}", .warnings = "[]"}};
     OutputPlace place = {.destination = {.path = *path}};
     Writer *writer = NULL;
     assert_ok(place.format = format_to_write(path->text, &error));
