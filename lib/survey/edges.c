@@ -110,7 +110,7 @@ Edges edges_find(const Overview *overview, const bool *is_skipped, bool insists)
                 (insists || looks_like_air(overview, mean[row], side, &edges, scatter));
         }
         // One row of many may look like air by chance.
-        const bool counts = insists || 3 * count > overview->rows;
+        const bool counts = insists || 3 * (int64_t)count > overview->rows;
         for (int64_t row = 0; !counts && row < overview->rows; row++) {
             edges.is_air[row][side] = false;
         }

@@ -216,7 +216,8 @@ static cJSON *source_or_number_schema(const Param *param) {
 }
 
 bool takes_a_source(const ParamType *type) {
-    return type == &SOURCE_TYPE || type == &SOURCE_OR_NUMBER_TYPE || type == &ANGLES_TYPE || type == &SHIFTS_TYPE;
+    return type == &SOURCE_TYPE || type == &SOURCE_OR_NUMBER_TYPE || type == &ANGLES_TYPE ||
+           type == &SHIFTS_TYPE;
 }
 
 const ParamType SOURCE_OR_NUMBER_TYPE = {"source_or_number", check_source_or_number,
