@@ -36,8 +36,8 @@ LINES_KERNEL align(global float *restrict out, Strides strides, int2 size,
         (float2)(from.columns + dot(turn.xy, lever), from.rows + dot(turn.zw, lever));
     const float2 whole = floor(move);
     const int4 taps = (int4)(-1, 0, 1, 2);
-    const int4 x = clamp(at.x + (int)whole.x + taps, 0, size.x - 1);
-    const int4 y = clamp(own + (int)whole.y + taps, 0, frame_rows - 1);
+    const int4 x = clamp(at.x + (int)whole.x + taps, (int4)0, (int4)(size.x - 1));
+    const int4 y = clamp(own + (int)whole.y + taps, (int4)0, (int4)(frame_rows - 1));
     const float4 across = cubic_weights(move.x - whole.x);
     frames += (long)from.source * frame_rows * size.x;
     float value = along_row(frames + (long)y.y * size.x, x, across);

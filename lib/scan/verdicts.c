@@ -14,7 +14,8 @@
 #define WIDEST_GAP (20 * DEGREE)
 #define WIDEST_GAP_FOR_SOLVERS (90 * DEGREE)
 #define REFUSED_CONFIDENCE 0.3
-#define LEAST_TILT 0.3   // pixels by which the frame's edge would move
+#define FEWEST_REFUSED_VIEWS 24 // With fewer views, even the true centre has a low confidence.
+#define LEAST_TILT 0.3          // pixels by which the frame's edge would move
 #define LEAST_LEVER 8    // the rows that are spanned, times the columns by which the axis moves
 #define LEAST_JITTER 0.3 // columns
 #define DOUBTFUL_CENTROID                                                                          \
@@ -389,6 +390,7 @@ static bool check_confidence(const Survey *survey, Error *error) {
         return true;
     }
     if (scan->spec.is_checked && !scan->spec.only_warns && found->confidence < REFUSED_CONFIDENCE &&
+        survey->overview.views >= FEWEST_REFUSED_VIEWS &&
         overview_has_features(&survey->overview)) {
         return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "center",
                        "The data do not fix the centre: opposite views match poorly or vaguely, or "

@@ -84,7 +84,7 @@ static void add_field(void *text, size_t length, void *context) {
 
 static void split_line(const char *line, Row *row) {
     size_t length = strcspn(line, "\r\n");
-    for (size_t i = 1; !row->names && i < length; i++) {
+    for (size_t i = strspn(line, " \t") + 1; !row->names && i < length; i++) {
         length = line[i] == '#' && strchr(" \t", line[i - 1]) ? i : length;
     }
     struct csv_parser parser;

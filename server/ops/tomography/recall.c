@@ -17,6 +17,25 @@ static double *copy_series(Call *call, Series series, double factor, Error *erro
     return values;
 }
 
+// Even steps are reported as a range, because printing a long list takes milliseconds.
+static cJSON *angles_to_json(Series angles) {
+    const double start = series_at(angles, 0);
+    const double step =
+        (series_at(angles, angles.count - 1) - start) / (double)max64(angles.count - 1, 1);
+    for (int64_t i = 0; i < angles.count; i++) {
+        if (step == 0 || fabs(series_at(angles, i) - start - (double)i * step) > 1e-9) {
+            return series_to_json(angles, 180 / M_PI);
+        }
+    }
+    cJSON *range = cJSON_CreateObject();
+    json_set_number(range, "start", round(start * 180 / M_PI * 1e9) / 1e9);
+    json_set_number(range, "stop",
+                    round((start + (double)angles.count * step) * 180 / M_PI * 1e9) / 1e9);
+    json_set_integer(range, "count", angles.count);
+    cJSON_AddBoolToObject(range, "endpoint", false);
+    return range;
+}
+
 static bool recall_angles(Call *call, const ScanFacts *known, AngleSpec *angles, Error *error) {
     if (angles->kind != ANGLES_NOT_GIVEN) {
         return true;
@@ -37,7 +56,7 @@ static bool recall_angles(Call *call, const ScanFacts *known, AngleSpec *angles,
     *angles = (AngleSpec){ANGLES_STORED, angles->unit, .count = known->angles.count,
                           .values = copy_series(call, known->angles, 180 / M_PI, error),
                           .stored_unit = "degrees"};
-    json_set(call->used, "angles", series_to_json(known->angles, 180 / M_PI));
+    json_set(call->used, "angles", angles_to_json(known->angles));
     return angles->values != NULL;
 }
 
