@@ -95,11 +95,13 @@ static void a_plan_knows_its_reads_writes_and_cost_before_it_runs(void **state) 
     const double cost = pass_cost(of_two);
     plan_release(&plan);
     warnings_clear(&plan.warnings);
+    free(plan.findings);
 
     plan = (Plan){plan.device, .roots = &roots};
     assert_true(fabs(pass_cost(plan_fbp(open_rows(&plan, ":"), &volumes[1])) / cost - 4) < 0.01);
     plan_release(&plan);
     warnings_clear(&plan.warnings);
+    free(plan.findings);
     device_close(plan.device);
     data_roots_clear(&roots);
     assert_true(unlink(path.text) == 0 && rmdir(folder) == 0);
