@@ -62,7 +62,7 @@ void text_unescape_bytes(char *text) {
     unsigned char *to = (unsigned char *)text;
     for (const unsigned char *from = to; *from;) {
         const bool is_byte = is_escape(from);
-        *to++ = is_byte ? (unsigned char)(from[1] << 6 | (from[2] & 0x3F)) : *from;
+        *to++ = (unsigned char)(is_byte ? from[1] << 6 | (from[2] & 0x3F) : *from);
         from += is_byte ? 3 : 1;
     }
     *to = '\0';

@@ -1,4 +1,4 @@
-// What the user asks of a scan. It never changes once it is filled in; scan.h has what is found.
+// What the user asks of a scan. A scan works on its own copy; scan.h has what is found.
 #pragma once
 
 #include "lib/facility/angle_units.h"
