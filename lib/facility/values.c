@@ -1,5 +1,6 @@
 #include "lib/facility/values.h"
 
+#include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/format/formats.h"
 
@@ -109,10 +110,6 @@ bool stated_flag(const ScanFile *file, const char *place) {
                         : stated_number(file, place, NULL, NULL) > 0;
 }
 
-static int compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double median_of_finite(const double *values, int64_t count) {
     Error unused;
     double *sorted = allocate(count + 1, sizeof *sorted, &unused);
@@ -123,7 +120,7 @@ double median_of_finite(const double *values, int64_t count) {
     }
     double median = NAN;
     if (kept > 0) {
-        qsort(sorted, kept, sizeof *sorted, compare);
+        qsort(sorted, kept, sizeof *sorted, compare_doubles);
         median = sorted[(kept - 1) / 2];
     }
     free(sorted);
