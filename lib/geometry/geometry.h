@@ -12,12 +12,7 @@
 #define MOST_VIEWS 500000
 #define FARTHEST_CENTER 200000
 
-// Each has a row in the table in geometry.c.
-typedef enum {
-    BEAM_PARALLEL,
-    BEAM_SLICE_MATRIX,  // A user's matrix maps each slice to one row.
-    BEAM_VOLUME_MATRIX, // A user's matrix maps the whole volume to the whole detector.
-} Beam;
+typedef struct Beam Beam;
 
 typedef struct {
     int64_t ny, nx; // of a slice
@@ -25,9 +20,19 @@ typedef struct {
     int64_t view_count;
     const double *angles;  // in radians
     const double *centers; // one for each row
-    Beam beam;
+    const Beam *beam;
     int64_t nz, height; // the volume's slices and the detector's rows
 } Geometry;
+
+struct Beam {
+    bool is_slicewise; // See geometry_is_slicewise.
+    // Narrows the whole detector to the part that sees the voxels. NULL leaves all of it.
+    void (*narrow)(const Geometry *geometry, const Box *voxels, Box *detector);
+};
+
+extern const Beam PARALLEL_BEAM;
+extern const Beam SLICE_MATRIX;  // A user's matrix maps each slice to one row.
+extern const Beam VOLUME_MATRIX; // A user's matrix maps the whole volume to the whole detector.
 
 Shape geometry_volume(const Geometry *geometry);
 // The part of the detector that sees a box of voxels, whose steps are 1.

@@ -1,6 +1,6 @@
 #include "lib/recon/fbp.h"
 
-#include "lib/linop/projector.h"
+#include "lib/projector/projector.h"
 #include "lib/recon/view_filter.h"
 #include "lib/recon/view_weights.h"
 
@@ -25,17 +25,20 @@ void fbp_design_release(FbpDesign *design) {
     *design = (FbpDesign){0};
 }
 
-int64_t fbp_bytes(const Device *device, const Geometry *geometry, Packing packing) {
-    return view_filter_bytes(device, geometry, packing) +
-           projector_bytes(device, geometry, packing, true);
+static ProjectorOptions options_for(const ReconSlab *slab) {
+    return (ProjectorOptions){slab->projector, .adjoint_only = true, .plain_linear = true,
+                              .skips_masked = slab->masked, .monitor = slab->monitor};
+}
+
+int64_t fbp_bytes(const Device *device, const ReconSlab *slab) {
+    const ProjectorOptions options = options_for(slab);
+    return view_filter_bytes(device, &slab->geometry, slab->range.packing) +
+           projector_bytes(device, &slab->geometry, slab->range.packing, &options);
 }
 
 bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error) {
     Device *device = slab->sinogram->device;
-    const ProjectorOptions options = {.adjoint_only = true,
-                                      .plain_linear = true,
-                                      .skips_masked = slab->masked,
-                                      .monitor = slab->monitor};
+    const ProjectorOptions options = options_for(slab);
     const ViewFilterDesign ramp = {design->response, design->weights, .extend_edges = true};
     Linop *projector = projector_new(device, &slab->geometry, slab->range.packing, &options, error);
     ViewFilter *filter =
@@ -78,7 +81,7 @@ static bool backproject_slab(void *design, const ReconSlab *slab, Error *error) 
 
 static int64_t backprojection_bytes(void *design, const Device *device, const ReconSlab *slab) {
     (void)design;
-    return fbp_bytes(device, &slab->geometry, slab->range.packing);
+    return fbp_bytes(device, slab);
 }
 
 static void release_fbp(void *state) {

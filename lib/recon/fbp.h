@@ -21,4 +21,4 @@ void fbp_design_release(FbpDesign *design);
 
 bool fbp_run(const FbpDesign *design, const ReconSlab *slab, Error *error);
 // Beyond the sinogram and the slices.
-int64_t fbp_bytes(const Device *device, const Geometry *geometry, Packing packing);
+int64_t fbp_bytes(const Device *device, const ReconSlab *slab);

@@ -2,7 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/linop/matrix.h"
-#include "lib/linop/projector.h"
+#include "lib/projector/projector.h"
 #include "lib/solve/least_squares.h"
 #include "lib/solve/slice_values.h"
 
@@ -20,18 +20,20 @@
 int64_t iterative_bytes(const Iterative *self, const Device *device, const ReconSlab *slab) {
     const Space domain = slab->domain;
     const Space range = slab->range;
-    const int64_t projector =
-        self->matrix ? 0 : projector_bytes(device, &slab->geometry, slab->range.packing, false);
+    const int64_t projector = self->matrix
+                                  ? 0
+                                  : projector_bytes(device, &slab->geometry, slab->range.packing,
+                                                    &(ProjectorOptions){.choice = slab->projector});
     if (self->algorithm != ALGORITHM_VARIATION) {
         return projector + least_squares_bytes(domain, range);
     }
     return projector + chambolle_pock_bytes(domain, range, &self->variation) +
-           (self->matrix ? space_bytes(domain) + space_bytes(range)
-                         : fbp_bytes(device, &slab->geometry, slab->range.packing));
+           (self->matrix ? space_bytes(domain) + space_bytes(range) : fbp_bytes(device, slab));
 }
 
 bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *problem, Error *error) {
-    const ProjectorOptions options = {.monitor = monitor_part(&slab->monitor, 0, 0)};
+    const ProjectorOptions options = {slab->projector,
+                                      .monitor = monitor_part(&slab->monitor, 0, 0)};
     *problem = (Problem){
         .linop = self->matrix ? matrix_operator_new(self->matrix, self->transpose, self->gain,
                                                     slab->domain, slab->range, error)

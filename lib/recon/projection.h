@@ -1,8 +1,8 @@
 // Projection and its transpose on plain arrays.
 #pragma once
 
-#include "lib/geometry/geometry.h"
 #include "lib/pipeline/plan.h"
+#include "lib/projector/projector.h"
 
 typedef enum { PROJECT, BACKPROJECT } Direction;
 
@@ -10,7 +10,7 @@ typedef struct {
     Device *device;
     Direction direction;
     Geometry geometry;
-    bool in_halves;
+    ProjectorChoice projector;
 } Projection;
 
 // Slices are (slice, y, x) and sinograms (view, slice, column). The result is the job's output,

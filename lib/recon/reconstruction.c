@@ -2,6 +2,7 @@
 
 #include "lib/device/workspace.h"
 #include "lib/formula/convert.h"
+#include "lib/projector/projector.h"
 #include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
@@ -29,7 +30,7 @@ typedef struct {
 // `centers` may be NULL, for the layout that takes the most memory.
 static ReconSlab lay_out(const Reconstruction *self, int64_t slices, const double *centers) {
     const Volume *volume = self->volume;
-    ReconSlab slab = {self->geometry,
+    ReconSlab slab = {self->geometry, volume->projector,
                       .masked = !self->is_sample && volume->spec.masked && volume->margin == 0,
                       .has_start = self->initial_index > 0, .start_scale = self->scale};
     slab.geometry.centers = centers;
@@ -39,7 +40,7 @@ static ReconSlab lay_out(const Reconstruction *self, int64_t slices, const doubl
     const Packing packing =
         self->is_sample
             ? packing_unmixed(slices)
-            : packing_for_projector(volume->scan->plan->device, slices, centers, volume->in_halves);
+            : projector_packing(volume->scan->plan->device, &volume->projector, slices, centers);
     geometry_spaces(&slab.geometry, packing, &slab.domain, &slab.range);
     return slab;
 }
@@ -159,7 +160,7 @@ Geometry volume_geometry(const Volume *volume) {
     geometry.ny = size->ndim > 0 ? size->dims[size->ndim - 2] : geometry.width;
     geometry.nx = size->ndim > 0 ? size->dims[size->ndim - 1] : geometry.width;
     if (size->ndim == 3) {
-        geometry.beam = BEAM_VOLUME_MATRIX;
+        geometry.beam = &VOLUME_MATRIX;
         geometry.nz = size->dims[0];
     }
     return geometry;
@@ -174,9 +175,6 @@ static double describe_output(Volume *volume, const Geometry *geometry) {
     volume->product =
         (Product){DTYPE_FLOAT32, shape_for_users(geometry_volume(geometry), 0, is_planar), "output",
                   .description = describe_slices(scan)};
-    volume->in_halves = packing_for_projector(scan->plan->device, geometry->nz, geometry->centers,
-                                              volume->spec.wants_halves && geometry->centers)
-                            .in_halves;
     return scan_value_scale(scan);
 }
 
@@ -224,6 +222,8 @@ static bool settle_volume(void *state, Pass *pass, Error *error) {
     Volume *volume = state;
     const Geometry geometry = volume_geometry(volume);
     describe_output(volume, &geometry);
+    volume->projector =
+        projector_choose(volume->scan->plan->device, &geometry, volume->spec.wants_halves);
     fit_to_sample(volume, &geometry);
     return !volume->spec.initial.field || check_initial(volume, error);
 }
@@ -251,6 +251,8 @@ static bool settle(void *state, Pass *pass, Error *error) {
     Volume *volume = self->volume;
     const Geometry *geometry = &self->geometry;
     self->geometry = volume_geometry(volume);
+    volume->projector =
+        projector_choose(volume->scan->plan->device, geometry, volume->spec.wants_halves);
     self->part = scan_part(volume->scan, geometry_rows_for(geometry, self->slices));
     scan_part_stream(&self->part, pass);
     SlabTask *task = &pass->task;
@@ -271,7 +273,7 @@ static bool settle(void *state, Pass *pass, Error *error) {
     }
     self->scale = describe_output(volume, geometry);
     pass->product = volume->product;
-    task->granule = packing_granule(volume->in_halves);
+    task->granule = packing_granule(volume->projector.in_halves);
     task->halo = self->method->halo;
     task->whole = task->halo > 0 ? WHOLE_IF_IT_FITS : WHOLE_NEVER;
     task->output_shape = geometry_volume(geometry);

@@ -33,7 +33,7 @@ typedef struct {
     Scan *scan;
     VolumeSpec spec;
     Product product;
-    bool in_halves;
+    ProjectorChoice projector;
     int64_t margin; // A solver's slices have so many more pixels on each side, to hold the whole
                     // sample.
 } Volume;

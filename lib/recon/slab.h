@@ -1,13 +1,12 @@
 // The slices that a reconstruction method works on at once, interleaved on both sides.
 #pragma once
 
-#include "lib/base/monitor.h"
-#include "lib/geometry/geometry.h"
-#include "lib/linop/linop.h"
 #include "lib/prep/correction.h"
+#include "lib/projector/kind.h"
 
 typedef struct {
     Geometry geometry;
+    ProjectorChoice projector;
     Space domain, range; // of the slices and of the sinogram
     Buffer *sinogram;    // line integrals, which the method may overwrite
     // The frames, for a method that reads frames. They may lie in `slices`. The sinogram is then

@@ -122,7 +122,7 @@ static bool read_scan(Scan *scan, Error *error) {
         return false;
     }
     scan->geometry = (Geometry){.width = preparation->width / spec->binning,
-                                .beam = spec->has_matrix ? BEAM_SLICE_MATRIX : BEAM_PARALLEL,
+                                .beam = spec->has_matrix ? &SLICE_MATRIX : &PARALLEL_BEAM,
                                 .nz = info->rows.given.count,
                                 .height = info->rows.given.count};
     if (!scan_apply_findings(scan, error)) {

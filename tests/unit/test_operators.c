@@ -5,8 +5,8 @@
 
 #include "lib/linop/gradient.h"
 #include "lib/linop/matrix.h"
-#include "lib/linop/projector.h"
 #include "lib/linop/stack.h"
+#include "lib/projector/projector.h"
 #include "lib/sparse/convert.h"
 
 #include <math.h>
@@ -78,16 +78,17 @@ static void check_projectors(KernelChoice kernels) {
                                    1 + random_below(40),
                                    angles,
                                    centers,
-                                   .beam = BEAM_PARALLEL};
+                                   .beam = &PARALLEL_BEAM};
         const double center = (double)random_below(100 * geometry.width) / 100;
         for (int i = 0; i < 40; i++) {
             angles[i] = (double)random_below(720) * M_PI / 180;
             centers[i / 2] = center;
         }
         Linop *projector = NULL;
-        assert_ok(projector = projector_new(device, &geometry,
-                                            packing_for(device, trial % 2 ? 20 : 2, centers),
-                                            &(ProjectorOptions){0}, &error));
+        assert_ok(projector = projector_new(
+                      device, &geometry, packing_for(device, trial % 2 ? 20 : 2, centers),
+                      &(ProjectorOptions){.choice = projector_choose(device, &geometry, false)},
+                      &error));
         check_operator(device, projector);
     }
     device_close(device);
@@ -181,14 +182,15 @@ static void gradients_alone_and_below_a_projector(void **state) {
     Device *device = open_test_device((DeviceOptions){0});
     const double angles[] = {0, 0.4, 1.3, 2, 2.9};
     const double centers[] = {6, 6.5, 7};
-    const Geometry geometry = {9, 12, 14, 5, angles, centers, .nz = 3, .height = 3};
+    const Geometry geometry = {9, 12, 14, 5, angles, centers, &PARALLEL_BEAM, .nz = 3, .height = 3};
     for (int trial = 0; trial < 4; trial++) {
         const Gradient gradient = {2 + trial % 2, trial / 2, -0.7};
         Linop *linop = NULL;
         assert_ok(linop = gradient_new(gradient, geometry_volume(&geometry), &error));
         Error refusal;
-        Linop *projector =
-            projector_new(device, &geometry, packing_unmixed(3), &(ProjectorOptions){0}, &refusal);
+        Linop *projector = projector_new(
+            device, &geometry, packing_unmixed(3),
+            &(ProjectorOptions){.choice = projector_choose(device, &geometry, false)}, &refusal);
         Linop *stack =
             linop_stack(device, projector,
                         gradient_new(gradient, geometry_volume(&geometry), &refusal), &refusal);

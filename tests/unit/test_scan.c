@@ -109,11 +109,11 @@ static void a_plan_knows_its_reads_writes_and_cost_before_it_runs(void **state) 
 
 static void the_beam_decides_which_rows_see_a_slab(void **state) {
     (void)state;
-    Geometry geometry = {5, 6, COLUMNS, VIEWS, .nz = ROWS, .height = ROWS};
+    Geometry geometry = {5, 6, COLUMNS, VIEWS, .beam = &PARALLEL_BEAM, .nz = ROWS, .height = ROWS};
     const Box voxels = {3, {range_of(3, 2), range_of(1, 2), range_of(0, 6)}};
     Box seen = geometry_needs(&geometry, &voxels);
     assert_true(seen.ranges[1].start == 3 && box_count(&seen) == (int64_t)VIEWS * 2 * COLUMNS);
-    geometry.beam = BEAM_VOLUME_MATRIX;
+    geometry.beam = &VOLUME_MATRIX;
     seen = geometry_needs(&geometry, &voxels);
     assert_int_equal(box_count(&seen), VIEWS * ROWS * COLUMNS);
 }

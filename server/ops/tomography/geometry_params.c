@@ -120,6 +120,7 @@ bool read_center_spec(Call *call, CenterSpec *spec, Error *error) {
 }
 
 bool read_geometry(Call *call, int64_t rows, Geometry *geometry, Error *error) {
+    geometry->beam = &PARALLEL_BEAM;
     if (!geometry->angles) {
         AngleSpec spec;
         Angles angles;

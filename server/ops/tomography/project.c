@@ -1,7 +1,6 @@
 // The projector: project, backproject and system_matrix.
 
-#include "lib/linop/interleave.h"
-#include "lib/linop/system_matrix.h"
+#include "lib/projector/system_matrix.h"
 #include "lib/recon/projection.h"
 #include "lib/scan/frames.h"
 #include "server/engine/matrices.h"
@@ -27,10 +26,10 @@ static bool plan_projection(Call *call, Direction direction, Geometry geometry,
     if (!self || !read_geometry(call, geometry.nz, &geometry, error)) {
         return false;
     }
-    const Packing packing = packing_for_projector(call->plan.device, geometry.nz, geometry.centers,
-                                                  wants_half_precision(call));
-    *self = (Projection){call->plan.device, direction, geometry, packing.in_halves};
-    report_precision(call, self->in_halves);
+    *self =
+        (Projection){call->plan.device, direction, geometry,
+                     projector_choose(call->plan.device, &geometry, wants_half_precision(call))};
+    report_precision(call, self->projector.in_halves);
     return projection_plan(&call->plan, self, source, is_planar, error);
 }
 

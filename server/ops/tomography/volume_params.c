@@ -56,7 +56,7 @@ void report_volume(Call *call, const Volume *volume, int64_t halo) {
         json_set_number(call->result, "voxel_size_um",
                         scan->info.pixel_um * (double)scan->spec.binning);
     }
-    report_precision(call, volume->in_halves);
+    report_precision(call, volume->projector.in_halves);
     if (is_dry || scan->spec.slices) {
         report_fingerprint(call);
     }

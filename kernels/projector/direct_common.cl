@@ -2,7 +2,7 @@
 // nearby point. float32 alone would be off by 1e-4 of a pixel on a wide detector, and by different
 // amounts in projection and backprojection.
 
-// One view for backprojection; mirrors BackView in lib/linop/projector_views.c. A view with a
+// One view for backprojection; mirrors BackView in lib/projector/direct_views.c. A view with a
 // negative cosine is stored with the detector reversed, so that step_x is never negative.
 typedef struct {
     long half_step_x, half_step_y; // detector shift per half pixel

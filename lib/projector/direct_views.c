@@ -1,4 +1,4 @@
-#include "lib/linop/projector_views.h"
+#include "lib/projector/direct_views.h"
 
 #include "lib/base/system.h"
 

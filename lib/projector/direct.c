@@ -1,9 +1,9 @@
-#include "lib/linop/projector_parts.h"
+#include "lib/projector/direct_parts.h"
 
 #include "lib/base/system.h"
-#include "lib/linop/projector_views.h"
+#include "lib/projector/direct_views.h"
 
-#define MARGIN 32 // mirrors kernels/linop/backproject_wide.cl
+#define MARGIN 32 // mirrors kernels/projector/backproject_wide.cl
 #define TILE 32   // of the backprojection kernels
 #define LONE_TILE 64
 
@@ -46,10 +46,10 @@ static int64_t staged_bytes(const Device *device, const Geometry *geometry, Pack
                      : 0);
 }
 
-int64_t projector_bytes(const Device *device, const Geometry *geometry, Packing packing,
-                        bool adjoint_only) {
+static int64_t direct_bytes(const Device *device, const Geometry *geometry, Packing packing,
+                            const ProjectorOptions *options) {
     return view_tables_bytes(geometry, packing) +
-           staged_bytes(device, geometry, packing, adjoint_only) +
+           staged_bytes(device, geometry, packing, options->adjoint_only) +
            packing.in_halves * packed_bytes(packing, 1);
 }
 
@@ -71,7 +71,7 @@ static bool guard_image(const Projector *projector, const Buffer *image, const V
                         Error *error) {
     const ShortText options = packing_options(projector->packing, "");
     const Launch launch =
-        launch_lines("linop/guard_image.cl", "guard_image", options.text,
+        launch_lines("projector/guard_image.cl", "guard_image", options.text,
                      projector->packing.groups * subset->lines, guarded_pitch(subset->extent));
     return LAUNCH(projector->device, &launch, error, ARG_BUFFER(projector->staged),
                   ARG_BUFFER(image), ARG_INT(subset->extent), ARG_INT(subset->lines),
@@ -101,12 +101,12 @@ static bool project_views(const Projector *projector, Buffer *sinogram, const Bu
     const ShortText tuning =
         short_text("-DCOLUMNS=%d -DVIEWS=%d -DRAYS=%d", bundle.columns, bundle.views, bundle.rays);
     const ShortText options = packing_options(projector->packing, tuning.text);
-    Launch launch = {"linop/project_cpu.cl", "project", options.text,
+    Launch launch = {"projector/project_cpu.cl", "project", options.text,
                      .groups = {divide_up(geometry->width, bundle.columns),
                                 divide_up(count, (int64_t)bundle.views * bundle.rays),
                                 projector->packing.groups}};
     if (projector->device->gpu_kernels) {
-        launch.file = "linop/project_gpu.cl";
+        launch.file = "projector/project_gpu.cl";
         launch.items[0] = bundle.columns * divide_up(projector->packing.lanes, 4);
         launch.items[1] = bundle.views;
     }
@@ -136,12 +136,12 @@ static Launch backprojection_launch(const Projector *projector, const ShortText 
         device->gpu_kernels && projector->options.plain_linear && projector->packing.lanes == 1;
     const int tile = is_lone ? LONE_TILE : TILE;
     Launch launch = {
-        device->wide_kernels ? "linop/backproject_wide.cl" : "linop/backproject_cpu.cl",
+        device->wide_kernels ? "projector/backproject_wide.cl" : "projector/backproject_cpu.cl",
         "backproject", options->text,
         .groups = {divide_up(projector->geometry.nx, tile), divide_up(projector->geometry.ny, tile),
                    projector->packing.groups}};
     if (device->gpu_kernels) {
-        launch.file = is_lone ? "linop/backproject_lone.cl" : "linop/backproject_gpu.cl";
+        launch.file = is_lone ? "projector/backproject_lone.cl" : "projector/backproject_gpu.cl";
         launch.items[0] = is_lone ? 128 : 256;
     }
     return launch;
@@ -209,8 +209,8 @@ static bool allocate_buffers(Projector *self, Error *error) {
             (self->largest = buffer_new(device, packed_bytes(self->packing, 1), error)));
 }
 
-Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
-                     const ProjectorOptions *options, Error *error) {
+static Linop *direct_new(Device *device, const Geometry *geometry, Packing packing,
+                         const ProjectorOptions *options, Error *error) {
     Projector *projector = allocate(1, sizeof *projector, error);
     if (!projector) {
         return NULL;
@@ -232,3 +232,5 @@ Linop *projector_new(Device *device, const Geometry *geometry, Packing packing,
     }
     return &projector->linop;
 }
+
+const ProjectorKind DIRECT_PROJECTOR = {&PARALLEL_BEAM, direct_new, direct_bytes};

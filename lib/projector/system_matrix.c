@@ -1,11 +1,11 @@
-#include "lib/linop/system_matrix.h"
+#include "lib/projector/system_matrix.h"
 
-#include "lib/linop/projector_views.h"
+#include "lib/projector/direct_views.h"
 #include "lib/sparse/prefix_sum.h"
 
 bool system_matrix_fill(const SystemMatrix *self, Error *error) {
     const Geometry *geometry = &self->geometry;
-    const Launch launch = launch_lines("linop/system_matrix.cl", "list_pixels", "-DLANES=1", 1,
+    const Launch launch = launch_lines("projector/system_matrix.cl", "list_pixels", "-DLANES=1", 1,
                                        self->csr.shape.rows + 1);
     const double cost =
         100 * (double)self->csr.shape.rows * (double)max64(geometry->nx, geometry->ny);

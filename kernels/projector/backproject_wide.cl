@@ -3,12 +3,12 @@
 // backproject_cpu.cl is bound by its two loads for each pixel. PLAIN_LINEAR is 1 where every
 // triangle has half-width 1, as in FBP.
 #include "device/inlined.cl"
-#include "linop/prefetch.cl"
-#include "linop/projector_common.cl"
+#include "device/prefetch.cl"
 #include "linop/transpose.cl"
+#include "projector/direct_common.cl"
 
 #define TILE 32
-#define MARGIN 32 // least zeros at each end of a line of bins; mirrors lib/linop/projector.c
+#define MARGIN 32 // least zeros at each end of a line of bins; mirrors lib/projector/direct.c
 #define STAGED 16 // views, one in each lane of a vector
 #define TOGETHER (LANES == 16 ? 4 : 1) // slices whose sums fit the registers
 #define SIXTEEN (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)

@@ -3,7 +3,7 @@
 
 #include "device/common.cl"
 #include "linop/lanes.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
 // `steps` are the image's strides along a line and between lines.
 LINES_KERNEL guard_image(global Lanes *restrict guarded, global const Lanes *restrict image,

@@ -2,7 +2,7 @@
 // rays of each of VIEWS * RAYS similar views down the image together, so that the first-level
 // cache serves most reads. Staging in local memory would need the views to be close.
 
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
 #if LANES == 16
 typedef float4 Part; // four items share a ray, so that they read one pixel's 64 bytes together

@@ -1,5 +1,5 @@
 // The tables from which the projector's kernels read the geometry
-// (kernels/linop/projector_common.cl).
+// (kernels/projector/direct_common.cl).
 #pragma once
 
 #include "lib/geometry/geometry.h"

@@ -2,8 +2,8 @@
 // warp owns 8 x 8 pixels of a block of slices. Those pixels see 12 bins of a view, so four views
 // make three products of depth 16. Four items share a row of the weights, and each item computes
 // the weights of one view.
-#include "linop/halves.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
+#include "projector/halves.cl"
 
 #define TILE (int2)(32, 16)
 #define ITEMS 256

@@ -2,8 +2,8 @@
 // A warp has a bundle of 16 rays, COLUMNS neighbours in each of 16 / COLUMNS similar views. On each
 // pair of lines it takes the pixels from its leftmost ray to its rightmost, so views far apart only
 // cost time. A work-group's warps keep in step to share the first-level cache.
-#include "linop/halves.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
+#include "projector/halves.cl"
 
 #define VIEWS (16 / COLUMNS)
 #define STRETCH 64 // lines, of which each item of a warp finds the span of one pair

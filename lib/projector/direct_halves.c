@@ -1,11 +1,11 @@
 // The projector on NVIDIA's matrix units.
 
-#include "lib/linop/projector_parts.h"
+#include "lib/projector/direct_parts.h"
 
 #include <math.h>
 
-#define PACKING_FILE "linop/pack_halves.cl"
-#define TILE_X 32 // mirror kernels/linop/backproject_half.cl
+#define PACKING_FILE "projector/pack_halves.cl"
+#define TILE_X 32 // mirror kernels/projector/backproject_half.cl
 #define TILE_Y 16
 #define ELEMENT_BYTES ((int64_t)sizeof(cl_half) * BLOCK_GROUPS * FULL_LANES)
 
@@ -34,7 +34,7 @@ bool halves_measure(const Projector *projector, const Buffer *values, int64_t co
                   ARG_BUFFER(values), ARG_LONG(count), ARG_INT(items));
 }
 
-// Mirrors the options of kernels/linop/project_half.cl.
+// Mirrors the options of kernels/projector/project_half.cl.
 typedef struct {
     int columns, warps_across, warps_down;
 } WarpLayout;
@@ -60,7 +60,7 @@ bool halves_project(const Projector *projector, Buffer *sinogram, const Buffer *
         launch_lines(PACKING_FILE, "pack_image", NULL,
                      blocks * divide_up(subset->lines, 2) * BLOCK_GROUPS, 4 * pitch);
     const Launch launch = {
-        "linop/project_half.cl", "project", options.text,
+        "projector/project_half.cl", "project", options.text,
         .groups = {divide_up(geometry->width, (int64_t)shape.columns * shape.warps_across),
                    divide_up(subset->end - subset->first,
                              (int64_t)16 / shape.columns * shape.warps_down),
@@ -85,7 +85,7 @@ bool halves_backproject(const Projector *projector, Buffer *image, const Buffer 
     const Launch pack = launch_lines(PACKING_FILE, "pack_views", NULL,
                                      blocks * geometry->view_count, 8 * geometry->width);
     const Launch launch = {
-        "linop/backproject_half.cl", "backproject",
+        "projector/backproject_half.cl", "backproject",
         .groups = {divide_up(geometry->nx, TILE_X), divide_up(geometry->ny, TILE_Y), blocks},
         .items = {256}};
     const KernelArgument arguments[] = {

@@ -1,7 +1,7 @@
 // Joseph's projector as CSR. An item takes a ray, and lists its pixels in the image's order.
 
 #include "device/common.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 #include "sparse/csr.cl"
 
 // Counts each ray's pixels into `starts` if `buffer` is null, and otherwise stores the pixels.

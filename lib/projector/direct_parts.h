@@ -1,7 +1,7 @@
-// What the projector's single- and half-precision implementations share. Private to lib/linop.
+// What the direct projector's single- and half-precision implementations share.
 #pragma once
 
-#include "lib/linop/projector.h"
+#include "lib/projector/direct.h"
 
 typedef struct {
     Linop linop;
@@ -44,7 +44,7 @@ bool projector_launch(const Projector *projector, Launch launch, int64_t updates
                       const Monitor *monitor, const KernelArgument *arguments, size_t count,
                       Error *error);
 
-// In projector_halves.c.
+// In direct_halves.c.
 int64_t halves_bytes(const Geometry *geometry, Packing packing, bool adjoint_only);
 // Finds the largest magnitude in each slice of `count` elements. Call it before the next two.
 bool halves_measure(const Projector *projector, const Buffer *values, int64_t count, Error *error);

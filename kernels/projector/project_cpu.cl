@@ -3,7 +3,7 @@
 // band stays in the first-level cache for all of them.
 
 #include "linop/lanes.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
 #define BAND 8
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)

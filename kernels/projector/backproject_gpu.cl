@@ -1,7 +1,7 @@
 // Backprojection for GPUs. A work-group of 256 owns a 32 x 32 tile and copies the bins that the
 // tile sees of a few views at a time to local memory.
 
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
 #define TILE 32
 #define BINS 48 // a tile's diagonal, and the margins of tile_window and of interpolation

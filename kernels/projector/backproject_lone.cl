@@ -5,9 +5,9 @@
 // only the lower.
 
 #include "device/inlined.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
-#define TILE 64 // mirrors LONE_TILE in lib/linop/projector.c
+#define TILE 64 // mirrors LONE_TILE in lib/projector/direct.c
 #define ITEMS 128
 #define BLOCKS (TILE * TILE / 4 / ITEMS) // of an item
 #define STAGED 16

@@ -1,6 +1,6 @@
 // From interleaved float32 to the layouts that backproject_half.cl and project_half.cl read.
 #include "device/common.cl"
-#include "linop/halves.cl"
+#include "projector/halves.cl"
 
 // A line of the launch is a group. `largest` starts as zeros.
 LINES_KERNEL find_largest(global uint *largest, global const uint4 *restrict values, long count,

@@ -3,9 +3,9 @@
 // PLAIN_LINEAR is 1 where every triangle has half-width 1, as in FBP.
 
 #include "device/inlined.cl"
+#include "device/prefetch.cl"
 #include "linop/lanes.cl"
-#include "linop/prefetch.cl"
-#include "linop/projector_common.cl"
+#include "projector/direct_common.cl"
 
 #define TILE 32
 #define BINS 56 // a tile's diagonal, tile_window's margin, and room to read eight bins at once
