@@ -18,8 +18,8 @@
 #define DIGITS "0123456789"
 
 typedef struct {
-    uint64_t words;       // a digest of the line's letters, up to the value
-    ColumnName key, name; // The name is the key with its unit.
+    uint64_t words; // a digest of the line's letters, up to the value
+    ColumnName key, unit;
     int64_t count;
 } Form;
 
@@ -73,6 +73,14 @@ static void note_value(Log *log, const Form *form, float value) {
     }
 }
 
+static void read_unit(Form *form, const char *text, size_t length) {
+    ColumnName unit = "";
+    text_append(unit, sizeof unit, "%.*s", (int)length, text);
+    if (looks_like_unit(unit)) {
+        memcpy(form->unit, unit, sizeof unit);
+    }
+}
+
 // A key may have a unit in brackets, and then comes "=" or ":". After the plainest keys, a space
 // will do.
 static void read_key(Log *log, const char *key, const char *end, uint64_t words) {
@@ -82,6 +90,7 @@ static void read_key(Log *log, const char *key, const char *end, uint64_t words)
     if (*at == '(' || *at == '[') {
         for (int length = 0; length < 16 && at[length] && !strchr("\r\n", at[length]); length++) {
             if (at[length] == ')' || at[length] == ']') {
+                read_unit(&form, at + 1, (size_t)length - 1);
                 end = at + length + 1;
                 at = end + strspn(end, " \t\"");
                 break;
@@ -97,13 +106,8 @@ static void read_key(Log *log, const char *key, const char *end, uint64_t words)
     if (!rest) {
         return;
     }
-    text_append(form.name, sizeof form.name, "%.*s", (int)(end - key), key);
     rest += strspn(rest, " ");
-    if (text_starts_with(rest, "deg") || text_starts_with(rest, "\u00b0")) {
-        text_append(form.name, sizeof form.name, " (deg)");
-    } else if (text_starts_with(rest, "rad") || text_starts_with(rest, "mrad")) {
-        text_append(form.name, sizeof form.name, rest[0] == 'm' ? " (mrad)" : " (rad)");
-    }
+    read_unit(&form, rest, strcspn(rest, " ,;|)\"\t\r\n\x1b"));
     if (log->wanted ? strcmp(log->wanted, form.key) == 0
                     : names_an_angle(form.key) && !strcasestr(form.key, "step") &&
                           !strcasestr(form.key, "speed")) {
@@ -152,6 +156,6 @@ bool angle_log_parse(const char *text, const char *wanted, NumberTable *table, E
     read_log(&log, text);
     table->columns = table->name_count = 1;
     memcpy(table->names[0], log.chosen->key, sizeof(ColumnName));
-    memcpy(table->unit, log.chosen->name, sizeof(ColumnName));
+    memcpy(table->unit, log.chosen->unit, sizeof(ColumnName));
     return true;
 }

@@ -14,7 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS "abcdefghijklmnopqrstuvwxyz" CAPITALS
 #define DIGITS "0123456789"
 
 enum { BY_SEMICOLONS, BY_TABS, BY_COMMAS, BY_SPACES, ATTEMPTS };
@@ -56,11 +57,21 @@ static bool parse_number(const char *field, float *value) {
            !rest[strspn(rest, " ]")];
 }
 
+// A spreadsheet's failed cell, such as #N/A or #DIV/0!, is a word and no comment.
+static bool starts_comment(const char *text) {
+    if (*text != '#') {
+        return false;
+    }
+    const size_t length = 1 + strspn(text + 1, CAPITALS "/0");
+    return !text_starts_with(text, "#N/") && !text_starts_with(text, "#NV") &&
+           !(length > 3 && (text[length] == '!' || text[length] == '?'));
+}
+
 static void add_field(void *text, size_t length, void *context) {
     Row *row = context;
     const char *whole = length ? text : "";
     const char *field = whole + strspn(whole, "[] ");
-    row->has_ended = row->has_ended || *field == '#';
+    row->has_ended = row->has_ended || starts_comment(field);
     if (row->has_ended || (!*field && row->delimiter == ' ')) {
         return;
     }
@@ -85,7 +96,7 @@ static void add_field(void *text, size_t length, void *context) {
 static void split_line(const char *line, Row *row) {
     size_t length = strcspn(line, "\r\n");
     for (size_t i = strspn(line, " \t") + 1; !row->names && i < length; i++) {
-        length = line[i] == '#' && strchr(" \t", line[i - 1]) ? i : length;
+        length = starts_comment(line + i) && strchr(" \t", line[i - 1]) ? i : length;
     }
     struct csv_parser parser;
     csv_init(&parser, CSV_APPEND_NULL);
@@ -242,16 +253,21 @@ static int find_heading(const Row *headings, const char *wanted) {
     return matches == 1 && headings->numbers == 0 && headings->count > 1 ? index : -1;
 }
 
-// A second line of headings may hold the units.
+// Words under the headings are their units, unless they are headings themselves, under a title. A
+// unit that is not known is kept, so that it is refused.
 static bool read_units(const char *line, const Row *headings, int index, NumberTable *table) {
     ColumnName units[MOST_COLUMN_NAMES] = {""};
-    split_line(line, &(Row){headings->delimiter, table->values, .names = units});
-    const bool is_unit = strlen(units[index]) <= strlen("[degrees]") &&
-                         (is_in_degrees(units[index]) || is_in_radians(units[index]));
-    if (is_unit) {
+    Row row = {headings->delimiter, table->values, .names = units};
+    split_line(line, &row);
+    const bool is_unit = looks_like_unit(units[index]);
+    if (!is_unit && (row.seen < headings->count || row.count > headings->count ||
+                     find_heading(&row, NULL) >= 0)) {
+        return false;
+    }
+    if (is_unit || (!table->unit[0] && strpbrk(units[index], LETTERS))) {
         memcpy(table->unit, units[index], sizeof table->unit);
     }
-    return is_unit;
+    return true;
 }
 
 // Takes one column of the lines under the headings, whatever the other cells hold. A faulty cell

@@ -16,7 +16,7 @@ typedef struct {
     float *values;
     int name_count; // the fields of the last line before the numbers; 0 if they are not names
     ColumnName names[MOST_COLUMN_NAMES];
-    ColumnName unit; // what is said of a single column apart from its name, or empty
+    ColumnName unit; // that of a single column, if it is stated apart from the name
 } NumberTable;
 
 // Parses UTF-8, which it overwrites. A text without a line of numbers gives no rows. free() the

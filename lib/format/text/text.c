@@ -80,12 +80,12 @@ static void keep_column(Reader *file, const NumberTable *table, int index) {
     }
     file->info.shape = (Shape){1, {table->rows}};
     const char *name = table->name_count ? table->names[index] : "";
-    const char *unit = table->unit[0] ? table->unit : name;
-    const bool in_degrees = is_in_degrees(unit);
-    const bool in_radians = is_in_radians(unit);
+    const bool in_degrees = is_in_degrees(name);
+    const bool in_radians = is_in_radians(name);
     text_append(file->info.dataset, sizeof file->info.dataset, "%s", name);
     text_append(file->info.units, sizeof file->info.units, "%s",
-                strcasestr(unit, "mrad")   ? "mrad"
+                table->unit[0]             ? table->unit
+                : strcasestr(name, "mrad") ? "mrad"
                 : in_degrees == in_radians ? ""
                 : in_degrees               ? "deg"
                                            : "rad");

@@ -1,6 +1,7 @@
 #include "lib/format/text/words.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -33,4 +34,11 @@ bool is_in_radians(const char *name) {
 bool names_an_angle(const char *name) {
     return strcasestr(name, "angle") || strcasestr(name, "winkel") || has_word(name, "theta") ||
            has_word(name, "omega") || has_word(name, "rot") || is_in_degrees(name);
+}
+
+bool looks_like_unit(const char *text) {
+    const char *word = text + strspn(text, "[( mu");
+    word += text_starts_with(word, "\u00b5") ? strlen("\u00b5") : 0;
+    return strlen(word) <= strlen("degrees]") && !strpbrk(word, "=:") &&
+           (is_in_degrees(word) || is_in_radians(word));
 }

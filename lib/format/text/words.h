@@ -6,3 +6,5 @@
 bool is_in_degrees(const char *name);
 bool is_in_radians(const char *name);
 bool names_an_angle(const char *name);
+// Whether the text is no more than a kind of degrees or radians, such as "[mrad]".
+bool looks_like_unit(const char *text);

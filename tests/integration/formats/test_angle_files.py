@@ -61,6 +61,14 @@ FILES = {
         + [f"{t}\t10:00:01" for t in numbered(POINTS, "\t")]
     ).encode(),
     "a row of units": "\n".join(["n,angle", ",rad", *numbered(np.radians(ANGLES), ",")]).encode(),
+    "dashes for units": "\n".join(["n,angle", "-,-", *numbered(POINTS, ",")]).encode(),
+    "a row with turns": "\n".join(
+        ["Rotation scan;bone", "n;angle", "-;turns", *numbered(np.divide(ANGLES, 360), ";")]
+    ).encode(),
+    "failed cells": "\n".join(
+        ["dose\tgain\tangle", *(f"#N/A\t#DIV/0!\t{t} #CHECKED" for t in POINTS)]
+    ).encode(),
+    "a log in millidegrees": "\n".join(f"angle: {a * 1e3} mdeg" for a in ANGLES).encode(),
     "Nikon": "\r\n".join(["Proj\tAngle(deg)", *numbered(POINTS, ": ")]).encode(),
     "units": "\n".join(f"{t} deg" for t in POINTS).encode(),
     "a log": "\n".join(
@@ -118,6 +126,7 @@ def test_a_column_must_be_picked_where_none_is_named_for_angles(attempt, folder,
         (b"set_angle=1 angle=2\n" * 6, "ambiguous_dataset", '"set_angle"'),
         (b"n,angle\n0,n/a\n1,3\n2,6\n3,9\n4,12\n5,15", "invalid_value", "Angle 0 (from 0) is NaN"),
         (b"n,angle\n0,\n1,\n2,\n3,\n4,\n5,", "invalid_value", "is NaN"),
+        (b"0\n30\n#N/A\n60\n90\n120\n150", "unreadable_file", 'line 3 has "#N/A"'),
         (b"no numbers here", "unreadable_file", "text file of numbers"),
     ],
 )
