@@ -4,6 +4,7 @@
 import { ops, paramOf, reconstructions } from "./catalog.js";
 import { button, byId, el, fill, segments } from "./dom.js";
 import { blameField, choiceInput, paramFields } from "./form.js";
+import { formatNumber } from "./format.js";
 import { panes } from "./layout.js";
 import { convergencePlot } from "./plot.js";
 import {
@@ -171,15 +172,42 @@ const FEATURED = {
     plainSlider("stripe_window", "Stripe width", [3, 101, 2], () => valueOf("stripes") !== "none"),
 };
 
+/**
+ * What a job found for each parameter, as one would type it, and whether that is a correction.
+ * @type {Record<string, (job: import("./api.js").Job) => [any, any]>}
+ */
+const FINDINGS = {
+  angles({ params: { angles } }) {
+    if (angles?.stop == null) return ["the scan's own", false];
+    return [JSON.stringify({ stop: angles.stop }), angles.stop > 180];
+  },
+  views: () => [":", false],
+  skip_views: ({ result }) => [result.skip_views?.join(", ") || "[]", result.skip_views?.length],
+  tilt_deg: ({ result }) => [formatNumber(result.tilt_deg ?? 0, 3), result.tilt_deg],
+  flux: ({ result: { flux = "none" } }) => [flux, flux !== "none"],
+  half_acquisition: ({ result: { half_acquisition = false } }) => Array(2).fill(half_acquisition),
+};
+
+/** @param {import("./api.js").Job} [job] That of the slice on show. */
+function showFindings(job) {
+  for (const input of byId("findings").querySelectorAll("input")) {
+    const [value, isCorrection] = job ? FINDINGS[input.name](job) : ["", false];
+    input.placeholder = value;
+    input.classList.toggle("corrected", Boolean(isCorrection));
+  }
+}
+
 function build() {
   const featured = Object.keys(FEATURED).filter((name) => paramOf(scan.method, name));
-  const others = ops
-    .get(scan.method)
-    .params.filter(({ name }) => ![...featured, ...SET_ELSEWHERE].includes(name));
+  const found = Object.keys(FINDINGS).flatMap((name) => paramOf(scan.method, name) ?? []);
+  const placed = [...featured, ...Object.keys(FINDINGS), ...SET_ELSEWHERE];
+  const others = ops.get(scan.method).params.filter(({ name }) => !placed.includes(name));
   shownLambda = undefined;
   controls = [rowControl(), ...featured.map((name) => FEATURED[name]())];
   fill(byId("featured"), ...controls.map((control) => control.element));
   fill(byId("other-fields"), ...paramFields(others, settings(), setParam));
+  fill(byId("findings"), ...paramFields(found, settings(), setParam));
+  showFindings();
   fill(byId("slice-plot"));
   controls.push({
     update() {
@@ -214,6 +242,7 @@ export function setUpControls() {
   });
   panes.slice.onOutcome = ({ picture, error }) => {
     blameField(byId("tuning"), error?.field);
+    showFindings(picture?.job);
     if (picture?.job.op !== scan.method) return;
     const { lambda } = picture.job.result;
     shownLambda = lambda == null ? undefined : Number(lambda.toPrecision(4));

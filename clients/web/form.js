@@ -27,7 +27,7 @@ function parseValue(param, text) {
   if (param.schema.type === "string") return text;
   if (param.type === "source" || param.type === "sink") return parseSource(text);
   const number = parseNumber(text);
-  if (number !== undefined) return number;
+  if (number !== undefined) return param.type === "list_or_auto" ? [number] : number;
   for (const json of [text, `[${text}]`]) {
     try {
       const value = JSON.parse(json);
@@ -134,6 +134,8 @@ export function blameField(form, name) {
   for (const field of form.querySelectorAll("[data-param]")) {
     const isAtFault = field.dataset.param === name?.split(".")[0];
     field.classList.toggle("at-fault", isAtFault);
-    if (isAtFault) field.closest("details")?.setAttribute("open", "");
+    if (!isAtFault) continue;
+    field.closest("details")?.setAttribute("open", "");
+    field.scrollIntoView({ block: "nearest" });
   }
 }

@@ -59,3 +59,10 @@ export const formatShape = (shape) => shape.join(" × ");
  * @returns {string}
  */
 export const formatValue = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ * @returns {string}
+ */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

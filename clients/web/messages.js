@@ -25,12 +25,13 @@ export function report(topic, { warnings = [], error, isDismissable = false } = 
 }
 
 function render() {
-  // Jobs on the same scan mostly say the same, and once is enough.
+  // Jobs on the same scan mostly say the same, but for the numbers of their rows. Once is enough.
   const lines = new Map();
   for (const [topic, { messages, isDismissable }] of topics) {
     for (const { level, text } of messages) {
-      if (!lines.has(text) || level === "error")
-        lines.set(text, { level, text, topic, isDismissable });
+      const key = text.replace(/[\d.]+/g, "");
+      if (!lines.has(key) || level === "error" || topic === "slice")
+        lines.set(key, { level, text, topic, isDismissable });
     }
   }
   const sorted = [...lines.values()].sort((a, b) => a.level.localeCompare(b.level));

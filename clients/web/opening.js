@@ -3,7 +3,7 @@
 import { ApiError, hasEnded, request, startJob, succeeded } from "./api.js";
 import { reconstructions } from "./catalog.js";
 import { byId } from "./dom.js";
-import { formatNumber, formatShape } from "./format.js";
+import { counted, formatNumber, formatShape } from "./format.js";
 import { enlarge } from "./layout.js";
 import { report, reportFailure } from "./messages.js";
 import { changeScan, onScanChange, scan } from "./scan.js";
@@ -15,6 +15,10 @@ import { asObject, sourceName, sourceText } from "./sources.js";
  */
 
 const ADDRESS_DELAY_MS = 300;
+const OF_ONE_SCAN = [
+  ...["center", "tilt_deg", "half_acquisition", "shifts", "flats", "darks", "flux"],
+  ...["angles", "angle_unit", "views", "skip_views"],
+];
 
 /**
  * @param {Source} input
@@ -51,7 +55,8 @@ export function openScan(contents, saved) {
   if (shape.length < 2 || shape.length > 3) {
     throw new Error(`A scan has two or three axes, but this has the shape (${shape.join(", ")}).`);
   }
-  const { center, flats, darks, angles, angle_unit, ...shared } = scan.shared;
+  const shared = { ...scan.shared };
+  for (const name of OF_ONE_SCAN) delete shared[name];
   const row = shape.length === 3 ? shape[1] >> 1 : 0;
   changeScan({ contents, shared, row, found: null, ...saved });
   byId("scan-name").textContent = sourceName(contents.source);
@@ -71,7 +76,7 @@ function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev
   return [
     `${formatShape(shape)} ${dtype}`,
     angles ? `${formatNumber(angles.min)}° to ${formatNumber(angles.max)}°` : "no angles",
-    `${flats ?? 0} flats, ${darks ?? 0} darks`,
+    `${counted(flats ?? 0, "flat")}, ${counted(darks ?? 0, "dark")}`,
     pixel_size_um && `${formatNumber(pixel_size_um)} µm`,
     energy_kev && `${formatNumber(energy_kev)} keV`,
   ]
@@ -80,16 +85,17 @@ function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev
 }
 
 function writeAddress() {
-  const { contents, method, row, shared, own } = scan;
-  const state = JSON.stringify({ source: contents.source, method, row, shared, own });
+  const { contents, method, row, shared, own, found } = scan;
+  const tilt = found?.tilt || undefined;
+  const state = JSON.stringify({ source: contents.source, method, row, shared, own, tilt });
   history.replaceState(null, "", `#${encodeURIComponent(state)}`);
 }
 
 async function readAddress() {
-  const { source, method, row, shared, own } = JSON.parse(
+  const { source, method, row, shared, own, tilt } = JSON.parse(
     decodeURIComponent(location.hash.slice(1)),
   );
-  const saved = { shared: { ...shared }, own: { ...own } };
+  const saved = { shared: { ...shared }, own: { ...own }, found: { tilt } };
   if (row != null) saved.row = row;
   if (reconstructions().includes(method)) saved.method = method;
   openScan(await inspect(source), saved);

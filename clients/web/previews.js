@@ -2,7 +2,7 @@
 
 import { paramOf, paramsFor } from "./catalog.js";
 import { button, segments } from "./dom.js";
-import { clamp, formatNumber, formatValue } from "./format.js";
+import { clamp, counted, formatNumber, formatValue } from "./format.js";
 import { Lane } from "./lane.js";
 import { panes } from "./layout.js";
 import { report } from "./messages.js";
@@ -70,7 +70,7 @@ async function findCenter(search) {
  * @returns {string}
  */
 function sliceCaption({ op, params, result }, chosen) {
-  const { center: _, lambda, ...others } = chosen;
+  const { center: _, lambda, skip_views, ...others } = chosen;
   const describe = ([name, value]) =>
     `${name} ${value.file || value.array ? sourceName(value) : formatValue(value).slice(0, 40)}`;
   return [
@@ -80,7 +80,7 @@ function sliceCaption({ op, params, result }, chosen) {
     result.tilt_deg && !chosen.tilt_deg && `tilt ${formatNumber(result.tilt_deg, 3)}°`,
     result.half_acquisition && !chosen.half_acquisition && "halves joined",
     result.flux && result.flux !== "none" && !chosen.flux && `flux by ${result.flux}`,
-    result.skip_views?.length && `${result.skip_views.length} views left out`,
+    result.skip_views?.length && `${counted(result.skip_views.length, "view")} left out`,
     result.lambda != null && `λ ${formatNumber(result.lambda, 3)}`,
     ...Object.entries(others).map(describe),
   ]
@@ -203,7 +203,7 @@ export function togglePin() {
 }
 
 export function refreshPreviews() {
-  scan.found = null;
+  scan.found = { tilt: scan.found?.tilt };
   for (const lane of lanes) lane.refresh();
 }
 

@@ -92,8 +92,14 @@ export const foundCenter = () =>
 /** @returns {number | "auto"} "auto" until it has been found. */
 export const center = () => scan.shared.center ?? foundCenter()?.center ?? "auto";
 
-/** @returns {number | "auto" | undefined} The user's, else the one that was found, unless it is 0. */
-export const tilt = () => scan.shared.tilt_deg ?? (foundCenter()?.tilt || undefined);
+/**
+ * Nothing is searched for while the user gives the centre, so the tilt that was found last stays.
+ * @returns {number | "auto" | undefined} The user's, else the one that was found, unless it is 0.
+ */
+export function tilt() {
+  const found = scan.shared.center == null ? foundCenter() : scan.found;
+  return scan.shared.tilt_deg ?? (found?.tilt || undefined);
+}
 
 /**
  * @param {string} op

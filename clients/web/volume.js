@@ -6,10 +6,11 @@ import { byId, fill, segments } from "./dom.js";
 import { paramFields } from "./form.js";
 import { reportFailure } from "./messages.js";
 import { runAndShow } from "./runner.js";
-import { onScanChange, previewRows, scan, scanParams, settings } from "./scan.js";
+import { foundCenter, onScanChange, previewRows, scan, scanParams, settings } from "./scan.js";
 import { asObject, folderOf, sourceName } from "./sources.js";
 
 const STORAGE_MEMBERS = ["dtype", "compression"];
+const REFUSED_CONFIDENCE = 0.3;
 
 /** The output, the rows, and how the output is stored. */
 const choices = {};
@@ -29,6 +30,9 @@ function besideScan(suffix) {
   return { file: path.replace(/(\.[^./]+)?\/*$/, "") + suffix };
 }
 
+const centerIsDoubtful = () =>
+  settings().center == null && foundCenter()?.confidence < REFUSED_CONFIDENCE;
+
 /** @returns {any} */
 function volumeParams() {
   let output = choices.output ?? besideScan("_rec.h5");
@@ -36,7 +40,9 @@ function volumeParams() {
     if (output.file && choices[name] && choices[name] !== "none")
       output = { ...output, [name]: choices[name] };
   }
-  return scanParams(scan.method, { rows: choices.rows, output });
+  // The daemon does not question a centre that it is given, so it must find a doubtful one itself.
+  const axis = centerIsDoubtful() ? { center: null, tilt_deg: settings().tilt_deg } : {};
+  return scanParams(scan.method, { rows: choices.rows, output, ...axis });
 }
 
 /** @returns {any} */
@@ -70,6 +76,7 @@ function caveats() {
   const { lambda, couple_slices } = settings();
   const choosesLambda = paramOf(scan.method, "lambda") && lambda == null;
   return [
+    centerIsDoubtful() && "The centre is doubtful. Correct it, or switch auto off to accept it.",
     choosesLambda && "λ is chosen anew for the volume. Switch auto off to keep this one.",
     couple_slices && "The slice on show is solved alone, without its neighbours.",
   ]

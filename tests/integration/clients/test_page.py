@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
 from tests.support.daemon import BINARY, Daemon, write_token
+from tests.support.scans import Scan
 from tests.support.tls import SecureDaemon
 
 CENTER = 34.5
@@ -203,6 +204,53 @@ def test_errors_and_warnings_show_and_a_stale_slice_says_so(page, daemon, scan, 
     page.await_picture("slice", "binning 2")
     page.await_picture("sinogram")
     assert page.texts("#messages .error") == page.texts(".at-fault") == []
+
+
+def findings(page):
+    source = (
+        "return [...document.querySelectorAll('.corrected')].map((e) => [e.name, e.placeholder])"
+    )
+    return dict(page.script(source))
+
+
+def test_what_was_found_shows_and_is_overridden(page, daemon, folder):
+    flux = np.where(np.arange(180) == 20, 0, 0.8)
+    source = Scan(rows=40, tilt_deg=2, flux=flux).write(folder / "faulty.h5")
+    open_scan(page, daemon, source)
+    page.await_picture("slice", "1 view left out")
+    found = findings(page)
+    assert float(found.pop("tilt_deg")) == pytest.approx(2, abs=0.15)
+    assert found == {"skip_views": "20", "flux": "air"}
+
+    page.type("[data-param=center] .number", "66")
+    page.type("[name=flux]", "none")
+    page.type("[name=skip_views]", "21")
+    page.until(lambda: "%5B21%5D" in page.driver.current_url)
+    page.driver.refresh()
+    page.await_picture("slice", "centre 66 · tilt")
+    given = {"center": 66, "flux": "none", "skip_views": [21]}
+    tilt = float(findings(page)["tilt_deg"])
+    assert shows(
+        page, "slice", daemon.compute("fbp", input=source, rows=6, tilt_deg=tilt, **given)[0]
+    )
+
+
+def test_a_refused_scan_is_mended_and_the_next_is_checked_again(page, daemon, folder):
+    turns = Scan(degrees=np.arange(720.0), jitter=np.repeat([0, 5], 360))
+    source = turns.write(folder / "first.h5")
+    open_scan(page, daemon, source)
+    page.find("#slice-pane[data-state=failed] .status", "2 turns")
+    page.await_picture("sinogram")
+    page.await_picture("projection")
+    page.type(".at-fault [name=views]", "360:540")
+    page.await_picture("slice", "views 360:540")
+    assert float(page.find("[data-param=center] .number").get_property("value")) == pytest.approx(
+        turns.center + 5, abs=0.2
+    )
+    page.press("o")
+    page.type("#file-path", turns.write(folder / "second.h5")["file"])
+    page.click("#file-open")
+    page.find("#slice-pane[data-state=failed] .status", "2 turns")
 
 
 def test_a_drag_is_coalesced_and_the_slice_follows_while_a_volume_runs(page, daemon, scan):
