@@ -13,14 +13,17 @@
 
 // "images" is left out: ImageJ would then take the pages for one block, and misread all but the
 // first. The unit must be spelt "um", for ImageJ to convert the resolution from centimetres.
-char *tiff_imagej_header(const OutputContents *contents) {
+char *tiff_imagej_header(const OutputContents *contents, bool is_folder) {
     const Shape *shape = &contents->arrays[0].shape;
     char text[600] = "ImageJ=1.11a";
-    if (shape->ndim == 4) {
+    if (shape->ndim == 4 && !is_folder) {
         text_append(text, sizeof text, "\nframes=%" PRId64 "\nhyperstack=true", shape->dims[0]);
     }
+    // In a folder, ImageJ takes a spacing of exactly 1 for none, and uses the pixel's width.
+    const double spacing = contents->spacing_um[0];
     text_append(text, sizeof text, "\nslices=%" PRId64 "\nunit=um\nspacing=%.15g\nloop=false",
-                shape->dims[shape->ndim - 3], contents->spacing_um[0]);
+                is_folder ? 1 : shape->dims[shape->ndim - 3],
+                is_folder && spacing == 1 ? 1 + 1e-12 : spacing);
     const Calibration line = contents->range
                                  ? calibration_of_range(contents->arrays[0].dtype, contents->range)
                                  : (Calibration){0};

@@ -32,7 +32,7 @@ TiffDescription tiff_description_parse(const char *text, const Shape *page, DTyp
 
 // imagej.c. free() these results, which are NULL without memory.
 // The lines that give a stack of three or four axes its scale and units.
-char *tiff_imagej_header(const OutputContents *contents);
+char *tiff_imagej_header(const OutputContents *contents, bool is_folder);
 // Adds tomod's record, which is JSON, as one more line.
 char *tiff_imagej_description(const char *header, const char *record);
 // The notes in a page's description of either form, or NULL. `text` may be NULL.

@@ -205,8 +205,8 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
                          .first_axis = is_folder ? array->shape.ndim - 2 : 0};
     file->state = self;
 
-    const bool is_scaled = is_scaled_stack(contents) && !is_folder && layout.frames > 1;
-    self->imagej = is_scaled ? tiff_imagej_header(contents) : NULL;
+    const bool is_scaled = is_scaled_stack(contents) && layout.frames > 1;
+    self->imagej = is_scaled ? tiff_imagej_header(contents, is_folder) : NULL;
     self->notes = strdup(contents->notes ? contents->notes : "null");
     if (!self->notes || (is_scaled && !self->imagej)) {
         return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
