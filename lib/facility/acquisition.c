@@ -10,6 +10,7 @@
 
 #define APS_PROCESS "/process/acquisition/"
 #define APS_DETECTOR "/measurement/instrument/detector/"
+#define SLIGHT_TURN_DEG 5 // A detector that is turned by less shows a tilt, which the survey finds.
 
 static const Unit SECONDS[] = {{"s", 1},     {"sec", 1},        {"second", 1},
                                {"ms", 1e-3}, {"msec", 1e-3},    {"millisecond", 1e-3},
@@ -172,9 +173,12 @@ static void note_transformation(FlipSearch *search, const char *name) {
                               half_turn_in(unit == UNIT_UNKNOWN ? UNIT_DEGREES : unit);
     const int axis = axis_of_vector(frames, name);
     search->flips.is_stated = true;
-    if (axis >= 0 && fabs(fabs(half_turns) - 1) < 1e-3) {
+    const double degrees = fabs(remainder(half_turns, 2)) * 180;
+    if (axis >= 0 && degrees > 180 - SLIGHT_TURN_DEG) {
         search->flips.rows ^= axis != search->axes.up;
         search->flips.columns ^= axis != search->axes.across;
+    } else if (degrees > SLIGHT_TURN_DEG) {
+        search->flips.turn_deg = half_turns * 180;
     }
 }
 
@@ -210,13 +214,13 @@ Flips stated_flips(const ScanFile *file) {
         return (Flips){0};
     }
     const Flips newer = flips_by_transformations(file);
-    if (newer.rows || newer.columns) {
+    if (newer.rows || newer.columns || newer.turn_deg != 0) {
         return newer;
     }
-    return (Flips){newer.is_stated ||
-                       catalog_has(file->frames, stated_name(file, "./x_flipped").text) ||
-                       catalog_has(file->frames, stated_name(file, "./y_flipped").text),
-                   stated_flag(file, "./y_flipped"), stated_flag(file, "./x_flipped")};
+    return (Flips){
+        newer.is_stated || catalog_has(file->frames, stated_name(file, "./x_flipped").text) ||
+            catalog_has(file->frames, stated_name(file, "./y_flipped").text),
+        .rows = stated_flag(file, "./y_flipped"), .columns = stated_flag(file, "./x_flipped")};
 }
 
 StatedList stated_translations(const ScanFile *file, bool is_upwards) {

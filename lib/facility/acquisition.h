@@ -24,6 +24,7 @@ StatedList stated_monitor(const ScanFile *file, bool *is_current);
 typedef struct {
     bool is_stated;
     bool rows, columns;
+    double turn_deg; // a rotation of the detector that no flip undoes, or 0
 } Flips;
 
 Flips stated_flips(const ScanFile *file);

@@ -9,8 +9,9 @@ static const Unit KILOELECTRONVOLTS[] = {{"keV", 1}, {"eV", 1e-3}, {0}};
 
 typedef struct {
     const char *place;
-    const char *upright; // For a pixel's width, this is the place of its height.
-    const char *usual;   // the unit, if the writer is known to leave it out
+    const char *upright;   // For a pixel's width, this is the place of its height.
+    const char *usual;     // the unit, if the writer is known to leave it out
+    const char *attribute; // If this is set, the value is the text in that attribute of the place.
 } Place;
 
 // The best place comes first, so that the frames' own NeXus entry goes before absolute places.
@@ -24,6 +25,7 @@ static const Place PIXEL_PLACES[] = {
      .upright = "/measurement/instrument/detector/actual_pixel_size_y"},
     {"/measurement/instrument/detector/x_actual_pixel_size",
      .upright = "/measurement/instrument/detector/y_actual_pixel_size"},
+    {"./.", .usual = "mm", .attribute = "pxsize"}, // the old layout of the ALS
     {0},
 };
 static const Place ENERGY_PLACES[] = {
@@ -32,6 +34,7 @@ static const Place ENERGY_PLACES[] = {
     {.place = "sample/beam/incident_energy"},
     {.place = "instrument/monochromator/energy"},
     {.place = "/measurement/instrument/monochromator/energy"},
+    {"./.", .usual = "eV", .attribute = "senergy"},
     {0},
 };
 static const Place DISTANCE_PLACES[] = {
@@ -59,16 +62,24 @@ static double rounded(double value) {
     return strtod(short_text("%.6g", value).text, NULL);
 }
 
-static double read_plausible(const ScanFile *file, const Quantity *quantity, const char *place,
-                             const char *usual) {
-    const double value = stated_number(file, place, quantity->units, usual ? usual : "");
+static double read_attribute(const ScanFile *file, const Place *at) {
+    const DatasetName name = stated_name(file, at->place);
+    return file->frames ? strtod(catalog_text(file->frames, name.text, at->attribute).text, NULL)
+                        : NAN;
+}
+
+static double read_plausible(const ScanFile *file, const Quantity *quantity, const Place *at) {
+    const char *usual = at->usual ? at->usual : "";
+    const double value = at->attribute
+                             ? read_attribute(file, at) * unit_factor(quantity->units, usual)
+                             : stated_number(file, at->place, quantity->units, usual);
     return value >= quantity->least && value <= quantity->most ? value : NAN;
 }
 
 static double read_quantity(const ScanFile *file, const Quantity *quantity) {
     double value = NAN;
     for (const Place *at = quantity->places; at->place && isnan(value); at++) {
-        value = read_plausible(file, quantity, at->place, at->usual);
+        value = read_plausible(file, quantity, at);
     }
     return value;
 }
@@ -78,8 +89,8 @@ static double read_aspect(const ScanFile *file) {
     double aspect = NAN;
     for (const Place *at = PIXEL_PLACES; at->place && isnan(aspect); at++) {
         if (at->upright) {
-            aspect = read_plausible(file, &PIXEL_SIZE, at->upright, NULL) /
-                     read_plausible(file, &PIXEL_SIZE, at->place, NULL);
+            aspect = read_plausible(file, &PIXEL_SIZE, &(Place){.place = at->upright}) /
+                     read_plausible(file, &PIXEL_SIZE, at);
         }
     }
     return fabs(aspect - 1) > NEARLY_SQUARE ? rounded(aspect) : 1;

@@ -236,6 +236,13 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
         scan->parts = scan_parts_find(frames->file);
         scan->file = scan_file_of(frames->file, &scan->parts, plan->roots);
         scan->flips = stated_flips(&scan->file);
+        if (scan->flips.turn_deg != 0 && !spec->views) {
+            return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "views",
+                           "The file's transformations turn the detector by %.4g degrees, and only "
+                           "flips can be undone. If the rotation axis is upright in the frames "
+                           "all the same, give \"views\": \":\".",
+                           scan->flips.turn_deg);
+        }
         scan->flips.rows = scan->flips.rows && frames->whole.ndim > 2;
         *frames = frames_flipped(frames, scan->flips);
     }

@@ -13,6 +13,7 @@ def write_als(path, frames, **options):
     with h5py.File(path, "w") as file:
         group = file.create_group("bone")
         group.attrs.update(nangles=np.bytes_("12\r"), arange=np.bytes_("180.000000\r"))
+        group.attrs.update(pxsize=np.bytes_("0.001300\r"), senergy=np.bytes_("24000.0\r"))
         images = {f"bone_0000_{view:04}.tif": frame for view, frame in enumerate(frames)}
         for name, level in {
             "bak_0000_0000": 9100,
@@ -33,8 +34,9 @@ def test_a_dataset_for_each_frame(daemon, folder, refused, options):
     beam = np.linspace(9000, 4500, 12)[:, None, None]
     found = daemon.compute("prepare", input=source)
     np.testing.assert_allclose(found, -np.log((FRAMES - 100) / beam), atol=1e-5)
-    angles = daemon.run("inspect", input=source)["result"]["angles"]
-    assert (angles["count"], angles["min"], angles["max"]) == (12, 0, 180)
+    stated = daemon.run("inspect", input=source)["result"]
+    assert [stated["angles"][name] for name in ("count", "min", "max")] == [12, 0, 180]
+    assert (stated["pixel_size_um"], stated["energy_kev"]) == (1.3, 24)
     reply = daemon.attempt("fbp", input=write_als(folder / "short.h5", FRAMES[:9]))
     refused(reply, 422, "ambiguous_scan", "angles", "9 projections and states 12")
 
