@@ -68,6 +68,9 @@ static cJSON *join_body(const Ledger *ledger, const cJSON *plan, Error *error) {
         }
     }
     json_set(body, "warnings", outcome_warnings(ledger, plan));
+    cJSON *request = cJSON_Duplicate(json_get(ledger->order, "params"), true);
+    copy_member(request, ledger->order, "output");
+    json_set(body, "request", request);
     cJSON *sink = cJSON_AddObjectToObject(body, "output");
     copy_member(sink, json_get(ledger->order, "output"), "file");
     copy_member(sink, json_get(ledger->order, "output"), "dataset");

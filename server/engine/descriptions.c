@@ -59,7 +59,8 @@ static bool passes_scan_on(const Call *call, const Source *source) {
             return false;
         }
     }
-    return call->output_count > 0 && text_starts_with(source->field, "input");
+    return call->output_count > 0 &&
+           (text_starts_with(source->field, "input") || strcmp(source->field, "parts") == 0);
 }
 
 static bool describe_whole(Call *call, const Source *source, const cJSON *notes, Description *whole,

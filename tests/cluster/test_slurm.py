@@ -41,6 +41,8 @@ def test_three_parts_equal_one_run_under_any_name(tomo):
     volume = f"moved/of {name}.h5"
     with h5py.File(tomo.folder / volume) as file:
         assert file["entry/data/data"].is_virtual
+        request = json.loads(file["entry/process/request"][()])
+        assert set(request) == {"input", "output"} and request["input"]["file"].endswith(scan)
         assert json.loads(file["entry/part_process/parameters"][()])["center"] == pytest.approx(
             41.3, abs=0.2
         )

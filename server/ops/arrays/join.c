@@ -1,7 +1,9 @@
+#include "server/engine/descriptions.h"
 #include "server/engine/input.h"
 #include "server/engine/output.h"
 #include "server/params/places.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_WARNINGS 100000
@@ -16,12 +18,26 @@ static cJSON *sentences_schema(const Param *param) {
 
 static const ParamType SENTENCES_TYPE = {"texts", check_sentences, sentences_schema};
 
+static bool check_request(const Param *param, const cJSON *value, Error *error) {
+    return cJSON_IsObject(value) || refuse_value(param, value, "an object", error);
+}
+
+static cJSON *request_schema(const Param *param) {
+    (void)param;
+    return cJSON_Parse("{\"type\": \"object\"}");
+}
+
+static const ParamType REQUEST_TYPE = {"request", check_request, request_schema};
+
 static const Param PARAMS[] = {
     {"parts", &SOURCES_TYPE, .required = true,
      .help = "HDF5 datasets, in order, that differ only in the length of their first axis."},
     {"output", &SINK_TYPE, .help = "The HDF5 file to write. Default: a name is made up."},
     {"warnings", &SENTENCES_TYPE,
      .help = "Those of the jobs that made the parts, for the file to keep."},
+    {"request", &REQUEST_TYPE,
+     .help =
+         "The request that the parts fulfil together, for the file to keep in place of this one."},
     {0},
 };
 
@@ -111,11 +127,24 @@ static bool add_part(Call *call, const cJSON *source, JoinedPart *part, Likeness
 }
 
 // The file shows the parts and holds no elements, so opening it is all the work.
-static bool write_file(void *call, Pass *pass, Error *error) {
+static bool write_file(void *state, Pass *pass, Error *error) {
     (void)pass;
+    Call *call = state;
+    OutputContents contents = *(OutputContents *)call->state;
+    Product product = {.field = "output",
+                       .shape = contents.arrays[0].shape,
+                       .contents = &contents,
+                       .description = {.units = contents.units}};
+    memcpy(product.description.spacing_um, contents.spacing_um, sizeof contents.spacing_um);
+    const Description description = output_description(call, &product);
+    char *notes = output_notes(call, &description, false);
+    contents.notes = notes;
+    const cJSON *request = json_get(call->params, "request");
+    call->request = request ? request : call->request;
     Sink unused;
-    return output_open(call, &(Product){.field = "output", .contents = ((Call *)call)->state},
-                       (Headroom){0}, &unused, error);
+    const bool ok = output_open(call, &product, (Headroom){0}, &unused, error);
+    free(notes);
+    return ok;
 }
 
 static bool plan_join(Call *call, Error *error) {

@@ -168,6 +168,35 @@ def test_the_scale_reaches_a_tiff(daemon, folder, scan, dtype, rows):
     assert described(daemon, "computed")["spacing_um"] == [13, 6.5, 6.5]
 
 
+@pytest.mark.parametrize("pixel_um", [0.5, 6.5])
+def test_each_slice_of_a_folder_has_the_scale(daemon, folder, scan, pixel_um):
+    daemon.run("fbp", input=scan, pixel_size_um=pixel_um, rows="::2", output="v")
+    daemon.run("copy", input="v", output={"file": f"{folder}/v/", "dtype": "uint16"})
+    with tifffile.TiffFile(folder / "v/slice_00002.tif") as file:
+        stated, values = file.imagej_metadata, file.asarray()
+    assert stated["spacing"] == pytest.approx(2 * pixel_um) and stated["spacing"] != 1
+    volume = daemon.download("v")
+    assert relative_error(stated["c0"] + stated["c1"] * values, volume[2]) < 1e-4
+    assert relative_error(daemon.compute("copy", input={"file": f"{folder}/v"}), volume) < 1e-4
+    assert described(daemon, "computed")["spacing_um"] == [2 * pixel_um, pixel_um, pixel_um]
+
+
+def test_joined_parts_are_described(daemon, folder, scan, refused):
+    parts = [{"file": f"{folder}/{name}.h5"} for name in "ab"]
+    whole = {"input": scan, "pixel_size_um": 2, "rows": "::2"}
+    for part, slices in zip(parts, (":2", "2:"), strict=True):
+        daemon.run("fbp", **whole, slices=slices, output=part)
+    joined = {"file": f"{folder}/v.h5"}
+    daemon.run("join", parts=parts, request=whole, output=joined)
+    with h5py.File(joined["file"]) as file:
+        assert json.loads(file["entry/process/request"][()]) == whole
+        known = json.loads(file["entry/data/data"].attrs["tomod_description"])
+    assert (known["units"], known["spacing_um"]) == ("1/cm", [4, 2, 2])
+    assert [job["op"] for job in known["history"]] == ["fbp", "fbp", "join"]
+    daemon.run("join", parts=[scan, scan], output=joined | {"overwrite": True})
+    refused(daemon.attempt("fbp", input=joined), 422, "ambiguous_scan", "flats")
+
+
 def test_the_request_is_only_what_was_given(daemon, folder, scan):
     given = {"input": scan, "rows": 1, "output": {"file": f"{folder}/v.h5"}}
     job = daemon.run("fbp", center=None, **given)
