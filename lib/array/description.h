@@ -13,8 +13,9 @@ typedef struct {
 
 typedef enum { VALUES_UNKNOWN, VALUES_RAW, VALUES_TRANSMISSION, VALUES_LINE_INTEGRALS } ValueKind;
 
-// What a scan once had and its array has lost. No default may silently stand in for these.
-enum { LOST_FLATS = 1, LOST_DARKS = 2, LOST_ANGLES = 4, LOST_CENTER = 8 };
+// What a scan once had and its array has lost. No default may silently stand in for these. The
+// alignment is the flips of the detector and the moves of the sample that a file states.
+enum { LOST_FLATS = 1, LOST_DARKS = 2, LOST_ANGLES = 4, LOST_CENTER = 8, LOST_ALIGNMENT = 16 };
 
 // What is known of projections, which are (view, row, column) or (view, column).
 typedef struct {

@@ -1,12 +1,14 @@
 // What a format implements, and the insides of a reader and a writer. Private to lib/format.
 #pragma once
 
+#include "lib/base/numbers.h"
 #include "lib/file/raw_array.h"
 #include "lib/format/catalog.h"
 #include "lib/format/strip_writer.h"
 #include "lib/format/writer.h"
 
-#define HEAD_BYTES 12 // bytes at the start of a file that identify its format
+#define HEAD_BYTES 12           // bytes at the start of a file that identify its format
+#define LONGEST_NOTES (4 * MIB) // enough for a centre in each row, and the history
 
 typedef struct Cursor Cursor;
 

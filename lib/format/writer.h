@@ -58,6 +58,7 @@ typedef struct {
     const double *range;  // the values that 0 and the largest integer stand for
     double spacing_um[3]; // along the last three axes
     const char *notes;    // JSON, which reader_notes gives back
+    bool needs_notes;     // The array misleads without them, so even a .npy file must keep them.
 } OutputContents;
 
 // Says whether the place could be written now, so that a job can fail before it works.

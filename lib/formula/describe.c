@@ -94,7 +94,8 @@ Description formula_describe(const Formula *formula, const Description *inputs,
         result.scan.values = has_raw && !corrects        ? VALUES_RAW
                              : last.values == VALUES_RAW ? VALUES_UNKNOWN
                                                          : last.values;
-        result.scan.lost &= result.scan.values == VALUES_RAW ? ~0U : LOST_ANGLES | LOST_CENTER;
+        result.scan.lost &=
+            result.scan.values == VALUES_RAW ? ~0U : ~(unsigned)(LOST_FLATS | LOST_DARKS);
     }
     return result;
 }

@@ -28,14 +28,26 @@ static bool keep_angles(Plan *plan, const Projections *found, ScanFacts *scan, E
     return angles != NULL;
 }
 
+static bool needs_aligning(Plan *plan, const Projections *found, double pixel_um) {
+    Stated stated;
+    Error unused;
+    return found->flips.rows || found->flips.columns ||
+           !stated_read(plan, found, &(FieldFrames){0}, (PixelPitch){pixel_um, pixel_um}, &stated,
+                        &unused) ||
+           stated.shifts;
+}
+
 bool describe_stored_scan(Plan *plan, const Reader *file, Description *description, Error *error) {
     const ReaderInfo *info = reader_info(file);
     if (!info->has_datasets || info->shape.ndim < 2 || info->shape.ndim > 3) {
         return true;
     }
     const ScanParts parts = scan_parts_find(file);
-    if (!parts.flats.text[0] && !parts.darks.text[0] && !parts.angles.text[0] &&
-        !parts.image_key.text[0]) {
+    const ScanFile stating = scan_file_of(file, &parts, plan->roots);
+    const bool has_flats = parts.flats.text[0] || stated_flat_level(&stating) > 0;
+    const bool has_darks = parts.darks.text[0] || stated_dark_level(&stating) > 0;
+    if (!has_flats && !has_darks && !parts.angles.text[0] && !parts.image_key.text[0] &&
+        isnan(stated_rotation(&stating).step)) {
         return true;
     }
     // Opening a scan rearranges its reader, and its faults are no faults of a copy or a filter.
@@ -48,12 +60,11 @@ bool describe_stored_scan(Plan *plan, const Reader *file, Description *descripti
         projections_open(&aside, &spec, &found, &unused);
     ScanFacts *scan = &description->scan;
     if (!scan->is_known) {
-        const unsigned lost =
-            (parts.flats.text[0] || has_key(found.keys, KEY_FLAT) ? LOST_FLATS : 0) |
-            (parts.darks.text[0] || has_key(found.keys, KEY_DARK) ? LOST_DARKS : 0);
+        const unsigned lost = (has_flats || has_key(found.keys, KEY_FLAT) ? LOST_FLATS : 0) |
+                              (has_darks || has_key(found.keys, KEY_DARK) ? LOST_DARKS : 0);
         *scan = (ScanFacts){true, true, .values = lost ? VALUES_RAW : VALUES_UNKNOWN, .lost = lost};
-        const ScanFile stating = scan_file_of(file, &parts, plan->roots);
         const double pixel_um = scan_setup_read(&stating).pixel_size_um;
+        scan->lost |= is_open && needs_aligning(&aside, &found, pixel_um) ? LOST_ALIGNMENT : 0;
         if (!isnan(pixel_um) && !stores_rows_first(file)) {
             description->spacing_um[1] = info->shape.ndim == 3 ? pixel_um : 0;
             description->spacing_um[2] = pixel_um;

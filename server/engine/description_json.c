@@ -8,7 +8,7 @@
 
 // These are in the order of ValueKind, and of the bits of `lost`.
 static const char *const VALUE_NAMES[] = {"unknown", "raw", "transmission", "line_integrals"};
-static const char *const LOST_NAMES[] = {"flats", "darks", "angles", "center"};
+static const char *const LOST_NAMES[] = {"flats", "darks", "angles", "center", "alignment"};
 
 cJSON *series_to_json(Series series, double factor) {
     cJSON *list = cJSON_CreateArray();

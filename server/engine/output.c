@@ -174,6 +174,7 @@ static bool create_described_file(Call *call, Output *output, OutputContents con
     contents.angle_count = known.count;
     contents.units = description->units;
     contents.notes = notes;
+    contents.needs_notes = notes && description->scan.lost & ~(unsigned)LOST_CENTER;
     memcpy(contents.spacing_um, description->spacing_um, sizeof contents.spacing_um);
     const bool ok = create_file(call, output, contents, error);
     free(notes);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LONGEST_NOTES (4 * MIB) // enough for a centre in each row, and the history
-
 static bool read_hyperslab(const Reader *file, const Box *box, void *stored, Error *error) {
     const Shape shape = box_shape(box);
     const Hdf5Dataset *hdf5 = hdf5_of(file);

@@ -78,10 +78,12 @@ static bool recall_values(const ScanFacts *known, ScanSpec *spec, Error *error) 
     if (spec->minus_log != NOT_GIVEN) {
         return true;
     }
-    const char *missing = known->lost & LOST_FLATS && !spec->flats.source.field   ? "flats"
-                          : known->lost & LOST_DARKS && !spec->darks.source.field ? "darks"
-                                                                                  : NULL;
-    if (!spec->flats.source.field && !spec->darks.source.field) {
+    const bool has_flats = spec->flats.source.field || spec->flats.has_level;
+    const bool has_darks = spec->darks.source.field || spec->darks.has_level;
+    const char *missing = known->lost & LOST_FLATS && !has_flats   ? "flats"
+                          : known->lost & LOST_DARKS && !has_darks ? "darks"
+                                                                   : NULL;
+    if (!has_flats && !has_darks) {
         spec->minus_log = known->values == VALUES_LINE_INTEGRALS ? GIVEN_FALSE
                           : known->values == VALUES_TRANSMISSION ? GIVEN_TRUE
                                                                  : NOT_GIVEN;
@@ -118,6 +120,13 @@ bool recall_scan(Call *call, ScanSpec *spec, Error *error) {
     if (corrects_frames(call)) {
         if (!recall_values(known, spec, error)) {
             return false;
+        }
+        if (known->lost & LOST_ALIGNMENT && !json_get(call->params, "shifts")) {
+            return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                           "The input holds a scan's frames as they were stored, without the flips "
+                           "or the moves of the sample that its file states. Run prepare on the "
+                           "file first and work on its output. To go on, give \"shifts\", which "
+                           "may be \"none\".");
         }
         recall_pixels(call, &description, spec);
         if (known->is_whole && !json_get(call->params, "half_acquisition")) {

@@ -145,9 +145,9 @@ def test_a_list_guessed_by_its_name_is_refused(daemon, folder, frames, refused):
     np.testing.assert_allclose(angles_of(daemon, folder, input=source, angles=accepted), DEGREES)
 
 
-def turned(vector, **entry):
+def turned(vector, degrees=180, **entry):
     attributes = {"transformation_type": "rotation", "vector": vector, "units": "deg"}
-    return {f"{DETECTOR}/transformations/flip": (180, attributes), "entry": (None, entry)}
+    return {f"{DETECTOR}/transformations/flip": (degrees, attributes), "entry": (None, entry)}
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def turned(vector, **entry):
         ({f"{DETECTOR}/x_flipped": True, f"{DETECTOR}/y_flipped": False}, 2),
         ({f"{DETECTOR}/y_flipped": "True"}, 1),
         (turned([0, 1, 0], NeXus_Coordinate_System="McStas"), 2),
-        (turned([1, 0, 0]), 1),
+        (turned([1, 0, 0], -540), 1),
         (turned([0, 0, 1]), (1, 2)),
         (turned([0, 1, 0], version=1.3), 1),
         (turned([0, 0, 1], NeXus_Coordinate_System="ESRF"), 2),
@@ -172,6 +172,34 @@ def test_flips_are_undone(daemon, folder, frames, stated, axes, storage):
     part = source | {"select": ":,1:,2:11:2"}
     got = daemon.compute("prepare", input=part, flats={"file": str(folder / "flat.npy")}, rows=":2")
     assert relative_error(got, want[:, 1:3, 2:11:2]) < 1e-6
+
+
+def test_a_detector_on_its_side_is_refused(daemon, folder, frames, refused):
+    source = write(folder / "scan.nx", nxtomo(frames) | turned([0, 0, 1], 90))
+    refused(daemon.attempt("fbp", input=source), 422, "ambiguous_scan", "views", "90 degrees")
+    assert "90 degrees" in str(daemon.run("inspect", input=source)["warnings"])
+    got = daemon.compute("prepare", input=source, views=":")
+    assert relative_error(got, integrals(frames[3:], frames[1], frames[0])) < 1e-6
+
+
+@pytest.mark.parametrize("place", ["name", "raw.npy", "raw.h5", "raw.tif", "raw/"])
+def test_a_copy_knows_what_its_file_stated(daemon, folder, frames, refused, place):
+    kept = "raw" if place == "name" else {"file": f"{folder}/{place}", "overwrite": True}
+    copy = "raw" if place == "name" else {"file": kept["file"]}
+    level = {"exchange/data": frames[3:], f"{PROCESS}/flat_fields/flat_field_value": [5000.0]}
+    moves = {"entry/sample/x_translation": np.arange(15.0)}
+    for datasets, field, expression in (
+        (nxtomo(frames) | {f"{DETECTOR}/x_flipped": True}, "shifts", "log(x)"),
+        (nxtomo(frames) | moves, "shifts", "log(x)"),
+        (level, "flats", "x"),
+    ):
+        source = write(folder / f"{len(datasets)}.h5", datasets)
+        daemon.run("evaluate", expression=expression, input=source, output=kept)
+        refused(daemon.attempt("fbp", input=copy), 422, "ambiguous_scan", field)
+    got = daemon.compute("prepare", input=copy, flats=5000)
+    assert relative_error(got, integrals(frames[3:], 5000, 0)) < 1e-6
+    if place == "raw.npy":
+        np.testing.assert_array_equal(np.load(folder / place), frames[3:])
 
 
 def test_the_distance_at_the_aps(daemon, folder, frames):
