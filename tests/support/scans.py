@@ -1,12 +1,16 @@
-"""Raw scans of spheres in a cylinder, with the faults of ordinary scans."""
+"""Raw scans of simple samples, with the faults of ordinary scans."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from tests.support.samples import SAMPLES, Body, spheres
 
 BEAM, DARK = 20000, 100
 
@@ -27,27 +31,42 @@ class Scan:
     flux: Any = 1.0
     obstacle: Any = 0.0
     beam: float = BEAM
+    sample: str = "spheres"
 
     def line_integrals(self) -> NDArray[Any]:
         """Of about 1 through the middle."""
-        rng = np.random.default_rng(self.seed)
+        rng, height = np.random.default_rng(self.seed), self.rows / self.radius
+        bodies = (
+            spheres(rng, height, self.spheres)
+            if self.sample == "spheres"
+            else SAMPLES[self.sample](rng, height)
+        )
+        total = np.zeros((len(self.degrees), self.rows, self.width), "f4")
+        for body in bodies:
+            self.add_chords(total, body)
+        return total
+
+    def add_chords(self, total: NDArray[Any], body: Body) -> None:
+        """For speed, this works only on a window round the body in each view."""
         turn, tilt = np.radians(self.degrees)[:, None, None], np.radians(self.tilt_deg)
-        across = np.arange(self.width) - self.center - np.reshape(self.jitter, (-1, 1, 1))
-        down = (np.arange(self.rows) - (self.rows - 1) / 2)[:, None]
-        u = ((across * np.cos(tilt) - down * np.sin(tilt)) / self.radius).astype("f4")
-        z = ((across * np.sin(tilt) + down * np.cos(tilt)) / self.radius).astype("f4")
-
-        def chords(x: float, y: float, squared: Any) -> Any:
-            offset = (x * np.cos(turn) - y * np.sin(turn)).astype("f4")
-            return np.sqrt(np.maximum(squared - (u - offset) ** 2, 0))
-
-        x, y = rng.uniform(-0.05, 0.05, 2)
-        total = chords(x, y, np.float32(0.92**2))
-        for _ in range(self.spheres):
-            x, y, radius, level = rng.uniform([-0.52, -0.52, 0.06, -0.7], [0.52, 0.52, 0.16, 1.2])
-            height = rng.uniform(-0.5, 0.5) * self.rows / self.radius
-            total = total + level * chords(x, y, (radius**2 - (z - height) ** 2).astype("f4"))
-        return np.asarray(total, "f4")
+        axis = self.center + np.reshape(self.jitter, (-1, 1, 1))
+        offset = body.x * np.cos(turn) - body.y * np.sin(turn)
+        down = np.arange(self.rows) - (self.rows - 1) / 2
+        slack = 2 + (abs(tilt) + abs(body.lean)) * (self.rows + self.radius)
+        rows = np.flatnonzero(abs(down - body.z * self.radius) < body.tall * self.radius + slack)
+        width = min(int(2 * (body.long * self.radius + slack)), self.width)
+        first = np.clip(axis + offset * self.radius - width / 2, 0, self.width - width).astype(int)
+        across = ((first + np.arange(width) - axis) / self.radius).astype("f4")
+        down = (down[rows, None] / self.radius).astype("f4")
+        u = across * math.cos(tilt) - down * math.sin(tilt) - offset.astype("f4")
+        z = across * math.sin(tilt) + down * math.cos(tilt) - float(body.z)
+        u -= (body.lean * np.cos(turn)).astype("f4") * z
+        half = np.hypot(body.long * np.cos(turn + body.turn), body.short * np.sin(turn + body.turn))
+        inside = 1 - (z / float(body.tall)) ** 2 - (u / half.astype("f4")) ** 2
+        depth = (body.level * body.long * body.short / half).astype("f4")
+        windows = sliding_window_view(total, width, 2, writeable=True)
+        views = np.arange(len(total))[:, None]
+        windows[views, rows, first[:, 0]] += depth * np.sqrt(np.maximum(inside, 0))
 
     def write(self, path: Path, *, has_angles: bool = True, stripes: float = 0) -> dict[str, str]:
         """A Data Exchange file with Poisson noise, as a source."""

@@ -1,0 +1,105 @@
+"""Kinds of sample, as lists of ellipsoids. Lengths are in units of the sample's radius."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+Rng = np.random.Generator
+
+
+class Body(NamedTuple):
+    """An ellipsoid. Without a `tall` it is a rod, whose x moves by `lean` for each unit of z."""
+
+    level: float
+    x: float
+    y: float
+    long: float
+    short: float
+    turn: float = 0
+    z: float = 0
+    tall: float = np.inf
+    lean: float = 0
+
+
+def place(rng: Rng, reach: float) -> tuple[float, float]:
+    point = reach * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+    return point.real, point.imag
+
+
+def spheres(rng: Rng, height: float, count: int = 12) -> Iterator[Body]:
+    x, y = rng.uniform(-0.05, 0.05, 2)
+    yield Body(1, x, y, 0.92, 0.92)
+    for _ in range(count):
+        x, y, size, level = rng.uniform([-0.52, -0.52, 0.06, -0.7], [0.52, 0.52, 0.16, 1.2])
+        yield Body(level, x, y, size, size, z=rng.uniform(-0.5, 0.5) * height, tall=size)
+
+
+def faint(rng: Rng, height: float) -> Iterator[Body]:
+    """The whole absorbs little, or else its features differ little from what is round them."""
+    whole, features = (0.15, 0.15) if rng.random() < 0.5 else (1, 0.1)
+    for i, body in enumerate(spheres(rng, height)):
+        yield body._replace(level=body.level * (features if i else whole))
+
+
+def scatter(
+    rng: Rng, height: float, levels: tuple[float, float], flattest: float
+) -> Iterator[Body]:
+    for _ in range(int(60 + 100 * min(height, 1))):
+        size, z = rng.uniform(0.03, 0.09), rng.uniform(-0.5, 0.5) * (height + 0.1)
+        short, turn = size * rng.uniform(flattest, 1), rng.uniform(0, np.pi)
+        yield Body(rng.uniform(*levels), *place(rng, 0.8), size, short, turn, z, size)
+
+
+def foam(rng: Rng, height: float) -> Iterator[Body]:
+    yield Body(1, *place(rng, 0.05), 0.92, 0.92)
+    yield from scatter(rng, height, (-1, -1), 1)
+
+
+def grains(rng: Rng, height: float) -> Iterator[Body]:
+    """They lie loose in a tube with a thin wall."""
+    x, y = place(rng, 0.04)
+    yield from (Body(1, x, y, 0.95, 0.95), Body(-1, x, y, 0.9, 0.9))
+    yield from scatter(rng, height, (1, 3), 0.5)
+
+
+def needle(rng: Rng, height: float) -> Iterator[Body]:
+    """It is thin, stands off the axis, and leans."""
+    x, y = place(rng, 0.6)
+    size, lean = rng.uniform(0.08, 0.2), rng.uniform(-0.1, 0.1)
+    yield Body(0.7 / size, x, y, size, 0.7 * size, rng.uniform(0, np.pi), lean=lean)
+    for _ in range(4):
+        dx, dy = place(rng, 0.4 * size)
+        z = rng.uniform(-0.5, 0.5) * height
+        yield Body(-0.5 / size, x + dx + lean * z, y + dy, size / 4, size / 4, z=z, tall=size / 2)
+
+
+def layers(rng: Rng, height: float) -> Iterator[Body]:
+    """Upright sheets of different density, side by side."""
+    turn, lean = rng.uniform(0, np.pi), rng.uniform(-0.1, 0.1)
+    for across in np.linspace(-0.45, 0.45, rng.integers(5, 12)):
+        point = (rng.uniform(-0.08, 0.08) + 1j * across) * np.exp(1j * turn)
+        long, short = rng.uniform([0.6, 0.02], [0.75, 0.045])
+        yield Body(rng.uniform(0.5, 2), point.real, point.imag, long, short, turn, lean=lean)
+
+
+def fibres(rng: Rng, height: float) -> Iterator[Body]:
+    """A bundle in an oval of resin."""
+    yield Body(0.6, *place(rng, 0.05), 0.92, 0.7, rng.uniform(0, np.pi))
+    for _ in range(50):
+        size = rng.uniform(0.015, 0.035)
+        yield Body(1.5, *place(rng, 0.6), size, size, lean=rng.normal(0, 0.1))
+
+
+def shells(rng: Rng, height: float) -> Iterator[Body]:
+    """Hollow ovals, each within the last, as in a seed or a bone."""
+    for size in (0.9, 0.6, 0.3):
+        (x, y), (turn, flat, wall) = place(rng, 0.06), rng.uniform([0, 0.8, 0.8], [np.pi, 1, 0.93])
+        outer = Body(rng.uniform(1, 2.5), x, y, size, flat * size, turn, tall=size + height)
+        yield outer
+        yield outer._replace(level=-outer.level, long=wall * size, short=wall * flat * size)
+
+
+SAMPLES: dict[str, Callable[[Rng, float], Iterator[Body]]] = {
+    make.__name__: make for make in (spheres, faint, foam, grains, needle, layers, fibres, shells)
+}
