@@ -1,6 +1,7 @@
 #include "lib/facility/values.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 #include "lib/format/formats.h"
 
@@ -113,16 +114,12 @@ bool stated_flag(const ScanFile *file, const char *place) {
 double median_of_finite(const double *values, int64_t count) {
     Error unused;
     double *sorted = allocate(count + 1, sizeof *sorted, &unused);
-    size_t kept = 0;
+    int64_t kept = 0;
     for (int64_t i = 0; sorted && i < count; i++) {
         sorted[kept] = values[i];
         kept += isfinite(values[i]) != 0;
     }
-    double median = NAN;
-    if (kept > 0) {
-        qsort(sorted, kept, sizeof *sorted, compare_doubles);
-        median = sorted[(kept - 1) / 2];
-    }
+    const double median = kept > 0 ? quantile_of(sorted, kept, 0.5) : NAN;
     free(sorted);
     return median;
 }

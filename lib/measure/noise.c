@@ -8,6 +8,7 @@
 #include "lib/measure/noise.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <math.h>
@@ -51,14 +52,13 @@ static int64_t gather(Square *squares, const double *values, int64_t ny, int64_t
 static double median_of(const Square *squares, int64_t count, double steepest) {
     double some[MOST_SORTED];
     const int64_t looked_at = min64(count, MOST_SORTED);
-    size_t found = 0;
+    int64_t found = 0;
     for (int64_t i = 0; i < looked_at; i++) {
         const Square *square = &squares[i * count / looked_at];
         some[found] = isinf(steepest) ? square->slope : square->mixed;
         found += square->slope <= steepest;
     }
-    qsort(some, found, sizeof *some, compare_doubles);
-    return some[found / 2];
+    return quantile_of(some, found, 0.5);
 }
 
 // The median of integers moves in coarse steps, so it only sets the cut for a mean square.
@@ -79,7 +79,7 @@ bool noise_estimate(const double *values, const Shape *shape, double *noise, Err
     const int64_t pixels = shape->dims[1] * shape->dims[2];
     Square *squares = allocate(pixels, sizeof *squares, error);
     double *estimates = squares ? allocate(shape->dims[0], sizeof *estimates, error) : NULL;
-    size_t found = 0;
+    int64_t found = 0;
     for (int64_t slice = 0; estimates && slice < shape->dims[0]; slice++) {
         const int64_t count =
             gather(squares, values + slice * pixels, shape->dims[1], shape->dims[2]);
@@ -88,8 +88,7 @@ bool noise_estimate(const double *values, const Shape *shape, double *noise, Err
         }
     }
     if (estimates) {
-        qsort(estimates, found, sizeof *estimates, compare_doubles);
-        *noise = found > 0 ? estimates[(found - 1) / 2] : 0;
+        *noise = quantile_of(estimates, found, 0.5);
     }
     free(estimates);
     free(squares);

@@ -1,5 +1,6 @@
 #include "lib/prep/stitch.h"
 
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <math.h>
@@ -45,14 +46,10 @@ static SortedView *sort_by_angle(const double *angles, int64_t count, Error *err
 }
 
 bool is_full_turn(const double *angles, int64_t count, bool *is_full, Error *error) {
-    SortedView *sorted = sort_by_angle(angles, count, error);
-    const double widest = fmin(fmax(M_PI / 18, 6 * M_PI / (double)count), M_PI / 2);
-    *is_full = true;
-    for (int64_t i = 0; sorted && i < count; i++) {
-        *is_full = *is_full && sorted[i + 1].turned - sorted[i].turned <= widest + SAME_ANGLE;
-    }
-    free(sorted);
-    return sorted != NULL;
+    double gap = 0;
+    const bool ok = widest_gap(angles, count, 2 * M_PI, &gap, error);
+    *is_full = ok && gap <= fmin(fmax(M_PI / 18, 6 * M_PI / (double)count), M_PI / 2) + SAME_ANGLE;
+    return ok;
 }
 
 static Pair pair_with_opposite(const SortedView *sorted, int64_t count, int64_t view,

@@ -2,6 +2,7 @@
 
 #include "lib/recon/iterative_parts.h"
 
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <math.h>
@@ -31,8 +32,7 @@ Summary summary_of(const float *values, int64_t count) {
     for (int64_t i = 0; i < taken; i++) {
         samples[i] = fabsf(values[i * count / taken]);
     }
-    qsort(samples, (size_t)taken, sizeof *samples, compare_doubles);
-    summary.bright = samples[taken * 995 / 1000];
+    summary.bright = quantile_of(samples, taken, 0.995);
     return summary;
 }
 

@@ -90,7 +90,7 @@ static double earlier_binning(const Scan *scan) {
 }
 
 static ValueKind values_made(const Scan *scan) {
-    if (scan->info.minus_log) {
+    if (scan->raw.preparation.correction.minus_log) {
         return VALUES_LINE_INTEGRALS;
     }
     return scan->info.fields.flats.field         ? VALUES_TRANSMISSION

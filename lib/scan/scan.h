@@ -16,7 +16,6 @@ typedef struct {
     Range views;          // the projections that the job takes
     const double *shifts; // the user's or the file's, or NULL
     ScanRows rows;
-    bool minus_log;
     double pixel_um;  // The distance between selected columns, or NAN if it is unknown.
     double row_pitch; // The distance between selected rows, in units of `pixel_um`.
     PhaseContrast phase;

@@ -219,11 +219,13 @@ bool scan_plan_survey(Scan *scan, Error *error) {
     Survey *survey = &self->survey;
     *survey = (Survey){scan,
                        {plan_allocate(plan, lines * (width / bin), sizeof(float), error), views,
-                        .width = width / bin},
+                        .width = width / bin,
+                        .masses = plan_allocate(plan, views, sizeof(double), error)},
                        bin,
                        .angles = plan_allocate(plan, views, sizeof(double), error),
                        .views = plan_allocate(plan, views, sizeof(int64_t), error)};
-    return survey->angles && survey->views && plan_add_step(plan, adopt_correction, self, error) &&
+    return survey->overview.masses && survey->angles && survey->views &&
+           plan_add_step(plan, adopt_correction, self, error) &&
            plan_probe(scan, self->candidates, range_of(0, width), &self->probe, error) &&
            (spec->flux != FLUX_PATCH || plan_patch(self, error)) &&
            plan_telling_rows(plan, &self->probe, MOST_SURVEYED_ROWS, false, &self->rows, error) &&

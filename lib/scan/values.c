@@ -46,7 +46,7 @@ static bool judge_values(void *state, Pass *pass, Error *error) {
                            "true. For line integrals set it to false.",
                            edge);
         }
-        scan->info.minus_log = correction->minus_log = true;
+        correction->minus_log = true;
         PLAN_WARN(
             scan->plan,
             "The data are floats without flats that look like counts or transmission, so their "
@@ -74,8 +74,8 @@ bool scan_plan_logarithm(Scan *scan, Error *error) {
     const GivenFlag given = scan->spec.minus_log;
     const bool has_flats = scan->info.fields.flats.field != NULL;
     const bool are_counts = dtype_is_integer(raw->frames.dtype);
-    scan->info.minus_log = given == NOT_GIVEN ? has_flats || are_counts : given == GIVEN_TRUE;
-    scan->raw.preparation.correction.minus_log = scan->info.minus_log;
+    scan->raw.preparation.correction.minus_log =
+        given == NOT_GIVEN ? has_flats || are_counts : given == GIVEN_TRUE;
     Pass pass = {scan, .conclude = judge_values};
     if (!has_flats &&
         (given == NOT_GIVEN ? scan->spec.is_checked : given == GIVEN_TRUE && !are_counts)) {

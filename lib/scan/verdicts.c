@@ -2,6 +2,7 @@
 
 #include "lib/scan/survey.h"
 
+#include "lib/base/sorting.h"
 #include "lib/survey/axis.h"
 #include "lib/survey/bad_views.h"
 #include "lib/survey/opposites.h"
@@ -184,7 +185,7 @@ static bool check_coverage(const Survey *survey, const char *skipped, Error *err
     if (!scan->spec.is_checked || !scan->spec.needs_axis || is_meant) {
         return true;
     }
-    if (!widest_gap(survey->angles, views, &gap, error)) {
+    if (!widest_gap(survey->angles, views, M_PI, &gap, error)) {
         return false;
     }
     if (gap <= fmax(scan->spec.is_for_solver && !skipped[0] ? WIDEST_GAP_FOR_SOLVERS : WIDEST_GAP,
@@ -215,6 +216,7 @@ bool judge_views(Survey *survey, Error *error) {
         return false;
     }
     memcpy(before, found->is_skipped, (size_t)views * sizeof *before);
+    overview_weigh(&survey->overview);
     judge_beam(survey, spare);
     ShortText skipped = {""};
     const int64_t count = list_new_skips(scan, before, &skipped);
@@ -233,8 +235,9 @@ bool judge_views(Survey *survey, Error *error) {
     if (scan->spec.has_matrix) {
         return true;
     }
-    overview_remove_stripes(&survey->overview);
-    found->extent = sample_extent(&survey->overview, &survey->edges, survey->air);
+    MeanView mean;
+    overview_remove_stripes(&survey->overview, mean);
+    found->extent = sample_extent(&survey->overview, mean, &survey->edges, survey->air);
     return settle_angles(survey, error) && check_coverage(survey, skipped.text, error);
 }
 

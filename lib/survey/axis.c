@@ -1,5 +1,6 @@
 #include "lib/survey/axis.h"
 
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 #include "lib/survey/opposites.h"
 

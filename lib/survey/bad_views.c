@@ -1,6 +1,7 @@
 #include "lib/survey/bad_views.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 
 #include <math.h>
 
@@ -25,19 +26,17 @@ static double usual_of(const double *values, const bool *is_skipped, int64_t cou
 void skip_dark_views(const Overview *overview, bool *is_skipped, double *spare) {
     const int64_t views = overview->views;
     const int64_t bins = overview->rows * overview->width;
+    const double *masses = overview->masses;
     double *values = spare + views;
     if (views < FEWEST_VIEWS) {
         return;
     }
-    for (int64_t view = 0; view < views; view++) {
-        values[view] = overview_mass(overview, view);
-    }
     // An aborted scan may have more dark views than good ones.
-    const double brightest = usual_of(values, is_skipped, views, 0.05, spare);
+    const double brightest = usual_of(masses, is_skipped, views, 0.05, spare);
     for (int64_t view = 0; view < views; view++) {
-        is_skipped[view] = is_skipped[view] || values[view] > fmax(brightest, 0) + NO_BEAM;
+        is_skipped[view] = is_skipped[view] || masses[view] > fmax(brightest, 0) + NO_BEAM;
     }
-    const double usual_mass = usual_of(values, is_skipped, views, 0.5, spare);
+    const double usual_mass = usual_of(masses, is_skipped, views, 0.5, spare);
     for (int64_t view = 0; view < views; view++) {
         const float *line = overview_line(overview, view, 0);
         float greatest = 0;
@@ -54,9 +53,9 @@ void skip_dark_views(const Overview *overview, bool *is_skipped, double *spare) 
             count += overview_line(overview, view, 0)[i] > opaque;
         }
         // A plate that is seen edge on is opaque too, but its view has the usual sum.
-        is_skipped[view] = is_skipped[view] || (count > OPAQUE_SHARE * (double)bins &&
-                                                overview_mass(overview, view) >
-                                                    usual_mass + ODD_MASS * fabs(usual_mass));
+        is_skipped[view] =
+            is_skipped[view] || (count > OPAQUE_SHARE * (double)bins &&
+                                 masses[view] > usual_mass + ODD_MASS * fabs(usual_mass));
     }
 }
 
@@ -68,7 +67,7 @@ void skip_odd_views(const Overview *overview, const Edges *edges, const double *
         return;
     }
     for (int64_t view = 0; view < views; view++) {
-        masses[view] = overview_mass(overview, view) - air[view];
+        masses[view] = overview->masses[view] - air[view];
     }
     const double usual_air = usual_of(air, is_skipped, views, 0.5, spare);
     const double usual = usual_of(masses, is_skipped, views, 0.5, spare);

@@ -1,6 +1,7 @@
 #include "lib/survey/edges.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 
 #include <math.h>
 
@@ -167,7 +168,7 @@ bool air_keep_significant(const Overview *overview, const Edges *edges, const bo
     Spread before = {0};
     Spread after = {0};
     for (int64_t view = 0; view < overview->views; view++) {
-        const double mass = overview_mass(overview, view);
+        const double mass = overview->masses[view];
         if (!is_skipped[view]) {
             spread_add(&air, levels[view]);
             spread_add(&before, mass);
@@ -192,10 +193,8 @@ bool air_keep_significant(const Overview *overview, const Edges *edges, const bo
     return corrects;
 }
 
-Extent sample_extent(const Overview *overview, const Edges *edges, double air) {
+Extent sample_extent(const Overview *overview, MeanView mean, const Edges *edges, double air) {
     Extent extent = {.radius = 0.5};
-    MeanView mean;
-    overview_mean(overview, NULL, mean);
     const int64_t zone = zone_of(overview);
     for (int64_t row = 0; overview->width >= FEWEST_BINS && row < overview->rows; row++) {
         double highest = 0;

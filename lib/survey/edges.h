@@ -29,4 +29,4 @@ typedef struct {
 } Extent;
 
 // The overview has no skipped views. `air` is the line integral that its air still has.
-Extent sample_extent(const Overview *overview, const Edges *edges, double air);
+Extent sample_extent(const Overview *overview, MeanView mean, const Edges *edges, double air);

@@ -1,9 +1,9 @@
 #include "lib/survey/overview.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 void overview_mean(const Overview *overview, const bool *is_skipped, MeanView mean) {
@@ -32,10 +32,10 @@ void overview_drop(Overview *overview, const bool *is_skipped) {
         }
     }
     overview->views = kept;
+    overview->masses = NULL;
 }
 
-void overview_remove_stripes(Overview *overview) {
-    MeanView mean;
+void overview_remove_stripes(Overview *overview, MeanView mean) {
     overview_mean(overview, NULL, mean);
     for (int64_t row = 0; row < overview->rows; row++) {
         float stripes[MOST_OVERVIEW_BINS];
@@ -45,6 +45,9 @@ void overview_remove_stripes(Overview *overview) {
                 near[k] = mean[row][clamp64(x + k - 2, 0, overview->width - 1)];
             }
             stripes[x] = (float)(mean[row][x] - quantile_of(near, 5, 0.5));
+        }
+        for (int64_t x = 0; x < overview->width; x++) {
+            mean[row][x] -= stripes[x];
         }
         for (int64_t view = 0; view < overview->views; view++) {
             float *line = overview_line(overview, view, row);
@@ -65,17 +68,14 @@ void line_shift(float *line, int64_t width, double by, float *spare) {
     }
 }
 
-double quantile_of(double *values, int64_t count, double share) {
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return count > 0 ? values[llround(share * (double)(count - 1))] : 0;
-}
-
-double overview_mass(const Overview *overview, int64_t view) {
+void overview_weigh(Overview *overview) {
     const int64_t count = overview->rows * overview->width;
-    const float *values = overview_line(overview, view, 0);
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        sum += values[i];
+    for (int64_t view = 0; view < overview->views; view++) {
+        const float *values = overview_line(overview, view, 0);
+        double sum = 0;
+        for (int64_t i = 0; i < count; i++) {
+            sum += values[i];
+        }
+        overview->masses[view] = sum / (double)count;
     }
-    return sum / (double)count;
 }

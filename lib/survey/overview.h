@@ -11,23 +11,22 @@
 typedef struct {
     float *values; // line integrals (view, row, bin)
     int64_t views, rows, width;
+    double *masses; // the mean line integral of each view, as it was read
 } Overview;
 
 static inline float *overview_line(const Overview *overview, int64_t view, int64_t row) {
     return overview->values + (view * overview->rows + row) * overview->width;
 }
 
-// The mean line integral of a view.
-double overview_mass(const Overview *overview, int64_t view);
+// Fills in the masses.
+void overview_weigh(Overview *overview);
 // The mean of the views, as (row, bin). `is_skipped` may be NULL.
 typedef double MeanView[MOST_SURVEYED_ROWS][MOST_OVERVIEW_BINS];
 void overview_mean(const Overview *overview, const bool *is_skipped, MeanView mean);
-// Moves the views that are not skipped to the front.
+// Moves the views that are not skipped to the front. The masses are then no longer known.
 void overview_drop(Overview *overview, const bool *is_skipped);
-// Takes out the narrow stripes that all views share.
-void overview_remove_stripes(Overview *overview);
+// Takes out the narrow stripes that all views share, and gives the mean of what is left.
+void overview_remove_stripes(Overview *overview, MeanView mean);
 
 // Each value becomes the one `by` columns further on. `spare` has room for a line.
 void line_shift(float *line, int64_t width, double by, float *spare);
-// This sorts the values. `share` is 0.5 for the median.
-double quantile_of(double *values, int64_t count, double share);

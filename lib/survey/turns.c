@@ -286,20 +286,3 @@ bool overview_has_features(const Overview *overview) {
     return scales.far > 3 * scales.near + 1e-12 ||
            outline > 1.5 * fmax(scales.near, scales.texture) + 1e-12;
 }
-
-bool widest_gap(const double *angles, int64_t count, double *gap, Error *error) {
-    double *sorted = allocate(count, sizeof *sorted, error);
-    if (!sorted) {
-        return false;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        sorted[i] = remainder(angles[i], M_PI);
-    }
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
-    *gap = count > 0 ? sorted[0] + M_PI - sorted[count - 1] : M_PI;
-    for (int64_t i = 1; i < count; i++) {
-        *gap = fmax(*gap, sorted[i] - sorted[i - 1]);
-    }
-    free(sorted);
-    return true;
-}

@@ -23,6 +23,3 @@ bool views_compare(const Overview *overview, const double *angles, double center
                    Disagreement *found, Error *error);
 // Whether the views show more than noise, so that the centre matters.
 bool overview_has_features(const Overview *overview);
-
-// The widest range of directions, in radians, that no view or its opposite covers.
-bool widest_gap(const double *angles, int64_t count, double *gap, Error *error);

@@ -84,7 +84,7 @@ static void a_plan_knows_its_reads_writes_and_cost_before_it_runs(void **state) 
     assert_int_equal(angles->source, FROM_FILE);
     assert_true(fabs(angles->radians[3] - (M_PI / 4 + 0.25)) < 1e-6);
     assert_string_equal(scan->info.fields.flats_dataset, "/exchange/data_white");
-    assert_true(scan->info.minus_log);
+    assert_true(scan->raw.preparation.correction.minus_log);
 
     Volume volumes[2];
     const Pass *of_two = plan_fbp(scan, &volumes[0]);

@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <libdeflate.h>
@@ -26,15 +27,13 @@ static bool choose_window(const GreyImage *image, PreviewOptions *options, Error
         samples[count] = dtype_value(image->dtype, image->pixels, i * total / wanted);
         count += isfinite(samples[count]) != 0;
     }
-    samples[0] = count ? samples[0] : 0;
-    qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
-    int64_t last = max64(count - 1, 0);
-    int64_t tail = (int64_t)(TAIL * (double)last);
-    if (samples[tail] == samples[last - tail]) { // a few bright pixels on a flat ground
-        tail = 0;
-    }
-    options->black = isnan(options->black) ? samples[tail] : options->black;
-    options->white = isnan(options->white) ? samples[last - tail] : options->white;
+    const double low = quantile_of(samples, count, TAIL);
+    // A few bright pixels on a flat ground get the whole range.
+    const double tail = low == quantile_of_sorted(samples, count, 1 - TAIL) ? 0 : TAIL;
+    options->black =
+        isnan(options->black) ? quantile_of_sorted(samples, count, tail) : options->black;
+    options->white =
+        isnan(options->white) ? quantile_of_sorted(samples, count, 1 - tail) : options->white;
     free(samples);
     return true;
 }

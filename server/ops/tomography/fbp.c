@@ -59,20 +59,8 @@ static const Param SWEEP_PARAMS[] = {
 };
 
 static bool plan_sweep(Call *call, Error *error) {
-    const cJSON *ends = json_get(call->params, "range")->child;
     ScanSpec spec;
-    if (!read_scan_spec(call, FOR_SWEEPING, &spec, error)) {
-        return false;
-    }
-    spec.sweep =
-        (SweepSpec){param_number(call->params, "step", 1),  ends != NULL,
-                    ends ? ends->valuedouble : 0,           ends ? ends->next->valuedouble : 0,
-                    param_number(call->params, "range", 0), spec.sweep.row};
-    if (ends) { // No centre is searched for, and so no tilt unless that is asked for.
-        spec.center = (CenterSpec){0};
-        spec.tilt_deg = json_get(call->params, "tilt_deg") ? spec.tilt_deg : 0;
-    }
-    return plan_for_scan(call, &spec, error);
+    return read_scan_spec(call, FOR_SWEEPING, &spec, error) && plan_for_scan(call, &spec, error);
 }
 
 static void report_sweep(Call *call) {

@@ -5,8 +5,6 @@
 #include "lib/scan/passes.h"
 #include "server/ops/tomography/scan_params.h"
 
-#include <math.h>
-
 static void report(Call *call) {
     report_scan(call, call->state);
 }
@@ -15,13 +13,6 @@ static bool plan_prepare(Call *call, Error *error) {
     ScanSpec spec;
     if (!read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error)) {
         return false;
-    }
-    // Binning and phase retrieval blur the views, so the centre is better found before them.
-    if (spec.is_checked && spec.center.kind == CENTER_NOT_GIVEN &&
-        (spec.binning > 1 || spec.retrieves_phase)) {
-        spec.center.kind = CENTER_AUTO;
-        spec.tilt_deg = param_number(call->params, "tilt_deg", NAN);
-        spec.needs_axis = spec.only_warns = spec.center_is_optional = true;
     }
     Scan *scan = call->state = open_scan(call, &spec, error);
     // The output remembers the centre. Where none is settled here, a reconstruction searches for
@@ -43,11 +34,8 @@ const Op PREPARE_OP = {
 
 static bool plan_find_center(Call *call, Error *error) {
     ScanSpec spec;
-    if (!read_scan_spec(call, FOR_FINDING_CENTER, &spec, error)) {
-        return false;
-    }
-    spec.center = (CenterSpec){.kind = CENTER_AUTO};
-    return (call->state = open_scan(call, &spec, error)) && scan_plan_centers(call->state, error);
+    return read_scan_spec(call, FOR_FINDING_CENTER, &spec, error) &&
+           (call->state = open_scan(call, &spec, error)) && scan_plan_centers(call->state, error);
 }
 
 const Op FIND_CENTER_OP = {

@@ -135,6 +135,7 @@ static bool moves_frames(const cJSON *params) {
 bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *paganin = json_get(params, "paganin");
+    const cJSON *ends = json_first(json_get(params, "range"));
     *spec = (ScanSpec){
         .has_selection = json_get(json_get(params, "input"), "select") != NULL,
         .has_matrix = json_get(params, "matrix") != NULL,
@@ -158,6 +159,11 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
         .is_per_cm = json_get(params, "pixel_size_um") != NULL,
         .pixel_size_um = param_number(params, "pixel_size_um", NAN),
     };
+    if (purpose == FOR_SWEEPING) {
+        spec->sweep = (SweepSpec){param_number(params, "step", 1), ends != NULL,
+                                  ends ? ends->valuedouble : 0, ends ? ends->next->valuedouble : 0,
+                                  .reach = param_number(params, "range", 0)};
+    }
     if (!input_open(call, "input", &spec->frames, error)) {
         return false;
     }
@@ -209,7 +215,7 @@ void report_scan(Call *call, const Scan *scan) {
     if (!isnan(info->fields.dark_level)) {
         json_set_number(call->used, "darks", info->fields.dark_level);
     }
-    json_set(call->used, "minus_log", cJSON_CreateBool(info->minus_log));
+    json_set(call->used, "minus_log", cJSON_CreateBool(scan->raw.preparation.correction.minus_log));
     if (scan->spec.retrieves_phase) {
         cJSON *paganin = cJSON_GetObjectItemCaseSensitive(call->used, "paganin");
         json_set_number(paganin, "energy_kev", info->phase.energy_kev);

@@ -104,6 +104,22 @@ static bool read_shifts(Call *call, ShiftSpec *spec, Error *error) {
     return (spec->values = values);
 }
 
+static void settle_center_kind(ScanSpec *spec) {
+    const bool is_open = spec->center.kind == CENTER_NOT_GIVEN;
+    if (!spec->needs_axis && (is_open || spec->center.kind == CENTER_AUTO)) {
+        // Binning and phase retrieval blur the views, so the centre is better found before them.
+        spec->center_is_optional =
+            spec->is_checked && !spec->has_matrix && (spec->binning > 1 || spec->retrieves_phase);
+        spec->needs_axis = spec->only_warns = spec->center_is_optional;
+        spec->center.kind = spec->center_is_optional ? CENTER_AUTO : CENTER_NOT_GIVEN;
+    } else if (spec->sweep.has_ends) {
+        spec->center = (CenterSpec){0};
+    } else if (spec->keeps_to_rows ||
+               (is_open && (spec->is_checked || spec->half_acquisition >= GIVEN_TRUE))) {
+        spec->center = (CenterSpec){.kind = CENTER_AUTO};
+    }
+}
+
 bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *half = json_get(params, "half_acquisition");
@@ -115,12 +131,7 @@ bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
     } else if (half || (surveys && spec->needs_axis && spec->half_acquisition == NOT_GIVEN)) {
         spec->half_acquisition = GIVEN_AUTO;
     }
-    if (!spec->needs_axis && spec->center.kind == CENTER_AUTO) {
-        spec->center.kind = CENTER_NOT_GIVEN;
-    } else if (spec->needs_axis && spec->center.kind == CENTER_NOT_GIVEN &&
-               (surveys || spec->keeps_to_rows || spec->half_acquisition >= GIVEN_TRUE)) {
-        spec->center.kind = CENTER_AUTO;
-    }
+    settle_center_kind(spec);
     const bool finds_tilt = json_get(params, "tilt_deg") ||
                             (spec->center.kind == CENTER_AUTO && (surveys || spec->keeps_to_rows));
     spec->tilt_deg = param_number(params, "tilt_deg", finds_tilt && spec->needs_axis ? NAN : 0);

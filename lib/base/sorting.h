@@ -1,0 +1,14 @@
+// Facts that are found by sorting a list of numbers.
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <stdint.h>
+
+// The value that is nearest to having this share of the others below it: 0.5 gives the median. It
+// is 0 for no values. The values are left sorted.
+double quantile_of(double *values, int64_t count, double share);
+// The same of values that are sorted already.
+double quantile_of_sorted(const double *values, int64_t count, double share);
+// The widest range without any of the angles, on a circle that is `period` long.
+bool widest_gap(const double *angles, int64_t count, double period, double *gap, Error *error);
