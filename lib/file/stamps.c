@@ -137,6 +137,17 @@ uint64_t stamps_digest(const Stamps *stamps, uint64_t digest) {
     return digest;
 }
 
+uint64_t stamps_local_digest(const Stamps *stamps, uint64_t digest) {
+    for (int i = 0; i < stamps->count; i++) {
+        const struct stat *status = &stamps->items[i].status;
+        const int64_t facts[] = {(int64_t)status->st_dev, (int64_t)status->st_ino,
+                                 status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
+                                 status->st_ctim.tv_nsec};
+        digest = digest_bytes(digest, facts, sizeof facts);
+    }
+    return stamps_digest(stamps, digest);
+}
+
 bool stamps_verify(const Stamps *stamps, Error *error) {
     for (int i = 0; i < stamps->count; i++) {
         const Stamp *stamp = &stamps->items[i];

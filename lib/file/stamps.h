@@ -29,6 +29,8 @@ void stamps_clear(Stamps *stamps);
 bool stamps_equal(const Stamps *a, const Stamps *b);
 // Mixes in the sizes and the times of modification, which are the same from every machine.
 uint64_t stamps_digest(const Stamps *stamps, uint64_t digest);
+// Mixes in all that tells on this machine whether the files are the same and unchanged.
+uint64_t stamps_local_digest(const Stamps *stamps, uint64_t digest);
 // Fails if a file was written to, replaced or removed. A new mode, owner or link does no harm.
 bool stamps_verify(const Stamps *stamps, Error *error);
 // Whether `path` is one of the files, under any name.

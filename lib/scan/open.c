@@ -37,6 +37,19 @@ static bool check_half_acquisition(const Scan *scan, Error *error) {
                                                                  : "these angles leave a gap")));
 }
 
+// A gap between projections is a matter for their angles. Nothing explains one between rows.
+// The reader cautions about both, but calls only projections uneven.
+static bool check_rows_are_whole(const ScanSpec *spec, Error *error) {
+    const ReaderInfo *info = spec->frames.file ? reader_info(spec->frames.file) : NULL;
+    return !info || !info->caution[0] || info->unevenness[0] || spec->has_selection ||
+           spec->only_warns ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "input",
+                   "%s The files are sinograms, so the later slices would be at the wrong height. "
+                   "Pick the rows on one side of the gap with \"select\", or give \"select\": "
+                   "\":\" to stack them as they are.",
+                   info->caution);
+}
+
 static bool settle_pixel_size(const ScanSpec *spec, const ScanSetup *setup, ScanInfo *info,
                               Error *error) {
     const Selection *selection = &info->projections.frames.selection;
@@ -97,7 +110,8 @@ static bool read_scan(Scan *scan, Error *error) {
     ScanInfo *info = &scan->info;
     const Projections *projections = &info->projections;
     Preparation *preparation = &scan->raw.preparation;
-    if (!projections_open(scan->plan, spec, &info->projections, error) ||
+    if (!check_rows_are_whole(spec, error) ||
+        !projections_open(scan->plan, spec, &info->projections, error) ||
         !field_frames_open(scan->plan, spec, projections, &info->fields, error)) {
         return false;
     }

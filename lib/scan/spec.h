@@ -5,6 +5,7 @@
 #include "lib/pipeline/source.h"
 #include "lib/prep/paganin.h"
 #include "lib/prep/stripes.h"
+#include "lib/survey/findings.h"
 
 typedef enum { NOT_GIVEN, GIVEN_FALSE, GIVEN_TRUE, GIVEN_AUTO } GivenFlag;
 
@@ -96,4 +97,7 @@ typedef struct {
     double row_pitch;       // from one selected row to the next, in selected columns
     double earlier_binning; // Values per pixel are per so small a part of a column.
     SweepSpec sweep;
+    // This may be NULL. Specs with the same key differ only in the centre that they give.
+    LastSurvey *last_survey;
+    uint64_t survey_key;
 } ScanSpec;

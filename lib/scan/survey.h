@@ -3,8 +3,9 @@
 
 #include "lib/center/center.h"
 #include "lib/scan/scan.h"
+#include "lib/survey/mirror_tilt.h"
 
-// The passes of survey_passes.c fill this in, and the steps of verdicts.c judge it.
+// The passes of survey_passes.c fill this in, and the functions below judge it.
 typedef struct {
     Scan *scan;
     Overview overview;
@@ -17,16 +18,26 @@ typedef struct {
     // For each view that is not skipped:
     double *angles;
     int64_t *views;
+    double *jumps; // in bins, from where the centre of mass should be
 
     Seams seams;     // Its views count among those that are not skipped.
     float *profiles; // (view of the seams, row, column)
+    FramePair pair;  // The first seam's two nearest views. It has values only for a low detector.
 } Survey;
+
+// Corrects some rows of one view as the reconstruction will, but for the tilt.
+void survey_correct_lines(const Survey *survey, int64_t view, float *lines, int64_t rows,
+                          int64_t width, int64_t bin, float *spare);
 
 // These turn the samples into findings, warnings and refusals. Call them in this order.
 
 // Skips bad views, and finds the flux, the sample's extent and the turn. This needs the overview.
 bool judge_views(Survey *survey, Error *error);
+// Finds how the sample jumps from view to view, and takes that out of the overview.
+void judge_jitter(const Survey *survey);
 // Finds the tilt and the centre. This needs the profiles of the seams.
 bool judge_axis(Survey *survey, Error *error);
-// Checks the angles against the data, and decides whether to join the halves of a full turn.
-bool judge_geometry(Survey *survey, Error *error);
+// Checks the angles and the centre against the data.
+bool judge_geometry(const Survey *survey, Error *error);
+// Decides whether to join the halves of a full turn. This needs only the findings.
+bool judge_joining(const Scan *scan, Error *error);

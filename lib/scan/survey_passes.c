@@ -9,9 +9,12 @@
 #include "lib/scan/survey.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define CANDIDATE_ROWS 64
 #define PATCH_ROWS 16
+#define FEWEST_PAIR_ROWS 16
 #define MOST_OVERVIEW_VALUES (8 * MIB)
 #define FEWEST_BINS 64
 
@@ -21,6 +24,9 @@ typedef struct {
     Sinograms probe, patch;
     Range rows; // among the candidates
     int seam_views_read;
+    Range pair_views;
+    uint64_t key;         // for keeping the findings, or 0
+    int earlier_warnings; // The plan had so many before the survey.
 } Surveying;
 
 // Some views and rows on their way to the host.
@@ -33,6 +39,7 @@ typedef struct {
     Surveying *surveying; // This is set for a part of the seams.
     int64_t wanted_rows;  // These two are for choosing the rows.
     bool neighbours;
+    const Range *later_views; // If this is set, an earlier pass chooses the views.
 } Sample;
 
 // The seams' next views, as far as they are neighbours.
@@ -63,6 +70,7 @@ static bool settle_sample(void *state, Pass *pass, Error *error) {
     if (sample->surveying) {
         take_seam_views(sample, pass);
     }
+    sample->views = sample->later_views ? *sample->later_views : sample->views;
     sample->part = scan_sample_part(sample->from, sample->views, *sample->rows, sample->bin);
     scan_part_stream(&sample->part, pass);
     pass->host = sample->values;
@@ -116,6 +124,7 @@ static bool adopt_correction(void *state, Pass *pass, Error *error) {
     Surveying *self = state;
     self->probe.preparation.correction = self->patch.preparation.correction =
         self->survey.scan->raw.preparation.correction;
+    self->earlier_warnings = self->survey.scan->plan->warnings.count;
     return true;
 }
 
@@ -156,26 +165,75 @@ static bool conclude_overview(void *state, Pass *pass, Error *error) {
     Survey *survey = &self->survey;
     survey->rows = range_narrow(self->candidates, self->rows);
     survey->overview.rows = self->rows.count;
-    return judge_views(survey, error) &&
-           (!survey->profiles ||
-            seams_choose(survey->angles, survey->overview.views, &survey->seams, error));
+    if (!judge_views(survey, error)) {
+        return false;
+    }
+    judge_jitter(survey);
+    Seams *seams = &survey->seams;
+    if (survey->profiles && !seams_choose(survey->angles, survey->overview.views, seams, error)) {
+        return false;
+    }
+    const int64_t near = survey->views[seams->views[0]];
+    self->pair_views = (Range){near, survey->views[seams->views[seams->side]] - near, 2};
+    return true;
 }
 
-static bool conclude_survey(void *state, Pass *pass, Error *error) {
-    Survey *survey = state;
-    Scan *scan = survey->scan;
+// This step needs no samples, and it is the only one whose findings depend on a given centre.
+static bool finish_survey(void *state, Pass *pass, Error *error) {
+    const Scan *scan = state;
     Findings *found = scan->info.found;
     const bool was_half = found->is_half_acquisition;
-    if ((survey->profiles && !judge_axis(survey, error)) || !judge_geometry(survey, error)) {
+    if (!judge_joining(scan, error)) {
         return false;
     }
     found->is_surveyed = true;
     // The new plan refuses a half acquisition whose views make no full turn.
     const bool awaits_turn = was_half && scan->info.projections.angles.source == FROM_DEFAULT;
     pass->replans = found->turn.is_known || awaits_turn || found->corrects_flux ||
-                    found->tilt_deg != 0 || found->is_half_acquisition != was_half ||
-                    survey->overview.views < scan->raw.preparation.view_count;
+                    found->tilt_deg != 0 || found->jitter != 0 ||
+                    found->is_half_acquisition != was_half ||
+                    memchr(found->is_skipped, true, (size_t)found->views);
     return true;
+}
+
+// Returns 0 if the survey cannot be used again.
+static uint64_t key_of(const Scan *scan) {
+    uint64_t key = scan->spec.survey_key;
+    bool is_stable = scan->spec.last_survey != NULL;
+    for (int i = 0; is_stable && i < scan->plan->file_count; i++) {
+        const Stamps *files = reader_files(scan->plan->files[i]);
+        is_stable = !files->too_fresh;
+        key = stamps_local_digest(files, key);
+    }
+    return is_stable ? key : 0;
+}
+
+static void add_warnings(Warnings *to, const Warnings *from, int first) {
+    for (int i = first; i < from->count; i++) {
+        warnings_add(to, "%s", from->sentences[i]);
+    }
+}
+
+static bool conclude_survey(void *state, Pass *pass, Error *error) {
+    (void)pass;
+    Surveying *self = state;
+    Survey *survey = &self->survey;
+    const Scan *scan = survey->scan;
+    if ((survey->profiles && !judge_axis(survey, error)) || !judge_geometry(survey, error)) {
+        return false;
+    }
+    if (self->key == 0) {
+        return true;
+    }
+    LastSurvey *last = scan->spec.last_survey;
+    free(last->findings);
+    warnings_clear(&last->warnings);
+    *last = (LastSurvey){self->key, .findings = findings_new(scan->info.views.count, error)};
+    if (last->findings) {
+        findings_copy(last->findings, scan->info.found);
+        add_warnings(&last->warnings, &scan->plan->warnings, self->earlier_warnings);
+    }
+    return last->findings != NULL;
 }
 
 static bool plan_seams(Surveying *self, Error *error) {
@@ -193,6 +251,25 @@ static bool plan_seams(Surveying *self, Error *error) {
     return ok;
 }
 
+// On a higher detector, a tilt that matters shows in the centres of the rows.
+static bool plan_pair(Surveying *self, Error *error) {
+    const Scan *scan = self->survey.scan;
+    const Range rows = self->candidates;
+    const int64_t width = self->probe.preparation.width;
+    if (!isnan(scan->spec.tilt_deg) || rows.count < FEWEST_PAIR_ROWS || llabs(rows.step) > 2 ||
+        scan->info.views.count < 2) {
+        return true;
+    }
+    float *values = plan_allocate(scan->plan, 2 * rows.count * width, sizeof *values, error);
+    self->survey.pair =
+        (FramePair){values, rows.count, width, (double)rows.step * scan->info.row_pitch};
+    self->pair_views = range_of(0, 2);
+    return add_sample(scan->plan,
+                      &(Sample){&self->probe, self->pair_views, &self->probe.starts, 1, values,
+                                .later_views = &self->pair_views},
+                      NULL, error);
+}
+
 bool scan_plan_survey(Scan *scan, Error *error) {
     Plan *plan = scan->plan;
     const ScanSpec *spec = &scan->spec;
@@ -202,10 +279,19 @@ bool scan_plan_survey(Scan *scan, Error *error) {
           spec->half_acquisition == GIVEN_AUTO)) {
         return true;
     }
+    const uint64_t key = key_of(scan);
+    const LastSurvey *last = spec->last_survey;
+    if (key != 0 && last->findings && last->key == key &&
+        last->findings->views == scan->info.views.count) {
+        findings_copy(scan->info.found, last->findings);
+        add_warnings(&plan->warnings, &last->warnings, 0);
+        return plan_add_step(plan, finish_survey, scan, error);
+    }
     Surveying *self = plan_allocate_state(plan, sizeof *self, release, error);
     if (!self) {
         return false;
     }
+    self->key = key;
     // A tilt shows best over the whole detector.
     const ScanRows *rows = &scan->info.rows;
     self->candidates = spread_over(
@@ -223,8 +309,9 @@ bool scan_plan_survey(Scan *scan, Error *error) {
                         .masses = plan_allocate(plan, views, sizeof(double), error)},
                        bin,
                        .angles = plan_allocate(plan, views, sizeof(double), error),
-                       .views = plan_allocate(plan, views, sizeof(int64_t), error)};
-    return survey->overview.masses && survey->angles && survey->views &&
+                       .views = plan_allocate(plan, views, sizeof(int64_t), error),
+                       .jumps = plan_allocate(plan, views, sizeof(double), error)};
+    return survey->overview.masses && survey->angles && survey->views && survey->jumps &&
            plan_add_step(plan, adopt_correction, self, error) &&
            plan_probe(scan, self->candidates, range_of(0, width), &self->probe, error) &&
            (spec->flux != FLUX_PATCH || plan_patch(self, error)) &&
@@ -234,6 +321,7 @@ bool scan_plan_survey(Scan *scan, Error *error) {
                                 .values = survey->overview.values},
                       NULL, error) &&
            plan_add_step(plan, conclude_overview, self, error) &&
-           (!searches || plan_seams(self, error)) &&
-           plan_add_step(plan, conclude_survey, survey, error);
+           (!searches || (plan_seams(self, error) && plan_pair(self, error))) &&
+           plan_add_step(plan, conclude_survey, self, error) &&
+           plan_add_step(plan, finish_survey, scan, error);
 }

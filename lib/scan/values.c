@@ -26,16 +26,17 @@ static bool refuse_dark_edges(const Scan *scan, const double *line, Error *error
 }
 
 // Floats without flats may be line integrals, transmission or counts. Only the last two are
-// brightest at the edges, where there is air. The pass has read the scan's middle line, if that
-// helps.
+// brightest at the edges, where there is air, and only counts have darks. The pass has read the
+// scan's middle line, if that helps.
 static bool judge_values(void *state, Pass *pass, Error *error) {
     Scan *scan = state;
     Correction *correction = &scan->raw.preparation.correction;
     const bool are_integers = dtype_is_integer(scan->raw.frames.dtype);
-    const bool is_open = scan->spec.minus_log == NOT_GIVEN && pass->numbers;
+    const bool is_open = scan->spec.minus_log == NOT_GIVEN;
     const double edge =
         pass->numbers ? bright_edge_level(pass->numbers, scan->raw.preparation.width) : 0;
-    if (is_open && are_integers && !refuse_dark_edges(scan, pass->numbers, error)) {
+    if (is_open && are_integers && pass->numbers &&
+        !refuse_dark_edges(scan, pass->numbers, error)) {
         return false;
     }
     if (is_open && !are_integers && (edge > 0 || correction->has_dark)) {
@@ -51,11 +52,6 @@ static bool judge_values(void *state, Pass *pass, Error *error) {
             scan->plan,
             "The data are floats without flats that look like counts or transmission, so their "
             "logarithm was taken. Set \"minus_log\" to false if they are line integrals.");
-    }
-    if (scan->spec.minus_log == NOT_GIVEN && !correction->minus_log && correction->has_dark) {
-        PLAN_WARN(scan->plan,
-                  "The data look like counts or transmission, but being floats without flats they "
-                  "were taken for line integrals. Give \"flats\", or set \"minus_log\".");
     }
     correction->normalize_by_air =
         correction->minus_log && (are_integers || edge > MOST_TRANSMISSION || correction->has_dark);

@@ -3,25 +3,19 @@
 #include "lib/scan/survey.h"
 
 #include "lib/base/sorting.h"
-#include "lib/survey/axis.h"
 #include "lib/survey/bad_views.h"
-#include "lib/survey/opposites.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #define DEGREE (M_PI / 180)
-#define WIDEST_GAP (20 * DEGREE)
+#define WIDEST_GAP (10 * DEGREE)
+#define WIDEST_GAP_OF_SKIPS (20 * DEGREE)
 #define WIDEST_GAP_FOR_SOLVERS (90 * DEGREE)
 #define REFUSED_CONFIDENCE 0.3
-#define FEWEST_REFUSED_VIEWS 24 // With fewer views, even the true centre has a low confidence.
-#define LEAST_TILT 0.3          // pixels by which the frame's edge would move
-#define LEAST_LEVER 8    // the rows that are spanned, times the columns by which the axis moves
-#define LEAST_JITTER 0.3 // columns
-#define DOUBTFUL_CENTROID                                                                          \
-    0.7                     // the standard error, in columns, that leaves a confidence of one half
-#define DOUBTFUL_SPREAD 1.5 // likewise for the columns from the best centre to its farthest rival
+#define FEWEST_VIEWS 24
+#define FEWEST_COLUMNS 32
 #define LEAST_JOINED_GAIN 0.02 // of the width, for a sample that crosses both edges
 
 // Refuses the scan. An op that serves to mend a scan only warns.
@@ -116,18 +110,18 @@ static void warn_of_flux(const Scan *scan) {
         least, most);
 }
 
-// Corrects some rows of one view as the reconstruction will, but for the tilt.
-static void correct_lines(const Survey *survey, int64_t view, float *lines, int64_t width,
-                          int64_t bin, float *spare) {
+void survey_correct_lines(const Survey *survey, int64_t view, float *lines, int64_t rows,
+                          int64_t width, int64_t bin, float *spare) {
     const ScanInfo *info = &survey->scan->info;
     const float air = (float)info->found->air[view];
-    for (int64_t row = 0; row < survey->rows.count; row++) {
+    const double shift = info->found->jumps[view] + (info->shifts ? info->shifts[2 * view + 1] : 0);
+    for (int64_t row = 0; row < rows; row++) {
         float *line = lines + row * width;
         for (int64_t x = 0; air != 0 && x < width; x++) {
             line[x] -= air;
         }
-        if (info->shifts) {
-            line_shift(line, width, info->shifts[2 * view + 1] / (double)bin, spare);
+        if (shift != 0) {
+            line_shift(line, width, shift / (double)bin, spare);
         }
     }
 }
@@ -138,8 +132,8 @@ static bool drop_skipped(Survey *survey, Error *error) {
     Overview *overview = &survey->overview;
     float spare[MOST_OVERVIEW_BINS];
     for (int64_t view = 0, kept = 0; view < overview->views; view++) {
-        correct_lines(survey, view, overview_line(overview, view, 0), overview->width, survey->bin,
-                      spare);
+        survey_correct_lines(survey, view, overview_line(overview, view, 0), overview->rows,
+                             overview->width, survey->bin, spare);
         survey->views[kept] = view;
         kept += !info->found->is_skipped[view];
     }
@@ -188,8 +182,10 @@ static bool check_coverage(const Survey *survey, const char *skipped, Error *err
     if (!widest_gap(survey->angles, views, M_PI, &gap, error)) {
         return false;
     }
-    if (gap <= fmax(scan->spec.is_for_solver && !skipped[0] ? WIDEST_GAP_FOR_SOLVERS : WIDEST_GAP,
-                    6 * M_PI / (double)views)) {
+    const double widest = skipped[0]                 ? WIDEST_GAP_OF_SKIPS
+                          : scan->spec.is_for_solver ? WIDEST_GAP_FOR_SOLVERS
+                                                     : WIDEST_GAP;
+    if (gap <= fmax(widest, 6 * M_PI / (double)views)) {
         return true;
     }
     return skipped[0] ? DOUBT(scan, error, "views",
@@ -241,117 +237,6 @@ bool judge_views(Survey *survey, Error *error) {
     return settle_angles(survey, error) && check_coverage(survey, skipped.text, error);
 }
 
-// Shifts each row of some views so that the axis is where it is in the detector's middle row.
-static void straighten(const Survey *survey, float *lines, int64_t views, int64_t width,
-                       int64_t bin, float *spare) {
-    const ScanInfo *info = &survey->scan->info;
-    const double slope = tan(info->found->tilt_deg * DEGREE) * info->row_pitch / (double)bin;
-    for (int64_t i = 0; slope != 0 && i < views * survey->rows.count; i++) {
-        const int64_t row = survey->rows.start + i % survey->rows.count * survey->rows.step;
-        line_shift(lines + i * width, width,
-                   slope * ((double)row - (double)(info->rows.all - 1) / 2), spare);
-    }
-}
-
-// Jitter misleads the few views of a seam, and some scans have no opposite views.
-static bool ask_all_views(Survey *survey, CenterEstimate *estimate, Error *error) {
-    const Extent *extent = &survey->scan->info.found->extent;
-    const double bin = (double)survey->bin;
-    CentroidFit fit;
-    if (!(survey->scan->spec.is_checked || survey->scan->spec.keeps_to_rows) ||
-        extent->crosses[0] || extent->crosses[1] || survey->edges.air_count == 0) {
-        return true;
-    }
-    if (!centroid_fit(&survey->overview, survey->angles, survey->air, survey->edges.bin_noise, &fit,
-                      error)) {
-        return false;
-    }
-    const double confidence = 1 / (1 + pow(fit.standard_error * bin / DOUBTFUL_CENTROID, 2));
-    const bool jitters = fit.jitter * bin > LEAST_JITTER &&
-                         fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
-    if (jitters ||
-        (estimate->confidence < DOUBTFUL_CONFIDENCE && confidence > estimate->confidence)) {
-        *estimate = (CenterEstimate){fit.center * bin + (bin - 1) / 2, .confidence = confidence};
-    }
-    if (jitters) {
-        PLAN_WARN(survey->scan->plan,
-                  "The sample jumps by about %.2g columns from view to view, which blurs the "
-                  "slices. The centre was found from all views. Give \"shifts\" if they are known.",
-                  fit.jitter * bin);
-    }
-    return true;
-}
-
-// The seams may miss the few features of a narrow overlap.
-static bool ask_opposites(const Survey *survey, const SeamProfiles *profiles,
-                          CenterEstimate *estimate, Error *error) {
-    const double bin = (double)survey->bin;
-    OppositeFit fits[MOST_SURVEYED_ROWS + 1];
-    if (estimate->confidence >= DOUBTFUL_CONFIDENCE || !survey->scan->spec.is_checked) {
-        return true;
-    }
-    if (!opposites_fit(&survey->overview, survey->angles, fits, error)) {
-        return false;
-    }
-    const OppositeFit fit = fits[profiles->rows];
-    const double confidence = 1 / (1 + pow(hypot(fit.doubt, 0.1) * bin / DOUBTFUL_SPREAD, 2));
-    const double center = fit.center * bin + (bin - 1) / 2;
-    if (fit.doubt * bin <= 2 * DOUBTFUL_SPREAD &&
-        fabs(center - estimate->center) < fmax(bin / 2, 1)) { // Each confirms the other.
-        estimate->confidence = fmax(confidence, DOUBTFUL_CONFIDENCE);
-        estimate->center = bin > 2 ? estimate->center : center;
-    } else if (confidence > estimate->confidence) {
-        *estimate = (CenterEstimate){center, .confidence = confidence};
-    }
-    return true;
-}
-
-bool judge_axis(Survey *survey, Error *error) {
-    Scan *scan = survey->scan;
-    Findings *found = scan->info.found;
-    const int64_t width = scan->raw.preparation.width;
-    const int64_t views = seams_view_count(&survey->seams);
-    const SeamProfiles profiles = {&survey->seams, survey->profiles, survey->rows.count, width};
-    float *spare = plan_allocate(scan->plan, width, sizeof *spare, error);
-    for (int64_t i = 0; spare && i < views; i++) {
-        correct_lines(survey, survey->views[survey->seams.views[i]],
-                      survey->profiles + i * profiles.rows * width, width, 1, spare);
-    }
-    double slope = 0;
-    if (!spare ||
-        (isnan(scan->spec.tilt_deg) &&
-         !axis_slope(&profiles, &survey->overview, survey->angles, survey->bin, &slope, error))) {
-        return false;
-    }
-    slope /= (double)survey->rows.step;
-    // Over a few rows, a small error in their centres would pass for a large tilt.
-    const double span = fabs((double)(range_last(survey->rows) - survey->rows.start));
-    if (fabs(slope) * span * span > LEAST_LEVER &&
-        fabs(slope) * (double)max64(width, scan->info.rows.all) / 2 > LEAST_TILT) {
-        found->tilt_deg = round(atan(slope / scan->info.row_pitch) / DEGREE * 1e4) / 1e4;
-        PLAN_WARN(
-            scan->plan, "The axis is tilted by %.3g degrees%s", found->tilt_deg,
-            scan->spec.keeps_to_rows
-                ? "."
-                : ", so the frames were turned. Set \"tilt_deg\" to 0 to leave them as they are.");
-    }
-    straighten(survey, survey->profiles, views, width, 1, spare);
-    straighten(survey, survey->overview.values, survey->overview.views, survey->overview.width,
-               survey->bin, spare);
-    CenterEstimate estimate;
-    if (scan->spec.center.kind != CENTER_AUTO) {
-        return true;
-    }
-    if (!center_estimate(&profiles, &estimate, error) ||
-        !ask_opposites(survey, &profiles, &estimate, error) ||
-        !ask_all_views(survey, &estimate, error)) {
-        return false;
-    }
-    found->center = round(estimate.center * 100) / 100;
-    found->confidence = round(estimate.confidence * 100) / 100;
-    return true;
-}
-
 static bool check_agreement(const Survey *survey, double center, Error *error) {
     const Scan *scan = survey->scan;
     const Angles *angles = &scan->info.projections.angles;
@@ -392,9 +277,13 @@ static bool check_confidence(const Survey *survey, Error *error) {
     if (isnan(found->center) || found->confidence >= DOUBTFUL_CONFIDENCE) {
         return true;
     }
+    // A tiny cut from within a sample, as for a trial, has a low confidence even at the true
+    // centre.
+    const bool is_tiny_cut =
+        found->extent.crosses[0] && found->extent.crosses[1] &&
+        (survey->overview.views < FEWEST_VIEWS || survey->overview.width < FEWEST_COLUMNS);
     if (scan->spec.is_checked && !scan->spec.only_warns && found->confidence < REFUSED_CONFIDENCE &&
-        survey->overview.views >= FEWEST_REFUSED_VIEWS &&
-        overview_has_features(&survey->overview)) {
+        !is_tiny_cut && overview_has_features(&survey->overview)) {
         return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "center",
                        "The data do not fix the centre: opposite views match poorly or vaguely, or "
                        "the scan has none. The best guess is %.2f (confidence %.2f). Check it with "
@@ -408,15 +297,27 @@ static bool check_confidence(const Survey *survey, Error *error) {
     return true;
 }
 
-static bool decide_on_joining(const Survey *survey, double center, Error *error) {
-    const Scan *scan = survey->scan;
+static double middle_center(const Scan *scan) {
+    const CenterSpec *given = &scan->spec.center;
+    return given->values ? given->values[given->count / 2] : scan->info.found->center;
+}
+
+bool judge_geometry(const Survey *survey, Error *error) {
+    const ScanSpec *spec = &survey->scan->spec;
+    return !spec->needs_axis || ((!spec->is_checked || spec->views ||
+                                  check_agreement(survey, middle_center(survey->scan), error)) &&
+                                 check_confidence(survey, error));
+}
+
+bool judge_joining(const Scan *scan, Error *error) {
+    const double center = middle_center(scan);
     Findings *found = scan->info.found;
     const double last = (double)(scan->raw.preparation.width - 1);
     const int near = center > last / 2;
     const bool gains = !found->extent.crosses[!near] ||
                        fabs(2 * center - last) > 2 * fmax(LEAST_JOINED_GAIN * last, 2);
     bool is_full = false;
-    if (scan->spec.half_acquisition != GIVEN_AUTO ||
+    if (!scan->spec.needs_axis || scan->spec.half_acquisition != GIVEN_AUTO ||
         scan->info.stated.half_acquisition == GIVEN_TRUE || !found->extent.crosses[near] ||
         !gains || !(center >= 0 && center <= last)) {
         return true;
@@ -427,14 +328,4 @@ static bool decide_on_joining(const Survey *survey, double center, Error *error)
     }
     found->is_half_acquisition = is_full || found->turn.is_full;
     return true;
-}
-
-bool judge_geometry(Survey *survey, Error *error) {
-    const Scan *scan = survey->scan;
-    const ScanSpec *spec = &scan->spec;
-    const double center = spec->center.values ? spec->center.values[spec->center.count / 2]
-                                              : scan->info.found->center;
-    return !spec->needs_axis ||
-           ((!spec->is_checked || spec->views || check_agreement(survey, center, error)) &&
-            check_confidence(survey, error) && decide_on_joining(survey, center, error));
 }

@@ -2,8 +2,6 @@
 
 #include "lib/scan/opening.h"
 
-#include "lib/base/system.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -43,18 +41,15 @@ static bool choose_shifts(Scan *scan, int64_t all, Error *error) {
 static bool begin_findings(Scan *scan, int64_t all, Error *error) {
     const ScanSpec *spec = &scan->spec;
     const Range views = scan->info.views;
-    Findings *found = scan->plan->findings = allocate(
-        1, (int64_t)sizeof *found + views.count * (int64_t)(sizeof(double) + sizeof(bool)), error);
+    Findings *found = scan->plan->findings = findings_new(views.count, error);
     if (!found) {
         return false;
     }
-    *found = (Findings){.center = NAN,
-                        .tilt_deg = isnan(spec->tilt_deg) ? 0 : spec->tilt_deg,
-                        .is_half_acquisition = spec->half_acquisition == GIVEN_TRUE ||
-                                               (spec->half_acquisition == GIVEN_AUTO &&
-                                                scan->info.stated.half_acquisition == GIVEN_TRUE),
-                        .air = (double *)(found + 1)};
-    found->is_skipped = (bool *)(found->air + views.count);
+    found->center = NAN;
+    found->tilt_deg = isnan(spec->tilt_deg) ? 0 : spec->tilt_deg;
+    found->is_half_acquisition =
+        spec->half_acquisition == GIVEN_TRUE ||
+        (spec->half_acquisition == GIVEN_AUTO && scan->info.stated.half_acquisition == GIVEN_TRUE);
     for (int64_t i = 0; i < spec->skip_count; i++) {
         const int64_t view = (int64_t)spec->skipped_views[i];
         const int64_t place = (view - views.start) / views.step;
@@ -87,6 +82,15 @@ static bool take_found_turn(Scan *scan, Error *error) {
     return radians != NULL;
 }
 
+static bool add_found_jumps(Scan *scan, Error *error) {
+    ScanInfo *info = &scan->info;
+    double *shifts = plan_allocate(scan->plan, 2 * info->views.count, sizeof *shifts, error);
+    for (int64_t i = 0; shifts && i < 2 * info->views.count; i++) {
+        shifts[i] = (info->shifts ? info->shifts[i] : 0) + (i % 2 ? info->found->jumps[i / 2] : 0);
+    }
+    return (info->shifts = shifts);
+}
+
 bool scan_choose_views(Scan *scan, Error *error) {
     Plan *plan = scan->plan;
     ScanInfo *info = &scan->info;
@@ -115,7 +119,8 @@ bool scan_choose_views(Scan *scan, Error *error) {
         return false;
     }
     info->found = plan->findings;
-    return !info->found->turn.is_known || take_found_turn(scan, error);
+    return (!info->found->turn.is_known || take_found_turn(scan, error)) &&
+           (info->found->jitter == 0 || add_found_jumps(scan, error));
 }
 
 static bool plan_gains(Scan *scan, Error *error) {

@@ -1,5 +1,7 @@
 #include "lib/survey/axis.h"
 
+#include "lib/array/shape.h"
+#include "lib/base/numbers.h"
 #include "lib/base/sorting.h"
 #include "lib/base/system.h"
 #include "lib/survey/opposites.h"
@@ -14,22 +16,48 @@
 #define LEAST_SCATTER 0.02    // columns, of the rows' centres about their line
 #define MOST_SCATTER 0.5
 #define SIGNIFICANCE 4
+#define MARGIN 4        // bins beside the sample
+#define LEAST_JUMP 0.01 // bins
 
 typedef struct {
     double column, mass;
+    double variance; // of the column, for a noise of 1 in each bin
 } Centroid;
 
-static Centroid centroid_of(const Overview *overview, int64_t view, double air) {
-    double mass = 0;
-    double moment = 0;
+// The bins of a view's summed rows that hold the sample. Air far from a thin sample would add most
+// of the noise to its centre of mass. A faint sample has no sure ends, and gets all bins.
+static Range sample_bins(const double *sums, int64_t width, double noise) {
+    int64_t first = width;
+    int64_t last = 0;
+    double highest = 0;
+    for (int64_t x = 1; x < width; x++) {
+        const double level = fmin(sums[x - 1], sums[x]);
+        first = level > 3 * noise ? min64(first, x - 1) : first;
+        last = level > 3 * noise ? x : last;
+        highest = fmax(highest, level);
+    }
+    first = max64(first - MARGIN, 0);
+    return highest > 10 * noise ? range_of(first, min64(last + MARGIN + 1, width) - first)
+                                : range_of(0, width);
+}
+
+static Centroid centroid_of(const Overview *overview, int64_t view, double air, double noise) {
+    const double rows = (double)overview->rows;
+    double sums[MOST_OVERVIEW_BINS] = {0};
     for (int64_t row = 0; row < overview->rows; row++) {
         const float *line = overview_line(overview, view, row);
         for (int64_t x = 0; x < overview->width; x++) {
-            mass += line[x] - air;
-            moment += (line[x] - air) * (double)x;
+            sums[x] += line[x] - air;
         }
     }
-    return (Centroid){moment / mass, mass};
+    const Range bins = sample_bins(sums, overview->width, noise * sqrt(rows));
+    double mass = 0;
+    double moment = 0;
+    for (int64_t x = bins.start; x < bins.start + bins.count; x++) {
+        mass += sums[x];
+        moment += sums[x] * (double)x;
+    }
+    return (Centroid){moment / mass, mass, rows * pow((double)bins.count, 3) / 12 / (mass * mass)};
 }
 
 // Inverts a symmetric matrix in place, by Gauss and Jordan.
@@ -50,23 +78,51 @@ static void invert(double matrix[3][3]) {
     }
 }
 
-bool centroid_fit(const Overview *overview, const double *angles, double air, double noise,
-                  CentroidFit *fit, Error *error) {
+static double slope_at(const float *at) {
+    return at[2] - at[-2];
+}
+
+static double bend_at(const float *at) {
+    return (slope_at(at + 1) - slope_at(at - 1)) / 2;
+}
+
+// A beam whose shape flickers moves the centre of mass too. Only a sample that jumps takes its
+// edges along. Each view is compared with its two neighbours, to leave out the rotation.
+static bool edges_follow(const Overview *overview, const double *jumps) {
+    const int64_t step = overview->rows * overview->width;
+    double seen = 0;
+    double expected = 0;
+    for (int64_t view = 1; view < overview->views - 1; view++) {
+        const double jump = jumps[view - 1] - 2 * jumps[view] + jumps[view + 1];
+        for (int64_t row = 0; row < overview->rows; row++) {
+            const float *line = overview_line(overview, view, row);
+            for (const float *at = line + 3; at < line + overview->width - 3; at++) {
+                const double weight = jump * bend_at(at);
+                seen += weight * (2 * slope_at(at) - slope_at(at - step) - slope_at(at + step));
+                expected += weight * jump * (bend_at(at - step) + bend_at(at + step)) / 2;
+            }
+        }
+    }
+    return expected > 0 && seen > expected / 2;
+}
+
+void centroid_fit(const Overview *overview, const double *angles, double air, double noise,
+                  CentroidFit *fit, double *jumps) {
     const int64_t views = overview->views;
     *fit = (CentroidFit){.standard_error = INFINITY};
-    double *columns = allocate(views, sizeof *columns, error);
-    if (!columns || views < FEWEST_VIEWS) {
-        free(columns);
-        return columns != NULL;
+    if (views < FEWEST_VIEWS) {
+        return;
     }
     double normal[3][3] = {0};
     double sums[3] = {0};
     double mass = 0;
+    double of_noise = 0;
     for (int64_t view = 0; view < views; view++) {
-        const Centroid centroid = centroid_of(overview, view, air);
+        const Centroid centroid = centroid_of(overview, view, air, noise);
         const double terms[] = {1, cos(angles[view]), sin(angles[view])};
-        columns[view] = centroid.column;
+        jumps[view] = centroid.column;
         mass += centroid.mass / (double)views;
+        of_noise += noise * noise * centroid.variance / (double)views;
         for (int i = 0; i < 9; i++) {
             normal[i / 3][i % 3] += terms[i / 3] * terms[i % 3];
             sums[i / 3] += i % 3 == 0 ? terms[i / 3] * centroid.column : 0;
@@ -78,22 +134,19 @@ bool centroid_fit(const Overview *overview, const double *angles, double air, do
         solution[i / 3] += normal[i / 3][i % 3] * sums[i % 3];
     }
     double squares = 0;
-    double jumps = 0;
+    double quick = 0;
     for (int64_t view = 0; view < views; view++) {
-        columns[view] -=
+        jumps[view] -=
             solution[0] + solution[1] * cos(angles[view]) + solution[2] * sin(angles[view]);
-        squares += columns[view] * columns[view] / (double)views;
-        jumps += view ? pow(columns[view] - columns[view - 1], 2) / (2 * (double)(views - 1)) : 0;
+        squares += jumps[view] * jumps[view] / (double)views;
+        quick += view ? pow(jumps[view] - jumps[view - 1], 2) / (2 * (double)(views - 1)) : 0;
     }
-    free(columns);
-    const double of_noise = noise * noise * (double)overview->rows *
-                            pow((double)overview->width, 3) / 12 / (mass * mass);
     // Jumps average out over the views. What changes slowly does not.
-    const double variance = normal[0][0] * (jumps + fmax(squares - 1.3 * jumps, 0) * (double)views);
+    const double variance = normal[0][0] * (quick + fmax(squares - 1.3 * quick, 0) * (double)views);
     if (mass > 0 && variance >= 0 && isfinite(variance + solution[0])) {
-        *fit = (CentroidFit){solution[0], sqrt(variance), sqrt(fmax(jumps - 3 * of_noise, 0))};
+        *fit = (CentroidFit){solution[0], sqrt(variance), sqrt(fmax(quick - 3 * of_noise, 0))};
     }
-    return true;
+    fit->jitter = fit->jitter > LEAST_JUMP && edges_follow(overview, jumps) ? fit->jitter : 0;
 }
 
 static bool center_of_row(const SeamProfiles *profiles, int64_t row, float *spare,

@@ -11,6 +11,7 @@
 #define SIGNIFICANT 0.015  // of the contrast: a smaller level in air is left as it is
 #define FAINTEST_FLUX 3e-3 // and so is a level below this
 #define CROSSING 0.05      // of the contrast: an edge that is higher is in the sample
+#define MEAN_CROSSING 0.2  // likewise for the mean view
 #define CROSSING_VIEWS 0.04
 #define NOISE_SAMPLES 1024
 #define WIDEST_RADIUS 1.0
@@ -211,9 +212,12 @@ Extent sample_extent(const Overview *overview, MeanView mean, const Edges *edges
                 const float *line = overview_line(overview, view, row);
                 count += fminf(line[edge], line[next]) > least; // One bin may be a stripe.
             }
-            if (count > CROSSING_VIEWS * (double)overview->views) {
+            // Noise hides a faint sample in each view, but not in their mean.
+            const double level = mean_zone(overview, mean[row], side, 0) - air;
+            if (count > CROSSING_VIEWS * (double)overview->views ||
+                level > MEAN_CROSSING * edges->contrast + 4 * edges->pattern + FAINTEST_FLUX) {
                 // This is the radius of a cylinder whose outline falls as the sample's does.
-                const double share = (mean_zone(overview, mean[row], side, 0) - air) / highest;
+                const double share = level / highest;
                 const double radius = 0.5 / sqrt(fmax(1 - share * share, 1e-6));
                 extent.crosses[side] = true;
                 extent.radius = fmax(extent.radius, fmin(fmax(1.1 * radius, 0.65), WIDEST_RADIUS));

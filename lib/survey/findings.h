@@ -2,6 +2,7 @@
 // findings outlast the plan, because some of them call for a new one.
 #pragma once
 
+#include "lib/base/warnings.h"
 #include "lib/survey/edges.h"
 #include "lib/survey/turns.h"
 
@@ -13,7 +14,22 @@ typedef struct Findings {
         confidence; // The centre is that of the middle row, or NAN if it was not searched for.
     double tilt_deg;
     bool is_half_acquisition, corrects_flux;
-    // For each view. Both lie in the same allocation.
-    double *air; // the line integral to take off
+    double jitter; // the deviation of the jumps, or 0 if they are not corrected
+    // For each view. All lie in the findings' own allocation.
+    int64_t views;
+    double *air;   // the line integral to take off
+    double *jumps; // the columns by which the sample stands displaced, beyond the known shifts
     bool *is_skipped;
 } Findings;
+
+// Nothing is found yet, and all members are 0. free() the result.
+Findings *findings_new(int64_t views, Error *error);
+// Both have the same number of views.
+void findings_copy(Findings *to, const Findings *from);
+
+// The last survey of an unchanged file, for jobs that try one centre after another. Starts zeroed.
+typedef struct {
+    uint64_t key; // a digest of all that the survey depends on
+    Findings *findings;
+    Warnings warnings;
+} LastSurvey;

@@ -45,18 +45,25 @@ static double misfit(const Overview *overview, int64_t a, int64_t b, Range bins)
     return sum / (double)overview->rows;
 }
 
-static double mirrored_misfit(const Overview *overview, int64_t a, int64_t b, int64_t doubled) {
+// Each row of `b` may move by a few bins. It is mirrored about `doubled` / 2 if `step` is -1, and
+// shifted by `doubled` if that is 1.
+static double least_misfit(const Overview *overview, int64_t a, int64_t b, int64_t doubled,
+                           int64_t step) {
     double sum = 0;
     for (int64_t row = 0; row < overview->rows; row++) {
         double least = INFINITY;
         for (int64_t tried = doubled - SLACK; tried <= doubled + SLACK; tried++) {
+            const Range bins = overlap_of(overview, step < 0 ? tried : overview->width - 1 - tried);
             least = fmin(least, line_misfit(overview_line(overview, a, row),
-                                            overview_line(overview, b, row), tried, -1,
-                                            overlap_of(overview, tried)));
+                                            overview_line(overview, b, row), tried, step, bins));
         }
         sum += least;
     }
     return sum / (double)overview->rows;
+}
+
+static double mirrored_misfit(const Overview *overview, int64_t a, int64_t b, int64_t doubled) {
+    return least_misfit(overview, a, b, doubled, -1);
 }
 
 // The misfits that other misfits are measured by.
@@ -202,7 +209,13 @@ bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Tu
         returns && (isnan(match) ? full.confidence > half.confidence + 0.3 : match > 0.7);
     turn->is_known =
         turn->is_full || match < 0.4 || (half.share < 0.5 && half.share < 0.8 * full.share);
-    const double step = (misfit(overview, 0, 1, all) + misfit(overview, last - 1, last, all)) / 2;
+    // A mirrored view is free to move, which hides the step of a thin sample. The steps that it is
+    // compared with must be as free.
+    const double step =
+        turn->is_full
+            ? (misfit(overview, 0, 1, all) + misfit(overview, last - 1, last, all)) / 2
+            : (least_misfit(overview, 0, 1, 0, 1) + least_misfit(overview, last - 1, last, 0, 1)) /
+                  2;
     const double seam = turn->is_full ? ends : half.misfit;
     const double wider = turn->is_full ? misfit(overview, 1, last, all)
                                        : mirrored_misfit(overview, 1, last, half.doubled);
@@ -273,7 +286,7 @@ bool views_compare(const Overview *overview, const double *angles, double center
 
 bool overview_has_features(const Overview *overview) {
     const Range all = range_of(0, overview->width);
-    if (overview->views < 2 || overview->width < 2 * (int64_t)FEWEST_BINS) {
+    if (overview->views < 2 || overview->width < FEWEST_BINS / 2) {
         return false;
     }
     const Scales scales = scales_of(overview, all);

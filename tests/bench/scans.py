@@ -90,9 +90,9 @@ def judge(daemon: Daemon, scan: Scan, faults: list[str], kind: str) -> tuple[str
         if kind == "wider than the detector"
         else kind == "half acquisition"
     )
-    best = daemon.compute(
-        "fbp", input=plain.write(daemon.root / "plain.h5", stripes=stripes), **given
-    )[0]
+    source = plain.write(daemon.root / "plain.h5", stripes=stripes)
+    lost = np.flatnonzero(scan.obstacle).tolist()
+    best = daemon.compute("fbp", input=source, skip_views=lost, **given)[0]
     ideal = replace(plain, jitter=0).line_integrals()
     truth = daemon.compute("fbp", input=ideal, angles=scan.degrees.tolist(), **given)[0]
     inside = radii(truth.shape) < 0.45 * scan.width
@@ -100,7 +100,8 @@ def judge(daemon: Daemon, scan: Scan, faults: list[str], kind: str) -> tuple[str
         relative_error(gaussian_filter(image, 1)[inside], gaussian_filter(truth, 1)[inside])
         for image in (found, best)
     )
-    return "wrong" if ours > least + MOST_EXCESS else "right", (ours, least, reply.json["result"])
+    outcome = "wrong" if ours > least + MOST_EXCESS else "right"
+    return outcome, (ours, least, reply.json["result"], reply.json["warnings"])
 
 
 def survey_scans(

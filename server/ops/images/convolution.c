@@ -111,22 +111,23 @@ bool convolution_settle_method(Call *call, const ImageSource *image, Kernel *ker
     return read_border(call, DTYPE_FLOAT32, &kernel->border, error);
 }
 
-// An FFT rounds all elements as coarsely as the greatest, such as a detector's mark for a dead
-// pixel.
-bool convolution_warn_if_swamped(Call *call, const Tensor *image, const Moments *moments,
-                                 Error *error) {
+// An FFT spreads one NaN over the slab. It also rounds all elements as coarsely as the greatest,
+// such as a detector's mark for a dead pixel.
+bool convolution_avoid_bad_fft(Call *call, const Tensor *image, const Moments *moments,
+                               Kernel *kernel, Error *error) {
     const double faint = FAINTEST_IN_FFT * fmax(moments->greatest, -moments->least);
     int64_t small = 0;
     int64_t zeros = 0;
-    const bool ok = moments->least > faint ||
+    const bool ok = moments->not_finite > 0 || moments->least > faint ||
                     (count_near_zero(&small, faint, image, error) &&
                      (2 * small <= moments->count || count_near_zero(&zeros, 0, image, error)));
-    if (ok && 2 * (small - zeros) > moments->count - zeros) {
-        CALL_WARN(call,
-                  "Most nonzero values are under %g of the greatest, and the FFT's rounding may "
-                  "swamp them. "
-                  "If they matter, replace the outliers, or give \"method\": \"direct\".",
-                  FAINTEST_IN_FFT);
+    if (ok && (moments->not_finite > 0 || 2 * (small - zeros) > moments->count - zeros)) {
+        CALL_WARN(call, "The input holds %s, so it was convolved without an FFT, which is slower.",
+                  moments->not_finite > 0 ? "NaN or infinity"
+                                          : "outliers that would swamp most of its values");
+        kernel->method =
+            kernel_choose_method(kernel, call->plan.device, &image->layout.shape, false);
+        json_set_text(call->result, "method", CORRELATION_METHODS[kernel->method]);
     }
     return ok;
 }

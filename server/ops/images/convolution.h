@@ -15,5 +15,6 @@ bool convolution_factorise(Call *call, Kernel *kernel, Error *error);
 // Also reads the border, and reports the method.
 bool convolution_settle_method(Call *call, const ImageSource *image, Kernel *kernel, Error *error);
 bool convolution_flip(Call *call, const Kernel *kernel, Kernel *flipped, Error *error);
-bool convolution_warn_if_swamped(Call *call, const Tensor *image, const Moments *moments,
-                                 Error *error);
+// Gives the kernel another method for this slab, if an FFT would spoil the result.
+bool convolution_avoid_bad_fft(Call *call, const Tensor *image, const Moments *moments,
+                               Kernel *kernel, Error *error);

@@ -13,31 +13,17 @@ typedef struct {
     Kernel kernel;
 } Convolution;
 
-// An FFT would spread one NaN over the slab.
-static bool avoid_spreading(const Convolution *self, const Tensor *image, Kernel *kernel,
-                            Error *error) {
-    Moments moments = {0};
-    if (kernel->method == METHOD_FFT && !moments_add(&moments, image, NULL, error)) {
-        return false;
-    }
-    if (moments.not_finite > 0) {
-        CALL_WARN(self->call, "The input holds NaN or infinity, so it was convolved without an "
-                              "FFT, which is slower.");
-        kernel->method =
-            kernel_choose_method(kernel, self->call->plan.device, &image->layout.shape, false);
-    }
-    return kernel->method != METHOD_FFT ||
-           convolution_warn_if_swamped(self->call, image, &moments, error);
-}
-
 static bool convolve_slab(void *state, const ImageSlab *slab, Error *error) {
     const Convolution *self = state;
     const Tensor *image = &slab->inputs[0];
     Workspace workspace = {.device = self->call->plan.device, .error = error};
     Kernel kernel = self->kernel;
+    Moments moments = {0};
     Correlator correlator;
     const bool ok =
-        avoid_spreading(self, image, &kernel, error) &&
+        (kernel.method != METHOD_FFT ||
+         (moments_add(&moments, image, NULL, error) &&
+          convolution_avoid_bad_fft(self->call, image, &moments, &kernel, error))) &&
         correlator_prepare(&correlator, &kernel, &image->layout.shape, &workspace, error) &&
         correlator_apply(&correlator, &slab->output, image, &slab->monitor, error);
     workspace_free(&workspace);

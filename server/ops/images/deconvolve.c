@@ -45,9 +45,11 @@ static bool deconvolve_slab(void *state, const ImageSlab *slab, Error *error) {
     // The whole array's peak, since that sets the floor under the blurred values.
     const Moments moments = {shape_count(&image->layout.shape),
                              .greatest = self->deconvolution.peak};
-    return (self->deconvolution.blur.method != METHOD_FFT ||
-            convolution_warn_if_swamped(self->call, image, &moments, error)) &&
-           deconvolve(&slab->output, image, &self->deconvolution, &slab->monitor, error);
+    Deconvolution method = self->deconvolution;
+    const bool ok = method.blur.method != METHOD_FFT ||
+                    convolution_avoid_bad_fft(self->call, image, &moments, &method.blur, error);
+    method.transpose.method = method.blur.method;
+    return ok && deconvolve(&slab->output, image, &method, &slab->monitor, error);
 }
 
 static int64_t deconvolution_bytes(void *state, const Device *device, const Shape *shape) {

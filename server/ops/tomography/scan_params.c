@@ -78,8 +78,9 @@ const Param SCAN_PARAMS[] = {
     {"binning", &INTEGER_TYPE, .fallback = "1", .least = 1, .most = 256,
      .help = "Average squares of so many detector pixels to a side."},
     {"minus_log", &BOOLEAN_TYPE,
-     .help = "Take minus the logarithm, to turn transmission into line integrals. Default: true "
-             "where there are flats, or the data are integers or look like a file's counts."},
+     .help =
+         "Take minus the logarithm, to turn transmission into line integrals. Default: true "
+         "where there are flats or darks, or the data are integers or look like a file's counts."},
     {"zingers", &THRESHOLD_TYPE, .fallback = "false", .least = 0, .most = 1e30,
      .help = "Remove bright specks: samples whose transmission exceeds the median of their 3 x 3 "
              "by this much. true stands for 0.1."},

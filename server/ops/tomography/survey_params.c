@@ -1,8 +1,11 @@
 #include "server/ops/tomography/survey_params.h"
 
+#include "lib/base/digest.h"
 #include "server/params/lists.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 // These are in the order of FluxMethod.
 static const char *const FLUX_METHODS[] = {"none", "monitor", "air", "auto", NULL};
@@ -71,8 +74,9 @@ const Param SURVEY_PARAMS[] = {
      .help = "The projections to leave out, counted from 0. \"auto\" finds those that are dark or "
              "blocked. Default: \"auto\" for a file, else []."},
     {"shifts", &SHIFTS_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
-     .help = "For each projection, the [rows, columns] by which the sample stands displaced: a "
-             "list, a source or \"none\". Default: the file's."},
+     .help =
+         "For each projection, the [rows, columns] by which the sample stands displaced: a "
+         "list, a source or \"none\". Default: the file's, and any sideways jitter that is found."},
     {0},
 };
 
@@ -120,6 +124,27 @@ static void settle_center_kind(ScanSpec *spec) {
     }
 }
 
+// Named arrays may be replaced, so only a job whose sources are all files can use an earlier
+// survey.
+static void offer_last_survey(const Call *call, ScanSpec *spec) {
+    static LastSurvey last; // Only the worker plans and runs jobs.
+    if (!spec->center.values || call->binding_count > 0) {
+        return;
+    }
+    spec->last_survey = &last;
+    spec->survey_key = digest_bytes(DIGEST_START, call->op->name, strlen(call->op->name));
+    JSON_EACH(param, call->request) {
+        if (strcmp(param->string, "center") != 0 && strcmp(param->string, "output") != 0) {
+            char *text = json_print(param);
+            spec->last_survey = text ? spec->last_survey : NULL;
+            spec->survey_key =
+                digest_bytes(spec->survey_key, param->string, strlen(param->string) + 1);
+            spec->survey_key = digest_bytes(spec->survey_key, text, text ? strlen(text) + 1 : 0);
+            free(text);
+        }
+    }
+}
+
 bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *half = json_get(params, "half_acquisition");
@@ -132,6 +157,7 @@ bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
         spec->half_acquisition = GIVEN_AUTO;
     }
     settle_center_kind(spec);
+    offer_last_survey(call, spec);
     const bool finds_tilt = json_get(params, "tilt_deg") ||
                             (spec->center.kind == CENTER_AUTO && (surveys || spec->keeps_to_rows));
     spec->tilt_deg = param_number(params, "tilt_deg", finds_tilt && spec->needs_axis ? NAN : 0);
@@ -158,6 +184,9 @@ void report_findings(Call *call, const Scan *scan) {
     }
     if (scan->spec.half_acquisition != NOT_GIVEN) {
         json_set(call->result, "half_acquisition", cJSON_CreateBool(found->is_half_acquisition));
+    }
+    if (found->jitter != 0) {
+        json_set_number(call->result, "jitter", found->jitter);
     }
     if (scan->spec.flux != FLUX_NONE) {
         const bool by_file =

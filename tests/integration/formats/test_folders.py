@@ -97,6 +97,13 @@ def test_a_gap_needs_angles(daemon, folder, refused):
     assert daemon.run("inspect", input=source)["result"]["projections"] == COUNT
 
 
+def test_a_gap_between_sinograms_is_refused(daemon, folder, refused):
+    source = save(folder, named("s{}.tif", np.r_[0:5, 9:20])) | {"order": "sinograms"}
+    reply = daemon.attempt("prepare", input=source)
+    refused(reply, 422, "ambiguous_scan", "input", "s4.tif to s9.tif", "select")
+    assert daemon.compute("prepare", input=source | {"select": ":"}).shape == (4, COUNT, 6)
+
+
 def test_flats_that_share_the_counter_leave_no_gap(daemon, folder):
     images = named("tomo_{}.tif", np.r_[0:8, 10:18]) | {"flat_8.tif": FLAT, "flat_9.tif": FLAT}
     daemon.run("prepare", input=save(folder, images))

@@ -148,13 +148,16 @@ def test_refusals(daemon, refused, op, params, status, code, field, words):
 
 
 @pytest.mark.parametrize(("op", "field"), [("convolve", "kernel"), ("deconvolve", "psf")])
-def test_outliers_that_swamp_an_fft_are_said(daemon, rng, op, field):
+def test_outliers_do_not_swamp_the_rest(daemon, rng, op, field):
     counts = rng.poisson(0.5, (30, 40)).astype("u4")
-
-    def warnings(method):
-        return daemon.run(op, input=counts, method=method, **{field: np.eye(3)})["warnings"]
-
-    assert not warnings("fft")
+    params = {"input": counts, field: np.eye(3), "output": "found"}
+    if op == "deconvolve":
+        params["iterations"] = 1
+    assert not daemon.run(op, method="fft", **params)["warnings"]
     counts[:, 20] = 2**32 - 1  # a gap between a detector's modules
-    assert '"direct"' in warnings("fft")[0]
-    assert not warnings("direct")
+    assert "without an FFT" in daemon.run(op, method="fft", **params)["warnings"][0]
+    wanted = ndimage.convolve(counts.astype(float), np.eye(3))
+    if op == "deconvolve":
+        daemon.run(op, method="direct", **params | {"output": "wanted"})
+        wanted = daemon.download("wanted")
+    np.testing.assert_allclose(daemon.download("found"), wanted, rtol=1e-5)

@@ -1,5 +1,6 @@
 """What is found in a scan's data: it is corrected, or the scan is refused with the cause."""
 
+import shutil
 from dataclasses import replace
 
 import h5py
@@ -18,7 +19,7 @@ TILTED = replace(CLEAN, rows=40, tilt_deg=2.0)
 
 def error_of(image, scan, row=0):
     """Against NumPy's reconstruction of the same sample, without faults and on a wide detector."""
-    ideal = Scan(rows=scan.rows, width=256, center=127.5, radius=scan.radius)
+    ideal = Scan(rows=scan.rows, width=256, center=127.5, radius=scan.radius, sample=scan.sample)
     lines = ideal.line_integrals()[:, row : row + 1]
     truth = maths.fbp(lines, ideal.degrees, image.shape, ideal.center)[0]
     inside = maths.radii(image.shape) < 0.45 * len(image)
@@ -136,6 +137,66 @@ def test_jitter_does_not_move_the_centre(daemon, folder):
     assert found == pytest.approx(CLEAN.center, abs=0.6)
 
 
+@pytest.mark.parametrize("sample", ["spheres", "needle"])
+def test_jitter_is_taken_out(reconstruct, rng, sample):
+    jitter = rng.normal(0, 1.5, 180)
+    scan = replace(CLEAN, jitter=jitter, sample=sample, beam=2000)
+    turn = np.radians(scan.degrees)
+    waves = np.stack([turn**0, np.cos(turn), np.sin(turn)], 1)
+    jitter -= waves @ np.linalg.lstsq(waves, jitter, rcond=None)[0]  # That part is no jitter.
+    job, slices = reconstruct(scan)
+    assert job["result"]["jitter"] == pytest.approx(1.5, abs=0.3)
+    left_in = reconstruct(scan, shifts="none")[1]
+    assert error_of(slices[0], scan) < 0.6 * error_of(left_in[0], scan)
+
+
+def test_a_flickering_beam_is_no_jitter(reconstruct, rng):
+    slopes = rng.normal(0, 0.02, (180, 1, 1)) * np.linspace(-1, 1, 128)
+    assert "jitter" not in reconstruct(replace(CLEAN, obstacle=slopes))[0]["result"]
+
+
+@pytest.mark.parametrize("tilt", [0, -2])
+def test_a_tilt_is_found_without_the_samples_outline(daemon, folder, tilt):
+    scan = replace(CLEAN, rows=48, width=300, center=132.5, radius=199, seed=170, tilt_deg=tilt)
+    found = daemon.run("find_center", input=scan.write(folder / "scan.h5"))["result"]["tilt_deg"]
+    assert found == pytest.approx(tilt, rel=0.1)
+
+
+def test_a_faint_sample_is_seen_to_cross_the_edge(daemon, folder):
+    scan = replace(FULL, center=100, radius=70, sample="faint", seed=2, beam=1000)
+    assert scan.line_integrals().max() < 0.2
+    source = scan.write(folder / "scan.h5")
+    assert daemon.run("fbp", input=source, center=100)["result"]["half_acquisition"]
+
+
+def test_another_centre_uses_the_last_survey(folder):
+    scan = replace(FULL, rows=16, center=30.4, radius=70, flux=0.5)
+    params = {"input": scan.write(folder / "scan.h5"), "slices": "3:4", "output": "slice"}
+    np.save(folder / "other.npy", np.ones((100, 2500), "f4"))
+    with Daemon(folder, "--device-memory=5M", "--host-memory=1M") as daemon:
+
+        def run(center):
+            for i in range(6):  # These push the scan out of the cache.
+                shutil.copy(folder / "other.npy", folder / f"{i}.npy")
+                daemon.run("stats", input={"file": f"{i}.npy"})
+            return daemon.run("fbp", center=center, **params), daemon.download("slice")
+
+        first, wanted = run(30.4)
+        assert not run(100)[0]["result"]["half_acquisition"]
+        again, found = run(30.4)
+        assert again["bytes_read"] == 2 * 128 * (360 + 2) < first["bytes_read"] / 4
+        assert (again["result"], again["warnings"]) == (first["result"], first["warnings"])
+        np.testing.assert_array_equal(found, wanted)
+        replace(scan, flux=1).write(folder / "scan.h5")
+        assert run(30.4)[0]["result"]["flux"] == "none"
+
+
+def test_uploaded_floats_with_darks_are_counts(daemon):
+    counts = 100 + 3000 * np.exp(-CLEAN.line_integrals())
+    slices = daemon.compute("fbp", input=counts, darks=100, center=CLEAN.center)
+    assert error_of(slices[0], CLEAN) < 0.03
+
+
 def test_solvers_hold_a_sample_wider_than_the_detector(reconstruct, daemon):
     scan = replace(CLEAN, radius=90)
     slices = reconstruct(scan, "cgls", rows=0)[1]
@@ -180,11 +241,12 @@ def changed(file):
     ("scan", "spoil", "field", "words"),
     [
         (CLEAN, aborted, "views", "100 to 179"),
+        (replace(CLEAN, degrees=np.arange(165.0)), lambda _: None, "angles", "only 164"),
         (CLEAN, in_radians, "angles", "radians"),
         (replace(FULL, spheres=30), halved, "angles", '"stop": 360'),
         (replace(CLEAN, degrees=np.arange(720.0)), changed, "views", "turns"),
     ],
-    ids=["aborted", "radians", "halved", "changed"],
+    ids=["aborted", "short", "radians", "halved", "changed"],
 )
 def test_what_cannot_be_right_is_refused(daemon, folder, refused, scan, spoil, field, words):
     source = scan.write(folder / "scan.h5")
@@ -201,4 +263,7 @@ def test_a_centre_that_cannot_be_right_is_refused(daemon, folder, refused):
     daemon.run("fbp", input=source, center=663, half_acquisition=False)
     wedge = replace(CLEAN, degrees=np.arange(100.0), radius=90).write(folder / "wedge.h5")
     reply = daemon.attempt("fbp", input=wedge, views=":")
+    refused(reply, 422, "ambiguous_scan", "center", "best guess")
+    few = replace(CLEAN, degrees=np.arange(16.0) * 6, center=100, radius=60).write(folder / "few.h5")
+    reply = daemon.attempt("fbp", input=few, views=":")
     refused(reply, 422, "ambiguous_scan", "center", "best guess")

@@ -1,0 +1,178 @@
+// From a survey's samples to the jitter, the tilt and the centre.
+
+#include "lib/scan/survey.h"
+
+#include "lib/survey/axis.h"
+#include "lib/survey/opposites.h"
+
+#include <math.h>
+
+#define DEGREE (M_PI / 180)
+#define LEAST_TILT 0.3   // pixels by which the frame's edge would move
+#define LEAST_LEVER 8    // the rows that are spanned, times the columns by which the axis moves
+#define LEAST_JITTER 0.2 // columns
+// A centre has a confidence of one half if the centre of mass has this standard error, or if the
+// farthest rival of the best match is this far away. Both are in columns.
+#define DOUBTFUL_CENTROID 0.7
+#define DOUBTFUL_SPREAD 1.5
+
+// The fit has an infinite error unless the whole sample is in each view.
+static CentroidFit fit_centroids(const Survey *survey) {
+    const Extent *extent = &survey->scan->info.found->extent;
+    CentroidFit fit = {.standard_error = INFINITY};
+    if (!extent->crosses[0] && !extent->crosses[1] && survey->edges.air_count > 0) {
+        centroid_fit(&survey->overview, survey->angles, survey->air, survey->edges.bin_noise, &fit,
+                     survey->jumps);
+    }
+    return fit;
+}
+
+void judge_jitter(const Survey *survey) {
+    const Scan *scan = survey->scan;
+    const Overview *overview = &survey->overview;
+    Findings *found = scan->info.found;
+    if (!scan->spec.is_checked || !scan->spec.needs_axis || scan->spec.shifts.is_given) {
+        return;
+    }
+    const CentroidFit fit = fit_centroids(survey);
+    if (fit.jitter * (double)survey->bin <= LEAST_JITTER || fit.standard_error > fit.jitter) {
+        return;
+    }
+    float spare[MOST_OVERVIEW_BINS];
+    for (int64_t view = 0; view < overview->views; view++) {
+        found->jumps[survey->views[view]] = survey->jumps[view] * (double)survey->bin;
+        for (int64_t row = 0; row < overview->rows; row++) {
+            line_shift(overview_line(overview, view, row), overview->width, survey->jumps[view],
+                       spare);
+        }
+    }
+    found->jitter = round(fit.jitter * (double)survey->bin * 100) / 100;
+    PLAN_WARN(scan->plan,
+              "The sample jumps by about %.2g columns from view to view, so the views were moved "
+              "back. Set \"shifts\" to \"none\" to leave them as they are.",
+              found->jitter);
+}
+
+// Shifts each row of some views so that the axis is where it is in the detector's middle row.
+static void straighten(const Survey *survey, float *lines, int64_t views, int64_t width,
+                       int64_t bin, float *spare) {
+    const ScanInfo *info = &survey->scan->info;
+    const double slope = tan(info->found->tilt_deg * DEGREE) * info->row_pitch / (double)bin;
+    for (int64_t i = 0; slope != 0 && i < views * survey->rows.count; i++) {
+        const int64_t row = survey->rows.start + i % survey->rows.count * survey->rows.step;
+        line_shift(lines + i * width, width,
+                   slope * ((double)row - (double)(info->rows.all - 1) / 2), spare);
+    }
+}
+
+// Jitter that is left in misleads the few views of a seam, and some scans have no opposite views.
+static void ask_all_views(const Survey *survey, CenterEstimate *estimate) {
+    const double bin = (double)survey->bin;
+    const CentroidFit fit = fit_centroids(survey);
+    const double confidence = 1 / (1 + pow(fit.standard_error * bin / DOUBTFUL_CENTROID, 2));
+    const bool jitters = fit.jitter * bin > LEAST_JITTER &&
+                         fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
+    if (jitters ||
+        (estimate->confidence < DOUBTFUL_CONFIDENCE && confidence > estimate->confidence)) {
+        *estimate = (CenterEstimate){fit.center * bin + (bin - 1) / 2, .confidence = confidence};
+    }
+}
+
+// The seams may miss the few features of a narrow overlap.
+static bool ask_opposites(const Survey *survey, const SeamProfiles *profiles,
+                          CenterEstimate *estimate, Error *error) {
+    const double bin = (double)survey->bin;
+    OppositeFit fits[MOST_SURVEYED_ROWS + 1];
+    if (estimate->confidence >= DOUBTFUL_CONFIDENCE || !survey->scan->spec.is_checked) {
+        return true;
+    }
+    if (!opposites_fit(&survey->overview, survey->angles, fits, error)) {
+        return false;
+    }
+    const OppositeFit fit = fits[profiles->rows];
+    const double confidence = 1 / (1 + pow(hypot(fit.doubt, 0.1) * bin / DOUBTFUL_SPREAD, 2));
+    const double center = fit.center * bin + (bin - 1) / 2;
+    if (fit.doubt * bin <= 2 * DOUBTFUL_SPREAD &&
+        fabs(center - estimate->center) < fmax(bin / 2, 1)) { // Each confirms the other.
+        estimate->confidence = fmax(confidence, DOUBTFUL_CONFIDENCE);
+        estimate->center = bin > 2 ? estimate->center : center;
+    } else if (confidence > estimate->confidence) {
+        *estimate = (CenterEstimate){center, .confidence = confidence};
+    }
+    return true;
+}
+
+// Without the sample's outline, the rows' centres may not show a tilt.
+static bool ask_frames(const Survey *survey, const SeamProfiles *profiles, float *spare,
+                       double *slope, Error *error) {
+    const ScanInfo *info = &survey->scan->info;
+    const FramePair *pair = &survey->pair;
+    CenterEstimate estimate;
+    if (!pair->values || !info->found->extent.crosses[0] || !info->found->extent.crosses[1] ||
+        fabs(*slope) > MOST_MIRROR_TILT * info->row_pitch) {
+        return true;
+    }
+    if (!center_estimate(profiles, &estimate, error)) {
+        return false;
+    }
+    for (int64_t i = 0; i < 2; i++) {
+        survey_correct_lines(survey, survey->views[survey->seams.views[i * survey->seams.side]],
+                             pair->values + i * pair->rows * pair->width, pair->rows, pair->width,
+                             1, spare);
+    }
+    const double tilt = mirror_tilt(pair, estimate.center);
+    *slope = tilt != 0 ? tan(tilt) * info->row_pitch : *slope;
+    return true;
+}
+
+bool judge_axis(Survey *survey, Error *error) {
+    Scan *scan = survey->scan;
+    Findings *found = scan->info.found;
+    const int64_t width = scan->raw.preparation.width;
+    const int64_t views = seams_view_count(&survey->seams);
+    const SeamProfiles profiles = {&survey->seams, survey->profiles, survey->rows.count, width};
+    float *spare = plan_allocate(scan->plan, width, sizeof *spare, error);
+    for (int64_t i = 0; spare && i < views; i++) {
+        survey_correct_lines(survey, survey->views[survey->seams.views[i]],
+                             survey->profiles + i * profiles.rows * width, profiles.rows, width, 1,
+                             spare);
+    }
+    double slope = 0;
+    if (!spare ||
+        (isnan(scan->spec.tilt_deg) &&
+         !axis_slope(&profiles, &survey->overview, survey->angles, survey->bin, &slope, error))) {
+        return false;
+    }
+    slope /= (double)survey->rows.step;
+    if (!ask_frames(survey, &profiles, spare, &slope, error)) {
+        return false;
+    }
+    // Over a few rows, a small error in their centres would pass for a large tilt.
+    const double span = fabs((double)(range_last(survey->rows) - survey->rows.start));
+    if (fabs(slope) * span * span > LEAST_LEVER &&
+        fabs(slope) * (double)max64(width, scan->info.rows.all) / 2 > LEAST_TILT) {
+        found->tilt_deg = round(atan(slope / scan->info.row_pitch) / DEGREE * 1e4) / 1e4;
+        PLAN_WARN(
+            scan->plan, "The axis is tilted by %.3g degrees%s", found->tilt_deg,
+            scan->spec.keeps_to_rows
+                ? "."
+                : ", so the frames were turned. Set \"tilt_deg\" to 0 to leave them as they are.");
+    }
+    straighten(survey, survey->profiles, views, width, 1, spare);
+    straighten(survey, survey->overview.values, survey->overview.views, survey->overview.width,
+               survey->bin, spare);
+    CenterEstimate estimate;
+    if (scan->spec.center.kind != CENTER_AUTO) {
+        return true;
+    }
+    if (!center_estimate(&profiles, &estimate, error) ||
+        !ask_opposites(survey, &profiles, &estimate, error)) {
+        return false;
+    }
+    if (scan->spec.is_checked || scan->spec.keeps_to_rows) {
+        ask_all_views(survey, &estimate);
+    }
+    found->center = round(estimate.center * 100) / 100;
+    found->confidence = round(estimate.confidence * 100) / 100;
+    return true;
+}

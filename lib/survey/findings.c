@@ -1,0 +1,29 @@
+#include "lib/survey/findings.h"
+
+#include "lib/base/system.h"
+
+#include <string.h>
+
+static int64_t bytes_for(int64_t views) {
+    return (int64_t)sizeof(Findings) + views * (int64_t)(2 * sizeof(double) + sizeof(bool));
+}
+
+static void place_lists(Findings *found, int64_t views) {
+    found->views = views;
+    found->air = (double *)(found + 1);
+    found->jumps = found->air + views;
+    found->is_skipped = (bool *)(found->jumps + views);
+}
+
+Findings *findings_new(int64_t views, Error *error) {
+    Findings *found = allocate(1, bytes_for(views), error);
+    if (found) {
+        place_lists(found, views);
+    }
+    return found;
+}
+
+void findings_copy(Findings *to, const Findings *from) {
+    memcpy(to, from, (size_t)bytes_for(from->views));
+    place_lists(to, from->views);
+}
