@@ -27,6 +27,14 @@ static CentroidFit fit_centroids(const Survey *survey) {
     return fit;
 }
 
+double survey_centroid_misfit(const Survey *survey) {
+    double sum = isfinite(fit_centroids(survey).standard_error) ? 0 : INFINITY;
+    for (int64_t view = 0; view < survey->overview.views; view++) {
+        sum += survey->jumps[view] * survey->jumps[view];
+    }
+    return sum;
+}
+
 void judge_jitter(const Survey *survey) {
     const Scan *scan = survey->scan;
     const Overview *overview = &survey->overview;

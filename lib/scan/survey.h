@@ -29,6 +29,9 @@ typedef struct {
 void survey_correct_lines(const Survey *survey, int64_t view, float *lines, int64_t rows,
                           int64_t width, int64_t bin, float *spare);
 
+// How badly the views' centres of mass fit the survey's angles. It is infinite if they cannot tell.
+double survey_centroid_misfit(const Survey *survey);
+
 // These turn the samples into findings, warnings and refusals. Call them in this order.
 
 // Skips bad views, and finds the flux, the sample's extent and the turn. This needs the overview.

@@ -141,6 +141,14 @@ static bool drop_skipped(Survey *survey, Error *error) {
     return overview->views > 0 || FAIL_AT(error, ERROR_NO_SIGNAL, "skip_views", "No view is left.");
 }
 
+static double misfit_of_turn(const Survey *survey, Turn turn) {
+    for (int64_t i = 0; i < survey->overview.views; i++) {
+        survey->angles[i] =
+            turn_angle(turn, survey->views[i], survey->scan->info.projections.angles.count);
+    }
+    return survey_centroid_misfit(survey);
+}
+
 static bool settle_angles(Survey *survey, Error *error) {
     Scan *scan = survey->scan;
     const Angles *angles = &scan->info.projections.angles;
@@ -148,6 +156,11 @@ static bool settle_angles(Survey *survey, Error *error) {
     if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views &&
         !turn_find(&survey->overview, survey->views, angles->count, turn, error)) {
         return false;
+    }
+    // A round sample may swing out and back in half a turn, and so seem to make a full one.
+    const Turn half = {.is_known = true};
+    if (turn->is_full && 2 * misfit_of_turn(survey, half) < misfit_of_turn(survey, *turn)) {
+        *turn = half;
     }
     for (int64_t i = 0; i < survey->overview.views; i++) {
         survey->angles[i] = turn->is_known ? turn_angle(*turn, survey->views[i], angles->count)

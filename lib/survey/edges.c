@@ -79,7 +79,7 @@ static bool looks_like_air(const Overview *overview, const double *mean, int sid
                                       mean_zone(overview, mean, side, from));
     }
     return fabs(rise) < LEVEL * edges->contrast + 3 * scatter && fabs(rise) < FOOT * steepest &&
-           steepest > 8 * scatter;
+           steepest > 6 * scatter;
 }
 
 Edges edges_find(const Overview *overview, const bool *is_skipped, bool insists) {

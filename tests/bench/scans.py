@@ -86,7 +86,7 @@ def judge(daemon: Daemon, scan: Scan, faults: list[str], kind: str) -> tuple[str
     given = {"center": scan.center, "size": scan.width, "rows": row, "flux": "none", "views": ":"}
     given["shifts"] = "none"
     given["half_acquisition"] = (
-        reply.json["result"]["half_acquisition"]
+        reply.json["result"]["half_acquisition"] and bool(scan.degrees[-1] > 180)
         if kind == "wider than the detector"
         else kind == "half acquisition"
     )

@@ -64,6 +64,14 @@ def test_the_turn_is_found(reconstruct, degrees, stop, endpoint):
     assert error_of(slices[0], CLEAN) < 0.05
 
 
+def test_a_round_sample_that_swings_out_and_back_makes_half_a_turn(reconstruct):
+    scan = replace(
+        CLEAN, spheres=0, radius=30, jitter=5 * np.sin(np.radians(CLEAN.degrees)), seed=1
+    )
+    job, _ = reconstruct(scan, has_angles=False)
+    assert job["params"]["angles"]["stop"] == 180
+
+
 @pytest.mark.parametrize("flux", [0.5, np.linspace(1.3, 0.7, 180)], ids=["dim", "fading"])
 @pytest.mark.parametrize("method", [None, "air", {"select": ":,:8"}], ids=str)
 def test_flux(reconstruct, flux, method):
@@ -163,7 +171,7 @@ def test_a_tilt_is_found_without_the_samples_outline(daemon, folder, tilt):
 
 
 def test_a_faint_sample_is_seen_to_cross_the_edge(daemon, folder):
-    scan = replace(FULL, center=100, radius=70, sample="faint", seed=2, beam=1000)
+    scan = replace(FULL, center=100, radius=70, sample="faint", seed=2, beam=300)
     assert scan.line_integrals().max() < 0.2
     source = scan.write(folder / "scan.h5")
     assert daemon.run("fbp", input=source, center=100)["result"]["half_acquisition"]
@@ -264,6 +272,8 @@ def test_a_centre_that_cannot_be_right_is_refused(daemon, folder, refused):
     wedge = replace(CLEAN, degrees=np.arange(100.0), radius=90).write(folder / "wedge.h5")
     reply = daemon.attempt("fbp", input=wedge, views=":")
     refused(reply, 422, "ambiguous_scan", "center", "best guess")
-    few = replace(CLEAN, degrees=np.arange(16.0) * 6, center=100, radius=60).write(folder / "few.h5")
+    few = replace(CLEAN, degrees=np.arange(16.0) * 6, center=100, radius=60).write(
+        folder / "few.h5"
+    )
     reply = daemon.attempt("fbp", input=few, views=":")
     refused(reply, 422, "ambiguous_scan", "center", "best guess")
