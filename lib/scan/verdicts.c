@@ -149,18 +149,25 @@ static double misfit_of_turn(const Survey *survey, Turn turn) {
     return survey_centroid_misfit(survey);
 }
 
+// A round sample shows its turn only by its path. It may swing out and back in half a turn, and so
+// seem to make a full one.
+static void correct_turn(const Survey *survey, Turn *turn) {
+    const Turn other = {.is_known = true, .is_full = !turn->is_full};
+    if ((turn->is_full || !turn->is_known) &&
+        2 * misfit_of_turn(survey, other) < misfit_of_turn(survey, *turn)) {
+        *turn = other;
+    }
+}
+
 static bool settle_angles(Survey *survey, Error *error) {
     Scan *scan = survey->scan;
     const Angles *angles = &scan->info.projections.angles;
     Turn *turn = &scan->info.found->turn;
-    if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views &&
-        !turn_find(&survey->overview, survey->views, angles->count, turn, error)) {
-        return false;
-    }
-    // A round sample may swing out and back in half a turn, and so seem to make a full one.
-    const Turn half = {.is_known = true};
-    if (turn->is_full && 2 * misfit_of_turn(survey, half) < misfit_of_turn(survey, *turn)) {
-        *turn = half;
+    if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views) {
+        if (!turn_find(&survey->overview, survey->views, angles->count, turn, error)) {
+            return false;
+        }
+        correct_turn(survey, turn);
     }
     for (int64_t i = 0; i < survey->overview.views; i++) {
         survey->angles[i] = turn->is_known ? turn_angle(*turn, survey->views[i], angles->count)

@@ -77,8 +77,15 @@ void skip_odd_views(const Overview *overview, const Edges *edges, const double *
     const bool is_contained = edges->air_count > overview->rows;
     const double allowed =
         fmax((is_contained ? ODD_MASS : 0.9) * usual, 8 * fmax(spread, edges->noise));
+    // A sample that swings past the detector's edge fades over many views, and those without it
+    // count.
+    int64_t fading = 0;
     for (int64_t view = 0; view < views; view++) {
-        const bool is_odd = masses[view] < usual - fmax(allowed, 0.75 * usual) ||
+        fading += !is_skipped[view] && fabs(masses[view] - usual / 2) < usual / 4;
+    }
+    for (int64_t view = 0; view < views; view++) {
+        const bool is_odd = (fading <= max64(2, views / 100) &&
+                             masses[view] < usual - fmax(allowed, 0.75 * usual)) ||
                             (is_contained && masses[view] > usual + allowed);
         is_skipped[view] =
             is_skipped[view] || air[view] > usual_air + DIM_BEAM || (usual > 8 * spread && is_odd);

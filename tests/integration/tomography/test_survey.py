@@ -100,6 +100,13 @@ def test_bad_views_are_left_out_and_named(reconstruct):
     assert error_of(slices[0], CLEAN) < 0.04
 
 
+def test_views_that_a_thin_sample_has_swung_out_of_are_kept(reconstruct):
+    scan = replace(FULL, width=200, center=140.8, radius=125, sample="needle", seed=20079)
+    masses = scan.line_integrals().sum((1, 2))
+    assert masses.min() < 0.2 * masses.max()
+    assert reconstruct(scan)[0]["result"]["skip_views"] == []
+
+
 def test_views_skips_and_shifts_on_an_array(both_daemons, rng):
     scan = rng.random((9, 7, 20), "f4")
     shifts = rng.integers(-2, 3, (9, 2))
