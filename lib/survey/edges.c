@@ -1,6 +1,7 @@
 #include "lib/survey/edges.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/sorting.h"
 
 #include <math.h>
 
@@ -10,6 +11,7 @@
 #define SIGNIFICANT 0.015  // of the contrast: a smaller level in air is left as it is
 #define FAINTEST_FLUX 3e-3 // and so is a level below this
 #define CROSSING 0.05      // of the contrast: an edge that is higher is in the sample
+#define MEAN_CROSSING 0.2  // likewise for the mean view
 #define CROSSING_VIEWS 0.04
 #define NOISE_SAMPLES 1024
 #define WIDEST_RADIUS 1.0
@@ -77,7 +79,7 @@ static bool looks_like_air(const Overview *overview, const double *mean, int sid
                                       mean_zone(overview, mean, side, from));
     }
     return fabs(rise) < LEVEL * edges->contrast + 3 * scatter && fabs(rise) < FOOT * steepest &&
-           steepest > 8 * scatter;
+           steepest > 6 * scatter;
 }
 
 Edges edges_find(const Overview *overview, const bool *is_skipped, bool insists) {
@@ -167,7 +169,7 @@ bool air_keep_significant(const Overview *overview, const Edges *edges, const bo
     Spread before = {0};
     Spread after = {0};
     for (int64_t view = 0; view < overview->views; view++) {
-        const double mass = overview_mass(overview, view);
+        const double mass = overview->masses[view];
         if (!is_skipped[view]) {
             spread_add(&air, levels[view]);
             spread_add(&before, mass);
@@ -192,10 +194,8 @@ bool air_keep_significant(const Overview *overview, const Edges *edges, const bo
     return corrects;
 }
 
-Extent sample_extent(const Overview *overview, const Edges *edges, double air) {
+Extent sample_extent(const Overview *overview, MeanView mean, const Edges *edges, double air) {
     Extent extent = {.radius = 0.5};
-    MeanView mean;
-    overview_mean(overview, NULL, mean);
     const int64_t zone = zone_of(overview);
     for (int64_t row = 0; overview->width >= FEWEST_BINS && row < overview->rows; row++) {
         double highest = 0;
@@ -212,9 +212,12 @@ Extent sample_extent(const Overview *overview, const Edges *edges, double air) {
                 const float *line = overview_line(overview, view, row);
                 count += fminf(line[edge], line[next]) > least; // One bin may be a stripe.
             }
-            if (count > CROSSING_VIEWS * (double)overview->views) {
+            // Noise hides a faint sample in each view, but not in their mean.
+            const double level = mean_zone(overview, mean[row], side, 0) - air;
+            if (count > CROSSING_VIEWS * (double)overview->views ||
+                level > MEAN_CROSSING * edges->contrast + 4 * edges->pattern + FAINTEST_FLUX) {
                 // This is the radius of a cylinder whose outline falls as the sample's does.
-                const double share = (mean_zone(overview, mean[row], side, 0) - air) / highest;
+                const double share = level / highest;
                 const double radius = 0.5 / sqrt(fmax(1 - share * share, 1e-6));
                 extent.crosses[side] = true;
                 extent.radius = fmax(extent.radius, fmin(fmax(1.1 * radius, 0.65), WIDEST_RADIUS));

@@ -78,8 +78,9 @@ const Param SCAN_PARAMS[] = {
     {"binning", &INTEGER_TYPE, .fallback = "1", .least = 1, .most = 256,
      .help = "Average squares of so many detector pixels to a side."},
     {"minus_log", &BOOLEAN_TYPE,
-     .help = "Take minus the logarithm, to turn transmission into line integrals. Default: true "
-             "where there are flats, or the data are integers or look like a file's counts."},
+     .help =
+         "Take minus the logarithm, to turn transmission into line integrals. Default: true "
+         "where there are flats or darks, or the data are integers or look like a file's counts."},
     {"zingers", &THRESHOLD_TYPE, .fallback = "false", .least = 0, .most = 1e30,
      .help = "Remove bright specks: samples whose transmission exceeds the median of their 3 x 3 "
              "by this much. true stands for 0.1."},
@@ -135,6 +136,7 @@ static bool moves_frames(const cJSON *params) {
 bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *paganin = json_get(params, "paganin");
+    const cJSON *ends = json_first(json_get(params, "range"));
     *spec = (ScanSpec){
         .has_selection = json_get(json_get(params, "input"), "select") != NULL,
         .has_matrix = json_get(params, "matrix") != NULL,
@@ -158,6 +160,11 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
         .is_per_cm = json_get(params, "pixel_size_um") != NULL,
         .pixel_size_um = param_number(params, "pixel_size_um", NAN),
     };
+    if (purpose == FOR_SWEEPING) {
+        spec->sweep = (SweepSpec){param_number(params, "step", 1), ends != NULL,
+                                  ends ? ends->valuedouble : 0, ends ? ends->next->valuedouble : 0,
+                                  .reach = param_number(params, "range", 0)};
+    }
     if (!input_open(call, "input", &spec->frames, error)) {
         return false;
     }
@@ -209,7 +216,7 @@ void report_scan(Call *call, const Scan *scan) {
     if (!isnan(info->fields.dark_level)) {
         json_set_number(call->used, "darks", info->fields.dark_level);
     }
-    json_set(call->used, "minus_log", cJSON_CreateBool(info->minus_log));
+    json_set(call->used, "minus_log", cJSON_CreateBool(scan->raw.preparation.correction.minus_log));
     if (scan->spec.retrieves_phase) {
         cJSON *paganin = cJSON_GetObjectItemCaseSensitive(call->used, "paganin");
         json_set_number(paganin, "energy_kev", info->phase.energy_kev);
