@@ -18,6 +18,7 @@ struct StripWriter {
     StripLayout layout;
     StripEncoding encoding;
     StoreStrip store;
+    StoreFrame store_frame; // or NULL
     void *context;
     int64_t slot_bytes, slot_count; // a slot has room for a strip, plain or deflated
     char *plain, *deflated;
@@ -56,7 +57,7 @@ StripWriter *strip_writer_new(StripLayout layout, StripEncoding encoding, StoreS
         layout,
         encoding,
         store,
-        context,
+        .context = context,
         slot_bytes,
         .slot_count =
             encoding == STRIPS_PLAIN ? 1 : clamp64(BATCH_BYTES / slot_bytes, 1, MOST_IN_A_BATCH)};
@@ -131,10 +132,39 @@ static bool end_strip(StripWriter *writer, Error *error) {
     return (!is_last && writer->count < writer->slot_count) || store_batch(writer, error);
 }
 
+void strip_writer_store_frames(StripWriter *writer, StoreFrame store) {
+    writer->store_frame = store;
+}
+
+typedef struct {
+    const StripWriter *writer;
+    const char *elements; // of the writer's next frame, and those after it
+} WholeFrames;
+
+static bool store_frames(void *context, int64_t first, int64_t end, Error *error) {
+    const WholeFrames *frames = context;
+    const StripWriter *writer = frames->writer;
+    const int64_t frame_bytes = bytes_of_rows(&writer->layout, writer->layout.height);
+    bool ok = true;
+    for (int64_t i = first; ok && i < end; i++) {
+        ok = writer->store_frame(writer->context, writer->next.frame + i,
+                                 frames->elements + i * frame_bytes, error);
+    }
+    return ok;
+}
+
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error) {
     const StripLayout *layout = &writer->layout;
     const int64_t bytes = count * layout->element_size;
-    for (int64_t done = 0; done < bytes;) {
+    const int64_t frame_bytes = bytes_of_rows(layout, layout->height);
+    const bool starts_frame = writer->next.row == 0 && writer->next.length == 0;
+    const int64_t frames = writer->store_frame && starts_frame ? bytes / frame_bytes : 0;
+    if (!parallel_for(frames, STRIP_BYTES / frame_bytes, store_frames,
+                      &(WholeFrames){writer, elements}, error)) {
+        return false;
+    }
+    writer->next.frame += frames;
+    for (int64_t done = frames * frame_bytes; done < bytes;) {
         Strip *strip = &writer->next;
         const int64_t whole =
             bytes_of_rows(layout, min64(layout->rows, layout->height - strip->row));

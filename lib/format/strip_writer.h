@@ -24,11 +24,15 @@ typedef enum {
 } StripEncoding;
 
 typedef bool (*StoreStrip)(void *context, const Strip *strip, Error *error);
+typedef bool (*StoreFrame)(void *context, int64_t frame, const void *elements, Error *error);
 typedef struct StripWriter StripWriter;
 
 bool strip_layout_of(DType dtype, const Shape *shape, StripLayout *layout, Error *error);
 StripWriter *strip_writer_new(StripLayout layout, StripEncoding encoding, StoreStrip store,
                               void *context, Error *error);
+// For plain frames that each have a file of their own. Those that arrive whole then go to `store`
+// as they are, from several threads at once.
+void strip_writer_store_frames(StripWriter *writer, StoreFrame store);
 // The call that brings the last element also stores the last strips.
 bool strip_writer_append(StripWriter *writer, const void *elements, int64_t count, Error *error);
 void strip_writer_free(StripWriter *writer);

@@ -101,6 +101,20 @@ static bool store(void *state, const Strip *strip, Error *error) {
            cannot_write(self, error);
 }
 
+// Several threads may call this at once, so it keeps its open file in a copy of the state.
+static bool store_slice(void *state, int64_t frame, const void *elements, Error *error) {
+    TiffOutput own = *(const TiffOutput *)state;
+    const StripLayout *layout = &own.layout;
+    const int64_t row_bytes = layout->width * layout->element_size;
+    bool ok = true;
+    for (int64_t row = 0; ok && row < layout->height; row += layout->rows) {
+        const int64_t length = min64(layout->rows, layout->height - row) * row_bytes;
+        ok = store(&own, &(Strip){frame, row, (char *)elements + row * row_bytes, length}, error);
+    }
+    tiff_file_close(&own.tiff);
+    return ok;
+}
+
 void tiff_write_release(void *state) {
     TiffOutput *self = state;
     tiff_file_close(&self->tiff);
@@ -228,5 +242,8 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
                                  (int64_t)strlen(self->descriptions[0]) + PAGE_OVERHEAD);
     file->strips = strip_writer_new(layout, self->compressed ? STRIPS_DEFLATED : STRIPS_PLAIN,
                                     store, self, error);
+    if (file->strips && is_folder && !self->compressed) {
+        strip_writer_store_frames(file->strips, store_slice);
+    }
     return file->strips != NULL;
 }
