@@ -5,3 +5,10 @@
 #else
 #define PREFETCH(address, nearness)
 #endif
+
+// Stores a whole cache line on a CPU without first reading it from memory.
+#ifdef __x86_64__
+#define STREAM(value, address) __builtin_nontemporal_store(value, address)
+#else
+#define STREAM(value, address) (*(address) = (value))
+#endif

@@ -11,10 +11,10 @@ LINES_KERNEL combine(global float *to, global const float *from, long count, flo
     }
 }
 
-LINES_KERNEL make_nonnegative(global float *values, long count) {
+LINES_KERNEL raise_to(global float *values, long count, float least) {
     const long i = get_global_id(0);
     if (i < count) {
-        values[i] = values[i] < 0 ? 0 : values[i];
+        values[i] = values[i] < least ? least : values[i];
     }
 }
 

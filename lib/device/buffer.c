@@ -33,13 +33,15 @@ static void destroy(Buffer *buffer) {
     free(buffer);
 }
 
-// Takes the oldest buffer of `bytes`, or of any size for 0, if the pool has over `least` buffers.
-static Buffer *take_from_pool(Device *device, int64_t bytes, int least) {
+// Takes the oldest buffer that has the label, and the size unless that is 0. With neither, it takes
+// the oldest of all. The pool keeps at least `least` buffers.
+static Buffer *take_from_pool(Device *device, int64_t bytes, uint64_t label, int least) {
     pthread_mutex_lock(&device->pool_lock);
     Buffer **found = NULL;
     int count = 0;
     for (Buffer **link = &device->pool; *link; link = &(*link)->next) {
-        found = bytes == 0 || (*link)->bytes == bytes ? link : found;
+        const bool fits = (bytes == 0 || (*link)->bytes == bytes) && (*link)->label == label;
+        found = fits || (bytes == 0 && label == 0) ? link : found;
         count++;
     }
     Buffer *buffer = found && count > least ? *found : NULL;
@@ -52,7 +54,7 @@ static Buffer *take_from_pool(Device *device, int64_t bytes, int least) {
 }
 
 static bool release_oldest(Device *device, int least) {
-    Buffer *oldest = take_from_pool(device, 0, least);
+    Buffer *oldest = take_from_pool(device, 0, 0, least);
     if (oldest) {
         destroy(oldest);
     }
@@ -79,7 +81,7 @@ static bool create_memory(Buffer *buffer, Error *error) {
 
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
     bytes = round_up(max64(bytes, 1), GRANULE);
-    Buffer *buffer = take_from_pool(device, bytes, 0);
+    Buffer *buffer = take_from_pool(device, bytes, 0, 0);
     if (buffer) {
         return buffer;
     }
@@ -100,6 +102,10 @@ Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
         return NULL;
     }
     return buffer;
+}
+
+Buffer *buffer_recall(Device *device, uint64_t label) {
+    return label ? take_from_pool(device, 0, label, 0) : NULL;
 }
 
 static void put_in_pool(Buffer *buffer) {

@@ -12,10 +12,13 @@ typedef struct Buffer {
     int64_t bytes;
     void *pages;       // the host memory behind it, on a CPU device
     cl_event last_use; // the compute queue's last use before the buffer was pooled
+    uint64_t label;    // The owner may set this to a digest of the contents, for buffer_recall.
     struct Buffer *next;
 } Buffer;
 
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
+// Takes back a freed buffer with this label and its contents, or gives NULL if the pool has none.
+Buffer *buffer_recall(Device *device, uint64_t label);
 // Safe while kernels that use the buffer are still queued. Takes NULL.
 void buffer_free(Buffer *buffer);
 // Like buffer_free, for a buffer that has been read since its last use. It queues no marker.

@@ -9,7 +9,7 @@ typedef struct {
     Error *error;
     bool failed;
     int count;
-    Buffer *buffers[20];
+    Buffer *buffers[24];
 } Workspace;
 
 // A buffer that holds old data; NULL once any call has failed.

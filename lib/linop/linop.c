@@ -36,3 +36,14 @@ bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const T
     buffer_free(packed);
     return ok;
 }
+
+bool linop_sum_weights(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
+    Buffer *ones = buffer_new(of_rows->device, space_bytes(linop->domain), error);
+    const bool ok = ones &&
+                    buffer_fill(of_rows, 1, range_of(0, space_floats(linop->range)), error) &&
+                    linop->adjoint(linop, of_columns, of_rows, error) &&
+                    buffer_fill(ones, 1, range_of(0, space_floats(linop->domain)), error) &&
+                    linop->forward(linop, of_rows, ones, error);
+    buffer_free(ones);
+    return ok;
+}

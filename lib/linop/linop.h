@@ -43,4 +43,8 @@ struct Linop {
 bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const Tensor *from,
                            Error *error);
 
+// The products with vectors of ones. They are the `magnitudes` of an operator whose weights are not
+// negative.
+bool linop_sum_weights(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error);
+
 void linop_free(Linop *linop);

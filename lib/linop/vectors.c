@@ -11,9 +11,10 @@ bool vector_combine(Buffer *to, double keep, const Buffer *from, double gain, in
                   ARG_FLOAT(keep), ARG_FLOAT(gain));
 }
 
-bool vector_make_nonnegative(Buffer *values, int64_t count, Error *error) {
-    const Launch launch = launch_over("make_nonnegative", count);
-    return LAUNCH(values->device, &launch, error, ARG_BUFFER(values), ARG_LONG(count));
+bool vector_raise_to(Buffer *values, double least, int64_t count, Error *error) {
+    const Launch launch = launch_lines("linop/vectors.cl", "raise_to", NULL, 1, count);
+    return LAUNCH(values->device, &launch, error, ARG_BUFFER(values), ARG_LONG(count),
+                  ARG_FLOAT(least));
 }
 
 bool vector_invert(Buffer *sums, Inversion inversion, int64_t count, Error *error) {

@@ -6,7 +6,7 @@
 // to = keep * to + gain * from. A buffer whose factor is 0 is not read.
 bool vector_combine(Buffer *to, double keep, const Buffer *from, double gain, int64_t count,
                     Error *error);
-bool vector_make_nonnegative(Buffer *values, int64_t count, Error *error);
+bool vector_raise_to(Buffer *values, double least, int64_t count, Error *error);
 
 // Each positive sum s becomes min(1 / (offset + gain * s), most), and any other `empty`.
 typedef struct {

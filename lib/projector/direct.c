@@ -173,18 +173,6 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                             error);
 }
 
-// No weight is negative, so the sums of absolute values are the products with a vector of ones.
-static bool magnitudes(Linop *self, Buffer *of_rows, Buffer *of_columns, Error *error) {
-    Buffer *ones = buffer_new(of_rows->device, space_bytes(self->domain), error);
-    const bool ok = ones &&
-                    buffer_fill(of_rows, 1, range_of(0, space_floats(self->range)), error) &&
-                    backproject(self, of_columns, of_rows, error) &&
-                    buffer_fill(ones, 1, range_of(0, space_floats(self->domain)), error) &&
-                    project(self, of_rows, ones, error);
-    buffer_free(ones);
-    return ok;
-}
-
 static void release(Linop *self) {
     Projector *projector = (Projector *)self;
     buffer_free(projector->centers);
@@ -218,7 +206,7 @@ static Linop *direct_new(Device *device, const Geometry *geometry, Packing packi
     *projector = (Projector){
         .linop = {.forward = options->adjoint_only ? NULL : project,
                   backproject,
-                  magnitudes,
+                  linop_sum_weights,
                   release},
         .device = device,
         .geometry = *geometry,
@@ -233,4 +221,9 @@ static Linop *direct_new(Device *device, const Geometry *geometry, Packing packi
     return &projector->linop;
 }
 
-const ProjectorKind DIRECT_PROJECTOR = {&PARALLEL_BEAM, direct_new, direct_bytes};
+static double direct_cost(const Geometry *geometry) {
+    return (double)(geometry->nx * geometry->ny) * (double)geometry->view_count;
+}
+
+const ProjectorKind DIRECT_PROJECTOR = {&PARALLEL_BEAM, METHOD_DIRECT, direct_new,
+                                        direct_bytes,   direct_cost,   .has_halves = true};

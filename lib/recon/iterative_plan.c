@@ -66,7 +66,7 @@ const IterativePlan *iterative_plan(Volume *volume, const Iterative *settings, b
         2 * (double)(settings->tolerance > 0 ? min64(settings->iterations, USUAL_ITERATIONS)
                                              : settings->iterations);
     const double tolerance =
-        fmax(settings->tolerance, volume->spec.wants_halves ? HALVES_NOISE : 0);
+        fmax(settings->tolerance, volume->spec.projector.wants_halves ? HALVES_NOISE : 0);
     *self =
         (IterativePlan){*settings,
                         volume,

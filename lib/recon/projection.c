@@ -44,7 +44,7 @@ bool projection_plan(Plan *plan, Projection *self, const Source *source, bool is
                  .output_dtype = DTYPE_FLOAT32, .output_shape = shape},
         .sources = {*source},
         .product = {DTYPE_FLOAT32, shape_for_users(shape, row_axis, is_planar), .field = "output"},
-        .arithmetic = (double)shape_count(&volume) * (double)geometry->view_count};
+        .arithmetic = (double)geometry->nz * projector_cost(&self->projector, geometry)};
     if (forward) {
         pass.product.description = (Description){
             pass.product.shape,

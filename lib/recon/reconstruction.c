@@ -2,7 +2,6 @@
 
 #include "lib/device/workspace.h"
 #include "lib/formula/convert.h"
-#include "lib/projector/projector.h"
 #include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
@@ -223,7 +222,7 @@ static bool settle_volume(void *state, Pass *pass, Error *error) {
     const Geometry geometry = volume_geometry(volume);
     describe_output(volume, &geometry);
     volume->projector =
-        projector_choose(volume->scan->plan->device, &geometry, volume->spec.wants_halves);
+        projector_choose(volume->scan->plan->device, &geometry, volume->spec.projector);
     fit_to_sample(volume, &geometry);
     return !volume->spec.initial.field || check_initial(volume, error);
 }
@@ -252,7 +251,7 @@ static bool settle(void *state, Pass *pass, Error *error) {
     const Geometry *geometry = &self->geometry;
     self->geometry = volume_geometry(volume);
     volume->projector =
-        projector_choose(volume->scan->plan->device, geometry, volume->spec.wants_halves);
+        projector_choose(volume->scan->plan->device, geometry, volume->spec.projector);
     self->part = scan_part(volume->scan, geometry_rows_for(geometry, self->slices));
     scan_part_stream(&self->part, pass);
     SlabTask *task = &pass->task;
@@ -265,7 +264,7 @@ static bool settle(void *state, Pass *pass, Error *error) {
     pass->arithmetic =
         self->method->projections *
         (double)(self->is_sample ? min64(self->slices.count, SAMPLED_SLICES) : geometry->nz) *
-        (double)(geometry->ny * geometry->nx) * (double)geometry->view_count;
+        projector_cost(&volume->projector, geometry);
     if (self->is_sample) {
         self->part.faults = NULL;
         task->granule = packing_granule(false);

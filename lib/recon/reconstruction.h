@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/pipeline/seams.h"
+#include "lib/projector/projector.h"
 #include "lib/recon/slab.h"
 #include "lib/scan/scan.h"
 
@@ -11,7 +12,8 @@ typedef struct {
     // This is (ny, nx), or (nz, ny, nx) for a matrix of the whole volume. Without axes, the slices
     // are as wide as the detector.
     Shape size;
-    bool masked, wants_halves;
+    bool masked;
+    ProjectorSpec projector;
     Source initial; // These are slices to start from, if it has a field.
 } VolumeSpec;
 

@@ -17,10 +17,11 @@
 #include "lib/solve/slice_values.h"
 
 #define RELAXATION 1.7
-#define PASSES 6        // on the variation's dual, in each iteration
-#define WARM_PASSES 60  // in a warm start's first iteration, where that dual is unknown
-#define ASCENT 1.4      // its step times the Lipschitz bound; near 2 the method oscillates
-#define SLOPE_STEP 0.05 // of TGV's slopes, relative to x's, since they are far smaller than x
+#define PASSES 6          // on the variation's dual, in each iteration
+#define WARM_PASSES 60    // in a warm start's first iteration, where that dual is unknown
+#define ASCENT 1.4        // its step times the Lipschitz bound; near 2 the method oscillates
+#define SLOPE_STEP 0.05   // of TGV's slopes, relative to x's, since they are far smaller than x
+#define SMALLEST_FUSED 16 // side of a slice; its work-groups' sums then fit the tracker
 
 typedef struct {
     const Problem *problem;
@@ -31,11 +32,21 @@ typedef struct {
     Buffer *work, *residual, *q;          // in the range
     Buffer *iterate, *target, *w_iterate; // in the domain; problem->x is the estimate
     Buffer *lengths;                      // of the primal step, for each slice
+    // The fused passes write to these, which then change places with their originals.
+    Buffer *new_iterate, *new_p, *new_s;
 } OperatorTerm;
+
+static bool can_fuse(Space domain, const Variation *variation) {
+    return !variation->across_slices &&
+           min64(domain.shape.dims[0], domain.shape.dims[1]) >= SMALLEST_FUSED;
+}
 
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation) {
     const int64_t fields = chambolle_pock_fields(variation) + 2 +
-                           (variation->ratio > 0 ? variation_axes(variation) : 0);
+                           (variation->ratio > 0 ? variation_axes(variation) : 0) +
+                           (!can_fuse(domain, variation) ? 0
+                            : variation->ratio > 0       ? 6
+                                                         : 3);
     return fields * space_bytes(domain) + 3 * space_bytes(range) + tracker_bytes(domain, range);
 }
 
@@ -96,17 +107,91 @@ static bool pass_over_variation(const OperatorTerm *self, const PrimalDual *meth
                          error);
 }
 
+static bool pass_one_by_one(const OperatorTerm *self, const PrimalDual *method, StepLengths steps,
+                            int passes, Error *error) {
+    bool ok = true;
+    for (int pass = 0; ok && pass < passes; pass++) {
+        ok = pass_over_variation(self, method, steps, pass == 0, pass == passes - 1, error);
+    }
+    return ok && tracker_collect(&method->tracker, self->problem->domain, TOTAL_PENALTY, TOTAL_SIZE,
+                                 error);
+}
+
+// How kernels/solve/strips.cl divides its work. `wide` and `items` are for a GPU.
+typedef struct {
+    int levels, wide, items, width;
+    int64_t band_rows, groups; // `groups` are the work-groups for one group of slices
+} Strips;
+
+static Strips strips_for(const Device *device, const Problem *problem, bool is_second_order) {
+    const Packing packing = problem->domain.packing;
+    Strips strips = {PASSES, 16, 1, .width = 64 * 16 / packing.lanes};
+    if (device->gpu_kernels) { // TGV has too many fields to keep all passes in the registers.
+        strips.levels = is_second_order ? PASSES / 2 : PASSES;
+        strips.wide = packing.lanes == 1 ? 1 : is_second_order ? 2 : 4;
+        strips.items = 256;
+        strips.width = strips.items * strips.wide / packing.lanes - 2 * strips.levels;
+    }
+    const int64_t across = divide_up(problem->nx, strips.width);
+    const int64_t wanted = (int64_t)device->info.compute_units * (device->gpu_kernels ? 8 : 4);
+    strips.band_rows =
+        max64(divide_up(problem->ny, divide_up(wanted, across * packing.groups)), SMALLEST_FUSED);
+    strips.groups = across * divide_up(problem->ny, strips.band_rows);
+    return strips;
+}
+
+static void exchange(Buffer **one, Buffer **other) {
+    Buffer *held = *one;
+    *one = *other;
+    *other = held;
+}
+
+// The estimate of TGV's slopes is never stored, so its buffer takes their new iterate.
+static bool pass_fused(OperatorTerm *self, PrimalDual *method, StepLengths steps, int passes,
+                       Error *error) {
+    const Problem *problem = self->problem;
+    const Tracker *tracker = &method->tracker;
+    const Variation *variation = method->variation;
+    const Strips strips = strips_for(self->device, problem, variation->ratio > 0);
+    const ShortText options =
+        short_text("%s -DSTRIP=%d -DLEVELS=%d -DWIDE=%d -DITEMS=%d", self->variation_options.text,
+                   strips.width, strips.levels, strips.wide, strips.items);
+    const Launch launch = {
+        self->device->gpu_kernels ? "solve/strips_gpu.cl" : "solve/strips_cpu.cl",
+        "pass_over_strips", options.text,
+        .groups = {strips.groups * problem->domain.packing.groups}, .items = {strips.items}};
+    const cl_float4 lengths = {{(float)steps.x, (float)steps.w, (float)steps.p, (float)steps.s}};
+    bool ok = true;
+    for (int left = passes; ok && left > 0; left -= strips.levels) {
+        ok = LAUNCH_IN_PARTS(
+            self->device, &launch, 1000 * (double)space_floats(problem->domain), &(Monitor){0},
+            error, ARG_BUFFER(problem->x), ARG_BUFFER(self->iterate), ARG_BUFFER(self->new_iterate),
+            ARG_BUFFER(self->w_iterate), ARG_BUFFER(method->w), ARG_BUFFER(method->p),
+            ARG_BUFFER(self->new_p), ARG_BUFFER(method->s), ARG_BUFFER(self->new_s),
+            ARG_BUFFER(self->target), ARG_BUFFER(tracker->active), ARG_BUFFER(self->lengths),
+            ARG_BUFFER(tracker->weights), ARG(cl_float4, lengths), ARG_FLOAT(variation->ratio),
+            ARG_FLOAT(RELAXATION), ARG_INT(variation->isotropic), ARG_INT(problem->nonnegative),
+            ARG_INT(left <= strips.levels), ARG_INT2(problem->nx, problem->ny),
+            ARG_INT(problem->domain.packing.groups), ARG_INT(strips.band_rows),
+            ARG_BUFFER(tracker->sums[0]));
+        exchange(&method->p, &self->new_p);
+        exchange(&method->s, &self->new_s);
+    }
+    exchange(&self->iterate, &self->new_iterate);
+    exchange(&self->w_iterate, &method->w);
+    return ok && tracker_collect_sums(tracker, problem->domain, strips.groups, TOTAL_PENALTY,
+                                      TOTAL_SIZE, error);
+}
+
 static bool iterate(void *state, PrimalDual *method, StepLengths steps, Error *error) {
-    const OperatorTerm *self = state;
+    OperatorTerm *self = state;
     const Problem *problem = self->problem;
     const Tracker *tracker = &method->tracker;
     const int usual = self->is_warm && tracker->done == 0 ? WARM_PASSES : PASSES;
     const int passes = method->variation->weight > 0 ? usual : 1;
-    bool ok = problem->linop->adjoint(problem->linop, self->target, self->q, error);
-    for (int pass = 0; ok && pass < passes; pass++) {
-        ok = pass_over_variation(self, method, steps, pass == 0, pass == passes - 1, error);
-    }
-    return ok && tracker_collect(tracker, problem->domain, TOTAL_PENALTY, TOTAL_SIZE, error) &&
+    return problem->linop->adjoint(problem->linop, self->target, self->q, error) &&
+           (self->new_p ? pass_fused(self, method, steps, passes, error)
+                        : pass_one_by_one(self, method, steps, passes, error)) &&
            step_data_dual(self, tracker, false, error);
 }
 
@@ -126,8 +211,13 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     if (method->variation->ratio > 0) {
         self->w_iterate = workspace_take(workspace, variation_axes(method->variation) * domain);
     }
+    if (can_fuse(problem->domain, method->variation) && !self->steps->primal_factors) {
+        self->new_iterate = workspace_buffer(workspace, domain);
+        self->new_p = workspace_buffer(workspace, 2 * domain);
+        self->new_s = method->s ? workspace_buffer(workspace, 3 * domain) : NULL;
+    }
     return !workspace->failed &&
-           (!problem->nonnegative || vector_make_nonnegative(problem->x, count, error)) &&
+           (!problem->nonnegative || vector_raise_to(problem->x, 0, count, error)) &&
            vector_combine(self->iterate, 0, problem->x, 1, count, error) &&
            step_data_dual(self, &method->tracker, true, error) &&
            (!self->is_warm || adopt_residual(self, &method->tracker, error));

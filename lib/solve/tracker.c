@@ -59,13 +59,14 @@ void tracker_release(Tracker *tracker) {
 }
 
 // If the range has fewer planes than the domain, its totals go in the domain's first planes.
-bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error) {
+bool tracker_collect_sums(const Tracker *tracker, Space space, int64_t count, Total first,
+                          Total last, Error *error) {
     const ShortText options = packing_options(space.packing, "");
     const int64_t parts = packing_parts(space.packing);
     const int64_t per_total = tracker->problem->domain.packing.groups * parts;
     bool ok = true;
     bool is_last = false;
-    for (int64_t count = sums_per_slice(space), side = 0; ok && !is_last; side = !side) {
+    for (int side = 0; ok && !is_last; side = !side) {
         const int64_t folded = divide_up(count, FOLD);
         const Launch launch =
             launch_with_sums("solve/tracker.cl", "fold", options.text,
@@ -79,6 +80,10 @@ bool tracker_collect(const Tracker *tracker, Space space, Total first, Total las
         count = folded;
     }
     return ok;
+}
+
+bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error) {
+    return tracker_collect_sums(tracker, space, sums_per_slice(space), first, last, error);
 }
 
 // Adds one iteration to the history. Returns the objective summed over all slices.

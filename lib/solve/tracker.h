@@ -40,6 +40,10 @@ int64_t tracker_bytes(Space domain, Space range);
 
 // Finishes the sums that the last kernel left, into the totals from `first` to `last`.
 bool tracker_collect(const Tracker *tracker, Space space, Total first, Total last, Error *error);
+// The same for a kernel that left `count` sums for each slice. That must not be more than one for
+// each 128 elements.
+bool tracker_collect_sums(const Tracker *tracker, Space space, int64_t count, Total first,
+                          Total last, Error *error);
 // Ends an iteration. Call it after all of the iteration's totals are collected.
 bool tracker_step(Tracker *tracker, Error *error);
 static inline bool tracker_goes_on(const Tracker *tracker) {

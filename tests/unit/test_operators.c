@@ -87,7 +87,9 @@ static void check_projectors(KernelChoice kernels) {
         Linop *projector = NULL;
         assert_ok(projector = projector_new(
                       device, &geometry, packing_for(device, trial % 2 ? 20 : 2, centers),
-                      &(ProjectorOptions){.choice = projector_choose(device, &geometry, false)},
+                      &(ProjectorOptions){
+                          .choice = projector_choose(device, &geometry,
+                                                     (ProjectorSpec){.method = METHOD_DIRECT})},
                       &error));
         check_operator(device, projector);
     }
@@ -190,7 +192,9 @@ static void gradients_alone_and_below_a_projector(void **state) {
         Error refusal;
         Linop *projector = projector_new(
             device, &geometry, packing_unmixed(3),
-            &(ProjectorOptions){.choice = projector_choose(device, &geometry, false)}, &refusal);
+            &(ProjectorOptions){.choice = projector_choose(
+                                    device, &geometry, (ProjectorSpec){.method = METHOD_DIRECT})},
+            &refusal);
         Linop *stack =
             linop_stack(device, projector,
                         gradient_new(gradient, geometry_volume(&geometry), &refusal), &refusal);

@@ -32,7 +32,7 @@ const Op FBP_OP = {
     .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
     .gives =
         "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
-    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SIZE_PARAM, PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SIZE_PARAM, PARAMS}},
     .plan = plan_fbp,
     .report = report_fbp,
 };
@@ -75,7 +75,7 @@ const Op CENTER_SWEEP_OP = {
     .name = "center_sweep",
     .summary = "Reconstruct one row at a series of centres, to pick the sharpest by eye.",
     .gives = "Slices (centre, y, x), one for each of the centers.",
-    .params = {{RECONSTRUCTION_PARAMS, SIZE_PARAM, SWEEP_PARAMS, PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, SIZE_PARAM, SWEEP_PARAMS, PARAMS}},
     .plan = plan_sweep,
     .report = report_sweep,
 };

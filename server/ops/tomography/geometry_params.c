@@ -26,10 +26,23 @@ static const char *const PRECISIONS[] = {"single", "half", NULL};
 
 const Param PRECISION_PARAM[] = {
     {"precision", &CHOICE_TYPE, .fallback = "\"single\"", .choices = PRECISIONS,
-     .help = "half is several times faster and within 1e-3, given six or more slices with one "
-             "centre and an NVIDIA GPU from Ampere on. result.precision says what was used."},
+     .help = "half makes the direct method several times faster and stays within 1e-3, given six "
+             "or more slices with one centre and an NVIDIA GPU from Ampere on. result.precision "
+             "says what was used."},
     {0},
 };
+
+#define METHOD_PARAM(by_default)                                                                   \
+    {                                                                                              \
+        "method", &CHOICE_TYPE,                                                                    \
+            .fallback = (by_default), .choices = METHOD_NAMES,                                     \
+            .help = "direct visits every pixel for every view. fourier goes through the slice's "  \
+                    "spectrum, which is far faster for all but small slices or few views. auto "   \
+                    "picks by the sizes. result.method says which ran."                            \
+    }
+
+const Param AUTO_METHOD_PARAM[] = {METHOD_PARAM("\"auto\""), {0}};
+const Param DIRECT_METHOD_PARAM[] = {METHOD_PARAM("\"direct\""), {0}};
 
 static bool check_centers(const Param *param, const cJSON *value, Error *error) {
     return cJSON_IsArray(value) ? check_list(param, value, &NUMBER_TYPE, 1, MOST_VIEWS, error)
@@ -149,8 +162,9 @@ Shape read_size(const Call *call) {
     return given ? shape_of_value(given) : (Shape){0};
 }
 
-bool wants_half_precision(const Call *call) {
-    return param_choice(call->params, "precision", PRECISIONS) > 0;
+ProjectorSpec read_projector_spec(const Call *call) {
+    return (ProjectorSpec){param_choice(call->params, "method", METHOD_NAMES),
+                           param_choice(call->params, "precision", PRECISIONS) == 1};
 }
 
 void report_angles(Call *call, const Angles *angles) {
@@ -175,6 +189,9 @@ void report_centers(Call *call, const double *centers, int64_t count) {
                                   : cJSON_CreateNumber(centers[0]));
 }
 
-void report_precision(Call *call, bool in_halves) {
-    json_set_text(call->result, "precision", PRECISIONS[in_halves]);
+void report_projector(Call *call, const ProjectorChoice *choice) {
+    if (choice->kind) {
+        json_set_text(call->result, "method", METHOD_NAMES[choice->kind->method]);
+    }
+    json_set_text(call->result, "precision", PRECISIONS[choice->in_halves]);
 }

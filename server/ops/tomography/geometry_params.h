@@ -1,14 +1,16 @@
-// The parameters `angles`, `angle_unit`, `center`, `size` and `precision`, and their reports.
+// The parameters `angles`, `angle_unit`, `center`, `size`, `method` and `precision`, and their
+// reports.
 #pragma once
 
-#include "lib/geometry/geometry.h"
+#include "lib/projector/projector.h"
 #include "lib/scan/angles.h"
 #include "server/engine/input.h"
 #include "server/params/places.h"
 
 extern const Param ANGLE_PARAMS[], SIZE_PARAM[], PRECISION_PARAM[];
-extern const ParamType CENTERS_TYPE;         // a number, or one for each row
-extern const ParamType CENTERS_OR_AUTO_TYPE; // or "auto"
+extern const Param AUTO_METHOD_PARAM[], DIRECT_METHOD_PARAM[]; // by their default
+extern const ParamType CENTERS_TYPE;                           // a number, or one for each row
+extern const ParamType CENTERS_OR_AUTO_TYPE;                   // or "auto"
 
 #define CENTER_BOUNDS .least = -FARTHEST_CENTER, .most = FARTHEST_CENTER
 
@@ -20,8 +22,8 @@ bool read_center_spec(Call *call, CenterSpec *spec, Error *error);
 bool read_geometry(Call *call, int64_t rows, Geometry *geometry, Error *error);
 // This has no axes if `size` is not given.
 Shape read_size(const Call *call);
-bool wants_half_precision(const Call *call);
+ProjectorSpec read_projector_spec(const Call *call);
 
 void report_angles(Call *call, const Angles *angles);
 void report_centers(Call *call, const double *centers, int64_t count);
-void report_precision(Call *call, bool in_halves);
+void report_projector(Call *call, const ProjectorChoice *choice);

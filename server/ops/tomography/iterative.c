@@ -147,7 +147,8 @@ const Op SIRT_OP = {
     .name = "sirt",
     .summary = "Reconstruct by the simultaneous iterative reconstruction technique.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, SIRT_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, DIRECT_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
+                SIRT_PARAMS}},
     .plan = plan_sirt,
     .report = report,
 };
@@ -156,7 +157,7 @@ const Op CGLS_OP = {
     .name = "cgls",
     .summary = "Reconstruct by conjugate gradients on the least-squares problem.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, CGLS_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, CGLS_PARAMS}},
     .plan = plan_cgls,
     .report = report,
 };
@@ -166,8 +167,8 @@ const Op TV_OP = {
     .summary =
         "Reconstruct from few or noisy views: minimise |Ax - b|^2 / 2 + lambda * total variation.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS,
-                ISOTROPIC_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
+                VARIATION_PARAMS, ISOTROPIC_PARAM}},
     .plan = plan_variation,
     .report = report,
 };
@@ -177,8 +178,8 @@ const Op TGV_OP = {
     .summary =
         "As tv, with total generalised variation, which leaves smooth gradients without steps.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, PART_PARAMS, SOLVER_PARAMS, VARIATION_PARAMS,
-                ISOTROPIC_PARAM, ALPHA_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
+                VARIATION_PARAMS, ISOTROPIC_PARAM, ALPHA_PARAM}},
     .plan = plan_variation,
     .report = report,
 };

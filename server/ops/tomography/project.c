@@ -26,10 +26,9 @@ static bool plan_projection(Call *call, Direction direction, Geometry geometry,
     if (!self || !read_geometry(call, geometry.nz, &geometry, error)) {
         return false;
     }
-    *self =
-        (Projection){call->plan.device, direction, geometry,
-                     projector_choose(call->plan.device, &geometry, wants_half_precision(call))};
-    report_precision(call, self->projector.in_halves);
+    *self = (Projection){call->plan.device, direction, geometry,
+                         projector_choose(call->plan.device, &geometry, read_projector_spec(call))};
+    report_projector(call, &self->projector);
     return projection_plan(&call->plan, self, source, is_planar, error);
 }
 
@@ -61,7 +60,7 @@ const Op PROJECT_OP = {
     .summary = "Project an image or a volume by Joseph's method.",
     .gives = "A sinogram (angle, row, column), by default with as many angles as columns.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, CENTER_PARAM,
-                PRECISION_PARAM}},
+                DIRECT_METHOD_PARAM, PRECISION_PARAM}},
     .plan = project,
 };
 
@@ -91,7 +90,7 @@ const Op BACKPROJECT_OP = {
     .summary = "Apply the exact transpose of project: no filter, scale, mask or logarithm.",
     .gives = "Slices (z, y, x), one for each row.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SIZE_PARAM, CENTER_PARAM,
-                PRECISION_PARAM}},
+                DIRECT_METHOD_PARAM, PRECISION_PARAM}},
     .plan = backproject,
 };
 

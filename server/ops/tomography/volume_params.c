@@ -24,7 +24,7 @@ const Param PART_PARAMS[] = {
 bool plan_volume(Call *call, const ScanSpec *spec, const Shape *size, Volume *volume,
                  Error *error) {
     VolumeSpec wanted = {size ? *size : read_size(call), param_flag(call->params, "mask", true),
-                         .wants_halves = wants_half_precision(call)};
+                         .projector = read_projector_spec(call)};
     if (!input_open_optional(call, "initial", &wanted.initial, error)) {
         return false;
     }
@@ -56,7 +56,7 @@ void report_volume(Call *call, const Volume *volume, int64_t halo) {
         json_set_number(call->result, "voxel_size_um",
                         scan->info.pixel_um * (double)scan->spec.binning);
     }
-    report_precision(call, volume->projector.in_halves);
+    report_projector(call, &volume->projector);
     if (is_dry || scan->spec.slices) {
         report_fingerprint(call);
     }

@@ -8,7 +8,7 @@ extern const Param MASK_PARAM[];
 // `slices` and `dry_run`, with which a volume is made in parts.
 extern const Param PART_PARAMS[];
 
-// An op adds its own `size`, and may add `initial`.
+// An op adds its own `size` and `method`, and may add `initial`.
 #define RECONSTRUCTION_PARAMS                                                                      \
     INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, MASK_PARAM, PRECISION_PARAM
 
