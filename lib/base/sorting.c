@@ -6,13 +6,30 @@
 #include <math.h>
 #include <stdlib.h>
 
+// Hoare's selection, which sorts only the part that holds the wanted place.
 double quantile_of(double *values, int64_t count, double share) {
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return quantile_of_sorted(values, count, share);
-}
-
-double quantile_of_sorted(const double *values, int64_t count, double share) {
-    return count > 0 ? values[llround(share * (double)(count - 1))] : 0;
+    const int64_t wanted = llround(share * (double)(count - 1));
+    for (int64_t first = 0, last = count - 1; first < last;) {
+        const double pivot = values[first + (last - first) / 2];
+        int64_t low = first;
+        int64_t high = last;
+        while (low <= high) {
+            while (values[low] < pivot) {
+                low++;
+            }
+            while (values[high] > pivot) {
+                high--;
+            }
+            if (low <= high) {
+                const double held = values[low];
+                values[low++] = values[high];
+                values[high--] = held;
+            }
+        }
+        first = high < wanted ? low : first;
+        last = wanted < low ? high : last;
+    }
+    return count > 0 ? values[wanted] : 0;
 }
 
 bool widest_gap(const double *angles, int64_t count, double period, double *gap, Error *error) {

@@ -5,6 +5,7 @@
 #include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,11 +30,9 @@ static bool choose_window(const GreyImage *image, PreviewOptions *options, Error
     }
     const double low = quantile_of(samples, count, TAIL);
     // A few bright pixels on a flat ground get the whole range.
-    const double tail = low == quantile_of_sorted(samples, count, 1 - TAIL) ? 0 : TAIL;
-    options->black =
-        isnan(options->black) ? quantile_of_sorted(samples, count, tail) : options->black;
-    options->white =
-        isnan(options->white) ? quantile_of_sorted(samples, count, 1 - tail) : options->white;
+    const double tail = low == quantile_of(samples, count, 1 - TAIL) ? 0 : TAIL;
+    options->black = isnan(options->black) ? quantile_of(samples, count, tail) : options->black;
+    options->white = isnan(options->white) ? quantile_of(samples, count, 1 - tail) : options->white;
     free(samples);
     return true;
 }
@@ -109,7 +108,30 @@ static void filter_rows(uint8_t *restrict to, const uint8_t *restrict grey, int6
     }
 }
 
-// Encodes 8-bit grey with libdeflate. libpng and its zlib would take most of the time of a live
+typedef struct {
+    struct isal_zstream stream;
+    uint8_t tables[ISAL_DEF_LVL1_LARGE];
+} Deflater;
+
+// Returns the length. It cannot fail with room for the bytes as they are.
+static size_t deflate_quickly(Deflater *deflater, uint8_t *to, size_t room, uint8_t *from,
+                              size_t length) {
+    struct isal_zstream *stream = &deflater->stream;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = deflater->tables;
+    stream->level_buf_size = sizeof deflater->tables;
+    stream->gzip_flag = IGZIP_ZLIB;
+    stream->end_of_stream = 1;
+    stream->next_in = from;
+    stream->avail_in = (uint32_t)length;
+    stream->next_out = to;
+    stream->avail_out = (uint32_t)room;
+    isal_deflate_stateless(stream);
+    return stream->total_out;
+}
+
+// Encodes 8-bit grey with ISA-L. libpng and its zlib would take most of the time of a live
 // preview. free() the result.
 static void *png_encode(const uint8_t *grey, int64_t height, int64_t width, size_t *length,
                         Error *error) {
@@ -117,11 +139,8 @@ static void *png_encode(const uint8_t *grey, int64_t height, int64_t width, size
     static const uint8_t GREY_OF_8_BITS[] = {8, 0, 0, 0, 0};
     const size_t filtered_bytes = (size_t)(height * (width + 1));
     const size_t room = libdeflate_zlib_compress_bound(NULL, filtered_bytes);
-    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(1);
-    uint8_t *filtered =
-        deflater || FAIL(error, ERROR_OUT_OF_MEMORY, "The system has no memory to compress with.")
-            ? allocate_pages((int64_t)filtered_bytes, error)
-            : NULL;
+    Deflater *deflater = allocate(1, sizeof *deflater, error);
+    uint8_t *filtered = deflater ? allocate_pages((int64_t)filtered_bytes, error) : NULL;
     uint8_t *png = filtered ? allocate_pages((int64_t)room + FRAMING_BYTES, error) : NULL;
     if (png) {
         filter_rows(filtered, grey, height, width);
@@ -130,12 +149,11 @@ static void *png_encode(const uint8_t *grey, int64_t height, int64_t width, size
         memcpy(put_number(put_number(chunk + 8, (size_t)width), (size_t)height), GREY_OF_8_BITS,
                sizeof GREY_OF_8_BITS);
         chunk = close_chunk(chunk, "IHDR", 8 + sizeof GREY_OF_8_BITS);
-        chunk = close_chunk(
-            chunk, "IDAT",
-            libdeflate_zlib_compress(deflater, filtered, filtered_bytes, chunk + 8, room));
+        chunk = close_chunk(chunk, "IDAT",
+                            deflate_quickly(deflater, chunk + 8, room, filtered, filtered_bytes));
         *length = (size_t)(close_chunk(chunk, "IEND", 0) - png);
     }
-    libdeflate_free_compressor(deflater);
+    free(deflater);
     free(filtered);
     return png;
 }
