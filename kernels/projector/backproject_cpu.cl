@@ -1,6 +1,5 @@
 // Backprojection for CPUs. A work-item owns a 32 x 32 tile. It copies the bins that the tile sees
 // of a few views to its stack, which keeps the detector's edges out of the inner loop.
-// PLAIN_LINEAR is 1 where every triangle has half-width 1, as in FBP.
 
 #include "device/inlined.cl"
 #include "device/prefetch.cl"
@@ -8,9 +7,9 @@
 #include "projector/direct_common.cl"
 
 #define TILE 32
-#define BINS 56 // a tile's diagonal, tile_window's margin, and room to read eight bins at once
-#define STAGED (LANES == 16 && PLAIN_LINEAR ? 4 : 8) // so that their bins stay in the nearest cache
-#define FORESEEN (48 * STAGED / TILE)                // bins of the next views to prefetch per row
+#define BINS 56  // a tile's diagonal, tile_window's margin, and room to read eight bins at once
+#define STAGED 8 // so that their bins stay in the nearest cache
+#define FORESEEN (48 * STAGED / TILE) // bins of the next views to prefetch per row
 #define EIGHT (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
 inline float8 positive_part(float8 value) {
@@ -29,12 +28,8 @@ INLINED void add_views(Lanes *sums, const Lanes *bins, const int *offsets, const
         for (int k = 0; k < 4; k++) {
             const int entry = view * TILE + k;
             const Lanes *at = (const Lanes *)((const char *)bins + (uint)offsets[entry]);
-#if PLAIN_LINEAR
-            pixels[k] += at[0] + above[entry] * at[STAGED * BINS];
-#else
             pixels[k] = pixels[k] + below[entry] * at[0];
             pixels[k] = pixels[k] + above[entry] * at[1];
-#endif
         }
     }
 #pragma unroll
@@ -55,12 +50,8 @@ inline void add_to_row(Lanes *sums, const Lanes *bins, const float4 *geometry, i
             float8 fraction = position - convert_float8(bin);
             const int entry = (view * TILE + x) / 8;
             offsets[entry] = (bin + view * BINS) * (int)sizeof(Lanes);
-#if PLAIN_LINEAR
-            above[entry] = fraction;
-#else
             below[entry] = positive_part(1 - fraction * g.w);
             above[entry] = positive_part(fraction * g.w + (1 - g.w));
-#endif
         }
     }
 #pragma unroll 1
@@ -94,12 +85,8 @@ inline void add_to_row(float *sums, const float *bins, const float4 *geometry, i
             int8 bin = convert_int8(position);
             float8 fraction = position - convert_float8(bin);
             const float *at = bins + view * BINS + first;
-#if PLAIN_LINEAR
-            row[x / 8] += pick(at, bin) + fraction * pick(at + STAGED * BINS, bin);
-#else
             row[x / 8] += positive_part(1 - fraction * g.w) * pick(at, bin) +
                           positive_part(fraction * g.w + (1 - g.w)) * pick(at + 1, bin);
-#endif
         }
     }
 }
@@ -119,7 +106,7 @@ backproject(global const Lanes *restrict sinogram, global const BackView *restri
     }
 
     Lanes sums[TILE * TILE] __attribute__((aligned(64)));
-    Lanes bins[(1 + PLAIN_LINEAR) * STAGED * BINS]; // the values, then the slopes between them
+    Lanes bins[STAGED * BINS];
     float4 geometry[STAGED];
     global const Lanes *next[STAGED]; // about where the next views' windows begin
     for (int i = 0; i < TILE * TILE; i++) {
@@ -135,17 +122,11 @@ backproject(global const Lanes *restrict sinogram, global const BackView *restri
             const int used = (int)(window.corner + (TILE - 1) * view.step_x +
                                    (view.step_y > 0 ? (TILE - 1) * view.step_y : 0)) +
                              3;
-            Lanes *staged = bins + k * BINS, previous = 0;
+            Lanes *staged = bins + k * BINS;
             for (int bin = 0; bin < used; bin++) {
                 int column = window.first + view.direction * bin;
                 Lanes value = (uint)column < columns ? row[column] * view.sharpness : 0;
                 staged[bin] = value;
-#if PLAIN_LINEAR
-                if (bin > 0) {
-                    staged[STAGED * BINS + bin - 1] = value - previous;
-                }
-                previous = value;
-#endif
             }
             const int later = min(index + STAGED, view_count - 1);
             const int start = tile_window(views[later], centers[group], corner, TILE, size).first;

@@ -1,7 +1,7 @@
 // Backprojection for CPUs with vectors of 16 floats. The 8 x 8 pixels of a block see at most 12
 // bins of a view, so one load serves them all and a permute gives each pixel its bin.
-// backproject_cpu.cl is bound by its two loads for each pixel. PLAIN_LINEAR is 1 where every
-// triangle has half-width 1, as in FBP.
+// backproject_cpu.cl is bound by its two loads for each pixel.
+
 #include "device/inlined.cl"
 #include "device/prefetch.cl"
 #include "linop/transpose.cl"
@@ -52,17 +52,13 @@ spread_lanes(global float *restrict lines, global const float *restrict sinogram
 
 // How a block sees a view.
 typedef struct {
-#if PLAIN_LINEAR
-    float16 leads[4];
-#else
     float16 below[4], above[4];
     int16 bins[4];
-#endif
 } Sight;
 
-// A block's sums for one slice. Each two vectors have a part in common.
+// A block's sums for one slice.
 typedef struct {
-    float16 own[4], shared[2];
+    float16 own[4];
 } Held;
 
 typedef union {
@@ -73,7 +69,7 @@ typedef union {
 // What a block reads for each view, and what it prefetches meanwhile. The lines are too many and
 // too short for the processor's own prefetcher.
 typedef struct {
-    Offsets line, other, next, later;
+    Offsets line, next, later;
 } Reads;
 
 typedef union {
@@ -87,45 +83,6 @@ typedef struct {
     ByView middles, across, down, sharpness;
     int16 bases;
 } Views;
-
-#if PLAIN_LINEAR
-
-// A pixel and the pixel under it fall at most one bin apart, so some bin lies within 1 of both.
-// Each pixel takes that bin's value, plus its distance from the bin (its lead) times the slope on
-// its side. That needs three permutes for the two pixels, not four. A permute reads only the last
-// four bits of an index, so the last four bits of a lead can hold the index of its slope, with a
-// relative error of 2e-6. A lead of 0 would then be subnormal, which is slow.
-INLINED float16 lead_with_bin(float16 lead, int16 bin) {
-    return as_float16((as_int16(lead + 0x1p-30f) & ~15) | bin);
-}
-
-INLINED void weigh(Sight *sight, float16 top, float down, float sharpness) {
-    const int16 way = (float16)down > 0 ? 1 : (int16)-1;
-#pragma unroll
-    for (int k = 0; k < 4; k += 2) {
-        const float16 position = top + (float16)ROW_OF(k) * down;
-        const int16 bins = __builtin_convertvector(position, int16);
-        const float16 fraction = position - __builtin_convertvector(bins, float16);
-        const float16 upper = way > 0 ? 1 - fraction : fraction;
-        const float16 lower = upper - fabs(down);
-        sight->leads[k] = lead_with_bin(upper, bins);
-        sight->leads[k + 1] = lead_with_bin(lower, lower < 0 ? bins + way : bins);
-    }
-}
-
-// `other` is the line moved by one bin, towards the side on which leads are positive.
-INLINED void add_view(Held *held, const Sight *sight, float16 line, float16 other) {
-#pragma unroll
-    for (int k = 0; k < 4; k++) {
-        const int16 bins = as_int16(sight->leads[k]);
-        if (k % 2 == 0) {
-            held->shared[k / 2] += PICK(line, bins);
-        }
-        held->own[k] += sight->leads[k] * PICK(other - line, bins);
-    }
-}
-
-#else
 
 INLINED void weigh(Sight *sight, float16 top, float down, float sharpness) {
 #pragma unroll
@@ -148,8 +105,6 @@ INLINED void add_view(Held *held, const Sight *sight, float16 line, float16 othe
         held->own[k] += sight->above[k] * PICK(other, sight->bins[k]);
     }
 }
-
-#endif
 
 // `start` is the block's corner, from its first bin.
 INLINED void look(Sight *sight, const Views *views, int view, float start) {
@@ -186,21 +141,19 @@ INLINED void add_views(float16 *sums, global const float *lines, const Reads *re
             }
             add_view(held + lane, LANES == 1 ? &own : sights + view,
                      *(global const Unaligned *)(line + reads->line.each[view]),
-                     *(global const Unaligned *)(line + reads->other.each[view]));
+                     *(global const Unaligned *)(line + reads->line.each[view] + 1));
         }
     }
 #pragma unroll
     for (int i = 0; i < 4 * TOGETHER; i++) {
-        sums[i] = held[i / 4].own[i % 4] + held[i / 4].shared[i % 4 / 2];
+        sums[i] = held[i / 4].own[i % 4];
     }
 }
 
 // After the last view comes the first view of the next slices. Each block prefetches one view of
 // the next stage: four pieces of each line, starting at `later`.
-INLINED Reads plan_reads(const Views *views, int16 offsets, int later, int pitch) {
-    const int16 rises = PLAIN_LINEAR ? -(views->down.all > 0) : 0;
-    return (Reads){{offsets + rises},
-                   {offsets + 1 - rises},
+INLINED Reads plan_reads(int16 offsets, int later, int pitch) {
+    return (Reads){{offsets},
                    {offsets.s123456789abcdef0 + (SIXTEEN + 1) / STAGED * TOGETHER * pitch},
                    {later + SIXTEEN / 4 * pitch + SIXTEEN % 4 * 16}};
 }
@@ -276,8 +229,8 @@ backproject(global const float *restrict lines, global const BackView *restrict 
                               STAGED * LANES * pitch};
         for (int block = 0; block < 16; block++) {
             const int2 at = 8 * (int2)(block % 4, block / 4);
-            const Reads reads = plan_reads(&staged, locate(&staged, at, 8, &starts, width, pitch),
-                                           soon.each[block], pitch);
+            const Reads reads =
+                plan_reads(locate(&staged, at, 8, &starts, width, pitch), soon.each[block], pitch);
             Sight sights[STAGED];
             for (int view = 0; LANES > 1 && view < count; view++) {
                 look(sights + view, &staged, view, starts.each[view]);

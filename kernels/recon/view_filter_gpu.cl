@@ -68,8 +68,9 @@ filter_views(global Part *sinogram, global const float *restrict weights,
              global const float2 *restrict roots, long pair_count, int view_count, int width,
              int extend_edges MORE_PARAMETERS) {
     local Traded line[LENGTH + LENGTH / 16];
-    const int item = get_local_id(0), parts = LANES / PART, part = get_group_id(0) % parts;
-    const ViewPair pair = view_pair(get_group_id(0) / parts, view_count, weights);
+    const uint index = get_global_id(0) / ITEMS;
+    const int item = get_local_id(0), parts = LANES / PART, part = index % parts;
+    const ViewPair pair = view_pair(index / parts, view_count, weights);
     global Part *re = sinogram + pair.rows.x * width * parts + part;
     global Part *im = sinogram + pair.rows.y * width * parts + part;
     Part held[2][SAMPLES] = {0};

@@ -12,8 +12,6 @@ typedef float Sum;
 
 #include "solve/sums.cl"
 
-#define TOTALS 5 // mirrors Total in lib/solve/tracker.h
-
 inline void report(global Sum *sums, local Sum *scratch, Part misfit, Part penalty, Part change) {
     const Sum removed = sum_of_lanes(misfit);
     const Sum totals[TOTALS] = {removed, 0, sum_of_lanes(penalty), sum_of_lanes(change), removed};

@@ -7,6 +7,8 @@
 //
 // The including file defines the type Value, of WIDE floats, and how to load and store one.
 
+#define TOTALS 5 // as in sums.cl
+
 // One pixel of a row on its way through the levels. Beyond the slice's edges the duals are zero.
 typedef struct {
     Value target; // x after the data term's gradient step

@@ -149,7 +149,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void pass_over_strips(STRI
             for (int k = 0; k < PIXELS; k++) {
                 sum += total.each[lane + k];
             }
-            sums[(channel * groups * strips * bands + index) * LANES + lane] = sum;
+            sums[((long)index * TOTALS + channel) * LANES + lane] = sum;
         }
     }
 }

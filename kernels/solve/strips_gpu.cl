@@ -117,8 +117,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void pass_over_strips(
             for (int k = item; k < ITEMS; k += PARTS) {
                 sum += shown->x[k];
             }
-            store(sums + (channel * groups * strips * bands + index) * LANES + item * WIDE, WIDE,
-                  sum);
+            store(sums + ((long)index * TOTALS + channel) * LANES + item * WIDE, WIDE, sum);
         }
     }
 }

@@ -1,5 +1,8 @@
 // The including file defines the type Sum, and PARTS: the number of Sums in one pixel's lanes.
 
+#define TOTALS                                                                                     \
+    5 // mirrors Total in lib/solve/tracker.h; each work-group has room for so many channels
+
 // Adds up a value of each item, lane by lane, for lib/solve/tracker.c to finish. All items of the
 // work-group must call it, with scratch of LINE_ITEMS sums for each channel.
 inline void add_to_sums(global Sum *sums, local Sum *scratch, int channels, const Sum *values) {
@@ -14,6 +17,6 @@ inline void add_to_sums(global Sum *sums, local Sum *scratch, int channels, cons
         for (int k = part; k < LINE_ITEMS; k += PARTS) {
             sum += scratch[channel * LINE_ITEMS + k];
         }
-        sums[(channel * get_num_groups(0) + get_group_id(0)) * PARTS + part] = sum;
+        sums[((long)group_in_lines() * TOTALS + channel) * PARTS + part] = sum;
     }
 }

@@ -5,20 +5,20 @@
 #define FOLD 64 // mirrors lib/solve/tracker.c
 
 // From `count` sums in each line to one for every FOLD of them. A line is a channel of a group.
-LINES_KERNEL fold(global Part *restrict to, long to_offset, long to_per_channel,
+LINES_KERNEL fold(global Part *restrict to, long to_offset, long to_per_channel, int to_per_sum,
                   global const Part *restrict from, int count, int groups) {
     const int plane = (count + FOLD - 1) / FOLD * PARTS;
     const Place at = place_in_lines(plane);
     if (at.x >= plane) {
         return;
     }
-    const int first = at.x / PARTS * FOLD;
+    const int channel = at.line / groups, group = at.line % groups, first = at.x / PARTS * FOLD;
     Part sum = 0;
     for (int k = first; k < min(first + FOLD, count); k++) {
-        sum += from[((long)at.line * count + k) * PARTS + at.x % PARTS];
+        sum += from[(((long)group * count + k) * TOTALS + channel) * PARTS + at.x % PARTS];
     }
-    to[to_offset + at.line / groups * to_per_channel + (long)(at.line % groups) * plane + at.x] =
-        sum;
+    to[to_offset + channel * to_per_channel + ((long)group * plane + at.x) / PARTS * to_per_sum +
+       at.x % PARTS] = sum;
 }
 
 enum { MISFIT, AUXILIARY, PENALTY, CHANGE, SIZE }; // mirrors Total in lib/solve/tracker.h

@@ -29,6 +29,8 @@ static DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     clGetDeviceInfo(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof generation, &generation,
                     NULL);
     info.has_matrix_units = generation >= 8 && strstr(info.platform_name, "NVIDIA");
+    info.launch_items =
+        strstr(info.platform_name, "NVIDIA") ? 0 : UINT32_MAX; // This is AMD's limit.
     cl_device_fp_config singles = 0;
     cl_device_fp_config doubles = 0;
     clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof singles, &singles, NULL);

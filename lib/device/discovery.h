@@ -18,6 +18,9 @@ typedef struct {
     bool has_doubles, has_exact_division;
     int compute_units, vector_floats;
     int64_t memory_bytes, largest_buffer, local_bytes;
+    // The most work-items along an axis of one launch. It is 0 for NVIDIA, whose driver limits the
+    // launch's offset instead.
+    int64_t launch_items;
     int64_t group_items; // the most in one work-group
 } DeviceInfo;
 

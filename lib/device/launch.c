@@ -35,11 +35,16 @@ static Launch next_part(const Launch *whole, int axis, int64_t done, int64_t wan
     }
 }
 
-static Launch next_gpu_part(const Launch *whole, int axis, int64_t done, int64_t wanted) {
+static Launch next_gpu_part(const DeviceInfo *info, const Launch *whole, int axis, int64_t done,
+                            int64_t wanted) {
     const int64_t length = max64(whole->groups[axis], 1);
+    const int64_t items = max64(whole->items[axis], 1);
     Launch part = next_part(whole, axis, done, max64(wanted, count_of(whole->groups) / length));
-    // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, and reports no overflow.
-    if (part.first_group[axis] + part.groups[axis] > INT32_MAX / max64(whole->items[axis], 1)) {
+    if (info->launch_items > 0) {
+        part.groups[axis] = min64(part.groups[axis], info->launch_items / items);
+    } else if (part.first_group[axis] + part.groups[axis] > INT32_MAX / items) {
+        // NVIDIA's driver keeps a launch's offset in a signed 32-bit register, and reports no
+        // overflow.
         part.groups[axis] = length - part.first_group[axis];
     }
     return part;
@@ -52,8 +57,9 @@ bool launch_divided(Device *device, const Launch *launch, Division division,
     const int64_t all = count_of(launch->groups);
     int64_t wanted = max64((int64_t)ceil(division.first_share * (double)all), units);
     for (int64_t done = 0; done < all;) {
-        const Launch part =
-            (is_gpu ? next_gpu_part : next_part)(launch, division.axis, done, wanted);
+        const Launch part = is_gpu
+                                ? next_gpu_part(&device->info, launch, division.axis, done, wanted)
+                                : next_part(launch, division.axis, done, wanted);
         if (!monitor_step(division.monitor, (double)done / (double)all, error) ||
             !device_pace(device, items_of(&part), error)) {
             return false;

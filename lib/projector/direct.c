@@ -5,7 +5,6 @@
 
 #define MARGIN 32 // mirrors kernels/projector/backproject_wide.cl
 #define TILE 32   // of the backprojection kernels
-#define LONE_TILE 64
 
 // The rays that a work-group of the projection kernels takes: neighbouring columns of
 // views * rays views, where one GPU item takes `rays` of them.
@@ -132,17 +131,14 @@ static bool project(Linop *self, Buffer *sinogram, const Buffer *image, Error *e
 
 static Launch backprojection_launch(const Projector *projector, const ShortText *options) {
     const Device *device = projector->device;
-    const bool is_lone =
-        device->gpu_kernels && projector->options.plain_linear && projector->packing.lanes == 1;
-    const int tile = is_lone ? LONE_TILE : TILE;
     Launch launch = {
         device->wide_kernels ? "projector/backproject_wide.cl" : "projector/backproject_cpu.cl",
         "backproject", options->text,
-        .groups = {divide_up(projector->geometry.nx, tile), divide_up(projector->geometry.ny, tile),
+        .groups = {divide_up(projector->geometry.nx, TILE), divide_up(projector->geometry.ny, TILE),
                    projector->packing.groups}};
     if (device->gpu_kernels) {
-        launch.file = is_lone ? "projector/backproject_lone.cl" : "projector/backproject_gpu.cl";
-        launch.items[0] = is_lone ? 128 : 256;
+        launch.file = "projector/backproject_gpu.cl";
+        launch.items[0] = 256;
     }
     return launch;
 }
@@ -155,11 +151,7 @@ static bool backproject(Linop *self, Buffer *image, const Buffer *sinogram, Erro
                halves_backproject(projector, image, sinogram, error);
     }
     const bool wide = projector->device->wide_kernels;
-    // A GPU's kernels ignore PLAIN_LINEAR, so one compiled program serves both cases.
-    const ShortText options = packing_options(
-        projector->packing, projector->options.plain_linear && !projector->device->gpu_kernels
-                                ? "-DPLAIN_LINEAR=1"
-                                : "-DPLAIN_LINEAR=0");
+    const ShortText options = packing_options(projector->packing, "");
     const Launch launch = backprojection_launch(projector, &options);
     const Launch spread = {launch.file, "spread_lanes", options.text,
                            .groups = {projector->packing.groups * geometry->view_count}};

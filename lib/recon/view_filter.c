@@ -133,15 +133,12 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
     ShortText options = options_for(filter, views);
     text_append(options.text, sizeof options.text, " -DLENGTH=%" PRId64 " -DPART=%d",
                 filter->length, part);
-    const Launch launch = filter->device->gpu_kernels
-                              ? (Launch){"recon/view_filter_gpu.cl",
-                                         "filter_views",
-                                         options.text,
-                                         .groups = {pairs * lanes / part},
-                                         .items = {filter->length / 16},
-                                         .is_indivisible = true}
-                              : (Launch){"recon/view_filter_cpu.cl", "filter_views", options.text,
-                                         .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
+    const Launch launch =
+        filter->device->gpu_kernels
+            ? (Launch){"recon/view_filter_gpu.cl", "filter_views", options.text,
+                       .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
+            : (Launch){"recon/view_filter_cpu.cl", "filter_views", options.text,
+                       .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
     const KernelArgument arguments[] = {
         ARG_BUFFER(views->sinogram),   ARG_BUFFER(filter->weights),
         ARG_BUFFER(filter->response),  ARG_BUFFER(filter->dampings),

@@ -50,7 +50,6 @@ static void lay_out(Denoiser *self, const Device *device, const Shape *shape) {
     cl_int4 grid = self->size;
     grid.s[axes - 1 - walk] = (cl_int)divide_up(grid.s[axes - 1 - walk], depth);
     self->launch = launch_runs("solve/denoise_variation.cl", "iterate", &self->tiling, grid);
-    self->launch.is_indivisible = true;
     // Uncoupled slices stop one by one. The work-groups of a slice follow each other.
     const int64_t problems = axes == 2 ? self->size.s[2] : 1;
     self->space = space_of(packing_unmixed(problems),

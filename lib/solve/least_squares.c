@@ -82,7 +82,7 @@ static bool find_ratios(const Solver *self, bool of_gradient, Error *error) {
     const Tracker *tracker = &self->tracker;
     const Space space = of_gradient ? problem->domain : problem->range;
     const Launch launch =
-        launch_with_sums(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
+        launch_lines(KERNELS, "cgls_ratio", self->options.text, 1, tracker->planes);
     // If the range has fewer slices than the domain, the other slices' old sums must be cleared.
     return (space.packing.slices == problem->domain.packing.slices ||
             buffer_fill(tracker->totals, 0,

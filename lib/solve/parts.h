@@ -13,17 +13,8 @@ static inline int64_t space_plane(Space space) {
     return space.per_slice * packing_parts(space.packing);
 }
 
-// Like launch_lines, for a kernel file that includes kernels/solve/sums.cl. Its sums need all
-// work-groups in one launch.
-static inline Launch launch_with_sums(const char *file, const char *kernel, const char *options,
-                                      int64_t lines, int64_t width) {
-    Launch launch = launch_lines(file, kernel, options, lines, width);
-    launch.is_indivisible = true;
-    return launch;
-}
-
-// Like launch_with_sums, over a whole space. `options` must outlive the launch.
+// Like launch_lines, over a whole space. `options` must outlive the launch.
 static inline Launch launch_in_space(const char *file, const char *kernel, const ShortText *options,
                                      Space space) {
-    return launch_with_sums(file, kernel, options->text, space.packing.groups, space_plane(space));
+    return launch_lines(file, kernel, options->text, space.packing.groups, space_plane(space));
 }

@@ -29,7 +29,7 @@ double *slices_measure(const Buffer *slices, Space space, Error *error) {
     const int64_t items = round_up(divide_up(count, SCANNED), LINE_ITEMS);
     const ShortText options = packing_options(packing, "");
     const Launch launch =
-        launch_with_sums(KERNELS, "measure_slices", options.text, packing.groups, items);
+        launch_lines(KERNELS, "measure_slices", options.text, packing.groups, items);
     Workspace workspace = {.device = slices->device, .error = error};
     Buffer *found = slice_values_upload(&workspace, packing, NULL);
     double *largest = found ? slice_values_new(packing, 0, error) : NULL;

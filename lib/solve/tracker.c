@@ -69,14 +69,15 @@ bool tracker_collect_sums(const Tracker *tracker, Space space, int64_t count, To
     for (int side = 0; ok && !is_last; side = !side) {
         const int64_t folded = divide_up(count, FOLD);
         const Launch launch =
-            launch_with_sums("solve/tracker.cl", "fold", options.text,
-                             (last - first + 1) * space.packing.groups, folded * parts);
+            launch_lines("solve/tracker.cl", "fold", options.text,
+                         (last - first + 1) * space.packing.groups, folded * parts);
         is_last = count <= FOLD;
-        ok = LAUNCH(tracker->totals->device, &launch, error,
-                    ARG_BUFFER(is_last ? tracker->totals : tracker->sums[!side]),
-                    ARG_LONG(is_last ? first * per_total : 0),
-                    ARG_LONG(is_last ? per_total : folded * parts * space.packing.groups),
-                    ARG_BUFFER(tracker->sums[side]), ARG_INT(count), ARG_INT(space.packing.groups));
+        ok =
+            LAUNCH(tracker->totals->device, &launch, error,
+                   ARG_BUFFER(is_last ? tracker->totals : tracker->sums[!side]),
+                   ARG_LONG(is_last ? first * per_total : 0), ARG_LONG(is_last ? per_total : parts),
+                   ARG_INT(is_last ? parts : TOTAL_COUNT * parts), ARG_BUFFER(tracker->sums[side]),
+                   ARG_INT(count), ARG_INT(space.packing.groups));
         count = folded;
     }
     return ok;
@@ -155,7 +156,7 @@ bool tracker_step(Tracker *tracker, Error *error) {
     const Problem *problem = tracker->problem;
     const ShortText options = packing_options(problem->domain.packing, "");
     const Launch launch =
-        launch_with_sums("solve/tracker.cl", "judge", options.text, 1, tracker->planes);
+        launch_lines("solve/tracker.cl", "judge", options.text, 1, tracker->planes);
     if (!LAUNCH(tracker->totals->device, &launch, error, ARG_BUFFER(tracker->active),
                 ARG_BUFFER(tracker->memory), ARG_BUFFER(tracker->objectives),
                 ARG_INT(tracker->done - tracker->polled), ARG_BUFFER(tracker->totals),

@@ -21,7 +21,7 @@ from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-LONG_PARTS = ["waiting", "centers", "scans", "compressed", "growth", "file"]
+LONG_PARTS = ["waiting", "centers", "scans", "compressed", "growth", "file", "tiff", "tv"]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -36,7 +36,7 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
         nargs="+",
         choices=USUAL_PARTS + LONG_PARTS,
         default=USUAL_PARTS,
-        help="default: those before waiting; file needs 52 GB under TMPDIR on a GPU",
+        help="default: those before waiting; file and tv need 52 GB under TMPDIR on a GPU",
     )
     parser.add_argument("--plot", type=Path, help="draw the times against the size in this file")
     return parser.parse_known_args()
@@ -60,8 +60,6 @@ def find_limits(device: dict[str, Any]) -> Any:
 def time_case(case: Case, parts: list[str], repeats: int, is_main: bool) -> Iterator[Timing]:
     given = (case.daemon, case.size, case.slices, repeats)
     yield from itertools.chain(own.time_projectors(*given), own.time_one_slice(*given))
-    if case.device["type"] == "cpu":
-        yield from own.time_masked(*given)
     if "peers" in parts:
         yield from time_peers(case, repeats)
     if "interactive" in parts and is_main:
@@ -93,6 +91,8 @@ def main() -> None:
                     timings.append(timing)
             if options.plot:
                 report.plot(timings, limits, device["name"], options.plot)
+        if "projectors" in options.parts and not on_gpu:
+            own.time_against_scipy(daemon, options.repeats)
         if "interactive" in options.parts:
             trivial = partial(daemon.run, "phantom", shape=[2, 2], output="trivial")
             print(f"A trivial job's round trip: {1e3 * median_seconds(trivial, 200):.2f} ms")
@@ -110,6 +110,10 @@ def main() -> None:
             time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:
             time_growth(Path(root), flags, 512, 256, options.repeats)
+        if "tiff" in options.parts:
+            files.time_tiff_folder(daemon, main_size)
+        if "tv" in options.parts:
+            files.time_default_tv(daemon, main_size)
         if "file" in options.parts:
             files.time_file_to_file(daemon, main_size, syncs=False)
             with Daemon(Path(root), *given) as syncing:

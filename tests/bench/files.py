@@ -1,6 +1,7 @@
 """From file to file, against plain reading and writing."""
 
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -66,3 +67,34 @@ def time_file_to_file(daemon: Daemon, size: int, syncs: bool) -> None:
         f"{seconds / max(reading, writing):.2f} of the longer of plain reading ({reading:.2f} s) "
         f"and writing ({writing:.2f} s). Its stages: {job['timing']}"
     )
+
+
+def time_tiff_folder(daemon: Daemon, size: int) -> None:
+    """The formats take turns, and the first turn is not counted."""
+    scan, seconds = {"file": "raw.h5"}, {"volume.h5": list[float](), "slices/": list[float]()}
+    daemon.run("simulate_scan", shape=[size, size // 2, size], noise=0.01, output=scan)
+    for name in 3 * list(seconds):
+        start = time.perf_counter()
+        daemon.run("fbp", input=scan, output={"file": name})
+        seconds[name].append(time.perf_counter() - start)
+        (shutil.rmtree if name.endswith("/") else os.unlink)(daemon.root / name)
+    (daemon.root / scan["file"]).unlink()
+    hdf5, tiff = (float(np.mean(each[1:])) for each in seconds.values())
+    print(
+        f"{size // 2} rows of {size}² to a folder of TIFFs: {tiff:.2f} s, which is "
+        f"{tiff / hdf5:.2f} of the same to HDF5 ({hdf5:.2f} s)"
+    )
+
+
+def time_default_tv(daemon: Daemon, size: int) -> None:
+    scan, volume = daemon.root / "raw.h5", daemon.root / "volume.h5"
+    for rows in (32, size):  # the first compiles the kernels
+        daemon.run("simulate_scan", shape=[size, rows, size], noise=0.01, output={"file": scan.name})
+        start = time.perf_counter()
+        result = daemon.run("tv", input={"file": scan.name}, output={"file": volume.name})["result"]
+        seconds = time.perf_counter() - start
+        scan.unlink()
+        volume.unlink()
+    if not result["converged"]:
+        raise SystemExit("tv did not converge.")
+    print(f"tv of {size}³, file to file: {seconds:.1f} s in {result['iterations']} iterations")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import fft
 
 from tests.bench.timing import Timing, median_seconds
 from tests.support.daemon import Daemon
@@ -24,12 +25,18 @@ SOLVERS: dict[str, dict[str, Any]] = {
 }
 
 
-def precisions(daemon: Daemon) -> list[str]:
-    return ["single", "half"] if daemon.get("/v1/device")["matrix_units"] else ["single"]
+# The suffixes of a job's name, with their parameters.
+VARIANTS = {
+    "direct": {"method": "direct"},
+    "half": {"method": "direct", "precision": "half"},
+    "fourier": {"method": "fourier"},
+}
+MOST_DIFFERENCE = {"direct": 1e-9, "half": 1e-3, "fourier": 0.05}
 
 
-def label(job: str, precision: str) -> str:
-    return job if precision == "single" else f"{job}, half"
+def variants(daemon: Daemon) -> list[str]:
+    has_halves = daemon.get("/v1/device")["matrix_units"]
+    return [name for name in VARIANTS if has_halves or name != "half"]
 
 
 def check_is_phantom(daemon: Daemon, image: Any, row: int) -> None:
@@ -45,21 +52,35 @@ def time_projectors(daemon: Daemon, size: int, slices: int, repeats: int) -> Ite
     row = slices // 2
     for op, params in JOBS.items():
         results = []
-        for precision in precisions(daemon):
-            job = partial(daemon.run, op, precision=precision, output="result", **params)
+        for variant in variants(daemon):
+            job = partial(daemon.run, op, output="result", **params | VARIANTS[variant])
             seconds = median_seconds(job, repeats) / slices
             results.append(daemon.download("result", f":,{row}" if op == "project" else str(row)))
             error = relative_error(results[-1], results[0])
-            if not error < 1e-3:
-                raise SystemExit(f"{op} in half precision is off by {error:.1e}.")
+            if not error < MOST_DIFFERENCE[variant]:
+                raise SystemExit(f"{op}, {variant} is off by {error:.1e}.")
             note = f"differs by {error:.0e}" if error else ""
-            yield Timing("tomod", label(op, precision), size, slices, seconds, note)
-    check_is_phantom(daemon, results[0], row)
+            yield Timing("tomod", f"{op}, {variant}", size, slices, seconds, note)
+    check_is_phantom(daemon, results[-1], row)
 
 
-def time_masked(daemon: Daemon, size: int, slices: int, repeats: int) -> Iterator[Timing]:
-    job = partial(daemon.run, "fbp", input="scan", output="result")
-    yield Timing("tomod", "fbp, masked", size, slices, median_seconds(job, repeats) / slices)
+def time_against_scipy(daemon: Daemon, repeats: int) -> None:
+    """On a CPU, whose speed may change from moment to moment. So the two take turns."""
+    size, slices, cores = 2048, 32, daemon.get("/v1/device")["compute_units"]
+    daemon.run("phantom", shape=[slices, size, size], noise=0.01, output="volume")
+    daemon.run("project", input="volume", method="fourier", output="scan")
+    image = daemon.download("volume", "0").astype("c8")
+    ours = partial(daemon.run, "fbp", input="scan", output="result")
+    theirs = partial(fft.fft2, image, workers=cores)
+    turns = [(median_seconds(ours, 2) / slices, median_seconds(theirs, 9)) for _ in range(repeats)]
+    check_is_phantom(daemon, daemon.download("result", str(slices // 2)), slices // 2)
+    ratios = sorted(one / other for one, other in turns)
+    print(
+        f"fbp at {size}: {1e3 * np.median([one for one, _ in turns]):.1f} ms a slice, which is "
+        f"{np.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) of SciPy's fft2"
+    )
+    for name in ("volume", "scan", "result"):
+        daemon.delete(name)
 
 
 def time_one_slice(daemon: Daemon, size: int, slices: int, repeats: int) -> Iterator[Timing]:
@@ -92,9 +113,9 @@ def time_retuning(daemon: Daemon, size: int, repeats: int) -> Iterator[Timing]:
 def time_solvers(daemon: Daemon, size: int, slices: int, repeats: int) -> Iterator[Timing]:
     """An iteration is the difference between runs of 12 and of 2, over 10."""
     common = {"input": "scan", "rows": f":{slices}", "tolerance": 0, "output": "result"}
-    for op, precision in itertools.product(SOLVERS, precisions(daemon)):
-        job = partial(daemon.run, op, precision=precision, **common | SOLVERS[op])
+    for op, variant in itertools.product(SOLVERS, variants(daemon)):
+        job = partial(daemon.run, op, **common | SOLVERS[op] | VARIANTS[variant])
         few, many = (median_seconds(partial(job, iterations=n), repeats) for n in (2, 12))
         yield Timing(
-            "tomod", label(f"{op} iteration", precision), size, slices, (many - few) / 10 / slices
+            "tomod", f"{op} iteration, {variant}", size, slices, (many - few) / 10 / slices
         )

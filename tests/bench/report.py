@@ -5,7 +5,7 @@ from typing import Any
 
 from tests.bench.timing import Timing
 
-HEADING = f"{'':<21}{'':<22}{'size':>6}{'slices':>7}{'ms a slice':>12}{'of limit':>10}"
+HEADING = f"{'':<21}{'':<24}{'size':>6}{'slices':>7}{'ms a slice':>12}{'of limit':>10}"
 
 
 def line_for(timing: Timing, earlier: list[Timing], limits: Any) -> str:
@@ -18,14 +18,15 @@ def line_for(timing: Timing, earlier: list[Timing], limits: Any) -> str:
                 timing.size,
                 timing.job,
             ):
-                which = "one slice" if ours.slices == 1 else ours.job.partition(", ")[2] or "single"
+                which = "one slice" if ours.slices == 1 else ours.job.partition(", ")[2] or "default"
                 notes.append(f"{timing.seconds / ours.seconds:.3g}x {which}")
-    elif limits and timing.job.removesuffix(", half") in ("project", "backproject", "fbp"):
-        share = f"{limits.seconds(timing.size, 'half' in timing.job) / timing.seconds:.0%}"
+    elif limits and timing.job.split(",")[0] in ("project", "backproject", "fbp"):
+        if timing.job.endswith(("direct", "half")):
+            share = f"{limits.seconds(timing.size, 'half' in timing.job) / timing.seconds:.0%}"
         if limits.bus_bytes and timing.job.startswith("fbp") and timing.slices > 1:
             notes.append(f"{timing.seconds * limits.bus_bytes / 4 / timing.size**2:.2g}x the bus")
     return (
-        f"{timing.program:<21}{timing.job:<22}{timing.size:>6}{timing.slices or '':>7}"
+        f"{timing.program:<21}{timing.job:<24}{timing.size:>6}{timing.slices or '':>7}"
         f"{1e3 * timing.seconds:>12.3f}{share:>10}  {'; '.join(filter(None, notes))}"
     )
 

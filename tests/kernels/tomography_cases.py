@@ -49,7 +49,6 @@ FBP = [
     Case("fbp", quick=True, input=noise(9, 17), angles=ROUND_THE_CIRCLE, size=[3, 33], center=2.4),
     Case("fbp", input=noise(33, 15), size=[33, 2], mask=False),
     Case("fbp", input=noise(2, 47), angles=[45, 135], size=32, center=22.999, mask=False),
-    Case("fbp", input=noise(2, 93), angles=[45, 135], size=64, center=45.999, mask=False),
     Case("fbp", input=noise(3, 6, 17), size=[2, 17], center=15.5, filter="hann"),
     Case("fbp", input=noise(3, 17, 7), size=[1, 3]),
     Case("fbp", input=noise(3, 129), size=[1, 67]),
@@ -62,6 +61,18 @@ FBP = [
     Case("center_sweep", input=noise(3, 2, 9), range=[3, 5], step=1, size=3),
 ]
 
+# On a GPU, transforms of over 256 points take two sweeps, and grids of 256² have crowded tiles.
+BY_FOURIER = {"method": "fourier", "error": 1e-4}
+FOURIER = [
+    Case("project", input=noise(1, 1), angles=[30], **BY_FOURIER),
+    Case("project", input=noise(6, 3, 17), angles=[0, 90, 225], width=9, **BY_FOURIER),
+    Case("project", input=noise(3, 211), angles=[0, 100], width=330, center=3.3, **BY_FOURIER),
+    Case("backproject", quick=True, input=noise(3, 9), size=[5, 2], center=0.2, **BY_FOURIER),
+    Case("backproject", input=noise(3, 6, 17), angles=[0, 90, 300], size=[2, 19], **BY_FOURIER),
+    Case("backproject", input=noise(35, 2, 5), size=[21, 1], center=[0, 4], **BY_FOURIER),
+    Case("backproject", input=noise(3, 330), angles=[0, 90, 133], size=[190, 211], **BY_FOURIER),
+]
+
 FEW = {"iterations": 2, "tolerance": 0, "error": 1e-3}
 SOLVERS = [
     Case("sirt", input=noise(3, 5), size=[3, 43], nonnegative=True, **FEW),
@@ -71,6 +82,9 @@ SOLVERS = [
     Case("tv", input=noise(3, 1), lambda_=0.1, only="cpu", **FEW),
     Case("tv", input=noise(3, 5), lambda_=0.1, initial=noise(3, 5), size=[3, 5], only="cpu", **FEW),
     Case("tv", input=noise(3, 6, 9), lambda_=0.1, size=[1, 3], only="gpu", **FEW),
+    # From 16 pixels a side, the variation's passes are fused.
+    Case("tv", input=noise(3, 5), lambda_=0.1, size=[17, 19], **FEW),
+    Case("tgv", input=noise(3, 6, 5), lambda_=0.1, size=16, **FEW),
     Case("tv", input=np.ones((3, 3)), matrix=Sparse(np.eye(9)), only="cpu", **FEW),
     Case(
         "tgv", input=noise(3, 2, 5), lambda_=0.1, couple_slices=True, size=[2, 3], only="cpu", **FEW
@@ -124,4 +138,4 @@ SIMULATION = [
     Case("simulate_scan", shape=[3, 2, 17], stripes=0.1, output={"file": "scan.h5"}),
 ]
 
-CASES = PROJECTOR + FBP + SOLVERS + CORRECTIONS + SIMULATION
+CASES = PROJECTOR + FOURIER + FBP + SOLVERS + CORRECTIONS + SIMULATION

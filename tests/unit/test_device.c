@@ -101,6 +101,8 @@ static void a_cpu_divides_a_launch_along_every_axis(void **state) {
     device->info.is_gpu = true;
     assert_int_equal(divide_a_launch(device, 1, 1), 11 * 7);
     assert_int_equal(divide_a_launch(device, 0, 100), 2 * 5 * 11);
+    device->info.launch_items = 7; // Three groups of two items fit.
+    assert_int_equal(divide_a_launch(device, 0, 385), 3 * 5 * 11);
     device_close(device);
 }
 

@@ -69,7 +69,8 @@ static void check_operator(Device *device, Linop *linop) {
 
 static void check_projectors(KernelChoice kernels) {
     Device *device = open_test_device((DeviceOptions){.kernels = kernels});
-    for (int trial = 0; trial < 24; trial++) {
+    for (int trial = 0; trial < 40; trial++) {
+        const ProjectorSpec spec = {.method = trial < 24 ? METHOD_DIRECT : METHOD_FOURIER};
         double angles[40];
         double centers[20];
         const Geometry geometry = {1 + random_below(70),
@@ -78,7 +79,8 @@ static void check_projectors(KernelChoice kernels) {
                                    1 + random_below(40),
                                    angles,
                                    centers,
-                                   .beam = &PARALLEL_BEAM};
+                                   .beam = &PARALLEL_BEAM,
+                                   .height = 20};
         const double center = (double)random_below(100 * geometry.width) / 100;
         for (int i = 0; i < 40; i++) {
             angles[i] = (double)random_below(720) * M_PI / 180;
@@ -87,9 +89,7 @@ static void check_projectors(KernelChoice kernels) {
         Linop *projector = NULL;
         assert_ok(projector = projector_new(
                       device, &geometry, packing_for(device, trial % 2 ? 20 : 2, centers),
-                      &(ProjectorOptions){
-                          .choice = projector_choose(device, &geometry,
-                                                     (ProjectorSpec){.method = METHOD_DIRECT})},
+                      &(ProjectorOptions){.choice = projector_choose(device, &geometry, spec)},
                       &error));
         check_operator(device, projector);
     }

@@ -296,3 +296,16 @@ def test_a_row_of_air_does_not_keep_it_running(daemon, rng):
     job = daemon.run("tv", input=scan, lambda_=150)
     assert job["result"]["iterations"] < 70
     assert job["warnings"] == []
+
+
+@pytest.mark.parametrize("op", ["tv", "tgv"])
+def test_fused_passes_leave_no_seams(daemon, gpu_kernels_daemon, rng, op):
+    """Each kernel cuts a slice into strips at other places, and differently for a slice alone."""
+    scan = rng.random((5, 6, 1075), "f4")
+    params = {"lambda_": 0.05, "size": [53, 1075], "mask": False, "iterations": 4, "tolerance": 0}
+    first, *others = (
+        each.compute(op, input=given, **params)[-1]
+        for each in (daemon, gpu_kernels_daemon)
+        for given in (scan, scan[:, -1:])
+    )
+    assert max(np.abs(other - first).max() for other in others) < 1e-4 * np.abs(first).max()
