@@ -3,6 +3,7 @@
 #include "lib/scan/survey.h"
 
 #include "lib/survey/axis.h"
+#include "lib/survey/jumps.h"
 #include "lib/survey/opposites.h"
 
 #include <math.h>
@@ -35,16 +36,21 @@ double survey_centroid_misfit(const Survey *survey) {
     return sum;
 }
 
-void judge_jitter(const Survey *survey) {
+bool judge_jitter(const Survey *survey, Error *error) {
     const Scan *scan = survey->scan;
     const Overview *overview = &survey->overview;
     Findings *found = scan->info.found;
     if (!scan->spec.is_checked || !scan->spec.needs_axis || scan->spec.shifts.is_given) {
-        return;
+        return true;
     }
     const CentroidFit fit = fit_centroids(survey);
-    if (fit.jitter * (double)survey->bin <= LEAST_JITTER || fit.standard_error > fit.jitter) {
-        return;
+    double jitter = fit.standard_error > fit.jitter ? 0 : fit.jitter;
+    if (!isfinite(fit.standard_error) &&
+        !jumps_from_neighbours(overview, survey->angles, survey->jumps, &jitter, error)) {
+        return false;
+    }
+    if (jitter * (double)survey->bin <= LEAST_JITTER) {
+        return true;
     }
     float spare[MOST_OVERVIEW_BINS];
     for (int64_t view = 0; view < overview->views; view++) {
@@ -54,11 +60,12 @@ void judge_jitter(const Survey *survey) {
                        spare);
         }
     }
-    found->jitter = round(fit.jitter * (double)survey->bin * 100) / 100;
+    found->jitter = round(jitter * (double)survey->bin * 100) / 100;
     PLAN_WARN(scan->plan,
               "The sample jumps by about %.2g columns from view to view, so the views were moved "
               "back. Set \"shifts\" to \"none\" to leave them as they are.",
               found->jitter);
+    return true;
 }
 
 // Shifts each row of some views so that the axis is where it is in the detector's middle row.

@@ -37,7 +37,7 @@ double survey_centroid_misfit(const Survey *survey);
 // Skips bad views, and finds the flux, the sample's extent and the turn. This needs the overview.
 bool judge_views(Survey *survey, Error *error);
 // Finds how the sample jumps from view to view, and takes that out of the overview.
-void judge_jitter(const Survey *survey);
+bool judge_jitter(const Survey *survey, Error *error);
 // Finds the tilt and the centre. This needs the profiles of the seams.
 bool judge_axis(Survey *survey, Error *error);
 // Checks the angles and the centre against the data.

@@ -165,10 +165,9 @@ static bool conclude_overview(void *state, Pass *pass, Error *error) {
     Survey *survey = &self->survey;
     survey->rows = range_narrow(self->candidates, self->rows);
     survey->overview.rows = self->rows.count;
-    if (!judge_views(survey, error)) {
+    if (!judge_views(survey, error) || !judge_jitter(survey, error)) {
         return false;
     }
-    judge_jitter(survey);
     Seams *seams = &survey->seams;
     if (survey->profiles && !seams_choose(survey->angles, survey->overview.views, seams, error)) {
         return false;

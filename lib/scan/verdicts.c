@@ -16,6 +16,7 @@
 #define REFUSED_CONFIDENCE 0.3
 #define FEWEST_VIEWS 24
 #define FEWEST_COLUMNS 32
+#define LEAST_SWING 0.1        // bins; the path of a sample that is on the axis says nothing
 #define LEAST_JOINED_GAIN 0.02 // of the width, for a sample that crosses both edges
 
 // Refuses the scan. An op that serves to mend a scan only warns.
@@ -153,8 +154,9 @@ static double misfit_of_turn(const Survey *survey, Turn turn) {
 // seem to make a full one.
 static void correct_turn(const Survey *survey, Turn *turn) {
     const Turn other = {.is_known = true, .is_full = !turn->is_full};
+    const double least = LEAST_SWING * LEAST_SWING * (double)survey->overview.views;
     if ((turn->is_full || !turn->is_known) &&
-        2 * misfit_of_turn(survey, other) < misfit_of_turn(survey, *turn)) {
+        2 * misfit_of_turn(survey, other) + least < misfit_of_turn(survey, *turn)) {
         *turn = other;
     }
 }

@@ -94,7 +94,8 @@ static OppositeFit judge(const Match *match, int64_t width) {
     const double bend = ratios[best - 1] - 2 * ratios[best] + ratios[best + 1];
     const double shift =
         bend > 0 && isfinite(bend) ? (ratios[best - 1] - ratios[best + 1]) / (2 * bend) : 0;
-    return (OppositeFit){((double)best + shift) / 2, doubt};
+    // Beside a centre that does not count, the true one may be among those.
+    return (OppositeFit){((double)best + shift) / 2, isfinite(bend) ? doubt : INFINITY};
 }
 
 bool opposites_fit(const Overview *overview, const double *angles, OppositeFit *fits,

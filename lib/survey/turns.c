@@ -211,16 +211,15 @@ bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Tu
         turn->is_full || match < 0.4 || (half.share < 0.5 && half.share < 0.8 * full.share);
     // A mirrored view is free to move, which hides the step of a thin sample. The steps that it is
     // compared with must be as free.
-    const double step =
-        turn->is_full
-            ? (misfit(overview, 0, 1, all) + misfit(overview, last - 1, last, all)) / 2
-            : (least_misfit(overview, 0, 1, 0, 1) + least_misfit(overview, last - 1, last, 0, 1)) /
-                  2;
+    const double first_step =
+        turn->is_full ? misfit(overview, 0, 1, all) : least_misfit(overview, 0, 1, 0, 1);
+    const double last_step = turn->is_full ? misfit(overview, last - 1, last, all)
+                                           : least_misfit(overview, last - 1, last, 0, 1);
     const double seam = turn->is_full ? ends : half.misfit;
     const double wider = turn->is_full ? misfit(overview, 1, last, all)
                                        : mirrored_misfit(overview, 1, last, half.doubled);
     turn->has_endpoint = turn->is_known && steps[0] == 0 && steps[last] == count - 1 &&
-                         seam < 0.7 * step && wider < 2 * step + seam;
+                         seam < 0.7 * fmin(first_step, last_step) && wider < 2 * first_step + seam;
     return true;
 }
 
@@ -248,8 +247,14 @@ static bool are_mirrored(const Overview *overview, const Seams *seams, int64_t d
         return false;
     }
     const Scales scales = scales_of(overview, overlap);
+    // Layers change far faster than usual where they are seen edge-on.
+    double near = scales.near;
+    for (int i = 0; seams->side > 1 && i < 2 * seams->count; i++) {
+        const int64_t *views = seams->views + (int64_t)i * seams->side;
+        near = fmax(near, misfit(overview, views[0], views[1], overlap) / (2 * seams->count));
+    }
     return seams_misfit(overview, seams, doubled) <=
-           fmax(4 * scales.near + scales.texture / 2, 0.5 * scales.far);
+           fmax(4 * near + scales.texture / 2, 0.5 * scales.far);
 }
 
 bool views_compare(const Overview *overview, const double *angles, double center,

@@ -100,6 +100,38 @@ def shells(rng: Rng, height: float) -> Iterator[Body]:
         yield outer._replace(level=-outer.level, long=wall * size, short=wall * flat * size)
 
 
+def rock(rng: Rng, height: float) -> Iterator[Body]:
+    """A core with cracks, and a few small and very dense grains."""
+    yield Body(1, *place(rng, 0.05), 0.9, 0.85, rng.uniform(0, np.pi))
+    for _ in range(5):
+        long, turn, lean = rng.uniform([0.15, 0, -0.3], [0.35, np.pi, 0.3])
+        yield Body(-0.9, *place(rng, 0.45), long, 0.015, turn, lean=lean)
+    for _ in range(int(6 + 20 * min(height, 1))):
+        size, z = rng.uniform(0.02, 0.05), rng.uniform(-0.5, 0.5) * height
+        yield Body(5, *place(rng, 0.75), size, size, z=z, tall=size)
+
+
+def struts(rng: Rng, height: float) -> Iterator[Body]:
+    """A printed lattice of leaning rods, with nothing round it."""
+    turn = np.exp(2j * np.pi * rng.random())
+    for x, y in np.ndindex(5, 5):
+        point = 0.28 * (x - 2 + 1j * (y - 2)) * turn + complex(*rng.normal(0, 0.01, 2))
+        yield Body(3, point.real, point.imag, 0.05, 0.04, lean=0.1 * (-1) ** (x + y))
+
+
+def tissue(rng: Rng, height: float) -> Iterator[Body]:
+    """Large soft organs in an oval body, with a spine and ribs."""
+    turn = rng.uniform(0, np.pi)
+    yield Body(0.9, *place(rng, 0.04), 0.93, 0.75, turn)
+    for _ in range(6):
+        long, short, level = rng.uniform([0.15, 0.1, -0.4], [0.3, 0.15, 0.3])
+        yield Body(level, *place(rng, 0.4), long, short, rng.uniform(0, np.pi), tall=0.3 + height)
+    for angle in rng.uniform(0, 2 * np.pi, 8):
+        point = (0.78 * np.cos(angle) + 0.62j * np.sin(angle)) * np.exp(1j * turn)
+        yield Body(1, point.real, point.imag, 0.05, 0.03, angle, lean=rng.normal(0, 0.05))
+
+
 SAMPLES: dict[str, Callable[[Rng, float], Iterator[Body]]] = {
-    make.__name__: make for make in (spheres, faint, foam, grains, needle, layers, fibres, shells)
+    make.__name__: make
+    for make in (spheres, faint, foam, grains, needle, layers, fibres, shells, rock, struts, tissue)
 }

@@ -3,6 +3,7 @@
 #include "lib/base/numbers.h"
 #include "lib/device/fft.h"
 #include "lib/device/launch.h"
+#include "lib/device/runs.h"
 
 #include <complex.h>
 #include <math.h>
@@ -135,8 +136,8 @@ static void a_cpu_pauses_in_a_long_fill(void **state) {
 static void a_kernel_that_counts_groups_must_be_declared_indivisible(void **state) {
     (void)state;
     Device *device = open_test_device((DeviceOptions){0});
-    const Launch launch =
-        launch_lines("solve/slice_values.cl", "multiply_slices", "-DLANES=1", 1, 1);
+    const Tiling tiling = tiling_of(device, 1, 1, 1, "%s", tensor_input_option(DTYPE_FLOAT32));
+    const Launch launch = {"measure/histogram.cl", "count", .options = tiling.options.text};
     Error refusal;
     assert_false(launch_kernel(device, &launch, NULL, 0, &refusal));
     assert_non_null(strstr(refusal.message, "needs_an_indivisible_launch"));

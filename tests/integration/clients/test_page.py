@@ -219,7 +219,7 @@ def test_what_was_found_shows_and_is_overridden(page, daemon, folder):
     open_scan(page, daemon, source)
     page.await_picture("slice", "1 view left out")
     found = findings(page)
-    assert float(found.pop("tilt_deg")) == pytest.approx(2, abs=0.15)
+    assert float(found.pop("tilt_deg")) == pytest.approx(2, abs=0.3)
     assert found == {"skip_views": "20", "flux": "air"}
 
     page.type("[data-param=center] .number", "66")

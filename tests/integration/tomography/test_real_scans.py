@@ -7,6 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from tests.integration.tomography.test_projector import CASES
 from tests.support.daemon import Daemon
@@ -67,9 +68,13 @@ def test_tooth(shared, reference, tmp_path):
         assert center == pytest.approx(296, abs=0.75)
         assert (job["warnings"], job["bytes_read"]) == ([], 1029120)
         assert slices[0][inside].sum() == pytest.approx(289, abs=1)
+        direct = daemon.compute("fbp", input=source, method="direct")
         for row in (0, 1):
             expected = reference["fbp"](absorbed[:, row], np.radians(theta), center, (640, 640))
-            assert relative_error(slices[row][inside], expected[inside]) < 1e-4
+            assert relative_error(direct[row][inside], expected[inside]) < 1e-4
+            # The default method leaves out the aliased noise, and nothing coarser.
+            blurred = [gaussian_filter(image, 1)[inside] for image in (slices[row], expected)]
+            assert relative_error(*blurred) < 3e-3
 
         assert daemon.run("fbp", input=source, center=297, filter="hann")["bytes_read"] == 0
 
@@ -175,6 +180,8 @@ def test_tv_on_the_prototypes_cases(daemon, shared, monkeypatch, size, views, we
     best = next(itertools.islice(prototype["ramp"](matrix, data, weight, start), 800, None))
     for scale in (1, 1e-3):
         params = {"input": data * scale, "lambda_": weight * scale, "mask": False}
+        assert relative_error(daemon.compute("tv", method="fourier", **params), best * scale) < 0.01
+        params["method"] = "direct"
         assert relative_error(daemon.compute("tv", iterations=20, **params), best * scale) < 0.01
         assert relative_error(daemon.compute("tv", iterations=100, **params), best * scale) < 0.003
 
@@ -189,6 +196,7 @@ def test_half_precision(reader, scale):
         (tooth, {"center": 296}),
         (np.repeat(neutrons[:, None], 8, 1), {"center": 245, "angles": {"stop": 360}}),
     ]:
+        params["method"] = "direct"
         single = reader.compute("fbp", input=scan, **params)
         half = reader.compute("fbp", input=scale * scan, precision="half", **params)
         assert relative_error(half / scale, single) < 1e-3

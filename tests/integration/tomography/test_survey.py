@@ -64,6 +64,21 @@ def test_the_turn_is_found(reconstruct, degrees, stop, endpoint):
     assert error_of(slices[0], CLEAN) < 0.05
 
 
+def test_jitter_of_a_sample_that_crosses_an_edge(reconstruct, rng):
+    still = replace(FULL, center=100.2, radius=70, sample="foam", flux=rng.normal(1, 0.002, 360))
+    job, expected = reconstruct(still)
+    assert "jitter" not in job["result"]
+    shaken = replace(still, jitter=rng.normal(0, 1, 360))
+    job, mended = reconstruct(shaken)
+    assert 0.7 < job["result"]["jitter"] < 1.1
+    left = reconstruct(shaken, shifts="none")[1]
+    errors = [
+        maths.relative_error(*(ndimage.gaussian_filter(a[0], 1) for a in (slices, expected)))
+        for slices in (mended, left)
+    ]
+    assert errors[0] < 0.8 * errors[1]  # The slow part of the jitter stays.
+
+
 def test_a_round_sample_that_swings_out_and_back_makes_half_a_turn(reconstruct):
     scan = replace(
         CLEAN, spheres=0, radius=30, jitter=5 * np.sin(np.radians(CLEAN.degrees)), seed=1
