@@ -15,7 +15,7 @@ typedef struct {
     int index;       // in the sinogram
 } GridView;
 
-// Mirrors Gridding in lib/projector/fourier.c.
+// Mirrors KernelGridding in lib/projector/gridding.c.
 typedef struct {
     int2 size;
     int pitch;                    // from one x to the next

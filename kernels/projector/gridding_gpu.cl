@@ -6,8 +6,17 @@
 DEFINE_WINDOW(float)
 
 #define ITEMS 32
-// With 16 lanes an item sums one float of every cell in the tile. With one lane it sums one float
-// of one cell, so the tile is then 4 by 4.
+// With 16 lanes an item sums one float of every cell in the tile. If the work-group takes two
+// groups of slices TOGETHER, which share the work on the weights, it sums two. With one lane it
+// sums one float of one cell, so the tile is then 4 by 4.
+#if TOGETHER == 2
+typedef float2 Sum;
+#define WITH_SIGN(value, sign) as_float2(as_uint2(value) ^ (sign))
+#else
+typedef float Sum;
+#define WITH_SIGN(value, sign) as_float(as_uint(value) ^ (sign))
+#endif
+#define SUMS (FLOATS / TOGETHER) // in a cell
 #define OWN_X (LANES == 1 ? 1 : TILE_X)
 #define OWN_Y (LANES == 1 ? 1 : TILE_Y)
 #define UNROLL 8 // So many loads are under way at once.
@@ -81,16 +90,16 @@ INLINED void weigh_sample(local Batch *batch, local const Runs *runs, int number
     batch->places[get_local_id(0)] = (runs->rows[run] + abs(k)) | (k & 0x80000000u);
 }
 
-INLINED void add_batch(float sums[OWN_X][OWN_Y], local const Batch *batch, int count,
-                       global const float *samples) {
+INLINED void add_batch(Sum sums[OWN_X][OWN_Y], local const Batch *batch, int count,
+                       global const Sum *samples) {
     const int item = get_local_id(0);
-    const uint sign = IS_IMAGINARY(item) ? 0x80000000u : 0;
+    const uint sign = IS_IMAGINARY(item * TOGETHER) ? 0x80000000u : 0;
     for (int first = 0; first < count; first += UNROLL) {
-        float values[UNROLL];
+        Sum values[UNROLL];
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             const uint place = batch->places[first + i];
-            values[i] = as_float(as_uint(samples[(ulong)(place << 1) * LANES]) ^ (place & sign));
+            values[i] = WITH_SIGN(samples[(ulong)(place << 1) * (SUMS / 2)], place & sign);
         }
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
@@ -101,7 +110,7 @@ INLINED void add_batch(float sums[OWN_X][OWN_Y], local const Batch *batch, int c
             const Weights weights = batch->weights[first + i];
 #pragma unroll
             for (int x = 0; x < OWN_X; x++) {
-                const float value = values[i] * weights.x[x];
+                const Sum value = values[i] * weights.x[x];
 #pragma unroll
                 for (int y = 0; y < OWN_Y; y++) {
                     sums[x][y] += value * weights.y[y];
@@ -134,14 +143,16 @@ typedef struct {
 // The spare tiles start first, and the others follow by x, so that the longest work starts early.
 INLINED Tile tile_at(const Gridding *grid, uint index) {
     const uint spare_rows = 2 * grid->crowded / TILE_Y;
-    const uint spare = grid->crowded / TILE_X * grid->groups * spare_rows * (SHARES - 1);
+    const uint groups = grid->groups / TOGETHER;
+    const uint spare = grid->crowded / TILE_X * groups * spare_rows * (SHARES - 1);
     const bool is_spare = index < spare;
     const uint number = is_spare ? index / (SHARES - 1) : index - spare;
     const uint rows = is_spare ? spare_rows : grid->size.y / TILE_Y;
-    const int x = number / rows / grid->groups * TILE_X, y = number % rows * TILE_Y;
+    const int x = number / rows / groups * TILE_X, y = number % rows * TILE_Y;
     const bool is_crowded =
         x < grid->crowded && (y < grid->crowded || y >= grid->size.y - grid->crowded);
-    const Tile tile = {(int2)(x, is_spare ? crowded_y(grid, y) : y), number / rows % grid->groups,
+    const Tile tile = {(int2)(x, is_spare ? crowded_y(grid, y) : y),
+                       number / rows % groups * TOGETHER + get_local_id(0) * TOGETHER / ITEMS,
                        is_spare ? 1 + index % (SHARES - 1) : 0,
                        is_spare || is_crowded ? SHARES : 1};
     return tile;
@@ -150,15 +161,15 @@ INLINED Tile tile_at(const Gridding *grid, uint index) {
 // A work-group sums a tile of cells. Its items first find and weigh the tile's samples, one each,
 // and then all go through them together.
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
-spread(global float *restrict cells, global const float *restrict samples,
+spread(global Sum *restrict cells, global const Sum *restrict samples,
        global const float *restrict tables, Gridding given) {
     local Runs runs;
     local Batch batch;
     const Gridding grid = given;
     const int item = get_local_id(0);
     const Tile tile = tile_at(&grid, get_global_id(0) / ITEMS);
-    samples += (long)tile.group * grid.view_count * grid.sample_pitch * FLOATS + item % FLOATS;
-    float sums[OWN_X][OWN_Y] = {0};
+    samples += (long)tile.group * grid.view_count * grid.sample_pitch * SUMS + item % SUMS;
+    Sum sums[OWN_X][OWN_Y] = {0};
 #pragma unroll 1
     for (int repeat = 0; repeat < 4; repeat++) {
         const int2 corner = repeat_of(&grid, tile.corner, repeat);
@@ -184,13 +195,13 @@ spread(global float *restrict cells, global const float *restrict samples,
         tile.share ? spare_cell(&grid, tile.group, tile.share, own)
                    : ((long)tile.group * stored_columns(&grid) + own.x) * grid.pitch + own.y;
     const int pitch = tile.share ? 2 * grid.crowded * (SHARES - 1) : grid.pitch;
-    cells += first * FLOATS + item % FLOATS;
+    cells += first * SUMS + item % SUMS;
 #pragma unroll
     for (int x = 0; x < OWN_X; x++) {
 #pragma unroll
         for (int y = 0; y < OWN_Y; y++) {
             if (own.x + x < stored_columns(&grid)) {
-                cells[(x * pitch + y) * FLOATS] = sums[x][y];
+                cells[(x * pitch + y) * SUMS] = sums[x][y];
             }
         }
     }

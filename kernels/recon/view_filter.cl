@@ -6,6 +6,7 @@
 #include "recon/response.cl"
 #include "recon/view_source.cl"
 
+// An item takes all lanes of a sinogram, where they are neighbours, but only one lane of frames.
 LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restrict sinogram,
                        global const float *restrict weights, long first_pair, int view_count,
                        int width, int length, int extend_edges MORE_PARAMETERS) {
@@ -13,20 +14,21 @@ LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restri
     if (at.x >= length) {
         return;
     }
-    const ViewPair pair = view_pair(first_pair + at.line, view_count, weights);
     const int column = padded_column(at.x, width, length);
     const float kept = extend_edges || at.x < width;
 #ifdef Input
     const Frames frames = GIVEN_FRAMES;
-#pragma unroll 1
-    for (int k = 0; k < 2 * LANES; k++) {
-        const Source source = source_of(&frames, pair, k % 2, k / 2, at.x < width);
+    const ViewPair pair = view_pair(first_pair + at.line / LANES, view_count, weights);
+    float values[2];
+#pragma unroll
+    for (int side = 0; side < 2; side++) {
+        const Source source = source_of(&frames, pair, side, at.line % LANES, at.x < width);
         const float value = sound_sample(&frames, &source.line, column);
-        global float *to =
-            (global float *)(batch + ((size_t)at.line * LANES + k / 2) * length + at.x);
-        to[k % 2] = FINISHED(&frames, value) * (kept * source.weight);
+        values[side] = FINISHED(&frames, value) * (kept * source.weight);
     }
+    batch[(size_t)at.line * length + at.x] = (float2)(values[0], values[1]);
 #else
+    const ViewPair pair = view_pair(first_pair + at.line, view_count, weights);
     const LaneValues re = {sinogram[pair.rows.x * width + column] * (kept * pair.weights.x)};
     const LaneValues im = {sinogram[pair.rows.y * width + column] * (kept * pair.weights.y)};
 #pragma unroll

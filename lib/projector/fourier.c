@@ -2,7 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/linop/vectors.h"
-#include "lib/projector/fourier_transform.h"
+#include "lib/projector/gridding.h"
 
 #include <math.h>
 
@@ -13,14 +13,12 @@
 // projector's updates.
 #define COST_OF_A_PIXEL 40
 #define COST_OF_A_COLUMN 60
-#define SHARES 16
 
-// How the samples and the cells of a batch of groups lie in memory, counted in complex elements.
+// The groups of slices that go through the steps together, and the complex elements that each needs
+// in the two buffers. On a GPU, each buffer also holds transforms between their sweeps.
 typedef struct {
-    int64_t groups;
-    int64_t sample_pitch, cell_pitch; // from one view, or one x, to the next
-    int64_t samples, cells;           // of a group
-    int64_t sample_room, cell_room;   // Each buffer also holds transforms between their sweeps.
+    GridLayout layout;
+    int64_t groups, sample_room, cell_room;
 } Batch;
 
 typedef struct {
@@ -33,40 +31,14 @@ typedef struct {
     Buffer *tables, *centers, *samples, *cells;
 } FourierProjector;
 
-// Mirrors Gridding in kernels/projector/gridding.cl, which explains the members.
-typedef struct {
-    cl_int2 size;
-    cl_int pitch, view_count, sample_count, sample_pitch, groups, views, firsts, bin_shift, crowded;
-    cl_float reach;
-} Gridding;
-
-static int64_t stored_columns(const FourierPlan *plan) {
-    return plan->x.length / 2 + 1;
-}
-
-// See spare_cell in kernels/projector/gridding_gpu.cl. It is a whole number of tiles.
-static int64_t crowded_cells(const Device *device, const FourierPlan *plan) {
-    return device->gpu_kernels ? min64(plan->x.length, plan->y.length) / 256 * 8 : 0;
-}
-
-// Lines start an odd number of elements or cache lines apart, to spread over the cache's sets.
-static int64_t pitch_for(int64_t count, Packing packing) {
-    const int64_t unit = packing.lanes == 1 ? 8 : 1;
-    return (divide_up(count, unit) | 1) * unit;
-}
-
 static Batch lay_out(const Device *device, const Geometry *geometry, Packing packing,
                      const FourierPlan *plan) {
-    // A CPU reads eight cells of one slice at once, and so up to two past the end of a column.
-    Batch batch = {.sample_pitch = pitch_for(plan->sample_count, packing),
-                   .cell_pitch = pitch_for(plan->y.length + 2, packing)};
-    batch.sample_room = batch.samples = geometry->view_count * batch.sample_pitch;
-    batch.cell_room = batch.cells = stored_columns(plan) * batch.cell_pitch;
+    const GridLayout layout = grid_layout(device, plan, geometry->view_count, packing.lanes);
+    Batch batch = {layout, .sample_room = layout.samples, layout.cells + layout.spare_cells};
     if (device->gpu_kernels) {
-        batch.sample_room = max64(batch.samples, batch.cells);
-        const int64_t crowded = crowded_cells(device, plan);
-        batch.cell_room = max64(batch.cells + 2 * crowded * crowded * (SHARES - 1),
-                                divide_up(geometry->view_count, 2) * plan->detector.length);
+        batch.sample_room = max64(batch.sample_room, layout.cells);
+        batch.cell_room =
+            max64(batch.cell_room, divide_up(geometry->view_count, 2) * plan->detector.length);
     }
     const int64_t bytes =
         min64(device->info.is_gpu ? GPU_BATCH_BYTES : CPU_BATCH_BYTES, device->budget.limit / 16);
@@ -91,16 +63,17 @@ static int64_t fourier_bytes(const Device *device, const Geometry *geometry, Pac
 static Transform of_views(const FourierProjector *self, const Buffer *sinogram) {
     const FourierPlan *plan = &self->plan;
     const int64_t per_group = self->linop.range.per_slice;
-    return (Transform){&plan->detector,
-                       self->geometry.view_count,
-                       {sinogram,
-                        {self->context.groups.start * per_group + plan->columns.start, per_group,
-                         self->geometry.width, 1, SIDE_REAL, .count = (cl_int)plan->columns.count}},
-                       {self->samples,
-                        {0, self->batch.samples, self->batch.sample_pitch, 1, SIDE_SPECTRUM,
-                         (cl_int)plan->sample_count, .taper = (cl_int)plan->detector.taper}},
-                       plan->phases,
-                       self->cells};
+    return (Transform){
+        &plan->detector,
+        self->geometry.view_count,
+        {sinogram,
+         {self->context.groups.start * per_group + plan->columns.start, per_group,
+          self->geometry.width, 1, SIDE_REAL, .count = (cl_int)plan->columns.count}},
+        {self->samples,
+         {0, self->batch.layout.samples, self->batch.layout.sample_pitch, 1, SIDE_SPECTRUM,
+          (cl_int)plan->sample_count, .taper = (cl_int)plan->detector.taper}},
+        plan->phases,
+        self->cells};
 }
 
 static Transform of_rows(const FourierProjector *self, const Buffer *image) {
@@ -113,82 +86,32 @@ static Transform of_rows(const FourierProjector *self, const Buffer *image) {
                         {self->context.groups.start * per_group, per_group, nx, 1, SIDE_REAL, nx,
                          nx / 2, (cl_int)plan->x.taper}},
                        {self->cells,
-                        {0, self->batch.cells, 1, self->batch.cell_pitch, SIDE_SPECTRUM,
-                         .count = (cl_int)stored_columns(plan)}},
+                        {0, self->batch.layout.cells, 1, self->batch.layout.cell_pitch,
+                         SIDE_SPECTRUM, .count = (cl_int)self->batch.layout.columns}},
                        .between = self->samples};
 }
 
 static Transform of_columns(const FourierProjector *self) {
     const FourierPlan *plan = &self->plan;
-    const Batch *batch = &self->batch;
+    const GridLayout *layout = &self->batch.layout;
     const cl_int ny = (cl_int)self->geometry.ny;
     return (Transform){
         &plan->y,
-        stored_columns(plan),
+        self->batch.layout.columns,
         {self->cells,
-         {0, batch->cells, batch->cell_pitch, 1, SIDE_COMPLEX, ny, ny / 2, (cl_int)plan->y.taper}},
+         {0, layout->cells, layout->cell_pitch, 1, SIDE_COMPLEX, ny, ny / 2,
+          (cl_int)plan->y.taper}},
         {self->cells,
-         {0, batch->cells, batch->cell_pitch, 1, SIDE_COMPLEX, .count = (cl_int)plan->y.length}},
+         {0, layout->cells, layout->cell_pitch, 1, SIDE_COMPLEX, .count = (cl_int)plan->y.length}},
         .between = self->samples};
-}
-
-// The cells that a work-group sums, and the samples that one interpolates.
-typedef struct {
-    int tile_x, tile_y, run, views;
-} GriddingTiles;
-
-static bool grid(const FourierProjector *self, bool spreads, Error *error) {
-    const TransformContext *context = &self->context;
-    const FourierPlan *plan = &self->plan;
-    const bool on_gpu = context->device->gpu_kernels;
-    const GriddingTiles tiles = !on_gpu               ? (GriddingTiles){24, 128, 32, 32}
-                                : context->lanes == 1 ? (GriddingTiles){4, 4, 64, 4}
-                                                      : (GriddingTiles){4, 4, 16, 8};
-    const ShortText options =
-        short_text("-DLANES=%d -DWIDE=%d -DTILE_X=%d -DTILE_Y=%d -DRUN=%d -DVIEWS=%d -DSHARES=%d "
-                   "%s",
-                   context->lanes, context->wide, tiles.tile_x, tiles.tile_y, tiles.run,
-                   tiles.views, SHARES, fourier_window_options().text);
-    const int64_t view_count = self->geometry.view_count;
-    const int64_t crowded = crowded_cells(context->device, plan);
-    const int64_t groups =
-        spreads ? 2 * crowded * crowded * (SHARES - 1) / tiles.tile_x / tiles.tile_y +
-                      divide_up(stored_columns(plan), tiles.tile_x) *
-                          divide_up(plan->y.length, tiles.tile_y)
-                : divide_up(plan->sample_count, tiles.run) * divide_up(view_count, tiles.views);
-    const int64_t items = spreads ? 32 : tiles.run * divide_up(context->lanes, 2);
-    const Launch launch = {on_gpu ? "projector/gridding_gpu.cl" : "projector/gridding_cpu.cl",
-                           spreads ? "spread" : "interpolate", options.text,
-                           .groups = {groups * context->groups.count},
-                           .items = {on_gpu ? items : 1}};
-    const Gridding gridding = {{{(cl_int)plan->x.length, (cl_int)plan->y.length}},
-                               (cl_int)self->batch.cell_pitch,
-                               (cl_int)view_count,
-                               (cl_int)plan->sample_count,
-                               (cl_int)self->batch.sample_pitch,
-                               (cl_int)context->groups.count,
-                               (cl_int)plan->views,
-                               (cl_int)plan->firsts,
-                               plan->bin_shift,
-                               (cl_int)crowded,
-                               (cl_float)FOURIER_REACH};
-    const KernelArgument arguments[] = {ARG_BUFFER(spreads ? self->cells : self->samples),
-                                        ARG_BUFFER(spreads ? self->samples : self->cells),
-                                        ARG_BUFFER(self->tables),
-                                        {sizeof gridding, &gridding}};
-    const double cost = 1500 * (double)(context->groups.count * self->batch.samples);
-    const Launch add = launch_lines(launch.file, "add_shares", options.text,
-                                    context->groups.count * crowded, 4 * crowded * context->lanes);
-    return launch_in_parts(context->device, &launch, cost, &(Monitor){0}, arguments,
-                           COUNT_OF(arguments), error) &&
-           (!spreads || crowded == 0 ||
-            LAUNCH(context->device, &add, error, arguments[0], arguments[3]));
 }
 
 static bool apply(FourierProjector *self, bool adjoint, const Buffer *image, const Buffer *sinogram,
                   Error *error) {
     const int64_t groups = self->linop.domain.packing.groups;
     const TransformContext *context = &self->context;
+    const Gridding gridding = {context, &self->plan, &self->batch.layout, self->samples,
+                               self->cells};
     bool ok = true;
     for (int64_t first = 0; ok && first < groups; first += self->batch.groups) {
         self->context.groups = range_of(first, min64(self->batch.groups, groups - first));
@@ -196,13 +119,14 @@ static bool apply(FourierProjector *self, bool adjoint, const Buffer *image, con
         const Transform columns = of_columns(self);
         const Transform rows = of_rows(self, image);
         ok = monitor_step(&self->monitor, (double)first / (double)groups, error) &&
-             (adjoint
-                  ? transform_lines(context, &views, false, error) && grid(self, true, error) &&
-                        transform_lines(context, &columns, true, error) &&
-                        transform_lines(context, &rows, true, error)
-                  : transform_lines(context, &rows, false, error) &&
-                        transform_lines(context, &columns, false, error) &&
-                        grid(self, false, error) && transform_lines(context, &views, true, error));
+             (adjoint ? transform_lines(context, &views, false, error) &&
+                            gridding_spread(&gridding, error) &&
+                            transform_lines(context, &columns, true, error) &&
+                            transform_lines(context, &rows, true, error)
+                      : transform_lines(context, &rows, false, error) &&
+                            transform_lines(context, &columns, false, error) &&
+                            gridding_interpolate(&gridding, error) &&
+                            transform_lines(context, &views, true, error));
     }
     return ok;
 }
@@ -238,7 +162,7 @@ static bool allocate_buffers(FourierProjector *self, Packing packing, bool plain
                              Error *error) {
     Device *device = self->context.device;
     const Batch *batch = &self->batch;
-    if (self->plan.detector.length > LONGEST_TRANSFORM || batch->samples > INT32_MAX) {
+    if (self->plan.detector.length > LONGEST_TRANSFORM || batch->layout.samples > INT32_MAX) {
         return FAIL_AT(error, ERROR_TOO_LARGE, "method",
                        "The Fourier method cannot take so many samples, or centres so far apart. "
                        "Give \"method\": \"direct\".");
@@ -276,7 +200,7 @@ static Linop *fourier_new(Device *device, const Geometry *geometry, Packing pack
 
 static double fourier_cost(const Geometry *geometry) {
     const double radius = hypot((double)geometry->nx, (double)geometry->ny) / 2;
-    const double length = radius + fmin((double)geometry->width / 2, radius) + 32;
+    const double length = radius + fmin((double)geometry->width / 2, radius) + FOURIER_MARGIN;
     return COST_OF_A_PIXEL * (double)(geometry->nx * geometry->ny) +
            COST_OF_A_COLUMN * (double)geometry->view_count * length;
 }

@@ -11,10 +11,9 @@
 // Nishimura and Pauly's formula, the error of gridding is then under 1e-4.
 #define OVERSAMPLING 1.25
 #define BETA 12.89
-// The spectrum fades out from this frequency to FOURIER_REACH. A column then affects only the
-// pixels within about MARGIN columns, and the result does not depend on the transform's length.
+// The spectrum fades out smoothly from this frequency to FOURIER_REACH. That keeps the effect of a
+// column within FOURIER_MARGIN, so that the result does not depend on the transform's length.
 #define FADE_START 0.55
-#define MARGIN 32
 #define LONGEST_GPU_SWEEP 256
 
 typedef struct {
@@ -61,7 +60,8 @@ static FourierAxis plan_axis(FourierPlan *plan, const Device *device, int64_t le
 
 FourierPlan fourier_plan(const Device *device, const Geometry *geometry,
                          const ProjectorChoice *choice) {
-    const double radius = hypot((double)geometry->nx - 1, (double)geometry->ny - 1) / 2 + MARGIN;
+    const double radius =
+        hypot((double)geometry->nx - 1, (double)geometry->ny - 1) / 2 + FOURIER_MARGIN;
     const double left = choice->least_center - radius;
     const double right = choice->greatest_center + radius;
     const int64_t first = clamp64((int64_t)ceil(left), 0, geometry->width);

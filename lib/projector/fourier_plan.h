@@ -5,6 +5,7 @@
 
 #define WINDOW_CELLS 7    // the side of the square of cells that one sample touches
 #define FOURIER_REACH 0.7 // the highest frequency that is kept, in cycles a column
+#define FOURIER_MARGIN 32 // A column affects only the pixels that lie within so many columns.
 
 // One of the three axes that are transformed.
 typedef struct {
