@@ -84,7 +84,7 @@ INLINED bool read_eight(const Line *line, int x, int is_positive, float8 *values
     beam *= line->air;
     *values = (convert_float8(vload8(0, line->counts + x)) - dark) / beam;
     const int8 sound = (beam > 0) & (beam < INFINITY) & (*values < INFINITY) &
-                       (*values > (is_positive ? 0 : -INFINITY));
+                       (*values > (is_positive ? FLT_MIN : -INFINITY));
     const long4 pairs = as_long4(sound);
     return (pairs.x & pairs.y & pairs.z & pairs.w) == -1;
 }
@@ -142,16 +142,32 @@ inline float sound_sample(const Frames *frames, const Line *line, int x) {
 
 #define FINISHED(frames, values) ((frames)->minus_log ? -log(values) : (values))
 
+// Minus the logarithm of normal, positive numbers, to two units in the last place. The library's
+// takes a CPU several times as long.
+INLINED float8 minus_log_of_normal(float8 x) {
+    const int8 exponent = (as_int8(x) - as_int(M_SQRT1_2_F)) >> 23;
+    const float8 mantissa = as_float8(as_int8(x) - exponent * (1 << 23));
+    const float8 s = (1 - mantissa) / (1 + mantissa), t = s * s;
+    const float8 series =
+        s * (2 + t * (2 / 3.0f + t * (2 / 5.0f + t * (2 / 7.0f + t * (2 / 9.0f)))));
+    return series - convert_float8(exponent) * M_LN2_F;
+}
+
+inline float8 eight_doubtful_samples(const Frames *frames, Line line, int first) {
+    float8 values = 1;
+#pragma unroll 1
+    for (int x = first; x < first + 8; x++) {
+        values = (float8)(values.s1234, values.s567, sound_sample(frames, &line, x));
+    }
+    return FINISHED(frames, values);
+}
+
 // The finished samples from `first` on. Values past the line's end are meaningless.
 INLINED float8 eight_samples(const Frames *frames, const Line *line, int first) {
     float8 values;
-    if (!(first + 8 <= frames->width && line->step == 1 &&
-          read_eight(line, first, frames->is_positive, &values))) {
-        values = 1;
-#pragma unroll 1
-        for (int x = first; x < first + 8; x++) {
-            values = (float8)(values.s1234, values.s567, sound_sample(frames, line, x));
-        }
+    if (first + 8 <= frames->width && line->step == 1 &&
+        read_eight(line, first, frames->is_positive, &values)) {
+        return frames->minus_log ? minus_log_of_normal(values) : values;
     }
-    return FINISHED(frames, values);
+    return eight_doubtful_samples(frames, *line, first);
 }

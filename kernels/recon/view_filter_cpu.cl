@@ -9,18 +9,28 @@
 #define TRANSPOSE_EIGHT
 #include "linop/transpose.cl"
 
+#define RUN 64 // So many vectors of one line are read before the next line.
+
 // Reads into every other vector from `to`, up to a multiple of eight.
-inline void read_sources(float8 *to, const Frames *frames, const Source *sources) {
-    for (int first = 0; first < frames->width; first += 8) {
-        float8 block[8];
+inline void read_sources(float8 *to, const Frames *given, const Source *sources) {
+    const Frames frames = *given;
+    const int blocks = (frames.width + 7) / 8;
+    for (int first = 0; first < blocks; first += RUN) {
+        const int count = min(blocks - first, RUN);
+        float8 run[RUN][8];
 #pragma unroll 1
         for (int k = 0; k < 8; k++) {
-            block[k] = eight_samples(frames, &sources[k].line, first) * sources[k].weight;
+            const Source source = sources[k];
+            for (int i = 0; i < count; i++) {
+                run[i][k] = eight_samples(&frames, &source.line, 8 * (first + i)) * source.weight;
+            }
         }
-        transpose(block);
+        for (int i = 0; i < count; i++) {
+            transpose(run[i]);
 #pragma unroll
-        for (int k = 0; k < 8; k++) {
-            to[2 * (first + k)] = block[k];
+            for (int k = 0; k < 8; k++) {
+                to[2 * (8 * (first + i) + k)] = run[i][k];
+            }
         }
     }
 }

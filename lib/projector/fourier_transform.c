@@ -36,7 +36,7 @@ static bool run_sweep(const TransformContext *context, Sweep sweep, const Buffer
     sweep.shift = on_gpu ? ilogb((double)clamp64(room / line_bytes, 2, items)) : 0;
     sweep.slots = sweep.length / sweep.points;
     if (sweep.to.kind == SIDE_SPECTRUM && sweep.slots > 1) {
-        sweep.mirror = (cl_int)min64(parts, 1 << (sweep.shift - 1));
+        sweep.mirror = (cl_int)min64(parts, (1 << sweep.shift) / 2);
         sweep.slots = sweep.slots / 2 + 1;
     }
     const int64_t columns = context->groups.count * parts * sweep.slots * (sweep.mirror ? 2 : 1) *

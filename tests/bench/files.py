@@ -89,7 +89,9 @@ def time_tiff_folder(daemon: Daemon, size: int) -> None:
 def time_default_tv(daemon: Daemon, size: int) -> None:
     scan, volume = daemon.root / "raw.h5", daemon.root / "volume.h5"
     for rows in (32, size):  # the first compiles the kernels
-        daemon.run("simulate_scan", shape=[size, rows, size], noise=0.01, output={"file": scan.name})
+        daemon.run(
+            "simulate_scan", shape=[size, rows, size], noise=0.01, output={"file": scan.name}
+        )
         start = time.perf_counter()
         result = daemon.run("tv", input={"file": scan.name}, output={"file": volume.name})["result"]
         seconds = time.perf_counter() - start

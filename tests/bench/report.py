@@ -18,7 +18,9 @@ def line_for(timing: Timing, earlier: list[Timing], limits: Any) -> str:
                 timing.size,
                 timing.job,
             ):
-                which = "one slice" if ours.slices == 1 else ours.job.partition(", ")[2] or "default"
+                which = (
+                    "one slice" if ours.slices == 1 else ours.job.partition(", ")[2] or "default"
+                )
                 notes.append(f"{timing.seconds / ours.seconds:.3g}x {which}")
     elif limits and timing.job.split(",")[0] in ("project", "backproject", "fbp"):
         if timing.job.endswith(("direct", "half")):

@@ -57,7 +57,7 @@ static bool project(Call *call, Error *error) {
 
 const Op PROJECT_OP = {
     .name = "project",
-    .summary = "Project an image or a volume by Joseph's method.",
+    .summary = "Project an image or a volume by Joseph's method, or by its Fourier form.",
     .gives = "A sinogram (angle, row, column), by default with as many angles as columns.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, CENTER_PARAM,
                 DIRECT_METHOD_PARAM, PRECISION_PARAM}},

@@ -118,7 +118,9 @@ def test_a_row_is_the_same_alone_and_at_any_budget(daemon, tmp_path, rng):
         assert relative_error(volume[row], alone) < 1e-4
     with Daemon(tmp_path, "--device-memory=3M") as small:
         tight = small.compute("fbp", input=scan, center=centers.tolist(), **FOURIER)
-    assert max(relative_error(*pair) for pair in zip(tight, volume.astype(float), strict=True)) < 1e-5
+    assert (
+        max(relative_error(*pair) for pair in zip(tight, volume.astype(float), strict=True)) < 1e-5
+    )
 
 
 @pytest.mark.parametrize("op", ["project", "backproject"])
@@ -135,7 +137,9 @@ def test_a_detector_of_16384_columns(both_daemons):
     discs = [(1, 5000, 0, 40), (2, -7000, 2, 90)]
     given = {"input": disc_sinogram(discs, half_turn(8), 16384, 8200.3), "center": 8200.3}
     given |= {"size": [8, 16384], "mask": False}
-    fourier, direct = (both_daemons.compute("fbp", method=m, **given) for m in ("fourier", "direct"))
+    fourier, direct = (
+        both_daemons.compute("fbp", method=m, **given) for m in ("fourier", "direct")
+    )
     assert relative_error(fourier, direct) < 0.02
 
 
@@ -145,7 +149,10 @@ def test_auto_looks_at_the_sizes_alone(daemon):
         return daemon.run(op, input=scan, output="out", **params)["result"]["method"]
 
     assert {method("fbp", 180, rows, 256) for rows in (1, 20)} == {"fourier"}
-    assert {method(op, 180, 1, 256, iterations=1) for op in ("cgls", "sirt")} == {"fourier", "direct"}
+    assert {method(op, 180, 1, 256, iterations=1) for op in ("cgls", "sirt")} == {
+        "fourier",
+        "direct",
+    }
     assert method("center_sweep", 180, 1, 256) == "fourier"
     assert method("backproject", 180, 1, 256) == method("fbp", 20, 1, 256) == "direct"
     assert method("fbp", 180, 1, 48) == method("fbp", 180, 1, 256, precision="half") == "direct"

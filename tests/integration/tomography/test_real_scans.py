@@ -72,7 +72,7 @@ def test_tooth(shared, reference, tmp_path):
         for row in (0, 1):
             expected = reference["fbp"](absorbed[:, row], np.radians(theta), center, (640, 640))
             assert relative_error(direct[row][inside], expected[inside]) < 1e-4
-            # The default method differs by 3 % in the aliased noise, and blurring takes most of that out.
+            # The default method differs by 3 % in its noise, and blurring takes most of that out.
             blurred = [gaussian_filter(image, 1)[inside] for image in (slices[row], expected)]
             assert relative_error(*blurred) < 0.01
 
@@ -180,7 +180,9 @@ def test_tv_on_the_prototypes_cases(daemon, shared, monkeypatch, size, views, we
     best = next(itertools.islice(prototype["ramp"](matrix, data, weight, start), 800, None))
     for scale in (1, 1e-3):
         params = {"input": data * scale, "lambda_": weight * scale, "mask": False}
-        assert relative_error(daemon.compute("tv", method="fourier", **params), best * scale) < 0.015
+        assert (
+            relative_error(daemon.compute("tv", method="fourier", **params), best * scale) < 0.015
+        )
         params["method"] = "direct"
         assert relative_error(daemon.compute("tv", iterations=20, **params), best * scale) < 0.01
         assert relative_error(daemon.compute("tv", iterations=100, **params), best * scale) < 0.003
