@@ -355,7 +355,9 @@ sweep_lines(global float *to, global const float *from, global const float *rest
     const Column column = column_at(&sweep, get_global_id(0));
 #endif
     read_line(line, &sweep, column, from, tables, centers);
-    WAIT_FOR_GROUP();
+#if ON_GPU
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); // A line may be written where it was read.
+#endif
     transform(line, sweep.points, (global const float2 *)(tables + sweep.roots), sweep.length);
     if (column.stores) {
         write_line(line, &sweep, column, to, tables, centers);

@@ -85,7 +85,7 @@ inline int2 views_through(const Gridding *grid, Region region, global const floa
     const float spread = native_sqrt(squared / room) * 1.001f + 2e-6f;
     const int bins = 1 << grid->bin_shift;
     const int2 ends =
-        convert_int2_rtn((direction + (float2)(-spread, spread)) * (bins * M_1_PI_F)) +
+        convert_int2(floor((direction + (float2)(-spread, spread)) * (bins * M_1_PI_F))) +
         (int2)(0, 1);
     global const int *firsts = (global const int *)tables + grid->firsts;
     const int first = firsts[ends.x & (bins - 1)];

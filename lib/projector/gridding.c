@@ -33,7 +33,7 @@ GridLayout grid_layout(const Device *device, const FourierPlan *plan, int64_t vi
     layout.samples = view_count * layout.sample_pitch;
     layout.cells = layout.columns * layout.cell_pitch;
     // This is a 32nd of the side, in whole tiles.
-    layout.crowded = device->gpu_kernels ? min64(plan->x.length, plan->y.length) / 256 * 8 : 0;
+    layout.crowded = device->gpu_kernels ? min64(plan->x.length, plan->y.length) / 128 * 4 : 0;
     layout.spare_cells = 2 * layout.crowded * layout.crowded * (SHARES - 1);
     return layout;
 }

@@ -154,9 +154,10 @@ static bool filter_batch(const ViewFilter *filter, const Views *views, Range pai
     Device *device = filter->device;
     const char *file = "recon/view_filter.cl";
     const ShortText options = options_for(filter, views);
+    const bool has_frames = views->unused_arguments == 0;
     const Launch pad =
         launch_lines(file, "pad_views", options.text,
-                     pairs.count * (views->frames ? filter->packing.lanes : 1), shape.length);
+                     pairs.count * (has_frames ? filter->packing.lanes : 1), shape.length);
     const Launch multiply = launch_lines(file, "multiply_spectra", options.text,
                                          pairs.count * filter->packing.lanes, shape.length / 2);
     const Launch crop = launch_lines(file, "crop_views", options.text, pairs.count, filter->width);

@@ -205,10 +205,14 @@ bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Tu
     if (isnan(match) && !overview_has_features(overview)) {
         return true;
     }
-    turn->is_full =
-        returns && (isnan(match) ? full.confidence > half.confidence + 0.3 : match > 0.7);
-    turn->is_known =
-        turn->is_full || match < 0.4 || (half.share < 0.5 && half.share < 0.8 * full.share);
+    // Half a turn of a square lattice nearly repeats itself, as a full turn does. But its opposite
+    // views then match worse than neighbours do, while its two ends mirror each other.
+    const bool is_symmetric = match < 0.95 && full.misfit > 1.3 * scales.near &&
+                              half.misfit < 2 * ends && llabs(half.doubled - full.doubled) <= 2;
+    turn->is_full = returns && !is_symmetric &&
+                    (isnan(match) ? full.confidence > half.confidence + 0.3 : match > 0.7);
+    turn->is_known = turn->is_full || is_symmetric || match < 0.4 ||
+                     (half.share < 0.5 && half.share < 0.8 * full.share);
     // A mirrored view is free to move, which hides the step of a thin sample. The steps that it is
     // compared with must be as free.
     const double first_step =

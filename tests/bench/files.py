@@ -77,7 +77,8 @@ def time_tiff_folder(daemon: Daemon, size: int) -> None:
         start = time.perf_counter()
         daemon.run("fbp", input=scan, output={"file": name})
         seconds[name].append(time.perf_counter() - start)
-        (shutil.rmtree if name.endswith("/") else os.unlink)(daemon.root / name)
+        shutil.rmtree(daemon.root / "slices", ignore_errors=True)
+        (daemon.root / "volume.h5").unlink(missing_ok=True)
     (daemon.root / scan["file"]).unlink()
     hdf5, tiff = (float(np.mean(each[1:])) for each in seconds.values())
     print(

@@ -28,7 +28,7 @@ MOST_EXCESS = 0.05
 # Wide detectors get few rows and no tilt, to keep their scans cheap.
 WIDE_SHARE = 0.2
 # Never choose a threshold on these samples, so that they stay a fair test.
-HELD_OUT = ["rock", "struts", "tissue"]
+HELD_OUT = ["rock", "tissue", "concrete", "cable", "tooth"]
 
 
 def draw_scan(seed: int, sample: str) -> tuple[str, Scan, list[str]]:

@@ -61,7 +61,7 @@ FBP = [
     Case("center_sweep", input=noise(3, 2, 9), range=[3, 5], step=1, size=3),
 ]
 
-# On a GPU, transforms of over 256 points take two sweeps, and grids of 256² have crowded tiles.
+# On a GPU, transforms of over 256 points take two sweeps, and grids of 128² have crowded tiles.
 BY_FOURIER = {"method": "fourier", "error": 1e-4}
 FOURIER = [
     Case("project", input=noise(1, 1), angles=[30], **BY_FOURIER),
@@ -70,7 +70,7 @@ FOURIER = [
     Case("backproject", quick=True, input=noise(3, 9), size=[5, 2], center=0.2, **BY_FOURIER),
     Case("backproject", input=noise(3, 6, 17), angles=[0, 90, 300], size=[2, 19], **BY_FOURIER),
     Case("backproject", input=noise(35, 2, 5), size=[21, 1], center=[0, 4], **BY_FOURIER),
-    Case("backproject", input=noise(3, 330), angles=[0, 90, 133], size=[190, 211], **BY_FOURIER),
+    Case("backproject", input=noise(2, 330), angles=[0, 133], size=[97, 101], **BY_FOURIER),
 ]
 
 FEW = {"iterations": 2, "tolerance": 0, "error": 1e-3}

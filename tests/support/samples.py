@@ -131,7 +131,44 @@ def tissue(rng: Rng, height: float) -> Iterator[Body]:
         yield Body(1, point.real, point.imag, 0.05, 0.03, angle, lean=rng.normal(0, 0.05))
 
 
+def concrete(rng: Rng, height: float) -> Iterator[Body]:
+    """Stones and air voids in a drilled core, with one steel bar."""
+    yield Body(0.8, *place(rng, 0.05), 0.92, 0.92)
+    yield Body(4, *place(rng, 0.6), 0.07, 0.07, lean=rng.normal(0, 0.2))
+    for _ in range(25):
+        size, z = rng.uniform(0.05, 0.18), rng.uniform(-0.5, 0.5) * (height + 0.2)
+        level, short = rng.choice([0.3, 0.3, -0.7]), size * rng.uniform(0.5, 1)
+        yield Body(level, *place(rng, 0.68), size, short, rng.uniform(0, np.pi), z, size)
+
+
+def cable(rng: Rng, height: float) -> Iterator[Body]:
+    """A few twisted copper cores in a light sheath."""
+    x, y = place(rng, 0.15)
+    yield Body(0.4, x, y, 0.8, 0.75, rng.uniform(0, np.pi))
+    count, start = rng.integers(2, 6), rng.random()
+    for core in range(count):
+        point = 0.42 * np.exp(2j * np.pi * (start + core / count))
+        yield Body(2.5, x + point.real, y + point.imag, 0.16, 0.16, lean=-0.2 * point.imag)
+
+
+def tooth(rng: Rng, height: float) -> Iterator[Body]:
+    """Two lobes with a hard rim and a canal each, and a filling."""
+    turn = np.exp(2j * np.pi * rng.random())
+    for side in (-1, 1):
+        point = side * rng.uniform(0.3, 0.42) * turn
+        long, short, angle = rng.uniform([0.42, 0.3, 0], [0.52, 0.4, np.pi])
+        for level, share in ((1.6, 1), (-0.7, 0.82), (-0.8, 0.2)):
+            yield Body(
+                level, point.real, point.imag, share * long, share * short, angle, tall=2 + height
+            )
+    yield Body(4, *place(rng, 0.3), 0.1, 0.07, tall=0.1 + height / 2)
+
+
 SAMPLES: dict[str, Callable[[Rng, float], Iterator[Body]]] = {
     make.__name__: make
-    for make in (spheres, faint, foam, grains, needle, layers, fibres, shells, rock, struts, tissue)
+    for kinds in (
+        (spheres, faint, foam, grains, needle, layers, fibres, shells, struts),
+        (rock, tissue, concrete, cable, tooth),
+    )
+    for make in kinds
 }

@@ -79,6 +79,12 @@ def test_jitter_of_a_sample_that_crosses_an_edge(reconstruct, rng):
     assert errors[0] < 0.8 * errors[1]  # The slow part of the jitter stays.
 
 
+@pytest.mark.parametrize("stop", [180, 360])
+def test_the_turn_of_a_square_lattice(reconstruct, stop):
+    scan = replace(CLEAN, degrees=np.arange(180) * stop / 180, sample="struts")
+    assert reconstruct(scan, has_angles=False)[0]["params"]["angles"]["stop"] == stop
+
+
 def test_a_round_sample_that_swings_out_and_back_makes_half_a_turn(reconstruct):
     scan = replace(
         CLEAN, spheres=0, radius=30, jitter=5 * np.sin(np.radians(CLEAN.degrees)), seed=1
