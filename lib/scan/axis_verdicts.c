@@ -16,6 +16,7 @@
 // farthest rival of the best match is this far away. Both are in columns.
 #define DOUBTFUL_CENTROID 0.7
 #define DOUBTFUL_SPREAD 1.5
+#define SURE_CONFIDENCE 0.9
 
 // The fit has an infinite error unless the whole sample is in each view.
 static CentroidFit fit_centroids(const Survey *survey) {
@@ -87,9 +88,14 @@ static void ask_all_views(const Survey *survey, CenterEstimate *estimate) {
     const double confidence = 1 / (1 + pow(fit.standard_error * bin / DOUBTFUL_CENTROID, 2));
     const bool jitters = fit.jitter * bin > LEAST_JITTER &&
                          fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
-    if (jitters ||
+    const double center = fit.center * bin + (bin - 1) / 2;
+    // The seam of a lattice also matches half a period off. An uneven beam moves the centre of mass
+    // by far less than that.
+    const bool contradicts = estimate->confidence < SURE_CONFIDENCE &&
+                             confidence > SURE_CONFIDENCE && fabs(center - estimate->center) > 2;
+    if (jitters || contradicts ||
         (estimate->confidence < DOUBTFUL_CONFIDENCE && confidence > estimate->confidence)) {
-        *estimate = (CenterEstimate){fit.center * bin + (bin - 1) / 2, .confidence = confidence};
+        *estimate = (CenterEstimate){center, .confidence = confidence};
     }
 }
 

@@ -85,6 +85,11 @@ def test_the_turn_of_a_square_lattice(reconstruct, stop):
     assert reconstruct(scan, has_angles=False)[0]["params"]["angles"]["stop"] == stop
 
 
+def test_the_centre_of_a_lattice_is_not_half_a_period_off(reconstruct):
+    scan = Scan(width=200, center=109.68, radius=56.64, seed=4040, beam=1000, sample="struts")
+    assert reconstruct(scan)[0]["result"]["center"] == pytest.approx(scan.center, abs=0.3)
+
+
 def test_a_round_sample_that_swings_out_and_back_makes_half_a_turn(reconstruct):
     scan = replace(
         CLEAN, spheres=0, radius=30, jitter=5 * np.sin(np.radians(CLEAN.degrees)), seed=1
