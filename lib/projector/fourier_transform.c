@@ -43,9 +43,8 @@ static bool run_sweep(const TransformContext *context, Sweep sweep, const Buffer
                             divide_up(sweep.lines, context->lanes == 1 ? context->wide : 1);
     sweep.columns = (cl_int)columns;
     const ShortText options =
-        short_text("-DLANES=%d -DWIDE=%d -DON_GPU=%d -DITEMS=%d -DHELD_BYTES=%d "
-                   "",
-                   context->lanes, context->wide, on_gpu, (int)items, (int)CPU_HELD_BYTES);
+        short_text("-DLANES=%d -DWIDE=%d -DON_GPU=%d -DITEMS=%d -DHELD_BYTES=%d", context->lanes,
+                   context->wide, on_gpu, (int)items, (int)CPU_HELD_BYTES);
     const Launch launch = {"projector/fft_sweep.cl", "sweep_lines", options.text,
                            .groups = {divide_up(columns, 1 << sweep.shift)}, .items = {items}};
     const KernelArgument arguments[] = {ARG_BUFFER(to),

@@ -17,6 +17,9 @@
 #define DOUBTFUL_CENTROID 0.7
 #define DOUBTFUL_SPREAD 1.5
 #define SURE_CONFIDENCE 0.9
+// A beam that is uneven, but still passes for air, moves the centre of mass by less than this share
+// of the width.
+#define MOST_BIAS 0.015
 
 // The fit has an infinite error unless the whole sample is in each view.
 static CentroidFit fit_centroids(const Survey *survey) {
@@ -89,10 +92,10 @@ static void ask_all_views(const Survey *survey, CenterEstimate *estimate) {
     const bool jitters = fit.jitter * bin > LEAST_JITTER &&
                          fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
     const double center = fit.center * bin + (bin - 1) / 2;
-    // The seam of a lattice also matches half a period off. An uneven beam moves the centre of mass
-    // by far less than that.
-    const bool contradicts = estimate->confidence < SURE_CONFIDENCE &&
-                             confidence > SURE_CONFIDENCE && fabs(center - estimate->center) > 2;
+    // The seam of a lattice also matches half a period off.
+    const bool contradicts =
+        estimate->confidence < SURE_CONFIDENCE && confidence > SURE_CONFIDENCE &&
+        fabs(center - estimate->center) > fmax(2, MOST_BIAS * bin * (double)survey->overview.width);
     if (jitters || contradicts ||
         (estimate->confidence < DOUBTFUL_CONFIDENCE && confidence > estimate->confidence)) {
         *estimate = (CenterEstimate){center, .confidence = confidence};

@@ -17,11 +17,12 @@
 #include "lib/solve/slice_values.h"
 
 #define RELAXATION 1.7
-#define PASSES 6          // on the variation's dual, in each iteration
-#define WARM_PASSES 60    // in a warm start's first iteration, where that dual is unknown
-#define ASCENT 1.4        // its step times the Lipschitz bound; near 2 the method oscillates
-#define SLOPE_STEP 0.05   // of TGV's slopes, relative to x's, since they are far smaller than x
-#define SMALLEST_FUSED 16 // side of a slice; its work-groups' sums then fit the tracker
+#define PASSES 6              // on the variation's dual, in each iteration
+#define WARM_PASSES 60        // in a warm start's first iteration, where that dual is unknown
+#define ASCENT 1.4            // its step times the Lipschitz bound; near 2 the method oscillates
+#define SLOPE_STEP 0.05       // of TGV's slopes, relative to x's, since they are far smaller than x
+#define SMALLEST_FUSED 16     // side of a slice; its work-groups' sums then fit the tracker
+#define CPU_STRIP_FLOATS 1024 // The rows of all levels then fit the second-level cache.
 
 typedef struct {
     const Problem *problem;
@@ -42,6 +43,7 @@ static bool can_fuse(Space domain, const Variation *variation) {
 }
 
 int64_t chambolle_pock_bytes(Space domain, Space range, const Variation *variation) {
+    // The fused passes need second copies of the iterate and of the duals.
     const int64_t fields = chambolle_pock_fields(variation) + 2 +
                            (variation->ratio > 0 ? variation_axes(variation) : 0) +
                            (!can_fuse(domain, variation) ? 0
@@ -125,13 +127,14 @@ typedef struct {
 
 static Strips strips_for(const Device *device, const Problem *problem, bool is_second_order) {
     const Packing packing = problem->domain.packing;
-    Strips strips = {PASSES, 16, 1, .width = 64 * 16 / packing.lanes};
+    Strips strips = {PASSES, 16, 1, .width = CPU_STRIP_FLOATS / packing.lanes};
     if (device->gpu_kernels) { // TGV has too many fields to keep all passes in the registers.
         strips.levels = is_second_order ? PASSES / 2 : PASSES;
         strips.wide = packing.lanes == 1 ? 1 : is_second_order ? 2 : 4;
         strips.items = 256;
         strips.width = strips.items * strips.wide / packing.lanes - 2 * strips.levels;
     }
+    // Bands of rows make enough work-groups to keep every unit busy to the end.
     const int64_t across = divide_up(problem->nx, strips.width);
     const int64_t wanted = (int64_t)device->info.compute_units * (device->gpu_kernels ? 8 : 4);
     strips.band_rows =

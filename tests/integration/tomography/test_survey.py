@@ -86,7 +86,7 @@ def test_the_turn_of_a_square_lattice(reconstruct, stop):
 
 
 def test_the_centre_of_a_lattice_is_not_half_a_period_off(reconstruct):
-    scan = Scan(width=200, center=109.68, radius=56.64, seed=4040, beam=1000, sample="struts")
+    scan = Scan(width=200, center=109.684, radius=56.644, seed=4040, beam=1000, sample="struts")
     assert reconstruct(scan)[0]["result"]["center"] == pytest.approx(scan.center, abs=0.3)
 
 
