@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <math.h>
@@ -113,8 +114,7 @@ static double measure_power(const CenterModel *model) {
     for (int64_t k = 0; k < half / 2; k++) {
         upper[k] = model->power[half / 2 + k];
     }
-    qsort(upper, (size_t)half / 2, sizeof *upper, compare_doubles);
-    return NOISE_TILT * upper[half / 4] + 1e-30;
+    return NOISE_TILT * quantile_of(upper, half / 2, 0.5) + 1e-30;
 }
 
 static void factor_covariance(CholeskyFactor factor, const double *offsets, int count,

@@ -11,6 +11,7 @@
 
 #include "lib/recon/iterative_parts.h"
 
+#include "lib/base/sorting.h"
 #include "lib/base/system.h"
 
 #include <math.h>
@@ -47,8 +48,7 @@ static bool estimate_noise(const Search *search, double *noise, Error *error) {
         bends[i] = fabs((double)at[0] - 2 * at[lanes] + at[2 * lanes]);
     }
     if (bends) {
-        qsort(bends, (size_t)count, sizeof *bends, compare_doubles);
-        *noise = bends[count / 2] / (0.6745 * sqrt(6));
+        *noise = quantile_of(bends, count, 0.5) / (0.6745 * sqrt(6));
     }
     free(bends);
     return bends != NULL;

@@ -78,14 +78,6 @@ static void invert(double matrix[3][3]) {
     }
 }
 
-static double slope_at(const float *at) {
-    return at[2] - at[-2];
-}
-
-static double bend_at(const float *at) {
-    return (slope_at(at + 1) - slope_at(at - 1)) / 2;
-}
-
 // A beam whose shape flickers moves the centre of mass too. Only a sample that jumps takes its
 // edges along. Each view is compared with its two neighbours, to leave out the rotation.
 static bool edges_follow(const Overview *overview, const double *jumps) {

@@ -22,10 +22,6 @@ typedef struct {
     double seen[2], expected[2];
 } Offset;
 
-static double slope_at(const float *at) {
-    return at[2] - at[-2];
-}
-
 static Offset measure_offset(const Overview *overview, const double *jumps, int64_t view) {
     Offset offset = {0};
     float lines[4][MOST_OVERVIEW_BINS];
@@ -40,7 +36,7 @@ static Offset measure_offset(const Overview *overview, const double *jumps, int6
             lines[3][x] = (lines[0][x] + lines[2][x]) / 2;
         }
         for (int64_t x = 2 * (int64_t)REACH; x < width - 2 * (int64_t)REACH; x++) {
-            const double bend = (slope_at(lines[3] + x + 1) - slope_at(lines[3] + x - 1)) / 2;
+            const double bend = bend_at(lines[3] + x);
             offset.seen[4 * x / width % 2] +=
                 bend * (slope_at(lines[3] + x) - slope_at(lines[1] + x));
             offset.expected[4 * x / width % 2] += bend * bend;

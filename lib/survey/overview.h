@@ -18,6 +18,15 @@ static inline float *overview_line(const Overview *overview, int64_t view, int64
     return overview->values + (view * overview->rows + row) * overview->width;
 }
 
+// The slope and the bend of a line, over five and seven bins so that noise counts less.
+static inline double slope_at(const float *at) {
+    return at[2] - at[-2];
+}
+
+static inline double bend_at(const float *at) {
+    return (slope_at(at + 1) - slope_at(at - 1)) / 2;
+}
+
 // Fills in the masses.
 void overview_weigh(Overview *overview);
 // The mean of the views, as (row, bin). `is_skipped` may be NULL.
