@@ -45,6 +45,12 @@ typedef struct Device {
     struct FftPlan *fft_plans;
 } Device;
 
+// Some kernels for CPUs keep up to a megabyte on a thread's stack. A real GPU has no such stacks,
+// so it takes their work-group variants whatever the setting says.
+static inline bool device_needs_work_groups(const Device *device) {
+    return device->gpu_kernels || device->info.is_gpu;
+}
+
 // Waits for all that was launched.
 bool device_finish(Device *device, Error *error);
 // Call before queuing a kernel of `items` work-items. Checks the monitor, and keeps the compute

@@ -35,7 +35,7 @@ static Batch lay_out(const Device *device, const Geometry *geometry, Packing pac
                      const FourierPlan *plan) {
     const GridLayout layout = grid_layout(device, plan, geometry->view_count, packing.lanes);
     Batch batch = {layout, .sample_room = layout.samples, layout.cells + layout.spare_cells};
-    if (device->gpu_kernels) {
+    if (device_needs_work_groups(device)) {
         batch.sample_room = max64(batch.sample_room, layout.cells);
         batch.cell_room =
             max64(batch.cell_room, divide_up(geometry->view_count, 2) * plan->detector.length);

@@ -47,7 +47,7 @@ static int64_t reserve(FourierPlan *plan, int64_t floats) {
 static FourierAxis plan_axis(FourierPlan *plan, const Device *device, int64_t length,
                              int64_t tapered) {
     FourierAxis axis = {length, .points = {1, length}};
-    if (device->gpu_kernels && length > LONGEST_GPU_SWEEP) {
+    if (device_needs_work_groups(device) && length > LONGEST_GPU_SWEEP) {
         axis.points[1] = power_of_two_above((int64_t)sqrt((double)length / 2));
         axis.points[0] = length / axis.points[1];
     }

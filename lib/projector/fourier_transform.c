@@ -14,7 +14,7 @@ typedef struct {
 } Sweep;
 
 int transform_width(const Device *device, const FourierPlan *plan, int lanes) {
-    if (device->gpu_kernels) {
+    if (device_needs_work_groups(device)) {
         return lanes == 1 ? 1 : 2;
     }
     const int64_t longest = max64(plan->detector.length, max64(plan->x.length, plan->y.length));
@@ -28,7 +28,7 @@ int transform_width(const Device *device, const FourierPlan *plan, int lanes) {
 static bool run_sweep(const TransformContext *context, Sweep sweep, const Buffer *to,
                       const Buffer *from, Error *error) {
     Device *device = context->device;
-    const bool on_gpu = device->gpu_kernels;
+    const bool on_gpu = device_needs_work_groups(device);
     const int64_t parts = context->lanes == 1 ? 1 : context->lanes / context->wide;
     const int64_t items = on_gpu ? min64(GPU_ITEMS, device->info.group_items) : 1;
     const int64_t line_bytes = (int64_t)sweep.points * context->wide * (int64_t)sizeof(cl_float2);

@@ -33,14 +33,15 @@ GridLayout grid_layout(const Device *device, const FourierPlan *plan, int64_t vi
     layout.samples = view_count * layout.sample_pitch;
     layout.cells = layout.columns * layout.cell_pitch;
     // This is a 32nd of the side, in whole tiles.
-    layout.crowded = device->gpu_kernels ? min64(plan->x.length, plan->y.length) / 128 * 4 : 0;
+    layout.crowded =
+        device_needs_work_groups(device) ? min64(plan->x.length, plan->y.length) / 128 * 4 : 0;
     layout.spare_cells = 2 * layout.crowded * layout.crowded * (SHARES - 1);
     return layout;
 }
 
 static Tiles tiles_for(const TransformContext *context) {
     Tiles tiles = {24, 128, 1, 32, 32, .file = "projector/gridding_cpu.cl"};
-    if (context->device->gpu_kernels) {
+    if (device_needs_work_groups(context->device)) {
         tiles = context->lanes == 1
                     ? (Tiles){4, 4, 1, 64, .views = 4}
                     : (Tiles){4, 4, context->groups.count % 2 ? 1 : 2, 16, .views = 8};
@@ -71,7 +72,7 @@ static KernelGridding describe(const Gridding *self) {
 static bool run(const Gridding *self, Launch launch, const Buffer *to, const Buffer *from,
                 Error *error) {
     const TransformContext *context = self->context;
-    launch.items[0] = context->device->gpu_kernels ? launch.items[0] : 1;
+    launch.items[0] = device_needs_work_groups(context->device) ? launch.items[0] : 1;
     const double cost = COST_OF_A_SAMPLE * (double)(context->groups.count * self->layout->samples);
     return LAUNCH_IN_PARTS(context->device, &launch, cost, &(Monitor){0}, error, ARG_BUFFER(to),
                            ARG_BUFFER(from), ARG_BUFFER(context->tables),

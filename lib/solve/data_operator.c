@@ -128,7 +128,8 @@ typedef struct {
 static Strips strips_for(const Device *device, const Problem *problem, bool is_second_order) {
     const Packing packing = problem->domain.packing;
     Strips strips = {PASSES, 16, 1, .width = CPU_STRIP_FLOATS / packing.lanes};
-    if (device->gpu_kernels) { // TGV has too many fields to keep all passes in the registers.
+    if (device_needs_work_groups(
+            device)) { // TGV has too many fields to keep all passes in the registers.
         strips.levels = is_second_order ? PASSES / 2 : PASSES;
         strips.wide = packing.lanes == 1 ? 1 : is_second_order ? 2 : 4;
         strips.items = 256;
@@ -136,7 +137,8 @@ static Strips strips_for(const Device *device, const Problem *problem, bool is_s
     }
     // Bands of rows make enough work-groups to keep every unit busy to the end.
     const int64_t across = divide_up(problem->nx, strips.width);
-    const int64_t wanted = (int64_t)device->info.compute_units * (device->gpu_kernels ? 8 : 4);
+    const int64_t wanted =
+        (int64_t)device->info.compute_units * (device_needs_work_groups(device) ? 8 : 4);
     strips.band_rows =
         max64(divide_up(problem->ny, divide_up(wanted, across * packing.groups)), SMALLEST_FUSED);
     strips.groups = across * divide_up(problem->ny, strips.band_rows);
@@ -160,7 +162,7 @@ static bool pass_fused(OperatorTerm *self, PrimalDual *method, StepLengths steps
         short_text("%s -DSTRIP=%d -DLEVELS=%d -DWIDE=%d -DITEMS=%d", self->variation_options.text,
                    strips.width, strips.levels, strips.wide, strips.items);
     const Launch launch = {
-        self->device->gpu_kernels ? "solve/strips_gpu.cl" : "solve/strips_cpu.cl",
+        device_needs_work_groups(self->device) ? "solve/strips_gpu.cl" : "solve/strips_cpu.cl",
         "pass_over_strips", options.text,
         .groups = {strips.groups * problem->domain.packing.groups}, .items = {strips.items}};
     const cl_float4 lengths = {{(float)steps.x, (float)steps.w, (float)steps.p, (float)steps.s}};
