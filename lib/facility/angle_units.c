@@ -1,6 +1,7 @@
 #include "lib/facility/angle_units.h"
 
 #include "lib/base/numbers.h"
+#include "lib/format/text/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -66,6 +67,11 @@ static AngleUnit unit_in_heading(const char *heading) {
 }
 
 const char *angle_unit_stated(const Reader *angles) {
+    // A table's column of frame numbers is in frames, and so is refused like any unknown unit.
+    if (angles && strcmp(reader_info(angles)->format, "text") == 0 &&
+        names_a_counter(reader_info(angles)->dataset)) {
+        return reader_info(angles)->dataset;
+    }
     static const char *const PLACEHOLDERS[] = {"undefined", "unknown", "none", "n/a", "NX_ANGLE"};
     const ReaderInfo *info = reader_info(angles);
     const AngleUnit headed = info->has_datasets ? UNIT_UNKNOWN : unit_in_heading(info->dataset);

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 static bool has_word(const char *text, const char *start) {
     for (const char *at = text; (at = strcasestr(at, start)); at++) {
@@ -34,6 +35,17 @@ bool is_in_radians(const char *name) {
 bool names_an_angle(const char *name) {
     return strcasestr(name, "angle") || strcasestr(name, "winkel") || has_word(name, "theta") ||
            has_word(name, "omega") || has_word(name, "rot") || is_in_degrees(name);
+}
+
+bool names_a_counter(const char *name) {
+    static const char *const COUNTERS[] = {"frame", "index", "image",     "number",
+                                           "nr",    "view",  "projection"};
+    for (size_t i = 0; i < COUNT_OF(COUNTERS); i++) {
+        if (strcasecmp(name, COUNTERS[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool looks_like_unit(const char *text) {

@@ -114,6 +114,10 @@ def test_a_column_must_be_picked_where_none_is_named_for_angles(attempt, folder,
     check_read(attempt(content, dataset="b"), folder)
 
 
+def test_a_column_of_frame_numbers_is_not_taken_for_angles(attempt, refused):
+    refused(attempt(b"Frame\n0\n1\n2\n3\n4\n5"), 422, "ambiguous_scan", "angle_unit", '"Frame"')
+
+
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
