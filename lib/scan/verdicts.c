@@ -10,8 +10,7 @@
 #include <string.h>
 
 #define DEGREE (M_PI / 180)
-#define WIDEST_GAP (10 * DEGREE)
-#define WIDEST_GAP_OF_SKIPS (20 * DEGREE)
+#define WIDEST_GAP (12 * DEGREE)
 #define WIDEST_GAP_FOR_SOLVERS (90 * DEGREE)
 #define REFUSED_CONFIDENCE 0.3
 #define FEWEST_VIEWS 24
@@ -155,10 +154,13 @@ static double misfit_of_turn(const Survey *survey, Turn turn) {
 static void correct_turn(const Survey *survey, Turn *turn) {
     const Turn other = {.is_known = true, .is_full = !turn->is_full};
     const double least = LEAST_SWING * LEAST_SWING * (double)survey->overview.views;
-    if ((turn->is_full || !turn->is_known) &&
-        2 * misfit_of_turn(survey, other) + least < misfit_of_turn(survey, *turn)) {
-        *turn = other;
+    if (turn->is_known && !turn->is_full) {
+        return;
     }
+    const double own = misfit_of_turn(survey, *turn);
+    const double others = misfit_of_turn(survey, other);
+    turn->is_ambiguous = turn->is_ambiguous && !(2 * own + least < others);
+    *turn = 2 * others + least < own ? other : *turn;
 }
 
 static bool settle_angles(Survey *survey, Error *error) {
@@ -174,6 +176,13 @@ static bool settle_angles(Survey *survey, Error *error) {
     for (int64_t i = 0; i < survey->overview.views; i++) {
         survey->angles[i] = turn->is_known ? turn_angle(*turn, survey->views[i], angles->count)
                                            : angles->radians[survey->views[i]];
+    }
+    if (turn->is_ambiguous && scan->spec.needs_axis) {
+        return DOUBT(scan, error, "angles",
+                     "The file has no angles, and its views fit half a turn as well as a full one, "
+                     "as those of a symmetric sample do. Give \"angles\": {\"stop\": %d}, which is "
+                     "the best guess, or {\"stop\": %d}.",
+                     turn->is_full ? 360 : 180, turn->is_full ? 180 : 360);
     }
     if (turn->is_known) {
         PLAN_WARN(
@@ -204,9 +213,8 @@ static bool check_coverage(const Survey *survey, const char *skipped, Error *err
     if (!widest_gap(survey->angles, views, M_PI, &gap, error)) {
         return false;
     }
-    const double widest = skipped[0]                 ? WIDEST_GAP_OF_SKIPS
-                          : scan->spec.is_for_solver ? WIDEST_GAP_FOR_SOLVERS
-                                                     : WIDEST_GAP;
+    const double widest =
+        scan->spec.is_for_solver && !skipped[0] ? WIDEST_GAP_FOR_SOLVERS : WIDEST_GAP;
     if (gap <= fmax(widest, 6 * M_PI / (double)views)) {
         return true;
     }

@@ -144,43 +144,105 @@ static bool try_turn(const Overview *overview, const int64_t *steps, int64_t cou
     return ok;
 }
 
-// How well what moves in the views matches its mirror image half the scan later: 1 for a full turn,
-// and about 0 for half a turn. It is NAN if little moves beside the noise.
-static double moving_match(const Overview *overview, const int64_t *steps, int64_t count,
-                           int64_t doubled) {
-    MeanView mean;
-    overview_mean(overview, NULL, mean);
-    double totals[3] = {0}; // the products, the squares, and the squares of the noise
-    for (int64_t row = 0; row < overview->rows; row++) {
-        double best[3] = {-INFINITY};
-        for (int64_t tried = doubled - SLACK; tried <= doubled + SLACK; tried++) {
-            const Range bins = overlap_of(overview, tried);
-            double sums[3] = {0};
-            for (int64_t view = 0, other = 0; 2 * view < overview->views - 2;
-                 view += divide_up(overview->views, 8 * (int64_t)PAIRS)) {
-                while (other < overview->views - 1 && steps[other] < steps[view] + count / 2) {
-                    other++;
-                }
-                const float *a = overview_line(overview, view, row);
-                const float *next = overview_line(overview, view + 1, row);
-                const float *b = overview_line(overview, other, row);
-                for (int64_t x = bins.start; x < bins.start + bins.count; x++) {
-                    const double near = a[x] - mean[row][x];
-                    const double far = b[tried - x] - mean[row][tried - x];
-                    sums[0] += near * far;
-                    sums[1] += (near * near + far * far) / 2;
-                    sums[2] += (a[x] - next[x]) * (a[x] - next[x]) / 2;
-                }
-            }
-            if (sums[0] > best[0]) {
-                memcpy(best, sums, sizeof best);
-            }
+// Sums over what moves in the views, and in the views half the scan later.
+typedef struct {
+    double products, squares;
+    double noise; // the squares of the noise
+} Likeness;
+
+// The later views are mirrored about `doubled` / 2 if `step` is -1, and left as they are if it
+// is 1.
+static Likeness likeness_of_row(const Overview *overview, const int64_t *steps, int64_t count,
+                                int64_t row, const double *mean, int64_t doubled, int64_t step) {
+    const Range bins = overlap_of(overview, doubled);
+    Likeness sums = {0};
+    for (int64_t view = 0, other = 0; 2 * view < overview->views - 2;
+         view += divide_up(overview->views, 8 * (int64_t)PAIRS)) {
+        while (other < overview->views - 1 && steps[other] < steps[view] + count / 2) {
+            other++;
         }
-        for (int i = 0; i < 3; i++) {
-            totals[i] += best[i];
+        const float *a = overview_line(overview, view, row);
+        const float *next = overview_line(overview, view + 1, row);
+        const float *b = overview_line(overview, other, row);
+        for (int64_t x = bins.start; x < bins.start + bins.count; x++) {
+            const int64_t at = step < 0 ? doubled - x : x;
+            const double near = a[x] - mean[x];
+            const double far = b[at] - mean[at];
+            sums.products += near * far;
+            sums.squares += (near * near + far * far) / 2;
+            sums.noise += (a[x] - next[x]) * (a[x] - next[x]) / 2;
         }
     }
-    return totals[1] > 1.1 * totals[2] ? totals[0] / (totals[1] - totals[2]) : NAN;
+    return sums;
+}
+
+static Likeness likeness_add(Likeness a, Likeness b) {
+    return (Likeness){a.products + b.products, a.squares + b.squares, a.noise + b.noise};
+}
+
+// How well what moves in the views matches its mirror image half the scan later: 1 for a full turn,
+// and about 0 for half a turn. It is NAN if little moves beside the noise. `repeats` tells whether
+// it matches about as well without the mirror.
+static double moving_match(const Overview *overview, const int64_t *steps, int64_t count,
+                           int64_t doubled, bool *repeats) {
+    MeanView mean;
+    overview_mean(overview, NULL, mean);
+    Likeness mirrored = {0};
+    Likeness straight = {0};
+    for (int64_t row = 0; row < overview->rows; row++) {
+        Likeness best = {.products = -INFINITY};
+        int64_t best_doubled = doubled;
+        for (int64_t tried = doubled - SLACK; tried <= doubled + SLACK; tried++) {
+            const Likeness sums =
+                likeness_of_row(overview, steps, count, row, mean[row], tried, -1);
+            best_doubled = sums.products > best.products ? tried : best_doubled;
+            best = sums.products > best.products ? sums : best;
+        }
+        mirrored = likeness_add(mirrored, best);
+        straight = likeness_add(
+            straight, likeness_of_row(overview, steps, count, row, mean[row], best_doubled, 1));
+    }
+    const double moving = mirrored.squares - mirrored.noise;
+    const double left = mirrored.squares - mirrored.products;
+    *repeats = straight.squares - straight.products - left <
+               fmin(0.3 * left, 0.3 * moving) + 1e-3 * moving;
+    return moving > 0.1 * mirrored.noise ? mirrored.products / moving : NAN;
+}
+
+// What speaks for each turn.
+typedef struct {
+    Trial half, full;
+    Scales scales;
+    double ends;  // the misfit of the first and the last view
+    double match; // see moving_match
+    bool repeats;
+} Evidence;
+
+static Turn weigh_turns(const Evidence *seen) {
+    const Trial half = seen->half;
+    const Trial full = seen->full;
+    const double near = seen->scales.near;
+    const int64_t apart = llabs(half.doubled - full.doubled);
+    // A smooth sample matches a full turn loosely, about some other centre.
+    const bool half_wins = apart > SLACK && half.confidence > full.confidence &&
+                           full.misfit > fmax(2 * near, 3 * half.misfit);
+    const bool full_wins = half.misfit > 2 * full.misfit && half.share > full.share;
+    // A full turn ends as it began, and half a turn ends with the mirror image.
+    const bool returns = seen->ends < 0.5 * seen->scales.far + 2 * near;
+    const bool fits_full =
+        !half_wins && (returns || full_wins) &&
+        (isnan(seen->match) ? full.confidence > half.confidence + 0.3 : seen->match > 0.7);
+    // Half a turn of a square lattice nearly repeats itself, as a full turn of an oval does. Its
+    // opposite views then match worse than neighbours do, and worse than its two ends.
+    const bool is_loose = seen->match < 0.95 && full.misfit > 1.3 * near &&
+                          half.misfit < 2 * seen->ends && apart <= 2;
+    if (fits_full && !(is_loose && seen->repeats && half.misfit < 0.75 * full.misfit)) {
+        const bool is_symmetric = !isnan(seen->match) && (seen->repeats || is_loose);
+        return (Turn){true, true, .is_ambiguous = is_symmetric && !full_wins};
+    }
+    const bool is_half = half_wins || is_loose || seen->match < 0.4 ||
+                         (half.share < 0.5 && half.share < 0.8 * full.share);
+    return (Turn){is_half, .is_ambiguous = !is_half && seen->scales.far > 3 * near};
 }
 
 bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Turn *turn,
@@ -197,29 +259,19 @@ bool turn_find(const Overview *overview, const int64_t *steps, int64_t count, Tu
     }
     const int64_t last = overview->views - 1;
     const Range all = range_of(0, overview->width);
-    const Scales scales = scales_of(overview, all);
-    const double ends = misfit(overview, 0, last, all);
-    // A full turn ends as it began, and half a turn ends with the mirror image.
-    const bool returns = ends < 0.5 * scales.far + 2 * scales.near;
-    const double match = moving_match(overview, steps, count, full.doubled);
-    if (isnan(match) && !overview_has_features(overview)) {
+    Evidence seen = {half, full, scales_of(overview, all), .ends = misfit(overview, 0, last, all)};
+    seen.match = moving_match(overview, steps, count, full.doubled, &seen.repeats);
+    if (isnan(seen.match) && !overview_has_features(overview)) {
         return true;
     }
-    // Half a turn of a square lattice nearly repeats itself, as a full turn does. But its opposite
-    // views then match worse than neighbours do, while its two ends mirror each other.
-    const bool is_symmetric = match < 0.95 && full.misfit > 1.3 * scales.near &&
-                              half.misfit < 2 * ends && llabs(half.doubled - full.doubled) <= 2;
-    turn->is_full = returns && !is_symmetric &&
-                    (isnan(match) ? full.confidence > half.confidence + 0.3 : match > 0.7);
-    turn->is_known = turn->is_full || is_symmetric || match < 0.4 ||
-                     (half.share < 0.5 && half.share < 0.8 * full.share);
+    *turn = weigh_turns(&seen);
     // A mirrored view is free to move, which hides the step of a thin sample. The steps that it is
     // compared with must be as free.
     const double first_step =
         turn->is_full ? misfit(overview, 0, 1, all) : least_misfit(overview, 0, 1, 0, 1);
     const double last_step = turn->is_full ? misfit(overview, last - 1, last, all)
                                            : least_misfit(overview, last - 1, last, 0, 1);
-    const double seam = turn->is_full ? ends : half.misfit;
+    const double seam = turn->is_full ? seen.ends : half.misfit;
     const double wider = turn->is_full ? misfit(overview, 1, last, all)
                                        : mirrored_misfit(overview, 1, last, half.doubled);
     turn->has_endpoint = turn->is_known && steps[0] == 0 && steps[last] == count - 1 &&

@@ -7,6 +7,7 @@
 typedef struct {
     bool is_known; // The views change enough to tell.
     bool is_full, has_endpoint;
+    bool is_ambiguous; // The views change, but fit half a turn as well as a full one.
 } Turn;
 
 // The angle, in radians, of one of so many views that make the turn.

@@ -85,6 +85,21 @@ def test_the_turn_of_a_square_lattice(reconstruct, stop):
     assert reconstruct(scan, has_angles=False)[0]["params"]["angles"]["stop"] == stop
 
 
+def test_a_sample_with_an_exact_fourfold_symmetry_needs_angles(daemon, folder, refused):
+    turn, across = np.radians(CLEAN.degrees)[:, None, None], np.arange(128) - 66.3
+    rods = sum(np.exp(-(((across - 35 * np.cos(turn + k * np.pi / 2)) / 4) ** 2)) for k in range(4))
+    np.save(folder / "rods.npy", rods.astype("f4"))
+    source = {"file": str(folder / "rods.npy")}
+    refused(daemon.attempt("fbp", input=source), 422, "ambiguous_scan", "angles", "symmetric")
+    job = daemon.run("fbp", input=source, angles={"stop": 180}, output="rods")
+    assert job["result"]["center"] == pytest.approx(66.3, abs=0.2)
+
+
+def test_a_smooth_sample_does_not_pass_for_a_full_turn_about_another_centre(reconstruct):
+    scan = Scan(np.arange(360) / 2, 2, 300, 162.37, 215, seed=4086, beam=1000, sample="shells")
+    assert reconstruct(scan, has_angles=False)[0]["params"]["angles"]["stop"] == 180
+
+
 def test_the_centre_of_a_lattice_is_not_half_a_period_off(reconstruct):
     scan = Scan(width=200, center=109.684, radius=56.644, seed=4040, beam=1000, sample="struts")
     assert reconstruct(scan)[0]["result"]["center"] == pytest.approx(scan.center, abs=0.3)
@@ -282,12 +297,13 @@ def changed(file):
     ("scan", "spoil", "field", "words"),
     [
         (CLEAN, aborted, "views", "100 to 179"),
+        (replace(CLEAN, obstacle=6.0 * (abs(np.arange(180) - 70) < 8)[:, None, None]), id, "views", "63 to 77"),
         (replace(CLEAN, degrees=np.arange(165.0)), lambda _: None, "angles", "only 164"),
         (CLEAN, in_radians, "angles", "radians"),
         (replace(FULL, spheres=30), halved, "angles", '"stop": 360'),
         (replace(CLEAN, degrees=np.arange(720.0)), changed, "views", "turns"),
     ],
-    ids=["aborted", "short", "radians", "halved", "changed"],
+    ids=["aborted", "blocked", "short", "radians", "halved", "changed"],
 )
 def test_what_cannot_be_right_is_refused(daemon, folder, refused, scan, spoil, field, words):
     source = scan.write(folder / "scan.h5")
