@@ -17,6 +17,13 @@ typedef enum { VALUES_UNKNOWN, VALUES_RAW, VALUES_TRANSMISSION, VALUES_LINE_INTE
 // alignment is the flips of the detector and the moves of the sample that a file states.
 enum { LOST_FLATS = 1, LOST_DARKS = 2, LOST_ANGLES = 4, LOST_CENTER = 8, LOST_ALIGNMENT = 16 };
 
+// Where the source and the detector of a cone beam stand. All are 0 for a parallel beam.
+typedef struct {
+    double source_axis_mm, source_detector_mm;
+    double pixel_mm; // from one column to the next, on the detector
+    double rise_mm;  // the source's travel along the axis in a turn
+} Cone;
+
 // What is known of projections, which are (view, row, column) or (view, column).
 typedef struct {
     bool is_known;   // The array is such projections. Otherwise all members are zero.

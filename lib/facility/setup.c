@@ -97,7 +97,7 @@ static double read_aspect(const ScanFile *file) {
 }
 
 ScanSetup scan_setup_read(const ScanFile *file) {
-    return (ScanSetup){rounded(read_quantity(file, &PIXEL_SIZE)),
-                       rounded(read_quantity(file, &ENERGY)),
-                       rounded(read_quantity(file, &DISTANCE) / 1000), read_aspect(file)};
+    return (ScanSetup){
+        rounded(read_quantity(file, &PIXEL_SIZE)), rounded(read_quantity(file, &ENERGY)),
+        rounded(read_quantity(file, &DISTANCE) / 1000), read_aspect(file), .center_row = NAN};
 }
