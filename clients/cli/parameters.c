@@ -6,8 +6,9 @@
 #include <string.h>
 
 const Shorthand SHORTHANDS[] = {
-    {"select", "input"}, {"dataset", "input"},      {"raw", "input"},    {"overwrite", "output"},
-    {"dtype", "output"}, {"compression", "output"}, {"range", "output"}, {0},
+    {"select", "input"},       {"dataset", "input"},    {"raw", "input"},
+    {"transpose", "input"},    {"overwrite", "output"}, {"dtype", "output"},
+    {"compression", "output"}, {"range", "output"},     {0},
 };
 
 typedef struct {

@@ -72,12 +72,13 @@ export function openScan(contents, saved) {
  * @param {any} info
  * @returns {string}
  */
-function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev }) {
+function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev, cone }) {
   return [
     `${formatShape(shape)} ${dtype}`,
     angles ? `${formatNumber(angles.min)}° to ${formatNumber(angles.max)}°` : "no angles",
     `${counted(flats ?? 0, "flat")}, ${counted(darks ?? 0, "dark")}`,
     pixel_size_um && `${formatNumber(pixel_size_um)} µm`,
+    cone && `cone beam, ${formatNumber(cone.source_detector_mm / cone.source_axis_mm)}×`,
     energy_kev && `${formatNumber(energy_kev)} keV`,
   ]
     .filter(Boolean)

@@ -49,8 +49,10 @@ static double aps_number(const ScanFile *file, const char *place, const char *ot
 }
 
 double stated_flat_level(const ScanFile *file) {
-    const double level = aps_number(file, APS_PROCESS "flat_fields/flat_field_value",
-                                    APS_PROCESS "flat_fields/value", NULL);
+    const ScannerRecord *scanner = stated_by_scanner(file);
+    const double level = scanner ? scanner->flat_level
+                                 : aps_number(file, APS_PROCESS "flat_fields/flat_field_value",
+                                              APS_PROCESS "flat_fields/value", NULL);
     return level > 0 ? level : NAN;
 }
 
@@ -89,6 +91,11 @@ static bool aps_flats_differ(const ScanFile *file) {
 }
 
 StatedList stated_exposures(const ScanFile *file) {
+    const ScannerRecord *scanner = stated_by_scanner(file);
+    if (scanner) {
+        return frames_are(file, SCANNER_FLATS) ? stated_copy(&scanner->flat_seconds, 1)
+                                               : stated_copy(scanner->seconds, scanner->count);
+    }
     const bool are_flats = frames_are(file, "/exchange/data_white");
     const bool is_aps = are_flats || frames_are(file, "/exchange/data");
     StatedList list = {0};
@@ -209,10 +216,7 @@ static Flips flips_by_transformations(const ScanFile *file) {
     return search.flips;
 }
 
-Flips stated_flips(const ScanFile *file) {
-    if (!file->frames) {
-        return (Flips){0};
-    }
+static Flips flips_as_stored(const ScanFile *file) {
     const Flips newer = flips_by_transformations(file);
     if (newer.rows || newer.columns || newer.turn_deg != 0) {
         return newer;
@@ -221,6 +225,23 @@ Flips stated_flips(const ScanFile *file) {
         newer.is_stated || catalog_has(file->frames, stated_name(file, "./x_flipped").text) ||
             catalog_has(file->frames, stated_name(file, "./y_flipped").text),
         .rows = stated_flag(file, "./y_flipped"), .columns = stated_flag(file, "./x_flipped")};
+}
+
+Flips stated_flips(const ScanFile *file) {
+    const Flips stored = file->frames ? flips_as_stored(file) : (Flips){0};
+    return is_transposed(file)
+               ? (Flips){stored.is_stated, stored.columns, stored.rows, stored.turn_deg}
+               : stored;
+}
+
+StatedList stated_shifts(const ScanFile *file, bool counts_rows) {
+    const ScannerRecord *scanner = stated_by_scanner(file);
+    if (!scanner) {
+        return (StatedList){0};
+    }
+    return stated_copy(counts_rows != is_transposed(file) ? scanner->row_shifts
+                                                          : scanner->column_shifts,
+                       scanner->count);
 }
 
 StatedList stated_translations(const ScanFile *file, bool is_upwards) {

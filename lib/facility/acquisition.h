@@ -1,4 +1,4 @@
-// What the APS's tomoscan and NXtomo's writers record of how a scan was taken.
+// What the APS's tomoscan, NXtomo's writers and laboratory scanners record of how a scan was taken.
 #pragma once
 
 #include "lib/facility/values.h"
@@ -32,6 +32,9 @@ Flips stated_flips(const ScanFile *file);
 // The sample's place in micrometres: upwards, or towards higher columns of a frame that is not
 // flipped.
 StatedList stated_translations(const ScanFile *file, bool is_upwards);
+
+// The stored pixels by which the sample stands displaced, towards higher rows or higher columns.
+StatedList stated_shifts(const ScanFile *file, bool counts_rows);
 
 typedef enum { VIEW_NOT_STATED, VIEW_FULL, VIEW_HALF } FieldOfView;
 

@@ -96,8 +96,38 @@ static double read_aspect(const ScanFile *file) {
     return fabs(aspect - 1) > NEARLY_SQUARE ? rounded(aspect) : 1;
 }
 
+static ScanSetup setup_of_facility(const ScanFile *file) {
+    return (ScanSetup){read_quantity(file, &PIXEL_SIZE), rounded(read_quantity(file, &ENERGY)),
+                       rounded(read_quantity(file, &DISTANCE) / 1000), read_aspect(file),
+                       .center_row = NAN};
+}
+
+static ScanSetup setup_of_scanner(const ScannerRecord *scanner) {
+    const double pixel = scanner->pixel_um;
+    const double aspect = scanner->pixel_aspect;
+    return (ScanSetup){.pixel_size_um =
+                           pixel >= PIXEL_SIZE.least && pixel <= PIXEL_SIZE.most ? pixel : NAN,
+                       .energy_kev = NAN,
+                       .distance_mm = NAN,
+                       .pixel_aspect = fabs(aspect - 1) > NEARLY_SQUARE ? rounded(aspect) : 1,
+                       .cone = {.source_axis_mm = scanner->source_axis_mm,
+                                .source_detector_mm = scanner->source_detector_mm},
+                       .center_row = scanner->center_row};
+}
+
 ScanSetup scan_setup_read(const ScanFile *file) {
-    return (ScanSetup){
-        rounded(read_quantity(file, &PIXEL_SIZE)), rounded(read_quantity(file, &ENERGY)),
-        rounded(read_quantity(file, &DISTANCE) / 1000), read_aspect(file), .center_row = NAN};
+    const ScannerRecord *scanner = stated_by_scanner(file);
+    ScanSetup setup = scanner ? setup_of_scanner(scanner) : setup_of_facility(file);
+    if (is_transposed(file)) {
+        setup.pixel_size_um *= setup.pixel_aspect;
+        setup.pixel_aspect = rounded(1 / setup.pixel_aspect);
+        setup.center_row = NAN; // The stated row has become a column.
+    }
+    Cone *cone = &setup.cone;
+    if (cone->source_axis_mm > 0) {
+        cone->pixel_mm =
+            rounded(setup.pixel_size_um / 1000 * cone->source_detector_mm / cone->source_axis_mm);
+    }
+    setup.pixel_size_um = rounded(setup.pixel_size_um);
+    return setup;
 }

@@ -1,4 +1,4 @@
-// The pixel size, energy and distance that a scan's file states.
+// The pixel size, energy, distance and cone beam that a scan's file states.
 //
 // Facilities keep look-alikes, such as the storage ring's energy and the camera's pixel before
 // magnification. So a value counts only if it is in a known place, has a unit and is plausible.

@@ -32,6 +32,14 @@ const Unit MICROMETRES[] = {
     {0},
 };
 
+const ScannerRecord *stated_by_scanner(const ScanFile *file) {
+    return file->frames ? reader_scanner(file->frames) : NULL;
+}
+
+bool is_transposed(const ScanFile *file) {
+    return file->frames && reader_info(file->frames)->is_transposed;
+}
+
 DatasetName place_in(const char *entry, const char *dataset, const char *place) {
     if (place[0] == '.') {
         return dataset_beside(dataset, place + strlen("./"));
@@ -79,6 +87,16 @@ StatedList stated_list(const ScanFile *file, const char *place) {
         list.unit = short_text("%s", info->units);
     }
     reader_close(reader);
+    return list;
+}
+
+StatedList stated_copy(const double *values, int64_t count) {
+    Error unused;
+    StatedList list = {0};
+    if (values && (list.values = allocate(count, sizeof *values, &unused))) {
+        memcpy(list.values, values, (size_t)count * sizeof *values);
+        list.count = count;
+    }
     return list;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/format/catalog.h"
+#include "lib/format/scanner/record.h"
 
 // Where to look. Nothing is found if `frames` is NULL.
 typedef struct {
@@ -13,6 +14,11 @@ typedef struct {
     DatasetName entry;       // the NeXus entry of the frames
     DatasetName in_detector; // a dataset in the detector's group
 } ScanFile;
+
+// What a laboratory scanner states of the frames, or NULL.
+const ScannerRecord *stated_by_scanner(const ScanFile *file);
+// Whether the user has swapped the rows and columns that the file's statements refer to.
+bool is_transposed(const ScanFile *file);
 
 // A place that starts with "/" is absolute, one that starts with "./" is beside `dataset`, and any
 // other is under `entry`.
@@ -36,6 +42,8 @@ typedef struct {
 } StatedList;
 
 StatedList stated_list(const ScanFile *file, const char *place);
+// The list is empty if `values` is NULL.
+StatedList stated_copy(const double *values, int64_t count);
 // The first number at a place, or NAN. If `units` is NULL, the number is as stored. Otherwise it is
 // converted, from `usual` if the file names no unit.
 double stated_number(const ScanFile *file, const char *place, const Unit *units, const char *usual);

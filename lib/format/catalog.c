@@ -33,8 +33,8 @@ CatalogEntry catalog_find(const Reader *reader, const char *name) {
 }
 
 ShortText catalog_text(const Reader *reader, const char *name, const char *attribute) {
-    return reader->format->catalog ? reader->format->catalog->text(reader, name, attribute)
-                                   : (ShortText){""};
+    const CatalogMethods *catalog = reader->format->catalog;
+    return catalog && catalog->text ? catalog->text(reader, name, attribute) : (ShortText){""};
 }
 
 bool catalog_open(Reader *reader, const char *name, Error *error) {

@@ -17,6 +17,7 @@ typedef struct {
                  Error *error);
     bool (*has)(const Reader *reader, const char *name);
     CatalogEntry (*find)(const Reader *reader, const char *name);
+    // This is NULL if the format has no strings.
     ShortText (*text)(const Reader *reader, const char *name, const char *attribute);
     bool (*open)(Reader *reader, Error *error); // The dataset's name is in the reader's info.
 } CatalogMethods;
@@ -67,8 +68,9 @@ struct Reader {
     const DataRoots *roots;
     ReaderInfo info;
     Stamps stamps;
-    char *notes; // see reader_notes
-    void *state; // the format's own
+    char *notes;                  // see reader_notes
+    const ScannerRecord *scanner; // see reader_scanner; it belongs to the state
+    void *state;                  // the format's own
     ReadMethod read;
     RawArray raw; // `stored` is always set; `descriptor` only if pread can read the array
     Shape chunk;  // the block that is decoded at once, along the stored axes; no axes if none

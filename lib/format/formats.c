@@ -7,10 +7,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-extern const Format NPY_FORMAT, TIFF_FORMAT, TIFF_FOLDER_FORMAT, HDF5_FORMAT, TEXT_FORMAT;
+extern const Format NPY_FORMAT, TIFF_FORMAT, TIFF_FOLDER_FORMAT, HDF5_FORMAT, TXRM_FORMAT,
+    TIFF_SCANNER_FORMAT, TEXT_FORMAT;
 
 // The first format that recognises a file reads it. Text accepts any file, so it comes last.
-static const Format *const TABLE[] = {&NPY_FORMAT, &TIFF_FORMAT, &TIFF_FOLDER_FORMAT, &HDF5_FORMAT,
+static const Format *const TABLE[] = {&NPY_FORMAT,  &TIFF_FORMAT, &TIFF_FOLDER_FORMAT,
+                                      &HDF5_FORMAT, &TXRM_FORMAT, &TIFF_SCANNER_FORMAT,
                                       &TEXT_FORMAT};
 
 static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {

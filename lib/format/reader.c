@@ -64,6 +64,10 @@ const char *reader_notes(const Reader *reader) {
     return reader->notes;
 }
 
+const ScannerRecord *reader_scanner(const Reader *reader) {
+    return reader->scanner;
+}
+
 bool reader_gives_packed(const Reader *reader) {
     return reader->calibration.slope != 0 && !reader->is_calibrated;
 }

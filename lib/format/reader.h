@@ -12,28 +12,31 @@
 #define LONGEST_DATASET_NAME 1024
 
 typedef struct Reader Reader;
+typedef struct ScannerRecord ScannerRecord;
 
 typedef enum { ORDER_AS_STATED, ORDER_PROJECTIONS, ORDER_SINOGRAMS } FrameOrder;
 
 typedef struct {
-    char format[8]; // "hdf5", "npy", "tiff" or "text"
+    char format[8]; // "hdf5", "npy", "tiff", "txrm" or "text"
     bool has_datasets;
     Path path;
     char dataset[LONGEST_DATASET_NAME]; // for text, the table's column; may be empty
     DType dtype;
     Shape shape;
-    char units[64];    // as the file names them, or empty
-    double voxel_um;   // 0 if unknown
-    double range[2];   // for integers that tomod packed: the values of 0 and of the largest
-    double unwritten;  // the share of the array that was never written, and reads as a fill value
-    char caution[400]; // a sentence if something else about the file looks wrong
-    FrameOrder order;  // what the user says that the first axis holds
+    char units[64];     // as the file names them, or empty
+    double voxel_um;    // 0 if unknown
+    double range[2];    // for integers that tomod packed: the values of 0 and of the largest
+    double unwritten;   // the share of the array that was never written, and reads as a fill value
+    char caution[400];  // a sentence if something else about the file looks wrong
+    FrameOrder order;   // what the user says that the first axis holds
+    bool is_transposed; // The user says that the rotation axis lies horizontally in the frames.
     // What the names of a folder's files suggest.
     bool is_named_as_sinograms;
-    double named_angles[2]; // of the first and the last file; equal if the names hold none
-    char unevenness[400];   // a sentence if the frames were not taken in even steps
-    const int64_t *places;  // with gaps: where each frame stands in the whole series; else NULL
-    uint64_t view;          // a hash of the rearrangements below that were applied
+    double named_angles[2];  // of the first and the last file; equal if the names hold none
+    char unevenness[400];    // a sentence if the frames were not taken in even steps
+    const int64_t *places;   // with gaps: where each frame stands in the whole series; else NULL
+    ShortText unread_header; // the name of a scanner's header that a pattern or "all" passed over
+    uint64_t view;           // a hash of the rearrangements below that were applied
 } ReaderInfo;
 
 const ReaderInfo *reader_info(const Reader *reader);
@@ -41,6 +44,8 @@ const ReaderInfo *reader_info(const Reader *reader);
 const Stamps *reader_files(const Reader *reader);
 // What tomod noted of the array when it wrote the file, as JSON, or NULL.
 const char *reader_notes(const Reader *reader);
+// What a laboratory scanner states of the scan (lib/format/scanner/record.h), or NULL.
+const ScannerRecord *reader_scanner(const Reader *reader);
 // Whether the elements are integers that stand for other values, and are read as they are stored.
 bool reader_gives_packed(const Reader *reader);
 // Accepts NULL.
@@ -53,10 +58,12 @@ int64_t reader_stored_bytes(const Reader *reader, int64_t count);
 
 void reader_set_order(Reader *reader, FrameOrder order);
 
-// These three functions rearrange the array. Call each at most once, in this order, before reading.
+// These four functions rearrange the array. Call each at most once, in this order, before reading.
 
 // Applies the file's calibration and orientation.
 bool reader_interpret(Reader *reader, Error *error);
+// Swaps the axis of the frames' rows with the last axis.
+void reader_transpose(Reader *reader, int row_axis);
 void reader_swap_leading_axes(Reader *reader);
 // Leaves only these indices along the first axis.
 bool reader_pick_frames(Reader *reader, const int64_t *frames, int64_t count, Error *error);

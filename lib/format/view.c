@@ -27,14 +27,20 @@ bool reader_pick_frames(Reader *reader, const int64_t *frames, int64_t count, Er
     return true;
 }
 
-static void swap_axes(Reader *reader, int first) {
+static void swap_axes(Reader *reader, int first, int second) {
     const int64_t length = reader->info.shape.dims[first];
     const int axis = reader->axes[first];
-    reader->info.shape.dims[first] = reader->info.shape.dims[first + 1];
-    reader->axes[first] = reader->axes[first + 1];
-    reader->info.shape.dims[first + 1] = length;
-    reader->axes[first + 1] = axis;
+    reader->info.shape.dims[first] = reader->info.shape.dims[second];
+    reader->axes[first] = reader->axes[second];
+    reader->info.shape.dims[second] = length;
+    reader->axes[second] = axis;
     note_in_view(reader, -2 - first);
+    note_in_view(reader, -2 - second);
+}
+
+void reader_transpose(Reader *reader, int row_axis) {
+    reader->info.is_transposed = true;
+    swap_axes(reader, row_axis, reader->info.shape.ndim - 1);
 }
 
 void reader_set_order(Reader *reader, FrameOrder order) {
@@ -45,7 +51,7 @@ void reader_swap_leading_axes(Reader *reader) {
     reader->info.places = NULL;
     reader->info.named_angles[0] = reader->info.named_angles[1] = 0;
     reader->info.unevenness[0] = '\0';
-    swap_axes(reader, 0);
+    swap_axes(reader, 0, 1);
 }
 
 Calibration calibration_of_range(DType dtype, const double range[2]) {
@@ -81,7 +87,7 @@ bool reader_interpret(Reader *reader, Error *error) {
         note_in_view(reader, -MAX_DIMS - 3);
     }
     if (reader->orientation > 4) {
-        swap_axes(reader, reader->info.shape.ndim - 2);
+        swap_axes(reader, reader->info.shape.ndim - 2, reader->info.shape.ndim - 1);
     }
     return true;
 }

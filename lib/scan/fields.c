@@ -105,6 +105,9 @@ static bool open_dataset(Plan *plan, const Reader *beside, const char *dataset, 
     if (!plan_open_dataset(plan, beside, dataset, self->field, &self->frames, error)) {
         return false;
     }
+    if (reader_info(beside)->is_transposed && self->frames.whole.ndim >= 2) {
+        frames_transpose(&self->frames);
+    }
     frames_put_first(&self->frames);
     self->file.frames = self->frames.file;
     return true;

@@ -20,6 +20,11 @@ bool check_side(const Source *source, int64_t side, Error *error) {
                    source->field, side, LONGEST_SIDE);
 }
 
+void frames_transpose(Source *frames) {
+    reader_transpose(frames->file, stores_rows_first(frames->file) ? 0 : frames->whole.ndim - 2);
+    *frames = source_of_file(frames->field, frames->file);
+}
+
 void frames_put_first(Source *frames) {
     if (!frames->file || !stores_rows_first(frames->file)) {
         return;
@@ -224,6 +229,20 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
     return scan->parts.angles_are_guessed && ok ? check_guess(plan, scan, error) : ok;
 }
 
+static void warn_of_scanner(Plan *plan, const Reader *file) {
+    const ScannerRecord *scanner = reader_scanner(file);
+    const char *unread = reader_info(file)->unread_header.text;
+    if (scanner && scanner->caution[0]) {
+        PLAN_WARN(plan, "%s", scanner->caution);
+    }
+    if (unread[0]) {
+        PLAN_WARN(plan,
+                  "The scanner's header %s lies beside these files, and was not read. Name it or "
+                  "its folder as the input, or give \"cone\", \"angles\" and \"flats\".",
+                  unread);
+    }
+}
+
 bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error *error) {
     *scan = (Projections){.frames = spec->frames};
     Source *frames = &scan->frames;
@@ -233,6 +252,7 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
     }
     frames_put_first(frames);
     if (frames->file) {
+        warn_of_scanner(plan, frames->file);
         scan->parts = scan_parts_find(frames->file);
         scan->file = scan_file_of(frames->file, &scan->parts, plan->roots);
         scan->flips = stated_flips(&scan->file);

@@ -35,6 +35,9 @@ bool check_side(const Source *source, int64_t side, Error *error);
 
 // The rest serves flats and darks too.
 
+// Swaps the rows and columns of a file's frames, and selects all. The source needs two axes or
+// more.
+void frames_transpose(Source *frames);
 // Puts the frames' axis first, if the file says that it is not.
 void frames_put_first(Source *frames);
 // The same selection, counted from the other end of each flipped axis. Twice undoes it.

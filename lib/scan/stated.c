@@ -230,6 +230,20 @@ static double read_moves(const Projections *scan, bool is_upwards, double *moves
     return fmax(most - least, 0);
 }
 
+// A scanner's shifts align the views with its stated geometry, so they count from 0 and not from
+// their median. Returns whether any is worth applying.
+static bool read_pixel_shifts(const Projections *scan, int axis, int64_t step, double *moves,
+                              double *shifts) {
+    const FrameSet views = views_of(scan);
+    spread(stated_shifts(&scan->file, axis == 0), &views, moves);
+    bool has_any = false;
+    for (int64_t i = 0; i < views.count; i++) {
+        shifts[2 * i + axis] = isnan(moves[i]) ? 0 : moves[i] / (double)step;
+        has_any = has_any || fabs(shifts[2 * i + axis]) > STILL_PIXELS;
+    }
+    return has_any;
+}
+
 static bool read_shifts(Plan *plan, const Projections *scan, PixelPitch pitch, Stated *stated,
                         Error *error) {
     const int64_t count = source_shape(&scan->frames).dims[0];
@@ -243,6 +257,13 @@ static bool read_shifts(Plan *plan, const Projections *scan, PixelPitch pitch, S
     for (int axis = last < 2; axis < 2; axis++) {
         const bool is_upwards = axis == 0;
         const double pixel_um = is_upwards ? pitch.row_um : pitch.column_um;
+        const int64_t step = upright.selection.box.ranges[last - is_upwards].step;
+        if (stated_by_scanner(&scan->file)) {
+            if (!isinf(pixel_um) && read_pixel_shifts(scan, axis, step, moves, shifts)) {
+                stated->shifts = shifts;
+            }
+            continue;
+        }
         const double range = read_moves(scan, is_upwards, moves);
         if (isnan(pixel_um) && range > STILL_UM) {
             return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "pixel_size_um",
@@ -251,7 +272,7 @@ static bool read_shifts(Plan *plan, const Projections *scan, PixelPitch pitch, S
                            range);
         }
         // Rows count downwards, and `select` may run backwards.
-        const bool is_reversed = upright.selection.box.ranges[last - is_upwards].step < 0;
+        const bool is_reversed = step < 0;
         for (int64_t i = 0; range > STILL_PIXELS * pixel_um && i < count; i++) {
             shifts[2 * i + axis] = (is_upwards == is_reversed ? 1 : -1) * moves[i] / pixel_um;
             stated->shifts = shifts;

@@ -9,8 +9,9 @@ typedef struct {
     // This is NULL if there are no flats, or if all are 1 to within 0.1 %.
     const double *gains;
     // For each view, the rows and columns by which the sample stands displaced from its median
-    // place, so that out(y, x) = in(y + rows, x + columns). They count the selected pixels, after
-    // any flip. This is NULL if the sample moves by less than a tenth of a pixel.
+    // place, or from where a scanner aligns it, so that out(y, x) = in(y + rows, x + columns). They
+    // count the selected pixels, after any flip. This is NULL if the sample moves by less than a
+    // tenth of a pixel.
     const double *shifts;
     GivenFlag half_acquisition;
 } Stated;

@@ -63,16 +63,41 @@ static bool passes_scan_on(const Call *call, const Source *source) {
            (text_starts_with(source->field, "input") || strcmp(source->field, "parts") == 0);
 }
 
+// The notes are of the array as it is stored.
+static Shape noted_shape(const Source *source) {
+    Shape shape = source->whole;
+    if (source->file && reader_info(source->file)->is_transposed) {
+        shape.dims[shape.ndim - 2] = source->whole.dims[shape.ndim - 1];
+        shape.dims[shape.ndim - 1] = source->whole.dims[shape.ndim - 2];
+    }
+    return shape;
+}
+
+// A centre that was a column is none any more. A sinogram's views have become its columns.
+static void transpose_description(const Shape *shape, Description *whole) {
+    const double row_spacing = whole->spacing_um[1];
+    whole->shape = *shape;
+    whole->spacing_um[1] = whole->spacing_um[2];
+    whole->spacing_um[2] = row_spacing;
+    description_forget_center(whole);
+    if (shape->ndim == 2) {
+        description_forget_geometry(whole);
+    }
+}
+
 static bool describe_whole(Call *call, const Source *source, const cJSON *notes, Description *whole,
                            Error *error) {
     const ReaderInfo *info = source->file ? reader_info(source->file) : NULL;
-    *whole = (Description){.shape = source->whole};
+    *whole = (Description){.shape = noted_shape(source)};
     if (info) {
         whole->units = info->units[0] ? info->units : NULL;
         whole->spacing_um[0] = whole->spacing_um[1] = whole->spacing_um[2] = info->voxel_um;
     }
     if (!description_from_json(&call->plan, notes, whole, error)) {
         return false;
+    }
+    if (info && info->is_transposed) {
+        transpose_description(&source->whole, whole);
     }
     if (info && reader_gives_packed(source->file)) {
         description_forget_values(whole);
@@ -91,8 +116,9 @@ bool source_recall(Call *call, Source *source, Error *error) {
         call->heritage->history = cJSON_CreateArray();
     }
     Description *whole = plan_allocate(&call->plan, 1, sizeof *whole, error);
-    cJSON *notes = parse_notes(
-        source->file ? reader_notes(source->file) : array_notes(source->array), &source->whole);
+    const Shape noted = noted_shape(source);
+    cJSON *notes =
+        parse_notes(source->file ? reader_notes(source->file) : array_notes(source->array), &noted);
     const bool ok = whole && describe_whole(call, source, notes, whole, error);
     inherit_history(call->heritage->history, json_get(notes, "history"));
     cJSON_Delete(notes);

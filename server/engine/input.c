@@ -20,6 +20,10 @@ static bool open_file(Call *call, const cJSON *value, Source *source, Error *err
     if (!plan_adopt_file(&call->plan, file, error) || !(is_raw || reader_interpret(file, error))) {
         return false;
     }
+    if (json_get(value, "order")) {
+        const bool has_sinograms = param_choice(value, "order", SOURCE_ORDERS) > 0;
+        reader_set_order(file, has_sinograms ? ORDER_SINOGRAMS : ORDER_PROJECTIONS);
+    }
     *source = source_of_file(source->field, file);
     return true;
 }
@@ -71,6 +75,32 @@ void call_note_shape(Call *call, const Shape *shape) {
                     shape_count(shape) > min64(BRIEF_SLICES * longest * second, BRIEF_ELEMENTS);
 }
 
+// Flats of square frames would fit either way round, so their source must say which is meant.
+static bool check_fields_say_transpose(const Call *call, const cJSON *value, const char *field,
+                                       Error *error) {
+    return (strcmp(field, "flats") != 0 && strcmp(field, "darks") != 0) ||
+           json_get(value, "transpose") ||
+           !param_flag(json_get(call->params, "input"), "transpose", false) ||
+           FAIL(error, ERROR_AMBIGUOUS_SCAN,
+                "The input is transposed, so the source of \"%s\" needs \"transpose\" too: true if "
+                "they are stored like the input's frames, or false if they are upright already.",
+                field);
+}
+
+// As with a TIFF's orientation, "select" counts the rows and columns after they are swapped.
+static bool apply_transpose(const cJSON *value, Source *source, Error *error) {
+    if (!param_flag(value, "transpose", false)) {
+        return true;
+    }
+    if (source->whole.ndim < 2) {
+        return FAIL(error, ERROR_SHAPE_MISMATCH,
+                    "\"transpose\" swaps the last two axes, and this array has the shape %s.",
+                    shape_text(&source->whole).text);
+    }
+    frames_transpose(source);
+    return true;
+}
+
 // As with a file that states its order, "select" counts along the axes as they are stored.
 static bool apply_order(const cJSON *value, Source *source, Error *error) {
     const int order = param_choice(value, "order", SOURCE_ORDERS);
@@ -83,7 +113,6 @@ static bool apply_order(const cJSON *value, Source *source, Error *error) {
                     "this array as (angle, row, column), or write it to a file.");
     }
     if (source->file) {
-        reader_set_order(source->file, order > 0 ? ORDER_SINOGRAMS : ORDER_PROJECTIONS);
         frames_put_first(source);
         reader_set_order(source->file, ORDER_PROJECTIONS);
     }
@@ -94,7 +123,9 @@ bool input_open_value(Call *call, const cJSON *value, const char *field, Source 
                       Error *error) {
     const char *select = json_text(value, "select");
     *source = (Source){.field = field};
-    if (!(array_named_by(value) ? open_array : open_file)(call, value, source, error) ||
+    if (!check_fields_say_transpose(call, value, field, error) ||
+        !(array_named_by(value) ? open_array : open_file)(call, value, source, error) ||
+        !apply_transpose(value, source, error) ||
         !selection_parse(select ? select : "", &source->whole, &source->selection, error) ||
         !apply_order(value, source, error) || !source_recall(call, source, error)) {
         return BLAME(error, field);

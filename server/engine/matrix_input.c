@@ -204,8 +204,14 @@ bool source_is_matrix(Call *call, const char *field) {
 }
 
 static Matrix *plan_from_file(Call *call, const char *field, Error *error) {
+    const cJSON *value = json_get(call->params, field);
+    if (param_flag(value, "transpose", false)) {
+        error_set(error, ERROR_INVALID_VALUE, field,
+                  "A source's \"transpose\" is for frames, and not for a sparse matrix.");
+        return NULL;
+    }
     DatasetName indptr;
-    Reader *file = find_group(call, json_get(call->params, field), &indptr, error);
+    Reader *file = find_group(call, value, &indptr, error);
     Source parts[CSR_PART_COUNT + 1];
     bool ok = file != NULL;
     for (int i = CSR_PART_COUNT; ok && i >= 0; i--) {

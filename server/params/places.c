@@ -13,7 +13,8 @@ const char *const SOURCE_ORDERS[] = {"projections", "sinograms", NULL};
 static const Param SOURCE_MEMBERS[] = {
     {"array", &TEXT_TYPE, .help = "The name of an array."},
     {"file", &TEXT_TYPE,
-     .help = "An HDF5, .npy, TIFF or text file, a folder of TIFFs, or a pattern such as "
+     .help = "An HDF5, .npy, TIFF, .txrm or text file, a folder of TIFFs, a scanner's header, or a "
+             "pattern such as "
              "\"scan/tomo_*.tif\". A relative path starts at the first data root."},
     {"dataset", &TEXT_TYPE,
      .help = "The path within an HDF5 file, the name of a text file's column, or a folder's "
@@ -23,6 +24,9 @@ static const Param SOURCE_MEMBERS[] = {
     {"order", &CHOICE_TYPE, .choices = SOURCE_ORDERS,
      .help = "What the file's first axis counts. Sinograms are read as (angle, row, column). "
              "Default: what the file states, or else projections."},
+    {"transpose", &BOOLEAN_TYPE,
+     .help = "The rotation axis lies horizontally in the file's frames, so swap their rows and "
+             "columns before \"select\". Flats and darks in the same file or folder follow."},
     {"raw", &BOOLEAN_TYPE, .fallback = "false",
      .help = "Give a file's numbers as they are stored: tomod's packed integers unscaled, and a "
              "TIFF without its orientation, palette or calibration."},
@@ -99,6 +103,12 @@ static bool check_source(const Param *param, const cJSON *value, Error *error) {
     if (array && json_get(value, "dataset")) {
         return FAIL(error, ERROR_MALFORMED_VALUE,
                     "\"dataset\" goes with \"file\", not with \"array\".");
+    }
+    if (array && param_flag(value, "transpose", false)) {
+        return FAIL(
+            error, ERROR_INVALID_VALUE,
+            "\"transpose\" is for a file or a folder. Transpose the array before you upload "
+            "it, or write it to a file.");
     }
     return !array || array_name_check(array, error);
 }
@@ -231,7 +241,7 @@ const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 const Param INPUT_PARAM[] = {
     {"input", &SOURCE_TYPE, .required = true,
      .help = "The array to read: a name, {\"array\", \"select\"} or {\"file\", \"dataset\", "
-             "\"select\", \"order\", \"raw\"}."},
+             "\"select\", \"order\", \"transpose\", \"raw\"}."},
     {0},
 };
 

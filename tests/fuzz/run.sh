@@ -15,6 +15,8 @@ while IFS= read -r line; do
 done <"$(dirname "$0")/seeds/$target.txt"
 
 flags=(-max_total_time="$3" -max_len=4096 -timeout=10 -use_value_profile=1 -artifact_prefix="$out/")
+# An OLE2 file needs more room for its tables alone.
+[ "$target" != txrm ] || flags+=(-max_len=8192)
 [ ! -e "$1/$target.dict" ] || flags+=(-dict="$1/$target.dict")
 echo "fuzz $target for $3 s"
 if ! UBSAN_OPTIONS=print_stacktrace=1 "$1/bin/$target" "${flags[@]}" "$out/corpus" 2>"$out/log"; then

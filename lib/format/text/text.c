@@ -1,10 +1,11 @@
 // A list or a table of numbers in text, such as angles. One row or one column has one axis.
 
-#include "lib/format/format.h"
+#include "lib/format/text/text.h"
 
 #include "lib/array/layout.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/format/format.h"
 #include "lib/format/text/log.h"
 #include "lib/format/text/words.h"
 
@@ -13,21 +14,15 @@
 #include <uniconv.h>
 #include <unistd.h>
 
-#define LARGEST_TEXT (32 * MIB)
-
 static bool refuse_format(const Reader *file, Error *error) {
     return FAIL(error, ERROR_UNREADABLE_FILE,
-                "%s is neither HDF5, .npy or TIFF, nor a text file of numbers under 32 MiB.",
+                "%s is neither HDF5, .npy, TIFF or .txrm, nor a text file of numbers under 32 MiB.",
                 file->info.path.text);
 }
 
-static bool read_text(const Reader *file, char **text, Error *error) {
-    const int64_t bytes = file->stamps.items[0].status.st_size;
-    if (bytes > LARGEST_TEXT) {
-        return refuse_format(file, error);
-    }
-    const char *path = file->info.path.text;
+bool text_file_read(const char *path, int64_t bytes, char **text, Error *error) {
     const RawArray raw = {path, .descriptor = open_to_read(path, error)};
+    *text = NULL;
     if (raw.descriptor < 0) {
         return false;
     }
@@ -43,7 +38,17 @@ static bool read_text(const Reader *file, char **text, Error *error) {
         free(raw_text);
         length--; // The zeros after the file became the final NUL.
     }
-    return ok && ((*text && strnlen(*text, length + 1) == length) || refuse_format(file, error));
+    if (!ok || (*text && strnlen(*text, length + 1) != length)) {
+        free(*text);
+        *text = NULL;
+    }
+    return ok;
+}
+
+static bool read_text(const Reader *file, char **text, Error *error) {
+    const int64_t bytes = file->stamps.items[0].status.st_size;
+    return (bytes > LARGEST_TEXT || text_file_read(file->info.path.text, bytes, text, error)) &&
+           (*text || refuse_format(file, error));
 }
 
 // Sets `index` to the chosen column, or to -1 for all columns.

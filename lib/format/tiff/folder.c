@@ -3,6 +3,7 @@
 #include "lib/format/tiff/internal.h"
 
 #include "lib/base/system.h"
+#include "lib/format/scanner/folder.h"
 
 #include <math.h>
 #include <string.h>
@@ -120,10 +121,43 @@ static bool has(const Reader *reader, const char *name) {
     return reader->info.has_datasets && files_of(reader, name).count > 0;
 }
 
+// A header may still lie beside the projections, if a pattern or "all" picked them or if they were
+// found in a sub-folder.
+static bool note_unread_header(Reader *file, Error *error) {
+    const TiffSeries *series = tiff_of(file);
+    const FrameFile *first = series->files;
+    const Path named = path_folder(path_join(series->folder.text, first->path).text);
+    Path folder;
+    Path header = {""};
+    Error unused;
+    if (first->kind == FRAME_PROJECTION &&
+        path_resolve(file->roots, named.text, &folder, &unused)) {
+        scanner_find_header(file->roots, &folder, &header, &unused);
+    }
+    if (!header.text[0]) {
+        return true;
+    }
+    file->info.unread_header = short_text("%s", path_name(header.text));
+    return first->name == first->path ||
+           FAIL(error, ERROR_AMBIGUOUS_SCAN,
+                "The TIFFs of %.300s are in a scanner's own folder. Set \"file\" to %.300s.",
+                file->info.path.text, named.text);
+}
+
 bool tiff_folder_open(Reader *file, const char *dataset, Error *error) {
+    struct stat status;
+    Path header = {""};
+    const bool is_pattern = stat(file->info.path.text, &status) != 0;
+    if (!is_pattern && !is_all(dataset) &&
+        !scanner_find_header(file->roots, &file->info.path, &header, error)) {
+        return false;
+    }
+    if (header.text[0]) {
+        return tiff_scanner_open(file, &header, dataset, error);
+    }
     file->read = tiff_series_read;
     if (!(file->state = allocate(1, sizeof(TiffSeries), error)) ||
-        !tiff_list_files(file, is_all(dataset), error)) {
+        !tiff_list_files(file, is_all(dataset), error) || !note_unread_header(file, error)) {
         return false;
     }
     const int64_t projections = files_of(file, DATASETS[0]).count;
@@ -169,10 +203,5 @@ static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, vo
     return true;
 }
 
-static ShortText text(const Reader *reader, const char *name, const char *attribute) {
-    (void)reader, (void)name, (void)attribute;
-    return (ShortText){""};
-}
-
 const CatalogMethods TIFF_FOLDER_CATALOG = {
-    .list = list, .has = has, .find = find, .text = text, .open = open_dataset};
+    .list = list, .has = has, .find = find, .open = open_dataset};

@@ -87,6 +87,11 @@ bool tiff_list_files(Reader *file, bool takes_all, Error *error);
 bool tiff_folder_open(Reader *file, const char *dataset, Error *error);
 extern const CatalogMethods TIFF_FOLDER_CATALOG;
 
+// scanner.c
+// Makes a reader without a state one of the scan that the header describes.
+bool tiff_scanner_open(Reader *reader, const Path *header, const char *dataset, Error *error);
+extern const Format TIFF_SCANNER_FORMAT;
+
 // The methods of Format, in read.c and write.c. See format.h.
 bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                       Error *error);

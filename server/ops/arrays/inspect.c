@@ -51,6 +51,14 @@ static void describe_setup(Call *call, const Projections *scan) {
     json_set_number(call->result, "pixel_size_um", setup.pixel_size_um);
     json_set_number(call->result, "energy_kev", setup.energy_kev);
     json_set_number(call->result, "distance_mm", setup.distance_mm);
+    cJSON *cone = setup.cone.source_axis_mm > 0 ? cJSON_CreateObject() : NULL;
+    if (cone) {
+        json_set_number(cone, "source_axis_mm", setup.cone.source_axis_mm);
+        json_set_number(cone, "source_detector_mm", setup.cone.source_detector_mm);
+        json_set_number(cone, "pixel_mm", setup.cone.pixel_mm);
+    }
+    json_set(call->result, "cone", cone ? cone : cJSON_CreateNull());
+    json_set_number(call->result, "center_row", setup.center_row);
 }
 
 // What would stop a reconstruction is only a warning here, where users come to learn why.
@@ -133,9 +141,11 @@ static bool inspect(Call *call, Error *error) {
 const Op INSPECT_OP = {
     .name = "inspect",
     .summary = "Say what a file or an array holds, without reading its frames.",
-    .gives = "format, layout, shape and dtype; for HDF5 and TIFF the counts of projections, flats "
-             "and darks, the range of the angles, and pixel_size_um, energy_kev and distance_mm or "
-             "null; for HDF5 the dataset and a list of datasets.",
+    .gives = "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
+             "flats "
+             "and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, cone "
+             "and center_row or "
+             "null; for a file with datasets, the chosen one and a list of all.",
     .params = {{INPUT_PARAM}},
     .plan = inspect,
     .only_describes = true,

@@ -55,6 +55,11 @@ static bool check_part(const Source *input, Error *error) {
     if (strcmp(reader_info(input->file)->format, "hdf5") != 0) {
         return FAIL(error, ERROR_UNSUPPORTED_TYPE, "%s is not HDF5. Copy it to that first.", path);
     }
+    if (reader_info(input->file)->is_transposed) {
+        return FAIL(error, ERROR_INVALID_VALUE,
+                    "Parts are joined as they are stored. Transpose the joined file instead of %s.",
+                    path);
+    }
     bool is_plain = selection->ndim == input->whole.ndim && selection->ndim > 0;
     for (int axis = 0; is_plain && axis < selection->ndim; axis++) {
         const Range range = selection->box.ranges[axis];
