@@ -36,6 +36,7 @@ function say(text, isError = false) {
 function pick(path) {
   byId("file-path").value = path;
   byId("file-dataset").value = byId("file-select").value = "";
+  byId("file-axis").value = "upright";
 }
 
 /** @param {string} path */
@@ -125,6 +126,7 @@ async function use(action) {
     const text = byId(`file-${member}`).value.trim();
     if (text) source[member] = text;
   }
+  if (byId("file-axis").value === "horizontal") source.transpose = true;
   const move = ++moves;
   say("Opening. This waits for the jobs before it.");
   try {

@@ -1,6 +1,9 @@
 // Sources and sinks: typed as a path, as @name or as JSON, and narrowed to one plane.
 
-/** @typedef {string | {array?: string, file?: string, dataset?: string, select?: string}} Source */
+/**
+ * @typedef {string | {array?: string, file?: string, dataset?: string, select?: string,
+ *   transpose?: boolean}} Source
+ */
 
 /**
  * @param {string} text

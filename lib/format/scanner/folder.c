@@ -94,14 +94,15 @@ static bool has_frames(const FolderListing *listing, const char *prefix) {
 // among the projections and their own log is gone. Among slices it means nothing.
 typedef enum { RANK_NONE, RANK_LEFT_OVER, RANK_HEADER } Rank;
 
-// A log that cannot be read counts if TIFFs are named after it, so that the scan is refused.
+// An empty or unreadable log counts if TIFFs are named after it, so that the scan is refused.
 static Rank rank_log(const DataRoots *roots, const Path *path, const FolderListing *listing) {
     Path real;
     Error unused;
     char *text = path_resolve_file(roots, path->text, &real, &unused)
                      ? read_text(real.text, LARGEST_HEADER, &unused)
                      : NULL;
-    if (!text) {
+    if (!text || !text[0]) {
+        free(text);
         return has_frames(listing, scanner_header_stem(path).text) ? RANK_LEFT_OVER : RANK_NONE;
     }
     const Header log = {path->text, text};

@@ -109,7 +109,7 @@ bool ole_read(const OleFile *file, const OleStream *stream, int64_t position, in
 static bool append_bytes(OleStream *stream, int64_t in_file, int64_t bytes, Error *error) {
     const OleExtent *last = stream->count > 0 ? &stream->extents[stream->count - 1] : NULL;
     if (!last || last->in_file + stream->bytes - last->in_stream != in_file) {
-        if (stream->count == stream->capacity) {
+        if (!last || stream->count == stream->capacity) {
             const int64_t capacity = 2 * stream->capacity + 2;
             OleExtent *extents = reallocarray(stream->extents, (size_t)capacity, sizeof *extents);
             if (!extents) {

@@ -104,10 +104,11 @@ static const TxrmImages *images_named(const Reader *reader, const char *name) {
 
 static CatalogEntry find(const Reader *reader, const char *name) {
     const ScannerRecord *record = &txrm_of(reader)->metadata.record;
+    const bool has_angles = record->degrees != NULL;
     const TxrmImages *images = images_named(reader, name);
     if (!images) {
         return (CatalogEntry){name,
-                              .is_known = record->degrees && strcmp(name, SCANNER_ANGLES) == 0,
+                              .is_known = has_angles && strcmp(name, SCANNER_ANGLES) == 0,
                               DTYPE_FLOAT32,
                               {1, {record->count}}};
     }

@@ -15,6 +15,7 @@ import pytest
 
 from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
 from tests.support.daemon import BINARY, Daemon, write_token
+from tests.support.scanners import Cone, write_nikon, write_txrm
 from tests.support.scans import Scan
 from tests.support.tls import SecureDaemon
 
@@ -251,6 +252,24 @@ def test_a_refused_scan_is_mended_and_the_next_is_checked_again(page, daemon, fo
     page.type("#file-path", turns.write(folder / "second.h5")["file"])
     page.click("#file-open")
     page.find("#slice-pane[data-state=failed] .status", "2 turns")
+
+
+def test_a_scanners_files_open(page, daemon, scan, folder):
+    frames = np.random.default_rng(0).integers(20000, 30000, (12, 8, 16)).astype("u2")
+    geometry = np.arange(12) * 30, Cone(50, 400, 0.2)
+    write_nikon(folder, frames, *geometry)
+    zeiss = write_txrm(folder / "scan.txrm", frames, *geometry)
+    open_scan(page, daemon, scan)
+    page.await_picture("slice")
+    for path, axis, shape in ((folder, "upright", "12.+8.+16"), (zeiss, "horizontal", "12.+16.+8")):
+        page.press("o")
+        page.find("#file-list .entry")
+        page.type("#file-path", str(path))
+        page.find("#file-axis").send_keys(axis[0])
+        page.click("#file-open")
+        page.find("#scan-name", path.name)
+        assert re.match(f"{shape} uint16.*330°.*cone beam, 8", page.find("#scan-facts").text)
+        page.await_picture("projection")
 
 
 def test_a_drag_is_coalesced_and_the_slice_follows_while_a_volume_runs(page, daemon, scan):

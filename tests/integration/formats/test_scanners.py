@@ -239,8 +239,9 @@ def test_headers_as_they_are_saved(daemon, folder, save):
 def test_a_header_that_is_cut_short_or_ends_in_zeros(daemon, folder, refused, write):
     header = write(folder, FRAMES, EVEN, CONE)
     whole = header.read_bytes()
-    header.write_bytes(whole[: whole.index(b"\n", 60)])
-    refused(attempt(daemon, folder), 422, "unreadable_file", "input", header.name, "states no")
+    for length in (0, whole.index(b"\n", 60)):
+        header.write_bytes(whole[:length])
+        refused(attempt(daemon, folder), 422, "unreadable_file", "input", header.name, "states no")
     header.write_bytes(whole[:60].ljust(len(whole), b"\0"))
     refused(attempt(daemon, folder), 422, "unreadable_file", "input", header.name, "damaged")
 
