@@ -56,17 +56,27 @@ LINES_KERNEL phantom(global float *restrict out, Strides strides, constant Ellip
     out[offset_of(strides, slice, row, at.x)] = value;
 }
 
-// `direction` is that of the detector's columns in the slice, and `offset` the ray's along it.
+// A vector in the ellipsoid's own axes, in which that is a ball of radius 1.
+inline float3 to_ball(Ellipsoid e, float2 turn, float3 vector) {
+    return (float3)((vector.x * turn.x + vector.y * turn.y) / e.radius_x,
+                    (vector.y * turn.x - vector.x * turn.y) / e.radius_y, vector.z / e.radius_z);
+}
+
+inline float product(float3 a, float3 b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+// In lengths of `way`.
 inline float line_integral(constant Ellipsoid *ellipsoids, constant float2 *turns, int count,
-                           float2 direction, float offset, float z) {
+                           float3 point, float3 way) {
     float sum = 0;
     for (int i = 0; i < count; i++) {
         const Ellipsoid e = ellipsoids[i];
-        const float u = (direction.x * turns[i].x + direction.y * turns[i].y) * e.radius_x;
-        const float v = (direction.y * turns[i].x - direction.x * turns[i].y) * e.radius_y;
-        const float reach = u * u + v * v, miss = offset - (e.x * direction.x + e.y * direction.y);
-        const float depth = reach * shrinkage(e, z) - miss * miss;
-        sum += 2 * e.density * e.radius_x * e.radius_y * sqrt(depth > 0 ? depth : 0) / reach;
+        const float3 from = to_ball(e, turns[i], point - (float3)(e.x, e.y, e.z)),
+                     along = to_ball(e, turns[i], way);
+        const float3 nearest = from - product(from, along) / product(along, along) * along;
+        const float depth = 1 - product(nearest, nearest);
+        sum += 2 * e.density * sqrt(depth > 0 ? depth / product(along, along) : 0);
     }
     return sum;
 }
@@ -74,12 +84,13 @@ inline float line_integral(constant Ellipsoid *ellipsoids, constant float2 *turn
 #define OPEN_BEAM 30000.0f // counts
 #define DARK_LEVEL 100.0f
 
-// Frames through the object where `directions` is given, else flats; darks where `beam` is 0.
-// `stripes` is the error in gain that the flats do not see, in one column of sixteen.
+// Frames through the object where `rays` is given (see upload_rays in lib/sim/phantom.c), else
+// flats; darks where `beam` is 0. `aspect` is the object's height over its width. `stripes` is the
+// error in gain that the flats do not see, in one column of sixteen.
 LINES_KERNEL expose(global ushort *restrict out, Strides strides, constant Ellipsoid *ellipsoids,
-                    constant float2 *turns, int count, global const float2 *directions,
-                    int first_frame, int2 size, float center, float attenuation, float beam,
-                    float noise, float stripes, ulong seed, int stream) {
+                    constant float2 *turns, int count, global const float3 *rays, int first_frame,
+                    int2 size, float aspect, float attenuation, float beam, float noise,
+                    float stripes, ulong seed, int stream) {
     const Place at = place_in_lines(size.x);
     if (at.x >= size.x) {
         return;
@@ -87,10 +98,12 @@ LINES_KERNEL expose(global ushort *restrict out, Strides strides, constant Ellip
     const int frame = first_frame + at.line / size.y, row = at.line % size.y;
     const float across = unit_position(at.x, size.x), z = unit_position(row, size.y);
     float light = beam * (1 - 0.15f * across * across - 0.1f * z * z);
-    if (directions) {
-        light *=
-            exp(-attenuation * line_integral(ellipsoids, turns, count, directions[at.line / size.y],
-                                             2 * (at.x - center) / size.x, z));
+    if (rays) {
+        rays += 6 * (at.line / size.y);
+        const float3 point = rays[0] + (float)at.x * rays[1] + (float)row * rays[2],
+                     way = rays[3] + (float)at.x * rays[4] + (float)row * rays[5];
+        const float length = sqrt(way.x * way.x + way.y * way.y + aspect * aspect * way.z * way.z);
+        light *= exp(-attenuation * length * line_integral(ellipsoids, turns, count, point, way));
         if (stripes > 0 && scramble(scramble(seed + 1) + at.x) % 16 == 0) {
             light *= fmax(1 + stripes * gaussian(4 * seed + 3, at.x), 0.0f);
         }

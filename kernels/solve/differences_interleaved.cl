@@ -9,7 +9,7 @@ typedef struct {
     Part slice; // the number of each lane's slice
 } Site;
 
-inline Site site_of(Item at, int4 size, int plane) {
+inline Site site_of(Item at, int4 size, Lines lines) {
     const int pixel = at.in_plane / PARTS;
 #if LANES == 16
     const Part slice = 4 * at.slices + (float4)(0, 1, 2, 3);
@@ -17,11 +17,11 @@ inline Site site_of(Item at, int4 size, int plane) {
     const Part slice = at.slices;
 #endif
     Site site = {at.index,
-                 (long)plane * ((size.z + LANES - 1) / LANES),
+                 (long)lines.items * lines.held,
                  pixel % size.x,
                  pixel / size.x,
                  at.in_plane % PARTS,
-                 plane,
+                 lines.items,
                  size,
                  slice};
     return site;

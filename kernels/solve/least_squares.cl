@@ -3,27 +3,27 @@
 #include "solve/parts.cl"
 
 // From the projection to the weighted residual. Sums the misfit.
-LINES_KERNEL sirt_residual(global Part *restrict projection, global const Part *restrict data,
-                           global const Part *restrict row_steps, int plane, global Part *sums) {
+LINES_KERNEL sirt_residual(Lines lines, global Part *restrict projection,
+                           global const Part *restrict data, global const Part *restrict row_steps,
+                           global Part *sums) {
     local Part scratch[LINE_ITEMS];
-    const Item at = item_in(plane);
+    const Item at = item_in(lines);
     Part misfit = 0;
     if (at.exists) {
         const Part residual = data[at.index] - projection[at.index];
         projection[at.index] = row_steps[at.index] * residual;
         misfit = residual * residual;
     }
-    add_to_sums(sums, scratch, 1, &misfit);
+    add_to_sums(sums_of(lines, sums), scratch, 1, &misfit);
 }
 
 // x += step * direction, where `steps` has a value for each element or else `lengths` one for each
 // slice. Sums the change and the size.
-LINES_KERNEL advance(global Part *restrict x, global const Part *restrict direction,
+LINES_KERNEL advance(Lines lines, global Part *restrict x, global const Part *restrict direction,
                      global const Part *restrict steps, global const Part *restrict lengths,
-                     global const Part *restrict active, int nonnegative, int plane,
-                     global Part *sums) {
+                     global const Part *restrict active, int nonnegative, global Part *sums) {
     local Part scratch[2 * LINE_ITEMS];
-    const Item at = item_in(plane);
+    const Item at = item_in(lines);
     Part values[2] = {0, 0};
     if (at.exists) {
         const Part old = x[at.index];
@@ -34,16 +34,16 @@ LINES_KERNEL advance(global Part *restrict x, global const Part *restrict direct
         values[0] = (next - old) * (next - old);
         values[1] = next * next;
     }
-    add_to_sums(sums, scratch, 2, values);
+    add_to_sums(sums_of(lines, sums), scratch, 2, values);
 }
 
 // to = keep * to + gain * from, each factor 1 or else one for each slice; with a null `from` it
 // changes nothing. Sums the result times itself, or times `from` if there is a `keep`.
-LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
+LINES_KERNEL blend(Lines lines, global Part *restrict to, global const Part *restrict keep,
                    global const Part *restrict from, global const Part *restrict gain, float sign,
-                   int plane, global Part *sums) {
+                   global Part *sums) {
     local Part scratch[LINE_ITEMS];
-    const Item at = item_in(plane);
+    const Item at = item_in(lines);
     Part value = at.exists ? to[at.index] : 0;
     if (at.exists && from) {
         value = (keep ? keep[at.slices] : 1) * value +
@@ -51,7 +51,7 @@ LINES_KERNEL blend(global Part *restrict to, global const Part *restrict keep,
         to[at.index] = value;
     }
     value *= keep && at.exists ? from[at.index] : value;
-    add_to_sums(sums, scratch, 1, &value);
+    add_to_sums(sums_of(lines, sums), scratch, 1, &value);
 }
 
 // CGLS's two ratios. With `of_gradient`, the latest sum is the gradient's squared norm, which gives

@@ -1,5 +1,7 @@
 #include "lib/array/description.h"
 
+#include "lib/base/numbers.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -64,6 +66,26 @@ static void narrow_spacing(const Description *whole, const Selection *selection,
     }
 }
 
+static bool is_plain(const BeamFacts *beam) {
+    return !is_cone(beam->cone) && beam->tilt_deg == 0 && beam->laminography_deg == 0;
+}
+
+static void forget_beam(ScanFacts *scan) {
+    scan->lost |= is_plain(&scan->beam) ? 0 : LOST_BEAM;
+    scan->beam = (BeamFacts){.direction = scan->beam.direction};
+}
+
+// Flipped frames have another geometry, and so have turned ones whose pixels are no longer square.
+static void narrow_beam(ScanFacts *scan, Range rows, Range columns) {
+    BeamFacts *beam = &scan->beam;
+    if (rows.step < 0 || columns.step < 0 ||
+        (rows.count > 1 && rows.step != columns.step && !is_cone(beam->cone))) {
+        forget_beam(scan);
+    }
+    beam->cone.pixel_mm *= (double)columns.step;
+    beam->center_row = (beam->center_row - (double)rows.start) / (double)rows.step;
+}
+
 static ScanFacts narrow_scan(const Description *whole, const Selection *selection) {
     const Box *box = &selection->box;
     ScanFacts scan = whole->scan;
@@ -76,6 +98,7 @@ static ScanFacts narrow_scan(const Description *whole, const Selection *selectio
     if (scan.centers.count > 1) {
         scan.centers = series_narrow(scan.centers, box->ranges[1]);
     }
+    narrow_beam(&scan, box->ndim == 3 ? box->ranges[1] : range_of(0, 1), columns);
     scan.centers.origin += scan.centers.unit * (double)columns.start;
     scan.centers.unit *= (double)columns.step;
     return scan;
@@ -117,12 +140,33 @@ void description_forget_geometry(Description *description) {
     scan->lost |= scan->angles.count > 0 ? LOST_ANGLES : 0;
     scan->angles = (Series){0};
     scan->is_whole = false;
+    forget_beam(scan);
     for (int axis = 0; axis < 3; axis++) {
         description->spacing_um[axis] = 0;
     }
 }
 
+static bool beams_differ(const BeamFacts *a, const BeamFacts *b) {
+    const double differences[] = {a->cone.source_axis_mm - b->cone.source_axis_mm,
+                                  a->cone.source_detector_mm - b->cone.source_detector_mm,
+                                  a->cone.pixel_mm - b->cone.pixel_mm,
+                                  a->cone.rise_mm - b->cone.rise_mm,
+                                  a->center_row - b->center_row,
+                                  a->tilt_deg - b->tilt_deg,
+                                  a->laminography_deg - b->laminography_deg};
+    bool differ = a->direction * b->direction < 0;
+    for (size_t i = 0; i < COUNT_OF(differences); i++) {
+        differ = differ || fabs(differences[i]) > ROUNDING;
+    }
+    return differ;
+}
+
 static void merge_scans(ScanFacts *scan, const ScanFacts *other) {
+    if (is_plain(&scan->beam) && !is_plain(&other->beam)) {
+        scan->beam = other->beam;
+    } else if (!is_plain(&other->beam) && beams_differ(&scan->beam, &other->beam)) {
+        forget_beam(scan);
+    }
     scan->is_of_file = scan->is_of_file || other->is_of_file;
     scan->is_whole = scan->is_whole && other->is_whole;
     scan->values = scan->values == other->values ? scan->values : VALUES_UNKNOWN;

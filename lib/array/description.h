@@ -15,7 +15,14 @@ typedef enum { VALUES_UNKNOWN, VALUES_RAW, VALUES_TRANSMISSION, VALUES_LINE_INTE
 
 // What a scan once had and its array has lost. No default may silently stand in for these. The
 // alignment is the flips of the detector and the moves of the sample that a file states.
-enum { LOST_FLATS = 1, LOST_DARKS = 2, LOST_ANGLES = 4, LOST_CENTER = 8, LOST_ALIGNMENT = 16 };
+enum {
+    LOST_FLATS = 1,
+    LOST_DARKS = 2,
+    LOST_ANGLES = 4,
+    LOST_CENTER = 8,
+    LOST_ALIGNMENT = 16,
+    LOST_BEAM = 32
+};
 
 // Where the source and the detector of a cone beam stand. All are 0 for a parallel beam.
 typedef struct {
@@ -23,6 +30,18 @@ typedef struct {
     double pixel_mm; // from one column to the next, on the detector
     double rise_mm;  // the source's travel along the axis in a turn
 } Cone;
+
+static inline bool is_cone(Cone cone) {
+    return cone.source_axis_mm != 0;
+}
+
+// What is known of a beam beyond its angles and its centre. All zeros are a plain parallel beam.
+typedef struct {
+    Cone cone;
+    bool has_center_row;
+    double center_row, tilt_deg, laminography_deg;
+    int direction; // 0 if it is unknown
+} BeamFacts;
 
 // What is known of projections, which are (view, row, column) or (view, column).
 typedef struct {
@@ -35,6 +54,7 @@ typedef struct {
     double binning; // Slices are per so small a part of a column. 0 counts as 1.
     Series angles;  // One for each view, in radians. A flat or a dark among the views has NAN.
     Series centers; // One, or one for each row, in the array's own columns.
+    BeamFacts beam;
 } ScanFacts;
 
 // This is a plain value. The plan owns what it refers to.

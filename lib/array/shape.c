@@ -62,6 +62,11 @@ Range range_narrow(Range outer, Range inner) {
                    inner.count > 1 ? outer.step * inner.step : 1, inner.count};
 }
 
+Range range_clip(Range range, int64_t count) {
+    const int64_t first = clamp64(range.start, 0, count);
+    return range_of(first, clamp64(range.start + range.count, first, count) - first);
+}
+
 Box box_all(const Shape *shape) {
     Box box = {.ndim = shape->ndim};
     for (int axis = 0; axis < shape->ndim; axis++) {

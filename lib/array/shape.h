@@ -38,6 +38,9 @@ int64_t range_last(Range range);
 // The part of `outer` that `inner` picks, counting from outer's first index.
 Range range_narrow(Range outer, Range inner);
 
+// The part of a range with a step of 1 that lies from 0 up to `count`. It may be empty.
+Range range_clip(Range range, int64_t count);
+
 Box box_all(const Shape *shape);
 Shape box_shape(const Box *box);
 int64_t box_count(const Box *box);

@@ -104,6 +104,30 @@ Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
     return buffer;
 }
 
+Buffer *buffer_new_on_host(Device *device, int64_t bytes, Error *error) {
+    Buffer *buffer = allocate(1, sizeof *buffer, error);
+    void *pages = buffer ? budget_allocate(device->host_budget, bytes, error) : NULL;
+    if (!pages) {
+        free(buffer);
+        return NULL;
+    }
+    *buffer = (Buffer){device, .bytes = bytes, .pages = pages};
+    return buffer;
+}
+
+// Few different sizes let the pool serve most requests.
+int64_t buffer_reserved_bytes(int64_t bytes) {
+    return round_up(bytes, max64(power_of_two_above(bytes) / 16, 1));
+}
+
+bool buffer_reserve(Buffer **buffer, Device *device, int64_t bytes, Error *error) {
+    if (*buffer && (*buffer)->bytes >= bytes) {
+        return true;
+    }
+    buffer_free(*buffer);
+    return (*buffer = buffer_new(device, buffer_reserved_bytes(bytes), error));
+}
+
 Buffer *buffer_recall(Device *device, uint64_t label) {
     return label ? take_from_pool(device, 0, label, 0) : NULL;
 }
@@ -124,6 +148,11 @@ void buffer_free(Buffer *buffer) {
     if (!buffer) {
         return;
     }
+    if (buffer_is_on_host(buffer)) {
+        budget_free(buffer->device->host_budget, buffer->pages, buffer->bytes);
+        free(buffer);
+        return;
+    }
     cl_command_queue queue = buffer->device->queue;
     if (buffer->last_use) {
         clReleaseEvent(buffer->last_use);
@@ -140,11 +169,20 @@ void buffer_free_idle(Buffer *buffer) {
     put_in_pool(buffer);
 }
 
+bool buffer_write_at(const Buffer *buffer, int64_t offset, const void *data, int64_t bytes,
+                     Error *error) {
+    if (buffer_is_on_host(buffer)) {
+        memcpy((char *)buffer->pages + offset, data, (size_t)bytes);
+        return true;
+    }
+    return device_check(clEnqueueWriteBuffer(buffer->device->queue, buffer->memory, CL_TRUE,
+                                             (size_t)offset, (size_t)bytes, data, 0, NULL, NULL),
+                        "take a table", error);
+}
+
 Buffer *buffer_from(Device *device, const void *data, int64_t bytes, Error *error) {
     Buffer *buffer = buffer_new(device, bytes, error);
-    if (buffer && !device_check(clEnqueueWriteBuffer(device->queue, buffer->memory, CL_TRUE, 0,
-                                                     (size_t)bytes, data, 0, NULL, NULL),
-                                "take a table", error)) {
+    if (buffer && !buffer_write_at(buffer, 0, data, bytes, error)) {
         buffer_free(buffer);
         return NULL;
     }
@@ -163,6 +201,10 @@ Buffer *buffer_from_doubles(Device *device, const double *values, int64_t count,
 }
 
 bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error) {
+    if (buffer_is_on_host(buffer)) {
+        memcpy(data, (const char *)buffer->pages + offset, (size_t)bytes);
+        return true;
+    }
     const Device *device = buffer->device;
     void *to = bytes <= READBACK_BYTES ? device->readback.mapped : data;
     const bool ok =
@@ -189,6 +231,13 @@ bool buffer_read_as_doubles(const Buffer *buffer, double *values, int64_t count,
 
 bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error) {
     Device *device = buffer->device;
+    if (buffer_is_on_host(buffer)) {
+        float *values = (float *)buffer->pages + floats.start;
+        for (int64_t i = 0; i < floats.count; i++) {
+            values[i] = value;
+        }
+        return true;
+    }
     const bool is_long = !device->info.is_gpu && floats.count > CPU_FILLED_AT_ONCE;
     bool ok = true;
     for (int64_t done = 0; ok && done < floats.count;) {

@@ -8,15 +8,25 @@
 
 typedef struct Buffer {
     Device *device;
-    cl_mem memory;
+    cl_mem memory; // NULL in a buffer on the host
     int64_t bytes;
-    void *pages;       // the host memory behind it, on a CPU device
+    void *pages;       // the host memory behind it, on a CPU device or on the host
     cl_event last_use; // the compute queue's last use before the buffer was pooled
     uint64_t label;    // The owner may set this to a digest of the contents, for buffer_recall.
     struct Buffer *next;
 } Buffer;
 
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
+// A buffer that counts against the host's budget. Kernels reach it only through paging.h, and the
+// functions below take it like any other.
+Buffer *buffer_new_on_host(Device *device, int64_t bytes, Error *error);
+static inline bool buffer_is_on_host(const Buffer *buffer) {
+    return buffer && !buffer->memory;
+}
+// Makes sure that a buffer has at least so many bytes, or replaces it. It may start as NULL.
+bool buffer_reserve(Buffer **buffer, Device *device, int64_t bytes, Error *error);
+// What buffer_reserve takes at most.
+int64_t buffer_reserved_bytes(int64_t bytes);
 // Takes back a freed buffer with this label and its contents, or gives NULL if the pool has none.
 Buffer *buffer_recall(Device *device, uint64_t label);
 // Safe while kernels that use the buffer are still queued. Takes NULL.
@@ -36,6 +46,8 @@ bool buffer_read(const Buffer *buffer, void *data, int64_t bytes, Error *error);
 // Reads `count` float32 from the start of the buffer.
 bool buffer_read_as_doubles(const Buffer *buffer, double *values, int64_t count, Error *error);
 bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t bytes, Error *error);
+bool buffer_write_at(const Buffer *buffer, int64_t offset, const void *data, int64_t bytes,
+                     Error *error);
 // `floats` has a step of 1.
 bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error);
 bool buffer_zero(const Buffer *buffer, Error *error);

@@ -33,6 +33,7 @@ typedef struct Device {
     Monitor monitor;
     int64_t queued_kernels, queued_items; // since the last device_finish
 
+    Budget *host_budget;          // for buffer_new_on_host
     Budget budget;                // includes the pool
     _Atomic int64_t pooled_bytes; // of freed buffers that are kept for reuse
     bool (*evict)(void *context); // frees some buffer that is not in use, or returns false

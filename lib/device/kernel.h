@@ -21,14 +21,19 @@ typedef struct {
     bool is_indivisible;
 } Launch;
 
+typedef enum { PAGE_READ, PAGE_WRITE, PAGE_UPDATE } PageUse;
+
 typedef struct {
     size_t size;
     const void *value;
+    const Buffer *paged; // These three are for launch_paged.
+    int64_t components;
+    PageUse use;
 } KernelArgument;
 
 #define ARG(type, ...)                                                                             \
     {                                                                                              \
-        sizeof(type), (type[]) {                                                                   \
+        sizeof(type), .value = (type[]) {                                                          \
             __VA_ARGS__                                                                            \
         }                                                                                          \
     }

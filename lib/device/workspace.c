@@ -1,6 +1,6 @@
 #include "lib/device/workspace.h"
 
-static Buffer *keep(Workspace *workspace, Buffer *buffer) {
+Buffer *workspace_keep(Workspace *workspace, Buffer *buffer) {
     if (buffer) {
         workspace->buffers[workspace->count++] = buffer;
     }
@@ -11,7 +11,7 @@ static Buffer *keep(Workspace *workspace, Buffer *buffer) {
 Buffer *workspace_buffer(Workspace *workspace, int64_t bytes) {
     return workspace->failed
                ? NULL
-               : keep(workspace, buffer_new(workspace->device, bytes, workspace->error));
+               : workspace_keep(workspace, buffer_new(workspace->device, bytes, workspace->error));
 }
 
 Buffer *workspace_take(Workspace *workspace, int64_t bytes) {
@@ -29,7 +29,7 @@ Tensor workspace_upload(Workspace *workspace, const double *values, Shape shape)
     Buffer *buffer = workspace->failed ? NULL
                                        : buffer_from_doubles(workspace->device, values,
                                                              shape_count(&shape), workspace->error);
-    return tensor_dense(keep(workspace, buffer), DTYPE_FLOAT32, shape);
+    return tensor_dense(workspace_keep(workspace, buffer), DTYPE_FLOAT32, shape);
 }
 
 void workspace_free(Workspace *workspace) {

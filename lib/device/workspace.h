@@ -12,6 +12,8 @@ typedef struct {
     Buffer *buffers[24];
 } Workspace;
 
+// Takes over a new buffer, or notes the failure of a NULL.
+Buffer *workspace_keep(Workspace *workspace, Buffer *buffer);
 // A buffer that holds old data; NULL once any call has failed.
 Buffer *workspace_buffer(Workspace *workspace, int64_t bytes);
 // Like workspace_buffer, but zeroed.

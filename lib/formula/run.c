@@ -81,7 +81,7 @@ bool formula_run(const Formula *formula, const Tensor *out, const Tensor *inputs
     KernelArgument arguments[3 + MOST_VARIABLES] = {ARG_BUFFER(settings), ARG_INT(axes),
                                                     ARG_BUFFER(out->buffer)};
     for (int i = 0; i < count; i++) {
-        arguments[3 + i] = (KernelArgument){sizeof(cl_mem), &inputs[i].buffer->memory};
+        arguments[3 + i] = (KernelArgument){sizeof(cl_mem), .value = &inputs[i].buffer->memory};
     }
     Launch launch = launch_items("formula/formula.cl", "evaluate", &tiling, items);
     launch.preamble = preamble;

@@ -2,10 +2,11 @@
 //
 // In the parallel beam, slice z is seen by row z, and a pixel projects to the detector coordinate
 //     u = center + (x - (nx-1)/2) cos(angle) - (y - (ny-1)/2) sin(angle)
-// where whole numbers are the centres of columns.
+// where whole numbers are the centres of columns. rays.h has the other beams.
 #pragma once
 
 #include "lib/array/shape.h"
+#include "lib/geometry/orbit.h"
 
 // Limits that keep the kernels' 32-bit indices and fixed-point positions in range.
 #define LONGEST_SIDE 65536
@@ -22,6 +23,12 @@ typedef struct {
     const double *centers; // one for each row
     const Beam *beam;
     int64_t nz, height; // the volume's slices and the detector's rows
+
+    // These are for RAY_BEAM, which has no centres. Rays that a user gave have no angles or orbit.
+    const ViewRays *rays;
+    bool has_orbit;
+    Orbit orbit;
+    bool uses_far_side; // The detector counts as offset, if the views go all the way round.
 } Geometry;
 
 struct Beam {

@@ -9,6 +9,20 @@ void linop_free(Linop *linop) {
     free(linop);
 }
 
+Buffer *space_buffer(Device *device, Space space, int64_t components, Error *error) {
+    return (space.is_on_host ? buffer_new_on_host
+                             : buffer_new)(device, components * space_bytes(space), error);
+}
+
+Buffer *space_take(Workspace *workspace, Space space, int64_t components) {
+    Buffer *buffer = workspace->failed
+                         ? NULL
+                         : workspace_keep(workspace, space_buffer(workspace->device, space,
+                                                                  components, workspace->error));
+    workspace->failed = !buffer || !buffer_zero(buffer, workspace->error);
+    return workspace->failed ? NULL : buffer;
+}
+
 void geometry_spaces(const Geometry *geometry, Packing packing, Space *domain, Space *range) {
     const Shape slice = {2, {geometry->ny, geometry->nx}};
     if (geometry_is_slicewise(geometry)) {
@@ -18,6 +32,7 @@ void geometry_spaces(const Geometry *geometry, Packing packing, Space *domain, S
         *domain = space_of(packing_unmixed(geometry->nz), slice);
         *range = space_of(packing_unmixed(1),
                           (Shape){3, {geometry->view_count, geometry->height, geometry->width}});
+        range->cuts = geometry->rays ? geometry->view_count : 1;
     }
 }
 
@@ -38,7 +53,7 @@ bool linop_apply_to_slices(Linop *linop, bool adjoint, const Tensor *to, const T
 }
 
 bool linop_sum_weights(Linop *linop, Buffer *of_rows, Buffer *of_columns, Error *error) {
-    Buffer *ones = buffer_new(of_rows->device, space_bytes(linop->domain), error);
+    Buffer *ones = space_buffer(of_rows->device, linop->domain, 1, error);
     const bool ok = ones &&
                     buffer_fill(of_rows, 1, range_of(0, space_floats(linop->range)), error) &&
                     linop->adjoint(linop, of_columns, of_rows, error) &&

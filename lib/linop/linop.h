@@ -1,6 +1,7 @@
 // A linear operator and its exact transpose, between dense float32 buffers. Solvers see only this.
 #pragma once
 
+#include "lib/device/workspace.h"
 #include "lib/geometry/geometry.h"
 #include "lib/linop/interleave.h"
 
@@ -9,10 +10,12 @@ typedef struct {
     Packing packing;
     int64_t per_slice; // the elements of the shape
     Shape shape;
+    int64_t cuts;    // Launches and pages take each slice in so many equal parts.
+    bool is_on_host; // Its vectors are too large for the device; see lib/device/paging.h.
 } Space;
 
 static inline Space space_of(Packing packing, Shape shape) {
-    return (Space){packing, shape_count(&shape), shape};
+    return (Space){packing, shape_count(&shape), shape, .cuts = 1};
 }
 
 static inline int64_t space_bytes(Space space) {
@@ -22,6 +25,11 @@ static inline int64_t space_bytes(Space space) {
 static inline int64_t space_floats(Space space) {
     return space_bytes(space) / (int64_t)sizeof(float);
 }
+
+// A vector with so many components, which holds old data.
+Buffer *space_buffer(Device *device, Space space, int64_t components, Error *error);
+// The same in a workspace, and zeroed.
+Buffer *space_take(Workspace *workspace, Space space, int64_t components);
 
 // The two sides of a geometry's operator, for slices in this packing. If the geometry is not
 // slicewise, the operator takes all slices, and the whole detector is one slice of its range.

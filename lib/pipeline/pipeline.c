@@ -11,15 +11,22 @@ typedef struct {
     StreamState state;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    int64_t done[STAGE_COUNT]; // slabs
+    int64_t done[STAGE_COUNT]; // terms, or for WRITE slabs
     double busy[STAGE_COUNT];
     bool failed;
     Error error;
 } Stages;
 
+static int64_t steps_of(const Stages *stages, Stage stage) {
+    return stages->state.plan.count * (stage == WRITE ? 1 : stages->state.plan.terms);
+}
+
 static bool is_ready(const Stages *stages, Stage stage, int64_t index) {
-    return (stage == READ || stages->done[stage - 1] > index) &&
-           (stage == WRITE || index - stages->done[stage + 1] < 2);
+    const int64_t *done = stages->done;
+    const int64_t terms = stages->state.plan.terms;
+    return stage == READ    ? index - done[COMPUTE] < 2
+           : stage == WRITE ? done[COMPUTE] / terms > index
+                            : done[READ] > index && index / terms - done[WRITE] < 2;
 }
 
 // With the lock. The device's thread is free for other work meanwhile.
@@ -38,7 +45,7 @@ static void run_stage(Stages *stages, Stage stage) {
     static bool (*const WORK[])(StreamState *, int64_t, Error *) = {slab_read, slab_compute,
                                                                     slab_write};
     pthread_mutex_lock(&stages->lock);
-    while (!stages->failed && stages->done[stage] < stages->state.plan.count) {
+    while (!stages->failed && stages->done[stage] < steps_of(stages, stage)) {
         const int64_t index = stages->done[stage];
         if (!is_ready(stages, stage, index)) {
             await_change(stages, stage);
@@ -71,9 +78,9 @@ static void *run_writer(void *stages) {
 }
 
 static void run_stages(Stages *stages) {
-    stages->done[READ] = stages->state.plan.streamed_bytes ? 0 : stages->state.plan.count;
+    stages->done[READ] = stages->state.plan.streamed_bytes ? 0 : steps_of(stages, READ);
     stages->done[WRITE] = stages->state.plan.output_bytes ? 0 : stages->state.plan.count;
-    if (stages->state.plan.count == 1) {
+    if (steps_of(stages, COMPUTE) == 1) {
         for (Stage stage = READ; stage < STAGE_COUNT; stage++) {
             run_stage(stages, stage);
         }
@@ -104,8 +111,9 @@ static void run_stages(Stages *stages) {
     }
 }
 
-static bool allocate_slots(const Stages *stages, Buffer *slots[2], int64_t bytes, Error *error) {
-    for (int64_t i = 0; bytes > 0 && i < min64(stages->state.plan.count, 2); i++) {
+static bool allocate_slots(const Stages *stages, Stage stage, Buffer *slots[2], int64_t bytes,
+                           Error *error) {
+    for (int64_t i = 0; bytes > 0 && i < min64(steps_of(stages, stage), 2); i++) {
         slots[i] = buffer_new(stages->state.pipeline->device, bytes, error);
         if (!slots[i]) {
             return false;
@@ -122,10 +130,11 @@ bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, 
     if (stream->source_count > 0 && box_count(&stream->sources[0].selection.box) == 0) {
         return true;
     }
-    bool ok = slab_plan(pipeline->device, stream, &stages.state.plan, error) &&
-              allocate_slots(&stages, stages.state.outputs, stages.state.plan.output_bytes, error);
+    bool ok =
+        slab_plan(pipeline->device, stream, &stages.state.plan, error) &&
+        allocate_slots(&stages, WRITE, stages.state.outputs, stages.state.plan.output_bytes, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
-        ok = allocate_slots(&stages, stages.state.inputs[which],
+        ok = allocate_slots(&stages, READ, stages.state.inputs[which],
                             stages.state.plan.input_bytes[which], error);
     }
     if (ok) {

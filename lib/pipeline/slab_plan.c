@@ -63,17 +63,25 @@ static int64_t least_rows(const SlabTask *task) {
 
 static SlabPlan plan_with(const Stream *stream, int64_t rows) {
     const int64_t extent = max64(extent_of(stream), 1);
-    rows = max64(rows, least_rows(stream->task));
+    const Terms *terms = &stream->task->terms;
+    rows = max64(terms->most_rows ? min64(rows, terms->most_rows) : rows, least_rows(stream->task));
     rows = rows + 2 * stream->task->halo < extent ? rows : extent;
-    SlabPlan plan = {
-        extent, rows, divide_up(extent, rows), min64(rows + 2 * stream->task->halo, extent),
-        .output_bytes =
-            stream->sink && stream->sink->buffer ? 0 : output_bytes(stream->task) / extent * rows};
+    SlabPlan plan = {extent,
+                     rows,
+                     divide_up(extent, rows),
+                     max64(terms->count, 1),
+                     min64(rows + 2 * stream->task->halo, extent),
+                     .output_bytes = stream->sink && stream->sink->buffer
+                                         ? 0
+                                         : output_bytes(stream->task) / extent * rows};
     for (int i = 0; i < stream->source_count; i++) {
         const StreamInput *source = &stream->sources[i];
         const int64_t all = max64(source_rows(stream, i), 1);
         const int64_t needed = min64(footprint_of(stream, i, range_of(0, plan.reach)).count, all);
-        plan.input_bytes[i] = source->memory.buffer ? 0 : source_bytes(source) / all * needed;
+        plan.input_bytes[i] =
+            source->memory.buffer ? 0
+            : terms->count ? terms->most_needed(terms->state, i, rows) * dtype_size(source->dtype)
+                           : source_bytes(source) / all * needed;
         plan.streamed_bytes += plan.input_bytes[i];
     }
     return plan;
@@ -85,8 +93,9 @@ static int64_t scratch_bytes(const SlabTask *task, int64_t rows) {
 
 int64_t pipeline_bytes(const Stream *stream, int64_t rows) {
     const SlabPlan plan = plan_with(stream, rows);
-    return min64(plan.count, 2) * (plan.streamed_bytes + plan.output_bytes) +
-           scratch_bytes(stream->task, plan.reach) + SLACK;
+    return min64(plan.count * plan.terms, 2) * plan.streamed_bytes +
+           min64(plan.count, 2) * plan.output_bytes + scratch_bytes(stream->task, plan.reach) +
+           SLACK;
 }
 
 // The rows to each side that a slab shares with its neighbours.

@@ -5,6 +5,7 @@
 
 typedef struct {
     int64_t extent, rows, count;
+    int64_t terms; // in each slab, and at least 1
     int64_t reach; // the most rows with the halo
     // Of the buffers that slabs pass through; 0 where the array is used in place.
     int64_t input_bytes[MOST_SOURCES], output_bytes;

@@ -40,7 +40,20 @@ typedef struct {
     Range input_rows[MOST_SOURCES];      // their footprints, which is what the inputs cover
     Tensor inputs[MOST_SOURCES], output; // on the device
     Monitor monitor;                     // for this slab alone
+    int64_t term;                        // See Terms. Only a slab's last term has an output.
+    bool is_last_term;
 } Slab;
+
+// For a task whose slabs are sums. It is called for each term of a slab in turn, with the part of
+// each source that the term needs, and keeps the sum itself. Its sources have three axes.
+typedef struct {
+    int64_t count; // in each slab; 0 for a task that is no sum
+    const void *state;
+    Box (*needs)(const void *state, int source, Range rows, int64_t term); // The box may be empty.
+    // The most elements in such a box, for a slab of so many rows.
+    int64_t (*most_needed)(const void *state, int source, int64_t rows);
+    int64_t most_rows; // in a slab; or 0
+} Terms;
 
 // When a task gets the largest slabs that fit, rather than those that overlap best.
 typedef enum {
@@ -64,7 +77,8 @@ typedef struct {
     DType output_dtype;
     Shape output_shape; // of no axes for a task without output
     Footprint footprints[MOST_SOURCES];
-    int64_t rows; // only for a task with footprints
+    Terms terms;
+    int64_t rows; // only for a task with footprints or terms
 } SlabTask;
 
 typedef struct {

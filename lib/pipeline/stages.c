@@ -12,10 +12,19 @@ static Range slab_reach(const StreamState *state, int64_t index) {
     return range_of(first, min64(rows.start + rows.count + halo, state->plan.extent) - first);
 }
 
-// The part of one source that some rows need: its selection and its copy are narrowed.
-static StreamInput source_for(const StreamState *state, int which, Range reach) {
+// The part of one source that a term needs: its selection and its copy are narrowed.
+static StreamInput source_for(const StreamState *state, int which, int64_t index) {
     const SlabTask *task = state->stream->task;
+    const Range reach = slab_reach(state, index / state->plan.terms);
     StreamInput part = state->stream->sources[which];
+    if (task->terms.count) {
+        const Box box =
+            task->terms.needs(task->terms.state, which, reach, index % state->plan.terms);
+        for (int axis = 0; axis < box.ndim; axis++) {
+            selection_narrow(&part.selection, axis, box.ranges[axis]);
+        }
+        return part;
+    }
     const int axis = task->is_undivided ? NEW_AXIS : part.selection.axes[task->input_axes[which]];
     if (axis != NEW_AXIS) {
         const Range rows = slab_input_rows(state->stream, which, reach);
@@ -68,11 +77,11 @@ static bool read_piece(void *context, const Pieces *piece, void *host, Error *er
 bool slab_read(StreamState *state, int64_t index, Error *error) {
     bool ok = true;
     for (int which = 0; ok && which < state->stream->source_count; which++) {
-        const StreamInput part = source_for(state, which, slab_reach(state, index));
+        const StreamInput part = source_for(state, which, index);
         Transfer transfer = {state, part.selection.box, &part};
         const Tensor slab =
             tensor_dense(state->inputs[which][index % 2], part.dtype, box_shape(&transfer.box));
-        ok = !slab.buffer ||
+        ok = !slab.buffer || box_count(&transfer.box) == 0 ||
              channel_upload(state->pipeline->up, &slab, read_piece, &transfer, error);
     }
     return ok;
@@ -105,7 +114,7 @@ bool slab_write(StreamState *state, int64_t index, Error *error) {
 
 static bool find_input(const StreamState *state, int which, int64_t index, Tensor *input,
                        Error *error) {
-    const StreamInput part = source_for(state, which, slab_reach(state, index));
+    const StreamInput part = source_for(state, which, index);
     if (part.memory.buffer) {
         *input = part.memory;
         input->layout = layout_select(&part.memory.layout, &part.selection);
@@ -130,16 +139,21 @@ static Tensor find_output(const StreamState *state, int64_t index) {
 
 bool slab_compute(StreamState *state, int64_t index, Error *error) {
     const Stream *stream = state->stream;
-    const Range rows = slab_rows(state, index);
+    const int64_t terms = state->plan.terms;
+    const Range rows = slab_rows(state, index / terms);
     const double extent = (double)state->plan.extent;
+    const double share = (double)rows.count / extent / (double)terms;
+    const double begin = (double)rows.start / extent + (double)(index % terms) * share;
     Slab slab = {.rows = rows,
-                 .reach = slab_reach(state, index),
-                 .monitor = monitor_part(&stream->monitor, (double)rows.start / extent,
-                                         (double)(rows.start + rows.count) / extent)};
-    if (stream->sink) {
-        slab.output = find_output(state, index);
+                 .reach = slab_reach(state, index / terms),
+                 .monitor = monitor_part(&stream->monitor, begin, begin + share),
+                 .term = index % terms,
+                 .is_last_term = index % terms == terms - 1};
+    if (stream->sink && slab.is_last_term) {
+        slab.output = find_output(state, index / terms);
     }
-    bool ok = monitor_pause(&slab.monitor, 0, PAUSE_BETWEEN_SLABS, error);
+    bool ok =
+        monitor_pause(&slab.monitor, 0, slab.term ? PAUSE_WITHIN_SLAB : PAUSE_BETWEEN_SLABS, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
         slab.input_rows[which] = slab_input_rows(stream, which, slab.reach);
         ok = find_input(state, which, index, &slab.inputs[which], error);

@@ -7,10 +7,11 @@ typedef struct {
     const Pipeline *pipeline;
     const Stream *stream;
     SlabPlan plan;
-    Buffer *inputs[MOST_SOURCES][2], *outputs[2]; // Slab i uses the buffers at index i % 2.
+    Buffer *inputs[MOST_SOURCES][2], *outputs[2]; // Each is used in turn.
     int64_t bytes_read;
 } StreamState;
 
+// The first two count the terms of all slabs, and the last counts slabs.
 // Each stage may have its own thread. The thread of slab_compute owns the device.
 bool slab_read(StreamState *state, int64_t index, Error *error);
 bool slab_compute(StreamState *state, int64_t index, Error *error);

@@ -51,8 +51,8 @@ static bool run_sweep(const TransformContext *context, Sweep sweep, const Buffer
                                         ARG_BUFFER(from),
                                         ARG_BUFFER(context->tables),
                                         ARG_BUFFER(context->centers),
-                                        {sizeof sweep, &sweep},
-                                        {(size_t)(line_bytes << sweep.shift), NULL}};
+                                        {sizeof sweep, .value = &sweep},
+                                        {(size_t)(line_bytes << sweep.shift), .value = NULL}};
     return launch_in_parts(device, &launch, 10 * (double)(columns * line_bytes), &(Monitor){0},
                            arguments, COUNT_OF(arguments) - !on_gpu, error);
 }

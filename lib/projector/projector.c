@@ -2,6 +2,7 @@
 
 #include "lib/projector/direct.h"
 #include "lib/projector/fourier.h"
+#include "lib/projector/ray_operator.h"
 
 #include <math.h>
 
@@ -9,7 +10,8 @@
 
 const char *const METHOD_NAMES[] = {"auto", "direct", "fourier", NULL};
 
-static const ProjectorKind *const PROJECTORS[] = {&DIRECT_PROJECTOR, &FOURIER_PROJECTOR};
+static const ProjectorKind *const PROJECTORS[] = {&DIRECT_PROJECTOR, &FOURIER_PROJECTOR,
+                                                  &RAY_PROJECTOR};
 
 // Neither the device nor the rows count, so that a row, a slab and a volume agree anywhere.
 static const ProjectorKind *cheapest_kind(const Geometry *geometry, ProjectorSpec spec) {
@@ -34,7 +36,7 @@ ProjectorChoice projector_choose(const Device *device, const Geometry *geometry,
     const double first = centers ? centers[0] : (double)(geometry->width - 1) / 2;
     ProjectorChoice choice = {cheapest_kind(geometry, spec), .least_center = first,
                               .greatest_center = first};
-    if (choice.kind && centers) {
+    if (choice.kind && centers && !geometry->rays) {
         for (int64_t row = 0; row < geometry->height; row++) {
             choice.least_center = fmin(choice.least_center, centers[row]);
             choice.greatest_center = fmax(choice.greatest_center, centers[row]);

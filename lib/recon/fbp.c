@@ -1,6 +1,7 @@
 #include "lib/recon/fbp.h"
 
 #include "lib/projector/projector.h"
+#include "lib/recon/ray_passes.h"
 #include "lib/recon/view_filter.h"
 #include "lib/recon/view_weights.h"
 
@@ -89,6 +90,9 @@ static void release_fbp(void *state) {
 }
 
 bool fbp_plan(Volume *volume, FilterKind filter, double cutoff, Error *error) {
+    if (volume->scan->geometry.rays) {
+        return fdk_plan(volume, filter, cutoff, error);
+    }
     Plan *plan = volume->scan->plan;
     FbpPlan *self = plan_allocate_state(plan, sizeof *self, release_fbp, error);
     if (!self) {

@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/linop/matrix.h"
 #include "lib/projector/projector.h"
+#include "lib/recon/ray_steps.h"
 #include "lib/solve/least_squares.h"
 #include "lib/solve/slice_values.h"
 
@@ -17,6 +18,19 @@
 #define REACH 14
 #define HALO_STEP (FULL_LANES / 2) // so that the two halos fill whole groups of slices
 
+int64_t iterative_tile_bytes(const Iterative *self, const Device *device, const ReconSlab *slab) {
+    return projector_bytes(device, &slab->geometry, slab->range.packing,
+                           &(ProjectorOptions){.choice = slab->projector}) +
+           (self->algorithm == ALGORITHM_VARIATION ? ray_start_bytes(device, &slab->geometry) : 0);
+}
+
+int64_t iterative_components(const Iterative *self) {
+    const int64_t axes = variation_axes(&self->variation);
+    return self->algorithm != ALGORITHM_VARIATION ? 1
+           : self->variation.ratio > 0            ? axes * (axes + 1) / 2
+                                                  : axes;
+}
+
 int64_t iterative_bytes(const Iterative *self, const Device *device, const ReconSlab *slab) {
     const Space domain = slab->domain;
     const Space range = slab->range;
@@ -28,7 +42,9 @@ int64_t iterative_bytes(const Iterative *self, const Device *device, const Recon
         return projector + least_squares_bytes(domain, range);
     }
     return projector + chambolle_pock_bytes(domain, range, &self->variation) +
-           (self->matrix ? space_bytes(domain) + space_bytes(range) : fbp_bytes(device, slab));
+           (self->matrix          ? space_bytes(domain) + space_bytes(range)
+            : slab->geometry.rays ? ray_start_bytes(device, &slab->geometry)
+                                  : fbp_bytes(device, slab));
 }
 
 bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *problem, Error *error) {
@@ -55,6 +71,10 @@ bool iterative_pose(const Iterative *self, const ReconSlab *slab, Problem *probl
         .counted = slab->own,
         .monitor = slab->monitor,
     };
+    if (problem->linop) {
+        problem->linop->domain.is_on_host = problem->linop->range.is_on_host =
+            slab->domain.is_on_host;
+    }
     return problem->linop != NULL;
 }
 
@@ -64,75 +84,95 @@ static double unit_for(double largest) {
 }
 
 // The largest magnitude that an unspoiled row of the sample may hold. At least one row is within
-// it.
-static double plausible_magnitude(const float *data, Space range) {
+// it. `largest` has each row's.
+static bool plausible_magnitude(const ReconSlab *sample, const double *largest, double *plausible,
+                                Error *error) {
+    const Space range = sample->range;
     double brightest = 0;
     double second = 0;
     double least = INFINITY;
-    for (int64_t row = 0; row < range.packing.slices; row++) {
-        const Summary summary = summary_of(data + row * range.per_slice, range.per_slice);
+    bool ok = true;
+    for (int64_t row = 0; ok && row < range.packing.slices; row++) {
+        Summary summary;
+        ok = summarize(sample->sinogram, range_of(row * range.per_slice, range.per_slice), &summary,
+                       error);
         second = fmax(second, fmin(brightest, summary.bright));
         brightest = fmax(brightest, summary.bright);
-        least = summary.largest > 0 ? fmin(least, summary.largest) : least;
+        least = largest[row] > 0 ? fmin(least, largest[row]) : least;
     }
     const bool has_majority = range.packing.slices > 2 && second > 0;
-    return fmax(fmin(SPIKE * brightest, has_majority ? GLARE * second : INFINITY), least);
+    *plausible = fmax(fmin(SPIKE * brightest, has_majority ? GLARE * second : INFINITY), least);
+    return ok;
 }
 
 // Zeroes the sample's spoiled rows, which would otherwise choose the weight for all, and divides
-// the rest by their unit. `data` is the host's copy of the sinogram, and changes in the same way.
-static bool normalize_sample(Iterative *self, const ReconSlab *sample, float *data, Error *error) {
+// the rest by their unit.
+static bool normalize_sample(Iterative *self, const ReconSlab *sample, Error *error) {
     const Space range = sample->range;
-    const double plausible = plausible_magnitude(data, range);
+    double plausible = 0;
     double *values = slices_measure(sample->sinogram, range, error);
-    if (!values) {
-        return false;
-    }
+    bool ok = values && plausible_magnitude(sample, values, &plausible, error);
     double largest = 0;
-    for (int64_t row = 0; row < range.packing.slices; row++) {
+    for (int64_t row = 0; ok && row < range.packing.slices; row++) {
         largest = values[row] <= plausible ? fmax(largest, values[row]) : largest;
     }
     self->unit = unit_for(largest);
-    for (int64_t row = 0; row < range.packing.slices; row++) {
+    for (int64_t row = 0; ok && row < range.packing.slices; row++) {
         values[row] = values[row] <= plausible ? 1 / self->unit : 0;
-        for (int64_t i = 0; i < range.per_slice; i++) {
-            data[row * range.per_slice + i] *= (float)values[row];
-        }
     }
-    const bool ok = slices_multiply(sample->sinogram, range, values, error);
+    ok = ok && slices_multiply(sample->sinogram, range, values, error);
     free(values);
     return ok;
 }
 
 // The data's root mean square over the length of a ray: somewhat under that of the slices, and
 // unlike a first estimate's not swollen by noise.
-static double typical_value(const Iterative *self, const ReconSlab *sample, const float *data) {
+static bool measure_typical(Iterative *self, const ReconSlab *sample, Error *error) {
     const int64_t count = space_floats(sample->range);
     const double ray =
         self->matrix ? self->mean_row : (double)max64(sample->geometry.nx, sample->geometry.ny);
-    return sqrt(summary_of(data, count).squares / (double)count) / ray;
+    Summary data;
+    const bool ok = summarize(sample->sinogram, range_of(0, count), &data, error);
+    self->typical = sqrt(data.squares / (double)count) / ray;
+    return ok;
+}
+
+// A scan with rays may be searched in a band of its rows.
+static bool search_sample(const Iterative *self, const ReconSlab *sample, const Problem *whole,
+                          double *weight, Error *error) {
+    RayBand band = {0};
+    Problem part = {0};
+    bool ok = !sample->geometry.rays || ray_band_take(&band, sample, error);
+    if (ok && band.slab.sinogram) {
+        ok = iterative_pose(self, &band.slab, &part, error);
+        part.units = whole->units;
+    }
+    ok = ok && weight_search(self, part.linop ? &band.slab : sample, part.linop ? &part : whole,
+                             weight, error);
+    linop_free(part.linop);
+    ray_band_release(&band);
+    return ok;
 }
 
 static bool calibrate_variation(Iterative *self, const ReconSlab *sample, Error *error) {
     Problem problem = {0};
     double weight = 0;
     const bool searches = isnan(self->variation.weight);
-    float *data = download_floats(sample->sinogram, space_floats(sample->range), error);
     double *units = NULL;
-    bool ok = data && normalize_sample(self, sample, data, error) &&
+    bool ok = normalize_sample(self, sample, error) &&
               (units = slice_values_new(sample->domain.packing, self->unit, error)) &&
               iterative_pose(self, sample, &problem, error);
     problem.units = units;
-    self->typical = ok && (searches || problem.coupled) ? typical_value(self, sample, data) : 0;
-    ok = ok && steps_calibrate(self, sample, &problem, error) &&
-         (!searches || weight_search(self, sample, &problem, data, &weight, error));
+    ok = ok && (!(searches || problem.coupled) || measure_typical(self, sample, error)) &&
+         steps_calibrate(self, sample, &problem, error) &&
+         (!searches || search_sample(self, sample, &problem, &weight, error)) &&
+         (!sample->geometry.rays || slices_multiply(sample->sinogram, sample->range, units, error));
     if (ok && searches) { // to three digits, so that what is reported is what is used
         const double digit = pow(10, floor(log10(weight * self->unit / self->gain)) - 2);
         self->variation.weight = round(weight * self->unit / self->gain / digit) * digit;
     }
     linop_free(problem.linop);
     free(units);
-    free(data);
     return ok;
 }
 
@@ -143,15 +183,13 @@ bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error)
            (self->algorithm != ALGORITHM_VARIATION || calibrate_variation(self, sample, error));
 }
 
-int64_t iterative_halo(const Iterative *self, const Geometry *geometry, int64_t slices) {
+int64_t iterative_halo(const Iterative *self, int64_t slices) {
     if (!self->variation.across_slices) {
         return 0;
     }
     const double weight = self->variation.weight * self->gain / self->unit;
     const double reach =
-        self->contrast > 0
-            ? REACH * sqrt(weight / (self->contrast * column_squares(self, geometry)))
-            : 0;
+        self->contrast > 0 ? REACH * sqrt(weight / (self->contrast * column_squares(self))) : 0;
     return round_up(max64(llround(fmin(reach, (double)slices)), 1), HALO_STEP);
 }
 

@@ -35,14 +35,20 @@ typedef struct {
     double mean_row, mean_column; // of the matrix's sums of magnitudes
     FbpDesign fbp;                // the rest is for the projector
     double *shape, *view_factors; // of the dual step, by frequency and by view
+    double views_seen;            // see column_squares
     double norm;                  // of A' (shape and factors) A
 } Iterative;
 
-// The sample's buffers are overwritten. Release it whether or not this succeeds.
+// The sample's buffers are overwritten, but with rays the sample is the whole scan, and its data
+// stay. Release it whether or not this succeeds.
 bool iterative_calibrate(Iterative *self, const ReconSlab *sample, Error *error);
 // After calibrating: the halo that a slab is likely to need in a volume of so many slices.
-int64_t iterative_halo(const Iterative *self, const Geometry *geometry, int64_t slices);
+int64_t iterative_halo(const Iterative *self, int64_t slices);
 bool iterative_run(Iterative *self, const ReconSlab *slab, Error *error);
 // Beyond the slab's sinogram and slices.
 int64_t iterative_bytes(const Iterative *self, const Device *device, const ReconSlab *slab);
+// The part of that which a geometry with rays takes for its tiles.
+int64_t iterative_tile_bytes(const Iterative *self, const Device *device, const ReconSlab *slab);
+// The components of the largest vector.
+int64_t iterative_components(const Iterative *self);
 void iterative_release(Iterative *self);

@@ -22,18 +22,19 @@ double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Pr
 bool solve_variation(const Iterative *self, const ReconSlab *slab, const Problem *problem,
                      double weight, const double *peaks, HeldOut held, Error *error);
 // The sum of the squares of one pixel's column in the operator, near enough.
-double column_squares(const Iterative *self, const Geometry *geometry);
+double column_squares(const Iterative *self);
 
-// weight_search.c: `data` is the sample's scaled sinogram, as it lies on the device.
+// weight_search.c. The sample's data are scaled by their unit.
 bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem *problem,
-                   const float *data, double *weight, Error *error);
+                   double *weight, Error *error);
 
-// summary.c. Of `count` floats on the host. `bright` is about the 99.5th percentile of magnitudes.
+// summary.c. Of some of a buffer's floats, or of evenly spread pieces if there are very many.
+// `bright` is about the 99.5th percentile of magnitudes.
 typedef struct {
     double largest, bright, squares, mean_of_positive;
 } Summary;
-Summary summary_of(const float *values, int64_t count);
-// The same for a buffer's first floats.
-bool summarize(const Buffer *buffer, int64_t count, Summary *summary, Error *error);
-// A buffer's first floats; free() them.
-float *download_floats(const Buffer *buffer, int64_t count, Error *error);
+bool summarize(const Buffer *buffer, Range floats, Summary *summary, Error *error);
+
+#define PIECE_FLOATS MIB // Large vectors come to the host in such pieces.
+// Reads `count` floats from the float `first` on.
+bool read_floats(const Buffer *buffer, int64_t first, int64_t count, float *values, Error *error);

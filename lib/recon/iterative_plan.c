@@ -1,5 +1,7 @@
 #include "lib/recon/iterative_plan.h"
 
+#include "lib/recon/whole_volume.h"
+
 #include <math.h>
 
 // Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
@@ -24,9 +26,8 @@ static int64_t solver_bytes(void *state, const Device *device, const ReconSlab *
 static bool choose_halo(void *state, Pass *pass, Error *error) {
     (void)pass, (void)error;
     IterativePlan *self = state;
-    const Geometry geometry = volume_geometry(self->volume);
     self->method.halo =
-        iterative_halo(&self->iterative, &geometry, self->volume->scan->info.rows.of_volume.count);
+        iterative_halo(&self->iterative, self->volume->scan->info.rows.of_volume.count);
     return true;
 }
 
@@ -75,6 +76,9 @@ const IterativePlan *iterative_plan(Volume *volume, const Iterative *settings, b
                         {self, solve_slab, solver_bytes, projections, .seams = &self->seams,
                          .conclude = conclude_solving},
                         {.allowed = fmax(FAINTEST_SEAM, SEAM_PER_TOLERANCE * tolerance)}};
+    if (volume->scan->geometry.rays) {
+        return whole_volume_plan(volume, &self->iterative, is_dry, error) ? self : NULL;
+    }
     const bool ok = ((is_dry && !searches && !coupled) ||
                      volume_plan_sample(volume, &self->calibration, error)) &&
                     volume_plan(volume, &self->method, error);

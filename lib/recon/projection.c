@@ -1,5 +1,6 @@
 #include "lib/recon/projection.h"
 
+#include "lib/recon/ray_passes.h"
 #include "lib/scan/frames.h"
 
 static int64_t scratch_bytes(void *state, int64_t slices) {
@@ -43,15 +44,15 @@ bool projection_plan(Plan *plan, Projection *self, const Source *source, bool is
                  .output_axis = row_axis, .granule = packing_granule(self->projector.in_halves),
                  .output_dtype = DTYPE_FLOAT32, .output_shape = shape},
         .sources = {*source},
-        .product = {DTYPE_FLOAT32, shape_for_users(shape, row_axis, is_planar), .field = "output"},
+        .product = {DTYPE_FLOAT32,
+                    shape_for_users(shape, row_axis, is_planar && shape.dims[row_axis] == 1),
+                    .field = "output"},
         .arithmetic = (double)geometry->nz * projector_cost(&self->projector, geometry)};
     if (forward) {
-        pass.product.description = (Description){
-            pass.product.shape,
-            .scan = {.is_known = true,
-                     .values = VALUES_LINE_INTEGRALS,
-                     .angles = series_of(geometry->angles, geometry->view_count),
-                     .centers = series_collapsed(series_of(geometry->centers, geometry->height))}};
+        pass.product.description = self->made;
+        pass.product.description.shape = pass.product.shape;
     }
-    return plan_add(plan, &pass, error);
+    return (!geometry->rays ||
+            ray_projection_plan(plan, self->direction == PROJECT, geometry, &pass, error)) &&
+           plan_add(plan, &pass, error);
 }

@@ -11,6 +11,7 @@ typedef struct {
     Direction direction;
     Geometry geometry;
     ProjectorChoice projector;
+    Description made; // what the frames of a projection remember, but for their shape
 } Projection;
 
 // Slices are (slice, y, x) and sinograms (view, slice, column). The result is the job's output,

@@ -2,6 +2,7 @@
 
 #include "lib/device/workspace.h"
 #include "lib/formula/convert.h"
+#include "lib/geometry/rays.h"
 #include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
@@ -156,6 +157,9 @@ static bool reconstruct_slab(void *state, const Slab *slab, Error *error) {
 Geometry volume_geometry(const Volume *volume) {
     Geometry geometry = volume->scan->geometry;
     const Shape *size = &volume->spec.size;
+    if (geometry.rays) {
+        return geometry;
+    }
     geometry.ny = size->ndim > 0 ? size->dims[size->ndim - 2] : geometry.width;
     geometry.nx = size->ndim > 0 ? size->dims[size->ndim - 1] : geometry.width;
     if (size->ndim == 3) {
@@ -169,11 +173,15 @@ Geometry volume_geometry(const Volume *volume) {
 static double describe_output(Volume *volume, const Geometry *geometry) {
     const Scan *scan = volume->scan;
     const ScanInfo *info = &scan->info;
+    Shape shape = geometry_volume(geometry);
+    if (geometry->rays) {
+        shape.dims[0] = info->sweep_centers ? info->sweep_count : info->beam.slices.count;
+    }
     const bool is_planar =
-        info->projections.is_planar && geometry_is_slicewise(geometry) && !info->sweep_centers;
-    volume->product =
-        (Product){DTYPE_FLOAT32, shape_for_users(geometry_volume(geometry), 0, is_planar), "output",
-                  .description = describe_slices(scan)};
+        info->projections.is_planar && !info->sweep_centers &&
+        (geometry->rays ? info->beam.whole.nz == 1 : geometry_is_slicewise(geometry));
+    volume->product = (Product){DTYPE_FLOAT32, shape_for_users(shape, 0, is_planar), "output",
+                                .description = describe_slices(scan)};
     return scan_value_scale(scan);
 }
 
@@ -184,6 +192,8 @@ static bool check_initial(const Volume *volume, Error *error) {
     Shape wanted = volume->product.shape;
     if (wanted.ndim == 3 && geometry_is_slicewise(&geometry)) {
         wanted.dims[0] = volume->scan->info.rows.of_volume.count;
+    } else if (wanted.ndim == 3 && geometry.rays) {
+        wanted.dims[0] = volume->scan->info.beam.whole.nz;
     }
     return shape_equal(&given, &wanted) ||
            FAIL_AT(error, ERROR_SHAPE_MISMATCH, "initial",
@@ -191,14 +201,40 @@ static bool check_initial(const Volume *volume, Error *error) {
                    shape_text(&wanted).text);
 }
 
+// In voxels.
+static double seen_width(const Geometry *geometry) {
+    const Orbit *orbit = &geometry->orbit;
+    const double width = (double)geometry->width;
+    return !geometry->rays
+               ? width
+               : orbit->column_pitch *
+                     (geometry->uses_far_side
+                          ? floor(2 * fmax(orbit->center + 0.5, width - 0.5 - orbit->center))
+                          : width);
+}
+
+// The grid must keep clear of the source.
+static int64_t widest_margin(const Geometry *geometry, int64_t wanted) {
+    for (Geometry grid = *geometry; geometry->rays && wanted > 0; wanted = wanted * 3 / 4) {
+        grid.ny = geometry->ny + 2 * wanted;
+        grid.nx = geometry->nx + 2 * wanted;
+        if (rays_clear_the_source(&grid) &&
+            (double)max64(grid.ny, grid.nx) * geometry->orbit.spread < 1) {
+            break;
+        }
+    }
+    return wanted;
+}
+
 // A solver explains all that the detector sees, so what lies outside its slices would spoil them.
 static void fit_to_sample(Volume *volume, const Geometry *geometry) {
     const Scan *scan = volume->scan;
     const Findings *found = scan->info.found;
     const bool *crosses = found->extent.crosses;
-    const bool overfills =
-        found->is_half_acquisition ? crosses[0] && crosses[1] : crosses[0] || crosses[1];
-    const double side = 2 * (overfills ? found->extent.radius : 0.5) * (double)geometry->width;
+    const bool overfills = found->is_half_acquisition || geometry->uses_far_side
+                               ? crosses[0] && crosses[1]
+                               : crosses[0] || crosses[1];
+    const double side = 2 * (overfills ? found->extent.radius : 0.5) * seen_width(geometry);
     if (!scan->spec.is_checked || scan->spec.has_matrix) {
         return;
     }
@@ -206,6 +242,7 @@ static void fit_to_sample(Volume *volume, const Geometry *geometry) {
         const double lack = fmin(side, LONGEST_SIDE) - (double)min64(geometry->ny, geometry->nx);
         volume->margin = clamp64((int64_t)ceil(lack / 2), 0,
                                  (LONGEST_SIDE - max64(geometry->ny, geometry->nx)) / 2);
+        volume->margin = widest_margin(geometry, volume->margin);
     }
     if (overfills) {
         PLAN_WARN(scan->plan,
@@ -229,6 +266,12 @@ static bool settle_volume(void *state, Pass *pass, Error *error) {
 
 bool volume_open(Volume *volume, Scan *scan, const VolumeSpec *spec, Error *error) {
     *volume = (Volume){scan, .spec = *spec};
+    if (scan->geometry
+            .rays) { // Its later passes are laid out for this projector when they are added.
+        const Geometry geometry = volume_geometry(volume);
+        volume->projector = projector_choose(scan->plan->device, &geometry, spec->projector);
+        describe_output(volume, &geometry);
+    }
     return (!spec->initial.field || source_expect(&spec->initial, 2, 3, "slices", error)) &&
            plan_add_step(scan->plan, settle_volume, volume, error);
 }

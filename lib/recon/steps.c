@@ -8,6 +8,8 @@
 #include "lib/recon/iterative_parts.h"
 
 #include "lib/base/system.h"
+#include "lib/geometry/rays.h"
+#include "lib/recon/ray_steps.h"
 #include "lib/recon/view_filter.h"
 #include "lib/solve/least_squares.h"
 #include "lib/solve/slice_values.h"
@@ -23,6 +25,7 @@
 #define MATRIX_BALANCE 0.01
 #define MATRIX_LEAST_DUAL_STEP 0.03
 #define POWER_ITERATIONS 12
+#define NOISY_PIECES 256 // The noise that starts them repeats after so many pieces.
 // In a slice's own unit. Far less flattens any slice, and far more would overflow when squared.
 #define HEAVIEST_WEIGHT 1e12
 #define NEGLIGIBLE_SHARE 0.3 // of the peak, at most
@@ -31,7 +34,35 @@ static int64_t frequencies(const Geometry *geometry) {
     return view_filter_length(geometry->width) / 2 + 1;
 }
 
+// `spacing` is the angle between neighbouring views, and `side` the slice's, in columns.
+static void fill_shape(Iterative *self, const Geometry *geometry, double spacing, double side) {
+    for (int64_t k = 0; k < frequencies(geometry); k++) {
+        const double frequency = 0.5 * (double)k / (double)(frequencies(geometry) - 1);
+        self->shape[k] =
+            fmin(fmax(frequency, 0.5 / fmax(side, (double)geometry->width)), 2 / (spacing * side));
+    }
+}
+
+// The transpose of Joseph's projector weighs a voxel by the square of its magnification, as FDK
+// does, so the same ramp serves a cone. It is of no use if the rays do not turn along the rows.
+static bool design_for_rays(Iterative *self, const Geometry *geometry, Error *error) {
+    const double views = rays_views_of_a_voxel(geometry);
+    const double pitch = vector_length(geometry->rays->across);
+    self->views_seen =
+        views / (pitch * vector_length(vector_cross(geometry->rays->up,
+                                                    vector_unit(geometry->rays->direction))));
+    if ((self->shape = allocate(frequencies(geometry), sizeof *self->shape, error))) {
+        fill_shape(self, geometry, rays_turn_along_rows(geometry) ? M_PI / views : 4 * M_PI,
+                   (double)max64(geometry->nx, geometry->ny) / pitch);
+    }
+    return self->shape != NULL;
+}
+
 static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error) {
+    if (geometry->rays) {
+        return design_for_rays(self, geometry, error);
+    }
+    self->views_seen = (double)geometry->view_count;
     const int64_t views = geometry->view_count;
     if (!fbp_design(&self->fbp, geometry, FILTER_RAMP, 1, error) ||
         !(self->shape = allocate(frequencies(geometry), sizeof *self->shape, error)) ||
@@ -47,33 +78,49 @@ static bool design_ramp(Iterative *self, const Geometry *geometry, Error *error)
     for (int64_t view = 0; view < views; view++) {
         self->view_factors[view] = fmax(fmin(self->fbp.weights[view] / spacing, 1), 0.25);
     }
-    const double side = (double)max64(geometry->nx, geometry->ny);
-    for (int64_t k = 0; k < frequencies(geometry); k++) {
-        const double frequency = 0.5 * (double)k / (double)(frequencies(geometry) - 1);
-        self->shape[k] =
-            fmin(fmax(frequency, 0.5 / fmax(side, (double)geometry->width)), 2 / (spacing * side));
-    }
+    fill_shape(self, geometry, spacing, (double)max64(geometry->nx, geometry->ny));
     return true;
 }
 
-static Buffer *upload_noise(Device *device, int64_t count, Error *error) {
-    float *values = allocate(count, sizeof *values, error);
+static bool fill_with_noise(const Buffer *buffer, int64_t count, Error *error) {
+    float *values = allocate(min64(count, PIECE_FLOATS), sizeof *values, error);
     uint64_t state = 1;
-    for (int64_t i = 0; values && i < count; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        values[i] = (float)(state >> 40) * 0x1p-23F - 1;
+    bool ok = values != NULL;
+    for (int64_t first = 0; ok && first < count; first += PIECE_FLOATS) {
+        const int64_t length = min64(count - first, PIECE_FLOATS);
+        for (int64_t i = 0; first < NOISY_PIECES * PIECE_FLOATS && i < length; i++) {
+            state = state * 6364136223846793005U + 1442695040888963407U;
+            values[i] = (float)(state >> 40) * 0x1p-23F - 1;
+        }
+        ok = buffer_write_at(buffer, first * (int64_t)sizeof *values, values,
+                             length * (int64_t)sizeof *values, error);
     }
-    Buffer *buffer =
-        values ? buffer_from(device, values, count * (int64_t)sizeof *values, error) : NULL;
     free(values);
-    return buffer;
+    return ok;
 }
 
-// By power iteration on one slice. It comes out a few percent low, which the method bears.
+// The dual step's filter, on the range of one slab.
+typedef struct {
+    ViewFilter *filter;
+    const ReconSlab *slab;
+    HeldOut held; // With rays; otherwise the filter's weights hold the views out.
+} DualFilter;
+
+static bool filter_direction(const void *state, Buffer *direction, Error *error) {
+    const DualFilter *self = state;
+    return self->slab->geometry.rays
+               ? ray_filter_frames(self->filter, direction, self->slab->range, self->held, error)
+               : view_filter_apply(self->filter, direction, NULL, error);
+}
+
+// By power iteration on one slice, or with rays on all. It comes out a few percent low, which the
+// method bears.
 static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error) {
     Device *device = sample->slices->device;
     ReconSlab one = *sample;
-    one.range.packing = one.domain.packing = packing_for(device, 1, NULL);
+    if (!one.geometry.rays) {
+        one.range.packing = one.domain.packing = packing_for(device, 1, NULL);
+    }
     Problem problem;
     if (!iterative_pose(self, &one, &problem, error)) {
         return false;
@@ -81,21 +128,21 @@ static bool measure_norm(Iterative *self, const ReconSlab *sample, Error *error)
     Linop *linop = problem.linop;
     const ViewFilterDesign design = {self->shape, .weights = self->view_factors};
     ViewFilter *filter = view_filter_new(device, &one.geometry, one.range.packing, &design, error);
-    Buffer *image = filter ? upload_noise(device, space_floats(linop->domain), error) : NULL;
-    Buffer *views = image ? buffer_new(device, space_bytes(problem.range), error) : NULL;
-    const double guess = (double)one.geometry.view_count / M_PI; // keeps the powers in range
+    Buffer *image = filter ? space_buffer(device, problem.domain, 1, error) : NULL;
+    Buffer *views = image ? space_buffer(device, problem.range, 1, error) : NULL;
+    const double guess = self->views_seen / M_PI; // keeps the powers in range
     Summary now = {0};
     Summary before = {0};
-    bool ok = views != NULL;
+    bool ok = views && fill_with_noise(image, space_floats(problem.domain), error);
     for (int i = 1; ok && i <= POWER_ITERATIONS; i++) {
         before = now;
         ok = linop->forward(linop, views, image, error) &&
-             view_filter_apply(filter, views, NULL, error) &&
+             filter_direction(&(DualFilter){filter, .slab = &one}, views, error) &&
              linop->adjoint(linop, image, views, error) &&
              vector_combine(image, 1 / guess, NULL, 0, space_floats(linop->domain), error) &&
              monitor_step(&sample->monitor, 0, error) &&
              (i < POWER_ITERATIONS - 1 ||
-              summarize(image, space_floats(linop->domain), &now, error));
+              summarize(image, range_of(0, space_floats(linop->domain)), &now, error));
     }
     self->norm = guess * (now.squares > 0 ? 1.05 * sqrt(now.squares / before.squares) : 1);
     buffer_free(views);
@@ -115,8 +162,8 @@ bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error) {
     Summary rows = {0};
     Summary columns = {0};
     const bool ok = of_rows && linop->magnitudes(linop, of_rows, problem.x, error) &&
-                    summarize(of_rows, space_floats(linop->range), &rows, error) &&
-                    summarize(problem.x, space_floats(linop->domain), &columns, error);
+                    summarize(of_rows, range_of(0, space_floats(linop->range)), &rows, error) &&
+                    summarize(problem.x, range_of(0, space_floats(linop->domain)), &columns, error);
     const bool has_scale = isnormal(rows.mean_of_positive) && isnormal(columns.mean_of_positive);
     self->gain = has_scale ? ldexp(1, -ilogb(rows.mean_of_positive)) : 1;
     self->mean_row = has_scale ? self->gain * rows.mean_of_positive : 1;
@@ -126,10 +173,10 @@ bool measure_matrix(Iterative *self, const ReconSlab *sample, Error *error) {
     return ok;
 }
 
-double column_squares(const Iterative *self, const Geometry *geometry) {
+double column_squares(const Iterative *self) {
     return self->matrix ? 1.8 * pow(self->mean_column, 2) * (double)self->matrix->shape.columns /
                               (double)max64(self->matrix->shape.count, 1)
-                        : (double)geometry->view_count;
+                        : self->views_seen;
 }
 
 // Fills the slab's slices with an estimate that shows how large their values will be.
@@ -142,7 +189,8 @@ static bool first_estimate(const Iterative *self, const ReconSlab *slab, const P
     rough.history = NULL;
     rough.monitor = monitor_part(&problem->monitor, 0, 0);
     return start_estimate(self, slab, (HeldOut){0}, error) &&
-           (!self->matrix || cgls_solve(&rough, error));
+           (!(self->matrix || (slab->geometry.rays && !ray_has_start(&slab->geometry))) ||
+            cgls_solve(&rough, error));
 }
 
 double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Problem *problem,
@@ -150,7 +198,7 @@ double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Pr
     Workspace workspace = {.device = slab->slices->device, .error = error};
     ReconSlab estimate = *slab;
     if (slab->has_start) {
-        estimate.slices = workspace_take(&workspace, space_bytes(problem->domain));
+        estimate.slices = space_take(&workspace, problem->domain, 1);
     }
     double *peaks = estimate.slices && first_estimate(self, &estimate, problem, error)
                         ? slices_measure(estimate.slices, problem->domain, error)
@@ -162,10 +210,11 @@ double *start_and_measure(const Iterative *self, const ReconSlab *slab, const Pr
 bool steps_calibrate(Iterative *self, const ReconSlab *sample, const Problem *problem,
                      Error *error) {
     Summary estimate = {0};
-    const bool ok = (self->matrix || (design_ramp(self, &sample->geometry, error) &&
-                                      measure_norm(self, sample, error))) &&
-                    first_estimate(self, sample, problem, error) &&
-                    summarize(problem->x, space_floats(problem->linop->domain), &estimate, error);
+    const bool ok =
+        (self->matrix ||
+         (design_ramp(self, &sample->geometry, error) && measure_norm(self, sample, error))) &&
+        first_estimate(self, sample, problem, error) &&
+        summarize(problem->x, range_of(0, space_floats(problem->linop->domain)), &estimate, error);
     self->peak = estimate.largest;
     self->contrast = estimate.bright;
     return ok;
@@ -184,6 +233,9 @@ static double *without_held(const double *factors, int64_t count, HeldOut held, 
 bool start_estimate(const Iterative *self, const ReconSlab *slab, HeldOut held, Error *error) {
     if (self->matrix) {
         return buffer_zero(slab->slices, error);
+    }
+    if (slab->geometry.rays) {
+        return ray_start(slab, held, error);
     }
     const Geometry *geometry = &slab->geometry;
     const int64_t bytes = packed_bytes(slab->range.packing, geometry->view_count * geometry->width);
@@ -212,27 +264,25 @@ static double primal_step(const Iterative *self, const Geometry *geometry, doubl
     return peak > 0 && weight > 0 ? fmin(balance * peak / weight, most) : most;
 }
 
-static bool filter_direction(const void *filter, Buffer *direction, Error *error) {
-    return view_filter_apply(filter, direction, NULL, error);
-}
-
 // Padding and cropping the filter S / (1 + S), and the views' factors, can only lessen the step
 // that it stands for; so the norm measured for S still bounds it.
 static bool solve_with_ramp(const Iterative *self, const ReconSlab *slab, const Problem *problem,
                             const Variation *variation, Steps steps, HeldOut held, Error *error) {
     const Geometry *geometry = &slab->geometry;
     double *dampings = slice_values_new(slab->range.packing, 0, error);
-    double *factors =
-        dampings ? without_held(self->view_factors, geometry->view_count, held, 1, error) : NULL;
+    double *factors = dampings && !geometry->rays
+                          ? without_held(self->view_factors, geometry->view_count, held, 1, error)
+                          : NULL;
     for (int64_t slice = 0; dampings && slice < packing_planes(slab->range.packing); slice++) {
         dampings[slice] = self->norm * steps.primal[slice];
     }
     const ViewFilterDesign design = {self->shape, factors, .dampings = dampings};
-    ViewFilter *filter = factors ? view_filter_new(slab->slices->device, geometry,
-                                                   slab->range.packing, &design, error)
-                                 : NULL;
+    ViewFilter *filter =
+        factors || (dampings && geometry->rays)
+            ? view_filter_new(slab->slices->device, geometry, slab->range.packing, &design, error)
+            : NULL;
     steps.apply_dual = filter_direction;
-    steps.context = filter;
+    steps.context = &(DualFilter){filter, slab, held};
     const bool ok =
         filter && chambolle_pock_solve(problem, variation, &steps, slab->has_start, error);
     view_filter_free(filter);
@@ -279,8 +329,7 @@ bool solve_variation(const Iterative *self, const ReconSlab *slab, const Problem
         lengths[slice] = primal_step(self, &slab->geometry, peak, weights[slice]);
         // The weight erases all of a slice of air, which could never settle beside its own size. So
         // changes are also measured against about what the weight takes from a lone pixel.
-        const double erased =
-            fmin(weights[slice] / column_squares(self, &slab->geometry), NEGLIGIBLE_SHARE * peak);
+        const double erased = fmin(weights[slice] / column_squares(self), NEGLIGIBLE_SHARE * peak);
         negligible[slice] = fmax(peaks ? erased : 0, self->typical * self->unit / unit);
     }
     Problem weighted = *problem;

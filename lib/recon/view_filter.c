@@ -203,3 +203,9 @@ bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, const Correct
     }
     return true;
 }
+
+bool view_filter_lines(const ViewFilter *filter, Buffer *lines, int64_t count, Error *error) {
+    ViewFilter longer = *filter;
+    longer.view_count = count;
+    return view_filter_apply(&longer, lines, NULL, error);
+}

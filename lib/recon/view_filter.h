@@ -24,4 +24,6 @@ ViewFilter *view_filter_new(Device *device, const Geometry *geometry, Packing pa
 // and corrects them on the way.
 bool view_filter_apply(const ViewFilter *filter, Buffer *sinogram, const CorrectionPass *frames,
                        Error *error);
+// Filters so many plain lines in place, by a filter for one slice that has no weights.
+bool view_filter_lines(const ViewFilter *filter, Buffer *lines, int64_t count, Error *error);
 void view_filter_free(ViewFilter *filter);

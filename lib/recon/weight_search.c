@@ -27,7 +27,7 @@ typedef struct {
     const Iterative *iterative;
     const ReconSlab *sample;
     Problem problem;
-    const float *data;
+    float *pieces[2];
     HeldOut held;
     double floor;
     int trials;
@@ -36,22 +36,46 @@ typedef struct {
 // From the median second difference along the detector, which edges do not move.
 static bool estimate_noise(const Search *search, double *noise, Error *error) {
     const Space range = search->problem.range;
-    const int64_t lanes = range.packing.lanes;
+    const int64_t all = space_floats(range);
     const int64_t count = min64(range.per_slice - 2, NOISE_SAMPLES);
     double *bends = allocate(count, sizeof *bends, error);
-    for (int64_t i = 0; bends && i < count; i++) {
-        const int64_t slice = i % range.packing.slices;
-        const float *at =
-            search->data +
-            (slice / lanes * range.per_slice + i * (range.per_slice - 2) / count) * lanes +
-            slice % lanes;
-        bends[i] = fabs((double)at[0] - 2 * at[lanes] + at[2 * lanes]);
+    bool ok = bends != NULL;
+    for (int64_t first = 0; ok && first < all - 2; first += PIECE_FLOATS - 2) {
+        const int64_t length = min64(all - first, PIECE_FLOATS);
+        ok = read_floats(search->problem.data, first, length, search->pieces[0], error);
+        for (int64_t i = 0; ok && i < count; i++) {
+            const int64_t at = i % range.packing.slices * range.per_slice +
+                               i * (range.per_slice - 2) / count - first;
+            if (at >= 0 && at < length - 2) {
+                const float *values = search->pieces[0] + at;
+                bends[i] = fabs((double)values[0] - 2 * values[1] + values[2]);
+            }
+        }
     }
-    if (bends) {
-        *noise = quantile_of(bends, count, 0.5) / (0.6745 * sqrt(6));
-    }
+    *noise = ok ? quantile_of(bends, count, 0.5) / (0.6745 * sqrt(6)) : 0;
     free(bends);
-    return bends != NULL;
+    return ok;
+}
+
+static bool misfit_of_held(const Search *search, const Buffer *predicted, double *misfit,
+                           Error *error) {
+    const int64_t all = space_floats(search->problem.range);
+    const int64_t run = search->problem.range.per_slice / search->held.views;
+    bool ok = true;
+    *misfit = 0;
+    for (int64_t start = 0; ok && start < all; start += PIECE_FLOATS) {
+        const int64_t end = min64(start + PIECE_FLOATS, all);
+        ok = read_floats(search->problem.data, start, end - start, search->pieces[0], error) &&
+             read_floats(predicted, start, end - start, search->pieces[1], error);
+        for (int64_t view = start / run; ok && view * run < end; view++) {
+            const int64_t count =
+                is_held_out(search->held, view) ? min64((view + 1) * run, end) - start : 0;
+            for (int64_t i = max64(view * run - start, 0); i < count; i++) {
+                *misfit += pow(search->pieces[1][i] - search->pieces[0][i], 2);
+            }
+        }
+    }
+    return ok;
 }
 
 static bool try_weight(Search *search, double weight, double *misfit, Error *error) {
@@ -65,20 +89,11 @@ static bool try_weight(Search *search, double weight, double *misfit, Error *err
                          weight * search->iterative->unit, NULL, search->held, error)) {
         return false;
     }
-    Buffer *projection = buffer_new(problem.x->device, space_bytes(problem.range), error);
-    float *predicted = projection && linop->forward(linop, projection, problem.x, error)
-                           ? download_floats(projection, space_floats(linop->range), error)
-                           : NULL;
+    Buffer *projection = space_buffer(problem.x->device, problem.range, 1, error);
+    const bool ok = projection && linop->forward(linop, projection, problem.x, error) &&
+                    misfit_of_held(search, projection, misfit, error);
     buffer_free(projection);
-    const int64_t run = problem.range.per_slice / search->held.views * problem.range.packing.lanes;
-    *misfit = 0;
-    for (int64_t view = 0; predicted && view * run < space_floats(linop->range); view++) {
-        for (int64_t i = view * run; is_held_out(search->held, view) && i < (view + 1) * run; i++) {
-            *misfit += pow(predicted[i] - search->data[i], 2);
-        }
-    }
-    free(predicted);
-    return predicted != NULL;
+    return ok;
 }
 
 // Doubles or halves while that helps, and ends on the parabola through the last three.
@@ -111,7 +126,7 @@ static bool descend(Search *search, double *weight, Error *error) {
 }
 
 bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem *problem,
-                   const float *data, double *weight, Error *error) {
+                   double *weight, Error *error) {
     // The data of a user's matrix need not come in views; then single samples are held out.
     const int64_t views = self->matrix && sample->geometry.view_count < PERIOD
                               ? problem->range.per_slice
@@ -121,20 +136,19 @@ bool weight_search(const Iterative *self, const ReconSlab *sample, const Problem
                        "Choosing lambda takes three views or more. Give it as a number.");
     }
     const int64_t period = min64(views, PERIOD);
-    Search search = {self, sample, *problem, data, .held = {views, period, period / 2}};
+    Search search = {self, sample, *problem, .held = {views, period, period / 2}};
     search.problem.iterations = self->matrix ? 500 : 60;
     search.problem.tolerance = self->matrix ? 1e-4 : 3e-4;
     double noise = 0;
-    if (!estimate_noise(&search, &noise, error)) {
-        return false;
-    }
-    const double seen = column_squares(self, &sample->geometry);
+    search.pieces[0] = allocate(2 * PIECE_FLOATS, sizeof(float), error);
+    search.pieces[1] = search.pieces[0] ? search.pieces[0] + PIECE_FLOATS : NULL;
+    bool ok = search.pieces[0] && estimate_noise(&search, &noise, error);
+    const double seen = column_squares(self);
     search.floor = FLOOR * self->contrast * seen;
     // The data's largest value is about 1 here.
     *weight = fmax(0.7 * fmax(noise, 1e-3) * sqrt(seen), search.floor / 2);
-    if (!descend(&search, weight, error)) {
-        return false;
-    }
+    ok = ok && descend(&search, weight, error);
     *weight = hypot(MARGIN * *weight, search.floor);
-    return true;
+    free(search.pieces[0]);
+    return ok;
 }

@@ -21,7 +21,9 @@ static double span_of(const AngleSpec *list) {
 static bool list_range(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Error *error) {
     AngleRange *range = &list->range;
     if (isnan(range->stop)) {
-        range->stop = range->start + (list->unit == UNIT_UNKNOWN ? 180 : half_turn_in(list->unit));
+        range->stop =
+            range->start + (range->is_full_by_default ? 2 : 1) *
+                               (list->unit == UNIT_UNKNOWN ? 180 : half_turn_in(list->unit));
     }
     range->count = range->count ? range->count : needs->count ? needs->count : needs->usual_count;
     double *values = plan_allocate(plan, range->count, sizeof *values, error);
@@ -148,9 +150,9 @@ void angles_warn_if_assumed(Plan *plan, const Angles *angles, const Source *view
     if (angles->source == FROM_DEFAULT &&
         (views->file || (views->description && views->description->scan.is_of_file))) {
         PLAN_WARN(plan,
-                  "The file has no angles, so %" PRId64 " even steps over [0, 180) degrees were "
+                  "The file has no angles, so %" PRId64 " even steps over [0, %d) degrees were "
                   "assumed. Give \"angles\" if that is not so.",
-                  angles->count);
+                  angles->count, angles->range.is_full_by_default ? 360 : 180);
     }
 }
 

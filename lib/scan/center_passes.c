@@ -91,6 +91,6 @@ bool scan_plan_centers(Scan *scan, Error *error) {
     return (spec->center.kind == CENTER_AUTO
                 ? info->centers && plan_add_step(scan->plan, take_found_center, info, error)
                 : take_given_centers(scan, error)) &&
-           (spec->half_acquisition != NOT_GIVEN || spec->keeps_to_rows ||
+           (spec->half_acquisition != NOT_GIVEN || spec->keeps_to_rows || info->beam.has_rays ||
             plan_add_step(scan->plan, warn_if_near_edge, scan, error));
 }

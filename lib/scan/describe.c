@@ -39,7 +39,8 @@ static bool needs_aligning(Plan *plan, const Projections *found, double pixel_um
 
 bool describe_stored_scan(Plan *plan, const Reader *file, Description *description, Error *error) {
     const ReaderInfo *info = reader_info(file);
-    if (!info->has_datasets || info->shape.ndim < 2 || info->shape.ndim > 3) {
+    if (!(info->has_datasets || reader_scanner(file)) || info->shape.ndim < 2 ||
+        info->shape.ndim > 3) {
         return true;
     }
     const ScanParts parts = scan_parts_find(file);
@@ -59,11 +60,19 @@ bool describe_stored_scan(Plan *plan, const Reader *file, Description *descripti
         plan_open_dataset(&aside, file, info->dataset, "input", &spec.frames, &unused) &&
         projections_open(&aside, &spec, &found, &unused);
     ScanFacts *scan = &description->scan;
+    const unsigned lost = (has_flats || has_key(found.keys, KEY_FLAT) ? LOST_FLATS : 0) |
+                          (has_darks || has_key(found.keys, KEY_DARK) ? LOST_DARKS : 0);
+    scan->lost |= scan->values == VALUES_RAW ? lost : 0;
     if (!scan->is_known) {
-        const unsigned lost = (has_flats || has_key(found.keys, KEY_FLAT) ? LOST_FLATS : 0) |
-                              (has_darks || has_key(found.keys, KEY_DARK) ? LOST_DARKS : 0);
         *scan = (ScanFacts){true, true, .values = lost ? VALUES_RAW : VALUES_UNKNOWN, .lost = lost};
-        const double pixel_um = scan_setup_read(&stating).pixel_size_um;
+        const ScanSetup setup = scan_setup_read(&stating);
+        const double pixel_um = setup.pixel_size_um;
+        if (is_cone(setup.cone) && info->shape.ndim == 3) {
+            scan->beam = (BeamFacts){setup.cone, true,
+                                     .center_row = isnan(setup.center_row)
+                                                       ? (double)(info->shape.dims[1] - 1) / 2
+                                                       : setup.center_row};
+        }
         scan->lost |= is_open && needs_aligning(&aside, &found, pixel_um) ? LOST_ALIGNMENT : 0;
         if (!isnan(pixel_um) && !stores_rows_first(file)) {
             description->spacing_um[1] = info->shape.ndim == 3 ? pixel_um : 0;
@@ -109,6 +118,24 @@ static ValueKind values_made(const Scan *scan) {
                                                  : VALUES_UNKNOWN;
 }
 
+// The frames are upright by now.
+static BeamFacts beam_of_line_integrals(const Scan *scan) {
+    const ScanInfo *info = &scan->info;
+    const bool knows_direction = info->beam.finds_direction || abs(scan->spec.beam.direction) == 1;
+    if (!info->beam.has_rays) {
+        return (BeamFacts){0};
+    }
+    const Range rows = info->rows.given;
+    const double bin = (double)scan->raw.preparation.binning.rows;
+    const double step = rows.count > 1 ? (double)rows.step : bin;
+    BeamFacts beam = {info->beam.setup.cone, true,
+                      (info->beam.setup.center_row - (double)rows.start - (bin - 1) / 2) / step,
+                      .laminography_deg = info->found->laminography_deg,
+                      .direction = knows_direction ? info->found->direction : 0};
+    beam.cone.pixel_mm *= (double)scan->spec.binning;
+    return beam;
+}
+
 Description describe_line_integrals(const Scan *scan, const Shape *shape) {
     const ScanInfo *info = &scan->info;
     const Geometry *geometry = &scan->geometry;
@@ -126,7 +153,9 @@ Description describe_line_integrals(const Scan *scan, const Shape *shape) {
             .is_whole = is_joined || scan->spec.half_acquisition == GIVEN_FALSE,
             .is_per_cm = scan->spec.is_per_cm,
             .values = values_made(scan),
-            .lost = !has_center && scan->spec.center.kind == CENTER_AUTO ? LOST_CENTER : 0,
+            .lost = (!has_center && scan->spec.center.kind == CENTER_AUTO ? LOST_CENTER : 0) |
+                    (info->beam.has_rays && info->rows.is_reversed ? LOST_BEAM : 0),
+            .beam = beam_of_line_integrals(scan),
             .binning = earlier_binning(scan) * (double)scan->spec.binning,
             .angles = series_of(has_angles ? geometry->angles : NULL, geometry->view_count),
             .centers = series_collapsed(
@@ -134,13 +163,35 @@ Description describe_line_integrals(const Scan *scan, const Shape *shape) {
         }};
 }
 
+double scan_voxel_um(const Scan *scan) {
+    return scan->geometry.rays && scan->spec.beam.voxel_um > 0 ? scan->spec.beam.voxel_um
+                                                               : pixel_spacing(scan);
+}
+
 Description describe_slices(const Scan *scan) {
+    if (scan->geometry.rays) {
+        const double side = scan->geometry.has_orbit ? scan_voxel_um(scan) : 0;
+        const bool is_per_pixel = scan->geometry.has_orbit && scan->spec.beam.voxel_um == 0;
+        return (Description){.units = scan->spec.is_per_cm ? "1/cm"
+                                      : is_per_pixel       ? "1/pixel"
+                                                           : "1/voxel",
+                             .spacing_um = {scan->info.sweep_centers
+                                                ? 0
+                                                : side * (double)scan->info.beam.slices.step,
+                                            side, side}};
+    }
     return (Description){
         .units = scan->spec.is_per_cm ? "1/cm" : "1/pixel",
         .spacing_um = {row_spacing(scan), pixel_spacing(scan), pixel_spacing(scan)}};
 }
 
 double scan_value_scale(const Scan *scan) {
+    const Geometry *geometry = &scan->geometry;
+    if (geometry->rays && (!geometry->has_orbit || scan->spec.beam.voxel_um > 0)) {
+        const double pitch = geometry->has_orbit ? geometry->orbit.column_pitch
+                                                 : vector_length(geometry->rays->across);
+        return scan->spec.is_per_cm ? 1e4 * pitch / pixel_spacing(scan) : 1;
+    }
     return (scan->spec.is_per_cm ? 1e4 / scan->info.pixel_um : 1 / earlier_binning(scan)) /
            (double)scan->spec.binning;
 }

@@ -11,3 +11,5 @@ Description describe_line_integrals(const Scan *scan, const Shape *shape);
 Description describe_slices(const Scan *scan);
 // The factor from values per binned pixel to the units of the slices.
 double scan_value_scale(const Scan *scan);
+// The side of a voxel, or 0 if it is unknown.
+double scan_voxel_um(const Scan *scan);

@@ -1,6 +1,6 @@
 // Averaging a scan's flats and darks.
 
-#include "lib/scan/opening.h"
+#include "lib/scan/passes.h"
 
 #include "lib/prep/fields.h"
 

@@ -229,18 +229,26 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
     return scan->parts.angles_are_guessed && ok ? check_guess(plan, scan, error) : ok;
 }
 
-static void warn_of_scanner(Plan *plan, const Reader *file) {
-    const ScannerRecord *scanner = reader_scanner(file);
-    const char *unread = reader_info(file)->unread_header.text;
+// Frames beside a scanner's header are of a cone, and must not pass for those of a parallel beam.
+static bool heed_scanner(Plan *plan, const ScanSpec *spec, Error *error) {
+    const ScannerRecord *scanner = reader_scanner(spec->frames.file);
+    const char *unread = reader_info(spec->frames.file)->unread_header.text;
+    const bool is_settled = spec->beam.has_cone || spec->beam.is_parallel || spec->has_matrix;
     if (scanner && scanner->caution[0]) {
         PLAN_WARN(plan, "%s", scanner->caution);
     }
-    if (unread[0]) {
-        PLAN_WARN(plan,
-                  "The scanner's header %s lies beside these files, and was not read. Name it or "
-                  "its folder as the input, or give \"cone\", \"angles\" and \"flats\".",
-                  unread);
+    if (!unread[0] || is_settled) {
+        return true;
     }
+    const ShortText cause = short_text(
+        "The scanner's header %.100s lies beside these files, and was not read.", unread);
+    const char *remedy =
+        "Name it or its folder as the input, or give \"cone\", \"angles\" and \"flats\".";
+    if (!spec->is_checked || spec->only_warns) {
+        PLAN_WARN(plan, "%s %s", cause.text, remedy);
+        return true;
+    }
+    return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "cone", "%s %s", cause.text, remedy);
 }
 
 bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error *error) {
@@ -252,7 +260,9 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
     }
     frames_put_first(frames);
     if (frames->file) {
-        warn_of_scanner(plan, frames->file);
+        if (!heed_scanner(plan, spec, error)) {
+            return false;
+        }
         scan->parts = scan_parts_find(frames->file);
         scan->file = scan_file_of(frames->file, &scan->parts, plan->roots);
         scan->flips = stated_flips(&scan->file);

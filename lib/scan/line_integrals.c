@@ -75,7 +75,7 @@ static bool plan_phase_retrieval(Scan *scan, Error *error) {
     if (!self) {
         return false;
     }
-    const double length = paganin_length(info->phase) / info->pixel_um;
+    const double length = scan_phase_length(info);
     self->paganin = (Paganin){length / (double)binning->columns,
                               .length_y = length / info->row_pitch / (double)binning->rows};
     return plan_add(
@@ -102,6 +102,11 @@ static bool plan_sweep(Scan *scan, Error *error) {
                        "A span of %g in steps of %g is not 1 to %d centres.", span, sweep->step,
                        MOST_CENTERS);
     }
+    scan->info.sweep_count = count;
+    if (!(scan->info.sweep_centers = plan_allocate(scan->plan, count, sizeof(double), error)) ||
+        scan->geometry.rays) {
+        return scan->info.sweep_centers != NULL;
+    }
     if (!scan->corrected.is_corrected && !plan_preparing(scan, scan->raw.starts, error)) {
         return false;
     }
@@ -110,7 +115,7 @@ static bool plan_sweep(Scan *scan, Error *error) {
         source_narrow(&corrected->frames, 1, (Range){corrected->starts.start, 0, count});
     corrected->starts = range_of(0, count);
     scan->geometry.nz = scan->geometry.height = count;
-    return (scan->info.sweep_centers = plan_allocate(scan->plan, count, sizeof(double), error));
+    return true;
 }
 
 static bool stitch_halves(Scan *scan, double *centers, Error *error) {
@@ -145,18 +150,21 @@ static bool settle_geometry(void *state, Pass *pass, Error *error) {
     const ScanInfo *info = &scan->info;
     const SweepSpec *sweep = &scan->spec.sweep;
     const double binning = (double)scan->spec.binning;
+    for (int64_t i = 0; i < info->sweep_count; i++) {
+        const double first = sweep->has_ends ? sweep->first : info->centers[0] - sweep_reach(sweep);
+        info->sweep_centers[i] = round((first + (double)i * sweep->step) * 1e6) / 1e6;
+    }
+    if (scan->geometry.rays) {
+        return true;
+    }
     double *centers = plan_allocate(scan->plan, scan->geometry.height, sizeof *centers, error);
     for (int64_t row = 0; centers && row < scan->geometry.height; row++) {
-        if (info->sweep_centers) {
-            const double first =
-                sweep->has_ends ? sweep->first : info->centers[0] - sweep_reach(sweep);
-            info->sweep_centers[row] = round((first + (double)row * sweep->step) * 1e6) / 1e6;
-        }
         const double raw = (info->sweep_centers ? info->sweep_centers : info->centers)[row];
         centers[row] = (raw - (binning - 1) / 2) / binning;
     }
     scan->geometry.centers = centers;
-    return centers && (!info->found->is_half_acquisition || stitch_halves(scan, centers, error));
+    return centers && (!info->found->is_half_acquisition || info->beam.has_rays ||
+                       stitch_halves(scan, centers, error));
 }
 
 bool scan_plan_line_integrals(Scan *scan, Error *error) {
@@ -164,6 +172,13 @@ bool scan_plan_line_integrals(Scan *scan, Error *error) {
            (scan->spec.sweep.step == 0 || plan_sweep(scan, error)) &&
            (!(scan->info.centers || scan->info.sweep_centers) ||
             plan_add_step(scan->plan, settle_geometry, scan, error));
+}
+
+bool scan_plan_by_views(Scan *scan, Error *error) {
+    const Preparation *preparation = &scan->raw.preparation;
+    return scan->corrected.is_corrected ||
+           (preparation->stripes.method == STRIPES_NONE && !preparation->alignment.views) ||
+           plan_preparing(scan, scan->raw.starts, error);
 }
 
 bool scan_report_faults(const Scan *scan, Error *error) {

@@ -3,7 +3,6 @@
 #include "lib/scan/passes.h"
 
 #include "lib/facility/setup.h"
-#include "lib/scan/opening.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -60,8 +59,10 @@ static bool settle_pixel_size(const ScanSpec *spec, const ScanSetup *setup, Scan
             : (double)llabs(selection->box.ranges[selection->axes[1]].step) / column_step;
     info->row_pitch *= setup->pixel_aspect;
     info->row_pitch = spec->row_pitch > 0 ? spec->row_pitch : info->row_pitch;
-    info->pixel_um =
-        isnan(spec->pixel_size_um) ? setup->pixel_size_um * column_step : spec->pixel_size_um;
+    const Cone cone = info->beam.setup.cone;
+    info->pixel_um = !isnan(spec->pixel_size_um) ? spec->pixel_size_um
+                     : is_cone(cone)             ? cone_pixel_um(cone)
+                                                 : setup->pixel_size_um * column_step;
     return !isnan(info->pixel_um) || !(spec->is_per_cm || spec->retrieves_phase) ||
            FAIL_AT(
                error, ERROR_INVALID_VALUE, "pixel_size_um",
@@ -76,13 +77,17 @@ static bool settle_phase(const ScanSpec *spec, const ScanSetup *setup, ScanInfo 
     *phase = spec->phase;
     phase->energy_kev = isnan(phase->energy_kev) ? setup->energy_kev : phase->energy_kev;
     phase->distance_mm = isnan(phase->distance_mm) ? setup->distance_mm : phase->distance_mm;
+    const Cone cone = info->beam.setup.cone;
+    if (is_cone(cone) && isnan(spec->phase.distance_mm)) {
+        phase->distance_mm = cone.source_detector_mm - cone.source_axis_mm;
+    }
     if (isnan(phase->energy_kev) || isnan(phase->distance_mm)) {
         return FAIL_AT(
             error, ERROR_INVALID_VALUE, "paganin",
             "\"paganin\" needs \"%s\", and the input has none with a unit and a sane value.",
             isnan(phase->energy_kev) ? "energy_kev" : "distance_mm");
     }
-    const double length = paganin_length(*phase) / info->pixel_um / (double)spec->binning;
+    const double length = scan_phase_length(info) / (double)spec->binning;
     return fmax(length, length / info->row_pitch) <= LONGEST_PAGANIN_LENGTH ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "paganin",
                    "This filter would blur over %.0f pixels, and the limit is %d. Check the units: "
@@ -120,7 +125,7 @@ static bool read_scan(Scan *scan, Error *error) {
     }
     drop_optional_center(scan);
     const ScanSetup setup = scan_setup_read(&projections->file);
-    if (!settle_pixel_size(spec, &setup, info, error)) {
+    if (!scan_read_beam(scan, &setup, error) || !settle_pixel_size(spec, &setup, info, error)) {
         return false;
     }
     // The file's translations do not count if the user gives shifts.
@@ -131,24 +136,24 @@ static bool read_scan(Scan *scan, Error *error) {
         !scan_choose_views(scan, error) || !start_preparation(scan, error) ||
         !check_half_acquisition(scan, error) ||
         (spec->retrieves_phase && !settle_phase(spec, &setup, info, error)) ||
-        !scan_rows_choose(spec, source_shape(&projections->frames).dims[1], &preparation->binning,
-                          &info->rows, error)) {
+        !scan_rows_choose(spec, info->beam.has_rays, source_shape(&projections->frames).dims[1],
+                          &preparation->binning, &info->rows, error)) {
         return false;
     }
     scan->geometry = (Geometry){.width = preparation->width / spec->binning,
                                 .beam = spec->has_matrix ? &SLICE_MATRIX : &PARALLEL_BEAM,
                                 .nz = info->rows.given.count,
                                 .height = info->rows.given.count};
-    if (!scan_apply_findings(scan, error)) {
+    if (!scan_apply_findings(scan, error) || !scan_aim_beam(scan, error)) {
         return false;
     }
-    scan_rows_widen(
-        spec,
-        spec->retrieves_phase ? paganin_length(info->phase) / info->pixel_um / info->row_pitch : 0,
-        preparation, &info->rows);
+    scan_rows_widen(spec, spec->retrieves_phase ? scan_phase_length(info) / info->row_pitch : 0,
+                    preparation, &info->rows);
     const Range needed = info->rows.needed;
-    preparation->alignment.center_row = ((double)(info->rows.all - 1) / 2 - (double)needed.start) *
-                                        (info->rows.is_reversed ? -1 : 1);
+    const double pivot =
+        info->beam.has_rays ? info->beam.setup.center_row : (double)(info->rows.all - 1) / 2;
+    preparation->alignment.center_row =
+        (pivot - (double)needed.start) * (info->rows.is_reversed ? -1 : 1);
     preparation->correction.has_dark = info->fields.darks.field != NULL;
     scan->raw.frames = source_narrow(&projections->frames, 1, needed);
     scan->raw.starts = info->rows.starts;
@@ -172,6 +177,8 @@ Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
     scan->spec = *spec;
     return read_scan(scan, error) && scan_plan_logarithm(scan, error) &&
                    scan_plan_survey(scan, error) &&
+                   (!scan->geometry.has_orbit ||
+                    plan_add_step(plan, scan_check_coverage, scan, error)) &&
                    scan_plan_fields(scan, scan->info.rows.needed,
                                     range_of(0, scan->raw.preparation.width), &scan->raw, error)
                ? scan

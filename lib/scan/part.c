@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static ScanPart part_of(const Sinograms *from, Range starts) {
+ScanPart scan_part_of(const Sinograms *from, Range starts) {
     const Preparation *preparation = &from->preparation;
     ScanPart part = {*preparation, .views = range_of(0, preparation->view_count),
                      .rows = range_of(0, starts.count), .starts = range_of(0, starts.count)};
@@ -25,7 +25,7 @@ const Sinograms *scan_sinograms(const Scan *scan) {
 
 ScanPart scan_part(Scan *scan, Range rows) {
     const Sinograms *from = scan_sinograms(scan);
-    ScanPart part = part_of(from, range_narrow(from->starts, rows));
+    ScanPart part = scan_part_of(from, range_narrow(from->starts, rows));
     part.preparation.stitch = scan->stitch;
     part.rows = rows;
     part.faults = from->is_corrected ? NULL : &scan->info.faults;
@@ -33,7 +33,7 @@ ScanPart scan_part(Scan *scan, Range rows) {
 }
 
 ScanPart scan_raw_part(Scan *scan, Range starts) {
-    ScanPart part = part_of(&scan->raw, starts);
+    ScanPart part = scan_part_of(&scan->raw, starts);
     part.faults = &scan->info.faults;
     return part;
 }
@@ -43,7 +43,7 @@ ScanPart scan_sample_part(const Sinograms *from, Range views, Range rows, int64_
     plain.preparation = (Preparation){views.count, from->preparation.width,
                                       from->preparation.correction, .binning = {1, bin, 0}};
     plain.frames = source_narrow(&from->frames, 0, views);
-    ScanPart part = part_of(&plain, range_narrow(from->starts, rows));
+    ScanPart part = scan_part_of(&plain, range_narrow(from->starts, rows));
     part.views = views;
     return part;
 }
@@ -110,4 +110,24 @@ void scan_part_stream(ScanPart *part, Pass *pass) {
             (Footprint){(double)(part->starts.start - margin), (double)part->starts.step,
                         (double)(part->starts.step + 2 * margin)};
     }
+}
+
+Range scan_part_raw_rows(const ScanPart *part, Range rows) {
+    return preparation_raw_rows(&part->preparation, range_narrow(part->starts, rows),
+                                source_shape(&part->frames).dims[1]);
+}
+
+bool scan_part_prepare_tile(const ScanPart *part, const Tensor inputs[2], Range views, Range rows,
+                            int64_t counted, const Tensor *out, Error *error) {
+    const int64_t end = rows.start + rows.count;
+    const int64_t first = clamp64(counted, rows.start, end);
+    const Slab slab = {range_of(first, end - first),
+                       rows,
+                       {scan_part_raw_rows(part, rows)},
+                       .inputs = {inputs[0], inputs[1]}};
+    ScanPart tile = *part;
+    tile.views = views;
+    tile.preparation.view_count = views.count;
+    tile.faults = first < end ? part->faults : NULL;
+    return scan_part_prepare(&tile, &slab, out, error);
 }

@@ -14,6 +14,8 @@ typedef struct {
 
 // The sinograms that a pass reads if it is added now: the raw ones, or an earlier pass's result.
 const Sinograms *scan_sinograms(const Scan *scan);
+// The rows with these starts.
+ScanPart scan_part_of(const Sinograms *from, Range starts);
 // Some of the rows of line integrals that the scan gives.
 ScanPart scan_part(Scan *scan, Range rows);
 // The raw rows with these starts, prepared but not stitched.
@@ -32,3 +34,12 @@ bool scan_part_prepare(const ScanPart *part, const Slab *slab, const Tensor *out
 bool scan_part_begin(const ScanPart *part, const Slab *slab, const Tensor *spare,
                      CorrectionPass *pass, Error *error);
 int64_t scan_part_bytes(const ScanPart *part, int64_t rows);
+
+// The next two are for a part whose steps take each view by itself; see scan_plan_by_views.
+
+// The rows of the sources that some of the part's rows need.
+Range scan_part_raw_rows(const ScanPart *part, Range rows);
+// Fills `out` with some rows of some views. The inputs hold just those views, and the raw rows for
+// them. Faults count from the row `counted` on.
+bool scan_part_prepare_tile(const ScanPart *part, const Tensor inputs[2], Range views, Range rows,
+                            int64_t counted, const Tensor *out, Error *error);

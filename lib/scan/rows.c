@@ -66,12 +66,12 @@ static Range counted_along(Range rising, Range rows) {
     return (Range){llabs(rows.start - rising.start), llabs(rows.step), rows.count};
 }
 
-bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanRows *chosen,
-                      Error *error) {
+bool scan_rows_choose(const ScanSpec *spec, bool has_rays, int64_t all, Binning *binning,
+                      ScanRows *chosen, Error *error) {
     *chosen = (ScanRows){.all = all};
     Range rows;
     if (!read_range("rows", spec->rows, all, &rows, error) ||
-        (spec->sweep.step > 0 && !choose_sweep_row(spec, chosen, &rows, error))) {
+        (spec->sweep.step > 0 && !has_rays && !choose_sweep_row(spec, chosen, &rows, error))) {
         return false;
     }
     // From here on, rows are counted in the direction in which the user takes them.

@@ -18,9 +18,9 @@ typedef struct {
 } ScanRows;
 
 // Sets the members up to `given`. A bin is no higher than the rows allow, so this may lower the
-// binning of rows.
-bool scan_rows_choose(const ScanSpec *spec, int64_t all, Binning *binning, ScanRows *chosen,
-                      Error *error);
+// binning of rows. A sweep with rays keeps all rows.
+bool scan_rows_choose(const ScanSpec *spec, bool has_rays, int64_t all, Binning *binning,
+                      ScanRows *chosen, Error *error);
 // Sets the rest. `phase_length` is Paganin's length in raw rows.
 void scan_rows_widen(const ScanSpec *spec, double phase_length, const Preparation *preparation,
                      ScanRows *chosen);

@@ -14,6 +14,7 @@ typedef struct {
     double start, stop;
     int64_t count;
     bool endpoint;
+    bool is_full_by_default; // A NAN `stop` is a full turn after the start.
 } AngleRange;
 
 typedef struct {
@@ -59,10 +60,32 @@ typedef struct {
     double level; // of every pixel
 } FieldSpec;
 
+#define DIRECTION_AUTO 2
+
+// What the user gives of a beam, or the frames remember. NAN leaves a number to the file.
+typedef struct {
+    bool is_parallel; // The file's cone does not count.
+    bool has_cone;
+    Cone cone;
+    double center_row;
+    bool has_tilt;
+    double tilt_deg;
+    double laminography_deg; // NAN has it searched for.
+    int direction;           // 1, -1, DIRECTION_AUTO, or 0 if it is not given
+    double voxel_um;         // or 0
+    int64_t depth;           // or 0
+    const double *vectors;   // or NULL
+    int64_t vector_count;
+    // A scan with rays reads only the rows that its volume needs, so it must know these.
+    bool makes_volume, masks;
+    Shape size; // of a slice, or without axes
+} BeamSpec;
+
 typedef struct {
     Source frames;
     bool has_selection; // The user picked some of the frames.
-    bool has_matrix;    // A matrix is the whole geometry, so there are no angles or centres.
+    bool has_matrix;    // A matrix or vectors are the whole geometry, so there are no angles or
+                        // centres.
     // The frames are a file's, or were made of a file's. They are checked, and refused if the
     // result would be wrong.
     bool is_checked;
@@ -77,6 +100,7 @@ typedef struct {
     bool is_per_cm; // The user gave a pixel size, or asked for the file's.
     AngleSpec angles;
     CenterSpec center;
+    BeamSpec beam;
     double tilt_deg; // NAN has it searched for.
     ShiftSpec shifts;
     const char *views; // This is a slice of the projections, or NULL for all.

@@ -25,6 +25,19 @@ typedef struct {
     FramePair pair;  // The first seam's two nearest views. It has values only for a low detector.
 } Survey;
 
+// Refuses the scan. An op that serves to mend a scan only warns.
+#define DOUBT(scan, error, field, ...)                                                             \
+    ((scan)->spec.only_warns ? (PLAN_WARN((scan)->plan, __VA_ARGS__), true)                        \
+                             : FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, field, __VA_ARGS__))
+
+// Makes some rows and columns of the detector readable by themselves, with their own mean flats.
+// The probe needs the scan's correction before those passes run. Free its correction's
+// `flat_places`.
+bool survey_plan_probe(Scan *scan, Range rows, Range columns, Sinograms *probe, Error *error);
+// Adds the passes that find the centre, the tilt, the direction and the lean of a beam with rays.
+// They take the place of judge_jitter, judge_axis and judge_geometry.
+bool survey_plan_calibration(const Survey *survey, Error *error);
+
 // Corrects some rows of one view as the reconstruction will, but for the tilt.
 void survey_correct_lines(const Survey *survey, int64_t view, float *lines, int64_t rows,
                           int64_t width, int64_t bin, float *spare);

@@ -1,8 +1,6 @@
 // The passes of the survey. They read every view of a few rows, which have their own mean flats, so
 // that the findings do not depend on which slices a job makes.
 
-#include "lib/scan/opening.h"
-
 #include "lib/center/telling_rows.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
@@ -128,7 +126,7 @@ static bool adopt_correction(void *state, Pass *pass, Error *error) {
     return true;
 }
 
-static bool plan_probe(Scan *scan, Range rows, Range columns, Sinograms *probe, Error *error) {
+bool survey_plan_probe(Scan *scan, Range rows, Range columns, Sinograms *probe, Error *error) {
     const Source frames = source_narrow(&scan->info.projections.frames, 1, rows);
     *probe = (Sinograms){
         source_narrow(&frames, 2, columns), .starts = range_of(0, rows.count),
@@ -152,7 +150,7 @@ static bool plan_patch(Surveying *self, Error *error) {
     self->survey.patch_rows = rows.count;
     self->survey.patch =
         plan_allocate(scan->plan, shape.dims[0] * rows.count, sizeof(float), error);
-    return plan_probe(scan, rows, patch.box.ranges[1], &self->patch, error) &&
+    return survey_plan_probe(scan, rows, patch.box.ranges[1], &self->patch, error) &&
            add_sample(scan->plan,
                       &(Sample){&self->patch, range_of(0, shape.dims[0]), &self->patch.starts,
                                 patch.box.ranges[1].count, .values = self->survey.patch},
@@ -165,7 +163,8 @@ static bool conclude_overview(void *state, Pass *pass, Error *error) {
     Survey *survey = &self->survey;
     survey->rows = range_narrow(self->candidates, self->rows);
     survey->overview.rows = self->rows.count;
-    if (!judge_views(survey, error) || !judge_jitter(survey, error)) {
+    if (!judge_views(survey, error) ||
+        (!survey->scan->info.beam.has_rays && !judge_jitter(survey, error))) {
         return false;
     }
     Seams *seams = &survey->seams;
@@ -188,8 +187,8 @@ static bool finish_survey(void *state, Pass *pass, Error *error) {
     found->is_surveyed = true;
     // The new plan refuses a half acquisition whose views make no full turn.
     const bool awaits_turn = was_half && scan->info.projections.angles.source == FROM_DEFAULT;
-    pass->replans = found->turn.is_known || awaits_turn || found->corrects_flux ||
-                    found->tilt_deg != 0 || found->jitter != 0 ||
+    pass->replans = scan->info.beam.has_rays || found->turn.is_known || awaits_turn ||
+                    found->corrects_flux || found->tilt_deg != 0 || found->jitter != 0 ||
                     found->is_half_acquisition != was_half ||
                     memchr(found->is_skipped, true, (size_t)found->views);
     return true;
@@ -218,7 +217,8 @@ static bool conclude_survey(void *state, Pass *pass, Error *error) {
     Surveying *self = state;
     Survey *survey = &self->survey;
     const Scan *scan = survey->scan;
-    if ((survey->profiles && !judge_axis(survey, error)) || !judge_geometry(survey, error)) {
+    if ((survey->profiles && !judge_axis(survey, error)) ||
+        (!scan->info.beam.has_rays && !judge_geometry(survey, error))) {
         return false;
     }
     if (self->key == 0) {
@@ -272,7 +272,9 @@ static bool plan_pair(Surveying *self, Error *error) {
 bool scan_plan_survey(Scan *scan, Error *error) {
     Plan *plan = scan->plan;
     const ScanSpec *spec = &scan->spec;
-    const bool searches = spec->center.kind == CENTER_AUTO || isnan(spec->tilt_deg);
+    const bool searches = spec->center.kind == CENTER_AUTO || isnan(spec->tilt_deg) ||
+                          scan->info.beam.finds_direction ||
+                          (scan->info.beam.has_rays && isnan(spec->beam.laminography_deg));
     if (scan->info.found->is_surveyed ||
         !(searches || spec->is_checked || spec->flux >= FLUX_AIR || spec->skips_bad_views ||
           spec->half_acquisition == GIVEN_AUTO)) {
@@ -312,7 +314,7 @@ bool scan_plan_survey(Scan *scan, Error *error) {
                        .jumps = plan_allocate(plan, views, sizeof(double), error)};
     return survey->overview.masses && survey->angles && survey->views && survey->jumps &&
            plan_add_step(plan, adopt_correction, self, error) &&
-           plan_probe(scan, self->candidates, range_of(0, width), &self->probe, error) &&
+           survey_plan_probe(scan, self->candidates, range_of(0, width), &self->probe, error) &&
            (spec->flux != FLUX_PATCH || plan_patch(self, error)) &&
            plan_telling_rows(plan, &self->probe, MOST_SURVEYED_ROWS, false, &self->rows, error) &&
            add_sample(plan,
@@ -320,7 +322,9 @@ bool scan_plan_survey(Scan *scan, Error *error) {
                                 .values = survey->overview.values},
                       NULL, error) &&
            plan_add_step(plan, conclude_overview, self, error) &&
-           (!searches || (plan_seams(self, error) && plan_pair(self, error))) &&
+           (!searches ||
+            (scan->info.beam.has_rays ? survey_plan_calibration(survey, error)
+                                      : plan_seams(self, error) && plan_pair(self, error))) &&
            plan_add_step(plan, conclude_survey, self, error) &&
            plan_add_step(plan, finish_survey, scan, error);
 }

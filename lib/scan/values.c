@@ -1,6 +1,6 @@
 // Telling counts, transmission and line integrals apart.
 
-#include "lib/scan/opening.h"
+#include "lib/scan/passes.h"
 
 #include <math.h>
 

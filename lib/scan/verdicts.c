@@ -18,11 +18,6 @@
 #define LEAST_SWING 0.1        // bins; the path of a sample that is on the axis says nothing
 #define LEAST_JOINED_GAIN 0.02 // of the width, for a sample that crosses both edges
 
-// Refuses the scan. An op that serves to mend a scan only warns.
-#define DOUBT(scan, error, field, ...)                                                             \
-    ((scan)->spec.only_warns ? (PLAN_WARN((scan)->plan, __VA_ARGS__), true)                        \
-                             : FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, field, __VA_ARGS__))
-
 // Such as "3, 140 to 159", in the user's count of the views. Returns how many there are.
 static int64_t list_new_skips(const Scan *scan, const bool *before, ShortText *list) {
     const bool *is_skipped = scan->info.found->is_skipped;
@@ -68,8 +63,10 @@ static void judge_beam(Survey *survey, double *spare) {
     double *levels = spare + 2 * overview->views;
     // Line integrals that were given as such may have any scale, and have no beam.
     const bool skips = spec->skips_bad_views && correction->minus_log;
+    // The sample passes through the views of a helix, so their sums say nothing.
+    const bool is_steady = scan->info.beam.setup.cone.rise_mm == 0 && !spec->beam.vectors;
     if (skips) {
-        skip_dark_views(overview, found->is_skipped, spare);
+        skip_dark_views(overview, is_steady, found->is_skipped, spare);
     }
     survey->edges = edges_find(overview, found->is_skipped, spec->flux == FLUX_AIR);
     if (!correction->minus_log) {
@@ -80,7 +77,7 @@ static void judge_beam(Survey *survey, double *spare) {
     } else {
         air_levels(overview, &survey->edges, levels, spare);
     }
-    if (skips) {
+    if (skips && is_steady) {
         skip_odd_views(overview, &survey->edges, levels, found->is_skipped, spare);
     }
     if (spec->flux >= FLUX_AIR && !correction->normalize_by_air) {
@@ -167,7 +164,8 @@ static bool settle_angles(Survey *survey, Error *error) {
     Scan *scan = survey->scan;
     const Angles *angles = &scan->info.projections.angles;
     Turn *turn = &scan->info.found->turn;
-    if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views) {
+    if (scan->spec.is_checked && angles->source == FROM_DEFAULT && !scan->spec.views &&
+        !scan->info.beam.has_rays) {
         if (!turn_find(&survey->overview, survey->views, angles->count, turn, error)) {
             return false;
         }
@@ -264,7 +262,8 @@ bool judge_views(Survey *survey, Error *error) {
     MeanView mean;
     overview_remove_stripes(&survey->overview, mean);
     found->extent = sample_extent(&survey->overview, mean, &survey->edges, survey->air);
-    return settle_angles(survey, error) && check_coverage(survey, skipped.text, error);
+    return settle_angles(survey, error) &&
+           (scan->info.beam.has_rays || check_coverage(survey, skipped.text, error));
 }
 
 static bool check_agreement(const Survey *survey, double center, Error *error) {

@@ -1,6 +1,6 @@
 // Which views a job takes, how bright each was, and how each is moved.
 
-#include "lib/scan/opening.h"
+#include "lib/scan/passes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,6 +46,8 @@ static bool begin_findings(Scan *scan, int64_t all, Error *error) {
         return false;
     }
     found->center = NAN;
+    found->direction = spec->beam.direction == -1 ? -1 : 1;
+    found->laminography_deg = isnan(spec->beam.laminography_deg) ? 0 : spec->beam.laminography_deg;
     found->tilt_deg = isnan(spec->tilt_deg) ? 0 : spec->tilt_deg;
     found->is_half_acquisition =
         spec->half_acquisition == GIVEN_TRUE ||
@@ -78,7 +80,7 @@ static bool take_found_turn(Scan *scan, Error *error) {
                        radians,
                        angles->count,
                        UNIT_DEGREES,
-                       {0, turn.is_full ? 360 : 180, angles->count, turn.has_endpoint}};
+                       {0, turn.is_full ? 360 : 180, angles->count, .endpoint = turn.has_endpoint}};
     return radians != NULL;
 }
 
@@ -97,6 +99,7 @@ bool scan_choose_views(Scan *scan, Error *error) {
     Projections *projections = &info->projections;
     const int64_t all = source_shape(&projections->frames).dims[0];
     Selection chosen;
+    info->all_views = all;
     if (!selection_parse(scan->spec.views ? scan->spec.views : "", &(Shape){1, {all}}, &chosen,
                          error)) {
         return BLAME(error, "views");
@@ -164,7 +167,8 @@ bool scan_apply_findings(Scan *scan, Error *error) {
     if (!plan_gains(scan, error) || !keep_angles(scan, error)) {
         return false;
     }
-    if (found->tilt_deg == 0 && !info->shifts && scan->geometry.view_count == info->views.count) {
+    const double tilt_deg = scan_turns_frames(scan) ? found->tilt_deg : 0;
+    if (tilt_deg == 0 && !info->shifts && scan->geometry.view_count == info->views.count) {
         return true;
     }
     const double columns = (double)preparation->binning.columns;
@@ -172,7 +176,7 @@ bool scan_apply_findings(Scan *scan, Error *error) {
     const double center = given->values          ? given->values[given->count / 2]
                           : isnan(found->center) ? (double)(preparation->width - 1) / 2
                                                  : found->center;
-    preparation->alignment = (Alignment){.tilt = found->tilt_deg * M_PI / 180 * (rows < 0 ? -1 : 1),
+    preparation->alignment = (Alignment){.tilt = tilt_deg * M_PI / 180 * (rows < 0 ? -1 : 1),
                                          .row_pitch = info->row_pitch * fabs(rows) / columns,
                                          .center = (center - (columns - 1) / 2) / columns};
     return alignment_plan(&preparation->alignment, scan->plan->device, info->views.count,

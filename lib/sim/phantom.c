@@ -73,15 +73,36 @@ bool phantom_render(const Phantom *phantom, const Tensor *out, int64_t first, Er
     return ok;
 }
 
-static Buffer *upload_directions(Device *device, const double *angles, int64_t count,
-                                 Error *error) {
-    double *directions = allocate(2 * count, sizeof *directions, error);
-    for (int64_t i = 0; directions && i < count; i++) {
-        directions[2 * i] = cos(angles[i]);
-        directions[2 * i + 1] = -sin(angles[i]);
+// For each frame: the ray of its first pixel, as a point and a direction, and how both change from
+// one column and from one row to the next. The object's half-sizes are the units along the axes.
+static Buffer *upload_rays(Device *device, const Geometry *geometry, Range frames, Error *error) {
+    const Orbit parallel = {.center = geometry->rays ? 0 : geometry->centers[0],
+                            .center_row = (double)(geometry->height - 1) / 2,
+                            .column_pitch = 1,
+                            .row_pitch = 1};
+    const double u = -(double)(geometry->width - 1) / 2;
+    const double v = -(double)(geometry->height - 1) / 2;
+    double *table = allocate(frames.count, 6 * sizeof(double[4]), error);
+    for (int64_t i = 0; table && i < frames.count; i++) {
+        const ViewRays view = geometry->rays
+                                  ? geometry->rays[frames.start + i]
+                                  : orbit_view(&parallel, geometry->angles[frames.start + i],
+                                               geometry->width, geometry->height);
+        const Vector vectors[] = {vector_step(vector_step(view.origin, u, view.across), v, view.up),
+                                  view.across,
+                                  view.up,
+                                  view_direction(&view, u, v),
+                                  vector_scaled(view.across, view.spread),
+                                  vector_scaled(view.up, view.spread)};
+        for (int64_t k = 0; k < 6; k++) {
+            double *own = table + (6 * i + k) * 4;
+            own[0] = 2 * vectors[k].x / (double)geometry->nx;
+            own[1] = 2 * vectors[k].y / (double)geometry->ny;
+            own[2] = 2 * vectors[k].z / (double)geometry->nz;
+        }
     }
-    Buffer *buffer = directions ? buffer_from_doubles(device, directions, 2 * count, error) : NULL;
-    free(directions);
+    Buffer *buffer = table ? buffer_from_doubles(device, table, 24 * frames.count, error) : NULL;
+    free(table);
     return buffer;
 }
 
@@ -92,17 +113,18 @@ bool simulate_frames(const SimulatedScan *scan, FrameKind frames, const Tensor *
     const Launch launch =
         launch_lines("sim/simulate.cl", "expose", NULL, dims[0] * dims[1], dims[2]);
     ObjectTables tables = {0};
-    Buffer *directions = NULL;
+    Buffer *rays = NULL;
     bool ok = upload_object(device, scan->kind, &tables, error) &&
               (frames != FRAMES_PROJECTIONS ||
-               (directions = upload_directions(device, scan->angles + first, dims[0], error))) &&
+               (rays = upload_rays(device, &scan->geometry, range_of(first, dims[0]), error))) &&
               LAUNCH(device, &launch, error, ARG_TENSOR(out), ARG_BUFFER(tables.ellipsoids),
-                     ARG_BUFFER(tables.turns), ARG_INT(OBJECTS[scan->kind].count),
-                     ARG_BUFFER(directions), ARG_INT(first), ARG_INT2(dims[2], dims[1]),
-                     ARG_FLOAT(scan->center), ARG_FLOAT(OBJECTS[scan->kind].attenuation),
-                     ARG_FLOAT(frames != FRAMES_DARKS), ARG_FLOAT(scan->noise),
-                     ARG_FLOAT(scan->stripes), ARG(cl_ulong, scan->seed), ARG_INT(frames));
-    buffer_free(directions);
+                     ARG_BUFFER(tables.turns), ARG_INT(OBJECTS[scan->kind].count), ARG_BUFFER(rays),
+                     ARG_INT(first), ARG_INT2(dims[2], dims[1]),
+                     ARG_FLOAT((double)scan->geometry.nz / (double)scan->geometry.nx),
+                     ARG_FLOAT(OBJECTS[scan->kind].attenuation), ARG_FLOAT(frames != FRAMES_DARKS),
+                     ARG_FLOAT(scan->noise), ARG_FLOAT(scan->stripes), ARG(cl_ulong, scan->seed),
+                     ARG_INT(frames));
+    buffer_free(rays);
     free_object(&tables);
     return ok;
 }

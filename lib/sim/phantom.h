@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/device/tensor.h"
+#include "lib/geometry/geometry.h"
 
 typedef enum { PHANTOM_SHEPP_LOGAN, PHANTOM_DISC } PhantomKind;
 // In the order of PhantomKind, and ended by NULL.
@@ -19,13 +20,12 @@ bool phantom_render(const Phantom *phantom, const Tensor *out, int64_t first, Er
 
 typedef enum { FRAMES_PROJECTIONS, FRAMES_FLATS, FRAMES_DARKS } FrameKind;
 
-// The object is the phantom of shape (rows, width, width).
+// The object is the phantom that fills the geometry's volume.
 typedef struct {
     PhantomKind kind;
-    const double *angles; // radians
-    double center;
-    double noise;   // standard deviation of the open beam, as a fraction of it
-    double stripes; // standard deviation of the faulty columns' gain
+    Geometry geometry; // with one centre, or with rays
+    double noise;      // standard deviation of the open beam, as a fraction of it
+    double stripes;    // standard deviation of the faulty columns' gain
     uint64_t seed;
 } SimulatedScan;
 

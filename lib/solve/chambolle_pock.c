@@ -24,10 +24,10 @@ bool chambolle_pock_run(const Problem *problem, const Variation *variation, cons
                         Error *error) {
     const int axes = variation_axes(variation);
     PrimalDual method = {variation, .workspace = {problem->x->device, .error = error}};
-    method.p = workspace_take(&method.workspace, axes * term->field_bytes);
+    method.p = space_take(&method.workspace, term->space, axes);
     if (variation->ratio > 0) {
-        method.w = workspace_take(&method.workspace, axes * term->field_bytes);
-        method.s = workspace_take(&method.workspace, axes * (axes + 1) / 2 * term->field_bytes);
+        method.w = space_take(&method.workspace, term->space, axes);
+        method.s = space_take(&method.workspace, term->space, axes * (axes + 1) / 2);
     }
     bool ok = tracker_begin(&method.tracker, problem, &method.workspace, error) &&
               term->begin(term->state, &method, error);

@@ -155,7 +155,7 @@ bool chambolle_pock_denoise(const Tensor *x, const Tensor *data, Problem problem
     double *weights = slice_values_new(self.space.packing, variation->weight, error);
     problem.weights = weights;
     const DataTerm term = {&self,
-                           volume_bytes(&self),
+                           space_of(packing_unmixed(1), self.padded),
                            .x_step = variation->ratio > 0 ? TGV_STEP : FIRST_STEP,
                            .w_step = SLOPE_STEP,
                            .ascent = 1,

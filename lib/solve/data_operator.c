@@ -38,7 +38,7 @@ typedef struct {
 } OperatorTerm;
 
 static bool can_fuse(Space domain, const Variation *variation) {
-    return !variation->across_slices &&
+    return !variation->across_slices && !domain.is_on_host &&
            min64(domain.shape.dims[0], domain.shape.dims[1]) >= SMALLEST_FUSED;
 }
 
@@ -56,13 +56,14 @@ static bool step_data_dual(const OperatorTerm *self, const Tracker *tracker, boo
                            Error *error) {
     const Problem *problem = self->problem;
     const Steps *steps = self->steps;
-    const Launch launch = launch_in_space("solve/data_term.cl", "compare_with_data",
-                                          &self->data_options, problem->range);
+    const PagedLaunch launch = launch_in_space("solve/data_term.cl", "compare_with_data",
+                                               &self->data_options, problem->range);
     return problem->linop->forward(problem->linop, self->work, problem->x, error) &&
-           LAUNCH(self->device, &launch, error, ARG_BUFFER(self->work), ARG_BUFFER(self->residual),
-                  ARG_BUFFER(self->q), ARG_BUFFER(problem->data), ARG_BUFFER(steps->dual_factors),
-                  ARG_FLOAT(RELAXATION), ARG_INT(is_first), ARG_INT(space_plane(problem->range)),
-                  ARG_BUFFER(tracker->sums[0])) &&
+           LAUNCH_PAGED(self->device, &launch, error, ARG_UPDATED(self->work),
+                        ARG_UPDATED(self->residual),
+                        ARG_PAGED(self->q, 1, steps->dual_factors ? PAGE_UPDATE : PAGE_READ),
+                        ARG_READ(problem->data), ARG_READ(steps->dual_factors),
+                        ARG_FLOAT(RELAXATION), ARG_INT(is_first), ARG_BUFFER(tracker->sums[0])) &&
            tracker_collect(tracker, problem->range, TOTAL_MISFIT, TOTAL_AUXILIARY, error) &&
            (steps->dual_factors || (steps->apply_dual(steps->context, self->work, error) &&
                                     vector_combine(self->q, 1, self->work, 1,
@@ -71,11 +72,12 @@ static bool step_data_dual(const OperatorTerm *self, const Tracker *tracker, boo
 
 static bool adopt_residual(const OperatorTerm *self, const Tracker *tracker, Error *error) {
     const Problem *problem = self->problem;
-    const Launch launch = launch_in_space("solve/data_term.cl", "adopt_residual",
-                                          &self->data_options, problem->range);
-    return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->q), ARG_BUFFER(self->residual),
-                  ARG_BUFFER(tracker->totals), ARG_INT(space_plane(problem->range)),
-                  ARG_INT(problem->domain.packing.groups * packing_parts(problem->domain.packing)));
+    const PagedLaunch launch = launch_in_space("solve/data_term.cl", "adopt_residual",
+                                               &self->data_options, problem->range);
+    return LAUNCH_PAGED(
+        self->device, &launch, error, ARG_UPDATED(self->q), ARG_READ(self->residual),
+        ARG_BUFFER(tracker->totals),
+        ARG_INT(problem->domain.packing.groups * packing_parts(problem->domain.packing)));
 }
 
 static bool pass_over_variation(const OperatorTerm *self, const PrimalDual *method,
@@ -88,25 +90,38 @@ static bool pass_over_variation(const OperatorTerm *self, const PrimalDual *meth
     const cl_float2 ascent = {{(float)steps.p, (float)steps.s}};
     const cl_int4 size = {
         {(cl_int)problem->nx, (cl_int)problem->ny, (cl_int)domain.packing.slices}};
-    const Launch primal =
-        launch_in_space("solve/variation.cl", "primal", &self->variation_options, domain);
-    const Launch dual = launch_in_space("solve/variation.cl", is_last ? "dual_and_measure" : "dual",
-                                        &self->variation_options, domain);
-    const KernelArgument arguments[] = {
-        ARG_BUFFER(method->p),        ARG_BUFFER(method->s),        ARG_BUFFER(problem->x),
-        ARG_BUFFER(method->w),        ARG_BUFFER(self->lengths),    ARG(cl_float2, ascent),
-        ARG_BUFFER(tracker->weights), ARG_FLOAT(variation->ratio),  ARG_INT(variation->isotropic),
-        ARG(cl_int4, size),           ARG_INT(space_plane(domain)), ARG_BUFFER(self->iterate),
-        ARG_BUFFER(tracker->sums[0])};
-    return LAUNCH(self->device, &primal, error, ARG_BUFFER(problem->x), ARG_BUFFER(self->iterate),
-                  ARG_BUFFER(self->target), ARG_BUFFER(self->steps->primal_factors),
-                  ARG_BUFFER(method->p), ARG_BUFFER(method->w), ARG_BUFFER(self->w_iterate),
-                  ARG_BUFFER(method->s), ARG_BUFFER(tracker->active), ARG_BUFFER(self->lengths),
-                  ARG(cl_float2, descent), ARG_FLOAT(RELAXATION), ARG_INT(is_first),
-                  ARG_INT(problem->nonnegative), ARG(cl_int4, size),
-                  ARG_INT(space_plane(domain))) &&
-           launch_kernel(self->device, &dual, arguments, COUNT_OF(arguments) - (is_last ? 0 : 2),
-                         error);
+    const int64_t axes = variation_axes(variation);
+    const int64_t pairs = axes * (axes + 1) / 2;
+    const PageUse at_first = is_first ? PAGE_UPDATE : PAGE_READ;
+    const ShortText options =
+        short_text("%s -DIS_FIRST=%d -DHAS_STEPS=%d", self->variation_options.text, is_first,
+                   self->steps->primal_factors != NULL);
+    PagedLaunch primal = launch_in_space("solve/variation.cl", "primal", &options, domain);
+    primal.halo = variation->across_slices;
+    PagedLaunch dual = primal;
+    dual.kernel = is_last ? "dual_and_measure" : "dual";
+    const KernelArgument arguments[] = {ARG_PAGED(method->p, axes, PAGE_UPDATE),
+                                        ARG_PAGED(method->s, pairs, PAGE_UPDATE),
+                                        ARG_READ(problem->x),
+                                        ARG_PAGED(method->w, axes, PAGE_READ),
+                                        ARG_BUFFER(self->lengths),
+                                        ARG(cl_float2, ascent),
+                                        ARG_BUFFER(tracker->weights),
+                                        ARG_FLOAT(variation->ratio),
+                                        ARG_INT(variation->isotropic),
+                                        ARG(cl_int4, size),
+                                        ARG_READ(self->iterate),
+                                        ARG_BUFFER(tracker->sums[0])};
+    return LAUNCH_PAGED(
+               self->device, &primal, error, ARG_UPDATED(problem->x),
+               ARG_PAGED(is_first ? self->iterate : NULL, 1, PAGE_UPDATE),
+               ARG_PAGED(self->target, 1, at_first), ARG_READ(self->steps->primal_factors),
+               ARG_PAGED(method->p, axes, PAGE_READ), ARG_PAGED(method->w, axes, PAGE_UPDATE),
+               ARG_PAGED(self->w_iterate, axes, at_first), ARG_PAGED(method->s, pairs, PAGE_READ),
+               ARG_BUFFER(tracker->active), ARG_BUFFER(self->lengths), ARG(cl_float2, descent),
+               ARG_FLOAT(RELAXATION), ARG_INT(problem->nonnegative), ARG(cl_int4, size)) &&
+           launch_paged(self->device, &dual, arguments, COUNT_OF(arguments) - (is_last ? 0 : 2),
+                        error);
 }
 
 static bool pass_one_by_one(const OperatorTerm *self, const PrimalDual *method, StepLengths steps,
@@ -204,17 +219,16 @@ static bool begin(void *state, PrimalDual *method, Error *error) {
     OperatorTerm *self = state;
     const Problem *problem = self->problem;
     Workspace *workspace = &method->workspace;
-    const int64_t range = space_bytes(problem->range);
     const int64_t domain = space_bytes(problem->domain);
     const int64_t count = space_floats(problem->linop->domain);
     self->lengths = slice_values_upload(workspace, problem->domain.packing, self->steps->primal);
-    self->work = workspace_take(workspace, range);
-    self->residual = workspace_take(workspace, range);
-    self->q = workspace_take(workspace, range);
-    self->iterate = workspace_take(workspace, domain);
-    self->target = workspace_take(workspace, domain);
+    self->work = space_take(workspace, problem->range, 1);
+    self->residual = space_take(workspace, problem->range, 1);
+    self->q = space_take(workspace, problem->range, 1);
+    self->iterate = space_take(workspace, problem->domain, 1);
+    self->target = space_take(workspace, problem->domain, 1);
     if (method->variation->ratio > 0) {
-        self->w_iterate = workspace_take(workspace, variation_axes(method->variation) * domain);
+        self->w_iterate = space_take(workspace, problem->domain, variation_axes(method->variation));
     }
     if (can_fuse(problem->domain, method->variation) && !self->steps->primal_factors) {
         self->new_iterate = workspace_buffer(workspace, domain);
@@ -239,7 +253,7 @@ bool chambolle_pock_solve(const Problem *problem, const Variation *variation, co
                          .data_options = packing_options(problem->range.packing, ""),
                          .variation_options = packing_options(problem->domain.packing, form.text)};
     const DataTerm term = {&self,
-                           space_bytes(problem->domain),
+                           problem->domain,
                            .x_step = 1, // the kernels scale the steps by each slice's length
                            .w_step = SLOPE_STEP,
                            .ascent = ASCENT,

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     void *state;
-    int64_t field_bytes;   // of x, and of each component of p, w and s
+    Space space;           // of x, and of each component of p, w and s
     double x_step, w_step; // the steps of the first iteration
     double ascent;         // the dual steps times the Lipschitz bound
     double convexity;      // the strong convexity that the acceleration assumes, or 0
@@ -35,5 +35,5 @@ typedef struct {
 
 bool chambolle_pock_run(const Problem *problem, const Variation *variation, const DataTerm *term,
                         Error *error);
-// The number of fields of `field_bytes` that chambolle_pock_run allocates.
+// The number of vectors in the data term's space that chambolle_pock_run allocates.
 int64_t chambolle_pock_fields(const Variation *variation);

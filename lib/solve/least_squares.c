@@ -23,21 +23,22 @@ int64_t least_squares_bytes(Space domain, Space range) {
 
 static bool advance(const Solver *self, const Buffer *direction, bool nonnegative, Error *error) {
     const Space domain = self->problem->domain;
-    const Launch launch = launch_in_space(KERNELS, "advance", &self->options, domain);
-    return LAUNCH(self->device, &launch, error, ARG_BUFFER(self->problem->x), ARG_BUFFER(direction),
-                  ARG_BUFFER(self->column_steps), ARG_BUFFER(self->ratios),
-                  ARG_BUFFER(self->tracker.active), ARG_INT(nonnegative),
-                  ARG_INT(space_plane(domain)), ARG_BUFFER(self->tracker.sums[0])) &&
+    const PagedLaunch launch = launch_in_space(KERNELS, "advance", &self->options, domain);
+    return LAUNCH_PAGED(self->device, &launch, error, ARG_UPDATED(self->problem->x),
+                        ARG_READ(direction), ARG_READ(self->column_steps), ARG_BUFFER(self->ratios),
+                        ARG_BUFFER(self->tracker.active), ARG_INT(nonnegative),
+                        ARG_BUFFER(self->tracker.sums[0])) &&
            tracker_collect(&self->tracker, domain, TOTAL_CHANGE, TOTAL_SIZE, error);
 }
 
 static bool sirt_residual(const Solver *self, Error *error) {
     const Problem *problem = self->problem;
-    const Launch launch = launch_in_space(KERNELS, "sirt_residual", &self->options, problem->range);
+    const PagedLaunch launch =
+        launch_in_space(KERNELS, "sirt_residual", &self->options, problem->range);
     return problem->linop->forward(problem->linop, self->projection, problem->x, error) &&
-           LAUNCH(self->device, &launch, error, ARG_BUFFER(self->projection),
-                  ARG_BUFFER(problem->data), ARG_BUFFER(self->row_steps),
-                  ARG_INT(space_plane(problem->range)), ARG_BUFFER(self->tracker.sums[0])) &&
+           LAUNCH_PAGED(self->device, &launch, error, ARG_UPDATED(self->projection),
+                        ARG_READ(problem->data), ARG_READ(self->row_steps),
+                        ARG_BUFFER(self->tracker.sums[0])) &&
            tracker_collect(&self->tracker, problem->range, TOTAL_MISFIT, TOTAL_MISFIT, error);
 }
 
@@ -45,8 +46,8 @@ static bool run_sirt(Solver *self, Workspace *workspace, Error *error) {
     const Problem *problem = self->problem;
     Linop *linop = problem->linop;
     const Inversion inverse = {.gain = 1, .most = FLT_MAX};
-    self->row_steps = workspace_take(workspace, space_bytes(problem->range));
-    self->column_steps = workspace_take(workspace, space_bytes(problem->domain));
+    self->row_steps = space_take(workspace, problem->range, 1);
+    self->column_steps = space_take(workspace, problem->domain, 1);
     bool ok = !workspace->failed &&
               linop->magnitudes(linop, self->row_steps, self->column_steps, error) &&
               vector_invert(self->row_steps, inverse, space_floats(linop->range), error) &&
@@ -70,10 +71,11 @@ typedef struct {
 // Also leaves sums for tracker_collect: of the result's squares, or with `keep`, of the result's
 // products with `from`.
 static bool blend(const Solver *self, Space space, Blend terms, Error *error) {
-    const Launch launch = launch_in_space(KERNELS, "blend", &self->options, space);
-    return LAUNCH(self->device, &launch, error, ARG_BUFFER(terms.to), ARG_BUFFER(terms.keep),
-                  ARG_BUFFER(terms.from), ARG_BUFFER(terms.gain), ARG_FLOAT(terms.sign),
-                  ARG_INT(space_plane(space)), ARG_BUFFER(self->tracker.sums[0]));
+    const PagedLaunch launch = launch_in_space(KERNELS, "blend", &self->options, space);
+    return LAUNCH_PAGED(self->device, &launch, error,
+                        ARG_PAGED(terms.to, 1, terms.from ? PAGE_UPDATE : PAGE_READ),
+                        ARG_BUFFER(terms.keep), ARG_READ(terms.from), ARG_BUFFER(terms.gain),
+                        ARG_FLOAT(terms.sign), ARG_BUFFER(self->tracker.sums[0]));
 }
 
 // Sets the ratios from the norm of the gradient, or else of the projected direction.
@@ -101,8 +103,8 @@ static bool find_ratios(const Solver *self, bool of_gradient, Error *error) {
 static bool run_cgls(Solver *self, Workspace *workspace, Error *error) {
     const Problem *problem = self->problem;
     Linop *linop = problem->linop;
-    self->residual = workspace_take(workspace, space_bytes(problem->range));
-    self->direction = workspace_take(workspace, space_bytes(problem->domain));
+    self->residual = space_take(workspace, problem->range, 1);
+    self->direction = space_take(workspace, problem->domain, 1);
     self->ratios = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
     self->gradient_norms = workspace_take(workspace, packed_bytes(problem->domain.packing, 1));
     const Blend update_direction = {self->direction, self->ratios, self->gradient, NULL, 1};
@@ -131,8 +133,8 @@ static bool solve(const Problem *problem, bool (*run)(Solver *, Workspace *, Err
     Solver self = {.problem = problem,
                    .device = workspace.device,
                    .options = packing_options(problem->domain.packing, ""),
-                   .projection = workspace_take(&workspace, space_bytes(problem->range)),
-                   .gradient = workspace_take(&workspace, space_bytes(problem->domain))};
+                   .projection = space_take(&workspace, problem->range, 1),
+                   .gradient = space_take(&workspace, problem->domain, 1)};
     const bool ok =
         tracker_begin(&self.tracker, problem, &workspace, error) && run(&self, &workspace, error);
     tracker_release(&self.tracker);

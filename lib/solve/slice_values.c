@@ -25,17 +25,15 @@ Buffer *slice_values_upload(Workspace *workspace, Packing packing, const double 
 
 double *slices_measure(const Buffer *slices, Space space, Error *error) {
     const Packing packing = space.packing;
-    const int64_t count = space.per_slice * packing.lanes;
-    const int64_t items = round_up(divide_up(count, SCANNED), LINE_ITEMS);
     const ShortText options = packing_options(packing, "");
-    const Launch launch =
-        launch_lines(KERNELS, "measure_slices", options.text, packing.groups, items);
+    PagedLaunch launch = launch_in_space(KERNELS, "measure_slices", &options, space);
+    launch.items = round_up(divide_up(launch.line_floats, SCANNED), LINE_ITEMS);
     Workspace workspace = {.device = slices->device, .error = error};
     Buffer *found = slice_values_upload(&workspace, packing, NULL);
     double *largest = found ? slice_values_new(packing, 0, error) : NULL;
     const bool ok = largest &&
-                    LAUNCH(slices->device, &launch, error, ARG_BUFFER(found), ARG_BUFFER(slices),
-                           ARG_LONG(count), ARG_INT(items)) &&
+                    LAUNCH_PAGED(slices->device, &launch, error, ARG_BUFFER(found),
+                                 ARG_READ(slices), ARG_LONG(launch.line_floats)) &&
                     buffer_read_as_doubles(found, largest, packing.slices, error);
     workspace_free(&workspace);
     if (!ok) {
@@ -46,11 +44,11 @@ double *slices_measure(const Buffer *slices, Space space, Error *error) {
 
 bool slices_multiply(Buffer *slices, Space space, const double *factors, Error *error) {
     const ShortText options = packing_options(space.packing, "");
-    const Launch launch = launch_in_space(KERNELS, "multiply_slices", &options, space);
+    const PagedLaunch launch = launch_in_space(KERNELS, "multiply_slices", &options, space);
     Workspace workspace = {.device = slices->device, .error = error};
     const Buffer *table = slice_values_upload(&workspace, space.packing, factors);
-    const bool ok = table && LAUNCH(slices->device, &launch, error, ARG_BUFFER(slices),
-                                    ARG_BUFFER(table), ARG_INT(space_plane(space)));
+    const bool ok = table && LAUNCH_PAGED(slices->device, &launch, error, ARG_UPDATED(slices),
+                                          ARG_BUFFER(table));
     workspace_free(&workspace);
     return ok;
 }

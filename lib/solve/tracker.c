@@ -13,7 +13,7 @@
 #define POLL_SECONDS 0.25  // the time between polls, if iterations are slow
 
 static int64_t sums_per_slice(Space space) {
-    return launch_lines(NULL, NULL, NULL, 1, space_plane(space)).groups[0];
+    return launch_lines(NULL, NULL, NULL, space.cuts, space_plane(space)).groups[0];
 }
 
 static int64_t sums_bytes(Space domain, Space range) {

@@ -23,7 +23,7 @@ static double usual_of(const double *values, const bool *is_skipped, int64_t cou
     return quantile_of(spare, kept, share);
 }
 
-void skip_dark_views(const Overview *overview, bool *is_skipped, double *spare) {
+void skip_dark_views(const Overview *overview, bool is_steady, bool *is_skipped, double *spare) {
     const int64_t views = overview->views;
     const int64_t bins = overview->rows * overview->width;
     const double *masses = overview->masses;
@@ -35,6 +35,9 @@ void skip_dark_views(const Overview *overview, bool *is_skipped, double *spare) 
     const double brightest = usual_of(masses, is_skipped, views, 0.05, spare);
     for (int64_t view = 0; view < views; view++) {
         is_skipped[view] = is_skipped[view] || masses[view] > fmax(brightest, 0) + NO_BEAM;
+    }
+    if (!is_steady) {
+        return;
     }
     const double usual_mass = usual_of(masses, is_skipped, views, 0.5, spare);
     for (int64_t view = 0; view < views; view++) {

@@ -12,7 +12,8 @@ typedef struct Findings {
     Extent extent;
     double center,
         confidence; // The centre is that of the middle row, or NAN if it was not searched for.
-    double tilt_deg;
+    double tilt_deg, laminography_deg;
+    int direction;
     bool is_half_acquisition, corrects_flux;
     double jitter; // the deviation of the jumps, or 0 if they are not corrected
     // For each view. All lie in the findings' own allocation.

@@ -32,6 +32,9 @@ static bool convert_slab(void *state, const Slab *slab, Error *error) {
     Conversion *conversion = state;
     const SlabTask *inner = conversion->inner;
     const Shape *shape = &slab->output.layout.shape;
+    if (!slab->is_last_term) {
+        return inner->compute(inner->state, slab, error);
+    }
     Slab own = *slab;
     const bool ok =
         tensor_new(&own.output, conversion->device, inner->output_dtype, *shape, error) &&

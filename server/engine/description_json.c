@@ -1,14 +1,14 @@
 #include "server/engine/description_json.h"
 
 #include "lib/base/numbers.h"
-#include "lib/geometry/geometry.h"
+#include "lib/geometry/beam.h"
 
 #include <math.h>
 #include <string.h>
 
 // These are in the order of ValueKind, and of the bits of `lost`.
 static const char *const VALUE_NAMES[] = {"unknown", "raw", "transmission", "line_integrals"};
-static const char *const LOST_NAMES[] = {"flats", "darks", "angles", "center", "alignment"};
+static const char *const LOST_NAMES[] = {"flats", "darks", "angles", "center", "alignment", "beam"};
 
 cJSON *series_to_json(Series series, double factor) {
     cJSON *list = cJSON_CreateArray();
@@ -25,6 +25,35 @@ cJSON *centers_to_json(Series centers) {
                               : series_to_json(centers, 1);
 }
 
+cJSON *cone_to_json(Cone cone) {
+    cJSON *json = cJSON_CreateObject();
+    json_set_number(json, "source_axis_mm", cone.source_axis_mm);
+    json_set_number(json, "source_detector_mm", cone.source_detector_mm);
+    json_set_number(json, "pixel_mm", cone.pixel_mm);
+    if (cone.rise_mm != 0) {
+        json_set_number(json, "rise_mm", cone.rise_mm);
+    }
+    return json;
+}
+
+static void add_unless_zero(cJSON *json, const char *name, double value) {
+    if (value != 0) {
+        json_set_number(json, name, value);
+    }
+}
+
+static void add_beam(cJSON *json, const BeamFacts *beam) {
+    if (is_cone(beam->cone)) {
+        json_set(json, "cone", cone_to_json(beam->cone));
+    }
+    if (beam->has_center_row) {
+        json_set_number(json, "center_row", beam->center_row);
+    }
+    add_unless_zero(json, "tilt_deg", beam->tilt_deg);
+    add_unless_zero(json, "laminography_deg", beam->laminography_deg);
+    add_unless_zero(json, "direction", beam->direction);
+}
+
 static void add_scan(cJSON *json, const ScanFacts *scan) {
     json_set_text(json, "projections", VALUE_NAMES[scan->values]);
     cJSON_AddBoolToObject(json, "from_file", scan->is_of_file);
@@ -34,6 +63,7 @@ static void add_scan(cJSON *json, const ScanFacts *scan) {
     if (scan->centers.count > 0) {
         json_set(json, "center", centers_to_json(scan->centers));
     }
+    add_beam(json, &scan->beam);
     if (scan->binning > 1) {
         json_set_number(json, "binning", scan->binning);
     }
@@ -92,6 +122,27 @@ static bool read_series(Plan *plan, const cJSON *value, int64_t count, double fa
     return numbers != NULL;
 }
 
+// A number that is absent gives 0. One that is out of bounds loses the beam.
+static double read_bounded(const cJSON *json, const char *name, double most, ScanFacts *scan) {
+    const double value = json_get(json, name) ? json_number(json, name) : 0;
+    scan->lost |= fabs(value) <= most ? 0 : LOST_BEAM;
+    return fabs(value) <= most ? value : 0;
+}
+
+static void read_beam(const cJSON *json, ScanFacts *scan) {
+    const cJSON *cone = json_get(json, "cone");
+    BeamFacts *beam = &scan->beam;
+    beam->cone.source_axis_mm = read_bounded(cone, "source_axis_mm", 1e12, scan);
+    beam->cone.source_detector_mm = read_bounded(cone, "source_detector_mm", 1e12, scan);
+    beam->cone.pixel_mm = read_bounded(cone, "pixel_mm", 1e12, scan);
+    beam->cone.rise_mm = read_bounded(cone, "rise_mm", 1e12, scan);
+    beam->has_center_row = json_get(json, "center_row") != NULL;
+    beam->center_row = read_bounded(json, "center_row", FARTHEST_CENTER, scan);
+    beam->tilt_deg = read_bounded(json, "tilt_deg", 20, scan);
+    beam->laminography_deg = read_bounded(json, "laminography_deg", MOST_LAMINOGRAPHY_DEG, scan);
+    beam->direction = (int)read_bounded(json, "direction", 1, scan);
+}
+
 static bool read_scan(Plan *plan, const cJSON *json, const Shape *shape, ScanFacts *scan,
                       Error *error) {
     const double binning = json_number(json, "binning");
@@ -109,6 +160,7 @@ static bool read_scan(Plan *plan, const cJSON *json, const Shape *shape, ScanFac
             scan->lost |= is_text(name, LOST_NAMES[i]) ? 1U << i : 0;
         }
     }
+    read_beam(json, scan);
     const cJSON *center = json_get(json, "center");
     const int64_t rows = cJSON_IsArray(center) && shape->ndim == 3 ? shape->dims[1] : 1;
     const bool ok = read_series(plan, json_get(json, "angles"), shape->dims[0], M_PI / 180, 1e15,

@@ -12,3 +12,4 @@ bool description_from_json(Plan *plan, const cJSON *json, Description *descripti
 cJSON *series_to_json(Series series, double factor);
 // One number, or a list with one for each row.
 cJSON *centers_to_json(Series centers);
+cJSON *cone_to_json(Cone cone);

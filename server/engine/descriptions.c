@@ -80,6 +80,8 @@ static void transpose_description(const Shape *shape, Description *whole) {
     whole->spacing_um[1] = whole->spacing_um[2];
     whole->spacing_um[2] = row_spacing;
     description_forget_center(whole);
+    whole->scan.beam.has_center_row = false;
+    whole->scan.beam.tilt_deg = 0;
     if (shape->ndim == 2) {
         description_forget_geometry(whole);
     }

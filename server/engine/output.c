@@ -181,6 +181,17 @@ static bool create_described_file(Call *call, Output *output, OutputContents con
     return ok;
 }
 
+// The op has laid out the file. If its first array is a scan, that gets the description.
+static bool create_laid_out_file(Call *call, Output *output, const Product *product, Error *error) {
+    OutputContents contents = *product->contents;
+    char *notes =
+        product->description.scan.is_known ? output_notes(call, &product->description, true) : NULL;
+    contents.notes = notes;
+    const bool ok = create_file(call, output, contents, error);
+    free(notes);
+    return ok;
+}
+
 bool output_check_size(const Call *call, const Product *product, Error *error) {
     const int chosen = param_choice(json_get(call->params, product->field), "dtype", SINK_DTYPES);
     const OutputArray *first = product->contents ? product->contents->arrays : NULL;
@@ -224,7 +235,7 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
     if (!output->promise) {
         const bool ok = output->file ||
                         (product->contents
-                             ? create_file(call, output, contents, error)
+                             ? create_laid_out_file(call, output, product, error)
                              : create_described_file(call, output, contents, &description, error));
         *sink = (Sink){.writer = output->file, .index = product->index, .field = product->field};
         return ok;

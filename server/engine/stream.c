@@ -121,7 +121,8 @@ bool stream_pass(Call *call, const Pass *pass, Error *error) {
     if (ok) {
         stream.sink = pass->product.field ? &sink : stream.sink;
         const Headroom headroom = widened_for_halo(call, &stream, headroom_for(call, &stream));
-        for (int i = 0; i < count; i++) {
+        // The terms of a sum need not read all of a source.
+        for (int i = 0; i < count && !pass->task.terms.count; i++) {
             begin_caching(call, headroom, &pins[i]);
         }
         stream.room = room_for_slabs(call->engine.store, headroom);

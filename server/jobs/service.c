@@ -25,6 +25,7 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     const JobsOptions jobs = {options->limits.queue, options->limits.history, MOST_JOB_BYTES, probe,
                               service};
     if (!(pipeline->device = device_open(&options->device, error)) ||
+        !(pipeline->device->host_budget = &service->host) ||
         !(pipeline->up = channel_open(pipeline->device, &service->host, false, error)) ||
         !(pipeline->down = channel_open(pipeline->device, &service->host, false, error)) ||
         !(service->store = store_open(pipeline->device, &service->host, error)) ||

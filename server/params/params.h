@@ -24,7 +24,7 @@ struct Param {
     const char *needs;          // a parameter without which this one has no meaning, or NULL
 };
 
-#define MOST_TABLES 16
+#define MOST_TABLES 20
 
 // The parameters of one op, route or object. Unused tables are NULL.
 typedef struct {

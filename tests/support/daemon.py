@@ -181,7 +181,7 @@ class Daemon:
 
     def run(self, op: str, **params: Any) -> Json:
         reply = self.attempt(op, **params)
-        assert reply.status == 200, reply.body
+        assert reply.status == 200, reply.json.get("error")
         job: Json = reply.json
         return job
 

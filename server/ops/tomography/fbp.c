@@ -66,9 +66,11 @@ static bool plan_sweep(Call *call, Error *error) {
 static void report_sweep(Call *call) {
     const Scan *scan = ((const Volume *)call->state)->scan;
     report_fbp(call);
-    json_set_integer(call->used, "row", scan->info.rows.sweep_row);
+    if (scan->info.rows.sweep_row >= 0) {
+        json_set_integer(call->used, "row", scan->info.rows.sweep_row);
+    }
     json_set(call->result, "centers",
-             cJSON_CreateDoubleArray(scan->info.sweep_centers, (int)scan->geometry.nz));
+             cJSON_CreateDoubleArray(scan->info.sweep_centers, (int)scan->info.sweep_count));
 }
 
 const Op CENTER_SWEEP_OP = {

@@ -9,7 +9,8 @@ const Param ANGLE_PARAMS[] = {
     {"angles", &ANGLES_TYPE,
      .help = "One for each view: a list, {\"start\", \"stop\", \"count\", \"endpoint\"} or a "
              "source, which may be another scan. Default: those that the input or its file has, "
-             "else even steps over half a turn, or over a full turn if a file's views show one."},
+             "else even steps over half a turn; or over a full turn for a cone or laminography, or "
+             "if a file's views show one."},
     {"angle_unit", &CHOICE_TYPE, .choices = ANGLE_UNITS,
      .help = "Default: degrees for typed angles; for stored ones their units attribute, else "
              "radians if they span under 6.4."},
@@ -93,7 +94,7 @@ static bool read_angles_of_scan(Call *call, const Source *frames, AngleSpec *spe
     return (spec->values = values);
 }
 
-bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
+bool read_angle_spec(Call *call, const BeamSpec *beam, AngleSpec *spec, Error *error) {
     const cJSON *given = json_get(call->params, "angles");
     *spec = (AngleSpec){!given                 ? ANGLES_NOT_GIVEN
                         : is_source(given)     ? ANGLES_STORED
@@ -102,7 +103,8 @@ bool read_angle_spec(Call *call, AngleSpec *spec, Error *error) {
                         param_choice(call->params, "angle_unit", ANGLE_UNITS),
                         .range = {param_number(given, "start", 0), param_number(given, "stop", NAN),
                                   param_integer(given, "count", 0),
-                                  param_flag(given, "endpoint", false)}};
+                                  param_flag(given, "endpoint", false),
+                                  beam->has_cone || beam->laminography_deg != 0}};
     if (spec->kind != ANGLES_STORED) {
         return spec->kind != ANGLES_TYPED ||
                (spec->values = list_to_numbers(&call->plan, given, &spec->count, error));
@@ -132,12 +134,17 @@ bool read_center_spec(Call *call, CenterSpec *spec, Error *error) {
            (spec->values = list_to_numbers(&call->plan, given, &spec->count, error));
 }
 
-bool read_geometry(Call *call, int64_t rows, Geometry *geometry, Error *error) {
+bool read_geometry(Call *call, const BeamSpec *beam, int64_t rows, Geometry *geometry,
+                   Error *error) {
     geometry->beam = &PARALLEL_BEAM;
+    if (beam->vectors) {
+        geometry->view_count = geometry->view_count ? geometry->view_count : beam->vector_count;
+        return true;
+    }
     if (!geometry->angles) {
         AngleSpec spec;
         Angles angles;
-        if (!read_angle_spec(call, &spec, error) ||
+        if (!read_angle_spec(call, beam, &spec, error) ||
             !angles_settle(&call->plan, &spec,
                            &(AngleNeeds){geometry->view_count, .usual_count = geometry->width},
                            &angles, error)) {

@@ -14,12 +14,13 @@ extern const ParamType CENTERS_OR_AUTO_TYPE;                   // or "auto"
 
 #define CENTER_BOUNDS .least = -FARTHEST_CENTER, .most = FARTHEST_CENTER
 
-bool read_angle_spec(Call *call, AngleSpec *spec, Error *error);
+bool read_angle_spec(Call *call, const BeamSpec *beam, AngleSpec *spec, Error *error);
 bool read_center_spec(Call *call, CenterSpec *spec, Error *error);
 // For an op that searches for nothing. `geometry` has its width. This sets its beam, its angles
 // unless it has them, and its centres for so many rows, and reports both. A `view_count` of 0 is
 // left to the user.
-bool read_geometry(Call *call, int64_t rows, Geometry *geometry, Error *error);
+bool read_geometry(Call *call, const BeamSpec *beam, int64_t rows, Geometry *geometry,
+                   Error *error);
 // This has no axes if `size` is not given.
 Shape read_size(const Call *call);
 ProjectorSpec read_projector_spec(const Call *call);

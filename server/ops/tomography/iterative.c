@@ -36,8 +36,9 @@ static const Param VARIATION_PARAMS[] = {
     {"lambda", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e38,
      .help = "The weight of the variation, in pixel units. \"auto\" picks the one that best "
              "predicts views held out."},
-    {"couple_slices", &BOOLEAN_TYPE, .fallback = "false",
-     .help = "Penalise differences between slices too."},
+    {"couple_slices", &BOOLEAN_TYPE,
+     .help = "Penalise differences between slices too. Default: true if the beam couples them, as "
+             "a cone does."},
     ITERATIONS_PARAM("300"),
     NONNEGATIVE_PARAM("true"),
     {0},
@@ -100,7 +101,7 @@ static bool plan_solver(Call *call, Algorithm algorithm, Error *error) {
         .tolerance = param_number(params, "tolerance", 0),
         .nonnegative = param_flag(params, "nonnegative", false),
         .variation = {param_number(params, "lambda", NAN), param_flag(params, "isotropic", true),
-                      param_flag(params, "couple_slices", false), param_number(params, "alpha", 0)},
+                      .ratio = param_number(params, "alpha", 0)},
     };
     if (!json_get(params, "matrix") && read_size(call).ndim == 3) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, "size",
@@ -108,10 +109,23 @@ static bool plan_solver(Call *call, Algorithm algorithm, Error *error) {
     }
     ScanSpec spec;
     Solving *self = call_new_state(call, sizeof *self, error);
-    return self && read_scan_spec(call, FOR_SOLVING, &spec, error) &&
-           (spec.has_matrix ? plan_with_matrix(call, &spec, &self->volume, &settings, error)
-                            : plan_volume(call, &spec, NULL, &self->volume, error)) &&
-           (self->solver = iterative_plan(&self->volume, &settings,
+    if (json_get(params, "matrix") && json_get(params, "vectors")) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "vectors",
+                       "Give either \"matrix\" or \"vectors\".");
+    }
+    if (!self || !read_scan_spec(call, FOR_SOLVING, &spec, error) ||
+        !(json_get(params, "matrix")
+              ? plan_with_matrix(call, &spec, &self->volume, &settings, error)
+              : plan_volume(call, &spec, NULL, &self->volume, error))) {
+        return false;
+    }
+    const Geometry *geometry = &self->volume.scan->geometry;
+    if (algorithm == ALGORITHM_VARIATION) {
+        settings.variation.across_slices =
+            param_flag(params, "couple_slices", geometry->rays && geometry->nz > 1);
+        json_set(call->used, "couple_slices", cJSON_CreateBool(settings.variation.across_slices));
+    }
+    return (self->solver = iterative_plan(&self->volume, &settings,
                                           param_flag(params, "dry_run", false), error));
 }
 
@@ -148,7 +162,7 @@ const Op SIRT_OP = {
     .summary = "Reconstruct by the simultaneous iterative reconstruction technique.",
     .gives = GIVES ".",
     .params = {{RECONSTRUCTION_PARAMS, DIRECT_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
-                SIRT_PARAMS}},
+                VECTORS_PARAM, SIRT_PARAMS}},
     .plan = plan_sirt,
     .report = report,
 };
@@ -157,7 +171,8 @@ const Op CGLS_OP = {
     .name = "cgls",
     .summary = "Reconstruct by conjugate gradients on the least-squares problem.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, CGLS_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
+                CGLS_PARAMS}},
     .plan = plan_cgls,
     .report = report,
 };
@@ -167,7 +182,7 @@ const Op TV_OP = {
     .summary =
         "Reconstruct from few or noisy views: minimise |Ax - b|^2 / 2 + lambda * total variation.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
                 VARIATION_PARAMS, ISOTROPIC_PARAM}},
     .plan = plan_variation,
     .report = report,
@@ -178,7 +193,7 @@ const Op TGV_OP = {
     .summary =
         "As tv, with total generalised variation, which leaves smooth gradients without steps.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
                 VARIATION_PARAMS, ISOTROPIC_PARAM, ALPHA_PARAM}},
     .plan = plan_variation,
     .report = report,

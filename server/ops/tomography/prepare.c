@@ -27,7 +27,7 @@ const Op PREPARE_OP = {
                "corrections.",
     .gives = "Line integrals (angle, row, column). They remember their angles, centre and pixel "
              "size, except in a .npy file.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS}},
     .plan = plan_prepare,
     .report = report,
 };
@@ -41,8 +41,9 @@ static bool plan_find_center(Call *call, Error *error) {
 const Op FIND_CENTER_OP = {
     .name = "find_center",
     .summary = "Find the column of the rotation axis, for a half or a full turn.",
-    .gives = "center, its confidence from 0 to 1, and tilt_deg.",
-    .params = {{INPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS}},
+    .gives = "center, its confidence from 0 to 1, and tilt_deg; for a cone also direction, and "
+             "laminography_deg if that is auto.",
+    .params = {{INPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS}},
     .plan = plan_find_center,
     .report = report,
 };

@@ -19,15 +19,33 @@ static const Param WIDTH_PARAM[] = {
     {0},
 };
 
-// `geometry` lacks only its centres, and its angles unless a scan has them.
-static bool plan_projection(Call *call, Direction direction, Geometry geometry,
-                            const Source *source, bool is_planar, Error *error) {
+static const Param HEIGHT_PARAM[] = {
+    {"height", &INTEGER_TYPE, .least = 1, .most = LONGEST_SIDE,
+     .help = "The detector's rows. Default: the volume's slices."},
+    {0},
+};
+
+// `geometry` lacks only its centres and its beam, and its angles unless a scan has them.
+static bool plan_projection(Call *call, Direction direction, const BeamSpec *beam,
+                            Geometry geometry, const Source *source, bool is_planar, Error *error) {
     Projection *self = call_new_state(call, sizeof *self, error);
-    if (!self || !read_geometry(call, geometry.nz, &geometry, error)) {
+    if (!self || !read_geometry(call, beam, geometry.height, &geometry, error)) {
         return false;
     }
+    Description made = {
+        .scan = {.is_known = true,
+                 .values = VALUES_LINE_INTEGRALS,
+                 .lost = beam->vectors ? LOST_BEAM : 0,
+                 .angles = series_of(geometry.angles, geometry.view_count),
+                 .centers = series_collapsed(series_of(geometry.centers, geometry.height))}};
+    if (!aim_given_beam(call, beam, &geometry, &made.scan.beam, error)) {
+        return false;
+    }
+    made.spacing_um[1] = made.spacing_um[2] =
+        beam->has_cone ? cone_pixel_um(made.scan.beam.cone) : 0;
     *self = (Projection){call->plan.device, direction, geometry,
-                         projector_choose(call->plan.device, &geometry, read_projector_spec(call))};
+                         projector_choose(call->plan.device, &geometry, read_projector_spec(call)),
+                         made};
     report_projector(call, &self->projector);
     return projection_plan(&call->plan, self, source, is_planar, error);
 }
@@ -40,7 +58,9 @@ static int64_t read_width(Call *call, int64_t otherwise) {
 
 static bool project(Call *call, Error *error) {
     Source input;
-    if (!input_open(call, "input", &input, error) ||
+    BeamSpec beam;
+    if (!read_beam_spec(call, &(ScanFacts){0}, &beam, error) ||
+        !input_open(call, "input", &input, error) ||
         !source_expect(&input, 2, 3, "(y, x) or (z, y, x)", error)) {
         return false;
     }
@@ -50,17 +70,19 @@ static bool project(Call *call, Error *error) {
     }
     const Shape shape = source_shape(&input);
     const Geometry geometry = {shape.dims[1], shape.dims[2], read_width(call, shape.dims[2]),
-                               .nz = shape.dims[0], .height = shape.dims[0]};
+                               .nz = shape.dims[0],
+                               .height = param_integer(call->params, "height", shape.dims[0])};
     return check_side(&input, max64(shape.dims[0], max64(shape.dims[1], shape.dims[2])), error) &&
-           plan_projection(call, PROJECT, geometry, &input, is_planar, error);
+           plan_projection(call, PROJECT, &beam, geometry, &input, is_planar, error);
 }
 
 const Op PROJECT_OP = {
     .name = "project",
     .summary = "Project an image or a volume by Joseph's method, or by its Fourier form.",
     .gives = "A sinogram (angle, row, column), by default with as many angles as columns.",
-    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, CENTER_PARAM,
-                DIRECT_METHOD_PARAM, PRECISION_PARAM}},
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, WIDTH_PARAM, HEIGHT_PARAM, CENTER_PARAM,
+                GIVEN_BEAM_PARAMS, VOXEL_PARAM, VECTORS_PARAM, DIRECT_METHOD_PARAM,
+                PRECISION_PARAM}},
     .plan = project,
 };
 
@@ -80,9 +102,10 @@ static bool backproject(Call *call, Error *error) {
     const Shape size =
         read_size(call).ndim > 0 ? read_size(call) : (Shape){2, {shape.dims[2], shape.dims[2]}};
     const Geometry geometry = {size.dims[0],           size.dims[1],        shape.dims[2],
-                               shape.dims[0],          scan.angles.radians, .nz = shape.dims[1],
+                               shape.dims[0],          scan.angles.radians, .nz = spec.beam.depth,
                                .height = shape.dims[1]};
-    return plan_projection(call, BACKPROJECT, geometry, &scan.frames, scan.is_planar, error);
+    return plan_projection(call, BACKPROJECT, &spec.beam, geometry, &scan.frames, scan.is_planar,
+                           error);
 }
 
 const Op BACKPROJECT_OP = {
@@ -90,7 +113,8 @@ const Op BACKPROJECT_OP = {
     .summary = "Apply the exact transpose of project: no filter, scale, mask or logarithm.",
     .gives = "Slices (z, y, x), one for each row.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SIZE_PARAM, CENTER_PARAM,
-                DIRECT_METHOD_PARAM, PRECISION_PARAM}},
+                GIVEN_BEAM_PARAMS, VOXEL_PARAM, DEPTH_PARAM, VECTORS_PARAM, DIRECT_METHOD_PARAM,
+                PRECISION_PARAM}},
     .plan = backproject,
 };
 
@@ -128,7 +152,7 @@ static bool system_matrix(Call *call, Error *error) {
     }
     self->geometry =
         (Geometry){size.dims[0], size.dims[1], .width = read_width(call, size.dims[1])};
-    return read_geometry(call, 1, &self->geometry, error) &&
+    return read_geometry(call, &(BeamSpec){0}, 1, &self->geometry, error) &&
            (self->matrix = matrix_new(call, (CsrShape){0}, error)) &&
            plan_add_step(&call->plan, fill_matrix, self, error) &&
            plan_matrix_output(self->matrix, error);

@@ -103,7 +103,8 @@ static void recall_pixels(Call *call, const Description *known, ScanSpec *spec) 
         return;
     }
     spec->row_pitch = known->shape.ndim == 3 ? spacing[1] / spacing[2] : 0;
-    spec->pixel_size_um = isnan(spec->pixel_size_um) ? spacing[2] : spec->pixel_size_um;
+    spec->pixel_size_um =
+        isnan(spec->pixel_size_um) && !spec->beam.has_cone ? spacing[2] : spec->pixel_size_um;
     if (known->scan.is_per_cm && !spec->is_per_cm) {
         spec->is_per_cm = true;
         json_set_number(call->used, "pixel_size_um", spacing[2]);

@@ -137,12 +137,12 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
     const cJSON *params = call->params;
     const cJSON *paganin = json_get(params, "paganin");
     const cJSON *ends = json_first(json_get(params, "range"));
+    const bool has_matrix = json_get(params, "matrix") || json_get(params, "vectors");
     *spec = (ScanSpec){
         .has_selection = json_get(json_get(params, "input"), "select") != NULL,
-        .has_matrix = json_get(params, "matrix") != NULL,
+        .has_matrix = has_matrix,
         .only_warns = purpose >= FOR_SWEEPING,
-        .needs_axis =
-            !json_get(params, "matrix") && (purpose != FOR_LINE_INTEGRALS || moves_frames(params)),
+        .needs_axis = !has_matrix && (purpose != FOR_LINE_INTEGRALS || moves_frames(params)),
         .keeps_to_rows = purpose == FOR_FINDING_CENTER,
         .is_for_solver = purpose == FOR_SOLVING,
         .flat_timing = (FlatTiming)max64(param_choice(params, "flat_timing", FLAT_TIMINGS), 0),
@@ -168,7 +168,14 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
     if (!input_open(call, "input", &spec->frames, error)) {
         return false;
     }
-    return (spec->has_matrix || (read_angle_spec(call, &spec->angles, error) &&
+    const Description known = source_describe(&spec->frames);
+    if (!read_beam_spec(call, &known.scan, &spec->beam, error)) {
+        return false;
+    }
+    spec->beam.makes_volume = purpose != FOR_LINE_INTEGRALS && purpose != FOR_FINDING_CENTER;
+    spec->beam.masks = param_flag(params, "mask", false);
+    spec->beam.size = read_size(call);
+    return (spec->has_matrix || (read_angle_spec(call, &spec->beam, &spec->angles, error) &&
                                  read_center_spec(call, &spec->center, error))) &&
            read_fields(call, "flats", &spec->flats, error) &&
            read_fields(call, "darks", &spec->darks, error) &&
@@ -180,9 +187,11 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
 // The job's length goes by the rows that it makes, and not by the size of its sources.
 Scan *open_scan(Call *call, const ScanSpec *spec, Error *error) {
     Scan *scan = scan_open(&call->plan, spec, error);
-    call->is_long = scan && (spec->has_matrix || (call->output_count > 0 &&
-                                                  min64(scan->geometry.height,
-                                                        scan->geometry.view_count) > BRIEF_SLICES));
+    call->is_long =
+        scan && (spec->has_matrix || (scan->geometry.rays && spec->is_for_solver) ||
+                 (call->output_count > 0 &&
+                  min64(scan->geometry.rays ? scan->info.beam.slices.count : scan->geometry.height,
+                        scan->geometry.view_count) > BRIEF_SLICES));
     return scan;
 }
 
@@ -233,6 +242,7 @@ void report_scan(Call *call, const Scan *scan) {
         report_centers(call, info->centers, info->rows.given.count);
     }
     report_findings(call, scan);
+    report_beam(call, scan);
     if (scan->stitch.pairs) {
         json_set_number(call->result, "overlap", info->overlap);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/scan/scan.h"
+#include "server/ops/tomography/beam_params.h"
 #include "server/ops/tomography/survey_params.h"
 
 extern const Param SCAN_PARAMS[];

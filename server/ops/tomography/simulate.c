@@ -2,6 +2,7 @@
 
 #include "lib/sim/phantom.h"
 #include "server/engine/output.h"
+#include "server/ops/tomography/beam_params.h"
 #include "server/ops/tomography/geometry_params.h"
 
 static const Param OBJECT_PARAMS[] = {
@@ -82,19 +83,31 @@ static bool expose_slab(void *state, const Slab *slab, Error *error) {
 
 static int64_t exposure_scratch(void *state, int64_t frames) {
     (void)state;
-    return 2 * frames * (int64_t)sizeof(float);
+    return 6 * frames * (int64_t)sizeof(cl_float4);
 }
 
 static bool simulate_scan(Call *call, Error *error) {
     Shape shape = shape_of_value(json_get(call->params, "shape"));
     shape = shape.ndim == 3 ? shape : (Shape){3, {shape.dims[0], 1, shape.dims[1]}};
-    Geometry geometry = {.width = shape.dims[2], .view_count = shape.dims[0]};
+    Geometry geometry = {shape.dims[2], shape.dims[2], shape.dims[2], shape.dims[0],
+                         .height = shape.dims[1]};
+    BeamSpec beam;
+    BeamFacts facts;
     Simulation *self = call_new_state(call, sizeof *self, error);
-    if (!self || !read_geometry(call, 1, &geometry, error)) {
+    if (!self || !read_beam_spec(call, &(ScanFacts){0}, &beam, error) ||
+        !read_geometry(call, &beam, geometry.height, &geometry, error)) {
         return false;
     }
-    Exposure exposure = {.scan = {param_choice(call->params, "kind", PHANTOM_NAMES),
-                                  geometry.angles, geometry.centers[0],
+    const double *angles = geometry.angles;
+    geometry.nz = beam.depth;
+    if (!aim_given_beam(call, &beam, &geometry, &facts, error)) {
+        return false;
+    }
+    // A scanner knows its distances and its lean. The centre, the tilt and the direction are to be
+    // found.
+    facts.tilt_deg = facts.direction = 0;
+    const Description stated = {shape, .scan = {true, true, .values = VALUES_RAW, .beam = facts}};
+    Exposure exposure = {.scan = {param_choice(call->params, "kind", PHANTOM_NAMES), geometry,
                                   param_number(call->params, "noise", 0),
                                   param_number(call->params, "stripes", 0),
                                   (uint64_t)param_integer(call->params, "seed", 0)}};
@@ -107,7 +120,7 @@ static bool simulate_scan(Call *call, Error *error) {
                                     [FRAMES_FLATS] = {"/exchange/data_white", DTYPE_UINT16, fields},
                                     [FRAMES_DARKS] = {"/exchange/data_dark", DTYPE_UINT16, fields}},
                          .angles_dataset = "/exchange/theta",
-                         .angles = geometry.angles,
+                         .angles = angles,
                          .angle_count = geometry.view_count};
     if (json_get(json_get(call->params, "output"), "dataset")) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, "output",
@@ -120,8 +133,10 @@ static bool simulate_scan(Call *call, Error *error) {
         ok = plan_add(&call->plan,
                       &(Pass){.task = {&self->exposures[frames], expose_slab, exposure_scratch,
                                        .output_dtype = DTYPE_UINT16, .output_shape = *own},
-                              .product = {DTYPE_UINT16, *own, "output", .contents = &self->contents,
-                                          .index = frames}},
+                              .product = {DTYPE_UINT16, *own, "output",
+                                          .description =
+                                              geometry.rays ? stated : (Description){.units = NULL},
+                                          .contents = &self->contents, .index = frames}},
                       error);
     }
     return ok;
@@ -130,11 +145,12 @@ static bool simulate_scan(Call *call, Error *error) {
 const Op SIMULATE_SCAN_OP = {
     .name = "simulate_scan",
     .summary =
-        "Write a raw uint16 scan of the phantom (rows, columns, columns) as a Data Exchange file.",
+        "Write a raw uint16 scan of the phantom (depth, columns, columns) as a Data Exchange file.",
     .gives =
         "The file, with ten flats and ten darks; attenuation, which is what a phantom value of 1 "
         "reconstructs to.",
-    .params = {{OUTPUT_PARAM, SIMULATION_PARAMS, ANGLE_PARAMS, OBJECT_PARAMS}},
+    .params = {{OUTPUT_PARAM, SIMULATION_PARAMS, ANGLE_PARAMS, GIVEN_BEAM_PARAMS, VOXEL_PARAM,
+                DEPTH_PARAM, OBJECT_PARAMS}},
     .plan = simulate_scan,
     .made_up_ending = ".h5",
 };

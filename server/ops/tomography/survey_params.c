@@ -59,7 +59,7 @@ const Param SURVEY_PARAMS[] = {
              "\"auto\" goes by the file's flag, else by whether the sample crosses the edge near "
              "the axis. Default: \"auto\" for a file, else false."},
     {"tilt_deg", &NUMBER_OR_AUTO_TYPE, .least = -20, .most = 20,
-     .help = "The axis is at the column center + tan(tilt) * (row - middle row), and the frames "
+     .help = "The axis is at the column center + tan(tilt) * (row - center_row), and the frames "
              "are turned to set it upright. Default: \"auto\" where a file's centre is searched "
              "for, else 0."},
     {"flux", &FLUX_TYPE, .choices = FLUX_METHODS,
@@ -161,6 +161,9 @@ bool read_survey_spec(Call *call, ScanSpec *spec, Error *error) {
     const bool finds_tilt = json_get(params, "tilt_deg") ||
                             (spec->center.kind == CENTER_AUTO && (surveys || spec->keeps_to_rows));
     spec->tilt_deg = param_number(params, "tilt_deg", finds_tilt && spec->needs_axis ? NAN : 0);
+    if (spec->beam.vectors || (spec->beam.has_tilt && !json_get(params, "tilt_deg"))) {
+        spec->tilt_deg = spec->beam.tilt_deg;
+    }
     spec->flux_patch = json_text(flux, "select");
     spec->flux = spec->flux_patch ? FLUX_PATCH
                  : flux           ? (FluxMethod)param_choice(params, "flux", FLUX_METHODS)

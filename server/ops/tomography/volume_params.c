@@ -1,6 +1,7 @@
 #include "server/ops/tomography/volume_params.h"
 
 #include "lib/base/digest.h"
+#include "lib/scan/describe.h"
 #include "lib/scan/passes.h"
 
 #include <inttypes.h>
@@ -8,7 +9,8 @@
 
 const Param MASK_PARAM[] = {
     {"mask", &BOOLEAN_TYPE, .fallback = "true",
-     .help = "Zero each slice outside its inscribed circle."},
+     .help = "Zero each slice outside its inscribed circle, and what the views of a cone or of "
+             "laminography do not cover."},
     {0},
 };
 
@@ -29,7 +31,8 @@ bool plan_volume(Call *call, const ScanSpec *spec, const Shape *size, Volume *vo
         return false;
     }
     Scan *scan = open_scan(call, spec, error);
-    return scan && (spec->has_matrix || scan_plan_centers(scan, error)) &&
+    return scan && check_method(call, &scan->geometry, error) &&
+           (spec->has_matrix || scan_plan_centers(scan, error)) &&
            scan_plan_line_integrals(scan, error) && volume_open(volume, scan, &wanted, error);
 }
 
@@ -52,9 +55,11 @@ void report_volume(Call *call, const Volume *volume, int64_t halo) {
         json_set_integer(call->used, "size", volume_geometry(volume).nx);
     }
     json_set_text(call->result, "units", volume->product.description.units);
-    if (!isnan(scan->info.pixel_um)) {
-        json_set_number(call->result, "voxel_size_um",
-                        scan->info.pixel_um * (double)scan->spec.binning);
+    if (volume->product.description.spacing_um[2] > 0) {
+        json_set_number(call->result, "voxel_size_um", scan_voxel_um(scan));
+    }
+    if (scan->geometry.rays) {
+        json_set_integer(call->used, "depth", scan->info.beam.whole.nz);
     }
     report_projector(call, &volume->projector);
     if (is_dry || scan->spec.slices) {

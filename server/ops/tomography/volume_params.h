@@ -10,7 +10,8 @@ extern const Param PART_PARAMS[];
 
 // An op adds its own `size` and `method`, and may add `initial`.
 #define RECONSTRUCTION_PARAMS                                                                      \
-    INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, MASK_PARAM, PRECISION_PARAM
+    INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS, VOXEL_PARAM, \
+        DEPTH_PARAM, MASK_PARAM, PRECISION_PARAM
 
 // Opens the scan, plans its centres and line integrals, and opens the volume. `size` may be NULL
 // for the one in the parameters.

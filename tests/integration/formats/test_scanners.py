@@ -161,14 +161,14 @@ def test_what_cannot_be_right_is_refused(
     refused(attempt(daemon, folder), 422, code, "input", words, "pattern")
 
 
-def test_a_pattern_goes_on_without_the_header(daemon, folder):
+def test_a_pattern_goes_on_without_the_header(daemon, folder, refused):
     write_nikon(folder, FRAMES, EVEN, CONE, changes={"XTekCT": {"SrcToObject": None}})
     degrees = [*EVEN, 360]
-    integrals, _, warnings = prepared(
-        daemon, folder, folder / "scan_*.tif", angles=degrees, flats=50000
-    )
+    given = {"angles": degrees, "flats": 50000}
+    reply = daemon.attempt("prepare", input={"file": str(folder / "scan_*.tif")}, **given)
+    refused(reply, 422, "ambiguous_scan", "cone", "scan.xtekct")
+    integrals = prepared(daemon, folder, folder / "scan_*.tif", cone=CONE._asdict(), **given)[0]
     np.testing.assert_allclose(integrals[:12], -np.log(FRAMES / 50000), atol=1e-5)
-    assert any("scan.xtekct" in warning for warning in warnings)
     assert inspected(daemon, folder, dataset="all")["shape"] == [13, 4, 6]
 
 
