@@ -57,7 +57,7 @@ project_rays(global float *restrict frames, Strides strides, global const float 
     const int most = max(max(tile.voxels.x, tile.voxels.y), UPRIGHT ? 0 : tile.voxels.z);
     for (int first = 0; first < most; first += STRETCH) {
         const int end = min(first + STRETCH, planes.y);
-#pragma unroll 1
+#pragma unroll 2 // Without this, NVIDIA's compiler makes the kernel over three times slower.
         for (int i = max(first, planes.x); i < end; i++) {
             float right;
             const int line = locate(beside, i, top.x, &right) - ROUNDER_BITS;

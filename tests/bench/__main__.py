@@ -11,6 +11,7 @@ from typing import Any
 from tests.bench import files, own, report
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
+from tests.bench.cones import survey_calibration, time_cones
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
@@ -20,8 +21,18 @@ from tests.bench.timing import Timing, median_seconds
 from tests.bench.waiting import time_waiting
 from tests.support.daemon import Daemon
 
-USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "sparse", "images"]
-LONG_PARTS = ["waiting", "centers", "scans", "compressed", "growth", "file", "tiff", "tv"]
+USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "cones", "sparse", "images"]
+LONG_PARTS = [
+    "waiting",
+    "centers",
+    "calibration",
+    "scans",
+    "compressed",
+    "growth",
+    "file",
+    "tiff",
+    "tv",
+]
 
 
 def parse_options() -> tuple[argparse.Namespace, list[str]]:
@@ -96,6 +107,8 @@ def main() -> None:
         if "interactive" in options.parts:
             trivial = partial(daemon.run, "phantom", shape=[2, 2], output="trivial")
             print(f"A trivial job's round trip: {1e3 * median_seconds(trivial, 200):.2f} ms")
+        if "cones" in options.parts:
+            time_cones(daemon, 1024 if on_gpu else 256, options.repeats)
         if "sparse" in options.parts:
             time_spmv(daemon, 10**8 if on_gpu else 10**7, 4 * options.repeats)
         if "images" in options.parts:
@@ -104,6 +117,8 @@ def main() -> None:
             time_waiting(daemon, 2048)
         if "centers" in options.parts:
             survey_centers(daemon)
+        if "calibration" in options.parts:
+            survey_calibration(daemon, 8)
         if "scans" in options.parts:
             survey_scans(daemon)
         if "compressed" in options.parts:

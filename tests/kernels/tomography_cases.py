@@ -100,6 +100,25 @@ SOLVERS = [
     ),
 ]
 
+# A GPU takes lines of voxels from 6 or 12 slices on, in runs of 32, and lines of pixels from 17 rows.
+CONE = {"source_axis_mm": 200, "source_detector_mm": 300, "pixel_mm": 1.5}
+IN_A_CONE = {"cone": CONE, "angles": [10, 135, 250]}
+ROUND = {"cone": CONE, "angles": FULL_TURN, "mask": False}
+BEAMS = [
+    Case("project", quick=True, input=noise(3, 2, 5), height=2, center=3.3, **IN_A_CONE),
+    Case("project", input=noise(35, 3, 2), width=3, height=65, **IN_A_CONE),
+    Case("project", input=Strided(noise(2, 9, 3, dtype="uint8")), tilt_deg=9, **IN_A_CONE),
+    Case("backproject", quick=True, input=noise(3, 2, 5), size=[1, 3], **IN_A_CONE),
+    Case("backproject", input=noise(3, 17, 3), size=[5, 2], depth=33, **IN_A_CONE),
+    Case("backproject", input=noise(3, 9, 5), size=2, voxel_size_um=2600, **IN_A_CONE),
+    Case("backproject", input=noise(3, 3, 4), size=[9, 2], laminography_deg=55, **IN_A_CONE),
+    Case("fbp", input=noise(9, 13, 5), size=[3, 17], center=0.7, **ROUND),
+    Case("fbp", input=noise(9, 3, 6), size=2, depth=33, tilt_deg=-5, **ROUND),
+    Case("fbp", input=noise(9, 4, 7), **ROUND | {"cone": CONE | {"rise_mm": 2}, "mask": True}),
+    Case("fbp", input=noise(9, 2, 3), laminography_deg=-30, **ROUND),
+    Case("tv", input=noise(9, 2, 3), lambda_=0.1, only="cpu", **ROUND, **FEW),
+]
+
 PHASE = {"delta_beta": 10, "energy_kev": 20, "distance_mm": 100}
 CORRECTIONS = [
     Case("prepare", input=faulty(noise(3, 2, 33, dtype="uint16"))),
@@ -136,6 +155,7 @@ CORRECTIONS = [
 SIMULATION = [
     Case("phantom", shape=[2, 3, 129], noise=0.1),
     Case("simulate_scan", shape=[3, 2, 17], stripes=0.1, output={"file": "scan.h5"}),
+    Case("simulate_scan", shape=[3, 2, 9], cone=CONE, output={"file": "scan.h5"}),
 ]
 
-CASES = PROJECTOR + FOURIER + FBP + SOLVERS + CORRECTIONS + SIMULATION
+CASES = PROJECTOR + FOURIER + FBP + SOLVERS + BEAMS + CORRECTIONS + SIMULATION

@@ -54,7 +54,10 @@ def test_tv_by_vectors_reaches_the_same_minimiser(daemon):
     frames, given = SPARSE.line_integrals(BALLS), {"lambda_": 2, "mask": False}
     expected = daemon.compute("tv", input=frames, **SPARSE.params(), **given)
     vectors = daemon.upload("vectors", SPARSE.vectors().astype("f4"))
-    assert relative_error(daemon.compute("tv", input=frames, vectors=vectors, **given), expected) < 5e-3
+    assert (
+        relative_error(daemon.compute("tv", input=frames, vectors=vectors, **given), expected)
+        < 5e-3
+    )
 
 
 def test_a_start_and_some_slices(daemon):

@@ -164,7 +164,9 @@ def test_rows_and_a_sweep_pick_the_slice_that_they_see(daemon):
     beam = replace(CONE, center_row=20.5)
     frames, given = beam.line_integrals(BALLS), beam.params()
     whole = daemon.compute("fbp", input=frames, **given)
-    assert relative_error(daemon.compute("fbp", input=frames, rows=30, **given), whole[33:34]) < 1e-5
+    assert (
+        relative_error(daemon.compute("fbp", input=frames, rows=30, **given), whole[33:34]) < 1e-5
+    )
     sweep = daemon.compute("center_sweep", input=frames, row=30, range=1, step=1, **given)
     assert relative_error(sweep[1], whole[33]) < 1e-5
     other = daemon.compute("fbp", input=frames, rows=30, **given | {"center": 31.3})[0]
@@ -176,7 +178,9 @@ def test_arrays_remember_their_beam(daemon):
     daemon.run("project", input=render(SHAPE, BALLS), output="frames", **beam.params())
     expected = daemon.compute("fbp", input=daemon.download("frames"), **beam.params())
     np.testing.assert_allclose(daemon.compute("fbp", input="frames"), expected, atol=1e-5)
-    cropped = daemon.compute("fbp", input={"array": "frames", "select": ":,1:,2:"}, depth=48, size=64)
+    cropped = daemon.compute(
+        "fbp", input={"array": "frames", "select": ":,1:,2:"}, depth=48, size=64
+    )
     assert relative_error(cropped[8:40, 12:52, 12:52], expected[8:40, 12:52, 12:52]) < 1e-3
     daemon.run("prepare", input="frames", binning=2, output="binned")
     truth = render((24, 32, 32), BALLS * [0.5, 0.5, 0.5, 0.5, 1])

@@ -116,15 +116,25 @@ def test_an_offset_detector_widens_the_slices(daemon, write_scan):
     ("taken", "stated", "given", "field", "words"),
     [
         (FULL.degrees / 2, FULL.degrees, {}, "angles", "do not match"),
-        (FULL.degrees / 2.5, FULL.degrees / 2.5, {"center": 49.3, "direction": 1}, "angles", "lack"),
+        (
+            FULL.degrees / 2.5,
+            FULL.degrees / 2.5,
+            {"center": 49.3, "direction": 1},
+            "angles",
+            "lack",
+        ),
         (-FULL.degrees, FULL.degrees, {"center": 49.3}, "direction", "other way"),
     ],
     ids=["wrong angles", "aborted", "reversed"],
 )
-def test_what_cannot_be_right_is_refused(daemon, write_scan, refused, taken, stated, given, field, words):
+def test_what_cannot_be_right_is_refused(
+    daemon, write_scan, refused, taken, stated, given, field, words
+):
     frames = counts(replace(FULL, degrees=taken))
     source = write_scan(frames, theta=stated, data_white=np.full((1, 64, 96), 60000))
-    reply = daemon.attempt("fbp", input=source, cone=FULL.params()["cone"], center_row=30.2, **given)
+    reply = daemon.attempt(
+        "fbp", input=source, cone=FULL.params()["cone"], center_row=30.2, **given
+    )
     refused(reply, 422, "ambiguous_scan", field, words)
 
 

@@ -297,7 +297,12 @@ def changed(file):
     ("scan", "spoil", "field", "words"),
     [
         (CLEAN, aborted, "views", "100 to 179"),
-        (replace(CLEAN, obstacle=6.0 * (abs(np.arange(180) - 70) < 8)[:, None, None]), id, "views", "63 to 77"),
+        (
+            replace(CLEAN, obstacle=6.0 * (abs(np.arange(180) - 70) < 8)[:, None, None]),
+            id,
+            "views",
+            "63 to 77",
+        ),
         (replace(CLEAN, degrees=np.arange(165.0)), lambda _: None, "angles", "only 164"),
         (CLEAN, in_radians, "angles", "radians"),
         (replace(FULL, spheres=30), halved, "angles", '"stop": 360'),
