@@ -62,7 +62,7 @@ void report_volume(Call *call, const Volume *volume, int64_t halo) {
         json_set_integer(call->used, "depth", scan->info.beam.whole.nz);
     }
     report_projector(call, &volume->projector);
-    if (is_dry || scan->spec.slices) {
+    if (is_dry || json_get(call->params, "slices")) {
         report_fingerprint(call);
     }
     if (is_dry) {
