@@ -181,12 +181,13 @@ static bool create_described_file(Call *call, Output *output, OutputContents con
     return ok;
 }
 
-// The op has laid out the file. If its first array is a scan, that gets the description.
+// The op has laid out the file. If its first array is a scan, that gets the description. Otherwise
+// the op's own notes stay.
 static bool create_laid_out_file(Call *call, Output *output, const Product *product, Error *error) {
     OutputContents contents = *product->contents;
     char *notes =
         product->description.scan.is_known ? output_notes(call, &product->description, true) : NULL;
-    contents.notes = notes;
+    contents.notes = notes ? notes : contents.notes;
     const bool ok = create_file(call, output, contents, error);
     free(notes);
     return ok;
