@@ -293,11 +293,13 @@ bool scan_plan_survey(Scan *scan, Error *error) {
         return false;
     }
     self->key = key;
-    // A tilt shows best over the whole detector.
+    // A tilt shows best over the whole detector. A beam with rays takes the same rows once its tilt
+    // is given, so that the parts of a volume find the same flux as the whole.
     const ScanRows *rows = &scan->info.rows;
-    self->candidates = spread_over(
-        isnan(spec->tilt_deg) && !spec->keeps_to_rows ? range_of(0, rows->all) : rows->of_volume,
-        CANDIDATE_ROWS);
+    const bool takes_all =
+        (isnan(spec->tilt_deg) || scan->info.beam.has_rays) && !spec->keeps_to_rows;
+    self->candidates =
+        spread_over(takes_all ? range_of(0, rows->all) : rows->of_volume, CANDIDATE_ROWS);
     const int64_t views = scan->raw.preparation.view_count;
     const int64_t width = scan->raw.preparation.width;
     const int64_t lines = views * min64(self->candidates.count, MOST_SURVEYED_ROWS);
