@@ -35,7 +35,8 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/obj/WEB_FILES.o
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
-CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/array/shape.c \
+CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c \
+                    $(addprefix lib/array/,selection.c shape.c) \
                     $(addprefix lib/file/,disk_space.c folder.c paths.c permissions.c staged_file.c temporary.c) \
                     $(addprefix lib/base/,bearer.c digest.c error.c parallel.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod

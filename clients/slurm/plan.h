@@ -1,5 +1,6 @@
 // What is settled once for all parts. A plan has the `params` to send, the dry run's `result` and
-// `warnings`, and for an output of integers its `range`.
+// `warnings`, the `first_slice` and `slice_step` that the user picked, and for an output of
+// integers its `range`.
 #pragma once
 
 #include "clients/common/connection.h"
@@ -16,4 +17,5 @@ typedef struct {
 } Share;
 
 Share plan_share(const Ledger *ledger, const cJSON *plan, int64_t part);
-ShortText slices_text(Range slices);
+// Gives some of the output's slices as the op's "slices" counts them.
+ShortText plan_slices(const cJSON *plan, Range slices);

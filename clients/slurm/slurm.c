@@ -24,10 +24,9 @@ static bool check_request(const Options *options, const cJSON *op, const cJSON *
                     "%s cannot run in parts: --slurm is for reconstructions.",
                     json_text(op, "name"));
     }
-    if (json_get(body, "slices") || json_get(body, "dry_run")) {
-        return FAIL(
-            error, ERROR_MALFORMED_VALUE,
-            "--slurm sets --slices and --dry_run itself. Choose a part of the scan with --rows.");
+    if (json_get(body, "dry_run")) {
+        return FAIL(error, ERROR_MALFORMED_VALUE,
+                    "A dry run makes no slices to divide. Leave out --dry_run or --slurm.");
     }
     return (output && (text_ends_with(output, ".h5") || text_ends_with(output, ".hdf5") ||
                        text_ends_with(output, ".nxs")))

@@ -1,9 +1,11 @@
 // What runs on the nodes.
 
 #include "clients/common/job.h"
+#include "clients/slurm/findings.h"
 #include "clients/slurm/outcome.h"
 #include "clients/slurm/plan.h"
 #include "clients/slurm/slurm.h"
+#include "lib/array/selection.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,7 @@ static void copy_member(cJSON *to, const cJSON *from, const char *name) {
 static cJSON *part_body(const Ledger *ledger, const cJSON *plan, const char *path, Range slices) {
     cJSON *body = cJSON_Duplicate(json_get(plan, "params"), true);
     cJSON *sink = cJSON_AddObjectToObject(body, "output");
-    json_set_text(body, "slices", slices_text(slices).text);
+    json_set_text(body, "slices", plan_slices(plan, slices).text);
     json_set_text(sink, "file", path);
     json_set(sink, "overwrite", cJSON_CreateTrue());
     copy_member(sink, json_get(ledger->order, "output"), "dtype");
@@ -31,14 +33,15 @@ static bool make_part(Connection *connection, const Ledger *ledger, const cJSON 
     const Share share = plan_share(ledger, plan, part);
     cJSON *job = NULL;
     bool ok = true;
-    if (share.own.count == 0) { // there are more parts than slices
+    if (share.own.count == 0) { // There are too few slices for so many parts.
         job = cJSON_Parse("{\"is_empty\": true}");
     } else {
         const Path progress_file = ledger_path(ledger, name.text, PROGRESS);
         cJSON *body = part_body(ledger, plan, path.text, share.made);
         job = job_run(connection, json_text(ledger->order, "op"), body,
                       &(Progress){.file = progress_file.text}, error);
-        ok = job_succeeded(job, error) && plan_check_inputs(ledger, plan, job, error);
+        ok = job_succeeded(job, error) && plan_check_inputs(ledger, plan, job, error) &&
+             findings_check(plan, job, error);
         stamp_file(job, path.text);
         remove(progress_file.text);
         cJSON_Delete(body);
@@ -64,7 +67,7 @@ static cJSON *join_body(const Ledger *ledger, const cJSON *plan, Error *error) {
             json_set_text(source, "file", path.text);
             json_set_text(
                 source, "select",
-                slices_text(range_of(share.own.start - share.made.start, share.own.count)).text);
+                range_text(range_of(share.own.start - share.made.start, share.own.count)).text);
         }
     }
     json_set(body, "warnings", outcome_warnings(ledger, plan));
