@@ -4,7 +4,7 @@ _tomo() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} asked=() offer
     if ((COMP_CWORD > 1)); then
         asked=("${COMP_WORDS[1]}")
-        if [[ $word != -* ]]; then
+        if [[ $word != -* || ($before == --direction && $word != --*) ]]; then
             [[ $before == --* ]] || return 0
             asked+=("$before")
         fi

@@ -40,6 +40,7 @@ void help_general(void) {
          "tomo starts a private daemon for the job, and stops it after.\n\n"
          "Examples:\n"
          "  $ tomo fbp scan.h5 -o volume.h5\n"
+         "  $ tomo fbp scanner_folder/ -o volume.h5\n"
          "  $ tomo tv scan.h5 -o slices/ --rows 100:110 --stripes all --dtype uint16\n"
          "  $ tomo fbp scan.h5 -o volume.h5 --slurm 8 -- --partition gpu --gpus 1\n\n"
          "Commands:");
@@ -92,12 +93,18 @@ static void append_form(ShortText *term, const char *form) {
     text_append(term->text, sizeof term->text, "%s%s", strchr(term->text, ' ') ? "|" : " ", form);
 }
 
+// A choice is a word or a number, such as the -1 of "direction".
+static ShortText choice_text(const cJSON *choice) {
+    return cJSON_IsString(choice) ? short_text("%s", choice->valuestring)
+                                  : short_text("%g", cJSON_GetNumberValue(choice));
+}
+
 static void append_forms(ShortText *term, const cJSON *schema) {
     JSON_EACH(option, json_get(schema, "anyOf")) {
         append_forms(term, option);
     }
     JSON_EACH(choice, json_get(schema, "enum")) {
-        append_form(term, cJSON_GetStringValue(choice));
+        append_form(term, choice_text(choice).text);
     }
     if (json_text(schema, "const")) {
         append_form(term, json_text(schema, "const"));
@@ -220,6 +227,18 @@ static void complete_flags(const cJSON *op) {
     }
 }
 
+static void complete_choices(const cJSON *schema) {
+    JSON_EACH(option, json_get(schema, "anyOf")) {
+        complete_choices(option);
+    }
+    JSON_EACH(choice, json_get(schema, "enum")) {
+        puts(choice_text(choice).text);
+    }
+    if (json_text(schema, "const")) {
+        puts(json_text(schema, "const"));
+    }
+}
+
 void help_completions(const cJSON *ops, Words words) {
     const cJSON *op = words.count ? catalogue_find(ops, words.items[0]) : NULL;
     if (words.count == 0) {
@@ -234,11 +253,7 @@ void help_completions(const cJSON *ops, Words words) {
         complete_flags(op);
     } else {
         cJSON *schema = catalogue_schema(op);
-        JSON_EACH(choice,
-                  json_get(schema_as(parameters_flag_schema(op, schema, words.items[1]), "string"),
-                           "enum")) {
-            puts(cJSON_GetStringValue(choice));
-        }
+        complete_choices(parameters_flag_schema(op, schema, words.items[1]));
         cJSON_Delete(schema);
     }
 }

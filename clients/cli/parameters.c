@@ -62,6 +62,18 @@ static void offer_member(const cJSON *member, void *nearest) {
     nearest_name_offer(nearest, member->string);
 }
 
+// The parameter that has a member of this name, as "cone" has "pixel_mm"; or NULL.
+static const char *holder_of(const cJSON *op, const char *member) {
+    JSON_EACH(param, json_get(op, "params")) {
+        const cJSON *schema = json_get(param, "schema");
+        if (!schema_is_place(schema) &&
+            json_get(json_get(schema_as(schema, "object"), "properties"), member)) {
+            return json_text(param, "name");
+        }
+    }
+    return NULL;
+}
+
 static bool refuse_unknown(const Reading *reading, const char *flag, Error *error) {
     ShortText parent = {""};
     text_append(parent.text, sizeof parent.text, "%s", flag + strspn(flag, "-"));
@@ -82,7 +94,11 @@ static bool refuse_unknown(const Reading *reading, const char *flag, Error *erro
         }
     }
     ShortText guess = {""};
-    if (nearest.best) {
+    const ShortText name = name_of(reading->op, parent.text);
+    const char *holder = dot ? NULL : holder_of(reading->op, name.text);
+    if (holder) {
+        guess = short_text(" Did you mean --%s.%s?", holder, name.text);
+    } else if (nearest.best) {
         text_append(guess.text, sizeof guess.text, " Did you mean --%s%s%s?",
                     dot ? parent.text : "", dot ? "." : "", nearest.best);
     }
@@ -112,13 +128,24 @@ static bool take(Reading *reading, ShortText name, const char *word, Error *erro
     return true;
 }
 
+static bool is_choice(const cJSON *schema, const char *word) {
+    bool is_any = json_is_text(schema, "const", word);
+    JSON_EACH(option, json_get(schema, "anyOf")) {
+        is_any = is_any || is_choice(option, word);
+    }
+    JSON_EACH(choice, json_get(schema, "enum")) {
+        is_any = is_any || (cJSON_IsString(choice) && strcmp(choice->valuestring, word) == 0);
+    }
+    return is_any;
+}
+
 // A switch takes the next word only if that can be nothing but its value.
 static bool is_value_for(const cJSON *schema, const char *word) {
     double number = 0;
     if (!word || !schema_as(schema, "boolean")) {
         return word && !text_starts_with(word, "--") && strcmp(word, "-o") != 0;
     }
-    return strcmp(word, "true") == 0 || strcmp(word, "false") == 0 ||
+    return strcmp(word, "true") == 0 || strcmp(word, "false") == 0 || is_choice(schema, word) ||
            (schema_as(schema, "number") && parse_finite(word, &number));
 }
 

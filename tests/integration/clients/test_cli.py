@@ -117,6 +117,8 @@ def test_arrays_go_up_through_ops_and_down(tomo, rng):
         ("fbp scan.h5 --binning many", 2, "binning"),
         ("fbp scan.h5 -o @v --dtype uint8", 2, "no file"),
         ("fbp scan.h5 --device cpu", 2, "private daemon"),
+        ("fbp scan.h5 --pixel-mm 0.2", 2, "--cone.pixel_mm?"),
+        ("fbp --half_acquisition auto absent.h5 --direction -1", 3, "absent.h5"),
         ("fbp scan.h5 -o v.tif --slurm 2", 2, "HDF5"),
         ("median scan.h5 -o v.h5 --slurm 2", 2, "reconstructions"),
         ("fbp absent.h5", 3, "absent.h5"),
@@ -232,6 +234,8 @@ def test_help_shows_every_parameter_of_every_op(daemon, alone):
         ("fbp --paganin.d", ["--paganin.delta_beta", "--paganin.distance_mm"]),
         ("fbp --filter ha", ["hamming", "hann"]),
         ("fbp --dtype u", ["uint8", "uint16"]),
+        ("fbp --direction -", ["-1"]),
+        ("fbp --laminography_deg a", ["auto"]),
         ("fbp sc", []),
     ],
 )
