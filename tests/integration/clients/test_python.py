@@ -242,6 +242,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
         names = {}
         exec("\n".join(blocks), names)
         assert names["volume"].result["center"] == pytest.approx(33, abs=0.3)
+        assert names["found"]["direction"] == -1
         expected = np.asarray(names["sinogram"]).ravel()
         assert maths.relative_error(np.asarray(names["flat_sinogram"]), expected) < 1e-4
         names["client"].close()
