@@ -7,13 +7,17 @@
 #include <math.h>
 #include <string.h>
 
-#define SEPARATORS " \t:;"
+#define MARKS "\t:;"
 #define LARGEST_ANGLE 1e6
 
+// Each tab or semicolon ends one field, so that an empty column is not taken for the next one.
+// Spaces are padding, and so is the colon after a number.
 static ShortText next_field(const char **at) {
-    const char *start = *at + strspn(*at, SEPARATORS);
-    *at = start + strcspn(start, SEPARATORS "\r\n");
-    return short_text("%.*s", (int)(*at - start), start);
+    const char *start = *at + strspn(*at, " ");
+    const char *end = start + strcspn(start, MARKS " \r\n");
+    *at = end + strspn(end, " :");
+    *at += **at == '\t' || **at == ';';
+    return short_text("%.*s", (int)(end - start), start);
 }
 
 static void forget_angles(ScannerRecord *record, int64_t highest) {
@@ -27,6 +31,7 @@ bool angle_list_parse(const char *text, const char *path, ScannerRecord *record,
     int headings = 0;
     forget_angles(record, record->count);
     for (const char *at = text; *at; at += strcspn(at, "\r\n"), at += strspn(at, "\r\n")) {
+        at += strspn(at, " \t");
         const ShortText first = next_field(&at);
         const ShortText second = next_field(&at);
         int64_t number = 0;

@@ -161,6 +161,14 @@ def test_what_cannot_be_right_is_refused(
     refused(attempt(daemon, folder), 422, code, "input", words, "pattern")
 
 
+def test_an_empty_column_of_angles_is_not_taken_for_the_next(daemon, folder, refused):
+    write_nikon(folder, FRAMES, EVEN, CONE)
+    lines = ["Proj\tAngle(deg)\tTime(s)", *(f"{i}\t\t{i * 30}" for i in range(1, 14))]
+    (folder / "_ctdata.txt").write_text("\r\n".join(lines))
+    words = "_ctdata.txt has no angle for image 1 "
+    refused(attempt(daemon, folder), 422, "shape_mismatch", "input", words)
+
+
 def test_a_pattern_goes_on_without_the_header(daemon, folder, refused):
     write_nikon(folder, FRAMES, EVEN, CONE, changes={"XTekCT": {"SrcToObject": None}})
     degrees = [*EVEN, 360]
