@@ -1,5 +1,6 @@
 #include "lib/facility/setup.h"
 #include "lib/format/formats.h"
+#include "server/engine/description_json.h"
 #include "server/engine/matrix_input.h"
 #include "server/ops/tomography/scan_params.h"
 
@@ -51,14 +52,23 @@ static void describe_setup(Call *call, const Projections *scan) {
     json_set_number(call->result, "pixel_size_um", setup.pixel_size_um);
     json_set_number(call->result, "energy_kev", setup.energy_kev);
     json_set_number(call->result, "distance_mm", setup.distance_mm);
-    cJSON *cone = setup.cone.source_axis_mm > 0 ? cJSON_CreateObject() : NULL;
-    if (cone) {
-        json_set_number(cone, "source_axis_mm", setup.cone.source_axis_mm);
-        json_set_number(cone, "source_detector_mm", setup.cone.source_detector_mm);
-        json_set_number(cone, "pixel_mm", setup.cone.pixel_mm);
-    }
-    json_set(call->result, "cone", cone ? cone : cJSON_CreateNull());
+    json_set(call->result, "cone",
+             is_cone(setup.cone) ? cone_to_json(setup.cone) : cJSON_CreateNull());
     json_set_number(call->result, "center_row", setup.center_row);
+}
+
+// A reconstruction puts the beam that tomod's own output remembers before the one in a header.
+static void describe_remembered_beam(Call *call, const Source *input) {
+    const BeamFacts beam = source_describe(input).scan.beam;
+    if (is_cone(beam.cone)) {
+        json_set(call->result, "cone", cone_to_json(beam.cone));
+    }
+    if (beam.has_center_row) {
+        json_set_number(call->result, "center_row", beam.center_row);
+    }
+    if (beam.laminography_deg != 0) {
+        json_set_number(call->result, "laminography_deg", beam.laminography_deg);
+    }
 }
 
 // What would stop a reconstruction is only a warning here, where users come to learn why.
@@ -125,6 +135,7 @@ static bool inspect(Call *call, Error *error) {
     json_set_text(call->result, "dtype", dtype_name(input.dtype));
     if (!input.file || !(reader_info(input.file)->has_datasets ||
                          strcmp(reader_info(input.file)->format, "tiff") == 0)) {
+        describe_remembered_beam(call, &input);
         return true;
     }
     if (reader_info(input.file)->has_datasets) {
@@ -134,6 +145,7 @@ static bool inspect(Call *call, Error *error) {
         json_set_integer(call->result, "projections", shape.dims[0]);
         json_set(call->result, "angles", cJSON_CreateNull());
         describe_scan(call, &input);
+        describe_remembered_beam(call, &input);
     }
     return !reader_info(input.file)->has_datasets || list_datasets(call, error);
 }
@@ -141,11 +153,11 @@ static bool inspect(Call *call, Error *error) {
 const Op INSPECT_OP = {
     .name = "inspect",
     .summary = "Say what a file or an array holds, without reading its frames.",
-    .gives = "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
-             "flats "
-             "and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, cone "
-             "and center_row or "
-             "null; for a file with datasets, the chosen one and a list of all.",
+    .gives =
+        "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
+        "flats and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, "
+        "cone and center_row or null; the cone, center_row and laminography_deg that an output of "
+        "tomod remembers; for a file with datasets, the chosen one and a list of all.",
     .params = {{INPUT_PARAM}},
     .plan = inspect,
     .only_describes = true,

@@ -174,6 +174,8 @@ def test_rows_and_a_sweep_pick_the_slice_that_they_see(daemon):
 def test_arrays_remember_their_beam(daemon):
     beam = replace(CONE, tilt_deg=1, center_row=22)
     daemon.run("project", input=render(SHAPE, BALLS), output="frames", **beam.params())
+    told = daemon.run("inspect", input="frames")["result"]
+    assert (told["cone"]["pixel_mm"], told["center_row"]) == (0.25, 22)
     expected = daemon.compute("fbp", input=daemon.download("frames"), **beam.params())
     np.testing.assert_allclose(daemon.compute("fbp", input="frames"), expected, atol=1e-5)
     cropped = daemon.compute("fbp", input={"array": "frames", "select": ":,1:,2:"}, depth=48, size=64)
