@@ -231,8 +231,8 @@ static bool choose_slices(Scan *scan, Error *error) {
         return false;
     }
     scan->info.rows.sweep_row = rows.count < all ? rows.start + rows.count / 2 * rows.step : -1;
-    beam->slices =
-        range_narrow(beam->slices, sweep->step > 0 ? range_of(picked.count / 2, 1) : picked);
+    picked = sweep->step > 0 ? range_narrow(picked, range_of(picked.count / 2, 1)) : picked;
+    beam->slices = range_narrow(beam->slices, picked);
     return true;
 }
 

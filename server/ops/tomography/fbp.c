@@ -51,6 +51,9 @@ static const ParamType SPAN_TYPE = {"span", check_span, span_schema};
 static const Param SWEEP_PARAMS[] = {
     {"row", &INTEGER_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
      .help = "The detector row. Default: the middle one of \"rows\"."},
+    {"slices", &TEXT_TYPE,
+     .help = "For a cone or laminography, the volume's slice, in place of \"row\". Of "
+             "\"start:stop\", the middle one is taken."},
     {"range", &SPAN_TYPE, .fallback = "5", CENTER_BOUNDS,
      .help = "The centres to try: [first, last], or how far to go to each side of \"center\"."},
     {"step", &NUMBER_TYPE, .fallback = "0.5", .least = 0.001, .most = LONGEST_SIDE,

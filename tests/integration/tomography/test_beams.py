@@ -167,6 +167,8 @@ def test_rows_and_a_sweep_pick_the_slice_that_they_see(daemon):
     assert relative_error(daemon.compute("fbp", input=frames, rows=30, **given), whole[33:34]) < 1e-5
     sweep = daemon.compute("center_sweep", input=frames, row=30, range=1, step=1, **given)
     assert relative_error(sweep[1], whole[33]) < 1e-5
+    by_slice = daemon.compute("center_sweep", input=frames, slices="33", range=1, step=1, **given)
+    assert np.array_equal(by_slice, sweep)
     other = daemon.compute("fbp", input=frames, rows=30, **given | {"center": 31.3})[0]
     assert relative_error(sweep[0][radii((64, 64)) < 29], other[radii((64, 64)) < 29]) < 1e-5
 
