@@ -1,30 +1,36 @@
 // The controls of the reconstruction. The few that are tuned by eye get sliders, where the method
 // has them, and all its other parameters get generated fields.
 
+import { BEAM_PARAMS, beamFields } from "./beam_fields.js";
 import { ops, paramOf, reconstructions } from "./catalog.js";
 import { button, byId, el, fill, segments } from "./dom.js";
 import { blameField, choiceInput, paramFields } from "./form.js";
-import { formatNumber } from "./format.js";
 import { panes } from "./layout.js";
 import { convergencePlot } from "./plot.js";
+import { chooseSlice, outline, shownSlice } from "./position.js";
 import {
   center,
   changeScan,
   foundCenter,
+  hasAxis,
+  hasRays,
   JOB_SPLITTING,
   onScanChange,
   rowCount,
   scan,
   setParam,
   settings,
+  tilt,
 } from "./scan.js";
 import { Slider } from "./slider.js";
+import { sweepCenter } from "./sweep.js";
 
 /** @typedef {{element: HTMLElement, update: () => void}} Control */
 
 const CENTER_REACH = 24;
+const TILT_REACH = 2;
 const LAMBDA_REACH = 100;
-const SET_ELSEWHERE = ["input", "output", "rows", ...JOB_SPLITTING];
+const SET_ELSEWHERE = ["input", "output", "rows", ...BEAM_PARAMS, ...JOB_SPLITTING];
 
 /** @type {Control[]} */
 let controls = [];
@@ -90,8 +96,28 @@ function rowControl() {
   const onInput = (row) => changeScan({ row: typeof row === "number" ? row : scan.row });
   const slider = new Slider("rows", "Row", onInput, { help });
   slider.span(0, rowCount() - 1);
-  slider.element.hidden = rowCount() === 1;
-  return { element: slider.element, update: () => slider.show(scan.row) };
+  const update = () => {
+    slider.element.hidden = rowCount() === 1 || hasRays();
+    slider.show(scan.row);
+  };
+  return { element: slider.element, update };
+}
+
+/** @returns {Control} */
+function sliceControl() {
+  const help = "The slice of the whole volume (↑ ↓)";
+  const slider = new Slider("slices", "Slice", chooseSlice, { help });
+  const count = el("small");
+  slider.label.after(count);
+  const update = () => {
+    const volume = outline();
+    slider.element.hidden = !hasRays() || (volume?.depth ?? rowCount()) === 1;
+    slider.range.disabled = slider.box.disabled = !volume;
+    if (volume) slider.span(0, volume.depth - 1);
+    slider.show(shownSlice());
+    count.textContent = volume ? `0 to ${volume.depth - 1}` : "";
+  };
+  return { element: slider.element, update };
 }
 
 /** @returns {Control} */
@@ -99,12 +125,28 @@ function centerControl() {
   const slider = paramSlider("center", "Centre", { step: 0.25 });
   const spanAbout = (value) => [Math.round(value) - CENTER_REACH, Math.round(value) + CENTER_REACH];
   const control = automaticSlider(slider, "center", center, spanAbout);
+  const sweep = button("sweep", "Make this slice at a series of centres", sweepCenter);
   const note = el("small.note");
+  slider.label.after(sweep);
   slider.element.append(note);
   const update = () => {
     control.update();
     const found = foundCenter();
+    slider.element.hidden = !hasAxis();
+    sweep.disabled = typeof center() !== "number" || (hasRays() && !outline());
     note.textContent = found ? `found at ${found.center}, confidence ${found.confidence}` : "";
+  };
+  return { element: slider.element, update };
+}
+
+/** @returns {Control} */
+function tiltControl() {
+  const slider = paramSlider("tilt_deg", "Tilt °", { step: 0.02 });
+  const spanAbout = (value) => [Math.round(value) - TILT_REACH, Math.round(value) + TILT_REACH];
+  const control = automaticSlider(slider, "tilt_deg", tilt, spanAbout);
+  const update = () => {
+    control.update();
+    slider.element.hidden = rowCount() === 1 || !hasAxis();
   };
   return { element: slider.element, update };
 }
@@ -163,6 +205,7 @@ function choiceControl(name, label) {
 /** @type {Record<string, () => Control>} */
 const FEATURED = {
   center: centerControl,
+  tilt_deg: tiltControl,
   filter: () => choiceControl("filter", "Filter"),
   cutoff: () => plainSlider("cutoff", "Cutoff", [0.05, 1, 0.01]),
   lambda: lambdaControl,
@@ -183,7 +226,6 @@ const FINDINGS = {
   },
   views: () => [":", false],
   skip_views: ({ result }) => [result.skip_views?.join(", ") || "[]", result.skip_views?.length],
-  tilt_deg: ({ result }) => [formatNumber(result.tilt_deg ?? 0, 3), result.tilt_deg],
   flux: ({ result: { flux = "none" } }) => [flux, flux !== "none"],
   half_acquisition: ({ result: { half_acquisition = false } }) => Array(2).fill(half_acquisition),
 };
@@ -203,8 +245,10 @@ function build() {
   const placed = [...featured, ...Object.keys(FINDINGS), ...SET_ELSEWHERE];
   const others = ops.get(scan.method).params.filter(({ name }) => !placed.includes(name));
   shownLambda = undefined;
-  controls = [rowControl(), ...featured.map((name) => FEATURED[name]())];
+  controls = [rowControl(), sliceControl(), ...featured.map((name) => FEATURED[name]())];
   fill(byId("featured"), ...controls.map((control) => control.element));
+  if (scan.contents) controls.push(beamFields());
+  fill(byId("beam"), scan.contents && controls.at(-1).element);
   fill(byId("other-fields"), ...paramFields(others, settings(), setParam));
   fill(byId("findings"), ...paramFields(found, settings(), setParam));
   showFindings();
@@ -221,6 +265,12 @@ function build() {
 export function nudgeCenter(columns) {
   if (!scan.contents || typeof center() !== "number") return;
   setParam("center", Number((center() + columns).toFixed(2)));
+}
+
+/** @param {number} degrees */
+export function nudgeTilt(degrees) {
+  if (rowCount() === 1 || !hasAxis() || typeof tilt() !== "number") return;
+  setParam("tilt_deg", Number((tilt() + degrees).toFixed(3)));
 }
 
 export function setUpControls() {

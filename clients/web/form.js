@@ -85,6 +85,15 @@ export function choiceInput(param, value, onChange) {
 }
 
 /**
+ * @param {any} object The schema of an object.
+ * @returns {Param[]}
+ */
+export const memberParams = (object) =>
+  Object.entries(object.properties).map(([name, schema]) => {
+    return { name, schema, type: schema.type, help: schema.description, default: schema.default };
+  });
+
+/**
  * @param {Param} param
  * @param {any} value
  * @param {OnChange} onChange
@@ -92,10 +101,7 @@ export function choiceInput(param, value, onChange) {
  */
 function memberFields(param, value, onChange) {
   const members = { ...value };
-  const params = Object.entries(param.schema.properties).map(([name, schema]) => {
-    return { name, schema, type: schema.type, help: schema.description, default: schema.default };
-  });
-  const fields = paramFields(params, members, (name, member) => {
+  const fields = paramFields(memberParams(param.schema), members, (name, member) => {
     if (member === undefined) delete members[name];
     else members[name] = member;
     onChange(Object.keys(members).length ? { ...members } : undefined);

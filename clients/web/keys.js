@@ -1,13 +1,13 @@
 // The keyboard.
 
-import { nudgeCenter } from "./controls.js";
+import { nudgeCenter, nudgeTilt } from "./controls.js";
 import { byId, el, fill } from "./dom.js";
 import { showFiles } from "./files.js";
 import { enlarge, largePane, panes } from "./layout.js";
 import { showOpDialog } from "./op_dialog.js";
+import { stepSlice } from "./position.js";
 import { refreshPreviews, stepFrame, togglePin } from "./previews.js";
 import { refreshResult, stepResult } from "./results.js";
-import { changeScan, scan } from "./scan.js";
 import { copyCommand } from "./volume.js";
 
 const ARROWS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
@@ -22,7 +22,7 @@ function stepAcross(steps) {
 /** @param {number} steps */
 function stepDown(steps) {
   if (largePane() === panes.result) stepResult(steps);
-  else changeScan({ row: scan.row + steps });
+  else stepSlice(steps);
 }
 
 function refresh() {
@@ -44,7 +44,12 @@ const BINDINGS = [
     "Centre by half a column; or the frame, or the result's slice",
     (...key) => stepAcross(signed(...key)),
   ],
-  [["ArrowUp", "ArrowDown"], "Row; or the result's slice", (...key) => stepDown(signed(...key))],
+  [
+    ["ArrowUp", "ArrowDown"],
+    "Row or slice; or the result's slice",
+    (...key) => stepDown(signed(...key)),
+  ],
+  [[",", "."], "Tilt by 0.05°", (which) => nudgeTilt(signed(which, 0.05))],
   [
     ["1", "2", "3", "4"],
     "Enlarge the slice, result, projection or sinogram",

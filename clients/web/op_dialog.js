@@ -10,6 +10,7 @@ import { sliceLane } from "./previews.js";
 import { shownResult } from "./results.js";
 import { runAndShow } from "./runner.js";
 import { scan, scanParams } from "./scan.js";
+import { SWEEP, sweepParams } from "./sweep.js";
 
 /** @type {Record<string, Record<string, any>>} What was typed, by op. */
 const typed = {};
@@ -21,6 +22,7 @@ let values = {};
  * @returns {object} The open scan for ops on scans, else the picture on show.
  */
 function suggestions(op) {
+  if (op === SWEEP && scan.contents) return sweepParams();
   if (paramOf(op, "flats") && scan.contents) return scanParams(op, { output: op });
   const slice = panes.slice.picture && sliceLane.array;
   const input = largePane() === panes.result ? (shownResult() ?? slice) : (slice ?? shownResult());

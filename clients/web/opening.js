@@ -18,6 +18,7 @@ const ADDRESS_DELAY_MS = 300;
 const OF_ONE_SCAN = [
   ...["center", "tilt_deg", "half_acquisition", "shifts", "flats", "darks", "flux"],
   ...["angles", "angle_unit", "views", "skip_views"],
+  ...["cone", "center_row", "direction", "laminography_deg", "depth", "voxel_size_um", "vectors"],
 ];
 
 /**
@@ -55,10 +56,12 @@ export function openScan(contents, saved) {
   if (shape.length < 2 || shape.length > 3) {
     throw new Error(`A scan has two or three axes, but this has the shape (${shape.join(", ")}).`);
   }
-  const shared = { ...scan.shared };
-  for (const name of OF_ONE_SCAN) delete shared[name];
+  const lasting = (params) =>
+    Object.fromEntries(Object.entries(params).filter(([name]) => !OF_ONE_SCAN.includes(name)));
+  const shared = lasting(scan.shared);
+  const own = Object.fromEntries(Object.entries(scan.own).map(([op, its]) => [op, lasting(its)]));
   const row = shape.length === 3 ? shape[1] >> 1 : 0;
-  changeScan({ contents, shared, row, found: null, ...saved });
+  changeScan({ contents, shared, own, row, height: 0, found: null, outline: null, ...saved });
   byId("scan-name").textContent = sourceName(contents.source);
   byId("scan-name").title = sourceText(contents.source);
   byId("scan-facts").textContent = byId("scan-facts").title = factsOf(contents.info);
@@ -72,13 +75,16 @@ export function openScan(contents, saved) {
  * @param {any} info
  * @returns {string}
  */
-function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev, cone }) {
+function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev, ...beam }) {
+  const { cone, laminography_deg } = beam;
   return [
     `${formatShape(shape)} ${dtype}`,
     angles ? `${formatNumber(angles.min)}° to ${formatNumber(angles.max)}°` : "no angles",
     `${counted(flats ?? 0, "flat")}, ${counted(darks ?? 0, "dark")}`,
     pixel_size_um && `${formatNumber(pixel_size_um)} µm`,
     cone && `cone beam, ${formatNumber(cone.source_detector_mm / cone.source_axis_mm)}×`,
+    cone?.rise_mm && `helix, ${formatNumber(cone.rise_mm)} mm a turn`,
+    laminography_deg && `laminography at ${formatNumber(laminography_deg)}°`,
     energy_kev && `${formatNumber(energy_kev)} keV`,
   ]
     .filter(Boolean)
@@ -86,18 +92,19 @@ function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev
 }
 
 function writeAddress() {
-  const { contents, method, row, shared, own, found } = scan;
+  const { contents, method, row, height, shared, own, found } = scan;
   const tilt = found?.tilt || undefined;
-  const state = JSON.stringify({ source: contents.source, method, row, shared, own, tilt });
+  const state = JSON.stringify({ source: contents.source, method, row, height, shared, own, tilt });
   history.replaceState(null, "", `#${encodeURIComponent(state)}`);
 }
 
 async function readAddress() {
-  const { source, method, row, shared, own, tilt } = JSON.parse(
+  const { source, method, row, height, shared, own, tilt } = JSON.parse(
     decodeURIComponent(location.hash.slice(1)),
   );
   const saved = { shared: { ...shared }, own: { ...own }, found: { tilt } };
   if (row != null) saved.row = row;
+  if (Number.isFinite(height)) saved.height = height;
   if (reconstructions().includes(method)) saved.method = method;
   openScan(await inspect(source), saved);
 }

@@ -7,19 +7,31 @@ import { Lane } from "./lane.js";
 import { panes } from "./layout.js";
 import { report } from "./messages.js";
 import {
+  axisOffset,
+  chooseRow,
+  outline,
+  outlineOf,
+  outlineQuery,
+  previewPart,
+  previewRows,
+  shownRow,
+} from "./position.js";
+import {
   binning,
   center,
   centerSearch,
   changeScan,
+  cone,
   foundCenter,
+  hasRays,
+  leavesAxisOpen,
+  needsSearch,
   onScanChange,
-  previewRows,
   rowCount,
   scan,
   scanParams,
   setParam,
   settings,
-  tilt,
 } from "./scan.js";
 import { Slider } from "./slider.js";
 import { narrow, sourceName } from "./sources.js";
@@ -33,6 +45,7 @@ const lanes = [sliceLane, sinogramLane, projectionLane];
 
 // The unit of one angle cannot be guessed, which would bring a warning, and it does not matter.
 const ONE_FRAME = { minus_log: false, angle_unit: "deg" };
+const CONE_LENGTHS = ["source_axis_mm", "source_detector_mm", "pixel_mm"];
 
 let shownContents = null;
 let frame = 0;
@@ -50,18 +63,24 @@ const pinButton = button(
   togglePin,
 );
 
-/**
- * @param {object} search
- * @returns {Promise<number>}
- */
-async function findCenter(search) {
+async function findAxis() {
+  const search = centerSearch();
   const key = JSON.stringify(search);
-  if (scan.found?.key === key) return scan.found.center;
-  const isObsolete = () => scan.shared.center != null || key !== JSON.stringify(centerSearch());
+  const isObsolete = () => !needsSearch() || key !== JSON.stringify(centerSearch());
   const { result, warnings } = await sliceLane.run("find_center", search, isObsolete);
-  const { center: column, confidence, tilt_deg } = result;
-  changeScan({ found: { key, center: column, confidence, tilt: tilt_deg, warnings } });
-  return result.center;
+  const { center: column, confidence, direction, laminography_deg: lean } = result;
+  // A tilt that the search was given is no finding.
+  const tilt = search.tilt_deg == null ? result.tilt_deg : scan.found?.tilt;
+  changeScan({ found: { key, center: column, confidence, tilt, direction, lean, warnings } });
+}
+
+async function findOutline() {
+  const query = outlineQuery();
+  const key = JSON.stringify(query);
+  const isObsolete = () => key !== JSON.stringify(outlineQuery());
+  // A dry run writes nothing. The scratch array's name keeps it out of the list of jobs.
+  const job = await sliceLane.run("fbp", { ...query, output: sliceLane.array }, isObsolete);
+  changeScan({ outline: outlineOf(key, job) });
 }
 
 /**
@@ -70,14 +89,21 @@ async function findCenter(search) {
  * @returns {string}
  */
 function sliceCaption({ op, params, result }, chosen) {
-  const { center: _, lambda, skip_views, ...others } = chosen;
+  const { center: _, tilt_deg, direction, laminography_deg, cone: given, ...rest } = chosen;
+  const { lambda, skip_views, ...others } = rest;
   const describe = ([name, value]) =>
     `${name} ${value.file || value.array ? sourceName(value) : formatValue(value).slice(0, 40)}`;
   return [
     op,
-    rowsCaption(params.rows),
-    `centre ${result.center}`,
-    result.tilt_deg && !chosen.tilt_deg && `tilt ${formatNumber(result.tilt_deg, 3)}°`,
+    params.slices ? `slice ${params.slices}` : rowsCaption(params.rows),
+    !params.vectors && `centre ${result.center}`,
+    result.tilt_deg && `tilt ${formatNumber(result.tilt_deg)}°`,
+    result.direction < 0 && "direction -1",
+    result.laminography_deg && `lean ${formatNumber(result.laminography_deg)}°`,
+    given &&
+      (given === "none"
+        ? "parallel"
+        : `cone ${Object.values(params.cone ?? given).join(" / ")} mm`),
     result.half_acquisition && !chosen.half_acquisition && "halves joined",
     result.flux && result.flux !== "none" && !chosen.flux && `flux by ${result.flux}`,
     result.skip_views?.length && `${counted(result.skip_views.length, "view")} left out`,
@@ -98,30 +124,46 @@ function rowsCaption(rows) {
   return end - first === 1 ? `row ${first}` : `rows ${first} to ${end - 1}`;
 }
 
+/** @returns {Promise<Picture>} */
+async function makeSlice() {
+  // The settings may change during either wait, so they are read when nothing is missing.
+  for (;;) {
+    if (hasRays() && !outline()) await findOutline();
+    else if (needsSearch() && !foundCenter()) await findAxis();
+    else break;
+  }
+  const [op, chosen] = [scan.method, settings()];
+  const plane = await sliceLane.compute(op, scanParams(op, previewPart()));
+  const unit = plane.job.result.units?.replace(/^1/, "");
+  return { ...plane, unit, caption: sliceCaption(plane.job, chosen) };
+}
+
 function wantSlice() {
-  const [op, chosen, search] = [scan.method, settings(), centerSearch()];
-  const given = { center: chosen.center, tilt_deg: chosen.tilt_deg };
-  const params = scanParams(op, { rows: previewRows(), ...given });
-  sliceLane.want([op, params], async () => {
-    const axis = params.center ?? (await findCenter(search));
-    const plane = await sliceLane.compute(op, { ...params, center: axis, tilt_deg: tilt() });
-    const unit = plane.job.result.units?.replace(/^1/, "");
-    return { ...plane, unit, caption: sliceCaption(plane.job, chosen) };
-  });
+  const place = hasRays() ? scan.height : previewRows();
+  sliceLane.want([scan.method, scan.contents.source, settings(), place], makeSlice);
 }
 
 function wantSinogram() {
   const isJoined = scan.shared.half_acquisition === true;
-  // Only joining needs the centre, so a drag of it leaves the daemon to the slice.
-  const axis = isJoined ? {} : { center: null, tilt_deg: null };
-  const params = scanParams("prepare", { rows: previewRows(), ...axis });
+  // Only joining needs the axis, so a drag of it leaves the daemon to the slice.
+  const unaimed = { center: null, tilt_deg: null, direction: null };
+  if (scan.shared.laminography_deg === "auto") unaimed.laminography_deg = null;
+  const params = scanParams("prepare", { rows: previewRows(), ...(isJoined ? {} : unaimed) });
+  // While a cone is being typed in, the slice alone says what it lacks.
+  if (CONE_LENGTHS.some((name) => cone() && !cone()[name])) delete params.cone;
   sinogramLane.want(params, async () => {
     const plane = await sinogramLane.compute("prepare", params);
     return { ...plane, caption: rowsCaption(plane.job.params.rows) || "line integrals" };
   });
-  const column = (center() - (binning() - 1) / 2) / binning();
-  guide(panes.sinogram, { column: isJoined || Number.isNaN(column) ? null : column });
+  const column = (axisColumn(shownRow()) - (binning() - 1) / 2) / binning();
+  guide(panes.sinogram, { axis: isJoined || Number.isNaN(column) ? null : [column, column] });
 }
+
+/**
+ * @param {number} row
+ * @returns {number} Where the axis crosses it; NaN while that is not known.
+ */
+const axisColumn = (row) => Number(center() ?? NaN) + axisOffset(row);
 
 function wantProjection() {
   const { source, storedShape, info } = scan.contents;
@@ -147,12 +189,13 @@ function wantProjection() {
     };
   });
   rawChoice.hidden = !hasFlats;
-  guide(panes.projection, { row: scan.row });
+  const axis = [-0.5, rowCount() - 0.5].map(axisColumn);
+  guide(panes.projection, { row: shownRow(), axis: axis.some(Number.isNaN) ? null : axis });
 }
 
 /**
  * @param {import("./pane.js").Pane} pane
- * @param {{row?: number, column?: number}} lines
+ * @param {import("./viewer.js").Viewer["guide"]} lines
  */
 function guide({ viewer }, lines) {
   if (JSON.stringify(lines) === JSON.stringify(viewer.guide)) return;
@@ -181,7 +224,7 @@ function update() {
     panes.slice.tools.hidden = false;
   }
   frameSlider.show(frame);
-  report("centre", { warnings: scan.shared.center == null ? foundCenter()?.warnings : [] });
+  report("centre", { warnings: leavesAxisOpen() ? foundCenter()?.warnings : [] });
   // Jobs run in turn. The slice matters most, but a solver would keep the others waiting.
   const wishes = [wantSlice, wantSinogram, wantProjection];
   if (paramOf(scan.method, "iterations")) wishes.reverse();
@@ -204,6 +247,7 @@ export function togglePin() {
 
 export function refreshPreviews() {
   scan.found = { tilt: scan.found?.tilt };
+  scan.outline = null;
   for (const lane of lanes) lane.refresh();
 }
 
@@ -212,12 +256,13 @@ export function setUpPreviews() {
   panes.projection.tools.append(frameSlider.element, rawChoice);
   panes.slice.tools.hidden = panes.projection.tools.hidden = true;
   panes.projection.viewer.canvas.title = "Shift-click to choose the row";
-  panes.projection.viewer.onPick = ({ y }) => changeScan({ row: Math.floor(y * rowCount()) });
+  panes.projection.viewer.onPick = ({ y }) => chooseRow(Math.floor(y * rowCount()));
   panes.sinogram.viewer.alwaysStretches = true;
   panes.sinogram.viewer.canvas.title = "Shift-click to put the centre there";
   panes.sinogram.viewer.onPick = ({ x }) => {
     if (scan.shared.half_acquisition) return;
-    setParam("center", Math.round(x * panes.sinogram.picture.width * binning() - 0.5));
+    const column = x * panes.sinogram.picture.width * binning() - 0.5;
+    setParam("center", Math.round(column - axisOffset(shownRow())));
   };
   onScanChange(update);
 }

@@ -1,12 +1,13 @@
 // Stepping through an array or a file along any axis, alone or beside another of its shape.
 
 import { request } from "./api.js";
-import { el, fill, segments } from "./dom.js";
+import { button, el, fill, segments } from "./dom.js";
 import { clamp } from "./format.js";
 import { Lane } from "./lane.js";
 import { enlarge, panes } from "./layout.js";
 import { fetchPlane } from "./npy.js";
 import { inspect } from "./opening.js";
+import { scan, setParam } from "./scan.js";
 import { Slider } from "./slider.js";
 import { asObject, narrow, outputAsSource, sourceName, sourceText } from "./sources.js";
 
@@ -49,6 +50,10 @@ const rivalChoice = el("select", {
     update();
   },
 });
+const centerButton = button("Use this centre", "Give the slice this centre of the sweep", () => {
+  setParam("center", shown.centers[position[0]]);
+  enlarge("slice");
+});
 
 /** @returns {number} The axis that is stepped along; negative for an image. */
 const axis = () => (position.length < 3 ? -1 : position.length - 3 + AXES.indexOf(axisName));
@@ -84,6 +89,10 @@ async function readPlane({ source, storedShape, centers }, indices, where) {
   };
 }
 
+function offerCenter() {
+  centerButton.hidden = !(scan.contents && shown.centers?.length && axis() === 0);
+}
+
 function update() {
   const [first, second] = [shown, other];
   const indices = position.map((index, i) =>
@@ -92,6 +101,7 @@ function update() {
   const leading = position.slice(0, -3).map((index) => `[${index}]`);
   const where = axis() < 0 ? "" : `${leading.join("")} · ${axisName} ${position[axis()]}`;
   axisChoice.hidden = indexSlider.element.hidden = axis() < 0;
+  offerCenter();
   if (axis() >= 0) {
     indexSlider.span(0, shown.info.shape[axis()] - 1);
     indexSlider.show(position[axis()]);
@@ -208,6 +218,7 @@ export async function refreshResult(centers = shown?.centers) {
   if (String(now.info.shape) !== String(before.info.shape))
     return showContents({ ...now, centers }, false);
   shown.centers = centers;
+  offerCenter();
   lane.refresh();
 }
 
@@ -231,6 +242,7 @@ export function noteArrays(list) {
 }
 
 export function setUpResults() {
-  panes.result.tools.append(leadingIndices, axisChoice, indexSlider.element, rivalChoice);
+  panes.result.tools.append(leadingIndices, axisChoice, indexSlider.element);
+  panes.result.tools.append(centerButton, rivalChoice);
   panes.result.tools.hidden = true;
 }

@@ -6,6 +6,9 @@ import { clamp } from "./format.js";
 /**
  * @typedef {import("./sources.js").Source} Source
  * @typedef {{source: Source, info: any, storedShape: number[], warnings: string[]}} Contents
+ * @typedef {{key?: string, center?: number, confidence?: number, tilt?: number,
+ *   direction?: number, lean?: number, warnings?: string[]}} Found
+ * @typedef {{key: string, depth: number, centerRow: number, voxelColumns: number}} Outline
  */
 
 export const scan = {
@@ -13,6 +16,11 @@ export const scan = {
   contents: null,
   method: "fbp",
   row: 0,
+  /**
+   * Where slices are not rows, the one on show lies so far from the volume's middle. This counts
+   * in unbinned columns, so that the slice stays in place when the voxels or the depth change.
+   */
+  height: 0,
   /** @type {Record<string, any>} The parameters that every method takes. */
   shared: {},
   /**
@@ -20,8 +28,10 @@ export const scan = {
    *   each.
    */
   own: {},
-  /** @type {{key: string, center: number, confidence: number, tilt: number, warnings: string[]} | null} */
+  /** @type {Found | null} */
   found: null,
+  /** @type {Outline | null} */
+  outline: null,
 };
 
 /** These plan a job or cut it up. They are no settings: a dry run leaves the old slice in place. */
@@ -67,39 +77,75 @@ export function binning() {
   return Number.isInteger(value) && value > 0 ? value : 1;
 }
 
-/** @returns {string | undefined} The rows of the whole volume's slice that holds the chosen row. */
-export function previewRows() {
-  if (scan.contents.info.shape.length === 2) return undefined;
-  const bin = Math.min(binning(), rowCount());
-  const first = Math.min(Math.floor(scan.row / bin), Math.floor(rowCount() / bin) - 1) * bin;
-  return `${first}:${first + bin}`;
+/** @returns {Record<string, number> | null} What the scan states, with the user's corrections. */
+export function cone() {
+  const [stated, given] = [scan.contents?.info.cone, scan.shared.cone];
+  return given === "none" || !(stated || given) ? null : { ...stated, ...given };
 }
+
+/** @returns {boolean} Whether the rays leave their rows, so that the slices are not the rows. */
+export function hasRays() {
+  const info = scan.contents?.info ?? {};
+  const { center_row, laminography_deg, depth, voxel_size_um, vectors } = settings();
+  const centerRow = center_row ?? (scan.shared.cone === "none" ? null : info.center_row);
+  const leans = laminography_deg ?? info.laminography_deg;
+  return Boolean(cone() || leans || depth || voxel_size_um || vectors) || centerRow != null;
+}
+
+/** @returns {boolean} `vectors` are the whole geometry, and leave no axis to find or to tune. */
+export const hasAxis = () => !settings().vectors;
 
 /**
  * The centre is sought in the whole scan and not in the row on show, which may hold only air. So
- * it also stays put while the user tries rows, filters and stripe removal.
+ * it also stays put while the user tries rows, filters and stripe removal. The search of a beam
+ * with rays is too slow to follow a drag of the tilt, and its centre hardly depends on that.
  * @returns {object} The parameters of find_center.
  */
 export function centerSearch() {
   const { stripes, stripe_window, paganin, pixel_size_um, ...others } = scan.shared;
+  if (hasRays()) delete others.tilt_deg;
   return paramsFor("find_center", { input: scan.contents.source, ...others, center: "auto" });
 }
 
-/** @returns {typeof scan.found} What the search gave, unless the settings have changed since. */
+/** @returns {boolean} Whether the user leaves the centre or the lean to the search. */
+export const leavesAxisOpen = () =>
+  hasAxis() && (scan.shared.center == null || scan.shared.laminography_deg === "auto");
+
+/** @returns {boolean} Whether the slice needs anything that find_center gives. */
+export function needsSearch() {
+  const { tilt_deg, direction = "auto" } = scan.shared;
+  const lacksMore = hasRays() && (tilt_deg == null || (Boolean(cone()) && direction === "auto"));
+  return leavesAxisOpen() || (hasAxis() && lacksMore);
+}
+
+/** @returns {Found | null} What the search gave, unless the settings have changed since. */
 export const foundCenter = () =>
   scan.found?.key === JSON.stringify(centerSearch()) ? scan.found : null;
 
-/** @returns {number | "auto"} "auto" until it has been found. */
-export const center = () => scan.shared.center ?? foundCenter()?.center ?? "auto";
-
 /**
- * Nothing is searched for while the user gives the centre, so the tilt that was found last stays.
- * @returns {number | "auto" | undefined} The user's, else the one that was found, unless it is 0.
+ * The user's values, and in place of the others those that were found. A job that gets them all
+ * searches for nothing, so it is quick, and the slice and the volume cannot disagree.
+ * @param {Found | null} [found] While nothing is searched for, the tilt that was found last stays.
+ * @returns {Record<string, any>} The centre is "auto" until it has been found.
  */
-export function tilt() {
-  const found = scan.shared.center == null ? foundCenter() : scan.found;
-  return scan.shared.tilt_deg ?? (found?.tilt || undefined);
+export function axisParams(found = needsSearch() ? foundCenter() : { tilt: scan.found?.tilt }) {
+  if (!hasAxis()) return { center: null, tilt_deg: null, direction: null, laminography_deg: null };
+  const { center, tilt_deg, direction, laminography_deg: lean } = scan.shared;
+  // A job that is given the centre looks for a tilt only if it is asked to.
+  const openTilt = !found && center != null ? "auto" : undefined;
+  return {
+    center: center ?? found?.center ?? "auto",
+    tilt_deg: tilt_deg ?? (found?.tilt || openTilt),
+    direction: (direction ?? "auto") === "auto" ? (found?.direction ?? direction) : direction,
+    laminography_deg: lean === "auto" ? (found?.lean ?? lean) : lean,
+  };
 }
+
+/** @returns {number | "auto" | null} */
+export const center = () => axisParams().center;
+
+/** @returns {number | "auto"} */
+export const tilt = () => axisParams().tilt_deg ?? (needsSearch() && !foundCenter() ? "auto" : 0);
 
 /**
  * @param {string} op
@@ -107,10 +153,4 @@ export function tilt() {
  * @returns {any} Its parameters for the present settings.
  */
 export const scanParams = (op, more) =>
-  paramsFor(op, {
-    input: scan.contents.source,
-    ...settings(),
-    center: center(),
-    tilt_deg: tilt(),
-    ...more,
-  });
+  paramsFor(op, { input: scan.contents.source, ...settings(), ...axisParams(), ...more });

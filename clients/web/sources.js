@@ -65,6 +65,29 @@ function indexWithin(part, length, index) {
 }
 
 /**
+ * @param {Source} source
+ * @param {number[]} storedShape The shape without its selection.
+ * @returns {string[]} The selection, with a part for each stored axis.
+ */
+function partsOf(source, storedShape) {
+  const parts = (asObject(source).select ?? "").split(",").map((part) => part.trim());
+  if (!parts.at(-1)) parts.pop();
+  if (!parts.includes("...")) parts.push("...");
+  parts.splice(parts.indexOf("..."), 1, ...Array(storedShape.length - parts.length + 1).fill(":"));
+  return parts;
+}
+
+/**
+ * @param {Source} source
+ * @param {number[]} storedShape The shape without its selection.
+ * @returns {number[]} The step along each of the selection's axes.
+ */
+export const stepsOf = (source, storedShape) =>
+  partsOf(source, storedShape)
+    .filter((part) => part.includes(":"))
+    .map((part) => Number(part.split(":")[2]) || 1);
+
+/**
  * Picks indices within what a source selects already.
  * @param {Source} source
  * @param {number[]} storedShape The shape without that selection.
@@ -73,12 +96,8 @@ function indexWithin(part, length, index) {
  * @returns {Source}
  */
 export function narrow(source, storedShape, indices, keepsAxes = false) {
-  const parts = (asObject(source).select ?? "").split(",").map((part) => part.trim());
-  if (!parts.at(-1)) parts.pop();
-  if (!parts.includes("...")) parts.push("...");
-  parts.splice(parts.indexOf("..."), 1, ...Array(storedShape.length - parts.length + 1).fill(":"));
   let axis = 0;
-  const narrowed = parts.map((part, storedAxis) => {
+  const narrowed = partsOf(source, storedShape).map((part, storedAxis) => {
     const index = part.includes(":") ? indices[axis++] : null;
     if (index == null) return part;
     const stored = indexWithin(part, storedShape[storedAxis], index);

@@ -23,7 +23,10 @@ export class Viewer {
   window = [0, 1];
   isSideBySide = false;
   alwaysStretches = false;
-  /** @type {{row?: number, column?: number}} Lines to draw, in the plane's pixels. */
+  /**
+   * @type {{row?: number, axis?: number[] | null}} Lines to draw, in the plane's pixels. The axis
+   *   is given by its columns at the top and at the bottom edge.
+   */
   guide = {};
   /** @type {(spot: Spot | null) => void} */
   onHover = () => {};
@@ -197,7 +200,7 @@ export class Viewer {
 
   /** @param {CanvasRenderingContext2D} context */
   #drawLines(context) {
-    const [box, plane, { row, column }] = [this.#boxAt(0), this.planes.at(-1), this.guide];
+    const [box, plane, { row, axis }] = [this.#boxAt(0), this.planes.at(-1), this.guide];
     context.fillStyle = color("accent");
     if (row != null) {
       context.fillRect(
@@ -207,9 +210,13 @@ export class Viewer {
         1,
       );
     }
-    if (column != null) {
-      const x = box.x + ((column + 0.5) / plane.width) * box.width;
-      context.fillRect(x - 0.5, box.y, 1, box.height);
+    if (axis) {
+      const [top, bottom] = axis.map((at) => box.x + ((at + 0.5) / plane.width) * box.width);
+      context.strokeStyle = color("accent");
+      context.beginPath();
+      context.moveTo(top, box.y);
+      context.lineTo(bottom, box.y + box.height);
+      context.stroke();
     }
     if (this.planes.length > 1) {
       const height = this.canvas.clientHeight;

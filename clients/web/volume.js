@@ -5,14 +5,26 @@ import { COMMAND_LINES, copyText } from "./command.js";
 import { byId, fill, segments } from "./dom.js";
 import { paramFields } from "./form.js";
 import { reportFailure } from "./messages.js";
+import { previewPart, shownSlice } from "./position.js";
 import { runAndShow } from "./runner.js";
-import { foundCenter, onScanChange, previewRows, scan, scanParams, settings } from "./scan.js";
+import {
+  axisParams,
+  foundCenter,
+  hasRays,
+  leavesAxisOpen,
+  onScanChange,
+  scan,
+  scanParams,
+  settings,
+} from "./scan.js";
 import { asObject, folderOf, sourceName } from "./sources.js";
 
 const STORAGE_MEMBERS = ["dtype", "compression"];
 const REFUSED_CONFIDENCE = 0.3;
+const DOUBTFUL_CENTER = "The centre is doubtful. Correct it, or switch auto off to accept it.";
+const DOUBTFUL_LEAN = "The centre or the lean is doubtful. Type them to accept or correct them.";
 
-/** The output, the rows, and how the output is stored. */
+/** The output, the rows or slices, and how the output is stored. */
 const choices = {};
 let builtFor = null;
 let program = "curl";
@@ -30,8 +42,10 @@ function besideScan(suffix) {
   return { file: path.replace(/(\.[^./]+)?\/*$/, "") + suffix };
 }
 
-const centerIsDoubtful = () =>
-  settings().center == null && foundCenter()?.confidence < REFUSED_CONFIDENCE;
+const axisIsDoubtful = () => leavesAxisOpen() && foundCenter()?.confidence < REFUSED_CONFIDENCE;
+
+/** @returns {string} The parameter that picks a part of the volume. */
+const partName = () => (hasRays() ? "slices" : "rows");
 
 /** @returns {any} */
 function volumeParams() {
@@ -41,13 +55,15 @@ function volumeParams() {
       output = { ...output, [name]: choices[name] };
   }
   // The daemon does not question a centre that it is given, so it must find a doubtful one itself.
-  const axis = centerIsDoubtful() ? { center: null, tilt_deg: settings().tilt_deg } : {};
-  return scanParams(scan.method, { rows: choices.rows, output, ...axis });
+  const axis = axisIsDoubtful() ? { ...axisParams(null), center: settings().center } : {};
+  return scanParams(scan.method, { [partName()]: choices[partName()], output, ...axis });
 }
 
-/** @returns {any} */
-const sliceParams = () =>
-  scanParams(scan.method, { rows: previewRows(), output: besideScan(`_row${scan.row}.tif`) });
+/** @returns {any} Without a slice until the volume's depth is known. */
+function sliceParams() {
+  const place = hasRays() ? `slice${shownSlice() ?? ""}` : `row${scan.row}`;
+  return scanParams(scan.method, { ...previewPart(), output: besideScan(`_${place}.tif`) });
+}
 
 function buildFields() {
   const output = {
@@ -59,26 +75,33 @@ function buildFields() {
     const schema = properties[name];
     return { name, schema, help: schema.description, default: schema.default };
   });
-  Object.assign(choices, { output: scan.contents && besideScan("_rec.h5"), rows: undefined });
-  const fields = paramFields(
-    [output, paramOf(scan.method, "rows"), ...members],
-    choices,
-    (name, value) => {
-      choices[name] = value;
-      update();
-    },
-  );
+  const parts = ["rows", "slices"].map((name) => paramOf(scan.method, name));
+  for (const { name } of parts) delete choices[name];
+  choices.output = scan.contents && besideScan("_rec.h5");
+  const fields = paramFields([output, ...parts, ...members], choices, (name, value) => {
+    choices[name] = value;
+    update();
+  });
   fill(byId("volume-fields"), ...fields);
+  showPartField();
+}
+
+function showPartField() {
+  for (const name of ["rows", "slices"]) {
+    byId("volume-fields").querySelector(`[data-param=${name}]`).hidden = name !== partName();
+  }
 }
 
 /** @returns {string} How the volume will differ from the slice on show. */
 function caveats() {
-  const { lambda, couple_slices } = settings();
+  const { lambda, couple_slices, laminography_deg } = settings();
+  const solvesRays = hasRays() && paramOf(scan.method, "iterations");
   const choosesLambda = paramOf(scan.method, "lambda") && lambda == null;
   return [
-    centerIsDoubtful() && "The centre is doubtful. Correct it, or switch auto off to accept it.",
+    axisIsDoubtful() && (laminography_deg === "auto" ? DOUBTFUL_LEAN : DOUBTFUL_CENTER),
     choosesLambda && "λ is chosen anew for the volume. Switch auto off to keep this one.",
-    couple_slices && "The slice on show is solved alone, without its neighbours.",
+    solvesRays && "The slice on show is solved apart from the volume, and may differ a little.",
+    couple_slices && !hasRays() && "The slice on show is solved alone, without its neighbours.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -89,8 +112,10 @@ function update() {
   if (builtFor !== scan.contents) buildFields();
   builtFor = scan.contents;
   const params = extent === "volume" ? volumeParams() : sliceParams();
-  byId("command").textContent = COMMAND_LINES[program](scan.method, params);
-  byId("copy").disabled = false;
+  const isKnown = extent === "volume" || !hasRays() || shownSlice() != null;
+  byId("command").textContent = isKnown ? COMMAND_LINES[program](scan.method, params) : "";
+  byId("copy").disabled = !isKnown;
+  showPartField();
   // The end of a long path is out of sight in its field.
   byId("volume-name").textContent = sourceName(volumeParams().output);
   byId("volume-note").textContent = caveats();

@@ -1,20 +1,19 @@
 """The web page, used in headless Chromium."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
-from urllib.parse import quote
 
 import h5py
 import numpy as np
 import pytest
 
-from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT, Browser, what_is_missing
+from tests.support.browser import DOWN, ENTER, RIGHT, SHIFT
 from tests.support.daemon import BINARY, Daemon, write_token
+from tests.support.page import hover, likeness, number, open_scan, shows
 from tests.support.scanners import Cone, write_nikon, write_txrm
 from tests.support.scans import Scan
 from tests.support.tls import SecureDaemon
@@ -22,16 +21,6 @@ from tests.support.tls import SecureDaemon
 CENTER = 34.5
 HOSTILE_NAME = "<img src=x onerror=document.title='run'> \"$(touch run)\" `x` é.h5"
 ENDLESS = {"sirt": {"iterations": 100000, "tolerance": 0}}
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if missing := what_is_missing():
-        pytest.skip(
-            f"NO BROWSER: {missing} is missing (chromium, chromium-driver, python3-selenium)"
-        )
-    with Browser() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -44,43 +33,8 @@ def daemon(tmp_path_factory):
 
 
 @pytest.fixture
-def page(chromium, daemon):
-    yield chromium
-    chromium.visit("about:blank")
-    for job in daemon.get("/v1/jobs?last=0")["jobs"]:
-        daemon.request("DELETE", f"/v1/jobs/{job['id']}?wait=60")
-    assert chromium.faults() == []
-
-
-@pytest.fixture
 def scan(daemon):
     return {"file": str(daemon.root / "scan.h5")}
-
-
-def open_scan(page, daemon, source, **state):
-    page.visit(f"{daemon.url}/#{quote(json.dumps({'source': source, 'row': 6, **state}))}")
-
-
-def likeness(greys, image):
-    """The correlation of the screen with the image, as it would look with the default window."""
-    rows, columns = (((np.arange(len(greys)) + 0.5) * n / len(greys)) for n in image.shape)
-    sampled = image[np.ix_(rows.astype(int), columns.astype(int))]
-    windowed = np.clip(sampled, *np.percentile(image, [0.5, 99.5]))
-    return np.corrcoef(greys.ravel(), windowed.ravel())[0, 1]
-
-
-def shows(page, pane, image):
-    return likeness(page.greys(pane, len(image)), image) > 0.9995
-
-
-def hover(page, pane):
-    """Gives the column, the row and the values that the page reads out off the middle."""
-    page.actions().move_to_element_with_offset(
-        page.find(f"#{pane}-pane .picture"), 23, -17
-    ).perform()
-    text = page.find(f"#{pane}-pane .readout", "y").text
-    x, y, *values = re.findall(r"-?\d[\d.e+-]*", text)
-    return int(x), int(y), [float(value) for value in values]
 
 
 def jobs_of(daemon, op):
@@ -103,7 +57,7 @@ def test_open_a_scan_move_the_centre_and_see_the_slice_change(page, daemon, scan
     assert shows(page, "slice", sharp)
 
     page.drag("[data-param=center] [type=range]", 0, *[4] * 8)
-    moved = float(page.find("[data-param=center] .number").get_property("value"))
+    moved = number(page, "center")
     assert moved > found + 3
     page.await_picture("slice", f"centre {moved:g}")
     assert likeness(page.greys("slice", 64), sharp) < 0.8
@@ -131,7 +85,7 @@ def test_the_slice_follows_every_control_and_a_reload_keeps_them(page, daemon, s
     page.click("#methods button", "tv")
     page.await_picture("slice", "λ")
     page.drag("[data-param=lambda] [type=range]", 0, 20, 20)
-    weight = float(page.find("[data-param=lambda] .number").get_property("value"))
+    weight = number(page, "lambda")
     caption = page.await_picture("slice", f"λ {weight:g}")
     assert shows(page, "slice", daemon.compute("tv", lambda_=weight, **common)[0])
     page.find("#slice-plot", "iterations")
@@ -219,9 +173,9 @@ def test_what_was_found_shows_and_is_overridden(page, daemon, folder):
     source = Scan(rows=40, tilt_deg=2, flux=flux).write(folder / "faulty.h5")
     open_scan(page, daemon, source)
     page.await_picture("slice", "1 view left out")
-    found = findings(page)
-    assert float(found.pop("tilt_deg")) == pytest.approx(2, abs=0.3)
-    assert found == {"skip_views": "20", "flux": "air"}
+    tilt = number(page, "tilt_deg")
+    assert tilt == pytest.approx(2, abs=0.3)
+    assert findings(page) == {"skip_views": "20", "flux": "air"}
 
     page.type("[data-param=center] .number", "66")
     page.type("[name=flux]", "none")
@@ -230,7 +184,6 @@ def test_what_was_found_shows_and_is_overridden(page, daemon, folder):
     page.driver.refresh()
     page.await_picture("slice", "centre 66 · tilt")
     given = {"center": 66, "flux": "none", "skip_views": [21]}
-    tilt = float(findings(page)["tilt_deg"])
     assert shows(
         page, "slice", daemon.compute("fbp", input=source, rows=6, tilt_deg=tilt, **given)[0]
     )
@@ -245,9 +198,7 @@ def test_a_refused_scan_is_mended_and_the_next_is_checked_again(page, daemon, fo
     page.await_picture("projection")
     page.type(".at-fault [name=views]", "360:540")
     page.await_picture("slice", "views 360:540")
-    assert float(page.find("[data-param=center] .number").get_property("value")) == pytest.approx(
-        turns.center + 5, abs=0.2
-    )
+    assert number(page, "center") == pytest.approx(turns.center + 5, abs=0.2)
     page.press("o")
     page.type("#file-path", turns.write(folder / "second.h5")["file"])
     page.click("#file-open")
