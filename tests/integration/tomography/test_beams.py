@@ -169,6 +169,8 @@ def test_rows_and_a_sweep_pick_the_slice_that_they_see(daemon):
     )
     sweep = daemon.compute("center_sweep", input=frames, row=30, range=1, step=1, **given)
     assert relative_error(sweep[1], whole[33]) < 1e-5
+    by_slice = daemon.compute("center_sweep", input=frames, slices="33", range=1, step=1, **given)
+    assert np.array_equal(by_slice, sweep)
     other = daemon.compute("fbp", input=frames, rows=30, **given | {"center": 31.3})[0]
     assert relative_error(sweep[0][radii((64, 64)) < 29], other[radii((64, 64)) < 29]) < 1e-5
 
@@ -176,6 +178,8 @@ def test_rows_and_a_sweep_pick_the_slice_that_they_see(daemon):
 def test_arrays_remember_their_beam(daemon):
     beam = replace(CONE, tilt_deg=1, center_row=22)
     daemon.run("project", input=render(SHAPE, BALLS), output="frames", **beam.params())
+    told = daemon.run("inspect", input="frames")["result"]
+    assert (told["cone"]["pixel_mm"], told["center_row"]) == (0.25, 22)
     expected = daemon.compute("fbp", input=daemon.download("frames"), **beam.params())
     np.testing.assert_allclose(daemon.compute("fbp", input="frames"), expected, atol=1e-5)
     cropped = daemon.compute(
