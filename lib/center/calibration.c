@@ -25,6 +25,11 @@
 #define LEAST_LEAN (2 * DEGREE) // With less, rays are nearly conjugate.
 #define CLEAR_LOSS 2            // A direction with so much more mismatch is given up.
 #define REVERSAL 0.93           // The reverse direction must lessen the mismatch to this share.
+#define NEARLY_A_TURN (330 * DEGREE)
+#define AIR_SHARE 0.1 // of the highest line integral
+#define MOST_MISMATCH_IN_AIR 1e-4
+#define MOST_ERROR_IN_AIR (0.12 * DEGREE)
+#define SAME_CENTER 0.1 // columns
 
 // The sample and its halves, from the finest on.
 typedef struct {
@@ -133,16 +138,54 @@ static bool refine_by_conjugates(const FrameSample *sample, BeamFit *fit, double
     return ok;
 }
 
-static bool refine_by_planes(const FrameSample *sample, BeamFit *fit, double *share, Error *error) {
-    (void)error;
+static double descend_by_planes(const FrameSample *sample, double air, BeamFit *fit) {
     const double step = turning_step(sample, (double)sample->width / 4);
     const ViewPairs pairs = {sample,
-                             (int)clamp64(COMPARED_PIXELS / (sample->rows * sample->width), 4, 16)};
+                             (int)clamp64(COMPARED_PIXELS / (sample->rows * sample->width), 4, 16),
+                             air, fabs(fit->pose.values[POSE_LEAN]) < LEAST_LEAN};
     const Mismatch mismatch = {
         epipolar_mismatch, &pairs, {0.5, fit->wants_tilt ? step : 0, fit->wants_lean ? step : 0}};
     mismatch_descend(&mismatch, &fit->pose, fit->errors);
-    *share = mismatch_at(&mismatch, &fit->pose);
+    return mismatch_at(&mismatch, &fit->pose);
+}
+
+static bool refine_by_planes(const FrameSample *detail, BeamFit *fit, double *share, Error *error) {
+    (void)error;
+    *share = descend_by_planes(detail, INFINITY, fit);
     return true;
+}
+
+// In a full upright turn, the errors of rays that are only nearly conjugate cancel.
+static bool is_full_and_upright(const FrameSample *sample, const Pose *pose) {
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t view = 0; view < sample->views; view++) {
+        least = fmin(least, sample->angles[view]);
+        most = fmax(most, sample->angles[view]);
+    }
+    return most - least > NEARLY_A_TURN && fabs(pose->values[POSE_LEAN]) < LEAST_LEAN;
+}
+
+// Planes agree exactly if the sample has air beside it. The tilt and the lean that they give are
+// taken only if they do agree, and about the same centre.
+static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
+    if (!(fit->wants_tilt || fit->wants_lean) || is_full_and_upright(sample, &fit->pose)) {
+        return;
+    }
+    double highest = 0;
+    for (int64_t i = 0; i < sample->views * sample->rows * sample->width; i++) {
+        highest = fmax(highest, sample->values[i]);
+    }
+    BeamFit exact = *fit;
+    const double share = descend_by_planes(sample, AIR_SHARE * highest, &exact);
+    if (share < MOST_MISMATCH_IN_AIR &&
+        fabs(exact.pose.values[POSE_CENTER] - fit->pose.values[POSE_CENTER]) < SAME_CENTER &&
+        fmax(exact.errors[POSE_TILT], exact.errors[POSE_LEAN]) < MOST_ERROR_IN_AIR) {
+        for (int i = POSE_TILT; i <= POSE_LEAN; i++) {
+            fit->pose.values[i] = exact.pose.values[i];
+            fit->errors[i] = exact.errors[i];
+        }
+    }
 }
 
 typedef bool (*Refiner)(const FrameSample *sample, BeamFit *fit, double *share, Error *error);
@@ -201,7 +244,8 @@ static bool fit_mean_frame(const FrameSample *sample, bool searches, BeamFit *fi
 }
 
 static void search_leans(const FrameSample *sample, BeamFit *fit) {
-    const Mismatch mismatch = {epipolar_mismatch, .state = &(ViewPairs){sample, 2}};
+    const Mismatch mismatch = {epipolar_mismatch,
+                               .state = &(ViewPairs){sample, 2, .air = INFINITY}};
     double shares[2 * LEAN_STEPS + 1];
     Pose pose = fit->pose;
     for (int i = 0; i <= 2 * LEAN_STEPS; i++) {
@@ -260,6 +304,9 @@ bool beam_calibrate(const FrameSample *sample, BeamFit *fit, Error *error) {
         ok = fit_upright(&pyramid, fit, error);
         fit->pose.values[POSE_LEAN] = leaning.pose.values[POSE_LEAN];
         fit->errors[POSE_LEAN] = leaning.errors[POSE_LEAN];
+    }
+    if (ok) {
+        refine_in_air(pyramid.levels, fit);
     }
     release_pyramid(&pyramid);
     return ok;

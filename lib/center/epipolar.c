@@ -6,6 +6,8 @@
 typedef struct {
     const FrameSample *sample;
     int64_t pairs;
+    double air;
+    bool is_upright;
     const Pose *pose;
     double mismatches[MISMATCH_GROUPS], squares[MISMATCH_GROUPS];
 } Comparison;
@@ -19,7 +21,7 @@ typedef struct {
 // Along the line in which the plane cuts the frame. Each ray counts by its angle over the sine of
 // its angle with the baseline, so that both frames weigh a point by its distance from that line.
 static double sum_along(const FrameSample *sample, int64_t view, const ViewRays *rays,
-                        const Plane *plane, double phase) {
+                        const Plane *plane, double phase, double *end_value) {
     const double per_u = vector_dot(plane->normal, rays->across);
     const double per_v = vector_dot(plane->normal, rays->up);
     const double length = hypot(per_u, per_v);
@@ -38,6 +40,12 @@ static double sum_along(const FrameSample *sample, int64_t view, const ViewRays 
     }
     const Vector line = vector_step(vector_scaled(rays->across, way[0]), way[1], rays->up);
     const Vector nearest = view_direction(rays, start[0], start[1]);
+    for (int i = 0; first < last && i < 2; i++) {
+        const double along = i ? last : first;
+        *end_value = fmax(*end_value, sample_at(sample, view, middle[1] + start[1] + along * way[1],
+                                                middle[0] + start[0] + along * way[0]));
+    }
+    *end_value = first < last ? *end_value : INFINITY;
     double sum = 0;
     for (int64_t i = 0; first < last && (double)i < last - first; i++) {
         const double along = floor(first) + (double)i + phase;
@@ -50,14 +58,17 @@ static double sum_along(const FrameSample *sample, int64_t view, const ViewRays 
     return sum * vector_length(vector_cross(nearest, line));
 }
 
-static int64_t nearest_view(const FrameSample *sample, double angle) {
-    int64_t nearest = 0;
-    for (int64_t view = 1; view < sample->views; view++) {
-        nearest = cos(sample->angles[view] - angle) > cos(sample->angles[nearest] - angle)
-                      ? view
-                      : nearest;
+// The view that is most nearly so far from the first, in either direction.
+static int64_t partner_of(const FrameSample *sample, int64_t first, double apart) {
+    int64_t partner = first;
+    double least = INFINITY;
+    for (int64_t step = 1; step < sample->views; step++) {
+        const int64_t view = (first + step) % sample->views;
+        const double miss = fabs(cos(sample->angles[view] - sample->angles[first]) - cos(apart));
+        partner = miss < least - 1e-6 ? view : partner;
+        least = fmin(least, miss);
     }
-    return nearest;
+    return partner;
 }
 
 static Vector ray_through(const ViewRays *rays, Vector point) {
@@ -70,11 +81,10 @@ static void compare_pair(Comparison *work, int64_t group, int64_t pair) {
     const FrameSample *sample = work->sample;
     const int64_t first =
         (group * work->pairs + pair) * sample->views / ((int64_t)MISMATCH_GROUPS * work->pairs);
-    const int64_t views[] = {
-        first,
-        nearest_view(sample, sample->angles[first] + (APART_DEG[(group * work->pairs + pair) % 4] +
-                                                      5 * (double)(pair % 3)) *
-                                                         M_PI / 180)};
+    // The line through both sources must pass the sample, and only a lean lifts it above that.
+    const double apart = (APART_DEG[(group * work->pairs + pair) % 4] + 5 * (double)(pair % 3)) *
+                         (work->is_upright ? 0.8 : 1) * M_PI / 180;
+    const int64_t views[] = {first, partner_of(sample, first, apart)};
     const double phase = fmod(0.618034 * (double)(group * work->pairs + pair), 1);
     Orbit orbit = sample->orbit;
     orbit.center = work->pose->values[POSE_CENTER];
@@ -96,10 +106,12 @@ static void compare_pair(Comparison *work, int64_t group, int64_t pair) {
         const Plane plane = {
             point, vector_cross(ray_through(&rays[0], point), ray_through(&rays[1], point)),
             baseline};
-        const double a = sine * sum_along(sample, views[0], &rays[0], &plane, phase);
-        const double b = sine * sum_along(sample, views[1], &rays[1], &plane, phase);
-        work->mismatches[group] += (a - b) * (a - b);
-        work->squares[group] += a * a + b * b;
+        double end = 0;
+        const double a = sine * sum_along(sample, views[0], &rays[0], &plane, phase, &end);
+        const double b = sine * sum_along(sample, views[1], &rays[1], &plane, phase, &end);
+        const double weight = isinf(work->air) ? 1 : fmin(fmax(2 - 2 * end / work->air, 0), 1);
+        work->mismatches[group] += weight * (a - b) * (a - b);
+        work->squares[group] += weight * (a * a + b * b);
     }
 }
 
@@ -114,7 +126,7 @@ static bool compare_groups(void *context, int64_t first, int64_t end, Error *err
 
 void epipolar_mismatch(const void *state, const Pose *pose, double groups[MISMATCH_GROUPS]) {
     const ViewPairs *given = state;
-    Comparison work = {given->sample, given->pairs, .pose = pose};
+    Comparison work = {given->sample, given->pairs, given->air, given->is_upright, .pose = pose};
     double squares = 0;
     parallel_compute(MISMATCH_GROUPS, 1, compare_groups, &work, &(Error){0});
     for (int group = 0; group < MISMATCH_GROUPS; group++) {

@@ -121,7 +121,8 @@ typedef struct {
     double row_pitch;       // from one selected row to the next, in selected columns
     double earlier_binning; // Values per pixel are per so small a part of a column.
     SweepSpec sweep;
-    // This may be NULL. Specs with the same key differ only in the centre that they give.
-    LastSurvey *last_survey;
+    // Whether the survey may serve later jobs. Specs with the same key differ only in the centre,
+    // the tilt and the slices that they give.
+    bool keeps_survey;
     uint64_t survey_key;
 } ScanSpec;

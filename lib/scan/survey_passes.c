@@ -1,6 +1,7 @@
 // The passes of the survey. They read every view of a few rows, which have their own mean flats, so
 // that the findings do not depend on which slices a job makes.
 
+#include "lib/base/digest.h"
 #include "lib/center/telling_rows.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
@@ -194,10 +195,20 @@ static bool finish_survey(void *state, Pass *pass, Error *error) {
     return true;
 }
 
-// Returns 0 if the survey cannot be used again.
+// The findings of the last survey that may be used again, which all jobs share.
+static struct {
+    pthread_mutex_t lock;
+    uint64_t key;
+    Findings *findings;
+    Warnings warnings;
+} last = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// Returns 0 if the survey cannot be used again. Only a parallel beam's depends on a given tilt.
 static uint64_t key_of(const Scan *scan) {
-    uint64_t key = scan->spec.survey_key;
-    bool is_stable = scan->spec.last_survey != NULL;
+    const ScanSpec *spec = &scan->spec;
+    const double tilt = scan->info.beam.has_rays && !isnan(spec->tilt_deg) ? 0 : spec->tilt_deg;
+    uint64_t key = digest_bytes(spec->survey_key + spec->beam.has_tilt, &tilt, sizeof tilt);
+    bool is_stable = spec->keeps_survey;
     for (int i = 0; is_stable && i < scan->plan->file_count; i++) {
         const Stamps *files = reader_files(scan->plan->files[i]);
         is_stable = !files->too_fresh;
@@ -224,15 +235,33 @@ static bool conclude_survey(void *state, Pass *pass, Error *error) {
     if (self->key == 0) {
         return true;
     }
-    LastSurvey *last = scan->spec.last_survey;
-    free(last->findings);
-    warnings_clear(&last->warnings);
-    *last = (LastSurvey){self->key, .findings = findings_new(scan->info.views.count, error)};
-    if (last->findings) {
-        findings_copy(last->findings, scan->info.found);
-        add_warnings(&last->warnings, &scan->plan->warnings, self->earlier_warnings);
+    Findings *kept = findings_new(scan->info.views.count, error);
+    if (kept) {
+        findings_copy(kept, scan->info.found);
+        pthread_mutex_lock(&last.lock);
+        free(last.findings);
+        warnings_clear(&last.warnings);
+        last.key = self->key;
+        last.findings = kept;
+        add_warnings(&last.warnings, &scan->plan->warnings, self->earlier_warnings);
+        pthread_mutex_unlock(&last.lock);
     }
-    return last->findings != NULL;
+    return kept != NULL;
+}
+
+static bool recall_survey(Scan *scan, uint64_t key) {
+    Findings *found = scan->info.found;
+    const double tilt = found->tilt_deg;
+    pthread_mutex_lock(&last.lock);
+    const bool is_kept =
+        key != 0 && last.key == key && last.findings->views == scan->info.views.count;
+    if (is_kept) {
+        findings_copy(found, last.findings);
+        found->tilt_deg = isnan(scan->spec.tilt_deg) ? found->tilt_deg : tilt;
+        add_warnings(&scan->plan->warnings, &last.warnings, 0);
+    }
+    pthread_mutex_unlock(&last.lock);
+    return is_kept;
 }
 
 static bool plan_seams(Surveying *self, Error *error) {
@@ -281,11 +310,7 @@ bool scan_plan_survey(Scan *scan, Error *error) {
         return true;
     }
     const uint64_t key = key_of(scan);
-    const LastSurvey *last = spec->last_survey;
-    if (key != 0 && last->findings && last->key == key &&
-        last->findings->views == scan->info.views.count) {
-        findings_copy(scan->info.found, last->findings);
-        add_warnings(&plan->warnings, &last->warnings, 0);
+    if (recall_survey(scan, key)) {
         return plan_add_step(plan, finish_survey, scan, error);
     }
     Surveying *self = plan_allocate_state(plan, sizeof *self, release, error);

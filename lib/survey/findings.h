@@ -27,10 +27,3 @@ typedef struct Findings {
 Findings *findings_new(int64_t views, Error *error);
 // Both have the same number of views.
 void findings_copy(Findings *to, const Findings *from);
-
-// The last survey of an unchanged file, for jobs that try one centre after another. Starts zeroed.
-typedef struct {
-    uint64_t key; // a digest of all that the survey depends on
-    Findings *findings;
-    Warnings warnings;
-} LastSurvey;

@@ -127,16 +127,20 @@ static void settle_center_kind(ScanSpec *spec) {
 // Named arrays may be replaced, so only a job whose sources are all files can use an earlier
 // survey.
 static void offer_last_survey(const Call *call, ScanSpec *spec) {
-    static LastSurvey last; // Only the worker plans and runs jobs.
+    static const char *const UNSEEN[] = {"center", "tilt_deg", "slices", "output"};
     if (!spec->center.values || call->binding_count > 0) {
         return;
     }
-    spec->last_survey = &last;
+    spec->keeps_survey = true;
     spec->survey_key = digest_bytes(DIGEST_START, call->op->name, strlen(call->op->name));
     JSON_EACH(param, call->request) {
-        if (strcmp(param->string, "center") != 0 && strcmp(param->string, "output") != 0) {
+        bool counts = true;
+        for (size_t i = 0; i < COUNT_OF(UNSEEN); i++) {
+            counts = counts && strcmp(param->string, UNSEEN[i]) != 0;
+        }
+        if (counts) {
             char *text = json_print(param);
-            spec->last_survey = text ? spec->last_survey : NULL;
+            spec->keeps_survey = spec->keeps_survey && text;
             spec->survey_key =
                 digest_bytes(spec->survey_key, param->string, strlen(param->string) + 1);
             spec->survey_key = digest_bytes(spec->survey_key, text, text ? strlen(text) + 1 : 0);

@@ -52,6 +52,20 @@ def test_the_lean_of_a_plate_that_is_wider_than_the_detector(daemon, rng):
     assert found == pytest.approx([49.3, 1.2, -38], abs=0.2)
 
 
+@pytest.mark.parametrize(
+    "beam",
+    [replace(FULL, degrees=np.arange(205.0)), replace(FULL, laminography_deg=30)],
+    ids=["short", "laminography"],
+)
+def test_air_beside_a_sample_fixes_its_tilt_and_lean(daemon, rng, beam):
+    given = known(beam) | {"laminography_deg": "auto" if beam.laminography_deg else 0}
+    result = daemon.run("find_center", input=noisy(beam, rng, nested_balls(30, 5)), **given)[
+        "result"
+    ]
+    found = result["tilt_deg"], result.get("laminography_deg", 0)
+    assert found == pytest.approx((beam.tilt_deg, beam.laminography_deg), abs=0.15)
+
+
 def counts(beam, balls=BALLS):
     return np.rint(60000 * np.exp(-beam.line_integrals(balls) / 40)).astype("u2")
 
