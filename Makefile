@@ -19,7 +19,7 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
 PACKAGES := OpenCL clFFT $(HDF5_PACKAGE) libmicrohttpd libcjson libtiff-4 libdeflate \
-            libisal liblz4 liblzf libzstd blosc
+            libisal liblz4 liblzf libzstd blosc sqlite3
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.

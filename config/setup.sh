@@ -6,7 +6,8 @@ set -eu
 
 wanted="gcc libc6-dev make pkg-config ocl-icd-opencl-dev libclfft-dev libvkfft-dev libhdf5-dev
         libmicrohttpd-dev libcjson-dev libtiff-dev libdeflate-dev libisal-dev
-        liblz4-dev liblzf-dev libzstd-dev libblosc-dev libcurl4-openssl-dev libcsv-dev libunistring-dev"
+        liblz4-dev liblzf-dev libzstd-dev libblosc-dev libcurl4-openssl-dev libcsv-dev libunistring-dev
+        libsqlite3-dev"
 for purpose in "$@"; do
     case $purpose in
     build) ;;

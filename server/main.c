@@ -1,8 +1,10 @@
 #include "lib/base/version.h"
 #include "lib/file/temporary.h"
 #include "server/common/log.h"
+#include "server/common/supervisor.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
+#include "server/jobs/resume.h"
 #include "server/ops/table.h"
 #include "server/settings.h"
 
@@ -13,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, TICKS_A_SECOND = 10 };
 // After the device is lost, clients get time to learn why. Then clean-up gets a time limit, because
 // the driver may hang.
 enum { GRACE_SECONDS = 2, CLEAN_UP_SECONDS = 10 };
@@ -81,8 +83,19 @@ static const char *scratch_folder(const Settings *settings) {
 }
 
 static bool await_stop(const Service *service, const sigset_t *signals, Error *error) {
-    while (jobs_are_sound(service->jobs, error)) {
-        const int number = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 250000000});
+    bool was_healthy = true;
+    for (int64_t tick = 0; jobs_are_sound(service->jobs, error); tick++) {
+        jobs_tick(service->jobs);
+        const bool is_healthy = jobs_are_healthy(service->jobs, error);
+        if (is_healthy != was_healthy) {
+            log_line("%s", is_healthy ? "the device works again" : error->message);
+        }
+        if (is_healthy && tick % (TICKS_A_SECOND / 2) == 0) {
+            supervisor_tell("WATCHDOG=1");
+        }
+        was_healthy = is_healthy;
+        const int number =
+            sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 1000000000 / TICKS_A_SECOND});
         if (number > 0) {
             log_line("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
             return true;
@@ -104,23 +117,32 @@ static bool serve(const Settings *settings, const Credentials *credentials, Erro
                    settings->fft},
         .roots = &settings->roots,
         .scratch_folder = scratch_folder(settings),
+        .state_folder = settings->state_dir.text,
         .host_memory = settings->host_memory,
         .limits = settings->limits,
         .sync_outputs = settings->sync_outputs,
     };
     temporaries_clear_under(&settings->roots);
     Service *service = service_open(&options, error);
-    HttpServer *server = service ? http_start(service, listener.socket, credentials,
-                                              settings->local_users == LOCAL_USERS_ALL, error)
-                                 : NULL;
-    bool ok = server != NULL;
+    HttpServer *server = service && resume_jobs(service, error)
+                             ? http_start(service, listener.socket, credentials,
+                                          settings->local_users == LOCAL_USERS_ALL, error)
+                             : NULL;
+    bool ok = server && jobs_begin(service->jobs, error);
     if (ok) {
         log_start(service, settings);
         printf("listening on %s://%s\n", credentials->certificate ? "https" : "http",
                listener.address.text);
         fflush(stdout);
+        supervisor_tell("READY=1");
         ok = await_stop(service, &stop_signals, error);
-        jobs_stop(service->jobs);
+        supervisor_tell("STOPPING=1");
+    }
+    if (service && !jobs_stop(service->jobs)) {
+        log_line("leaving a job that does not stop%s%s", ok ? "" : ": ", ok ? "" : error->message);
+        _exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    if (server) {
         http_stop(server);
     }
     service_close(service);

@@ -37,6 +37,8 @@ static const Setting SETTINGS[] = {
      "For arrays and cached files that the device cannot hold; auto is a third."},
     {"scratch-dir", TEXT, AT(scratch_dir), "DIR", "auto",
      "For a job's own data that fit neither memory; auto is TMPDIR, else /var/tmp."},
+    {"state-dir", TEXT, AT(state_dir), "DIR", "",
+     "Keep a journal of the jobs here, so that they outlast a restart."},
     {"token-file", TEXT, AT(token_file), "FILE", "",
      "Demand the bearer token that this file holds, which must be closed to others."},
     {"local-users", CHOICE, AT(local_users), "owner|all", "owner",
@@ -71,6 +73,8 @@ static const Setting SETTINGS[] = {
     {"max-connections", COUNT, AT(limits.connections), "N", "256", "The most clients at once."},
     {"idle-seconds", COUNT, AT(limits.idle_seconds), "N", "300",
      "How long a connection may be silent. Waiting for a job does not count."},
+    {"stall-seconds", COUNT, AT(limits.stall_seconds), "N", "60",
+     "How long the device may be held without progress before the daemon is unhealthy."},
 };
 
 // getopt_long gives a setting's flag as FIRST_SETTING plus its index, and a command as itself.

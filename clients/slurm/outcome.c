@@ -31,7 +31,7 @@ static void explain_failure(const Ledger *ledger, Error *error) {
         return;
     }
     ShortText missing = {""};
-    Error cause = {ERROR_IO, "", ""};
+    Error cause = {.code = ERROR_IO};
     int64_t count = 0;
     for (int64_t part = 0; part < ledger_parts(ledger); part++) {
         if (!part_is_whole(ledger, part)) {

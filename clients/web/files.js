@@ -128,7 +128,7 @@ async function use(action) {
   }
   if (byId("file-axis").value === "horizontal") source.transpose = true;
   const move = ++moves;
-  say("Opening. This waits for the jobs before it.");
+  say("Opening…");
   try {
     const contents = await inspect(source);
     if (move !== moves) return;

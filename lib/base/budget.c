@@ -20,11 +20,13 @@ bool budget_take(Budget *budget, int64_t bytes, Error *error) {
     while (!budget_try(budget, bytes)) {
         if (bytes > budget->limit || !budget->reclaim ||
             !budget->reclaim(budget->reclaim_context)) {
-            return FAIL(error, ERROR_OUT_OF_MEMORY,
-                        "This needs %s more of %s memory, and %s of the %s budget is in use. "
-                        "Delete arrays, ask for less, or raise --%s-memory.",
-                        format_bytes(bytes).text, budget->name, format_bytes(budget->used).text,
-                        format_bytes(budget->limit).text, budget->name);
+            error_set(error, ERROR_OUT_OF_MEMORY, "",
+                      "This needs %s more of %s memory, and %s of the %s budget is in use. "
+                      "Delete arrays, ask for less, or raise --%s-memory.",
+                      format_bytes(bytes).text, budget->name, format_bytes(budget->used).text,
+                      format_bytes(budget->limit).text, budget->name);
+            error->is_lasting = bytes > budget->limit;
+            return false;
         }
     }
     return true;

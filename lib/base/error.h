@@ -40,6 +40,8 @@
     X(DISK_FULL, disk_full, 507)                                                                   \
     X(IO, io_error, 500)                                                                           \
     X(DEVICE, device_error, 500)                                                                   \
+    X(CRASHED, crashed, 500)                                                                       \
+    X(STALLED, stalled, 503)                                                                       \
     X(DEVICE_LOST, device_lost, 503)                                                               \
     X(STOPPING, stopping, 503)
 
@@ -53,6 +55,7 @@ typedef struct {
     ErrorCode code;
     char message[1024]; // a sentence: the cause and the remedy
     char field[64];     // the parameter at fault, or empty
+    bool is_lasting;    // for a lack of memory: no other job is the cause
 } Error;
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))

@@ -4,6 +4,7 @@
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "lib/base/turn.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +80,7 @@ static bool create_memory(Buffer *buffer, Error *error) {
     return device_check(status, "allocate a buffer", error);
 }
 
-Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
+Buffer *buffer_new_at_once(Device *device, int64_t bytes, Error *error) {
     bytes = round_up(max64(bytes, 1), GRANULE);
     Buffer *buffer = take_from_pool(device, bytes, 0, 0);
     if (buffer) {
@@ -89,6 +90,7 @@ Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
         error_set(error, ERROR_OUT_OF_MEMORY, "",
                   "This needs a buffer of %s, and the device allows %s in one. Ask for less.",
                   format_bytes(bytes).text, format_bytes(device->info.largest_buffer).text);
+        error->is_lasting = true;
         return NULL;
     }
     buffer = allocate(1, sizeof *buffer, error);
@@ -104,9 +106,19 @@ Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
     return buffer;
 }
 
+Buffer *buffer_new(Device *device, int64_t bytes, Error *error) {
+    Buffer *buffer = NULL;
+    while (!(buffer = buffer_new_at_once(device, bytes, error)) && turn_make_room(error)) {
+    }
+    return buffer;
+}
+
 Buffer *buffer_new_on_host(Device *device, int64_t bytes, Error *error) {
     Buffer *buffer = allocate(1, sizeof *buffer, error);
-    void *pages = buffer ? budget_allocate(device->host_budget, bytes, error) : NULL;
+    void *pages = NULL;
+    while (buffer && !(pages = budget_allocate(device->host_budget, bytes, error)) &&
+           turn_make_room(error)) {
+    }
     if (!pages) {
         free(buffer);
         return NULL;
@@ -175,6 +187,7 @@ bool buffer_write_at(const Buffer *buffer, int64_t offset, const void *data, int
         memcpy((char *)buffer->pages + offset, data, (size_t)bytes);
         return true;
     }
+    turn_take();
     return device_check(clEnqueueWriteBuffer(buffer->device->queue, buffer->memory, CL_TRUE,
                                              (size_t)offset, (size_t)bytes, data, 0, NULL, NULL),
                         "take a table", error);
@@ -205,6 +218,7 @@ bool buffer_read_at(const Buffer *buffer, int64_t offset, void *data, int64_t by
         memcpy(data, (const char *)buffer->pages + offset, (size_t)bytes);
         return true;
     }
+    turn_take();
     const Device *device = buffer->device;
     void *to = bytes <= READBACK_BYTES ? device->readback.mapped : data;
     const bool ok =
@@ -238,6 +252,7 @@ bool buffer_fill(const Buffer *buffer, float value, Range floats, Error *error) 
         }
         return true;
     }
+    turn_take();
     const bool is_long = !device->info.is_gpu && floats.count > CPU_FILLED_AT_ONCE;
     bool ok = true;
     for (int64_t done = 0; ok && done < floats.count;) {

@@ -16,7 +16,10 @@ typedef struct Buffer {
     struct Buffer *next;
 } Buffer;
 
+// If the budget is spent, later jobs make room for this one.
 Buffer *buffer_new(Device *device, int64_t bytes, Error *error);
+// The same without waiting for other jobs, for a caller whom they may be waiting for.
+Buffer *buffer_new_at_once(Device *device, int64_t bytes, Error *error);
 // A buffer that counts against the host's budget. Kernels reach it only through paging.h, and the
 // functions below take it like any other.
 Buffer *buffer_new_on_host(Device *device, int64_t bytes, Error *error);

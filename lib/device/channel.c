@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 struct Channel {
+    Device *device;
     Budget *host;
     pthread_mutex_t lock;
     cl_command_queue queue;
@@ -14,9 +15,10 @@ struct Channel {
     Buffer *gathered;
 };
 
-Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error) {
+Channel *channel_open(Device *device, Budget *host, ChannelKind kind, Error *error) {
+    const bool gathers = kind == CHANNEL_GATHERING;
     // Large enough for eight threads to share on a GPU's host; small enough for a CPU's cache.
-    int64_t most = device->info.is_gpu && !gathers ? 64 * MIB : 8 * MIB;
+    int64_t most = device->info.is_gpu && kind == CHANNEL_WIDE ? 64 * MIB : 8 * MIB;
     int64_t share = min64(host->limit, gathers ? device->budget.limit : INT64_MAX) / 64;
     int64_t piece_bytes = clamp64(share / KIB * KIB, KIB, most);
     Channel *channel = allocate(1, sizeof *channel, error);
@@ -24,19 +26,29 @@ Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error) 
         free(channel);
         return NULL;
     }
-    *channel = (Channel){.host = host, .piece_bytes = piece_bytes};
+    *channel = (Channel){device, host, .piece_bytes = piece_bytes};
     pthread_mutex_init(&channel->lock, NULL);
     cl_int status = CL_SUCCESS;
     channel->queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
     bool ok = device_check(status, "make a queue", error) &&
-              device_pin(device, channel->queue, piece_bytes, &channel->pinned[0], error) &&
-              device_pin(device, channel->queue, piece_bytes, &channel->pinned[1], error) &&
               (!gathers || (channel->gathered = buffer_new(device, piece_bytes, error)));
     if (!ok) {
         channel_close(channel);
         return NULL;
     }
     return channel;
+}
+
+bool channel_pin(Channel *channel, Error *error) {
+    for (Pinned *pinned = channel->pinned; pinned < channel->pinned + 2; pinned++) {
+        if (!pinned->mapped &&
+            !device_pin(channel->device, channel->queue, channel->piece_bytes, pinned, error)) {
+            device_unpin(channel->queue, pinned);
+            *pinned = (Pinned){0};
+            return false;
+        }
+    }
+    return true;
 }
 
 void channel_close(Channel *channel) {
@@ -85,7 +97,7 @@ bool channel_upload(Channel *channel, const Tensor *to, PieceHandler fill, void 
     const int64_t size = dtype_size(to->dtype);
     Pieces pieces = pieces_of(&to->layout.shape, channel->piece_bytes / size);
     pthread_mutex_lock(&channel->lock);
-    bool ok = true;
+    bool ok = channel_pin(channel, error);
     for (int side = 0; ok && pieces_next(&pieces); side = !side) {
         ok = wait_for_transfer(channel, side, error) &&
              fill(context, &pieces, channel->pinned[side].mapped, error) &&
@@ -124,7 +136,8 @@ bool channel_download(Channel *channel, const Tensor *from, PieceHandler drain, 
     Pieces ahead = pieces_of(&from->layout.shape, channel->piece_bytes / dtype_size(from->dtype));
     pthread_mutex_lock(&channel->lock);
     bool more = pieces_next(&ahead);
-    bool ok = !more || start_download(channel, 0, from, &ahead, error);
+    bool ok =
+        !more || (channel_pin(channel, error) && start_download(channel, 0, from, &ahead, error));
     for (int side = 0; ok && more; side = !side) {
         const Pieces piece = ahead;
         more = pieces_next(&ahead);

@@ -10,8 +10,15 @@ typedef struct Channel Channel;
 // Fills or drains `host` with the piece's elements, in C order.
 typedef bool (*PieceHandler)(void *context, const Pieces *piece, void *host, Error *error);
 
-// Only a channel that `gathers` can download a tensor with gaps.
-Channel *channel_open(Device *device, Budget *host, bool gathers, Error *error);
+typedef enum {
+    CHANNEL_WIDE,      // for long jobs
+    CHANNEL_NARROW,    // quicker to pin
+    CHANNEL_GATHERING, // narrow, and the only kind that can download a tensor with gaps
+} ChannelKind;
+
+Channel *channel_open(Device *device, Budget *host, ChannelKind kind, Error *error);
+// Pins the memory now. Otherwise the first transfer does.
+bool channel_pin(Channel *channel, Error *error);
 void channel_close(Channel *channel);
 
 // Both functions return when the transfer is complete. An upload's tensor must be contiguous.

@@ -1,6 +1,7 @@
 #include "lib/device/device.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/turn.h"
 
 // Enough queued work to hide the cost of waiting, but only a fraction of a second.
 #define GPU_QUEUED_KERNELS 128
@@ -23,19 +24,25 @@ bool device_check(cl_int status, const char *action, Error *error) {
 }
 
 bool device_finish(Device *device, Error *error) {
+    turn_take();
     device->queued_kernels = device->queued_items = 0;
     return device_check(clFinish(device->queue), "finish its work", error);
 }
 
 bool device_pace(Device *device, int64_t items, Error *error) {
+    turn_take();
     const bool is_long = device->info.is_gpu ? device->queued_kernels >= GPU_QUEUED_KERNELS
                                              : device->queued_kernels >= CPU_QUEUED_KERNELS ||
                                                    device->queued_items >= CPU_QUEUED_ITEMS;
-    const bool ok = (!is_long || device_finish(device, error)) &&
-                    monitor_pause(&device->monitor, 0, PAUSE_WITHIN_SLAB, error);
+    bool ok = !is_long || device_finish(device, error);
+    if (ok && turn_is_up()) {
+        ok = device_finish(device, error);
+        turn_leave();
+        turn_take();
+    }
     device->queued_kernels++;
     device->queued_items += items;
-    return ok;
+    return ok && turn_go_on(error);
 }
 
 static cl_int fill_and_read(const Device *device) {

@@ -1,5 +1,6 @@
 // One OpenCL device with its context, compute queue and memory budget.
-// Only the worker thread computes. Other threads move data through channels (channel.h).
+// Only the job that has the turn (lib/base/turn.h) computes. Other threads move data through
+// channels (channel.h).
 #pragma once
 
 #include "lib/base/budget.h"
@@ -27,10 +28,8 @@ typedef struct Device {
     FftChoice fft;
     cl_context context;
     cl_command_queue queue;
-    Pinned readback;     // for small reads on the compute queue
-    cl_mem probe_buffer; // for device_probe
-    // Checked before each kernel on the compute queue, so that any job can stop or pause there.
-    Monitor monitor;
+    Pinned readback;                      // for small reads on the compute queue
+    cl_mem probe_buffer;                  // for device_probe
     int64_t queued_kernels, queued_items; // since the last device_finish
 
     Budget *host_budget;          // for buffer_new_on_host
@@ -52,10 +51,10 @@ static inline bool device_needs_work_groups(const Device *device) {
     return device->gpu_kernels || device->info.is_gpu;
 }
 
-// Waits for all that was launched.
+// Waits for all that was launched. Like all that uses the compute queue, it takes the turn.
 bool device_finish(Device *device, Error *error);
-// Call before queuing a kernel of `items` work-items. Checks the monitor, and keeps the compute
-// queue short so that a cancellation takes effect soon.
+// Call before queuing a kernel of `items` work-items. Here a job can stop, or give way to another.
+// The compute queue is kept short, so that either takes effect soon.
 bool device_pace(Device *device, int64_t items, Error *error);
 // Fails if the device no longer does the simplest work. Only a new process recovers from that.
 bool device_probe(Device *device, Error *error);

@@ -2,6 +2,7 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/device/fft_library.h"
 
 #include <stdlib.h>
@@ -64,10 +65,17 @@ static FftPlan *take_cached_plan(Device *device, FftShape shape) {
     return NULL;
 }
 
+// Planning compiles kernels, so other jobs compute meanwhile.
 static FftPlan *make_plan(Device *device, FftShape shape, Error *error) {
+    static pthread_mutex_t planning = PTHREAD_MUTEX_INITIALIZER;
     const FftLibrary *library = library_of(device);
     FftPlan *entry = allocate(1, (int64_t)(sizeof *entry + library->plan_bytes), error);
-    if (!entry || !library->plan(entry->plan, device, shape, error)) {
+    turn_leave();
+    pthread_mutex_lock(&planning);
+    const bool ok = entry && library->plan(entry->plan, device, shape, error);
+    pthread_mutex_unlock(&planning);
+    turn_take();
+    if (!ok) {
         free(entry);
         return NULL;
     }
@@ -77,6 +85,7 @@ static FftPlan *make_plan(Device *device, FftShape shape, Error *error) {
 
 bool fft_transform(const Buffer *buffer, FftShape shape, bool inverse, Error *error) {
     Device *device = buffer->device;
+    turn_take();
     FftPlan *entry = take_cached_plan(device, shape);
     entry = entry ? entry : make_plan(device, shape, error);
     if (!entry) {

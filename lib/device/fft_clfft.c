@@ -3,7 +3,7 @@
 #include <clFFT.h>
 
 // clFFT's set-up is process-wide. It runs with the first plan, and the teardown with the last.
-static int live_plans;
+static _Atomic int live_plans;
 
 static bool check(clfftStatus status, const char *action, Error *error) {
     return device_check((cl_int)status, action, error);

@@ -8,7 +8,7 @@
 Launch launch_lines(const char *file, const char *kernel, const char *options, int64_t lines,
                     int64_t width);
 
-// Queues the kernel, in parts if it is long, so that a job can stop or pause between them.
+// Queues the kernel, in parts if it is long, so that a job can stop or give way between them.
 // Any thread may call it for a queue of its own.
 bool launch_kernel(Device *device, const Launch *launch, const KernelArgument *arguments,
                    size_t count, Error *error);

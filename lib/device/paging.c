@@ -1,4 +1,5 @@
 #include "lib/device/paging.h"
+#include "lib/base/turn.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ static bool transfer(const Page *page, bool is_upload, Error *error) {
     const size_t bytes = (size_t)(home->shape.dims[1] * home->shape.dims[2]) * sizeof(float);
     cl_mem memory = page->tensor.buffer->memory;
     cl_int status = CL_SUCCESS;
+    turn_take();
     for (int64_t i = 0; status == CL_SUCCESS && i < home->shape.dims[0]; i++) {
         float *run = (float *)page->home.buffer->pages + home->offset + i * home->strides[0];
         status = is_upload ? clEnqueueWriteBuffer(device->queue, memory, CL_TRUE, (size_t)i * bytes,

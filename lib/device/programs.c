@@ -3,6 +3,7 @@
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "lib/base/turn.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,11 +159,23 @@ static Program *make_program(const Device *device, const Launch *launch, Error *
     return program;
 }
 
+// With the lock, which it gives up while it compiles. Other jobs compute meanwhile. A transfer
+// keeps its turn, because it holds its channel's lock.
 static Program *find_program(Device *device, Launch launch, Error *error) {
     launch.options = launch.options ? launch.options : "";
     launch.preamble = launch.preamble ? launch.preamble : "";
     Program *program = take_cached_program(device, &launch);
-    program = program ? program : make_program(device, &launch, error);
+    if (!program) {
+        pthread_mutex_unlock(&device->program_lock);
+        if (!launch.queue) {
+            turn_leave();
+        }
+        program = make_program(device, &launch, error);
+        if (!launch.queue) {
+            turn_take();
+        }
+        pthread_mutex_lock(&device->program_lock);
+    }
     if (program) {
         program->next = device->programs;
         device->programs = program;

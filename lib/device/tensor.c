@@ -1,4 +1,5 @@
 #include "lib/device/tensor.h"
+#include "lib/base/turn.h"
 
 #include <string.h>
 
@@ -96,6 +97,9 @@ bool tensor_copy(const Tensor *to, const Tensor *from, cl_command_queue queue, E
         return true;
     }
     if (layout_is_contiguous(&to->layout) && layout_is_contiguous(&from->layout)) {
+        if (!queue) {
+            turn_take();
+        }
         return device_check(clEnqueueCopyBuffer(queue ? queue : device->queue, from->buffer->memory,
                                                 to->buffer->memory,
                                                 (size_t)(from->layout.offset * size),

@@ -116,6 +116,23 @@ static bool replaces_something(const Destination *destination) {
     return exists(&old);
 }
 
+static ShortText identity_of(const Path *path, bool is_folder) {
+    struct stat status;
+    return lstat(is_folder ? first_slice(path).text : path->text, &status) == 0
+               ? short_text("%llu %lld %lld.%09ld", (unsigned long long)status.st_ino,
+                            (long long)status.st_size, (long long)status.st_mtim.tv_sec,
+                            status.st_mtim.tv_nsec)
+               : (ShortText){""};
+}
+
+ShortText staged_identity(const StagedFile *file) {
+    return identity_of(&file->temporary, file->destination.is_folder);
+}
+
+ShortText destination_identity(const Destination *destination) {
+    return identity_of(&destination->path, destination->is_folder);
+}
+
 bool staged_open(StagedFile *file, const Destination *destination, Error *error) {
     *file = (StagedFile){*destination, .descriptor = -1, .lock = PTHREAD_MUTEX_INITIALIZER,
                          .closing = PTHREAD_COND_INITIALIZER};

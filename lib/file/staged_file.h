@@ -37,5 +37,9 @@ bool staged_open(StagedFile *file, const Destination *destination, Error *error)
 // Call this for each slice of a folder, before closing it. Leaves the cause of a failure in errno.
 bool staged_end_slice(const StagedFile *folder, int descriptor);
 bool staged_commit(StagedFile *file, Error *error);
+// Tells a complete file or folder from any other. It is the same for the destination after the
+// commit. It is empty if there is no such file.
+ShortText staged_identity(const StagedFile *file);
+ShortText destination_identity(const Destination *destination);
 // Removes the file unless it was committed. Does nothing to a zeroed StagedFile.
 void staged_close(StagedFile *file);

@@ -101,7 +101,7 @@ static int64_t block_count(const Work *work, const Cursor *cursor) {
 // Reads the bands in the file's order, even if the box runs backwards. Without banding, the whole
 // piece is one band.
 static bool decompress_piece(const Work *work, Cursor *cursor, const Pieces *piece, void *block,
-                             Pause pause, Error *error) {
+                             Error *error) {
     const Box *box = &work->request->box;
     const Reader *file = work->file;
     const Box part = elements_of(&work->cells, &piece->box, box);
@@ -120,7 +120,7 @@ static bool decompress_piece(const Work *work, Cursor *cursor, const Pieces *pie
             }
             band.ranges[axis] = range_narrow(part.ranges[axis], range);
         }
-        ok = monitor_pause(&work->request->monitor, progress, pause, error) &&
+        ok = monitor_step(&work->request->monitor, progress, error) &&
              decompress_part(work, cursor, &band, block, error);
     }
     return ok && cursor_finish(cursor, error);
@@ -128,7 +128,6 @@ static bool decompress_piece(const Work *work, Cursor *cursor, const Pieces *pie
 
 static bool run_thread(void *context, int64_t first, int64_t end, Error *error) {
     (void)end;
-    const Pause pause = first == 0 ? PAUSE_WITHIN_SLAB : PAUSE_NONE; // the caller's own thread
     Work *work = context;
     const bool spills = work->prefers_bands && work->file->banding == BANDS_BY_SPILLING;
     RawArray spill = {"a scratch file", -1, .stored = stored_type_of(DTYPE_UINT8),
@@ -143,7 +142,7 @@ static bool run_thread(void *context, int64_t first, int64_t end, Error *error) 
     void *block = takes_part ? allocate_pages(block_bytes, error) : NULL;
     bool ok = block || !takes_part;
     for (Pieces piece; takes_part && take_piece(work, ok, &piece);) {
-        ok = decompress_piece(work, &cursor, &piece, block, pause, error);
+        ok = decompress_piece(work, &cursor, &piece, block, error);
     }
     release_pages(block, block ? block_bytes : 0);
     cursor_clear(&cursor);

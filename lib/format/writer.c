@@ -102,9 +102,16 @@ bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box,
     return raw_array_write(&array, box, dense, error);
 }
 
-bool writer_commit(Writer *writer, const Provenance *provenance, Error *error) {
-    return (!writer->state || writer->place.format->finish(writer->state, provenance, error)) &&
-           writer_check(&writer->place, error) && staged_commit(&writer->staged, error);
+bool writer_finish(Writer *writer, const Provenance *provenance, Error *error) {
+    return !writer->state || writer->place.format->finish(writer->state, provenance, error);
+}
+
+ShortText writer_identity(const Writer *writer) {
+    return staged_identity(&writer->staged);
+}
+
+bool writer_commit(Writer *writer, Error *error) {
+    return writer_check(&writer->place, error) && staged_commit(&writer->staged, error);
 }
 
 void writer_close(Writer *writer) {

@@ -73,7 +73,11 @@ Writer *writer_open_scratch(const char *folder, DType dtype, const Shape *shape,
 // length 1. In a sequential or compressed file, each box must follow the last in C order.
 bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box, const void *dense,
                   Error *error);
-// Completes the file and gives it its name.
-bool writer_commit(Writer *writer, const Provenance *provenance, Error *error);
+// Completes the file, still under its hidden name.
+bool writer_finish(Writer *writer, const Provenance *provenance, Error *error);
+// Of a finished file; see staged_identity.
+ShortText writer_identity(const Writer *writer);
+// Gives a finished file its name.
+bool writer_commit(Writer *writer, Error *error);
 // Removes the file unless it was committed. Accepts NULL.
 void writer_close(Writer *writer);

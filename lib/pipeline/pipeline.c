@@ -1,9 +1,8 @@
 #include "lib/pipeline/pipeline.h"
 
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/pipeline/stages.h"
-
-#define PAUSE_SECONDS 0.02 // between offers, while the device waits for a file
 
 typedef enum { READ, COMPUTE, WRITE, STAGE_COUNT } Stage;
 
@@ -29,18 +28,6 @@ static bool is_ready(const Stages *stages, Stage stage, int64_t index) {
                             : done[READ] > index && index / terms - done[WRITE] < 2;
 }
 
-// With the lock. The device's thread is free for other work meanwhile.
-static void await_change(Stages *stages, Stage stage) {
-    if (stage != COMPUTE) {
-        pthread_cond_wait(&stages->changed, &stages->lock);
-    } else if (!wait_until(&stages->changed, &stages->lock, system_seconds() + PAUSE_SECONDS)) {
-        pthread_mutex_unlock(&stages->lock);
-        Error unused; // the stage that is at work learns of a stop itself
-        monitor_pause(&stages->state.stream->monitor, 0, PAUSE_BETWEEN_SLABS, &unused);
-        pthread_mutex_lock(&stages->lock);
-    }
-}
-
 static void run_stage(Stages *stages, Stage stage) {
     static bool (*const WORK[])(StreamState *, int64_t, Error *) = {slab_read, slab_compute,
                                                                     slab_write};
@@ -48,13 +35,14 @@ static void run_stage(Stages *stages, Stage stage) {
     while (!stages->failed && stages->done[stage] < steps_of(stages, stage)) {
         const int64_t index = stages->done[stage];
         if (!is_ready(stages, stage, index)) {
-            await_change(stages, stage);
+            pthread_cond_wait(&stages->changed, &stages->lock);
             continue;
         }
         pthread_mutex_unlock(&stages->lock);
         Error error;
         const double start = system_seconds();
         const bool ok = WORK[stage](&stages->state, index, &error);
+        turn_leave();
         pthread_mutex_lock(&stages->lock);
         stages->busy[stage] += system_seconds() - start;
         stages->done[stage]++;
@@ -101,11 +89,6 @@ static void run_stages(Stages *stages) {
     }
     pthread_mutex_unlock(&stages->lock);
     run_stage(stages, COMPUTE);
-    pthread_mutex_lock(&stages->lock);
-    while (!stages->failed && stages->done[WRITE] < stages->state.plan.count) {
-        await_change(stages, COMPUTE);
-    }
-    pthread_mutex_unlock(&stages->lock);
     while (started > 0) {
         pthread_join(threads[--started], NULL);
     }
@@ -138,6 +121,7 @@ bool pipeline_run(const Pipeline *pipeline, const Stream *stream, Tally *tally, 
                             stages.state.plan.input_bytes[which], error);
     }
     if (ok) {
+        turn_leave();
         run_stages(&stages);
     }
     if (stages.failed) {

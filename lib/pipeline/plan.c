@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+#define OPERATIONS_A_SECOND 2e10 // for each compute unit
+#define GPU_ELEMENTS_A_SECOND 4e9
+#define CPU_ELEMENTS_A_SECOND 5e8
 #define COST_OF_MOVING 10 // Reading or writing an element takes as long as so many operations.
 
 typedef struct Possession {
@@ -112,13 +115,30 @@ int pass_source_count(const Pass *pass) {
     return count;
 }
 
-double pass_cost(const Pass *pass) {
+static double elements_moved(const Pass *pass) {
     double moved =
         pass->task.output_shape.ndim > 0 ? (double)shape_count(&pass->task.output_shape) : 0;
     for (int i = 0; i < pass_source_count(pass); i++) {
         moved += (double)box_count(&pass->sources[i].selection.box);
     }
-    return pass->is_skipped ? 0 : COST_OF_MOVING * moved + pass->arithmetic;
+    return moved;
+}
+
+double pass_cost(const Pass *pass) {
+    return pass->is_skipped ? 0 : COST_OF_MOVING * elements_moved(pass) + pass->arithmetic;
+}
+
+double plan_seconds(const Plan *plan) {
+    const DeviceInfo *device = &plan->device->info;
+    double seconds = 0;
+    for (const Pass *pass = plan->passes; pass; pass = pass->next) {
+        if (!pass->is_skipped) {
+            seconds += elements_moved(pass) /
+                           (device->is_gpu ? GPU_ELEMENTS_A_SECOND : CPU_ELEMENTS_A_SECOND) +
+                       pass->arithmetic / OPERATIONS_A_SECOND / (double)device->compute_units;
+        }
+    }
+    return seconds;
 }
 
 bool pass_check_memory(const Pass *pass, const Device *device, Error *error) {

@@ -92,6 +92,8 @@ double *plan_read_numbers(Plan *plan, const Source *source, Error *error);
 int pass_source_count(const Pass *pass);
 // The operations that a pass costs, roughly.
 double pass_cost(const Pass *pass);
+// The time that the plan would take with the device to itself, to within an order of magnitude.
+double plan_seconds(const Plan *plan);
 // Fails if the pass would not fit in the device's memory, even with all of that free.
 bool pass_check_memory(const Pass *pass, const Device *device, Error *error);
 // A pass that copies a source of one axis or more. The caller sets where the copy goes.

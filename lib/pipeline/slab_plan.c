@@ -185,7 +185,10 @@ bool slab_plan(const Device *device, const Stream *stream, SlabPlan *plan, Error
     for (*plan = plan_with(stream, rows); !fits(device, stream, plan);
          *plan = plan_with(stream, rows)) {
         if (rows == 1) {
-            return refuse(device, stream, plan, error);
+            refuse(device, stream, plan, error);
+            const int64_t needed = pipeline_bytes(stream, 1);
+            error->is_lasting = needed > device->budget.limit || needed <= stream->room;
+            return false;
         }
         too_many = rows;
         rows = rows > granule ? max64(rows / 2 / granule, 1) * granule : rows / 2;

@@ -152,8 +152,7 @@ bool slab_compute(StreamState *state, int64_t index, Error *error) {
     if (stream->sink && slab.is_last_term) {
         slab.output = find_output(state, index / terms);
     }
-    bool ok =
-        monitor_pause(&slab.monitor, 0, slab.term ? PAUSE_WITHIN_SLAB : PAUSE_BETWEEN_SLABS, error);
+    bool ok = monitor_step(&slab.monitor, 0, error);
     for (int which = 0; ok && which < stream->source_count; which++) {
         slab.input_rows[which] = slab_input_rows(stream, which, slab.reach);
         ok = find_input(state, which, index, &slab.inputs[which], error);

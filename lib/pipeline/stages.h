@@ -12,7 +12,7 @@ typedef struct {
 } StreamState;
 
 // The first two count the terms of all slabs, and the last counts slabs.
-// Each stage may have its own thread. The thread of slab_compute owns the device.
+// Each stage may have its own thread. That of slab_compute is the job's own.
 bool slab_read(StreamState *state, int64_t index, Error *error);
 bool slab_compute(StreamState *state, int64_t index, Error *error);
 bool slab_write(StreamState *state, int64_t index, Error *error);

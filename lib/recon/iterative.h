@@ -52,3 +52,10 @@ int64_t iterative_tile_bytes(const Iterative *self, const Device *device, const 
 // The components of the largest vector.
 int64_t iterative_components(const Iterative *self);
 void iterative_release(Iterative *self);
+
+// About how often a solve applies the operator or its transpose. With a tolerance it seldom needs
+// more than 50 iterations, unless the user has allowed for many more.
+static inline double iterative_usual_projections(const Iterative *self) {
+    const int64_t most = self->iterations;
+    return 2 * (double)(self->tolerance > 0 ? max64(min64(most, 50), most / 6) : most);
+}

@@ -37,4 +37,5 @@ bool summarize(const Buffer *buffer, Range floats, Summary *summary, Error *erro
 
 #define PIECE_FLOATS MIB // Large vectors come to the host in such pieces.
 // Reads `count` floats from the float `first` on.
-bool read_floats(const Buffer *buffer, int64_t first, int64_t count, float *values, Error *error);
+bool read_summary_floats(const Buffer *buffer, int64_t first, int64_t count, float *values,
+                         Error *error);

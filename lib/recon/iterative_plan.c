@@ -7,7 +7,6 @@
 // Slabs stop at different iterations, so a loose tolerance leaves seams that no halo mends.
 #define FAINTEST_SEAM 5e-3
 #define SEAM_PER_TOLERANCE 20
-#define USUAL_ITERATIONS 50 // A solver that has a tolerance seldom needs more.
 #define SOLVES_IN_A_SEARCH 6
 
 // The states below are IterativePlans, which start with their Iterative.
@@ -63,9 +62,7 @@ const IterativePlan *iterative_plan(Volume *volume, const Iterative *settings, b
     const bool coupled = settings->variation.across_slices;
     const bool searches =
         settings->algorithm == ALGORITHM_VARIATION && isnan(settings->variation.weight);
-    const double projections =
-        2 * (double)(settings->tolerance > 0 ? min64(settings->iterations, USUAL_ITERATIONS)
-                                             : settings->iterations);
+    const double projections = iterative_usual_projections(settings);
     const double tolerance =
         fmax(settings->tolerance, volume->spec.projector.wants_halves ? HALVES_NOISE : 0);
     *self =

@@ -11,7 +11,8 @@
 #define MOST_PIECES 64
 #define SAMPLES 4099
 
-bool read_floats(const Buffer *buffer, int64_t first, int64_t count, float *values, Error *error) {
+bool read_summary_floats(const Buffer *buffer, int64_t first, int64_t count, float *values,
+                         Error *error) {
     return buffer_read_at(buffer, first * (int64_t)sizeof *values, values,
                           count * (int64_t)sizeof *values, error);
 }
@@ -39,7 +40,7 @@ bool summarize(const Buffer *buffer, Range floats, Summary *summary, Error *erro
     for (int64_t done = 0, sample = 0; ok && done < count; done += PIECE_FLOATS) {
         const int64_t length = min64(count - done, PIECE_FLOATS);
         const int64_t skipped = (floats.count - count) / (MOST_PIECES - 1) * (done / PIECE_FLOATS);
-        ok = read_floats(buffer, floats.start + done + skipped, length, values, error);
+        ok = read_summary_floats(buffer, floats.start + done + skipped, length, values, error);
         positive += ok ? add_piece(summary, values, length) : 0;
         for (; ok && sample < taken && sample * count / taken < done + length; sample++) {
             samples[sample] = fabsf(values[sample * count / taken - done]);

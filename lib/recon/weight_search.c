@@ -42,7 +42,7 @@ static bool estimate_noise(const Search *search, double *noise, Error *error) {
     bool ok = bends != NULL;
     for (int64_t first = 0; ok && first < all - 2; first += PIECE_FLOATS - 2) {
         const int64_t length = min64(all - first, PIECE_FLOATS);
-        ok = read_floats(search->problem.data, first, length, search->pieces[0], error);
+        ok = read_summary_floats(search->problem.data, first, length, search->pieces[0], error);
         for (int64_t i = 0; ok && i < count; i++) {
             const int64_t at = i % range.packing.slices * range.per_slice +
                                i * (range.per_slice - 2) / count - first;
@@ -65,8 +65,9 @@ static bool misfit_of_held(const Search *search, const Buffer *predicted, double
     *misfit = 0;
     for (int64_t start = 0; ok && start < all; start += PIECE_FLOATS) {
         const int64_t end = min64(start + PIECE_FLOATS, all);
-        ok = read_floats(search->problem.data, start, end - start, search->pieces[0], error) &&
-             read_floats(predicted, start, end - start, search->pieces[1], error);
+        ok = read_summary_floats(search->problem.data, start, end - start, search->pieces[0],
+                                 error) &&
+             read_summary_floats(predicted, start, end - start, search->pieces[1], error);
         for (int64_t view = start / run; ok && view * run < end; view++) {
             const int64_t count =
                 is_held_out(search->held, view) ? min64((view + 1) * run, end) - start : 0;

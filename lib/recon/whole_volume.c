@@ -96,7 +96,9 @@ static bool settle_loading(void *state, Pass *pass, Error *error) {
     pass->task.compute = take_rows;
     pass->task.scratch_bytes = loading_bytes;
     pass->task.output_shape = (Shape){0};
-    return slab->sinogram || choose_home(self, error);
+    const bool ok = slab->sinogram || choose_home(self, error);
+    error->is_lasting = !ok;
+    return ok;
 }
 
 static bool allocate_data(void *state, Pass *pass, Error *error) {
@@ -245,9 +247,7 @@ bool whole_volume_plan(Volume *volume, Iterative *iterative, bool is_dry, Error 
            plan_add(plan, &(Pass){self, settle_loading, .conclude = report_faults}, error) &&
            plan_solving(self, calibrate, varies * USUAL_PROJECTIONS * (searches ? 1 : 0.25),
                         error) &&
-           (is_dry ||
-            ((!volume->spec.initial.field || plan_start(self, error)) &&
-             plan_solving(self, solve, fmin(2 * (double)iterative->iterations, USUAL_PROJECTIONS),
-                          error) &&
-             plan_add(plan, &(Pass){self, .settle = settle_delivery}, error)));
+           (is_dry || ((!volume->spec.initial.field || plan_start(self, error)) &&
+                       plan_solving(self, solve, iterative_usual_projections(iterative), error) &&
+                       plan_add(plan, &(Pass){self, .settle = settle_delivery}, error)));
 }

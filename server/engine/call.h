@@ -52,13 +52,14 @@ struct Call {
     int binding_count, output_count;
     Promise *bindings[MOST_NAMED_INPUTS]; // what the names in the sources meant at submission
     Output outputs[MOST_OUTPUTS];
+    // The identities of the files that this job was putting in place when the daemon died. It may
+    // replace those.
+    const cJSON *own_files;
 
     // The rest lasts for one run.
     Engine engine;
     Plan plan;
-    void *state;   // the op's own
-    bool is_early; // The job runs in a pause of another job, which keeps the device's memory.
-    bool is_long;  // The job works on more than a few slices, so it may not run early.
+    void *state; // the op's own
     struct DecompressedCopy *copies;
     struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it
     Monitor monitor;           // for the work that is left

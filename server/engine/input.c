@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define BRIEF_ELEMENTS (128 * MIB)
-
 static bool open_file(Call *call, const cJSON *value, Source *source, Error *error) {
     const double start = system_seconds();
     Reader *file =
@@ -62,17 +60,6 @@ bool input_check_size(const Call *call, const Source *source, Error *error) {
                 limits, shape_count(&shape) * size,
                 (int64_t)(written * (double)(shape_count(&source->whole) * size)), error)) ||
            BLAME(error, source->field);
-}
-
-void call_note_shape(Call *call, const Shape *shape) {
-    int64_t longest = 1;
-    int64_t second = 1;
-    for (int axis = 0; axis < shape->ndim; axis++) {
-        second = max64(second, min64(longest, shape->dims[axis]));
-        longest = max64(longest, shape->dims[axis]);
-    }
-    call->is_long = call->is_long ||
-                    shape_count(shape) > min64(BRIEF_SLICES * longest * second, BRIEF_ELEMENTS);
 }
 
 // Flats of square frames would fit either way round, so their source must say which is meant.
@@ -129,10 +116,6 @@ bool input_open_value(Call *call, const cJSON *value, const char *field, Source 
         !selection_parse(select ? select : "", &source->whole, &source->selection, error) ||
         !apply_order(value, source, error) || !source_recall(call, source, error)) {
         return BLAME(error, field);
-    }
-    const Shape shape = source_shape(source);
-    if (!call->op->only_describes) {
-        call_note_shape(call, &shape);
     }
     return input_check_size(call, source, error);
 }

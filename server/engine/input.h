@@ -3,9 +3,6 @@
 
 #include "server/engine/call.h"
 
-#define BRIEF_SLICES                                                                               \
-    4 // The most slices of a brief job. A symmetric tensor field on one slice has 3.
-
 // Opens the source in a parameter, which must be given.
 bool input_open(Call *call, const char *field, Source *source, Error *error);
 // The same for a source within the parameter.
@@ -17,8 +14,6 @@ bool input_open_optional(Call *call, const char *field, Source *source, Error *e
 Array *input_bound_array(const Call *call, const char *field, Error *error);
 // Checks the source against the limits.
 bool input_check_size(const Call *call, const Source *source, Error *error);
-// Makes the call a long one, if an array of this shape is more than a few slices.
-void call_note_shape(Call *call, const Shape *shape);
 
 // These read a file or a named array into host memory, past the pipeline and the cache.
 bool input_read_box(const Call *call, const Source *source, const Box *box, void *to, Error *error);

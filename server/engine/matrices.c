@@ -17,7 +17,6 @@ Matrix *matrix_new(Call *call, CsrShape shape, Error *error) {
     if (matrix) {
         *matrix = (Matrix){{.shape = shape}, call, {.dtype = DTYPE_INT32}};
     }
-    call->is_long = true;
     return matrix;
 }
 

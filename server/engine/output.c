@@ -1,6 +1,7 @@
 #include "server/engine/output.h"
 
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/format/formats.h"
 #include "server/engine/descriptions.h"
 #include "server/params/places.h"
@@ -45,7 +46,7 @@ bool outputs_declare(Call *call, cJSON *params, const char *id, Error *error) {
                     other->field, param->name);
             }
         }
-        if (name && !(output->promise = promise_make(call->engine.store, name, error))) {
+        if (name && !(output->promise = promise_make(call->engine.store, name, id, error))) {
             return false;
         }
     }
@@ -75,6 +76,11 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
     }
     path_drop_final_slashes(path);
     place->destination.is_folder = format_traits(place->format).is_folder;
+    JSON_EACH(identity, call->own_files) {
+        place->destination.overwrite |=
+            identity->valuestring[0] &&
+            strcmp(identity->valuestring, destination_identity(&place->destination).text) == 0;
+    }
     for (int i = 0; i < call->plan.file_count; i++) {
         if (would_replace(place, reader_files(call->plan.files[i]))) {
             return FAIL(error, ERROR_WOULD_OVERWRITE,
@@ -241,11 +247,13 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
         *sink = (Sink){.writer = output->file, .index = product->index, .field = product->field};
         return ok;
     }
-    if (call->is_early) { // The long job has planned on the device's memory.
+    if (turn_seniors() == SENIORS_LONG) { // They have planned on the device's memory.
         headroom.wanted = headroom.needed = call->plan.device->budget.limit;
     }
-    output->array =
-        store_create(call->engine.store, product->dtype, &product->shape, headroom, error);
+    while (!(output->array = store_create(call->engine.store, product->dtype, &product->shape,
+                                          headroom, error)) &&
+           turn_make_room(error)) {
+    }
     if (output->array) {
         array_set_notes(output->array, output_notes(call, &description, true));
     }
@@ -254,18 +262,29 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
     return output->array != NULL;
 }
 
-static bool commit_file(const Call *call, Output *output, Error *error) {
-    const Provenance provenance = provenance_of(call);
-    const bool ok = writer_commit(output->file, &provenance, error);
-    provenance_free(&provenance);
-    return ok;
+bool outputs_finish(Call *call, cJSON *identities, Error *error) {
+    const double start = system_seconds();
+    for (Output *output = call->outputs; output < call->outputs + call->output_count; output++) {
+        if (output->promise) {
+            continue;
+        }
+        const Provenance provenance = provenance_of(call);
+        const bool ok = writer_finish(output->file, &provenance, error);
+        provenance_free(&provenance);
+        if (!ok) {
+            return BLAME(error, output->field);
+        }
+        cJSON_AddItemToArray(identities, cJSON_CreateString(writer_identity(output->file).text));
+    }
+    call->tally.write_s += system_seconds() - start;
+    return true;
 }
 
 bool outputs_commit(Call *call, Error *error) {
     const double start = system_seconds();
     for (int i = 0; i < call->output_count; i++) { // files first, since they can fail
         Output *output = &call->outputs[i];
-        if (!output->promise && !commit_file(call, output, error)) {
+        if (!output->promise && !writer_commit(output->file, error)) {
             return BLAME(error, output->field);
         }
     }

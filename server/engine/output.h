@@ -20,6 +20,8 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
 // Makes a finished array the output, if that is to be a name. Returns false if it is to be a file.
 bool output_adopt(Call *call, const char *field, Array *array);
 
+// Completes the files, and lists their identities.
+bool outputs_finish(Call *call, cJSON *identities, Error *error);
 bool outputs_commit(Call *call, Error *error);
 // Discards what was not committed. The outputs can then be opened again.
 void outputs_close(Call *call);

@@ -1,5 +1,6 @@
 #include "server/engine/run.h"
 
+#include "lib/base/turn.h"
 #include "server/engine/decompression.h"
 #include "server/engine/delivery.h"
 #include "server/engine/input.h"
@@ -39,7 +40,6 @@ static bool check_passes(Call *call, Error *error) {
             ok = input_check_size(call, &pass->sources[i], error);
         }
         if (pass->product.field && !pass->is_skipped) {
-            call_note_shape(call, &pass->product.shape);
             ok = ok && output_check_size(call, &pass->product, error);
         }
         ok = ok && (pass == call->plan.passes || pass_check_memory(pass, call->plan.device, error));
@@ -121,6 +121,7 @@ bool call_run(Call *call, Error *error) {
     bool ok = true;
     for (Pass *pass = call->plan.passes; ok && pass;) {
         ok = run_pass(call, pass, error) && (!pass->replans || verify_inputs(call, true, error));
+        turn_leave();
         if (ok && pass->replans) {
             release_plan(call);
             ok = make_plan(call, error);
@@ -133,8 +134,7 @@ bool call_run(Call *call, Error *error) {
     if (ok && call->op->report) {
         call->op->report(call);
     }
-    return verify_inputs(call, ok && monitor_step(&call->monitor, 0, error), error) &&
-           outputs_commit(call, error);
+    return verify_inputs(call, ok && monitor_step(&call->monitor, 0, error), error);
 }
 
 cJSON *call_end(Call *call) {

@@ -1,10 +1,12 @@
 #include "server/engine/stream.h"
 
+#include "lib/base/turn.h"
 #include "server/engine/decompression.h"
 #include "server/engine/intermediate.h"
 #include "server/engine/output.h"
 
 #define MOST_PRELOADED (64 * MIB)
+#define SPARED_PART 8
 #define DECOMPRESSING_SHARE 0.3 // of the progress
 
 // An input of the pipeline, and the store's arrays that are pinned for it.
@@ -73,11 +75,31 @@ static void unpin_input(const Call *call, const PinnedInput *pin, bool all_read)
     store_release(store, pin->cached);
 }
 
-// Takes from the cache, and then from named arrays, only what decent slabs need.
-static int64_t room_for_slabs(Store *store, Headroom headroom) {
+// Other jobs must not make the slabs so thin that they are slow, or that the result differs. Later
+// jobs give way. If earlier ones leave too little, this job fails, and is run again after them.
+static bool await_room(const Call *call, const Stream *stream, Error *error) {
+    const int64_t rows = stream->task->whole == WHOLE_IF_IT_FITS
+                             ? INT32_MAX
+                             : max64(stream->task->granule, pipeline_rows_for_halo(stream) / 4);
+    const bool can_fit = pipeline_bytes(stream, 1) <= call->plan.device->budget.limit;
+    while (can_fit && !store_has_room(call->engine.store, pipeline_bytes(stream, rows))) {
+        if (!turn_make_room(NULL)) {
+            return turn_seniors() == SENIORS_NONE ||
+                   FAIL(error, ERROR_OUT_OF_MEMORY, "Other jobs hold the device's memory.");
+        }
+    }
+    return true;
+}
+
+// Takes from the cache, and then from named arrays, only what decent slabs need. Beyond that, some
+// memory is left for short jobs.
+static int64_t room_for_slabs(const Call *call, const Stream *stream, Headroom headroom) {
+    Store *store = call->engine.store;
     const int64_t free_room = store_device_room(store, ROOM_FREE);
+    const int64_t spared =
+        stream->task->whole == WHOLE_IF_IT_FITS ? 0 : call->plan.device->budget.limit / SPARED_PART;
     return free_room >= headroom.wanted
-               ? free_room
+               ? max64(free_room - spared, headroom.wanted)
                : min64(headroom.wanted, store_device_room(store, ROOM_BY_MOVING_ARRAYS));
 }
 
@@ -118,14 +140,15 @@ bool stream_pass(Call *call, const Pass *pass, Error *error) {
     }
     bool ok = !pass->product.field ||
               output_open(call, &pass->product, headroom_for(call, &stream), &sink, error);
+    stream.sink = pass->product.field ? &sink : stream.sink;
+    ok = ok && await_room(call, &stream, error);
     if (ok) {
-        stream.sink = pass->product.field ? &sink : stream.sink;
         const Headroom headroom = widened_for_halo(call, &stream, headroom_for(call, &stream));
         // The terms of a sum need not read all of a source.
         for (int i = 0; i < count && !pass->task.terms.count; i++) {
             begin_caching(call, headroom, &pins[i]);
         }
-        stream.room = room_for_slabs(call->engine.store, headroom);
+        stream.room = room_for_slabs(call, &stream, headroom);
         ok = pipeline_run(&call->engine.pipeline, &stream, &call->tally, error);
     }
     for (int i = 0; i < count; i++) {

@@ -35,7 +35,7 @@ static bool await_job(const Request *request, const char *id, JobView *job, Erro
         if (!jobs_read(request->service->jobs, id, fmin(left, 1), job, error)) {
             return false;
         }
-        if (job->state > JOB_RUNNING || left <= 1 || has_hung_up(request)) {
+        if (job->is_final || left <= 1 || has_hung_up(request)) {
             return true;
         }
         cJSON_Delete(job->json);

@@ -16,12 +16,13 @@ static const Param PATH_QUERY[] = {
 };
 
 static bool health(const Request *request, Reply *reply, Error *error) {
-    if (!jobs_are_sound(request->service->jobs, error)) {
+    if (!jobs_are_healthy(request->service->jobs, error)) {
         return false;
     }
     reply->json = cJSON_CreateObject();
     json_set_text(reply->json, "status", "ok");
     json_set_text(reply->json, "version", TOMOD_VERSION);
+    json_set_integer(reply->json, "stalled_jobs", jobs_totals(request->service->jobs).stalled);
     json_set_integer(reply->json, "uptime_s",
                      (int64_t)(system_seconds() - request->service->started));
     return true;

@@ -1,27 +1,46 @@
-// One job's record, for server/jobs alone. The queue's lock guards all but the atomics.
+// One job, for server/jobs alone. The queue's lock guards all but the atomics.
 #pragma once
 
 #include "server/jobs/order.h"
 
 #include <stdatomic.h>
 
+// One run of a job on a thread of its own. All times are those of system_seconds.
+typedef struct {
+    double began, waited;     // The latter is the time that it has waited for the device.
+    _Atomic double last_sign; // of life
+    _Atomic bool is_put_back; // It is to stop, and the job is to wait in the queue again.
+    _Atomic bool is_crowded;  // Another attempt was under way at its last sign of life.
+    bool is_planned, is_committing, has_had_turn;
+    bool wants_turn;
+    double wanted_since;
+    double served; // The device's time that it has had, raised to that of other long jobs.
+    cJSON *missed; // what the earlier jobs wrote that ended while this one was planning
+    Trend trend;   // of the last solve that it began
+    int64_t solves;
+} Attempt;
+
 typedef struct Job {
     Jobs *jobs;
     JobOrder order;
     JobState state;
-    JobReport report; // empty until the job has ended
     Error error;
+    cJSON *record; // All that is left of a job that has ended.
     int64_t bytes; // of its JSON
-    double submitted, started, ended;
-    Trend trend; // of the last solve that it began
-    int64_t solves;
+    double submitted, started, cancelled;
     _Atomic double progress;
     _Atomic bool cancel_asked;
-    _Atomic bool has_begun;    // An early run has begun once it first reports progress.
-    bool claimed;              // some thread is running or ending it
-    int waiters;               // A job with waiters stays in the history.
-    Pause tried;               // the best kind of pause in which the job could not finish early
-    const struct Job *blocker; // an unfinished job that this job may not pass
+    bool is_ending; // Some thread is making its record, or has done so.
+    int waiters;    // A job with waiters stays in the history.
+
+    bool is_attempted; // Its thread is alive. That may outlast a cancelled job's end.
+    Attempt attempt;
+    double seconds;            // what it is expected to take; 0 until it has been planned
+    bool is_long;              // by its plan, or because it has run for some time
+    bool knows_files;          // Its claims hold every file that it reads, even through links.
+    bool lacked_memory;        // beside other jobs
+    bool is_in_order;          // No earlier job needs to end first.
+    const struct Job *blocker; // It is not looked at until something happens to that job.
     struct Job *next;
 } Job;
 
@@ -29,11 +48,11 @@ static inline bool job_has_ended(const Job *job) {
     return job->state > JOB_RUNNING;
 }
 
-bool job_writes(const Job *job, const char *path);
-// Whether their order matters.
-bool jobs_conflict(const Job *a, const Job *b);
+// It has ended, and holds nothing but its record.
+static inline bool job_is_over(const Job *job) {
+    return job_has_ended(job) && !job->is_attempted;
+}
 
-cJSON *job_json(const Job *job);
-void job_order_delete_json(JobOrder *order);
+// The job as users see it, if it has not ended. `report` may be NULL.
+cJSON *job_describe(const Job *job, JobState state, const JobReport *report);
 void job_report_delete_json(const JobReport *report);
-void job_free(Job *job);

@@ -2,120 +2,119 @@
 
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
-#include "server/common/log.h"
+#include "server/jobs/claims.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #define TIME_DIGITS 10
+#define CHECK_SECONDS 1.0     // between checks of an idle device
+#define BUSY_CHECK_SECONDS 10 // while all jobs wait for files
+// A thread may be in a compiler or a file system that does not return soon. Its job is then ended
+// without it.
+#define PATIENCE_SECONDS 0.5
+#define STOPPING_SECONDS 5
 
-void queue_set_state(Job *job, JobState state) {
-    job->jobs->totals.counts[job->state]--;
-    job->jobs->totals.counts[state]++;
-    job->state = state;
-}
-
-static void trim_history(Jobs *jobs, const Job *newest) {
-    for (Job **link = &jobs->first; *link && (jobs->history > jobs->options.longest_history ||
-                                              jobs->history_bytes > jobs->options.most_bytes);) {
-        Job *job = *link;
-        if (!job_has_ended(job) || job->waiters > 0 || job == newest) {
-            link = &job->next;
-            continue;
-        }
-        *link = job->next;
-        jobs->end = job->next ? jobs->end : link;
-        jobs->history--;
-        jobs->history_bytes -= job->bytes;
-        job_free(job);
-    }
-}
-
-void queue_end_job(Job *job, JobState state, const JobReport *report) {
-    Jobs *jobs = job->jobs;
-    pthread_mutex_unlock(&jobs->lock);
-    job->order.release(job->order.state);
-    const double now = system_seconds();
-    log_line("job %s %s %s after %.3f s%s%s", job->order.id.text, job->order.op,
-             job_state_name(state), now - job->submitted, state == JOB_FAILED ? ": " : "",
-             state == JOB_FAILED ? job->error.message : "");
-    const int64_t bytes =
-        json_bytes(report->params) + json_bytes(report->result) + json_bytes(job->order.request);
-    pthread_mutex_lock(&jobs->lock);
-    job->report = *report;
-    job->ended = now;
-    queue_set_state(job, state);
-    tally_add(&jobs->totals.tally, report->tally);
-    jobs->unfinished_bytes -= job->bytes;
-    if (report->params) {
-        job_order_delete_json(&job->order);
-        job->bytes = bytes;
-    }
-    jobs->history++;
-    jobs->history_bytes += job->bytes;
-    for (Job *later = job->next; later; later = later->next) {
-        if (later->blocker == job) {
-            later->blocker = NULL;
-            jobs->wanted_pause = PAUSE_WITHIN_SLAB;
-        }
-    }
-    trim_history(jobs, job);
-    pthread_cond_broadcast(&jobs->ended);
-}
-
-void queue_cancel_job(Job *job) {
-    job->cancel_asked = true;
-    if (!job->claimed) {
-        job->claimed = true;
-        queue_end_job(job, JOB_CANCELLED, &(JobReport){0});
-    }
-}
-
-Jobs *jobs_start(const JobsOptions *options, Error *error) {
+Jobs *jobs_new(const JobsOptions *options, Error *error) {
     Jobs *jobs = allocate(1, sizeof *jobs, error);
-    if (!jobs) {
-        return NULL;
-    }
-    *jobs = (Jobs){.options = *options,
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .submitted = PTHREAD_COND_INITIALIZER,
-                   .ended = PTHREAD_COND_INITIALIZER,
-                   .end = &jobs->first,
-                   .id_suffix = system_random()};
-    int number = pthread_create(&jobs->worker, NULL, worker_run, jobs);
-    if (number != 0) {
-        error_set_errno(error, number, "Cannot start the worker");
-        free(jobs);
-        return NULL;
+    if (jobs) {
+        *jobs = (Jobs){.options = *options,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .ended = PTHREAD_COND_INITIALIZER,
+                       .halted = PTHREAD_COND_INITIALIZER,
+                       .end = &jobs->first,
+                       .id_suffix = system_random(),
+                       .turn = {.changed = PTHREAD_COND_INITIALIZER, .stalls_at = INFINITY},
+                       .idler = {.jobs = jobs}};
     }
     return jobs;
 }
 
-void jobs_stop(Jobs *jobs) {
+static void *check_while_idle(void *queue) {
+    Jobs *jobs = queue;
     pthread_mutex_lock(&jobs->lock);
-    const bool stopped = jobs->stopping;
-    jobs->stopping = true;
-    for (Job *job = jobs->first; job; job = job->next) {
-        job->cancel_asked = true;
+    while (!jobs->is_halting) {
+        if (!wait_until(&jobs->halted, &jobs->lock, system_seconds() + CHECK_SECONDS) &&
+            !jobs->turn.holder && jobs->turn.wanted == 0 &&
+            (jobs->attempts == 0 || system_seconds() > jobs->turn.taken + BUSY_CHECK_SECONDS)) {
+            pthread_mutex_unlock(&jobs->lock);
+            attempt_check_device(&jobs->idler);
+            pthread_mutex_lock(&jobs->lock);
+        }
     }
-    pthread_cond_signal(&jobs->submitted);
+    jobs->has_begun = false;
+    pthread_cond_broadcast(&jobs->ended);
     pthread_mutex_unlock(&jobs->lock);
-    if (!stopped) {
-        pthread_join(jobs->worker, NULL);
+    return NULL;
+}
+
+bool jobs_begin(Jobs *jobs, Error *error) {
+    pthread_t checker;
+    pthread_mutex_lock(&jobs->lock);
+    const int number = pthread_create(&checker, NULL, check_while_idle, jobs);
+    if (number == 0) {
+        pthread_detach(checker);
+        jobs->has_begun = true;
+        admission_dispatch(jobs);
+    }
+    pthread_mutex_unlock(&jobs->lock);
+    return number == 0 || FAIL_ERRNO(error, number, "Cannot start a thread");
+}
+
+static void end_overdue(Jobs *jobs, double stopped) {
+    for (int i = 0; i < jobs->attempts; i++) {
+        Job *job = jobs->attempted[i];
+        const double asked = job->cancel_asked ? job->cancelled : stopped;
+        if (system_seconds() > asked + PATIENCE_SECONDS && !job->is_ending &&
+            !job->attempt.is_committing) {
+            job->cancel_asked = true;
+            queue_end_job(job, JOB_CANCELLED, NULL);
+        }
     }
 }
 
-void jobs_free(Jobs *jobs) {
-    if (!jobs) {
-        return;
+void jobs_tick(Jobs *jobs) {
+    pthread_mutex_lock(&jobs->lock);
+    end_overdue(jobs, INFINITY);
+    admission_dispatch(jobs);
+    pthread_mutex_unlock(&jobs->lock);
+}
+
+static bool is_committing(const Jobs *jobs) {
+    bool found = false;
+    for (int i = 0; i < jobs->attempts; i++) {
+        found = found || jobs->attempted[i]->attempt.is_committing;
     }
-    jobs_stop(jobs);
-    while (jobs->first) {
+    return found;
+}
+
+bool jobs_stop(Jobs *jobs) {
+    const double start = system_seconds();
+    pthread_mutex_lock(&jobs->lock);
+    queue_halt(jobs);
+    while ((jobs->attempts > 0 || jobs->has_begun) &&
+           (system_seconds() < start + STOPPING_SECONDS || is_committing(jobs))) {
+        wait_until(&jobs->ended, &jobs->lock, system_seconds() + PATIENCE_SECONDS / 4);
+        end_overdue(jobs, jobs->options.journal ? INFINITY : start);
+    }
+    const bool has_stopped = jobs->attempts == 0 && !jobs->has_begun;
+    pthread_mutex_unlock(&jobs->lock);
+    if (!jobs->has_fault) {
+        journal_note_stop(jobs->options.journal);
+    }
+    return has_stopped;
+}
+
+void jobs_free(Jobs *jobs) {
+    while (jobs && jobs->first) {
         Job *job = jobs->first;
         jobs->first = job->next;
-        job_free(job);
+        job_order_release(&job->order);
+        cJSON_Delete(job->record);
+        free(job);
     }
     free(jobs);
 }
@@ -128,6 +127,21 @@ bool jobs_are_sound(const Jobs *jobs, Error *error) {
     return !has_fault;
 }
 
+bool jobs_are_healthy(const Jobs *jobs, Error *error) {
+    return jobs_are_sound(jobs, error) &&
+           (system_seconds() < jobs->turn.stalls_at ||
+            FAIL(error, ERROR_STALLED,
+                 "The device has been held for over %.0f s without progress. If a kernel or the "
+                 "driver hangs, restart tomod. If the device is only slow, raise --stall-seconds.",
+                 jobs->options.stall_seconds));
+}
+
+static int64_t microseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 static void write_base_36(char *digits, int count, uint64_t number) {
     for (; count-- > 0; number /= 36) {
         digits[count] = "0123456789abcdefghijklmnopqrstuvwxyz"[number % 36];
@@ -135,10 +149,8 @@ static void write_base_36(char *digits, int count, uint64_t number) {
 }
 
 JobId jobs_new_id(Jobs *jobs) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     pthread_mutex_lock(&jobs->lock);
-    int64_t number = max64(jobs->last_id + 1, (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    int64_t number = max64(jobs->last_id + 1, microseconds_now());
     jobs->last_id = number;
     pthread_mutex_unlock(&jobs->lock);
     JobId id = {""};
@@ -151,7 +163,7 @@ static bool has_room(const Jobs *jobs, Error *error) {
     if (!jobs_are_sound(jobs, error)) {
         return false;
     }
-    if (jobs->stopping) {
+    if (jobs->is_halting) {
         return FAIL(error, ERROR_STOPPING, "tomod is stopping and takes no more jobs.");
     }
     if (jobs->unfinished_bytes > jobs->options.most_bytes) {
@@ -167,26 +179,72 @@ static bool has_room(const Jobs *jobs, Error *error) {
                 jobs->options.longest_queue);
 }
 
-bool jobs_submit(Jobs *jobs, const JobOrder *order, Error *error) {
-    const int64_t bytes =
-        json_bytes(order->params) + json_bytes(order->request) + json_bytes(order->reads);
+bool jobs_have_room(Jobs *jobs, Error *error) {
     pthread_mutex_lock(&jobs->lock);
-    Job *job = has_room(jobs, error) ? allocate(1, sizeof *job, error) : NULL;
-    if (job) {
-        *job = (Job){jobs, *order, .bytes = bytes, .submitted = system_seconds()};
-        *jobs->end = job;
-        jobs->end = &job->next;
-        jobs->totals.counts[JOB_QUEUED]++;
-        jobs->unfinished_bytes += bytes;
-        jobs->wanted_pause = PAUSE_WITHIN_SLAB;
-        pthread_cond_signal(&jobs->submitted);
-    }
+    const bool ok = has_room(jobs, error);
     pthread_mutex_unlock(&jobs->lock);
+    return ok;
+}
+
+// Returns with the lock, unless it fails. The id tells when the job was submitted.
+static Job *append_job(Jobs *jobs, JobOrder *order, Error *error) {
+    Job *job = allocate(1, sizeof *job, error);
     if (!job) {
-        JobOrder refused = *order;
-        refused.release(refused.state);
-        job_order_delete_json(&refused);
-        cJSON_Delete(refused.request);
+        job_order_release(order);
+        return NULL;
+    }
+    const int64_t time = strtoll(short_text("%.*s", TIME_DIGITS, order->id.text).text, NULL, 36);
+    *job = (Job){jobs, *order,
+                 .bytes = json_bytes(order->params) + json_bytes(order->request) +
+                          json_bytes(order->reads),
+                 .submitted = system_seconds() - 1e-6 * (double)max64(microseconds_now() - time, 0),
+                 .knows_files = !claims_have_a_file(order->reads)};
+    pthread_mutex_lock(&jobs->lock);
+    jobs->last_id = max64(jobs->last_id, time);
+    *jobs->end = job;
+    jobs->end = &job->next;
+    jobs->unfinished_bytes += job->bytes;
+    return job;
+}
+
+bool jobs_add(Jobs *jobs, JobOrder *order, Error *error) {
+    if (!append_job(jobs, order, error)) {
+        return false;
+    }
+    jobs->totals.counts[JOB_QUEUED]++;
+    if (jobs->is_halting) {
+        queue_halt(jobs);
+    }
+    admission_dispatch(jobs);
+    pthread_mutex_unlock(&jobs->lock);
+    return true;
+}
+
+bool jobs_add_record(Jobs *jobs, JobId id, cJSON *record, Error *error) {
+    Job *job = append_job(jobs, &(JobOrder){.id = id}, error);
+    if (!job) {
+        cJSON_Delete(record);
+        return false;
+    }
+    job->is_ending = true;
+    job->error.code = error_code_named(json_text(json_get(record, "error"), "code"));
+    queue_add_to_history(job,
+                         json_is_text(record, "state", job_state_name(JOB_DONE)) ? JOB_DONE
+                         : json_is_text(record, "state", job_state_name(JOB_FAILED))
+                             ? JOB_FAILED
+                             : JOB_CANCELLED,
+                         record);
+    pthread_mutex_unlock(&jobs->lock);
+    return true;
+}
+
+bool jobs_add_failed(Jobs *jobs, JobOrder *order, const Error *cause, Error *error) {
+    Job *job = append_job(jobs, order, error);
+    if (job) {
+        jobs->totals.counts[JOB_QUEUED]++;
+        job->error = *cause;
+        queue_end_job(job, JOB_FAILED, NULL);
+        pthread_mutex_unlock(&jobs->lock);
     }
     return job != NULL;
 }
@@ -198,10 +256,21 @@ static Job *find_job(const Jobs *jobs, const char *id, Error *error) {
         }
     }
     error_set(error, ERROR_NO_SUCH_JOB, "",
-              "There is no job \"%.100s\". Only the last %" PRId64 " finished jobs are kept, and "
-              "none from before a restart.",
-              id, jobs->options.longest_history);
+              "There is no job \"%.100s\". Only the last %" PRId64 " finished jobs are kept%s.", id,
+              jobs->options.longest_history,
+              jobs->options.journal ? "" : ", and without --state-dir none from before a restart");
     return NULL;
+}
+
+static cJSON *job_json(const Job *job) {
+    return job->record ? cJSON_Duplicate(job->record, true) : job_describe(job, job->state, NULL);
+}
+
+// A journal keeps the jobs of a queue that halts, for the next daemon.
+static bool is_final(const Job *job) {
+    return job_has_ended(job) ||
+           (job->jobs->is_halting && job->jobs->options.journal && !job->is_ending &&
+            !(job->is_attempted && job->attempt.is_committing));
 }
 
 bool jobs_read(Jobs *jobs, const char *id, double seconds, JobView *view, Error *error) {
@@ -210,11 +279,11 @@ bool jobs_read(Jobs *jobs, const char *id, double seconds, JobView *view, Error 
     Job *job = find_job(jobs, id, error);
     if (job) {
         job->waiters++;
-        while (!job_has_ended(job) && seconds > 0 && wait_until(&jobs->ended, &jobs->lock, end)) {
+        while (!is_final(job) && seconds > 0 && wait_until(&jobs->ended, &jobs->lock, end)) {
         }
         job->waiters--;
-        *view =
-            (JobView){job->state, job->state == JOB_FAILED ? job->error.code : 0, job_json(job)};
+        *view = (JobView){job->state, job->state == JOB_FAILED ? job->error.code : 0, is_final(job),
+                          job_json(job)};
     }
     pthread_mutex_unlock(&jobs->lock);
     return job != NULL;
@@ -223,26 +292,21 @@ bool jobs_read(Jobs *jobs, const char *id, double seconds, JobView *view, Error 
 bool jobs_cancel(Jobs *jobs, const char *id, Error *error) {
     pthread_mutex_lock(&jobs->lock);
     Job *job = find_job(jobs, id, error);
-    if (job) {
-        queue_cancel_job(job);
+    if (job && !job->is_ending && !job->cancel_asked) {
+        job->cancelled = system_seconds();
+        job->cancel_asked = true;
+        if (!job->is_attempted) {
+            queue_end_job(job, JOB_CANCELLED, NULL);
+            admission_dispatch(jobs);
+        }
     }
     pthread_mutex_unlock(&jobs->lock);
     return job != NULL;
 }
 
-bool jobs_passed_writer(Jobs *jobs, const char *path) {
-    pthread_mutex_lock(&jobs->lock);
-    bool found = false;
-    for (const Job *job = jobs->first; !found && job != jobs->early; job = job->next) {
-        found = !job_has_ended(job) && job_writes(job, path);
-    }
-    pthread_mutex_unlock(&jobs->lock);
-    return found;
-}
-
 static bool is_skipped(const Job *job, JobFilter filter) {
     const char *output =
-        json_text(job->report.params ? job->report.params : job->order.params, "output");
+        json_text(job->record ? json_get(job->record, "params") : job->order.params, "output");
     return filter.skip_outputs && output && text_starts_with(output, filter.skip_outputs);
 }
 
@@ -265,6 +329,12 @@ cJSON *jobs_list(Jobs *jobs, JobFilter filter) {
 JobTotals jobs_totals(Jobs *jobs) {
     pthread_mutex_lock(&jobs->lock);
     JobTotals totals = jobs->totals;
+    for (int i = 0; i < jobs->attempts; i++) {
+        const Job *job = jobs->attempted[i];
+        totals.stalled += job_has_ended(job) ||
+                          (!job->attempt.wants_turn &&
+                           system_seconds() > job->attempt.last_sign + jobs->options.stall_seconds);
+    }
     pthread_mutex_unlock(&jobs->lock);
     return totals;
 }

@@ -21,26 +21,38 @@ typedef enum {
 } JobState;
 const char *job_state_name(JobState state);
 
-// Only the running job writes its report. Others see the report when the job has ended.
+// Of one attempt at a job, whose thread alone writes it.
 typedef struct {
     cJSON *params, *result, *warnings;
     Tally tally;
     Monitor monitor;
-    // The job runs in another job's pause. If it then sets `must_wait`, or fails for lack of
-    // memory, it must leave no trace, and it will be run again.
-    bool is_early, must_wait;
+    double seconds; // what the plan is expected to take
+    bool is_short;  // what the queue makes of that
+    cJSON *files;   // the paths that planning has looked at
+    cJSON *outputs; // the identities of the files that are ready to be put in place
 } JobReport;
+
+// An attempt calls the first three in turn while they succeed, and then `close`. Until `commit` it
+// must leave no trace, because the job may be put back in the queue and attempted again.
+typedef struct {
+    bool (*plan)(void *state, JobReport *report, Error *error);
+    bool (*run)(void *state, JobReport *report, Error *error);
+    bool (*commit)(void *state, Error *error);
+    void (*close)(void *state, JobReport *report);
+    void (*release)(void *state); // This is called once, after the last attempt.
+} JobSteps;
 
 typedef struct {
     JobId id;
     const char *op; // must outlive the job
     cJSON *params;
-    cJSON *request; // only what the user gave; kept as long as the job
-    // Lists of names, paths and globs. Two jobs keep their order if one writes what the other reads
-    // or writes. A folder stands for all the files in it.
-    cJSON *reads, *writes;
-    bool keeps_turn; // The job passes no other job.
+    cJSON *request;        // only what the user gave
+    cJSON *reads, *writes; // see claims.h
+    cJSON *own_files;      // the `outputs` of its attempts before a restart
+    int crashes;           // of the daemon, while this job ran
+    const JobSteps *steps;
     void *state;
-    bool (*run)(void *state, JobReport *report, Error *error);
-    void (*release)(void *state); // This is called once, before the job is seen to end.
 } JobOrder;
+
+// Releases the state, and deletes the JSON.
+void job_order_release(JobOrder *order);

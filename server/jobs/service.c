@@ -22,14 +22,19 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     service->started = system_seconds();
     pthread_mutex_init(&service->submitting, NULL);
     Pipeline *pipeline = &service->pipeline;
-    const JobsOptions jobs = {options->limits.queue, options->limits.history, MOST_JOB_BYTES, probe,
-                              service};
-    if (!(pipeline->device = device_open(&options->device, error)) ||
+    const Limits *limits = &options->limits;
+    if ((options->state_folder[0] &&
+         !(service->journal = journal_open(options->state_folder, error))) ||
+        !(pipeline->device = device_open(&options->device, error)) ||
         !(pipeline->device->host_budget = &service->host) ||
-        !(pipeline->up = channel_open(pipeline->device, &service->host, false, error)) ||
-        !(pipeline->down = channel_open(pipeline->device, &service->host, false, error)) ||
+        !(pipeline->up = channel_open(pipeline->device, &service->host, CHANNEL_WIDE, error)) ||
+        !(pipeline->down = channel_open(pipeline->device, &service->host, CHANNEL_WIDE, error)) ||
+        !channel_pin(pipeline->up, error) || !channel_pin(pipeline->down, error) ||
         !(service->store = store_open(pipeline->device, &service->host, error)) ||
-        !(service->jobs = jobs_start(&jobs, error))) {
+        !(service->jobs = jobs_new(&(JobsOptions){limits->queue, limits->history, MOST_JOB_BYTES,
+                                                  (double)limits->stall_seconds, service->journal,
+                                                  probe, service},
+                                   error))) {
         service_close(service);
         return NULL;
     }
@@ -41,6 +46,7 @@ void service_close(Service *service) {
         return;
     }
     jobs_free(service->jobs);
+    journal_close(service->journal);
     store_close(service->store);
     channel_close(service->pipeline.down);
     channel_close(service->pipeline.up);

@@ -9,7 +9,8 @@ typedef struct {
     DeviceOptions device;
     const DataRoots *roots;
     const char *scratch_folder;
-    int64_t host_memory; // 0 picks a share of the machine's
+    const char *state_folder; // may be empty
+    int64_t host_memory;      // 0 picks a share of the machine's
     Limits limits;
     bool sync_outputs;
 } ServiceOptions;
@@ -18,6 +19,8 @@ typedef struct {
     ServiceOptions options;
     Budget host;
     Pipeline pipeline;
+    _Atomic bool channels_are_lent; // Then a job opens channels of its own.
+    Journal *journal;               // may be NULL
     Store *store;
     Jobs *jobs;
     pthread_mutex_t submitting; // keeps promises in the order of the queue
@@ -28,6 +31,7 @@ typedef struct {
     int64_t budget, used;
 } MemoryUse;
 
+// No job runs until the queue begins. Stop the queue before closing.
 Service *service_open(const ServiceOptions *options, Error *error);
 void service_close(Service *service);
 

@@ -3,46 +3,88 @@
 #include "lib/base/system.h"
 #include "server/engine/output.h"
 #include "server/engine/run.h"
-#include "server/jobs/early.h"
+#include "server/jobs/claims.h"
 #include "server/params/places.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    Call call;
+    Call call; // first, so that the state is also a Call
     Service *service;
+    bool has_run, has_shared_channels;
 } Submission;
 
-static bool run(void *state, JobReport *report, Error *error) {
-    Call *call = &((Submission *)state)->call;
-    const Service *service = ((Submission *)state)->service;
-    Device *device = service->pipeline.device;
-    call->engine.pipeline = service->pipeline;
-    if (report->is_early) { // The long job's reader and writer go on with their own channels.
-        call->engine.pipeline.up = call->engine.pipeline.down = store_channel(service->store);
+static bool names_a_file(const cJSON *value) {
+    bool found = json_get(value, "file") != NULL;
+    JSON_EACH(member, value) {
+        found = found || json_get(member, "file");
     }
-    call->is_early = report->is_early;
-    call->is_long = false;
+    return found;
+}
+
+static bool plan(void *state, JobReport *report, Error *error) {
+    Call *call = state;
     call->heritage = NULL;
     call->tally = (Tally){0};
     call->used = report->params;
     call->result = report->result;
-    const Monitor outer = device->monitor;
-    device->monitor = call->monitor = report->monitor;
-    store_set_job_running(service->store, true);
-
-    bool ok = call_plan(call, error);
-    report->must_wait = ok && call->is_early && early_job_must_wait(service->jobs, call, NULL);
-    ok = ok &&
-         (!report->must_wait || FAIL(error, ERROR_CANCELLED, "The job must wait its turn.")) &&
-         call_run(call, error);
-    report->must_wait = !ok && call->is_early && early_job_must_wait(service->jobs, call, error);
-    report->warnings = call_end(call);
-    report->tally = call->tally;
-
-    store_set_job_running(service->store, report->is_early);
-    device->monitor = outer;
+    call->monitor = report->monitor;
+    const bool ok = call_plan(call, error);
+    report->seconds = plan_seconds(&call->plan);
+    for (int i = 0; i < call->plan.file_count; i++) {
+        const Stamps *files = reader_files(call->plan.files[i]);
+        for (int k = 0; k < files->count; k++) {
+            cJSON_AddItemToArray(report->files, cJSON_CreateString(files->items[k].path));
+        }
+    }
+    if (!ok && (error->code == ERROR_NO_SUCH_FILE || error->code == ERROR_NO_SUCH_DATASET ||
+                error->code == ERROR_UNREADABLE_FILE ||
+                names_a_file(json_get(call->params, error->field)))) {
+        cJSON_AddItemToArray(report->files, cJSON_CreateString(EVERY_FILE));
+    }
     return ok;
+}
+
+// A channel is busy while its job reads or writes a slab, so no two jobs use one.
+static bool open_channels(Submission *self, bool is_short, Error *error) {
+    Service *service = self->service;
+    Pipeline *pipeline = &self->call.engine.pipeline;
+    const ChannelKind kind = is_short ? CHANNEL_NARROW : CHANNEL_WIDE;
+    self->has_shared_channels = !atomic_exchange(&service->channels_are_lent, true);
+    if (self->has_shared_channels) {
+        *pipeline = service->pipeline;
+        return true;
+    }
+    return (pipeline->up = channel_open(pipeline->device, &service->host, kind, error)) &&
+           (pipeline->down = channel_open(pipeline->device, &service->host, kind, error));
+}
+
+static bool run(void *state, JobReport *report, Error *error) {
+    Submission *self = state;
+    self->has_run = true;
+    store_count_running_jobs(self->service->store, 1);
+    return open_channels(self, report->is_short, error) && call_run(&self->call, error) &&
+           outputs_finish(&self->call, report->outputs, error);
+}
+
+static bool commit(void *state, Error *error) {
+    return outputs_commit(state, error);
+}
+
+static void close_call(void *state, JobReport *report) {
+    Submission *self = state;
+    Pipeline *pipeline = &self->call.engine.pipeline;
+    report->warnings = call_end(&self->call);
+    report->tally = self->call.tally;
+    store_count_running_jobs(self->service->store, -self->has_run);
+    if (self->has_shared_channels) {
+        self->service->channels_are_lent = false;
+    } else {
+        channel_close(pipeline->up);
+        channel_close(pipeline->down);
+    }
+    *pipeline = (Pipeline){.device = pipeline->device};
+    self->has_run = self->has_shared_channels = false;
 }
 
 static void release(void *state) {
@@ -93,35 +135,102 @@ static cJSON *request_of(const cJSON *given) {
     return request;
 }
 
-bool submit_op(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error) {
-    Submission *submission = params_check(&op->params, given, op->name, error)
-                                 ? allocate(1, sizeof *submission, error)
-                                 : NULL;
+// Release the order if this fails too.
+static bool make_order(Service *service, const Op *op, const cJSON *given, JobOrder *order,
+                       Error *error) {
+    static const JobSteps STEPS = {plan, run, commit, close_call, release};
+    Submission *submission = allocate(1, sizeof *submission, error);
     if (!submission) {
         return false;
     }
     const ServiceOptions *options = &service->options;
-    cJSON *params = params_complete(&op->params, given);
-    Call *call = &submission->call;
-    submission->service = service;
-    cJSON *request = request_of(given);
-    *call = (Call){op, params, request,
-                   .engine = {options->roots, options->scratch_folder, &options->limits,
-                              options->sync_outputs, service->host.limit, .store = service->store}};
+    order->op = op->name;
+    order->params = params_complete(&op->params, given);
+    order->request = request_of(given);
+    order->steps = &STEPS;
+    order->state = submission;
+    *submission = (Submission){{op, order->params, order->request, short_text("%s", order->id.text),
+                                .own_files = order->own_files,
+                                .engine = {options->roots,
+                                           options->scratch_folder,
+                                           &options->limits,
+                                           options->sync_outputs,
+                                           service->host.limit,
+                                           service->store,
+                                           {.device = service->pipeline.device}}},
+                               .service = service};
+    if (!bind_inputs(&submission->call, order->params, error) ||
+        !outputs_declare(&submission->call, order->params, order->id.text, error)) {
+        return false;
+    }
+    claims_list(op, options->roots, order);
+    return true;
+}
+
+// The files that the paths lead to, and the jobs that are to make the named inputs.
+static cJSON *meaning_of(const JobOrder *order) {
+    const Call *call = order->state;
+    cJSON *meaning = cJSON_CreateObject();
+    json_set(meaning, "reads", cJSON_Duplicate(order->reads, true));
+    json_set(meaning, "writes", cJSON_Duplicate(order->writes, true));
+    cJSON *makers = cJSON_AddObjectToObject(meaning, "makers");
+    for (int i = 0; i < call->binding_count; i++) {
+        json_set_text(makers, promise_name(call->bindings[i]), promise_maker(call->bindings[i]));
+    }
+    return meaning;
+}
+
+bool submit_op(Service *service, const Op *op, const cJSON *given, JobId *id, Error *error) {
+    if (!params_check(&op->params, given, op->name, error)) {
+        return false;
+    }
     pthread_mutex_lock(&service->submitting);
-    *id = jobs_new_id(service->jobs);
-    call->id = short_text("%s", id->text);
-    bool ok = bind_inputs(call, params, error) && outputs_declare(call, params, id->text, error);
-    if (ok) {
-        JobOrder order = {*id,        op->name,          params, request, .state = submission,
-                          .run = run, .release = release};
-        early_list_claims(op, options->roots, &order);
-        ok = jobs_submit(service->jobs, &order, error);
+    JobOrder order = {.id = *id = jobs_new_id(service->jobs)};
+    bool ok = make_order(service, op, given, &order, error) && jobs_have_room(service->jobs, error);
+    cJSON *meaning = ok && service->journal ? meaning_of(&order) : NULL;
+    if (ok && journal_accept(service->journal, &order, meaning, error)) {
+        ok = jobs_add(service->jobs, &order, error);
     } else {
-        release(submission);
-        cJSON_Delete(params);
-        cJSON_Delete(request);
+        ok = false;
+        job_order_release(&order);
     }
     pthread_mutex_unlock(&service->submitting);
+    cJSON_Delete(meaning);
     return ok;
+}
+
+static bool check_arrays_come(Store *store, const cJSON *makers, Error *error) {
+    JSON_EACH(maker, makers) {
+        Promise *promise = promise_find(store, maker->string, error);
+        const bool comes = promise && json_is_text(makers, maker->string, promise_maker(promise));
+        if (promise) {
+            promise_release(store, promise);
+        }
+        if (!comes) {
+            return FAIL(error, ERROR_NO_SUCH_ARRAY,
+                        "The array \"%s\" was lost when the daemon restarted. Make or upload it "
+                        "again, and send this job again.",
+                        maker->string);
+        }
+    }
+    return true;
+}
+
+bool resubmit_op(Service *service, const Op *op, const cJSON *entry, JobId id, Error *error) {
+    const cJSON *request = json_get(entry, "request");
+    const cJSON *meant = json_get(entry, "meaning");
+    JobOrder order = {id, .own_files = cJSON_Duplicate(json_get(entry, "own_files"), true),
+                      .crashes = (int)json_number(entry, "crashes")};
+    bool ok = check_arrays_come(service->store, json_get(meant, "makers"), error) &&
+              params_check(&op->params, request, op->name, error) &&
+              make_order(service, op, request, &order, error);
+    ok = ok && ((cJSON_Compare(order.reads, json_get(meant, "reads"), true) &&
+                 cJSON_Compare(order.writes, json_get(meant, "writes"), true)) ||
+                FAIL(error, ERROR_FILE_CHANGED,
+                     "Since the daemon restarted, the job's paths lead to other files. A data root "
+                     "or a link has changed. Send the job again if that is meant."));
+    if (!ok) {
+        job_order_release(&order);
+    }
+    return ok && jobs_add(service->jobs, &order, error);
 }

@@ -29,7 +29,7 @@ struct Store {
     Device *device;
     Budget *host;
     Channel *channel;
-    _Atomic bool job_running;
+    _Atomic int running_jobs;
     pthread_mutex_t lock; // never held across a transfer or an allocation
     pthread_cond_t moved;
     Array *arrays;

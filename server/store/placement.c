@@ -8,7 +8,7 @@
 
 static bool allocate_elements(Store *store, Tensor *tensor, int64_t bytes, bool on_device,
                               Error *error) {
-    tensor->buffer = on_device ? buffer_new(store->device, bytes, error) : NULL;
+    tensor->buffer = on_device ? buffer_new_at_once(store->device, bytes, error) : NULL;
     tensor->host = on_device ? NULL : budget_allocate(store->host, bytes, error);
     if (tensor->buffer) {
         buffer_settle(tensor->buffer);
@@ -99,6 +99,11 @@ int64_t store_device_room(Store *store, Effort effort) {
     }
     store_unlock(store);
     return room;
+}
+
+bool store_has_room(Store *store, int64_t bytes) {
+    return bytes <= store_device_room(store, ROOM_FREE) ||
+           bytes <= store_device_room(store, ROOM_BY_MOVING_ARRAYS);
 }
 
 bool store_fits_device(Store *store, int64_t bytes, int64_t headroom, Effort effort) {
@@ -193,11 +198,14 @@ Tensor store_pin_for_job(Store *store, Array *array, Headroom headroom) {
 static bool refuse_matrix(Store *store, int64_t bytes, Error *error) {
     const int64_t room =
         min64(store_device_room(store, ROOM_BY_MOVING_ARRAYS), store->device->info.largest_buffer);
-    return FAIL(
-        error, ERROR_OUT_OF_MEMORY,
+    error_set(
+        error, ERROR_OUT_OF_MEMORY, "",
         "A CSR matrix must be whole on the device. This one takes %s, and there is room for %s. "
         "Delete arrays, or raise --device-memory.",
         format_bytes(bytes).text, format_bytes(room).text);
+    error->is_lasting =
+        bytes > min64(store->device->budget.limit, store->device->info.largest_buffer);
+    return false;
 }
 
 bool store_hold_on_device(Store *store, Array *array, Error *error) {
@@ -244,6 +252,9 @@ Array *store_create(Store *store, DType dtype, const Shape *shape, Headroom head
               dtype_name(dtype), shape_text(shape).text, format_bytes(bytes).text,
               format_bytes(clamp64(device_room, 0, store->device->info.largest_buffer)).text,
               format_bytes(store_host_room(store)).text);
+    error->is_lasting =
+        bytes > store->host->limit &&
+        bytes > min64(store->device->budget.limit, store->device->info.largest_buffer);
     return NULL;
 }
 
@@ -261,11 +272,11 @@ int64_t store_ample_headroom(const Store *store) {
     return min64(store->device->budget.limit / 8, 64 * MIB);
 }
 
-void store_set_job_running(Store *store, bool running) {
-    store->job_running = running;
+void store_count_running_jobs(Store *store, int change) {
+    store->running_jobs += change;
 }
 
 Array *store_create_for_upload(Store *store, DType dtype, const Shape *shape, Error *error) {
     const int64_t limit = store->device->budget.limit;
-    return store_create(store, dtype, shape, (Headroom){store->job_running ? limit : 0, 0}, error);
+    return store_create(store, dtype, shape, (Headroom){store->running_jobs ? limit : 0, 0}, error);
 }

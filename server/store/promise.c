@@ -9,6 +9,7 @@
 
 struct Promise {
     char name[LONGEST_ARRAY_NAME + 1];
+    ShortText maker;
     Array *array;
     int references;
     Promise *next;
@@ -23,9 +24,10 @@ static Promise *promise_new(const char *name, Error *error) {
     return promise;
 }
 
-Promise *promise_make(Store *store, const char *name, Error *error) {
+Promise *promise_make(Store *store, const char *name, const char *job, Error *error) {
     Promise *promise = promise_new(name, error);
     if (promise) {
+        promise->maker = short_text("%s", job);
         pthread_mutex_lock(&store->lock);
         promise->next = store->promises;
         store->promises = promise;
@@ -94,6 +96,10 @@ Promise *promise_find(Store *store, const char *name, Error *error) {
 
 const char *promise_name(const Promise *promise) {
     return promise->name;
+}
+
+const char *promise_maker(const Promise *promise) {
+    return promise->maker.text;
 }
 
 Array *promise_array(const Promise *promise, Error *error) {

@@ -8,7 +8,7 @@
 typedef struct Promise Promise;
 
 // Promises a name for a job's output.
-Promise *promise_make(Store *store, const char *name, Error *error);
+Promise *promise_make(Store *store, const char *name, const char *job, Error *error);
 // Publishes the array under the promised name.
 void promise_keep(Store *store, Promise *promise, Array *array);
 // Ends a promise, kept or not, and releases it.
@@ -21,6 +21,8 @@ bool publish_unless_promised(Store *store, Array *array, const char *name, Error
 // Settles what a name means for a job's input.
 Promise *promise_find(Store *store, const char *name, Error *error);
 const char *promise_name(const Promise *promise);
+// The id of the job that was to make the array. It is empty if the array existed.
+const char *promise_maker(const Promise *promise);
 // The array lives as long as the promise. Fails if the earlier job did not make the array.
 Array *promise_array(const Promise *promise, Error *error);
 void promise_release(Store *store, Promise *promise);

@@ -10,8 +10,9 @@
 
 Store *store_open(Device *device, Budget *host, Error *error) {
     Store *store = allocate(1, sizeof *store, error);
-    Channel *channel = store ? channel_open(device, host, true, error) : NULL;
-    if (!channel) {
+    Channel *channel = store ? channel_open(device, host, CHANNEL_GATHERING, error) : NULL;
+    if (!channel || !channel_pin(channel, error)) {
+        channel_close(channel);
         free(store);
         return NULL;
     }
@@ -38,10 +39,6 @@ void store_close(Store *store) {
     pthread_cond_destroy(&store->moved);
     pthread_mutex_destroy(&store->lock);
     free(store);
-}
-
-Channel *store_channel(const Store *store) {
-    return store->channel;
 }
 
 void store_unlock(Store *store) {

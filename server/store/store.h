@@ -32,15 +32,15 @@ typedef struct {
 Store *store_open(Device *device, Budget *host, Error *error);
 void store_close(Store *store);
 StoreTotals store_totals(Store *store);
-// The channel for the store's own transfers, which are all short.
-Channel *store_channel(const Store *store);
 
 // What the store may do to make room.
 typedef enum { ROOM_FREE, ROOM_BY_DROPPING_CACHE, ROOM_BY_MOVING_ARRAYS } Effort;
 // Device memory that allocations can get.
 int64_t store_device_room(Store *store, Effort effort);
+// Whether allocations can get so much, by any effort.
+bool store_has_room(Store *store, int64_t bytes);
 // A running job has planned on the free device memory, so uploads then prefer host memory.
-void store_set_job_running(Store *store, bool running);
+void store_count_running_jobs(Store *store, int change);
 
 // Device memory to leave free for other work: the preferred amount, and the minimum.
 typedef struct {

@@ -11,6 +11,7 @@
 // Mirrors tests/support/faults.py. The call that takes a countdown from 1 to 0 fails.
 typedef struct {
     _Atomic int64_t allocations, commands, is_lost;
+    _Atomic int64_t kernel_hangs, compiler_hangs; // A call that hangs raises this from 1 to 2.
 } Faults;
 
 static Faults *faults;
@@ -37,6 +38,12 @@ static cl_int command_fault(void) {
                                      : CL_SUCCESS;
 }
 
+static void hang_while(_Atomic int64_t *fault) {
+    while (atomic_compare_exchange_strong(fault, &(int64_t){1}, 2) || *fault) {
+        usleep(10000);
+    }
+}
+
 #define WRAP(name)                                                                                 \
     __typeof__(name) real_##name __asm__("__real_" #name);                                         \
     __typeof__(name) fake_##name __asm__("__wrap_" #name)
@@ -44,6 +51,11 @@ static cl_int command_fault(void) {
 WRAP(buffer_new);
 Buffer *fake_buffer_new(Device *device, int64_t bytes, Error *error) {
     return may_allocate(error) ? real_buffer_new(device, bytes, error) : NULL;
+}
+
+WRAP(buffer_new_at_once);
+Buffer *fake_buffer_new_at_once(Device *device, int64_t bytes, Error *error) {
+    return may_allocate(error) ? real_buffer_new_at_once(device, bytes, error) : NULL;
 }
 
 WRAP(buffer_from);
@@ -55,6 +67,19 @@ WRAP(buffer_from_doubles);
 Buffer *fake_buffer_from_doubles(Device *device, const double *values, int64_t count,
                                  Error *error) {
     return may_allocate(error) ? real_buffer_from_doubles(device, values, count, error) : NULL;
+}
+
+WRAP(clBuildProgram);
+cl_int fake_clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                           const char *options, void (*notify)(cl_program, void *), void *context) {
+    hang_while(&faults->compiler_hangs);
+    return real_clBuildProgram(program, count, devices, options, notify, context);
+}
+
+WRAP(clFinish);
+cl_int fake_clFinish(cl_command_queue queue) {
+    hang_while(&faults->kernel_hangs);
+    return real_clFinish(queue);
 }
 
 // How every command ends its parameters.

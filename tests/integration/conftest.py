@@ -64,7 +64,8 @@ def both_daemons(request):
 @pytest.fixture
 def folder(daemon, request):
     """An empty folder in the shared daemon's data root."""
-    path = daemon.root / "".join(c if c.isalnum() else "_" for c in request.node.name)[:200]
+    name = request.node.path.stem + request.node.name.removeprefix("test")
+    path = daemon.root / "".join(c if c.isalnum() else "_" for c in name)[:200]
     path.mkdir()
     return path
 

@@ -4,7 +4,7 @@
 WATCHED_TOMOD := $(BUILD)/bin/tomod-watched
 EXACT_BUFFERS := $(BUILD)/obj/tests/kernels/exact_buffer.o
 WATCH_OBJECTS := $(EXACT_BUFFERS) $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/kernels/*.c))
-WRAPPED := device_open programs_enqueue buffer_new fft_transform
+WRAPPED := device_open programs_enqueue buffer_new buffer_new_at_once fft_transform
 
 .PHONY: test-kernels
 

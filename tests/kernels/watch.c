@@ -14,6 +14,10 @@ bool logged_launch(Device *device, const Launch *launch, const KernelArgument *a
                    size_t count, Error *error) __asm__("__wrap_programs_enqueue");
 Buffer *real_buffer(Device *device, int64_t bytes, Error *error) __asm__("__real_buffer_new");
 Buffer *spoilt_buffer(Device *device, int64_t bytes, Error *error) __asm__("__wrap_buffer_new");
+Buffer *real_array(Device *device, int64_t bytes,
+                   Error *error) __asm__("__real_buffer_new_at_once");
+Buffer *spoilt_array(Device *device, int64_t bytes,
+                     Error *error) __asm__("__wrap_buffer_new_at_once");
 
 // No setting asks for the wide kernels, which the daemon keeps for PoCL with AVX-512.
 Device *widened_open(const DeviceOptions *options, Error *error) {
@@ -43,11 +47,18 @@ bool logged_launch(Device *device, const Launch *launch, const KernelArgument *a
 }
 
 // All bits set are NaN, -1 or a huge count, so what a kernel fails to write shows in the result.
-Buffer *spoilt_buffer(Device *device, int64_t bytes, Error *error) {
-    Buffer *buffer = real_buffer(device, bytes, error);
+static Buffer *spoil(Buffer *buffer) {
     if (buffer) {
         buffer_settle(buffer);
         memset(buffer->pages, 0xff, (size_t)buffer->bytes);
     }
     return buffer;
+}
+
+Buffer *spoilt_buffer(Device *device, int64_t bytes, Error *error) {
+    return spoil(real_buffer(device, bytes, error));
+}
+
+Buffer *spoilt_array(Device *device, int64_t bytes, Error *error) {
+    return spoil(real_array(device, bytes, error));
 }

@@ -15,6 +15,7 @@ import signal
 import ssl
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -176,7 +177,12 @@ class Daemon:
         return job
 
     def cancel(self, job_id: str) -> Json:
+        """Also waits until the job's thread has let go of everything."""
         job: Json = self.request("DELETE", f"/v1/jobs/{job_id}?wait=900").json
+        deadline = time.monotonic() + 120
+        while self.get("/v1/health")["stalled_jobs"]:
+            assert time.monotonic() < deadline, self.log()
+            time.sleep(0.02)
         return job
 
     def run(self, op: str, **params: Any) -> Json:

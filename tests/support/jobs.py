@@ -7,7 +7,7 @@ import numpy as np
 from tests.support.daemon import Daemon
 from tests.support.tomo import eventually
 
-VOLUME = [5, 6, 7]  # too many slices to be made in another job's pause
+VOLUME = [5, 6, 7]
 
 
 def start_long_job(daemon: Daemon, output: Any = None, **params: Any) -> str:

@@ -1,6 +1,7 @@
 #include "tests/unit/device_fixture.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/turn.h"
 #include "lib/device/fft.h"
 #include "lib/device/launch.h"
 #include "lib/device/runs.h"
@@ -59,8 +60,7 @@ static void both_libraries_compute_the_dft(void **state) {
     check_fft(FFT_VKFFT, (FftShape){60, 3});
 }
 
-static bool keep_first_progress(void *first, double fraction, Pause pause) {
-    (void)pause;
+static bool keep_first_progress(void *first, double fraction) {
     *(double *)first = *(double *)first > 0 ? *(double *)first : fraction;
     return true;
 }
@@ -107,10 +107,12 @@ static void a_cpu_divides_a_launch_along_every_axis(void **state) {
     device_close(device);
 }
 
-static bool count_pauses(void *count, double fraction, Pause pause) {
-    (void)fraction;
-    *(int *)count += pause == PAUSE_WITHIN_SLAB;
-    return true;
+static void do_nothing(void *context) {
+    (void)context;
+}
+
+static bool count_pauses(void *count) {
+    return ++*(int *)count;
 }
 
 static void a_cpu_pauses_in_a_long_fill(void **state) {
@@ -121,8 +123,9 @@ static void a_cpu_pauses_in_a_long_fill(void **state) {
     assert_ok(buffer = buffer_new(device, count * (int64_t)sizeof(float), &error));
     assert_ok(buffer_zero(buffer, &error));
     int pauses = 0;
-    device->monitor = (Monitor){count_pauses, &pauses, .span = 1};
+    turn_adopt(&(Scheduler){{.context = &pauses}, do_nothing, do_nothing, .is_up = count_pauses});
     assert_ok(buffer_fill(buffer, 1, range_of(3, count - 5), &error));
+    turn_adopt(NULL);
     assert_int_equal(pauses, device->info.is_gpu ? 0 : 3);
     float *values = read_floats(buffer, count);
     for (int64_t i = 0; i < count; i++) {

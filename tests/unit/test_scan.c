@@ -35,7 +35,7 @@ static void write_scan(const Path *path) {
         const Box all = box_all(&contents.arrays[i].shape);
         assert_ok(writer_write(writer, i, &contents.arrays[i].shape, &all, counts, &error));
     }
-    assert_ok(writer_commit(writer, &contents.provenance, &error));
+    assert_ok(writer_finish(writer, &contents.provenance, &error) && writer_commit(writer, &error));
     writer_close(writer);
 }
 

@@ -14,7 +14,7 @@ static bool plan_prepare(Call *call, Error *error) {
     if (!read_scan_spec(call, FOR_LINE_INTEGRALS, &spec, error)) {
         return false;
     }
-    Scan *scan = call->state = open_scan(call, &spec, error);
+    Scan *scan = call->state = scan_open(&call->plan, &spec, error);
     // The output remembers the centre. Where none is settled here, a reconstruction searches for
     // it.
     return scan && (scan->spec.center.kind == CENTER_NOT_GIVEN || scan_plan_centers(scan, error)) &&
@@ -35,7 +35,8 @@ const Op PREPARE_OP = {
 static bool plan_find_center(Call *call, Error *error) {
     ScanSpec spec;
     return read_scan_spec(call, FOR_FINDING_CENTER, &spec, error) &&
-           (call->state = open_scan(call, &spec, error)) && scan_plan_centers(call->state, error);
+           (call->state = scan_open(&call->plan, &spec, error)) &&
+           scan_plan_centers(call->state, error);
 }
 
 const Op FIND_CENTER_OP = {

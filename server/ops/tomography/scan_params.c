@@ -184,17 +184,6 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
            read_survey_spec(call, spec, error);
 }
 
-// The job's length goes by the rows that it makes, and not by the size of its sources.
-Scan *open_scan(Call *call, const ScanSpec *spec, Error *error) {
-    Scan *scan = scan_open(&call->plan, spec, error);
-    call->is_long =
-        scan && (spec->has_matrix || (scan->geometry.rays && spec->is_for_solver) ||
-                 (call->output_count > 0 &&
-                  min64(scan->geometry.rays ? scan->info.beam.slices.count : scan->geometry.height,
-                        scan->geometry.view_count) > BRIEF_SLICES));
-    return scan;
-}
-
 static void report_found(Call *call, const char *field, const char *dataset, Range selection) {
     if (dataset) {
         cJSON *source = cJSON_CreateObject();

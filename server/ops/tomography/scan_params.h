@@ -18,7 +18,6 @@ typedef enum {
 
 // Opens the sources that the parameters name. An op without some parameter gets its default.
 bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error);
-Scan *open_scan(Call *call, const ScanSpec *spec, Error *error);
 // These show in the job what was found.
 void report_projections(Call *call, const Projections *projections);
 void report_scan(Call *call, const Scan *scan);

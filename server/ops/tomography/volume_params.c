@@ -30,7 +30,7 @@ bool plan_volume(Call *call, const ScanSpec *spec, const Shape *size, Volume *vo
     if (!input_open_optional(call, "initial", &wanted.initial, error)) {
         return false;
     }
-    Scan *scan = open_scan(call, spec, error);
+    Scan *scan = scan_open(&call->plan, spec, error);
     return scan && check_method(call, &scan->geometry, error) &&
            (spec->has_matrix || scan_plan_centers(scan, error)) &&
            scan_plan_line_integrals(scan, error) && volume_open(volume, scan, &wanted, error);

@@ -1,15 +1,23 @@
-"""A device that runs out of memory at any point, or is lost."""
+"""A device that runs out of memory at any point, hangs, or is lost."""
 
 import itertools
 import os
+import socket
 import time
 
 import numpy as np
 import pytest
 
 from tests.support.daemon import npy_bytes
-from tests.support.faults import ALLOCATIONS, COMMANDS, IS_LOST, FaultyDaemon
-from tests.support.jobs import VOLUME, start_long_job
+from tests.support.faults import (
+    ALLOCATIONS,
+    COMMANDS,
+    COMPILER_HANGS,
+    IS_LOST,
+    KERNEL_HANGS,
+    FaultyDaemon,
+)
+from tests.support.jobs import start_long_job
 from tests.support.tomo import eventually
 
 SCAN = {"input": {"file": "scan.h5"}}
@@ -149,7 +157,7 @@ def test_a_lost_device_ends_the_daemon(tmp_path, refused, is_busy):
         jobs = []
         if is_busy:
             jobs = [start_long_job(daemon, {"file": "never.h5"})]
-            jobs += [daemon.submit("phantom", shape=VOLUME)]
+            jobs += [daemon.submit("copy", input={"file": "never.h5"})]
         else:
             time.sleep(1.5)  # it is probed, and found well
         assert daemon.get("/v1/health")["status"] == "ok"
@@ -162,3 +170,41 @@ def test_a_lost_device_ends_the_daemon(tmp_path, refused, is_busy):
         assert daemon.process.returncode == 1
         assert "is lost (OpenCL error -5)" in daemon.log()
     assert not list(tmp_path.glob("*never*")) + list(tmp_path.glob(".*"))
+
+
+def test_a_hung_kernel_shows_in_the_health_and_silences_the_watchdog(tmp_path, refused):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "notify"))
+        told = [f"NOTIFY_SOCKET={tmp_path / 'notify'}"]
+        with FaultyDaemon(tmp_path, "--stall-seconds=1", environment=told) as daemon:
+            systemd.settimeout(60)
+            assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+            daemon.faults[KERNEL_HANGS] = 1
+            job = daemon.submit("phantom")
+            eventually(lambda: daemon.faults[KERNEL_HANGS] == 2)
+            eventually(lambda: daemon.request("GET", "/v1/health").status != 200)
+            refused(daemon.request("GET", "/v1/health"), 503, "stalled", None, "without progress")
+            systemd.settimeout(1.2)
+            with pytest.raises(TimeoutError):
+                for _ in range(20):
+                    systemd.recv(99)
+            daemon.faults[KERNEL_HANGS] = 0
+            assert daemon.job(job, 600)["state"] == "done"
+            systemd.settimeout(60)
+            assert systemd.recv(99) == b"WATCHDOG=1"
+
+
+def test_neither_a_cancellation_nor_another_job_waits_for_the_compiler(tmp_path):
+    with FaultyDaemon(tmp_path) as daemon:
+        expected = daemon.compute("phantom", shape=[4, 4])
+        daemon.faults[COMPILER_HANGS] = 1
+        job = daemon.submit(
+            "evaluate", input=expected, expression="x + 1", output={"file": "a.npy"}
+        )
+        eventually(lambda: daemon.faults[COMPILER_HANGS] == 2)
+        np.testing.assert_array_equal(daemon.compute("phantom", shape=[4, 4]), expected)
+        assert daemon.request("DELETE", f"/v1/jobs/{job}?wait=60").json["state"] == "cancelled"
+        assert daemon.get("/v1/health")["stalled_jobs"] == 1
+        daemon.faults[COMPILER_HANGS] = 0
+        assert daemon.cancel(job)["state"] == "cancelled"
+        assert os.listdir(tmp_path) == ["faults"]

@@ -39,15 +39,16 @@ def test_a_failed_job_reads_as_200(daemon):
 
 
 def test_queue_binds_names_and_cancels(daemon, folder):
-    long_job = start_long_job(daemon, {"file": str(folder / "never.h5")})
+    long_job = start_long_job(daemon, "second")
+    daemon.submit("copy", input="second", output={"file": str(folder / "never.h5")})
     daemon.upload("first", np.full(VOLUME, 1))
     daemon.upload("stale", np.full(VOLUME, 9))
     daemon.submit("copy", input="first", output="second")
     chained = daemon.submit("copy", input="second", output="third")
     daemon.upload("first", np.full(VOLUME, 2))
-    dropped = daemon.submit("copy", input="first", output="stale")
+    dropped = daemon.submit("copy", input="second", output="stale")
     orphan = daemon.submit("copy", input="stale")
-    assert daemon.attempt("phantom", shape=VOLUME, wait=0.05).status == 202
+    assert daemon.attempt("copy", input="second", wait=0.05).status == 202
 
     assert daemon.request("DELETE", f"/v1/jobs/{dropped}").json["state"] == "cancelled"
     assert daemon.get(f"/v1/jobs/{long_job}")["state"] == "running"
@@ -59,7 +60,7 @@ def test_queue_binds_names_and_cancels(daemon, folder):
     assert (
         "failed or was cancelled" in daemon.get(f"/v1/jobs/{orphan}?wait=600")["error"]["message"]
     )
-    assert daemon.get(f"/v1/jobs/{chained}")["state"] == "done"
+    assert daemon.job(chained, 600)["state"] == "done"
     assert (daemon.download("third") == 1).all()
     assert (daemon.download("stale") == 9).all()
     assert os.listdir(folder) == []
@@ -70,7 +71,8 @@ def test_neither_an_upload_nor_a_result_is_lost_under_a_shared_name(daemon, refu
         return daemon.request("PUT", "/v1/arrays/shared", npy_bytes(np.full(VOLUME, 2)))
 
     daemon.upload("shared", np.full(VOLUME, 1))
-    long_job = start_long_job(daemon)
+    long_job = start_long_job(daemon, "held")
+    daemon.submit("copy", input="shared", output="held")  # which the writer must not pass
     writer = daemon.submit("evaluate", input="shared", expression="x + 4", output="shared")
     refused(upload(), 409, "would_overwrite", None, "unfinished job")
     assert (daemon.download("shared") == 1).all()
@@ -84,8 +86,8 @@ def test_neither_an_upload_nor_a_result_is_lost_under_a_shared_name(daemon, refu
 
 def test_limits_on_queue_and_history(tmp_path, refused):
     with Daemon(tmp_path, "--max-queue=2", "--max-history=2") as daemon:
-        long_job = start_long_job(daemon)
-        waiting = [daemon.submit("phantom", shape=VOLUME) for _ in range(2)]
+        long_job = start_long_job(daemon, "held")
+        waiting = [daemon.submit("phantom", output="held") for _ in range(2)]
         refused(daemon.attempt("phantom"), 429, "queue_full", None)
         daemon.request("DELETE", f"/v1/jobs/{long_job}")
         daemon.get(f"/v1/jobs/{waiting[1]}?wait=600")
@@ -97,7 +99,7 @@ def test_limits_on_queue_and_history(tmp_path, refused):
 def test_stopping_answers_waiters_and_leaves_no_file(tmp_path, number):
     with Daemon(tmp_path) as daemon, ThreadPoolExecutor() as pool:
         start_long_job(daemon, {"file": "never.h5"})
-        waiter = pool.submit(daemon.attempt, "phantom", shape=VOLUME)
+        waiter = pool.submit(daemon.attempt, "copy", input={"file": "never.h5"})
         while len(daemon.get("/v1/jobs")["jobs"]) < 2:
             time.sleep(0.01)
         assert daemon.stop(number) == 0

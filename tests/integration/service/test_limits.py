@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.support.daemon import IS_SANITIZED, Daemon, npy_bytes
-from tests.support.jobs import VOLUME, start_long_job
+from tests.support.jobs import start_long_job
 from tests.support.tomo import eventually
 
 SMALL = (
@@ -190,8 +190,7 @@ def test_silence_ends_a_connection_but_waiting_for_a_job_does_not(tmp_path):
 @pytest.mark.slow
 def test_long_parameters_fill_the_queue_and_the_history_sooner(tmp_path, refused):
     with Daemon(tmp_path) as daemon:
-        daemon.upload("volume", np.ones(VOLUME, "f4"))
-        long_job = start_long_job(daemon)
+        long_job = start_long_job(daemon, "volume")
         body = json.dumps({"input": "volume", "angles": [0, 90] * 200_000}).encode()
         replies = [daemon.request("POST", "/v1/ops/project", body) for _ in range(13)]
         refused(replies[-1], 429, "queue_full", None, "256 MiB")

@@ -1,4 +1,4 @@
-"""Brief jobs run in the pauses of a long one, and no result shows that they did."""
+"""Jobs share the device, and no result shows that they did."""
 
 import h5py
 import numpy as np
@@ -7,8 +7,18 @@ import tifffile
 
 from tests.support.daemon import Daemon
 from tests.support.jobs import VOLUME, start_long_job
+from tests.support.maths import relative_error
+from tests.support.tomo import eventually
 
-SCAN = {"file": "early_scan.h5"}
+SCAN = {"file": "shared_scan.h5"}
+ENDLESS = {
+    "input": SCAN,
+    "rows": 20,
+    "center": 47,
+    "iterations": 100_000,
+    "tolerance": 0,
+    "size": 1024,
+}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -17,17 +27,23 @@ def scan(daemon):
 
 
 @pytest.fixture
-def busy(daemon, folder):
-    """A long job, which is to write long.h5 in the folder."""
-    job = start_long_job(daemon, {"file": str(folder / "long.h5")})
+def busy(daemon):
+    """A long job, which is to write the array "held"."""
+    job = start_long_job(daemon, "held")
     yield job
     daemon.cancel(job)
+
+
+def submit_held(daemon, values, output):
+    """A job that writes the values only after the long job has ended."""
+    daemon.submit("copy", input=values, output="held")
+    return daemon.submit("copy", input="held", output=output)
 
 
 def assert_waits(daemon, job):
     """A later job gets by, so this one has had its chance."""
     daemon.run("phantom", shape=[2, 2], output="later")
-    assert daemon.job(job)["state"] == "queued"
+    assert daemon.job(job, 0.1)["state"] == "queued"
 
 
 def test_what_the_page_asks_for_runs_at_once_and_is_the_same(daemon):
@@ -72,22 +88,44 @@ def test_the_long_job_is_none_the_worse(daemon, memory):
         np.testing.assert_array_equal(shared.download("volume"), shared.compute("sirt", **volume))
 
 
-def test_volumes_and_matrices_keep_their_turn(daemon, busy):
-    jobs = [
-        daemon.submit("fbp", input=SCAN),
-        daemon.submit("stats", input=SCAN),
-        daemon.submit("phantom", shape=VOLUME),
-        daemon.submit("system_matrix", size=4, angles=[0]),
-    ]
-    for job in jobs:
-        assert_waits(daemon, job)
-    daemon.cancel(busy)
-    assert [daemon.job(job, 600)["state"] for job in jobs] == ["done"] * 4
-    assert daemon.job(jobs[0])["warnings"] == daemon.run("fbp", input=SCAN)["warnings"]
+def test_endless_jobs_all_advance_and_keep_no_other_waiting(daemon, folder):
+    outputs = [{"file": str(folder / f"{i}.h5")} for i in range(6)]
+    endless = [daemon.submit("sirt", output=output, **ENDLESS) for output in outputs]
+    for _ in range(2):
+        before = [daemon.job(job)["progress"] for job in endless[:4]]
+        for job, known in zip(endless, before):
+            eventually(lambda job=job, known=known: daemon.job(job)["progress"] > known)
+        daemon.run("fbp", input=SCAN, output={"file": str(folder / "v.h5"), "overwrite": True})
+        daemon.run("system_matrix", size=4, angles=[0])
+    assert [daemon.job(job)["state"] for job in endless] == ["running"] * 4 + ["queued"] * 2
+    daemon.cancel(endless[0])
+    eventually(lambda: daemon.job(endless[4])["progress"] > 0)
+    assert {daemon.cancel(job)["state"] for job in endless[::-1]} == {"cancelled"}
+    assert [path.name for path in folder.iterdir()] == ["v.h5"]
+
+
+@pytest.mark.parametrize("memory", ["2M", "5M"])
+def test_jobs_that_do_not_fit_together_all_succeed(daemon, memory):
+    solving = {"input": SCAN, "center": 47, "iterations": 4, "tolerance": 0}
+    requests = [("tv", {"lambda_": 0.1}), ("fbp", None), ("sirt", {}), ("cgls", {})] * 2
+    with Daemon(daemon.root, f"--device-memory={memory}") as tight:
+
+        def submit(index):
+            op, more = requests[index]
+            given = {"input": SCAN} if more is None else solving | more
+            return tight.submit(op, output=f"out{index}", **given)
+
+        def outcome(index, job):
+            assert tight.job(job, 600)["state"] == "done", tight.job(job)["error"]
+            return tight.download(f"out{index}")
+
+        alone = [outcome(index, submit(index)) for index in range(4)]
+        for index, job in enumerate([submit(index) for index in range(8)]):
+            assert relative_error(outcome(index, job), alone[index % 4]) < 1e-3
 
 
 def test_names_mean_what_they_would_in_order(daemon, busy):
-    daemon.submit("phantom", shape=VOLUME, output="made")
+    submit_held(daemon, np.ones(VOLUME), "made")
     reader = daemon.submit("copy", input={"array": "made", "select": "2"}, output="read")
     rewriter = daemon.submit("phantom", shape=[3, 3], output="made")
     assert_waits(daemon, reader)
@@ -111,8 +149,8 @@ def test_a_file_that_an_earlier_job_writes_is_waited_for(daemon, folder, way, ex
         file.create_virtual_dataset("data", layout)
     if exists:
         daemon.run("copy", input=np.zeros(VOLUME, "f4"), output=output)
-    busy = start_long_job(daemon)
-    daemon.submit("copy", input=np.ones(VOLUME, "f4"), output=output)
+    busy = start_long_job(daemon, "held")
+    submit_held(daemon, np.ones(VOLUME, "f4"), output)
     path = {"name": name, "glob": "ma*.tif", "folder": "made"}.get(way, f"{way}.h5")
     reader = daemon.submit("copy", input={"file": f"{folder}/{path}", "select": "0"}, output="read")
     assert_waits(daemon, reader)
@@ -122,12 +160,12 @@ def test_a_file_that_an_earlier_job_writes_is_waited_for(daemon, folder, way, ex
 
 
 @pytest.mark.parametrize("exists", [False, True])
-def test_a_brief_writer_does_not_pass_a_job_that_reads_through_links(daemon, folder, busy, exists):
+def test_a_writer_does_not_pass_a_job_that_reads_through_links(daemon, folder, busy, exists):
     (folder / "links").mkdir()
     (folder / "links/1.tif").symlink_to("../frame.tif")
     if exists:
         tifffile.imwrite(folder / "frame.tif", np.full(VOLUME, 1, "f4"), photometric="minisblack")
-    daemon.submit("phantom", shape=VOLUME, output="read")  # which holds the reader back
+    submit_held(daemon, np.ones(1), "read")  # which holds the reader back
     reader = daemon.submit("copy", input={"file": str(folder / "links")}, output="read")
     output = {"file": str(folder / "frame.tif"), "overwrite": True}
     writer = daemon.submit("copy", input=np.full((6, 7), 2, "f4"), output=output)
@@ -152,7 +190,7 @@ def test_a_series_that_an_earlier_job_completes_is_waited_for(daemon, folder, bu
         tifffile.imwrite(second, np.zeros((3, 3), "f4"))
         (frames / "2.tif").symlink_to(second)
     output = {"file": str(second), "overwrite": True}
-    daemon.submit("copy", input=np.full((6, 7), 2, "f4"), output=output)
+    submit_held(daemon, np.full((6, 7), 2, "f4"), output)
     reader = daemon.submit("copy", input={"file": f"{folder}/{series}"}, output="read")
     assert_waits(daemon, reader)
     daemon.cancel(busy)
@@ -162,18 +200,18 @@ def test_a_series_that_an_earlier_job_completes_is_waited_for(daemon, folder, bu
 
 def test_a_mistake_is_reported_at_once(daemon, busy, refused):
     refused(daemon.attempt("fbp", input=SCAN, rows="50:"), 422, "invalid_value", "rows")
+    refused(daemon.attempt("phantom", shape=[9000] * 3), 507, "out_of_memory", None)
     assert daemon.job(busy)["state"] == "running"
 
 
-@pytest.mark.parametrize("first", ["brief", "long"])
+@pytest.mark.parametrize("first", ["junior", "senior"])
 def test_each_can_be_cancelled_while_the_other_goes_on(daemon, busy, first):
-    endless = {"iterations": 100_000, "tolerance": 0, "size": 2048}
-    jobs = {"long": busy, "brief": daemon.submit("sirt", input=SCAN, rows=20, **endless)}
-    while daemon.job(jobs["brief"], 0.02)["progress"] == 0:
+    jobs = {"senior": busy, "junior": daemon.submit("sirt", **ENDLESS)}
+    while daemon.job(jobs["junior"], 0.02)["progress"] == 0:
         assert daemon.job(busy)["state"] == "running"
     assert daemon.cancel(jobs.pop(first))["state"] == "cancelled"
     (other,) = jobs.values()
-    assert daemon.job(other, 0.1)["state"] in ("queued", "running")
+    assert daemon.job(other, 0.1)["state"] == "running"
     assert daemon.cancel(other)["state"] == "cancelled"
 
 
@@ -181,6 +219,7 @@ def test_without_room_it_waits_and_takes_nothing_from_the_long_job(tmp_path):
     with Daemon(tmp_path, "--host-memory=1M") as daemon:
         busy = start_long_job(daemon, {"file": "long.h5"})
         job = daemon.submit("phantom", shape=[600, 600])
+        eventually(lambda: "waits for memory" in daemon.log())
         assert_waits(daemon, job)
         assert daemon.cancel(busy)["state"] == "cancelled"
         assert daemon.job(job, 600)["state"] == "done"
