@@ -77,3 +77,28 @@ def time_waiting(daemon: Daemon, size: int) -> None:
         watch(daemon, op, params)  # compiles the kernels
         one_slice, cancelling = watch(daemon, op, params)
         print(f"{op:<16}{1e3 * one_slice:14.0f}{1e3 * cancelling:16.0f}", flush=True)
+    time_beside_endless(daemon, size)
+
+
+def time_beside_endless(daemon: Daemon, size: int) -> None:
+    """Slices of the scan that `heavy_jobs` has made, each of another row and with its own survey."""
+    scan, endless = {"file": "waiting.h5"}, {"iterations": 100_000, "tolerance": 0}
+    daemon.run("fbp", input=scan, rows=0, output="slice")
+    jobs = [
+        daemon.submit("sirt", input=scan, rows=9, **endless),
+        daemon.submit("tv", input=scan, lambda_=1, output={"file": "never.h5"}, **endless),
+        daemon.submit("cgls", input=scan, method="direct", **endless),
+    ]
+    time.sleep(4 * WATCHED_S)
+    before, seconds = [daemon.job(job)["progress"] for job in jobs], []
+    for row in range(20):
+        start = time.perf_counter()
+        daemon.run("fbp", input=scan, rows=row, output="slice")
+        seconds.append(1e3 * (time.perf_counter() - start))
+    ended = [daemon.cancel(job) for job in jobs]
+    if not all(job["progress"] > known for job, known in zip(ended, before)):
+        raise SystemExit("An endless job did not advance.")
+    print(
+        f"A slice of {size}² from a file, beside three endless jobs that all advance: "
+        f"median {np.median(seconds):.0f} ms, longest {max(seconds):.0f}"
+    )
