@@ -73,6 +73,8 @@ static const Setting SETTINGS[] = {
     {"max-connections", COUNT, AT(limits.connections), "N", "256", "The most clients at once."},
     {"idle-seconds", COUNT, AT(limits.idle_seconds), "N", "300",
      "How long a connection may be silent. Waiting for a job does not count."},
+    {"lag-seconds", COUNT, AT(limits.lag_seconds), "N", "10",
+     "How far an upload or a download may lag before others can take its memory."},
     {"stall-seconds", COUNT, AT(limits.stall_seconds), "N", "60",
      "How long the device may be held without progress before the daemon is unhealthy."},
 };

@@ -23,6 +23,7 @@
     X(NO_SUCH_FILE, no_such_file, 404)                                                             \
     X(NO_SUCH_DATASET, no_such_dataset, 404)                                                       \
     X(METHOD_NOT_ALLOWED, method_not_allowed, 405)                                                 \
+    X(TOO_SLOW, too_slow, 408)                                                                     \
     X(WOULD_OVERWRITE, would_overwrite, 409)                                                       \
     X(TOO_LARGE, too_large, 413)                                                                   \
     X(INVALID_VALUE, invalid_value, 422)                                                           \

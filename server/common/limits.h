@@ -9,7 +9,7 @@ typedef struct {
     int64_t json_depth, json_values;
     int64_t axes, array, unwritten; // the last two in bytes
     int64_t expression;             // characters
-    int64_t queue, history, connections, idle_seconds, stall_seconds;
+    int64_t queue, history, connections, idle_seconds, lag_seconds, stall_seconds;
 } Limits;
 
 bool limits_check_body(const Limits *limits, int64_t bytes, Error *error);

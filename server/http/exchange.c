@@ -15,7 +15,7 @@ struct Exchange {
     Access *access;
     bool begun, refused;
     bool is_last; // whether the connection closes after the reply
-    int64_t drained;
+    int64_t drained, most_drained;
     Error error;
     ShortText allowed;
     const Route *route;
@@ -108,6 +108,23 @@ static bool take_body(Exchange *exchange, const char *bytes, size_t count, Error
     return true;
 }
 
+// An upload that fails gives up its memory at once. If the cause is other work, its client can
+// learn that only from the reply, so the rest is read, up to the size of both budgets.
+static void refuse_body(struct MHD_Connection *connection, Exchange *exchange) {
+    Request *request = &exchange->request;
+    const ErrorCode code = exchange->error.code;
+    if (request->upload && (code == ERROR_OUT_OF_MEMORY || code == ERROR_TOO_SLOW)) {
+        exchange->most_drained = max64(
+            exchange->most_drained,
+            min64(declared_length(connection),
+                  request->service->host.limit + request->service->pipeline.device->budget.limit));
+    }
+    exchange->refused = true;
+    npy_upload_free(request->upload);
+    request->upload = NULL;
+    store_name_holders(request->service->store, &exchange->error);
+}
+
 static ssize_t read_download(void *download, uint64_t position, char *to, size_t most) {
     (void)position;
     Error error;
@@ -183,6 +200,9 @@ static enum MHD_Result answer(struct MHD_Connection *connection, Exchange *excha
     const Route *route = exchange->route;
     Reply reply = {.status = 200, .content_type = exchange->refused ? NULL : route->content_type};
     if (exchange->refused || !route->handle(&exchange->request, &reply, &exchange->error)) {
+        if (!exchange->refused) {
+            store_name_holders(exchange->request.service->store, &exchange->error);
+        }
         cJSON_Delete(reply.json);
         reply = (Reply){.status = error_status(exchange->error.code), .json = cJSON_CreateObject()};
         json_set(reply.json, "error", json_error(&exchange->error));
@@ -207,10 +227,12 @@ enum MHD_Result exchange_step(Exchange *exchange, struct MHD_Connection *connect
     if (*count == 0) {
         return answer(connection, exchange);
     }
-    exchange->refused = exchange->refused || !take_body(exchange, bytes, *count, &exchange->error);
+    if (!exchange->refused && !take_body(exchange, bytes, *count, &exchange->error)) {
+        refuse_body(connection, exchange);
+    }
     exchange->drained += exchange->refused ? (int64_t)*count : 0;
     *count = 0;
-    return exchange->drained > LARGEST_DRAINED_BODY ? MHD_NO : MHD_YES;
+    return exchange->drained > exchange->most_drained ? MHD_NO : MHD_YES;
 }
 
 Exchange *exchange_new(Service *service, Access *access, const char *address,
@@ -222,6 +244,7 @@ Exchange *exchange_new(Service *service, Access *access, const char *address,
     }
     exchange->request.service = service;
     exchange->access = access;
+    exchange->most_drained = LARGEST_DRAINED_BODY;
     exchange->is_last = refusal != NULL;
     if (strstr(address, "%00")) {
         exchange->refused = true;

@@ -92,8 +92,8 @@ static bool delete_array(const Request *request, Reply *reply, Error *error) {
 }
 
 static bool download_array(const Request *request, Reply *reply, Error *error) {
-    reply->download = npy_download_new(request->service->store, request->name,
-                                       json_text(request->query, "select"), error);
+    reply->download = npy_download_new(request->service->store, &request->service->options.limits,
+                                       request->name, json_text(request->query, "select"), error);
     return reply->download != NULL;
 }
 

@@ -42,7 +42,7 @@ static bool plan(void *state, JobReport *report, Error *error) {
                 names_a_file(json_get(call->params, error->field)))) {
         cJSON_AddItemToArray(report->files, cJSON_CreateString(EVERY_FILE));
     }
-    return ok;
+    return ok || store_name_holders(call->engine.store, error);
 }
 
 // A channel is busy while its job reads or writes a slab, so no two jobs use one.
@@ -63,8 +63,9 @@ static bool run(void *state, JobReport *report, Error *error) {
     Submission *self = state;
     self->has_run = true;
     store_count_running_jobs(self->service->store, 1);
-    return open_channels(self, report->is_short, error) && call_run(&self->call, error) &&
-           outputs_finish(&self->call, report->outputs, error);
+    return (open_channels(self, report->is_short, error) && call_run(&self->call, error) &&
+            outputs_finish(&self->call, report->outputs, error)) ||
+           store_name_holders(self->service->store, error);
 }
 
 static bool commit(void *state, Error *error) {

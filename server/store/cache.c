@@ -10,8 +10,12 @@
 
 #define MOST_ENTRIES 512 // lookups walk the list
 
+static Array *first_entry(const Store *store) {
+    return TAILQ_FIRST(&store->shelves[SHELF_CACHE].arrays);
+}
+
 static bool is_from(const Array *array, const Stamps *stamps, const char *dataset, uint64_t view) {
-    return array->listed && array->origin && stamps->count > 0 && array->origin->view == view &&
+    return stamps->count > 0 && array->origin->view == view &&
            strcmp(array->origin->stamps.items[0].path, stamps->items[0].path) == 0 &&
            strcmp(array->origin->dataset, dataset) == 0;
 }
@@ -19,8 +23,8 @@ static bool is_from(const Array *array, const Stamps *stamps, const char *datase
 Array *cache_find(Store *store, const Reader *file, const Box *box, Box *within) {
     pthread_mutex_lock(&store->lock);
     Array *found = NULL;
-    for (Array *array = store->arrays, *next = NULL; array; array = next) {
-        next = array->next;
+    for (Array *array = first_entry(store), *next = NULL; array; array = next) {
+        next = TAILQ_NEXT(array, link);
         if (!is_from(array, reader_files(file), reader_info(file)->dataset,
                      reader_info(file)->view)) {
             continue;
@@ -76,13 +80,13 @@ void cache_publish(Store *store, Array *entry) {
     pthread_mutex_lock(&store->lock);
     Array *oldest = NULL;
     int count = 0;
-    for (Array *array = store->arrays, *next = NULL; array; array = next) {
-        next = array->next;
+    for (Array *array = first_entry(store), *next = NULL; array; array = next) {
+        next = TAILQ_NEXT(array, link);
         Box within;
         if (is_from(array, &origin->stamps, origin->dataset, origin->view) &&
             box_locate(&origin->box, &array->origin->box, &within)) {
             store_unlist(store, array);
-        } else if (array->listed && array->origin) {
+        } else {
             count++;
             oldest = oldest && oldest->last_used < array->last_used ? oldest : array;
         }
@@ -92,5 +96,6 @@ void cache_publish(Store *store, Array *entry) {
     }
     entry->listed = true;
     entry->references++;
+    store_reshelve(store, entry);
     store_unlock(store);
 }

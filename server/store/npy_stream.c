@@ -3,6 +3,7 @@
 #include "lib/base/system.h"
 #include "lib/format/npy/header.h"
 #include "server/store/promise.h"
+#include "server/store/transfer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,9 +16,10 @@ struct NpyUpload {
     const Limits *limits;
     int64_t length;
     NpyHeader header;
-    Array *array;
-    int64_t written;       // elements
-    char *piece;           // PIECE_BYTES of input, then room for the converted elements
+    Transfer transfer;
+    Array *array;    // NULL before the header, and not to be used while the transfer is paused
+    int64_t written; // elements
+    char *piece;     // PIECE_BYTES of input, then room for the converted elements
     int64_t held, awaited; // bytes of the prefix, the header or the piece
 };
 
@@ -62,6 +64,10 @@ static bool take_header(NpyUpload *upload, Error *error) {
     }
     const Shape shape = header->fortran_order ? shape_reversed(&header->shape) : header->shape;
     upload->array = store_create_for_upload(upload->store, header->dtype, &shape, error);
+    if (upload->array) {
+        transfer_begin(&upload->transfer, upload->store, upload->array, true,
+                       (double)upload->limits->lag_seconds);
+    }
     return upload->array != NULL;
 }
 
@@ -88,7 +94,7 @@ static bool take_awaited(NpyUpload *upload, Error *error) {
     return true;
 }
 
-bool npy_upload_feed(NpyUpload *upload, const char *bytes, int64_t count, Error *error) {
+static bool take_bytes(NpyUpload *upload, const char *bytes, int64_t count, Error *error) {
     while (count > 0) {
         if (upload->awaited == 0) {
             return refuse_length(upload, "more", error);
@@ -105,10 +111,24 @@ bool npy_upload_feed(NpyUpload *upload, const char *bytes, int64_t count, Error 
     return true;
 }
 
+bool npy_upload_feed(NpyUpload *upload, const char *bytes, int64_t count, Error *error) {
+    if ((upload->array && !transfer_resume(&upload->transfer, error)) ||
+        !take_bytes(upload, bytes, count, error)) {
+        return false;
+    }
+    if (upload->array) {
+        transfer_pause(&upload->transfer, count);
+    }
+    return true;
+}
+
 bool npy_upload_finish(NpyUpload *upload, const char *name, ArrayInfo *info, Error *error) {
     if (!upload->array) {
         return FAIL(error, ERROR_MALFORMED_NPY,
                     "The body ends before a .npy header does. Send a file written by numpy.save.");
+    }
+    if (!transfer_resume(&upload->transfer, error)) {
+        return false;
     }
     if (upload->awaited > 0) {
         return refuse_length(upload, "fewer", error);
@@ -127,17 +147,15 @@ void npy_upload_free(NpyUpload *upload) {
     if (!upload) {
         return;
     }
-    if (upload->array) {
-        store_unpin(upload->store, upload->array);
-        store_release(upload->store, upload->array);
-    }
+    transfer_end(&upload->transfer);
     free(upload->piece);
     free(upload);
 }
 
 struct NpyDownload {
     Store *store;
-    Array *array; // NULL once the last piece has been read
+    Transfer transfer;
+    bool is_fetched; // The last piece has been read, and the transfer has ended.
     Box box;
     Pieces pieces;
     int64_t element_size, length;
@@ -145,17 +163,20 @@ struct NpyDownload {
     int64_t held, sent;
 };
 
-NpyDownload *npy_download_new(Store *store, const char *name, const char *select, Error *error) {
+NpyDownload *npy_download_new(Store *store, const Limits *limits, const char *name,
+                              const char *select, Error *error) {
     NpyDownload *download = allocate(1, sizeof *download, error);
     if (!download) {
         return NULL;
     }
     download->store = store;
-    download->array = store_find(store, name, error);
-    const ArrayInfo info =
-        download->array ? store_describe(store, download->array) : (ArrayInfo){0};
+    Array *array = store_find(store, name, error);
+    if (array) {
+        transfer_begin(&download->transfer, store, array, false, (double)limits->lag_seconds);
+    }
+    const ArrayInfo info = array ? store_describe(store, array) : (ArrayInfo){0};
     Selection selection;
-    if (!download->array || !array_check_dense(&info, error) ||
+    if (!array || !array_check_dense(&info, error) ||
         !(selection_parse(select ? select : "", &info.shape, &selection, error) ||
           BLAME(error, "select")) ||
         !(download->piece = allocate_pages(PIECE_BYTES, error))) {
@@ -169,6 +190,7 @@ NpyDownload *npy_download_new(Store *store, const char *name, const char *select
     download->pieces = pieces_of(&boxed, PIECE_BYTES / download->element_size);
     download->held = npy_header_write(download->piece, info.dtype, &shape);
     download->length = download->held + shape_count(&shape) * download->element_size;
+    transfer_pause(&download->transfer, 0);
     return download;
 }
 
@@ -176,34 +198,36 @@ int64_t npy_download_length(const NpyDownload *download) {
     return download->length;
 }
 
-// A client that has every byte may delete the array at once, and expects its memory to be free.
-static void release_if_fetched(NpyDownload *download) {
-    const Pieces *pieces = &download->pieces;
-    if (pieces->first + pieces->count == shape_count(&pieces->shape)) {
-        store_release(download->store, download->array);
-        download->array = NULL;
-    }
-}
-
 int64_t npy_download_read(NpyDownload *download, char *to, int64_t most, Error *error) {
-    if (download->sent == download->held && pieces_next(&download->pieces)) {
-        const Box box = box_narrow(&download->box, &download->pieces.box);
-        if (!store_read(download->store, download->array, &box, download->piece, error)) {
+    Pieces *pieces = &download->pieces;
+    Array *array = download->is_fetched ? NULL : transfer_resume(&download->transfer, error);
+    if (!array && !download->is_fetched) {
+        return -1;
+    }
+    if (array && download->sent == download->held && pieces_next(pieces)) {
+        const Box box = box_narrow(&download->box, &pieces->box);
+        if (!store_read(download->store, array, &box, download->piece, error)) {
             return -1;
         }
-        download->held = download->pieces.count * download->element_size;
+        download->held = pieces->count * download->element_size;
         download->sent = 0;
     }
-    release_if_fetched(download);
     const int64_t count = min64(most, download->held - download->sent);
     memcpy(to, download->piece + download->sent, (size_t)count);
     download->sent += count;
+    // A client that has every byte may delete the array at once, and expects its memory to be free.
+    download->is_fetched = !array || pieces->first + pieces->count == shape_count(&pieces->shape);
+    if (download->is_fetched) {
+        transfer_end(&download->transfer);
+    } else {
+        transfer_pause(&download->transfer, count);
+    }
     return count;
 }
 
 void npy_download_free(NpyDownload *download) {
     if (download) {
-        store_release(download->store, download->array);
+        transfer_end(&download->transfer);
         free(download->piece);
         free(download);
     }

@@ -17,7 +17,8 @@ void npy_upload_free(NpyUpload *upload);
 typedef struct NpyDownload NpyDownload;
 
 // `select` may be NULL.
-NpyDownload *npy_download_new(Store *store, const char *name, const char *select, Error *error);
+NpyDownload *npy_download_new(Store *store, const Limits *limits, const char *name,
+                              const char *select, Error *error);
 int64_t npy_download_length(const NpyDownload *download);
 // Returns the bytes put in `to`: at least 1 until the stream has ended, and negative on failure.
 int64_t npy_download_read(NpyDownload *download, char *to, int64_t most, Error *error);

@@ -8,17 +8,16 @@
 #include <string.h>
 
 struct Promise {
-    char name[LONGEST_ARRAY_NAME + 1];
+    Name name; // first, so that an entry of the table is also its promise
     ShortText maker;
     Array *array;
     int references;
-    Promise *next;
 };
 
 static Promise *promise_new(const char *name, Error *error) {
     Promise *promise = allocate(1, sizeof *promise, error);
     if (promise) {
-        snprintf(promise->name, sizeof promise->name, "%s", name);
+        snprintf(promise->name.text, sizeof promise->name.text, "%s", name);
         promise->references = 1;
     }
     return promise;
@@ -29,8 +28,7 @@ Promise *promise_make(Store *store, const char *name, const char *job, Error *er
     if (promise) {
         promise->maker = short_text("%s", job);
         pthread_mutex_lock(&store->lock);
-        promise->next = store->promises;
-        store->promises = promise;
+        names_add(&store->promises, &promise->name);
         store_unlock(store);
     }
     return promise;
@@ -38,7 +36,7 @@ Promise *promise_make(Store *store, const char *name, const char *job, Error *er
 
 void promise_keep(Store *store, Promise *promise, Array *array) {
     pthread_mutex_lock(&store->lock);
-    store_list_as(store, array, promise->name);
+    store_list_as(store, array, promise->name.text);
     promise->array = array;
     array->references++;
     store_unlock(store);
@@ -46,21 +44,13 @@ void promise_keep(Store *store, Promise *promise, Array *array) {
 
 void promise_end(Store *store, Promise *promise) {
     pthread_mutex_lock(&store->lock);
-    Promise **link = &store->promises;
-    while (*link != promise) {
-        link = &(*link)->next;
-    }
-    *link = promise->next;
+    names_remove(&store->promises, &promise->name);
     store_unlock(store);
     promise_release(store, promise);
 }
 
 static Promise *newest_locked(const Store *store, const char *name) {
-    Promise *promise = store->promises;
-    while (promise && strcmp(promise->name, name) != 0) {
-        promise = promise->next;
-    }
-    return promise;
+    return (Promise *)names_find(&store->promises, name);
 }
 
 bool publish_unless_promised(Store *store, Array *array, const char *name, Error *error) {
@@ -95,7 +85,7 @@ Promise *promise_find(Store *store, const char *name, Error *error) {
 }
 
 const char *promise_name(const Promise *promise) {
-    return promise->name;
+    return promise->name.text;
 }
 
 const char *promise_maker(const Promise *promise) {
@@ -106,7 +96,7 @@ Array *promise_array(const Promise *promise, Error *error) {
     if (!promise->array) {
         error_set(error, ERROR_NO_SUCH_ARRAY, "",
                   "The earlier job that was to make the array \"%s\" failed or was cancelled.",
-                  promise->name);
+                  promise->name.text);
     }
     return promise->array;
 }

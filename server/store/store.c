@@ -11,14 +11,23 @@
 Store *store_open(Device *device, Budget *host, Error *error) {
     Store *store = allocate(1, sizeof *store, error);
     Channel *channel = store ? channel_open(device, host, CHANNEL_GATHERING, error) : NULL;
-    if (!channel || !channel_pin(channel, error)) {
+    if (!channel || !channel_pin(channel, error) || !names_open(&store->named, error) ||
+        !names_open(&store->promises, error)) {
         channel_close(channel);
+        if (store) {
+            names_close(&store->named);
+        }
         free(store);
         return NULL;
     }
     store->device = device;
     store->host = host;
     store->channel = channel;
+    store->own_device_bytes = device->budget.used - device->pooled_bytes;
+    store->own_host_bytes = host->used;
+    for (int i = 0; i < SHELF_COUNT; i++) {
+        TAILQ_INIT(&store->shelves[i].arrays);
+    }
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->moved, NULL);
     device->evict = store_evict_from_device;
@@ -27,14 +36,59 @@ Store *store_open(Device *device, Budget *host, Error *error) {
     return store;
 }
 
+static void move_to_shelf(Array *array, Shelf *shelf) {
+    if (array->shelf) {
+        TAILQ_REMOVE(&array->shelf->arrays, array, link);
+        array->shelf->count--;
+        array->shelf->bytes -= array->bytes;
+    }
+    array->shelf = shelf;
+    if (shelf) {
+        TAILQ_INSERT_TAIL(&shelf->arrays, array, link);
+        shelf->count++;
+        shelf->bytes += array->bytes;
+    }
+}
+
+static ShelfKind shelf_for(const Store *store, const Array *array) {
+    if (array->origin) {
+        return array->listed ? SHELF_CACHE : SHELF_OTHERS;
+    }
+    if (array->pins > 0 || array->is_moving || !array->tensor.buffer) {
+        return SHELF_OTHERS;
+    }
+    return array->bytes > store->device->budget.limit / MOST_LARGE_ARRAYS ? SHELF_LARGE
+                                                                          : SHELF_SMALL;
+}
+
+void store_reshelve(Store *store, Array *array) {
+    Shelf *shelf = &store->shelves[shelf_for(store, array)];
+    if (shelf != array->shelf) {
+        array->last_used = ++store->clock;
+        move_to_shelf(array, shelf);
+    }
+}
+
+static void bury(Store *store, Array *array) {
+    move_to_shelf(array, NULL);
+    array->next_dead = store->dead;
+    store->dead = array;
+}
+
 void store_close(Store *store) {
     if (!store) {
         return;
     }
     store->device->evict = store->host->reclaim = NULL;
     pthread_mutex_lock(&store->lock);
-    store->dead = store->arrays;
+    for (Shelf *shelf = store->shelves; shelf < store->shelves + SHELF_COUNT; shelf++) {
+        while (!TAILQ_EMPTY(&shelf->arrays)) {
+            bury(store, TAILQ_FIRST(&shelf->arrays));
+        }
+    }
     store_unlock(store);
+    names_close(&store->named);
+    names_close(&store->promises);
     channel_close(store->channel);
     pthread_cond_destroy(&store->moved);
     pthread_mutex_destroy(&store->lock);
@@ -47,7 +101,7 @@ void store_unlock(Store *store) {
     pthread_mutex_unlock(&store->lock);
     while (dead) {
         Array *array = dead;
-        dead = array->next;
+        dead = array->next_dead;
         store_free_elements(store, &array->tensor, array->bytes);
         if (array->origin) {
             stamps_clear(&array->origin->stamps);
@@ -59,20 +113,18 @@ void store_unlock(Store *store) {
 }
 
 void store_drop_reference(Store *store, Array *array) {
-    if (--array->references > 0) {
-        return;
+    if (--array->references == 0) {
+        bury(store, array);
     }
-    Array **link = &store->arrays;
-    while (*link != array) {
-        link = &(*link)->next;
-    }
-    *link = array->next;
-    array->next = store->dead;
-    store->dead = array;
 }
 
 void store_unlist(Store *store, Array *array) {
+    if (array_is_named(array)) {
+        names_remove(&store->named, &array->name);
+        store->named_bytes -= array->bytes;
+    }
     array->listed = false;
+    store_reshelve(store, array);
     store_drop_reference(store, array);
 }
 
@@ -103,22 +155,14 @@ bool array_name_check(const char *name, Error *error) {
                 name, LONGEST_ARRAY_NAME);
 }
 
-static bool is_named(const Array *array) {
-    return array->listed && !array->origin;
-}
-
 static Array *find_locked(const Store *store, const char *name, Error *error) {
-    for (Array *array = store->arrays; array; array = array->next) {
-        if (is_named(array) && strcmp(array->name, name) == 0) {
-            return array;
-        }
-    }
-    if (error) {
+    Array *array = (Array *)names_find(&store->named, name);
+    if (!array && error) {
         error_set(error, ERROR_NO_SUCH_ARRAY, "", "There is no array \"%.200s\". %s", name,
                   strchr(name, '.') ? "If that is a file, write {\"file\": PATH}."
                                     : "Upload it first; GET /v1/arrays lists those there are.");
     }
-    return NULL;
+    return array;
 }
 
 void store_list_as(Store *store, Array *array, const char *name) {
@@ -126,7 +170,9 @@ void store_list_as(Store *store, Array *array, const char *name) {
     if (replaced) {
         store_unlist(store, replaced);
     }
-    snprintf(array->name, sizeof array->name, "%s", name);
+    snprintf(array->name.text, sizeof array->name.text, "%s", name);
+    names_add(&store->named, &array->name);
+    store->named_bytes += array->bytes;
     array->listed = true;
     array->references++;
 }
@@ -152,7 +198,7 @@ static ArrayInfo describe_locked(const Array *array) {
         info.is_csr = true;
         info.nnz = array->csr.count;
     }
-    memcpy(info.name, array->name, sizeof info.name);
+    memcpy(info.name, array->name.text, sizeof info.name);
     return info;
 }
 
@@ -182,23 +228,10 @@ bool store_delete(Store *store, const char *name, ArrayInfo *info, Error *error)
     return found;
 }
 
-static StoreTotals totals_locked(const Store *store) {
-    StoreTotals totals = {0};
-    for (const Array *array = store->arrays; array; array = array->next) {
-        if (is_named(array)) {
-            totals.arrays++;
-            totals.array_bytes += array->bytes;
-        } else if (array->listed) {
-            totals.cache_entries++;
-            totals.cache_bytes += array->bytes;
-        }
-    }
-    return totals;
-}
-
 StoreTotals store_totals(Store *store) {
     pthread_mutex_lock(&store->lock);
-    StoreTotals totals = totals_locked(store);
+    const Shelf *cache = &store->shelves[SHELF_CACHE];
+    const StoreTotals totals = {store->named.count, store->named_bytes, cache->count, cache->bytes};
     store_unlock(store);
     return totals;
 }
@@ -209,11 +242,14 @@ static int compare_names(const void *a, const void *b) {
 
 ArrayInfo *store_list(Store *store, int64_t *count, Error *error) {
     pthread_mutex_lock(&store->lock);
-    ArrayInfo *infos = allocate(totals_locked(store).arrays, sizeof *infos, error);
+    ArrayInfo *infos = allocate(store->named.count, sizeof *infos, error);
     *count = 0;
-    for (const Array *array = store->arrays; infos && array; array = array->next) {
-        if (is_named(array)) {
-            infos[(*count)++] = describe_locked(array);
+    for (int i = 0; infos && i < SHELF_COUNT; i++) {
+        const Array *array = NULL;
+        TAILQ_FOREACH(array, &store->shelves[i].arrays, link) {
+            if (array_is_named(array)) {
+                infos[(*count)++] = describe_locked(array);
+            }
         }
     }
     store_unlock(store);
@@ -230,6 +266,7 @@ Tensor store_pin(Store *store, Array *array) {
     }
     array->pins++;
     array->last_used = ++store->clock;
+    store_reshelve(store, array);
     store_unlock(store);
     return array->tensor;
 }
@@ -237,6 +274,7 @@ Tensor store_pin(Store *store, Array *array) {
 void store_unpin(Store *store, Array *array) {
     pthread_mutex_lock(&store->lock);
     array->pins--;
+    store_reshelve(store, array);
     store_unlock(store);
 }
 

@@ -2,7 +2,10 @@
 //
 // An array lives on the device or in host memory. When the device runs short, cached file data are
 // dropped and then named arrays move to the host, least recently used first. A reference keeps an
-// array alive after its name is gone; a pin also keeps it in place.
+// array alive after its name is gone; a pin also keeps it in place. As a last resort, stalled
+// transfers lose their arrays (transfer.h).
+//
+// A caller may have the device's turn, so the store never takes it or waits for a thread that does.
 #pragma once
 
 #include "lib/device/channel.h"
@@ -33,11 +36,14 @@ Store *store_open(Device *device, Budget *host, Error *error);
 void store_close(Store *store);
 StoreTotals store_totals(Store *store);
 
+// If the error is a lack of memory, appends what holds the memory. Always returns false.
+bool store_name_holders(Store *store, Error *error);
+
 // What the store may do to make room.
 typedef enum { ROOM_FREE, ROOM_BY_DROPPING_CACHE, ROOM_BY_MOVING_ARRAYS } Effort;
-// Device memory that allocations can get.
+// Device memory that allocations can get, unless another thread takes it first.
 int64_t store_device_room(Store *store, Effort effort);
-// Whether allocations can get so much, by any effort.
+// Whether allocations can get so much, by any effort. Stalled transfers give way if need be.
 bool store_has_room(Store *store, int64_t bytes);
 // A running job has planned on the free device memory, so uploads then prefer host memory.
 void store_count_running_jobs(Store *store, int change);

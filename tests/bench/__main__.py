@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import files, own, report
+from tests.bench.arrays import time_many_arrays
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.cones import survey_calibration, time_cones
@@ -24,6 +25,7 @@ from tests.support.daemon import Daemon
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "cones", "sparse", "images"]
 LONG_PARTS = [
     "waiting",
+    "arrays",
     "centers",
     "calibration",
     "scans",
@@ -115,6 +117,8 @@ def main() -> None:
             time_images(daemon, 4 * options.repeats if on_gpu else 2)
         if "waiting" in options.parts:
             time_waiting(daemon, 2048)
+        if "arrays" in options.parts:
+            time_many_arrays(Path(root), flags)
         if "centers" in options.parts:
             survey_centers(daemon)
         if "calibration" in options.parts:
