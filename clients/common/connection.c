@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 
 #define CONNECT_SECONDS 15L
+#define POLL_SECONDS 60L
 
 struct Connection {
     CURL *curl;
@@ -158,6 +159,14 @@ static CURL *begin(Connection *connection, const char *path, bool is_long) {
     return curl;
 }
 
+static bool has_sent_a_job(CURL *curl) {
+    const char *method = NULL;
+    long sent = 0;
+    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_METHOD, &method);
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+    return sent > 0 && method && strcmp(method, "POST") == 0;
+}
+
 static bool explain(Connection *connection, CURLcode code, int write_failure, Error *error) {
     if (code == CURLE_ABORTED_BY_CALLBACK) {
         return FAIL(error, ERROR_CANCELLED, "Interrupted.");
@@ -171,7 +180,9 @@ static bool explain(Connection *connection, CURLcode code, int write_failure, Er
     return FAIL(error, ERROR_STOPPING, "No answer from %.300s: %s. %s", connection->url.text,
                 connection->cause[0] ? connection->cause : curl_easy_strerror(code),
                 code == CURLE_PEER_FAILED_VERIFICATION ? "Give its certificate as --ca-file."
-                                                       : "Is tomod running there?");
+                : has_sent_a_job(connection->curl)
+                    ? "The job may have been accepted. Look at tomo jobs before you send it again."
+                    : "Is tomod running there?");
 }
 
 // With `wanted`, success gives an empty object.
@@ -196,7 +207,7 @@ static cJSON *perform(Connection *connection, FILE *wanted, Error *error) {
         explain(connection, code, reception.write_failure, error);
     } else if (cJSON_IsObject(reply) && (status < 300 || json_get(reply, "state"))) {
         return reply;
-    } else if (json_get(reply, "error")) {
+    } else if (json_text(json_get(reply, "error"), "code")) {
         error_from_json(reply, error);
     } else {
         error_set(error, ERROR_STOPPING, "", "%.300s answers with HTTP %ld, but not as tomod does.",
@@ -212,12 +223,19 @@ cJSON *connection_ask(Connection *connection, const char *method, const char *pa
     // Not json_print: a file's name need not be UTF-8.
     char *text = body ? cJSON_PrintUnformatted(body) : NULL;
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    // If a kept connection breaks, libcurl sends the request again, which could start a job twice.
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)(strcmp(method, "POST") == 0));
     if (text) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text);
     }
     cJSON *reply = perform(connection, NULL, error);
     free(text);
     return reply;
+}
+
+cJSON *connection_poll(Connection *connection, const char *path, Error *error) {
+    curl_easy_setopt(begin(connection, path, true), CURLOPT_TIMEOUT, POLL_SECONDS);
+    return perform(connection, NULL, error);
 }
 
 cJSON *connection_upload(Connection *connection, const char *path, FILE *from, Error *error) {

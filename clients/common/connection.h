@@ -15,7 +15,8 @@ void connection_close(Connection *connection);
 // `body` may be NULL. A job is given whatever its state. The caller deletes the reply.
 cJSON *connection_ask(Connection *connection, const char *method, const char *path,
                       const cJSON *body, Error *error);
-// These two stop at an interrupt.
+// These three stop at an interrupt. A poll is a GET that also fails after a minute of silence.
+cJSON *connection_poll(Connection *connection, const char *path, Error *error);
 cJSON *connection_upload(Connection *connection, const char *path, FILE *from, Error *error);
 bool connection_download(Connection *connection, const char *path, FILE *to, Error *error);
 

@@ -6,7 +6,7 @@
 
 cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error);
 // Takes over the job. `progress` may be NULL. An interrupt cancels the job if it `is_ours`, and
-// otherwise only ends the wait.
+// otherwise only ends the wait. The wait for a journaled job outlasts a restart of the daemon.
 cJSON *job_follow(Connection *connection, cJSON *job, Progress *progress, bool is_ours,
                   Error *error);
 // Both, for a job of our own.

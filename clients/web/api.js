@@ -7,7 +7,8 @@ import { askForToken } from "./dialogs.js";
  *   schema: any}} Param
  * @typedef {{name: string, summary: string, gives: string, params: Param[]}} Op
  * @typedef {{id: string, op: string, state: string, progress: number, params: any, result: any,
- *   warnings: string[], timing: Record<string, number>, solve?: any, error?: any}} Job
+ *   warnings: string[], timing: Record<string, number>, solve?: any, error?: any,
+ *   journaled?: boolean}} Job
  */
 
 export class ApiError extends Error {
@@ -71,7 +72,7 @@ export async function request(method, path, { body, as = "json", timeoutMs } = {
     // What is not JSON comes from a proxy that has lost the daemon.
     const reply = await response[response.ok ? as : "json"]().catch(unreachable);
     if (response.ok || reply.state) return reply;
-    if (response.status !== 401) throw reply.error ? new ApiError(reply.error) : unreachable();
+    if (response.status !== 401) throw reply.error?.code ? new ApiError(reply.error) : unreachable();
     await replaceToken(sent);
   }
 }
@@ -98,6 +99,20 @@ export const startJob = (op, params, wait) =>
  * @returns {boolean}
  */
 export const hasEnded = (job) => job.state !== "queued" && job.state !== "running";
+
+/**
+ * A daemon that has just come back may have more clients at its door than it lets in.
+ * @param {ApiError} error
+ * @returns {boolean}
+ */
+export const meansAway = ({ code }) =>
+  ["unreachable", "stopping", "device_lost", "too_many_connections"].includes(code);
+
+/**
+ * @param {number} ms
+ * @returns {Promise<void>}
+ */
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * @param {Job} job One that has ended.

@@ -1,6 +1,6 @@
 // From a wish for a picture to the picture: one request in flight, and the latest wish wins.
 
-import { discard, hasEnded, request, startJob, succeeded } from "./api.js";
+import { discard, hasEnded, meansAway, pause, request, startJob, succeeded } from "./api.js";
 import { fetchPlane } from "./npy.js";
 
 /**
@@ -13,8 +13,30 @@ export const SCRATCH_PREFIX = "page-scratch-";
 const TAB_ID = crypto.getRandomValues(new Uint32Array(1))[0].toString(36);
 
 const POLL_S = 0.15;
+const PAUSE_WHILE_AWAY_MS = 500;
 // A superseded job may run this long, or a drag would show nothing until it stops.
 const PATIENCE_MS = 500;
+
+/**
+ * A journaled job is never given up while the daemon is away. It will run again, and the lane's next
+ * job would wait behind it, since both write the same array.
+ * @param {string} method
+ * @param {Job} job
+ * @returns {Promise<Job>}
+ */
+async function askAgain(method, job) {
+  // A daemon that is stopping answers a wait at once.
+  const round = pause(POLL_S * 1000);
+  try {
+    const news = await request(method, `v1/jobs/${job.id}?wait=${POLL_S}`);
+    if (!hasEnded(news)) await round;
+    return news;
+  } catch (error) {
+    if (!job.journaled || !meansAway(error)) throw error;
+    await pause(PAUSE_WHILE_AWAY_MS);
+    return job;
+  }
+}
 
 export class Lane {
   /**
@@ -105,7 +127,7 @@ export class Lane {
         if (this.#wanted) this.pane.await(this.#job);
         const isOverdue = performance.now() - started > PATIENCE_MS;
         const method = this.#working.dropped || (isOverdue && isObsolete()) ? "DELETE" : "GET";
-        this.#job = await request(method, `v1/jobs/${this.#job.id}?wait=${POLL_S}`);
+        this.#job = await askAgain(method, this.#job);
       }
       return succeeded(this.#job);
     } finally {

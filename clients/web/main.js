@@ -1,5 +1,6 @@
 // Starts the page.
 
+import { pause } from "./api.js";
 import { loadOps } from "./catalog.js";
 import { setUpControls } from "./controls.js";
 import { byId } from "./dom.js";
@@ -28,7 +29,7 @@ async function connect() {
       return await loadOps();
     } catch (error) {
       showOutage(error);
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await pause(RETRY_MS);
     }
   }
 }

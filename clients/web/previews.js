@@ -1,6 +1,6 @@
 // The slice, the sinogram and the projection, which follow the scan's settings.
 
-import { paramOf, paramsFor } from "./catalog.js";
+import { paramsFor } from "./catalog.js";
 import { button, segments } from "./dom.js";
 import { clamp, counted, formatNumber, formatValue } from "./format.js";
 import { Lane } from "./lane.js";
@@ -225,10 +225,10 @@ function update() {
   }
   frameSlider.show(frame);
   report("centre", { warnings: leavesAxisOpen() ? foundCenter()?.warnings : [] });
-  // Jobs run in turn. The slice matters most, but a solver would keep the others waiting.
-  const wishes = [wantSlice, wantSinogram, wantProjection];
-  if (paramOf(scan.method, "iterations")) wishes.reverse();
-  for (const wish of wishes) wish();
+  // The slice matters most, so it is asked for first.
+  wantSlice();
+  wantSinogram();
+  wantProjection();
 }
 
 /** @param {number} steps */

@@ -1,6 +1,6 @@
 // Running the jobs that the user asks for, whose outputs are theirs to keep.
 
-import { hasEnded, request, startJob, succeeded } from "./api.js";
+import { ApiError, hasEnded, meansAway, pause, request, startJob, succeeded } from "./api.js";
 import { confirmAction } from "./dialogs.js";
 import { selectJob } from "./jobs.js";
 import { report } from "./messages.js";
@@ -12,18 +12,33 @@ import { sourceName } from "./sources.js";
 
 const FIRST_WAIT_S = 0.3;
 const PAUSE_MS = 300;
+const RESTART_MINUTES = 10;
+
+/**
+ * @param {Job} job
+ * @returns {ApiError}
+ */
+function givenUp({ id, journaled }) {
+  const outlook = journaled ? "goes on when it is back, under Jobs" : "may be lost";
+  const message = `The daemon has been away for ${RESTART_MINUTES} minutes. Job ${id} ${outlook}.`;
+  return new ApiError({ code: "unreachable", message });
+}
 
 /**
  * Without long waits, since a browser has only six connections to share.
  * @param {Job} job
  */
 async function follow(job) {
+  let awaySince = null;
   while (!hasEnded(job)) {
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    await pause(PAUSE_MS);
     try {
       job = await request("GET", `v1/jobs/${job.id}`);
+      awaySince = null;
     } catch (error) {
-      if (error.code !== "unreachable") throw error;
+      if (!meansAway(error)) throw error;
+      awaySince ??= performance.now();
+      if (performance.now() - awaySince > RESTART_MINUTES * 60000) throw givenUp(job);
     }
   }
   pollSoon();

@@ -65,6 +65,11 @@ class Client:
         """Starts an op and does not wait for it: `submit("tv", scan, iterations=50)`."""
         return self._session.submit(op, *args, **params)
 
+    def job(self, job_id: str) -> Job:
+        """The job with that id, whoever started it."""
+        self._session.require_open()
+        return Job(self._session, self._session.http.call("GET", route("jobs", job_id)), {})
+
     def jobs(self) -> list[Job]:
         """The daemon's jobs, whoever started them, oldest first."""
         self._session.require_open()

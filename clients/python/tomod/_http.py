@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import selectors
 import socket
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -18,6 +20,7 @@ from ._settings import Settings
 CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 60.0
 MOST_IDLE_CONNECTIONS = 8  # the daemon has a thread for each, and a limit
+SURELY_KEPT_SECONDS = 0.5  # no daemon closes a connection for being idle so briefly
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -51,12 +54,18 @@ def error_from(described: Json) -> TomodError:
     return TomodError(described["message"], described["code"], described.get("field"))
 
 
+def was_hung_up(connection: HTTPConnection) -> bool:
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.sock, selectors.EVENT_READ)
+        return bool(selector.select(0))
+
+
 class Http:
     def __init__(self, settings: Settings) -> None:
         self.url = settings.url
         self._settings = settings
         # No lock: pop and append are atomic, and a connection in use is in no list.
-        self._idle: list[HTTPConnection] = []
+        self._idle: list[tuple[HTTPConnection, float]] = []  # each with the time of its last use
         self._process = os.getpid()
 
     def call(self, method: str, path: str, body: Body | None = None) -> Json:
@@ -88,7 +97,9 @@ class Http:
         read: Callable[[HTTPResponse], T],
         timeout: float | None,
     ) -> T:
-        connection = self._take_idle()
+        # A POST starts a job, so it is never sent again.
+        is_job = method == "POST"
+        connection = self._take_idle(must_be_open=is_job)
         try:
             response = None
             if connection:
@@ -96,6 +107,8 @@ class Http:
                 try:
                     response = self._send(connection, method, path, body, timeout)
                 except (ConnectionError, ssl.SSLError):
+                    if is_job:
+                        raise
                     connection.close()
             if not connection or not response:
                 connection = self._connect()
@@ -108,10 +121,10 @@ class Http:
             if connection:
                 connection.close()
             if isinstance(error, (OSError, HTTPException)) and not isinstance(error, TomodError):
-                raise self._unreachable(error, was_connected=connection is not None) from None
+                raise self._unreachable(error, connection is not None, is_job) from None
             raise
         if connection.sock and len(self._idle) < MOST_IDLE_CONNECTIONS:
-            self._idle.append(connection)
+            self._idle.append((connection, time.monotonic()))
         else:
             connection.close()
         if isinstance(value, TomodError):
@@ -121,13 +134,19 @@ class Http:
                 del value  # a cycle through the traceback would delay freeing the caller's arrays
         return value
 
-    def _take_idle(self) -> HTTPConnection | None:
+    def _take_idle(self, must_be_open: bool = False) -> HTTPConnection | None:
         if self._process != os.getpid():  # after a fork, the sockets are the parent's
             self._idle, self._process = [], os.getpid()
         try:
-            return self._idle.pop()
+            connection, used = self._idle.pop()
         except IndexError:
             return None
+        if must_be_open and (
+            time.monotonic() - used > SURELY_KEPT_SECONDS or was_hung_up(connection)
+        ):
+            connection.close()
+            return None
+        return connection
 
     def _connect(self) -> HTTPConnection:
         host, port, tls = self._settings.host, self._settings.port, self._settings.tls
@@ -182,12 +201,19 @@ class Http:
             "unreachable",
         )
 
-    def _unreachable(self, error: Exception, was_connected: bool) -> UnreachableError:
+    def _unreachable(
+        self, error: Exception, was_connected: bool, is_job: bool = False
+    ) -> UnreachableError:
         cause = str(error) or type(error).__name__
         if isinstance(error, ssl.SSLCertVerificationError):
             message = (
                 f"The certificate of {self.url} is not trusted: {error.verify_message}. Name the "
                 "file of its authority in ca_file= or TOMOD_CA_FILE."
+            )
+        elif was_connected and is_job:
+            message = (
+                f"The connection to {self.url} broke: {cause}. The job may have been accepted. "
+                "Look at client.jobs() before you send it again."
             )
         elif was_connected or isinstance(error, ssl.SSLError):
             message = (

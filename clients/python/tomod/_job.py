@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from ._absence import AWAY_CODES, Absence, log
 from ._array import Array
 from ._errors import TomodError, warn_caller
 from ._http import Json, error_from, route
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
 
 # Short, since not every system lets Ctrl-C into a blocked socket. The reply comes as the job ends.
 POLL_SECONDS = 2.0
+# A daemon that is stopping answers a wait at once, and one that is away refuses at once.
+SHORTEST_ROUND_SECONDS = 0.5
 
 
 class Job:
-    """A job on the daemon, from `Client.submit` or `Client.jobs`."""
+    """A job on the daemon, from `Client.submit`, `Client.job` or `Client.jobs`.
+
+    A job in the daemon's journal outlasts a restart. Meanwhile `wait` goes on waiting, and `state`
+    and `progress` are those last seen.
+    """
 
     __module__ = "tomod"
 
@@ -30,16 +37,17 @@ class Job:
         self._session = session
         self._record = record
         self._leases = leases  # by sink, for the names that the daemon made up
+        self._absence = Absence(self.id)
 
     @property
     def state(self) -> str:
         """One of "queued", "running", "done", "failed" and "cancelled", as of now."""
-        return str(self._read()["state"])
+        return str(self._poll()["state"])
 
     @property
     def progress(self) -> float:
         """From 0 to 1, as of now."""
-        return float(self._read()["progress"])
+        return float(self._poll()["progress"])
 
     def wait(self, timeout: float | None = None) -> Any:
         """Returns, warns and raises what a call of the op would have.
@@ -48,11 +56,13 @@ class Job:
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
-            record = self._read(min(max(deadline - time.monotonic(), 0), POLL_SECONDS))
+            start = time.monotonic()
+            record = self._poll(min(max(deadline - start, 0), POLL_SECONDS))
             if record["state"] in ENDED_STATES:
                 break
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Job {self.id} is still {record['state']} after {timeout} s.")
+            time.sleep(max(min(start + SHORTEST_ROUND_SECONDS, deadline) - time.monotonic(), 0))
         for sentence in record["warnings"]:
             warn_caller(sentence)
         if record["state"] == "failed":
@@ -73,16 +83,39 @@ class Job:
         progress = f" {record['progress']:.0%}" if record["state"] == "running" else ""
         return f"<tomod.Job {self.id} {self.op}: {record['state']}{progress}>"
 
+    def _poll(self, wait: float = 0) -> Json:
+        try:
+            record = self._read(wait)
+        except TomodError as error:
+            if not self._record.get("journaled"):
+                raise
+            self._absence.bear(error)
+            return self._record
+        self._absence.end()
+        return record
+
     def _read(self, wait: float = 0, method: str = "GET") -> Json:
         record = self._record
         if record["state"] not in ENDED_STATES:
             self._session.require_open()
             record = self._session.http.call(method, f"{route('jobs', self.id)}?wait={wait:.3f}")
-        if record["state"] in ENDED_STATES:
+        if self._record["state"] not in ENDED_STATES:  # another thread may have seen the end
             self._record = record
+        if record["state"] in ENDED_STATES:
             for lease in self._leases.values():
                 lease.temporary.maker = None
         return record
+
+    def _try_to_cancel(self) -> None:
+        try:
+            self.cancel()
+        except TomodError as error:
+            if self._record.get("journaled") and error.code in AWAY_CODES:
+                log.warning(
+                    "The daemon is away, so the job is not cancelled. When the daemon is back, "
+                    'stop the job with client.job("%s").cancel().',
+                    self.id,
+                )
 
     def _abandon(self) -> None:
         """Frees the outputs now, although a traceback may keep this object for long."""

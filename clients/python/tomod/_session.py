@@ -6,7 +6,7 @@ import os
 import uuid
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from ._arguments import Arguments
@@ -98,8 +98,7 @@ class Session:
             if job:
                 job._abandon()
                 if not isinstance(error, UnreachableError):
-                    with suppress(TomodError):
-                        job.cancel()
+                    job._try_to_cancel()
             raise
 
     def _post(self, op: Op, params: Json) -> Job:

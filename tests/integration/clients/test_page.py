@@ -17,6 +17,7 @@ from tests.support.page import hover, likeness, number, open_scan, shows
 from tests.support.scanners import Cone, write_nikon, write_txrm
 from tests.support.scans import Scan
 from tests.support.tls import SecureDaemon
+from tests.support.tomo import eventually
 
 CENTER = 34.5
 HOSTILE_NAME = "<img src=x onerror=document.title='run'> \"$(touch run)\" `x` é.h5"
@@ -396,6 +397,21 @@ def test_a_token_is_asked_for_once_and_the_page_outlasts_a_restart(page, scan, t
     with Daemon(tmp_path, *flags, "--listen", f"127.0.0.1:{guarded.port}"):
         page.await_picture("slice", "centre 35")
         assert not page.script("return document.getElementById('outage').checkVisibility()")
+
+
+def test_a_preview_that_a_journal_brings_back_does_not_block_its_pane(page, scan, tmp_path):
+    (root := tmp_path / "data").mkdir()
+    shutil.copy(scan["file"], root)
+    flags = [f"--state-dir={tmp_path / 'state'}"]
+    with Daemon(root, *flags) as first:
+        state = {"shared": {"center": CENTER}, "method": "sirt", "own": ENDLESS}
+        open_scan(page, first, {"file": "scan.h5"}, **state)
+        (old,) = eventually(lambda: jobs_of(first, "sirt"))
+    page.find("#outage", "does not answer")
+    with Daemon(root, *flags, "--listen", f"127.0.0.1:{first.port}") as second:
+        assert second.job(old["id"], 120)["state"] == "cancelled"
+        eventually(lambda: jobs_of(second, "sirt")[-1]["state"] == "running")
+        page.visit("about:blank")
 
 
 def test_the_page_works_over_tls(page, scan, tmp_path):

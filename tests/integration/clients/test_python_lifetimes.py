@@ -143,19 +143,22 @@ def test_threads_share_a_client_while_the_collector_frees_cycles(client):
 
 
 def test_submit_follow_and_cancel(client, daemon):
-    job = client.submit("sirt", IMAGE, **ENDLESS)
-    volume = np.stack([IMAGE] * 5)  # a slice would not wait
-    behind = client.submit("copy", volume)
-    forgotten = client.submit("copy", volume).id
+    job = client.submit("sirt", IMAGE, output="held", **ENDLESS)
+    volume = np.stack([IMAGE] * 5)
+    client.submit("copy", volume, output="held")  # waits, since it writes the same name
+    behind = client.submit("copy", "held")
+    forgotten = client.submit("copy", "held").id
     with pytest.raises(TimeoutError, match="still queued"):
         behind.wait(timeout=0.01)
     assert eventually(lambda: job.progress > 0) and job.state == "running"
-    next(listed for listed in client.jobs() if listed.id == job.id).cancel()
+    assert job.id in [listed.id for listed in client.jobs()]
+    client.job(job.id).cancel()
     with pytest.raises(tomod.TomodError) as raised:
         job.wait()
     assert raised.value.code == job.state == "cancelled"
     np.testing.assert_array_equal(behind.wait(), volume)
     assert daemon.get(f"/v1/jobs/{forgotten}?wait=300")["state"] == "done"
+    client.free("held")
     assert eventually(lambda: names(daemon) == {behind.wait().name})
 
 
