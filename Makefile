@@ -88,7 +88,7 @@ $(BUILD)/obj/lib/device/fft_vkfft.o: OWN_CFLAGS = -O0 -g0 -U_FORTIFY_SOURCE -w
 $(BUILD)/obj/KERNEL_FILES.o: FOLDER = kernels
 $(BUILD)/obj/KERNEL_FILES.o: $(KERNELS)
 $(BUILD)/obj/WEB_FILES.o: FOLDER = clients/web
-$(BUILD)/obj/WEB_FILES.o: $(wildcard clients/web/*.* clients/web/styles/*)
+$(BUILD)/obj/WEB_FILES.o: $(wildcard clients/web/*.* clients/web/*/*)
 $(BUILD)/obj/%_FILES.o: config/embed.sh
 	@mkdir -p $(@D)
 	@echo "embed $*_FILES"

@@ -1,6 +1,6 @@
 // The daemon's HTTP API. Addresses are relative, so the page works behind TLS and proxies.
 
-import { askForToken } from "./dialogs.js";
+import { askForToken } from "./widgets/dialogs.js";
 
 /**
  * @typedef {{name: string, type: string, help: string, required: boolean, default: any,

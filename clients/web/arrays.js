@@ -1,11 +1,11 @@
 // The list of the daemon's named arrays.
 
 import { request } from "./api.js";
-import { confirmAction } from "./dialogs.js";
-import { button, byId, el, fill } from "./dom.js";
-import { formatBytes, formatShape } from "./format.js";
+import { confirmAction } from "./widgets/dialogs.js";
+import { button, byId, el, fill } from "./widgets/dom.js";
+import { formatBytes, formatShape } from "./widgets/format.js";
 import { SCRATCH_PREFIX } from "./lane.js";
-import { reportFailure } from "./messages.js";
+import { reportFailure } from "./widgets/messages.js";
 import { noteArrays, showArray } from "./results.js";
 
 let shown = "";

@@ -1,9 +1,9 @@
 // The fields that say what the beam is. An empty one shows what the scan states or what was found.
 
 import { paramOf } from "./catalog.js";
-import { el, segments } from "./dom.js";
+import { el, segments } from "./widgets/dom.js";
 import { memberParams, paramFields } from "./form.js";
-import { formatNumber } from "./format.js";
+import { formatNumber } from "./widgets/format.js";
 import { outline } from "./position.js";
 import { cone, foundCenter, hasAxis, hasRays, scan, setParam } from "./scan.js";
 

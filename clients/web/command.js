@@ -3,7 +3,7 @@
 import { usesToken } from "./api.js";
 import { paramOf } from "./catalog.js";
 import { namesArrays } from "./form.js";
-import { formatValue } from "./format.js";
+import { formatValue } from "./widgets/format.js";
 import { asObject } from "./sources.js";
 
 const LONGEST_WAIT_S = 86400;

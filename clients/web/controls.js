@@ -3,10 +3,10 @@
 
 import { BEAM_PARAMS, beamFields } from "./beam_fields.js";
 import { ops, paramOf, reconstructions } from "./catalog.js";
-import { button, byId, el, fill, segments } from "./dom.js";
+import { button, byId, el, fill, segments } from "./widgets/dom.js";
 import { blameField, choiceInput, paramFields } from "./form.js";
 import { panes } from "./layout.js";
-import { convergencePlot } from "./plot.js";
+import { convergencePlot } from "./widgets/plot.js";
 import { chooseSlice, outline, shownSlice } from "./position.js";
 import {
   center,
@@ -22,7 +22,7 @@ import {
   settings,
   tilt,
 } from "./scan.js";
-import { Slider } from "./slider.js";
+import { Slider } from "./widgets/slider.js";
 import { sweepCenter } from "./sweep.js";
 
 /** @typedef {{element: HTMLElement, update: () => void}} Control */

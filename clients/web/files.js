@@ -2,8 +2,8 @@
 
 import { request } from "./api.js";
 import { setFirstRoot } from "./command.js";
-import { button, byId, el, fill } from "./dom.js";
-import { formatBytes, formatShape } from "./format.js";
+import { button, byId, el, fill } from "./widgets/dom.js";
+import { formatBytes, formatShape } from "./widgets/format.js";
 import { inspect, openScan } from "./opening.js";
 import { showContents } from "./results.js";
 import { parseSource } from "./sources.js";

@@ -1,8 +1,8 @@
 // Fields for an op's parameters, made from their descriptions in /v1/ops. The daemon is the judge
 // of what is typed: text that cannot be read goes to it as it is, and its refusal is shown.
 
-import { el } from "./dom.js";
-import { formatValue, parseNumber } from "./format.js";
+import { el } from "./widgets/dom.js";
+import { formatValue, parseNumber } from "./widgets/format.js";
 import { parseSource, sourceText } from "./sources.js";
 
 /**

@@ -2,10 +2,10 @@
 
 import { hasEnded, request } from "./api.js";
 import { COMMAND_LINES, copyText } from "./command.js";
-import { button, byId, el, fill } from "./dom.js";
-import { formatBytes, formatNumber, formatSeconds, formatShape, formatValue } from "./format.js";
-import { reportFailure } from "./messages.js";
-import { convergencePlot } from "./plot.js";
+import { button, byId, el, fill } from "./widgets/dom.js";
+import { formatBytes, formatNumber, formatSeconds, formatShape, formatValue } from "./widgets/format.js";
+import { reportFailure } from "./widgets/messages.js";
+import { convergencePlot } from "./widgets/plot.js";
 import { noteOutput, showOutput } from "./results.js";
 import { sourceName } from "./sources.js";
 
@@ -40,7 +40,7 @@ function factText(name, value) {
 
 /**
  * @param {Job} job
- * @returns {import("./dom.js").Child[]}
+ * @returns {import("./widgets/dom.js").Child[]}
  */
 function details({ op, params, result, timing, bytes_read }) {
   const { output, history, ...others } = result ?? {};

@@ -1,7 +1,7 @@
 // The keyboard.
 
 import { nudgeCenter, nudgeTilt } from "./controls.js";
-import { byId, el, fill } from "./dom.js";
+import { byId, el, fill } from "./widgets/dom.js";
 import { showFiles } from "./files.js";
 import { enlarge, largePane, panes } from "./layout.js";
 import { showOpDialog } from "./op_dialog.js";

@@ -1,6 +1,6 @@
 // The four panes, and which of them is the large one.
 
-import { byId, segments } from "./dom.js";
+import { byId, segments } from "./widgets/dom.js";
 import { Pane } from "./pane.js";
 
 export const panes = {

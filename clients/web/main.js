@@ -3,11 +3,11 @@
 import { pause } from "./api.js";
 import { loadOps } from "./catalog.js";
 import { setUpControls } from "./controls.js";
-import { byId } from "./dom.js";
+import { byId } from "./widgets/dom.js";
 import { setUpFiles, showFiles } from "./files.js";
 import { setUpKeys } from "./keys.js";
 import { setUpLayout } from "./layout.js";
-import { report } from "./messages.js";
+import { report } from "./widgets/messages.js";
 import { showOutage, watchDaemon } from "./monitor.js";
 import { setUpOpDialog } from "./op_dialog.js";
 import { followAddress } from "./opening.js";

@@ -2,8 +2,8 @@
 
 import { abandonRequests, hasEnded, request } from "./api.js";
 import { showArrays } from "./arrays.js";
-import { byId } from "./dom.js";
-import { formatBytes } from "./format.js";
+import { byId } from "./widgets/dom.js";
+import { formatBytes } from "./widgets/format.js";
 import { showJobs } from "./jobs.js";
 import { SCRATCH_PREFIX } from "./lane.js";
 

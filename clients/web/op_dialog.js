@@ -2,10 +2,10 @@
 
 import { ops, paramOf, paramsFor } from "./catalog.js";
 import { COMMAND_LINES, copyText } from "./command.js";
-import { button, byId, el, fill } from "./dom.js";
+import { button, byId, el, fill } from "./widgets/dom.js";
 import { blameField, paramFields } from "./form.js";
 import { largePane, panes } from "./layout.js";
-import { report } from "./messages.js";
+import { report } from "./widgets/messages.js";
 import { sliceLane } from "./previews.js";
 import { shownResult } from "./results.js";
 import { runAndShow } from "./runner.js";

@@ -2,10 +2,10 @@
 
 import { ApiError, hasEnded, request, startJob, succeeded } from "./api.js";
 import { reconstructions } from "./catalog.js";
-import { byId } from "./dom.js";
-import { counted, formatNumber, formatShape } from "./format.js";
+import { byId } from "./widgets/dom.js";
+import { counted, formatNumber, formatShape } from "./widgets/format.js";
 import { enlarge } from "./layout.js";
-import { report, reportFailure } from "./messages.js";
+import { report, reportFailure } from "./widgets/messages.js";
 import { changeScan, onScanChange, scan } from "./scan.js";
 import { asObject, sourceName, sourceText } from "./sources.js";
 

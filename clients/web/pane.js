@@ -1,12 +1,12 @@
 // A picture with what belongs to it: its caption, whether it is up to date, its histogram, the
 // value under the cursor, and a second picture to compare it with.
 
-import { button, el, fill, segments } from "./dom.js";
-import { formatNumber, formatSeconds, formatShape } from "./format.js";
-import { Histogram } from "./histogram.js";
-import { report } from "./messages.js";
-import { difference } from "./pixels.js";
-import { Viewer } from "./viewer.js";
+import { button, el, fill, segments } from "./widgets/dom.js";
+import { formatNumber, formatSeconds, formatShape } from "./widgets/format.js";
+import { Histogram } from "./widgets/histogram.js";
+import { report } from "./widgets/messages.js";
+import { difference } from "./widgets/pixels.js";
+import { Viewer } from "./widgets/viewer.js";
 
 /**
  * @typedef {import("./npy.js").Plane & {caption: string, warnings?: string[], unit?: string,
@@ -23,7 +23,7 @@ export class Pane {
   /** @type {(outcome: {picture?: Picture, error?: any}) => void} */
   onOutcome = () => {};
   #comparison = "wipe";
-  /** @type {import("./viewer.js").Spot | null} */
+  /** @type {import("./widgets/viewer.js").Spot | null} */
   #hovered = null;
 
   /**

@@ -2,7 +2,7 @@
 // row. With rays that leave their rows, the user chooses one of the volume's slices.
 
 import { paramsFor } from "./catalog.js";
-import { clamp } from "./format.js";
+import { clamp } from "./widgets/format.js";
 import {
   axisParams,
   binning,

@@ -1,11 +1,11 @@
 // The slice, the sinogram and the projection, which follow the scan's settings.
 
 import { paramsFor } from "./catalog.js";
-import { button, segments } from "./dom.js";
-import { clamp, counted, formatNumber, formatValue } from "./format.js";
+import { button, segments } from "./widgets/dom.js";
+import { clamp, counted, formatNumber, formatValue } from "./widgets/format.js";
 import { Lane } from "./lane.js";
 import { panes } from "./layout.js";
-import { report } from "./messages.js";
+import { report } from "./widgets/messages.js";
 import {
   axisOffset,
   chooseRow,
@@ -33,7 +33,7 @@ import {
   setParam,
   settings,
 } from "./scan.js";
-import { Slider } from "./slider.js";
+import { Slider } from "./widgets/slider.js";
 import { narrow, sourceName } from "./sources.js";
 
 /** @typedef {import("./pane.js").Picture} Picture */
@@ -195,7 +195,7 @@ function wantProjection() {
 
 /**
  * @param {import("./pane.js").Pane} pane
- * @param {import("./viewer.js").Viewer["guide"]} lines
+ * @param {import("./widgets/viewer.js").Viewer["guide"]} lines
  */
 function guide({ viewer }, lines) {
   if (JSON.stringify(lines) === JSON.stringify(viewer.guide)) return;

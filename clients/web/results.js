@@ -1,14 +1,14 @@
 // Stepping through an array or a file along any axis, alone or beside another of its shape.
 
 import { request } from "./api.js";
-import { button, el, fill, segments } from "./dom.js";
-import { clamp } from "./format.js";
+import { button, el, fill, segments } from "./widgets/dom.js";
+import { clamp } from "./widgets/format.js";
 import { Lane } from "./lane.js";
 import { enlarge, panes } from "./layout.js";
 import { fetchPlane } from "./npy.js";
 import { inspect } from "./opening.js";
 import { scan, setParam } from "./scan.js";
-import { Slider } from "./slider.js";
+import { Slider } from "./widgets/slider.js";
 import { asObject, narrow, outputAsSource, sourceName, sourceText } from "./sources.js";
 
 /**

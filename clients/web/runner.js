@@ -1,9 +1,9 @@
 // Running the jobs that the user asks for, whose outputs are theirs to keep.
 
 import { ApiError, hasEnded, meansAway, pause, request, startJob, succeeded } from "./api.js";
-import { confirmAction } from "./dialogs.js";
+import { confirmAction } from "./widgets/dialogs.js";
 import { selectJob } from "./jobs.js";
-import { report } from "./messages.js";
+import { report } from "./widgets/messages.js";
 import { pollSoon } from "./monitor.js";
 import { showOutput } from "./results.js";
 import { sourceName } from "./sources.js";

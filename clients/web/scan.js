@@ -1,7 +1,7 @@
 // The open scan and its settings. Controls write here; previews and commands follow.
 
 import { paramOf, paramsFor, reconstructions } from "./catalog.js";
-import { clamp } from "./format.js";
+import { clamp } from "./widgets/format.js";
 
 /**
  * @typedef {import("./sources.js").Source} Source

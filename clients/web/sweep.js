@@ -1,6 +1,6 @@
 // The slice on show at a series of centres.
 
-import { reportFailure } from "./messages.js";
+import { reportFailure } from "./widgets/messages.js";
 import { previewPart, previewRows } from "./position.js";
 import { runAndShow } from "./runner.js";
 import { hasRays, scanParams } from "./scan.js";

@@ -2,9 +2,9 @@
 
 import { paramOf } from "./catalog.js";
 import { COMMAND_LINES, copyText } from "./command.js";
-import { byId, fill, segments } from "./dom.js";
+import { byId, fill, segments } from "./widgets/dom.js";
 import { paramFields } from "./form.js";
-import { reportFailure } from "./messages.js";
+import { reportFailure } from "./widgets/messages.js";
 import { previewPart, shownSlice } from "./position.js";
 import { runAndShow } from "./runner.js";
 import {

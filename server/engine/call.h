@@ -60,6 +60,7 @@ struct Call {
     Engine engine;
     Plan plan;
     void *state; // the op's own
+    int scratch_files;
     struct DecompressedCopy *copies;
     struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it
     Monitor monitor;           // for the work that is left

@@ -47,25 +47,25 @@ static bool needs_copy(const Call *call, const Source *source) {
     return !cached;
 }
 
-// Returns NULL, with a warning, if there is no room.
-static Writer *begin_copy_on_disk(Call *call, const Source *source) {
+// Gives no writer, and warns, if the disk has no room.
+static bool begin_copy_on_disk(Call *call, const Source *source, Writer **writer, Error *error) {
     const Box *box = &source->selection.box;
-    Error lack;
-    DecompressedCopy *copy = allocate(1, sizeof *copy, &lack);
+    DecompressedCopy *copy = allocate(1, sizeof *copy, error);
     if (copy) {
         *copy = (DecompressedCopy){
             origin_of(source->file), *box, {source->dtype, .shape = box_shape(box)}, call->copies};
     }
-    if (!copy || !intermediate_allocate_on_disk(call, &copy->elements, &lack)) {
+    if (!copy || !intermediate_allocate_on_disk(call, &copy->elements, error)) {
         CALL_WARN(call,
                   "There is no room to keep the decompressed data, so each slab decompresses them "
                   "again, which is slow. %.300s",
-                  lack.message);
+                  error->message);
         free(copy);
-        return NULL;
+        return error->code != ERROR_OUT_OF_MEMORY && error->code != ERROR_CANCELLED;
     }
     call->copies = copy;
-    return copy->elements.writer;
+    *writer = copy->elements.writer;
+    return true;
 }
 
 bool decompress_source(Call *call, const Source *source, double share_of_progress, Error *error) {
@@ -77,9 +77,13 @@ bool decompress_source(Call *call, const Source *source, double share_of_progres
     const double start = system_seconds();
     Array *entry =
         cache_create(engine->store, source->file, box, store_ample_headroom(engine->store), true);
+    Writer *writer = NULL;
+    if (!entry && !begin_copy_on_disk(call, source, &writer, error)) {
+return false;
+}
     const Decompression request = {*box,
                                    entry ? array_tensor(entry).host : NULL,
-                                   entry ? NULL : begin_copy_on_disk(call, source),
+                                   writer,
                                    clamp64(engine->host_memory / 4, 16 * MIB, GIB),
                                    engine->scratch_folder,
                                    call_take_progress(call, share_of_progress)};

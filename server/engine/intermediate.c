@@ -1,9 +1,29 @@
 #include "server/engine/intermediate.h"
+#include "lib/base/turn.h"
 
+static _Atomic int scratch_files; // of all jobs
+
+// Jobs share the scratch disk as they share memory.
 bool intermediate_allocate_on_disk(Call *call, Intermediate *intermediate, Error *error) {
-    return (intermediate->writer =
-                writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
-                                    &intermediate->shape, &intermediate->reader, error));
+    call->scratch_files++;
+    scratch_files++;
+    for (bool is_shared = true; is_shared;) {
+        is_shared = scratch_files > call->scratch_files;
+        intermediate->writer = writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
+                                                   &intermediate->shape, &intermediate->reader, error);
+        if (intermediate->writer) {
+            return true;
+        }
+        is_shared = error->code == ERROR_DISK_FULL && (is_shared || scratch_files > call->scratch_files);
+        if (is_shared && !turn_make_room(NULL)) {
+            error_set(error, ERROR_OUT_OF_MEMORY, "", "Other jobs hold the scratch space.");
+            break;
+        }
+        is_shared = is_shared && turn_go_on(error);
+    }
+    call->scratch_files--;
+    scratch_files--;
+    return false;
 }
 
 bool intermediate_allocate(Call *call, Intermediate *intermediate, Error *error) {
@@ -33,7 +53,10 @@ void intermediate_free(Call *call, Intermediate *intermediate) {
         store_unpin(call->engine.store, intermediate->array);
         store_release(call->engine.store, intermediate->array);
     }
+    const int files = intermediate->writer != NULL;
     writer_close(intermediate->writer);
     reader_close(intermediate->reader);
+    call->scratch_files -= files;
+    scratch_files -= files;
     *intermediate = (Intermediate){intermediate->dtype, .shape = intermediate->shape};
 }

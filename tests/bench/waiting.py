@@ -81,7 +81,7 @@ def time_waiting(daemon: Daemon, size: int) -> None:
 
 
 def time_beside_endless(daemon: Daemon, size: int) -> None:
-    """Slices of the scan that `heavy_jobs` has made, each of another row and with its own survey."""
+    """Slices of the scan that `heavy_jobs` has made, each with its own row and survey."""
     scan, endless = {"file": "waiting.h5"}, {"iterations": 100_000, "tolerance": 0}
     daemon.run("fbp", input=scan, rows=0, output="slice")
     jobs = [
@@ -96,7 +96,7 @@ def time_beside_endless(daemon: Daemon, size: int) -> None:
         daemon.run("fbp", input=scan, rows=row, output="slice")
         seconds.append(1e3 * (time.perf_counter() - start))
     ended = [daemon.cancel(job) for job in jobs]
-    if not all(job["progress"] > known for job, known in zip(ended, before)):
+    if not all(job["progress"] > known for job, known in zip(ended, before, strict=True)):
         raise SystemExit("An endless job did not advance.")
     print(
         f"A slice of {size}² from a file, beside three endless jobs that all advance: "

@@ -100,7 +100,7 @@ SOLVERS = [
     ),
 ]
 
-# A GPU takes lines of voxels from 6 or 12 slices on, in runs of 32, and lines of pixels from 17 rows.
+# A GPU takes lines of voxels from 6 or 12 slices on, in runs of 32, and of pixels from 17 rows.
 CONE = {"source_axis_mm": 200, "source_detector_mm": 300, "pixel_mm": 1.5}
 IN_A_CONE = {"cone": CONE, "angles": [10, 135, 250]}
 ROUND = {"cone": CONE, "angles": FULL_TURN, "mask": False}

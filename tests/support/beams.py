@@ -40,7 +40,7 @@ class Beam:
         return params
 
     def frame(self, view: int) -> tuple[Array, Array]:
-        """Where the central ray meets the axis; and the directions of a row, a column and that ray."""
+        """Where the middle ray meets the axis; the directions of a row, a column and that ray."""
         angle = self.degrees[view]
         turn, lean, tilt = np.radians([angle, self.laminography_deg, self.tilt_deg])
 
@@ -111,7 +111,7 @@ class Beam:
 
 def voxel_places(shape: tuple[int, int, int]) -> Array:
     """As (z, y, x, xyz), from the middle."""
-    return np.stack(np.indices(shape)[::-1], -1) - (np.array(shape[::-1]) - 1) / 2
+    return np.asarray(np.moveaxis(np.indices(shape)[::-1], 0, -1) - (np.array(shape[::-1]) - 1) / 2)
 
 
 def render(shape: tuple[int, int, int], balls: Array) -> Array:

@@ -42,7 +42,7 @@ def test_install(tmp_path):
     assert r"\-\-slurm" in (installed / "share/man/man1/tomo.1").read_text()
     assert r"\-\-data\-root" in (installed / "share/man/man1/tomod.1").read_text()
     unit = (installed / "lib/systemd/system/tomod.service").read_text()
-    assert '="/opt/R&D 100%%/bin/tomod" --config "/opt/R&D 100%%/etc/tomod.conf"\n' in unit
+    assert '="/opt/R&D 100%%/bin/tomod" --config "/opt/R&D 100%%/etc/tomod.conf" ' in unit
     check_links(installed / "share/doc/tomod")
     check_reconstruction(installed / "bin/tomo", tmp_path / "work")
 

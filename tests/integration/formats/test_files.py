@@ -144,6 +144,8 @@ def test_inspect(daemon, write_scan):
         "pixel_size_um": None,
         "energy_kev": None,
         "distance_mm": None,
+        "cone": None,
+        "center_row": None,
     }
     assert job["bytes_read"] == 0
     job = daemon.run("inspect", input=write_scan(frames, theta=[0, 90]))

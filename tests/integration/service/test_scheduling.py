@@ -93,7 +93,7 @@ def test_endless_jobs_all_advance_and_keep_no_other_waiting(daemon, folder):
     endless = [daemon.submit("sirt", output=output, **ENDLESS) for output in outputs]
     for _ in range(2):
         before = [daemon.job(job)["progress"] for job in endless[:4]]
-        for job, known in zip(endless, before):
+        for job, known in zip(endless[:4], before, strict=True):
             eventually(lambda job=job, known=known: daemon.job(job)["progress"] > known)
         daemon.run("fbp", input=SCAN, output={"file": str(folder / "v.h5"), "overwrite": True})
         daemon.run("system_matrix", size=4, angles=[0])

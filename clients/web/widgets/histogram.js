@@ -37,7 +37,7 @@ export class Histogram {
   }
 
   /**
-   * @param {import("./npy.js").Plane} plane
+   * @param {import("../npy.js").Plane} plane
    * @param {boolean} isSigned Whether 0 is mid grey.
    */
   describe(plane, isSigned) {

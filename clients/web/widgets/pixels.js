@@ -1,7 +1,7 @@
 // Arithmetic on planes: percentiles, differences and grey values.
 
 /**
- * @typedef {import("./npy.js").Plane} Plane
+ * @typedef {import("../npy.js").Plane} Plane
  * @typedef {[number, number]} Range
  */
 

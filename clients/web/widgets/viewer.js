@@ -5,7 +5,7 @@ import { clamp } from "./format.js";
 import { Bitmap } from "./pixels.js";
 
 /**
- * @typedef {import("./npy.js").Plane} Plane
+ * @typedef {import("../npy.js").Plane} Plane
  * @typedef {{x: number, y: number, width: number, height: number}} Box
  * @typedef {{x: number, y: number}} Spot In fractions of the plane, which outlast a change of
  *   binning.
