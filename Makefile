@@ -36,7 +36,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/KERNEL_FILES.o $(BUILD)/
 SHARED_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c lib/array/shape.c \
-                    $(addprefix lib/file/,disk_space.c folder.c paths.c permissions.c staged_file.c temporary.c) \
+                    $(addprefix lib/file/,disk_space.c folder.c paths.c permissions.c resolved.c \
+                                          staged_file.c temporary.c) \
                     $(addprefix lib/base/,bearer.c digest.c error.c parallel.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 bool whole_file_open(WholeFile *file, const char *path, bool overwrite, Error *error) {
-    const Destination destination = {path_join(path[0] == '/' ? "/" : ".", path + (path[0] == '/')),
-                                     .overwrite = overwrite, .durable = true};
+    Destination destination = {.overwrite = overwrite, .durable = true};
     file->stream = NULL;
+    if (!path_resolve_folder(path, &destination.path, error)) {
+        return false;
+    }
     if (staged_open(&file->staged, &destination, error) &&
         !(file->stream = fdopen(dup(file->staged.descriptor), "w"))) {
         error_set_errno(error, errno, "Cannot write %s", path);

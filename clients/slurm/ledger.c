@@ -58,8 +58,7 @@ void ledger_release(Ledger *ledger) {
 }
 
 bool ledger_create(const Ledger *ledger, Error *error) {
-    return make_folders(ledger->folder, error) &&
-           ledger_write(ledger, "order", RECORD, ledger->order, error);
+    return ledger_write(ledger, "order", RECORD, ledger->order, error);
 }
 
 int64_t ledger_parts(const Ledger *ledger) {

@@ -1,5 +1,7 @@
 #include "lib/file/paths.h"
 
+#include "lib/file/resolved.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LEASE_RETRY_US 10000
 
 bool data_roots_add(DataRoots *roots, const char *folder, Error *error) {
     if (roots->count == MAX_DATA_ROOTS) {
@@ -30,7 +34,7 @@ void data_roots_clear(DataRoots *roots) {
     }
 }
 
-static bool is_under_a_root(const DataRoots *roots, const char *real) {
+bool data_roots_hold(const DataRoots *roots, const char *real) {
     for (int i = 0; i < roots->count; i++) {
         size_t length = strlen(roots->paths[i]);
         if (text_starts_with(real, roots->paths[i]) &&
@@ -63,7 +67,7 @@ bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *
         *slash = '\0';
     }
     const char *tail = full.text + strlen(head.text);
-    if (!is_under_a_root(roots, real->text)) {
+    if (!data_roots_hold(roots, real->text)) {
         return FAIL(error, ERROR_OUTSIDE_DATA_ROOTS,
                     "\"%.300s\" is outside the data roots (%s%s). Move it there, or start tomod "
                     "with a --data-root that holds it.",
@@ -98,10 +102,31 @@ bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Er
     return FAIL_ERRNO(error, errno, "Cannot open \"%.300s\"", given);
 }
 
-int open_to_read(const char *path, Error *error) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+int open_to_read_in(int folder, const char *path, Error *error) {
+    // O_NONBLOCK keeps a FIFO from blocking. It also fails the call while a file server that has a
+    // lease on the file is being asked to give that up.
+    const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC;
+    int descriptor = -1;
+    while (folder >= 0 && (descriptor = openat(folder, path_name(path), flags)) < 0 &&
+           errno == EWOULDBLOCK) {
+        usleep(LEASE_RETRY_US);
+    }
+    struct stat status;
     if (descriptor < 0) {
         error_set_errno(error, errno, "Cannot open %s", path);
+    } else if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        error_set(error, ERROR_UNREADABLE_FILE, "", "%s is not a regular file.", path);
+        close(descriptor);
+        return -1;
+    }
+    return descriptor;
+}
+
+int open_to_read(const char *path, Error *error) {
+    const int folder = resolved_open_parent(path);
+    const int descriptor = open_to_read_in(folder, path, error);
+    if (folder >= 0) {
+        close(folder);
     }
     return descriptor;
 }
@@ -112,6 +137,20 @@ Path path_keeping_link(const DataRoots *roots, const char *given, const Path *re
     return realpath(path_folder(full.text).text, folder.text)
                ? path_join(folder.text, path_name(full.text))
                : *real;
+}
+
+bool path_resolve_folder(const char *given, Path *path, Error *error) {
+    Path start = {"/"};
+    if (given[0] != '/' && !getcwd(start.text, sizeof start.text)) {
+        return FAIL_ERRNO(error, errno, "Cannot find the working directory");
+    }
+    const Path full = path_join(start.text, given);
+    Path folder;
+    if (!path_resolve(&(DataRoots){1, {"/"}}, path_folder(full.text).text, &folder, error)) {
+        return false;
+    }
+    *path = path_join(folder.text, path_name(full.text));
+    return true;
 }
 
 bool path_is_series(const Path *path) {
@@ -167,7 +206,8 @@ bool make_folders(Path folder, Error *error) {
         if (at) {
             *at = '\0';
         }
-        if (access(folder.text, F_OK) != 0 && mkdir(folder.text, 0777) != 0 && errno != EEXIST) {
+        if (access(folder.text, F_OK) != 0 && resolved_mkdir(folder.text, 0777) != 0 &&
+            errno != EEXIST) {
             return FAIL_ERRNO(error, errno, "Cannot make the folder %s", folder.text);
         }
         if (at) {

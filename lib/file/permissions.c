@@ -1,5 +1,7 @@
 #include "lib/file/permissions.h"
 
+#include "lib/file/resolved.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -13,16 +15,29 @@
 // The mode is checked as well, because root may write any file.
 bool permissions_allow_replacing(const char *path, Error *error) {
     struct stat old;
-    return stat(path, &old) != 0 ||
-           (old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH) &&
-            faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0) ||
+    return resolved_stat(path, &old) != 0 ||
+           (old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH) && resolved_access(path, W_OK) == 0) ||
            FAIL(error, ERROR_PERMISSION_DENIED,
                 "%s is read-only, so it is not replaced. Choose another name.", path);
 }
 
+// A file that may not be opened shows its ACL only by its path.
+static ssize_t read_acl(const char *path, const char *kind, char acl[XATTR_SIZE_MAX]) {
+    const int old = resolved_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (old < 0) {
+        return errno == EACCES || errno == EWOULDBLOCK ? lgetxattr(path, kind, acl, XATTR_SIZE_MAX)
+                                                       : -1;
+    }
+    const ssize_t bytes = fgetxattr(old, kind, acl, XATTR_SIZE_MAX);
+    const int number = errno;
+    close(old);
+    errno = number;
+    return bytes;
+}
+
 static bool copy_acl(int descriptor, const char *path, const char *kind) {
     char acl[XATTR_SIZE_MAX];
-    const ssize_t bytes = getxattr(path, kind, acl, sizeof acl);
+    const ssize_t bytes = read_acl(path, kind, acl);
     if (bytes >= 0) {
         return fsetxattr(descriptor, kind, acl, (size_t)bytes, 0) == 0;
     }
@@ -34,7 +49,7 @@ static bool copy_acl(int descriptor, const char *path, const char *kind) {
 bool permissions_copy(int descriptor, const char *path, Error *error) {
     struct stat old;
     struct stat own;
-    if (stat(path, &old) != 0 || fstat(descriptor, &own) != 0) {
+    if (resolved_stat(path, &old) != 0 || fstat(descriptor, &own) != 0) {
         return errno == ENOENT || FAIL_ERRNO(error, errno, "Cannot replace %s", path);
     }
     // Some file systems refuse every such change, so only what differs must succeed.

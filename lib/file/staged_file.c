@@ -5,11 +5,11 @@
 #include "lib/file/disk_space.h"
 #include "lib/file/folder.h"
 #include "lib/file/permissions.h"
+#include "lib/file/resolved.h"
 #include "lib/file/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -40,7 +40,7 @@ static bool check_slices(const Destination *destination, Error *error) {
         const char *name = listing.entries[i]->d_name;
         const Path slice = path_join(folder->text, name);
         struct stat status;
-        ok = ((is_slice_file_name(name) && lstat(slice.text, &status) == 0 &&
+        ok = ((is_slice_file_name(name) && resolved_stat(slice.text, &status) == 0 &&
                S_ISREG(status.st_mode)) ||
               FAIL(error, ERROR_WOULD_OVERWRITE,
                    "%s holds %s, which tomod did not write. Choose a new or an empty folder.",
@@ -55,7 +55,7 @@ static bool check_slices(const Destination *destination, Error *error) {
 bool destination_check(const Destination *destination, Error *error) {
     const Path *path = &destination->path;
     struct stat status;
-    if (lstat(path->text, &status) != 0) {
+    if (resolved_stat(path->text, &status) != 0) {
         return errno == ENOENT || cannot_write(path, error);
     }
     if (destination->is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
@@ -176,7 +176,8 @@ static bool seal_slices(void *context, int64_t first, int64_t end, Error *error)
         const char *name = slices->listing.entries[i]->d_name;
         Path old = path_join(destination->path.text, name);
         old = exists(&old) ? old : first_slice(&destination->path);
-        const int descriptor = openat(slices->folder->descriptor, name, O_RDONLY | O_CLOEXEC);
+        const int descriptor = openat(slices->folder->descriptor, name,
+                                      O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
         if (descriptor < 0) {
             return cannot_write(&destination->path, error);
         }
@@ -202,7 +203,7 @@ static bool seal_folder(const StagedFile *folder, Error *error) {
 // Two daemons that commit to one folder take turns, or their slices would mix.
 static bool exchange_slices(const StagedFile *folder, Error *error) {
     const Path *path = &folder->destination.path;
-    const int lock = open(path->text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int lock = resolved_open(path->text, O_RDONLY | O_DIRECTORY, 0);
     if (lock < 0) {
         return cannot_write(path, error);
     }
@@ -214,21 +215,6 @@ static bool exchange_slices(const StagedFile *folder, Error *error) {
     return ok;
 }
 
-static int rename_unless_taken(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) {
-        return 0;
-    }
-    if (errno != EINVAL && errno != ENOSYS) {
-        return -1;
-    }
-    // NFS and others lack the flag. A hard link also fails if the name is taken.
-    if (link(from, to) == 0) {
-        unlink(from);
-        return 0;
-    }
-    return errno == EEXIST ? -1 : rename(from, to);
-}
-
 static bool move_into_place(const StagedFile *file, Error *error) {
     const Destination *destination = &file->destination;
     const Path *path = &destination->path;
@@ -237,7 +223,7 @@ static bool move_into_place(const StagedFile *file, Error *error) {
     }
     const bool may_replace = destination->overwrite && !destination->is_folder;
     return make_folders(path_folder(path->text), error) &&
-           ((may_replace ? rename : rename_unless_taken)(file->temporary.text, path->text) == 0 ||
+           (resolved_rename(file->temporary.text, path->text, may_replace) == 0 ||
             (errno == EEXIST ? refuse_to_overwrite : cannot_write)(path, error));
 }
 
@@ -250,7 +236,7 @@ static void sync_names(const StagedFile *file) {
     Path folder = destination->is_folder ? destination->path : path_folder(destination->path.text);
     for (bool is_last = false; !is_last; folder = path_folder(folder.text)) {
         is_last = strlen(folder.text) <= top;
-        const int descriptor = open(folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        const int descriptor = resolved_open(folder.text, O_RDONLY | O_DIRECTORY, 0);
         if (descriptor >= 0) {
             fsync(descriptor);
             close(descriptor);

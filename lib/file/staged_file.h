@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 typedef struct {
-    Path path;
+    Path path; // Its folder is resolved.
     bool is_folder;
     bool overwrite;
     // Whether the commit waits for the disk. It always waits before it replaces something.

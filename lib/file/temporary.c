@@ -3,6 +3,7 @@
 #include "lib/base/digest.h"
 #include "lib/base/system.h"
 #include "lib/base/text.h"
+#include "lib/file/resolved.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -49,10 +50,11 @@ static ShortText machine_tags(void) {
 
 static int open_new(const char *path, mode_t mode) {
     if (!S_ISDIR(mode)) {
-        return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        return resolved_open(path, O_RDWR | O_CREAT | O_EXCL, mode);
     }
-    return mkdir(path, mode & ACCESSPERMS) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                                                : -1;
+    return resolved_mkdir(path, mode & ACCESSPERMS) == 0
+               ? resolved_open(path, O_RDONLY | O_DIRECTORY, 0)
+               : -1;
 }
 
 int temporary_create(const Path *folder, mode_t mode, Path *temporary) {
@@ -79,7 +81,7 @@ int temporary_create(const Path *folder, mode_t mode, Path *temporary) {
 }
 
 void temporary_remove(const Path *temporary) {
-    DIR *folder = opendir(temporary->text);
+    DIR *folder = resolved_opendir(temporary->text);
     if (folder) {
         for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
             const char *name = entry->d_name;
@@ -89,17 +91,17 @@ void temporary_remove(const Path *temporary) {
         }
         closedir(folder);
     }
-    remove(temporary->text);
+    resolved_remove(temporary->text);
 }
 
 static bool move_slices(const Path *from, const Path *to, const char *prefix) {
-    DIR *folder = opendir(from->text);
+    DIR *folder = resolved_opendir(from->text);
     bool ok = folder != NULL;
     for (const struct dirent *entry = NULL; ok && (entry = readdir(folder));) {
         Path target = path_join(to->text, prefix);
         text_append(target.text, sizeof target.text, "%s", entry->d_name);
         ok = !is_slice_file_name(entry->d_name) ||
-             renameat(dirfd(folder), entry->d_name, AT_FDCWD, target.text) == 0;
+             resolved_rename(path_join(from->text, entry->d_name).text, target.text, true) == 0;
     }
     if (folder) {
         closedir(folder);
@@ -112,7 +114,7 @@ static bool enter_phase(Path *temporary, const Path *folder, const char *ending)
     Path next = path_join(folder->text, path_name(temporary->text));
     *strrchr(next.text, '.') = '\0';
     text_append(next.text, sizeof next.text, "%s", ending);
-    const bool ok = rename(temporary->text, next.text) == 0;
+    const bool ok = resolved_rename(temporary->text, next.text, true) == 0;
     *temporary = next;
     return ok;
 }
@@ -143,7 +145,7 @@ static bool is_exchanging(const struct dirent *entry) {
 }
 
 bool temporaries_are_exchanging(const Path *folder) {
-    DIR *listing = opendir(folder->text);
+    DIR *listing = resolved_opendir(folder->text);
     bool found = false;
     for (const struct dirent *entry = NULL; listing && !found && (entry = readdir(listing));) {
         found = is_exchanging(entry);
@@ -170,9 +172,9 @@ static void clear_entry(const Path *folder, const struct dirent *entry) {
     }
     const Path path = path_join(folder->text, entry->d_name);
     // NFS gives an exclusive lock only to a writer.
-    int descriptor = open(path.text, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = resolved_open(path.text, O_RDWR | O_NONBLOCK, 0);
     if (descriptor < 0) {
-        descriptor = open(path.text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        descriptor = resolved_open(path.text, O_RDONLY | O_DIRECTORY, 0);
     }
     if (descriptor < 0) {
         return;
@@ -192,7 +194,7 @@ static void clear_entry(const Path *folder, const struct dirent *entry) {
 
 // Returns whether there are folders below `depth`.
 static bool clear_down_to(const Path *folder, int depth, double deadline) {
-    DIR *listing = opendir(folder->text);
+    DIR *listing = resolved_opendir(folder->text);
     bool goes_deeper = false;
     for (const struct dirent *entry = NULL;
          listing && system_seconds() < deadline && (entry = readdir(listing));) {
