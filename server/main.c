@@ -1,5 +1,8 @@
 #include "lib/base/version.h"
 #include "lib/file/temporary.h"
+#include "lib/format/remote/answers.h"
+#include "lib/parser/confine.h"
+#include "lib/parser/zygote.h"
 #include "server/common/log.h"
 #include "server/http/listener.h"
 #include "server/http/server.h"
@@ -54,6 +57,7 @@ static void log_start(const Service *service, const Settings *settings) {
     for (int i = 0; i < settings->roots.count; i++) {
         log_line("data root %s", settings->roots.paths[i]);
     }
+    log_line("parsers are %sconfined by Landlock", can_confine() ? "" : "not ");
 }
 
 // Call this before any thread starts, so that all threads inherit the mask and only await_stop sees
@@ -81,7 +85,7 @@ static const char *scratch_folder(const Settings *settings) {
 }
 
 static bool await_stop(const Service *service, const sigset_t *signals, Error *error) {
-    while (jobs_are_sound(service->jobs, error)) {
+    while (jobs_are_sound(service->jobs, error) && zygote_check(error)) {
         const int number = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = 250000000});
         if (number > 0) {
             log_line("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
@@ -142,12 +146,18 @@ static bool run(Command command, const Settings *settings, Error *error) {
     case COMMAND_SERVE:
         break;
     }
+    const ParserOptions parsers = {&FORMATS_PROGRAM, &settings->roots,
+                                   settings->limits.parser_seconds, settings->limits.parser_memory};
+    if (!zygote_start(&parsers, error)) {
+        return false;
+    }
     Credentials credentials;
     const bool ok =
         credentials_read(&credentials, settings->token_file.text, settings->tls_certificate.text,
                          settings->tls_key.text, error) &&
         serve(settings, &credentials, error);
     credentials_release(&credentials);
+    zygote_stop();
     return ok;
 }
 

@@ -3,7 +3,6 @@
 #include "lib/base/numbers.h"
 #include "lib/base/sorting.h"
 #include "lib/base/system.h"
-#include "lib/format/formats.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -70,7 +69,7 @@ StatedList stated_list(const ScanFile *file, const char *place) {
     Error unused;
     StatedList list = {0};
     Reader *reader = is_stated(file, place)
-                         ? reader_open(file->roots, reader_info(file->frames)->path.text,
+                         ? reader_open(file->parser, reader_info(file->frames)->path.text,
                                        stated_name(file, place).text, &unused)
                          : NULL;
     if (!reader) {

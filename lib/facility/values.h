@@ -5,12 +5,13 @@
 #pragma once
 
 #include "lib/format/catalog.h"
+#include "lib/format/remote.h"
 #include "lib/format/scanner/record.h"
 
 // Where to look. Nothing is found if `frames` is NULL.
 typedef struct {
     const Reader *frames;
-    const DataRoots *roots;
+    Parser *parser;
     DatasetName entry;       // the NeXus entry of the frames
     DatasetName in_detector; // a dataset in the detector's group
 } ScanFile;

@@ -1,6 +1,8 @@
 #include "lib/file/stamps.h"
 
 #include "lib/base/digest.h"
+#include "lib/base/heartbeat.h"
+#include "lib/file/resolved.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +48,7 @@ static bool outwait_clock_tick(struct timespec changed) {
 // Writes through a memory map can leave a file's times alone too. A read lease is refused while
 // anyone has the file open for writing; network file systems refuse it for other reasons as well.
 static bool has_writer(const char *path) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int descriptor = resolved_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     if (descriptor < 0) {
         return false;
     }
@@ -94,6 +96,7 @@ bool stamps_append(Stamps *stamps, const char *path, Error *error) {
     if (stat(path, &status) != 0) {
         return FAIL_ERRNO(error, errno, "Cannot open %s", path);
     }
+    heartbeat();
     stamps->too_fresh =
         !outwait_clock_tick(status.st_ctim) || has_writer(path) || stamps->too_fresh;
     return append(stamps, path, &status, error);

@@ -53,6 +53,9 @@ bool cursor_finish(Cursor *cursor, Error *error) {
 }
 
 void cursor_clear(Cursor *cursor) {
+    if (cursor->disconnect) {
+        cursor->disconnect(cursor);
+    }
     if (cursor->source_cursor) {
         cursor_clear(cursor->source_cursor);
     }

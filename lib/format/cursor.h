@@ -13,6 +13,13 @@ struct Cursor {
     bool reads_bands;
     const RawArray *spill; // the scratch file for BANDS_BY_SPILLING; the caller owns it
     bool (*finish_chunk)(Cursor *cursor, Error *error); // set while a chunk is partly read
+
+    // In the daemon, a cursor stands in for one in the parser, and serves one reader (remote.h).
+    ParserConnection *connection;
+    const void *handle;
+    char *block;
+    int64_t block_bytes;
+    void (*disconnect)(Cursor *cursor);
 };
 
 // The cursor for a part of a parallel loop. The first part runs in the caller's thread, and takes

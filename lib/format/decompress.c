@@ -140,12 +140,11 @@ static bool run_thread(void *context, int64_t first, int64_t end, Error *error) 
                      .spill = &spill};
     const bool takes_part = cursor.reads_bands || first < work->whole_piece_threads;
     const int64_t block_bytes = block_count(work, &cursor) * dtype_size(work->file->info.dtype);
-    void *block = takes_part ? allocate_pages(block_bytes, error) : NULL;
+    void *block = takes_part ? remote_block(work->file, &cursor, block_bytes, error) : NULL;
     bool ok = block || !takes_part;
     for (Pieces piece; takes_part && take_piece(work, ok, &piece);) {
         ok = decompress_piece(work, &cursor, &piece, block, pause, error);
     }
-    release_pages(block, block ? block_bytes : 0);
     cursor_clear(&cursor);
     if (spill.descriptor >= 0) {
         disk_close(spill.descriptor);

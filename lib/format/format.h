@@ -4,13 +4,12 @@
 #include "lib/base/numbers.h"
 #include "lib/file/raw_array.h"
 #include "lib/format/catalog.h"
+#include "lib/format/segments.h"
 #include "lib/format/strip_writer.h"
 #include "lib/format/writer.h"
 
 #define HEAD_BYTES 12           // bytes at the start of a file that identify its format
 #define LONGEST_NOTES (4 * MIB) // enough for a centre in each row, and the history
-
-typedef struct Cursor Cursor;
 
 typedef struct {
     bool (*list)(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
@@ -31,11 +30,17 @@ struct Format {
     const char *description; // completes "The file is ..." in messages
     FormatTraits traits;
 
+    // The methods for reading run in a parser process. This one runs once before any is forked, and
+    // adds the folders of the format's plugins. It may be NULL.
+    void (*prepare)(DataRoots *libraries);
     // Whether a file with this start is in the format. NULL accepts every file.
     bool (*recognises)(const char *path, const char *head);
     // Fills in the reader, whose path is set. With a catalog, this opens only the file.
     bool (*open)(Reader *reader, const char *dataset, Error *error);
     void (*close)(void *state);
+    // Gives segment number `index` of an array that lies uncompressed in files. False if there is
+    // no such segment. This may be NULL.
+    bool (*segment)(const Reader *reader, int64_t index, Segment *segment);
     const CatalogMethods *catalog; // NULL for a format without datasets
     bool has_columns;              // whether "dataset" names a column
 
@@ -46,9 +51,11 @@ struct Format {
     // The methods below may be NULL. `finish` stores the final provenance.
     bool (*finish)(void *state, const Provenance *provenance, Error *error);
     void (*release)(void *state);
-    bool (*is_tomods)(const char *path);
+    // These two look into an existing file, so they run in a parser process too.
+    bool (*is_tomods)(const DataRoots *roots, const char *path);
     // Fails if replacing the file would drop anything but the dataset and tomod's notes on it.
-    bool (*check_holds_only)(const char *path, const char *dataset, Error *error);
+    bool (*check_holds_only)(const DataRoots *roots, const char *path, const char *dataset,
+                             Error *error);
 };
 
 // Whether a thread can decode a chunk in bands of rows, without holding all of the chunk.
@@ -63,6 +70,8 @@ typedef struct {
     double offset, slope;
 } Calibration;
 
+// In the daemon, a reader of a file stands in for one in a parser process (remote.h). A new member
+// that a format sets must be sent across in remote/protocol.c.
 struct Reader {
     const Format *format;
     const DataRoots *roots;
@@ -97,7 +106,7 @@ struct Writer {
     WriteTimes times;
 };
 
-// Opens a file that is known to be in the format. See reader_open.
+// Opens a file that is known to be in the format. See reader_open_here.
 Reader *reader_open_as(const Format *format, const DataRoots *roots, const Path *path,
                        const char *dataset, Error *error);
 // A reader that has no array yet, and reads through `raw`.
@@ -108,6 +117,8 @@ bool reader_read_next(const Reader *reader, Cursor *cursor, const Box *box, void
 // The ReadMethod of a reader whose `raw` has a descriptor.
 bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
                      Error *error);
+// See Format's `segment`. A reader whose `raw` has a descriptor has one segment.
+bool reader_segment(const Reader *reader, int64_t index, Segment *segment);
 // The type of the elements that the ReadMethod gives.
 DType reader_stored_dtype(const Reader *reader);
 // The size of one chunk after decoding.

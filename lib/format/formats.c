@@ -4,7 +4,6 @@
 #include "lib/format/format.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 extern const Format NPY_FORMAT, TIFF_FORMAT, TIFF_FOLDER_FORMAT, HDF5_FORMAT, TXRM_FORMAT,
@@ -16,16 +15,17 @@ static const Format *const TABLE[] = {&NPY_FORMAT,  &TIFF_FORMAT, &TIFF_FOLDER_F
                                       &TEXT_FORMAT};
 
 static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {
-    const int descriptor = open(path->text, O_RDONLY | O_CLOEXEC);
-    const bool ok = (descriptor >= 0 && read(descriptor, head, HEAD_BYTES) >= 0) ||
-                    FAIL_ERRNO(error, errno, "Cannot open %s", path->text);
+    const int descriptor = open_to_read(path->text, error);
+    const bool ok = descriptor >= 0 && (read(descriptor, head, HEAD_BYTES) >= 0 ||
+                                        FAIL_ERRNO(error, errno, "Cannot read %s", path->text));
     if (descriptor >= 0) {
         close(descriptor);
     }
     return ok;
 }
 
-Reader *reader_open(const DataRoots *roots, const char *path, const char *dataset, Error *error) {
+Reader *reader_open_here(const DataRoots *roots, const char *path, const char *dataset,
+                         Error *error) {
     Path real;
     char head[HEAD_BYTES] = "";
     if (!path_resolve(roots, path, &real, error)) {
@@ -45,6 +45,14 @@ Reader *reader_open(const DataRoots *roots, const char *path, const char *datase
     const Path named =
         (*format)->catalog && !is_series ? path_keeping_link(roots, path, &real) : real;
     return reader_open_as(*format, roots, &named, dataset, error);
+}
+
+void formats_prepare(DataRoots *libraries) {
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+        if (TABLE[i]->prepare) {
+            TABLE[i]->prepare(libraries);
+        }
+    }
 }
 
 const Format *format_to_write(const char *path, Error *error) {

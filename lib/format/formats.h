@@ -3,8 +3,10 @@
 
 #include "lib/format/writer.h"
 
-// The format is told from the file's content, and a folder or a pattern stands for TIFF files. If
-// the file has datasets and `dataset` is NULL, the reader has no array until catalog_open.
-Reader *reader_open(const DataRoots *roots, const char *path, const char *dataset, Error *error);
+// What reader_open does in the parser process. The daemon must not call this.
+Reader *reader_open_here(const DataRoots *roots, const char *path, const char *dataset,
+                         Error *error);
+// The `prepare` of the parser's program.
+void formats_prepare(DataRoots *libraries);
 // The format that the path's ending names.
 const Format *format_to_write(const char *path, Error *error);

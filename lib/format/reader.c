@@ -86,6 +86,15 @@ bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void 
     return raw_array_read(&reader->raw, box, dense, error);
 }
 
+bool reader_segment(const Reader *reader, int64_t index, Segment *segment) {
+    const RawArray *raw = &reader->raw;
+    if (raw->descriptor < 0) {
+        return reader->format->segment && reader->format->segment(reader, index, segment);
+    }
+    *segment = (Segment){raw->path, raw->offset, raw->stored, 0, raw->shape.dims[0]};
+    return index == 0;
+}
+
 void reader_close(Reader *reader) {
     if (!reader) {
         return;

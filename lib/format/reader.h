@@ -1,7 +1,5 @@
 // An array in a file of any format, open for reading. Keep a reader open for one job only, because
-// a user must be free to rewrite a scan between jobs. formats.h opens one.
-//
-// Everything that crosses this interface is plain data, so a reader could run in another process.
+// a user must be free to rewrite a scan between jobs. remote.h opens one.
 #pragma once
 
 #include "lib/array/dtype.h"
@@ -16,6 +14,7 @@ typedef struct ScannerRecord ScannerRecord;
 
 typedef enum { ORDER_AS_STATED, ORDER_PROJECTIONS, ORDER_SINOGRAMS } FrameOrder;
 
+// A new member that a format sets must be sent to the daemon in remote/protocol.c.
 typedef struct {
     char format[8]; // "hdf5", "npy", "tiff", "txrm" or "text"
     bool has_datasets;

@@ -18,7 +18,7 @@ bool writer_check(const OutputPlace *place, Error *error) {
     const char *path = place->destination.path.text;
     struct stat status;
     if (place->dataset && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        !place->format->check_holds_only(path, place->dataset, error)) {
+        !remote_check_holds_only(place->parser, place->format, path, place->dataset, error)) {
         return false;
     }
     if (destination_check(&place->destination, error)) {
@@ -28,7 +28,7 @@ bool writer_check(const OutputPlace *place, Error *error) {
     replacing.overwrite = true;
     Error unused;
     return destination_check(&replacing, &unused) && place->format->is_tomods &&
-           place->format->is_tomods(path) &&
+           remote_is_tomods(place->parser, place->format, path) &&
            FAIL(error, ERROR_WOULD_OVERWRITE,
                 "%s exists. Choose another name, or add \"overwrite\": true to the output.", path);
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "lib/file/staged_file.h"
-#include "lib/format/reader.h"
+#include "lib/format/remote.h"
 
 #define MAX_OUTPUT_ARRAYS 4
+#define PROVENANCE_GROUP "/entry/process"
 
-typedef struct Format Format;
 typedef struct Writer Writer;
 
 // What callers need to know of a format that can be written. See format_to_write.
@@ -22,6 +22,7 @@ typedef struct {
     const Format *format;
     // The dataset that the user named, or NULL. Such an output never drops another dataset.
     const char *dataset;
+    Parser *parser; // looks into a file that is there already
 } OutputPlace;
 
 typedef struct {
@@ -34,7 +35,8 @@ typedef struct {
 typedef struct {
     const char *path, *dataset; // The path is resolved.
     Shape whole;
-    Box box; // with positive steps
+    Box box;             // with positive steps
+    bool has_provenance; // whether its file has PROVENANCE_GROUP
 } JoinedPart;
 
 // How a file was made. All but `op` are JSON.

@@ -1,7 +1,7 @@
 #include "lib/pipeline/plan.h"
 
 #include "lib/base/system.h"
-#include "lib/format/formats.h"
+#include "lib/format/remote.h"
 #include "lib/pipeline/slab_plan.h"
 
 #include <stdlib.h>
@@ -85,7 +85,7 @@ bool plan_adopt_file(Plan *plan, Reader *file, Error *error) {
 
 bool plan_open_dataset(Plan *plan, const Reader *beside, const char *dataset, const char *field,
                        Source *source, Error *error) {
-    Reader *file = reader_open(plan->roots, reader_info(beside)->path.text, dataset, error);
+    Reader *file = reader_open(plan->parser, reader_info(beside)->path.text, dataset, error);
     if (!plan_adopt_file(plan, file, error) || !reader_interpret(file, error)) {
         return BLAME(error, field);
     }

@@ -58,7 +58,7 @@ struct Pass {
 // Begin with the first two members set, and the others zeroed.
 typedef struct {
     Device *device;
-    const DataRoots *roots;
+    Parser *parser; // It outlasts the plan.
     Pass *passes;
     // These two last from one plan to the next. The owner clears the warnings, and free()s the
     // findings.

@@ -1,6 +1,6 @@
 #include "lib/scan/choice.h"
 
-#include "lib/format/formats.h"
+#include "lib/format/remote.h"
 #include "lib/geometry/geometry.h"
 #include "lib/scan/layout.h"
 #include "lib/scan/nexus.h"
@@ -124,12 +124,12 @@ static bool check_only_scan(const Reader *reader, Warnings *warnings, Error *err
     return warnings != NULL;
 }
 
-Reader *open_chosen_array(const DataRoots *roots, const char *path, const char *dataset,
-                          Warnings *warnings, Error *error) {
-    Reader *reader = reader_open(roots, path, dataset, error);
+Reader *open_chosen_array(Parser *parser, const char *path, const char *dataset, Warnings *warnings,
+                          Error *error) {
+    Reader *reader = reader_open(parser, path, dataset, error);
     if (!reader && dataset && error->code == ERROR_NO_SUCH_DATASET) {
         Error unused;
-        Reader *whole = reader_open(roots, path, NULL, &unused);
+        Reader *whole = reader_open(parser, path, NULL, &unused);
         if (whole) {
             suggest_datasets(whole, error);
         }

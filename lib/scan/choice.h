@@ -6,8 +6,8 @@
 
 // If `dataset` is NULL, this takes the one that can be meant, and refuses a file with two scans.
 // If `warnings` is not NULL, it takes the likelier scan and warns instead.
-Reader *open_chosen_array(const DataRoots *roots, const char *path, const char *dataset,
-                          Warnings *warnings, Error *error);
+Reader *open_chosen_array(Parser *parser, const char *path, const char *dataset, Warnings *warnings,
+                          Error *error);
 
 // Fails if the file shows that its frames are not the projections of a whole scan.
 bool check_chosen_frames(const ScanSpec *spec, const Source *frames, const ScanParts *parts,

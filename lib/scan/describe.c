@@ -44,7 +44,7 @@ bool describe_stored_scan(Plan *plan, const Reader *file, Description *descripti
         return true;
     }
     const ScanParts parts = scan_parts_find(file);
-    const ScanFile stating = scan_file_of(file, &parts, plan->roots);
+    const ScanFile stating = scan_file_of(file, &parts, plan->parser);
     const bool has_flats = parts.flats.text[0] || stated_flat_level(&stating) > 0;
     const bool has_darks = parts.darks.text[0] || stated_dark_level(&stating) > 0;
     if (!has_flats && !has_darks && !parts.angles.text[0] && !parts.image_key.text[0] &&
@@ -52,7 +52,7 @@ bool describe_stored_scan(Plan *plan, const Reader *file, Description *descripti
         return true;
     }
     // Opening a scan rearranges its reader, and its faults are no faults of a copy or a filter.
-    Plan aside = {plan->device, .roots = plan->roots};
+    Plan aside = {plan->device, .parser = plan->parser};
     Error unused;
     ScanSpec spec = {.angles = {.unit = UNIT_UNKNOWN, .range.stop = NAN}};
     Projections found = {0};

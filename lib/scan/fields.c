@@ -1,7 +1,7 @@
 #include "lib/scan/fields.h"
 
 #include "lib/format/constant.h"
-#include "lib/format/formats.h"
+#include "lib/format/remote.h"
 #include "lib/geometry/geometry.h"
 
 #include <math.h>
@@ -76,7 +76,7 @@ typedef struct {
 // Detectors leave a dataset for frames that were not taken: empty, or one frame of zeros.
 static bool is_placeholder(Plan *plan, const Reader *beside, const char *dataset) {
     Error unused;
-    Reader *file = reader_open(plan->roots, reader_info(beside)->path.text, dataset, &unused);
+    Reader *file = reader_open(plan->parser, reader_info(beside)->path.text, dataset, &unused);
     if (!file) {
         return false;
     }
@@ -154,7 +154,7 @@ static bool open_given(Plan *plan, const FieldSpec *given, Opening *self, Error 
         return true;
     }
     const ScanParts parts = scan_parts_find(frames->file);
-    self->file = scan_file_of(frames->file, &parts, plan->roots);
+    self->file = scan_file_of(frames->file, &parts, plan->parser);
     if (frames->selection.box.ranges[0].count < frames->whole.dims[0]) {
         return true;
     }

@@ -264,7 +264,7 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
             return false;
         }
         scan->parts = scan_parts_find(frames->file);
-        scan->file = scan_file_of(frames->file, &scan->parts, plan->roots);
+        scan->file = scan_file_of(frames->file, &scan->parts, plan->parser);
         scan->flips = stated_flips(&scan->file);
         if (scan->flips.turn_deg != 0 && !spec->views) {
             return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "views",

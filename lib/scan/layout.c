@@ -94,10 +94,10 @@ ScanParts scan_parts_find(const Reader *frames) {
     return parts;
 }
 
-ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, const DataRoots *roots) {
+ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, Parser *parser) {
     const bool key_is_in_detector = strstr(parts->image_key.text, "/instrument/") != NULL;
     const char *dataset = key_is_in_detector ? parts->image_key.text : reader_info(frames)->dataset;
-    ScanFile file = {frames, roots, .entry = nexus_entry_of(dataset)};
+    ScanFile file = {frames, parser, .entry = nexus_entry_of(dataset)};
     text_append(file.in_detector.text, sizeof file.in_detector.text, "%s", dataset);
     return file;
 }

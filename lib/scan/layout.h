@@ -35,7 +35,7 @@ typedef struct {
 
 ScanParts scan_parts_find(const Reader *frames);
 // Where the file states the rest of what it knows of these frames.
-ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, const DataRoots *roots);
+ScanFile scan_file_of(const Reader *frames, const ScanParts *parts, Parser *parser);
 // Whether the guessed angles are in one NXdata group with the frames, as their axis would be.
 bool angles_go_with_frames(const Reader *frames, const ScanParts *parts);
 // Whether the file says that the dataset is (row, frame, column).

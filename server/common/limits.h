@@ -10,6 +10,7 @@ typedef struct {
     int64_t axes, array, unwritten; // the last two in bytes
     int64_t expression;             // characters
     int64_t queue, history, connections, idle_seconds;
+    int64_t parser_seconds, parser_memory;
 } Limits;
 
 bool limits_check_body(const Limits *limits, int64_t bytes, Error *error);

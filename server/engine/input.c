@@ -13,7 +13,7 @@
 static bool open_file(Call *call, const cJSON *value, Source *source, Error *error) {
     const double start = system_seconds();
     Reader *file =
-        open_chosen_array(call->engine.roots, json_text(value, "file"), json_text(value, "dataset"),
+        open_chosen_array(call->plan.parser, json_text(value, "file"), json_text(value, "dataset"),
                           call->op->only_describes ? &call->plan.warnings : NULL, error);
     call->tally.read_s += system_seconds() - start;
     const bool is_raw = call->op->reads_raw || param_flag(value, "raw", false);

@@ -1,7 +1,7 @@
 #include "server/engine/matrix_input.h"
 
 #include "lib/format/catalog.h"
-#include "lib/format/formats.h"
+#include "lib/format/remote.h"
 #include "server/engine/input.h"
 
 #include <inttypes.h>
@@ -170,7 +170,7 @@ static Reader *find_group(const Call *call, const cJSON *value, DatasetName *ind
     text_append(wanted.text, sizeof wanted.text,
                 text_ends_with(wanted.text, "/") ? "indptr" : "/indptr");
     GroupSearch search = {.wanted = group ? wanted.text : NULL};
-    Reader *file = reader_open(call->engine.roots, json_text(value, "file"), NULL, error);
+    Reader *file = reader_open(call->plan.parser, json_text(value, "file"), NULL, error);
     if (file && catalog_list(file, LIST_ARRAYS, note_group, &search, error)) {
         *indptr = search.found;
         if (search.count == 1) {

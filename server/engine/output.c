@@ -67,7 +67,8 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
     const cJSON *sink = json_get(call->params, output->field);
     *place = (OutputPlace){
         {.overwrite = param_flag(sink, "overwrite", false), .durable = call->engine.sync_outputs},
-        .dataset = json_text(sink, "dataset")};
+        .dataset = json_text(sink, "dataset"),
+        .parser = call->plan.parser};
     Path *path = &place->destination.path;
     if (!(place->format = format_to_write(json_text(sink, "file"), error)) ||
         !path_resolve(roots, json_text(sink, "file"), path, error)) {

@@ -47,8 +47,16 @@ static bool check_passes(Call *call, Error *error) {
     return ok;
 }
 
+// A parser that has failed answers every look-up with nothing, so it is the cause of what followed.
+static bool check_parser(const Call *call, bool ok, Error *error) {
+    if (ok) {
+        error->field[0] = '\0';
+    }
+    return (ok || error->code != ERROR_CANCELLED) && parser_check(call->plan.parser, error) && ok;
+}
+
 static bool make_plan(Call *call, Error *error) {
-    if (!outputs_check(call, error) || !call->op->plan(call, error)) {
+    if (!check_parser(call, outputs_check(call, error) && call->op->plan(call, error), error)) {
         return false;
     }
     if (param_flag(call->params, "dry_run", false)) {
@@ -58,8 +66,8 @@ static bool make_plan(Call *call, Error *error) {
 }
 
 bool call_plan(Call *call, Error *error) {
-    call->plan = (Plan){call->engine.pipeline.device, .roots = call->engine.roots};
-    return make_plan(call, error);
+    call->plan = (Plan){call->engine.pipeline.device, .parser = parser_new(&call->monitor, error)};
+    return call->plan.parser && make_plan(call, error);
 }
 
 static void release_plan(Call *call) {
@@ -109,6 +117,7 @@ static void free_what_is_not_read_again(Call *call, const Pass *done) {
 
 // After a failure too, a change to a file is the better explanation.
 static bool verify_inputs(const Call *call, bool ok, Error *error) {
+    ok = check_parser(call, ok, error);
     for (int i = 0; i < call->plan.file_count && (ok || error->code != ERROR_CANCELLED); i++) {
         if (!stamps_verify(reader_files(call->plan.files[i]), error)) {
             return false;
@@ -141,6 +150,7 @@ cJSON *call_end(Call *call) {
     outputs_close(call);
     release_plan(call);
     free_decompressed_copies(call, NULL);
+    parser_free(call->plan.parser);
     free(call->plan.findings);
     cJSON *warnings = json_warnings(&call->plan.warnings);
     warnings_clear(&call->plan.warnings);

@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 extern const Format TEXT_FORMAT;
@@ -19,11 +18,8 @@ typedef struct {
 
 // free() the table, whether or not it opens.
 static bool open_bytes(Numbers *numbers, const void *bytes, size_t size, const char *column) {
-    const int descriptor = memfd_create("angles", 0);
-    REQUIRE(descriptor >= 0 && write(descriptor, bytes, size) == (ssize_t)size);
     Stamp stamp = {.status.st_size = (off_t)size};
-    Reader reader = {.stamps = {.count = 1, .items = &stamp}};
-    text_append(reader.info.path.text, PATH_MAX, "/proc/self/fd/%d", descriptor);
+    Reader reader = {.info.path = file_of(bytes, size), .stamps = {.count = 1, .items = &stamp}};
     Error error = {0};
     const bool opened = TEXT_FORMAT.open(&reader, column, &error);
     if (!opened) {
@@ -31,7 +27,7 @@ static bool open_bytes(Numbers *numbers, const void *bytes, size_t size, const c
     }
     *numbers = (Numbers){reader.info.shape, .table = reader.state};
     memcpy(numbers->dataset, reader.info.dataset, sizeof numbers->dataset);
-    close(descriptor);
+    unlink(reader.info.path.text);
     return opened;
 }
 

@@ -1,12 +1,13 @@
 // What the libFuzzer targets share. A broken promise aborts, which libFuzzer reports as a finding.
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/file/paths.h"
 
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -21,6 +22,17 @@ _Noreturn static inline void report_broken(const char *condition, const char *fi
 static inline void require_refusal(const Error *error) {
     REQUIRE(error_status(error->code) / 100 == 4);
     REQUIRE(error->message[0]);
+}
+
+// A file with these bytes, under a resolved path. unlink() it.
+static inline Path file_of(const void *bytes, size_t size) {
+    Path path;
+    char name[] = "/tmp/tomod-fuzz-XXXXXX";
+    const int descriptor = mkstemp(name);
+    REQUIRE(descriptor >= 0 && write(descriptor, bytes, size) == (ssize_t)size &&
+            realpath(name, path.text));
+    close(descriptor);
+    return path;
 }
 
 // Up to the first NUL, in a block of just its size, so that a read past its end is seen. free() it.

@@ -4,16 +4,15 @@
 
 #include "lib/format/format.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 extern const Format TXRM_FORMAT;
 
 static void read_dataset(const char *path, const char *dataset, size_t size) {
     Error error = {0};
     Reader *reader = reader_new(&TXRM_FORMAT, &error);
-    REQUIRE(reader && stamps_add(&reader->stamps, "/dev/null", &error));
-    reader->stamps.items[0].status.st_size = (off_t)size;
+    Stamp *stamp = malloc(sizeof *stamp);
+    REQUIRE(reader && stamp);
+    *stamp = (Stamp){strdup(path), .status.st_size = (off_t)size};
+    reader->stamps = (Stamps){1, 1, .items = stamp};
     text_append(reader->info.path.text, PATH_MAX, "%s", path);
     if (TXRM_FORMAT.open(reader, NULL, &error) && catalog_open(reader, dataset, &error)) {
         const Box all = box_all(&reader->info.shape);
@@ -27,12 +26,10 @@ static void read_dataset(const char *path, const char *dataset, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const int descriptor = memfd_create("txrm", 0);
-    REQUIRE(descriptor >= 0 && write(descriptor, data, size) == (ssize_t)size);
-    const ShortText path = short_text("/proc/self/fd/%d", descriptor);
+    const Path path = file_of(data, size);
     read_dataset(path.text, "projections", size);
     read_dataset(path.text, "flats", size);
     read_dataset(path.text, "angles", size);
-    close(descriptor);
+    unlink(path.text);
     return 0;
 }

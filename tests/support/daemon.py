@@ -15,6 +15,7 @@ import signal
 import ssl
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,19 @@ def write_token(path: Path, token: str) -> Path:
     path.touch(0o600)
     path.write_text(token)
     return path
+
+
+def children_of(pid: int) -> list[int]:
+    """Those that the process's main thread started."""
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def status_bytes(pid: int, name: str) -> int:
+    """Such as VmRSS; see proc(5). A process that has ended has none."""
+    with contextlib.suppress(OSError, IndexError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
+    return 0
 
 
 class Daemon:
@@ -121,18 +135,44 @@ class Daemon:
         device = self.get("/v1/device")
         return device["device_memory"]["used"], device["host_memory"]["used"]
 
+    def zygote(self) -> int:
+        (pid,) = children_of(self.process.pid)
+        return pid
+
+    def parsers(self) -> list[int]:
+        return children_of(self.zygote())
+
+    def await_no_parsers(self) -> None:
+        """A job does not wait for its parser to die."""
+        end = time.monotonic() + 120
+        while self.parsers():
+            assert time.monotonic() < end, "A parser outlives its job."
+            time.sleep(0.002)
+
     def status_bytes(self, name: str) -> int:
-        """Such as VmRSS; see proc(5)."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
+        return status_bytes(self.process.pid, name)
 
     def forget_peak(self) -> None:
         """Starts VmHWM anew."""
         Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
 
+    def run_with_peak(self, op: str, **params: Any) -> tuple[Json, int]:
+        """The job, and the bytes that it added to the daemon and took in its parser."""
+        self.await_no_parsers()
+        self.forget_peak()
+        before, in_parser = self.status_bytes("VmRSS"), 0
+        job = self.job(self.submit(op, **params))
+        while job["state"] in ("queued", "running"):
+            in_parser = max([in_parser, *(status_bytes(pid, "VmHWM") for pid in self.parsers())])
+            job = self.job(job["id"], 0.002)
+        assert job["state"] == "done", job["error"]
+        return job, self.status_bytes("VmHWM") - before + in_parser
+
     def bytes_read(self) -> int:
-        """From any file, by the system's count."""
-        return int(re.findall(r"\d+", Path(f"/proc/{self.process.pid}/io").read_text())[0])
+        """From any file, by the system's count, which adds a parser's to the zygote's at its end."""
+        self.await_no_parsers()
+        counts = (Path(f"/proc/{pid}/io").read_text() for pid in (self.process.pid, self.zygote()))
+        return sum(int(re.findall(r"\d+", text)[0]) for text in counts)
 
     def descriptors(self) -> int:
         """Those that are not connections, which close in their own time."""

@@ -18,6 +18,7 @@ int test_operators(void);
 int test_images(void);
 int test_scan(void);
 int test_stated(void);
+int test_protocol(void);
 
 // Uniform in [0, limit), the same on every run.
 int64_t random_below(int64_t limit);

@@ -39,11 +39,11 @@ static void write_scan(const Path *path) {
     writer_close(writer);
 }
 
-static Scan *open_rows(Plan *plan, const char *rows) {
+static Scan *open_rows(Plan *plan, const Path *path, const char *rows) {
     static const double CENTER = 9.25;
     Reader *file = NULL;
     assert_ok(plan_adopt_file(
-        plan, file = open_chosen_array(plan->roots, "scan.h5", NULL, &plan->warnings, &error),
+        plan, file = open_chosen_array(plan->parser, path->text, NULL, &plan->warnings, &error),
         &error));
     const ScanSpec spec = {source_of_file("input", file),
                            .angles = {.unit = UNIT_UNKNOWN},
@@ -75,11 +75,11 @@ static void a_plan_knows_its_reads_writes_and_cost_before_it_runs(void **state) 
     assert_non_null(mkdtemp(folder));
     const Path path = path_join(folder, "scan.h5");
     write_scan(&path);
-    DataRoots roots = {0};
-    assert_ok(data_roots_add(&roots, folder, &error));
-    Plan plan = {open_test_device((DeviceOptions){0}), .roots = &roots};
+    Parser *parser = NULL;
+    assert_ok(parser = parser_new(&(Monitor){0}, &error));
+    Plan plan = {open_test_device((DeviceOptions){0}), .parser = parser};
 
-    Scan *scan = open_rows(&plan, "2:4");
+    Scan *scan = open_rows(&plan, &path, "2:4");
     const Angles *angles = &scan->info.projections.angles;
     assert_int_equal(angles->source, FROM_FILE);
     assert_true(fabs(angles->radians[3] - (M_PI / 4 + 0.25)) < 1e-6);
@@ -97,13 +97,14 @@ static void a_plan_knows_its_reads_writes_and_cost_before_it_runs(void **state) 
     warnings_clear(&plan.warnings);
     free(plan.findings);
 
-    plan = (Plan){plan.device, .roots = &roots};
-    assert_true(fabs(pass_cost(plan_fbp(open_rows(&plan, ":"), &volumes[1])) / cost - 4) < 0.01);
+    plan = (Plan){plan.device, .parser = parser};
+    assert_true(fabs(pass_cost(plan_fbp(open_rows(&plan, &path, ":"), &volumes[1])) / cost - 4) <
+                0.01);
     plan_release(&plan);
     warnings_clear(&plan.warnings);
     free(plan.findings);
     device_close(plan.device);
-    data_roots_clear(&roots);
+    parser_free(parser);
     assert_true(unlink(path.text) == 0 && rmdir(folder) == 0);
 }
 

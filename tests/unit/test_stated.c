@@ -18,7 +18,6 @@ enum { FRAMES = 7, VIEWS = 4 };
 static struct {
     Path folder, path;
     hid_t file;
-    DataRoots roots;
     Plan plan;
 } the;
 
@@ -63,9 +62,8 @@ static int begin(void **state) {
     assert_non_null(mkdtemp(the.folder.text));
     the.path = path_join(the.folder.text, "scan.h5");
     the.file = H5Fcreate(the.path.text, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    the.roots = (DataRoots){0};
-    assert_ok(data_roots_add(&the.roots, the.folder.text, &error));
-    the.plan = (Plan){.roots = &the.roots};
+    the.plan = (Plan){0};
+    assert_ok(the.plan.parser = parser_new(&(Monitor){0}, &error));
     return 0;
 }
 
@@ -73,7 +71,7 @@ static int end(void **state) {
     (void)state;
     plan_release(&the.plan);
     warnings_clear(&the.plan.warnings);
-    data_roots_clear(&the.roots);
+    parser_free(the.plan.parser);
     return unlink(the.path.text) || rmdir(the.folder.text);
 }
 
@@ -85,7 +83,7 @@ static bool read_with(double pixel_um, Stated *stated) {
     Error refusal;
     H5Fclose(the.file);
     assert_ok(plan_adopt_file(
-        plan, file = open_chosen_array(plan->roots, "scan.h5", NULL, &plan->warnings, &error),
+        plan, file = open_chosen_array(plan->parser, the.path.text, NULL, &plan->warnings, &error),
         &error));
     const ScanSpec spec = {source_of_file("input", file), .angles.range.stop = NAN};
     assert_ok(projections_open(plan, &spec, &scan, &error) &&

@@ -4,6 +4,7 @@
 
 #include "lib/format/hdf5/internal.h"
 
+#include "lib/base/heartbeat.h"
 #include "lib/base/system.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static hid_t open_group(const Reader *file, const char *name) {
                           link.type == H5L_TYPE_HARD
                       ? H5Gopen2(root, name, H5P_DEFAULT)
                       : H5I_INVALID_HID;
-    if (group >= 0 && hdf5_header_is_sound(group) && attribute_number(group, "nangles") >= 1 &&
+    if (group >= 0 && attribute_number(group, "nangles") >= 1 &&
         attribute_number(group, "nangles") <= MOST_FRAMES && H5Aexists(group, "arange") > 0) {
         return group;
     }
@@ -166,6 +167,7 @@ static bool read_frames(const Reader *file, Cursor *cursor, const Box *box, void
 static bool check_frame(Reader *file, int64_t index, Error *error) {
     const AlsArray *array = hdf5_of(file)->als;
     const char *name = array->frames[index].name.text;
+    heartbeat();
     hid_t dataset = hdf5_open_dataset(&(Hdf5Traversal){file->roots, .stamps = &file->stamps},
                                       array->group, name, error);
     if (dataset < 0) {
@@ -178,7 +180,7 @@ static bool check_frame(Reader *file, int64_t index, Error *error) {
     DType dtype = DTYPE_FLOAT32;
     Shape shape = {0};
     bool ok = type >= 0 && stored.size <= 4 && stored_type_dtype(stored, &dtype) &&
-              hdf5_header_is_sound(dataset) && hdf5_dataset_shape(dataset, &shape, error) &&
+              hdf5_dataset_shape(dataset, &shape, error) &&
               (shape.ndim == 2 || (shape.ndim == 3 && shape.dims[0] == 1));
     const bool is_compressed = H5Pget_nfilters(creation) > 0;
     if (ok) {

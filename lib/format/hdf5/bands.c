@@ -32,12 +32,16 @@ static Stages stages_of(const Reader *file) {
 
 // Some versions of HDF5 give another chunk's address if the only unlimited axis is not the first,
 // and they differ on whether addresses count a user block.
-static bool has_reliable_addresses(hid_t dataset, const Hdf5Raw *raw) {
+static bool has_reliable_addresses(hid_t dataset, hid_t holder) {
+    hsize_t user_block = 1;
+    hid_t creation = H5Fget_create_plist(holder);
+    H5Pget_userblock(creation, &user_block);
+    hdf5_close(creation);
     hsize_t limits[H5S_MAX_RANK];
     hid_t space = H5Dget_space(dataset);
     const int ndim = H5Sget_simple_extent_dims(space, NULL, limits);
     hdf5_close(space);
-    bool is_sure = ndim > 0 && raw->base == 0;
+    bool is_sure = ndim > 0 && user_block == 0;
     for (int axis = 1; axis < ndim; axis++) {
         is_sure = is_sure && (limits[axis] != H5S_UNLIMITED || limits[0] == H5S_UNLIMITED);
     }
@@ -47,15 +51,17 @@ static bool has_reliable_addresses(hid_t dataset, const Hdf5Raw *raw) {
 void hdf5_bands_describe(Reader *file) {
     const Stages stages = stages_of(file);
     const Tiling all = {file->chunk, .box = box_all(&file->info.shape)};
-    Hdf5Raw raw;
+    hid_t holder = H5Iget_file_id(hdf5_of(file)->dataset);
+    int *descriptor = NULL;
     if (stages.are_all_filters && reader_bands_are_sequential(file, &file->chunk) &&
         tiles_count(&all) <= reader_chunk_bytes(file) / BYTES_PER_ENTRY &&
-        hdf5_raw_of(hdf5_of(file)->dataset, &raw) &&
-        has_reliable_addresses(hdf5_of(file)->dataset, &raw)) {
-        hdf5_of(file)->descriptor = raw.descriptor;
+        H5Fget_vfd_handle(holder, H5P_DEFAULT, (void **)&descriptor) >= 0 &&
+        has_reliable_addresses(hdf5_of(file)->dataset, holder)) {
+        hdf5_of(file)->descriptor = *descriptor;
         file->banding =
             stages.shuffle >= 0 && file->raw.stored.size > 1 ? BANDS_BY_SPILLING : BANDS_FREELY;
     }
+    hdf5_close(holder);
 }
 
 // The chunk that a thread is reading. A shuffled chunk has planes: the first bytes of all elements,

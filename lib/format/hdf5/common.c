@@ -2,7 +2,6 @@
 
 #include <fenv.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 void hdf5_quiet(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -29,15 +28,6 @@ void hdf5_close(hid_t id) {
     // Any call may have searched HDF5's plugins, and merely loading one that was built with
     // -ffast-math makes this thread take tiny numbers for zero. Each use of HDF5 ends here.
     fesetenv(FE_DFL_ENV);
-}
-
-// These settings are environment variables, so that they also apply to the files that HDF5 opens
-// by itself. They are set before any thread starts.
-__attribute__((constructor)) static void configure_library(void) {
-    // If HDF5 locked an input, a user's program that overwrites it would fail after emptying it.
-    setenv("HDF5_USE_FILE_LOCKING", "FALSE", true);
-    // External storage lies beside its HDF5 file, not in the working directory.
-    setenv("HDF5_EXTFILE_PREFIX", "${ORIGIN}", true);
 }
 
 hid_t hdf5_dataset_access(void) {
@@ -68,11 +58,6 @@ bool hdf5_select_box(hid_t space, const Box *box) {
            H5Sselect_hyperslab(space, H5S_SELECT_SET, starts, steps, counts, NULL) >= 0;
 }
 
-bool hdf5_may_be(const char *path) {
-    hdf5_quiet();
-    return H5Fis_hdf5(path) != 0;
-}
-
 bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error) {
     hid_t space = H5Dget_space(dataset);
     hsize_t dims[H5S_MAX_RANK];
@@ -87,6 +72,15 @@ bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error) {
         shape->dims[axis] = (int64_t)dims[axis];
     }
     return shape_check(shape, error);
+}
+
+int64_t hdf5_address_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info1_t info;
+#else
+    H5O_info_t info;
+#endif
+    return H5Oget_info2(object, &info, H5O_INFO_BASIC) >= 0 ? (int64_t)info.addr : -1;
 }
 
 bool hdf5_is_unreadable(hid_t group, const char *name, hid_t access) {

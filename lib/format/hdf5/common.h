@@ -29,13 +29,13 @@ Hdf5Dims hdf5_dims(const Shape *shape);
 // Selects a box with positive steps in a dataspace.
 bool hdf5_select_box(hid_t space, const Box *box);
 
-// False only if the file is certainly not HDF5.
-bool hdf5_may_be(const char *path);
 bool hdf5_dataset_shape(hid_t dataset, Shape *shape, Error *error);
 
+// The address of an object's header, which is unique within its file. Negative if unknown.
+int64_t hdf5_address_of(hid_t object);
 // Whether the name leads to an object that this library cannot open.
 bool hdf5_is_unreadable(hid_t group, const char *name, hid_t access);
-// Negative if there is no such attribute. The object must have passed hdf5_header_is_sound.
+// Negative if there is no such attribute.
 hid_t hdf5_attribute_open(hid_t object, const char *name);
 // Returns the type to read a dataset as, and describes it in `stored`. Negative for non-numbers.
 hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored);

@@ -2,6 +2,7 @@
 
 #include "lib/format/hdf5/internal.h"
 
+#include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 
@@ -90,6 +91,24 @@ static bool describe_chunks(Reader *file, hid_t creation, Error *error) {
     return file->chunk.ndim > 0 || check_storage(file, (double)written * elements, error);
 }
 
+// HDF5 converts odd types, and does not notice if a decoded chunk is too short for them. A damaged
+// size makes a type odd, so this decodes the first chunk as bytes, which checks its length.
+static bool check_first_chunk(const Reader *file, Error *error) {
+    Reader bytes = *file;
+    hid_t type = H5Dget_type(hdf5_of(file)->dataset);
+    bytes.chunk.dims[file->chunk.ndim - 1] *= (int64_t)H5Tget_size(type);
+    hdf5_close(type);
+    bytes.raw.stored = stored_type_of(DTYPE_UINT8);
+    Box first = {.ndim = file->chunk.ndim};
+    for (int axis = 0; axis < first.ndim; axis++) {
+        first.ranges[axis] = range_of(0, 1);
+    }
+    heartbeat_add_bytes(reader_chunk_bytes(&bytes));
+    const bool ok = hdf5_chunks_read(&bytes, NULL, &first, &(uint8_t){0}, error);
+    heartbeat_add_bytes(-reader_chunk_bytes(&bytes));
+    return ok;
+}
+
 // Bypasses the HDF5 library, and so its lock, wherever tomod can read the stored bytes itself.
 static bool choose_reader(Reader *file, hid_t creation, bool has_usual_type, Error *error) {
     const H5D_layout_t layout = H5Pget_layout(creation);
@@ -99,13 +118,16 @@ static bool choose_reader(Reader *file, hid_t creation, bool has_usual_type, Err
         return ok;
     }
     if (layout == H5D_CHUNKED) {
-        const bool ok = describe_chunks(file, creation, error);
-        if (has_usual_type && file->info.unwritten == 0 &&
-            hdf5_find_codecs(creation, &hdf5_of(file)->filters)) {
+        if (!describe_chunks(file, creation, error)) {
+            return false;
+        }
+        const bool can_decode =
+            file->info.unwritten == 0 && hdf5_find_codecs(creation, &hdf5_of(file)->filters);
+        if (can_decode && has_usual_type) {
             file->read = read_decoded;
             hdf5_bands_describe(file);
         }
-        return ok;
+        return !can_decode || has_usual_type || check_first_chunk(file, error);
     }
     file->info.unwritten = H5Dget_storage_size(hdf5_of(file)->dataset) == 0;
     return file->info.unwritten > 0 ||
@@ -180,21 +202,8 @@ static bool describe(Reader *file, Error *error) {
 bool hdf5_dataset_open(Reader *file, Error *error) {
     Hdf5Dataset *hdf5 = hdf5_of(file);
     const Hdf5Traversal traversal = {file->roots, .stamps = &file->stamps};
-    const Path real = hdf5_file_of(hdf5->file);
     hdf5->dataset = hdf5_open_dataset(&traversal, hdf5->file, file->info.dataset, error);
-    // External storage that lies beside a link's target is found only through the target's name.
-    if (hdf5->dataset < 0 && error->code == ERROR_NO_SUCH_FILE &&
-        strcmp(real.text, file->info.path.text) != 0) {
-        hdf5_close(hdf5->file);
-        hdf5->file = hdf5_open_file(real.text, error);
-        hdf5->dataset = hdf5->file < 0
-                            ? hdf5->file
-                            : hdf5_open_dataset(&traversal, hdf5->file, file->info.dataset, error);
-    }
-    return hdf5->dataset >= 0 &&
-           (hdf5_header_is_sound(hdf5->dataset) ||
-            refuse_damaged(file, "the sizes in its header disagree", error)) &&
-           describe(file, error);
+    return hdf5->dataset >= 0 && describe(file, error);
 }
 
 void hdf5_dataset_close(void *state) {

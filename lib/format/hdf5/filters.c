@@ -4,8 +4,6 @@
 
 #include "lib/base/numbers.h"
 
-#include <pthread.h>
-
 #define LARGEST_CHUNK (4 * GIB)
 
 static size_t run_codec(int filter, size_t setting_count, const unsigned given[], size_t bytes,
@@ -43,7 +41,7 @@ static size_t run_codec(int filter, size_t setting_count, const unsigned given[]
 OWN_FILTERS(X)
 #undef X
 
-static void register_codecs(void) {
+void hdf5_register_codecs(void) {
 #define X(filter)                                                                                  \
     H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, filter, false, true, codec_find(filter)->name,   \
                                 NULL, NULL, run_##filter});
@@ -51,9 +49,15 @@ static void register_codecs(void) {
 #undef X
 }
 
-void hdf5_register_codecs(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_codecs);
+void hdf5_add_plugin_folders(DataRoots *folders) {
+    unsigned count = 0;
+    H5PLsize(&count);
+    for (unsigned i = 0; i < count; i++) {
+        Path folder = {""};
+        Error unused;
+        H5PLget(i, folder.text, sizeof folder.text);
+        data_roots_add(folders, folder.text, &unused);
+    }
 }
 
 typedef struct {

@@ -8,6 +8,12 @@
 
 #define DEEPEST_LINKS 2 // Files may link to each other.
 
+static void prepare(DataRoots *libraries) {
+    hdf5_quiet();
+    hdf5_register_codecs();
+    hdf5_add_plugin_folders(libraries);
+}
+
 static bool recognises(const char *path, const char *head) {
     (void)head; // A user block may come first.
     return hdf5_may_be(path);
@@ -18,8 +24,8 @@ static bool open_file(Reader *reader, const char *dataset, Error *error) {
     if (!(reader->state = allocate(1, sizeof(Hdf5Dataset), error))) {
         return false;
     }
-    *hdf5_of(reader) = (Hdf5Dataset){hdf5_open_file(reader->info.path.text, error), H5I_INVALID_HID,
-                                     .memory_type = H5I_INVALID_HID};
+    *hdf5_of(reader) = (Hdf5Dataset){hdf5_open_file(reader->roots, reader->info.path.text, error),
+                                     H5I_INVALID_HID, .memory_type = H5I_INVALID_HID};
     return hdf5_of(reader)->file >= 0;
 }
 
@@ -185,7 +191,7 @@ static ShortText text(const Reader *reader, const char *name, const char *attrib
     }
     if (dataset >= 0 && !attribute) {
         hdf5_text_dataset(dataset, value.text, sizeof value.text);
-    } else if (dataset >= 0 && hdf5_header_is_sound(dataset)) {
+    } else if (dataset >= 0) {
         hdf5_text_attribute(dataset, attribute, value.text, sizeof value.text);
         append_numbers(dataset, attribute, &value);
     }
@@ -201,9 +207,11 @@ static bool open_array(Reader *reader, Error *error) {
 const Format HDF5_FORMAT = {
     .name = "hdf5",
     .traits = {.has_datasets = true, .can_compress = true},
+    .prepare = prepare,
     .recognises = recognises,
     .open = open_file,
     .close = hdf5_dataset_close,
+    .segment = hdf5_virtual_segment,
     .catalog = &(const CatalogMethods){list, has, find, text, open_array},
     .endings = {".h5", ".hdf5", ".nxs"},
     .begin = hdf5_write_begin,

@@ -5,11 +5,9 @@
 #include "lib/format/cursor.h"
 #include "lib/format/hdf5/common.h"
 #include "lib/format/hdf5/links.h"
-#include "lib/format/hdf5/raw.h"
 #include "lib/format/tiles.h"
 
 #define MOST_FILTERS 6
-#define PROVENANCE_GROUP "/entry/process"
 #define NOTES_ATTRIBUTE "tomod_description"
 #define PART_PROVENANCE_LINK "/entry/part_process"
 
@@ -51,7 +49,32 @@ bool hdf5_als_has(const Reader *file, const char *name);
 bool hdf5_als_open(Reader *file, Error *error);
 void hdf5_als_free(AlsArray *array);
 
-// writers.c
+// read_driver.c
+// A file access list, with which HDF5 opens only regular files under the roots.
+hid_t hdf5_read_access(const DataRoots *roots);
+
+// external.c
+typedef struct {
+    hid_t dataset;
+    int count, *descriptors;
+} ExternalTwin;
+
+// Checks and stamps the files of a dataset's external storage, if it has any.
+bool hdf5_check_external(const Hdf5Traversal *traversal, hid_t dataset, hid_t creation,
+                         Error *error);
+// The dataset to read in place of one with external storage. Close it whether or not this succeeds.
+bool hdf5_external_open(const DataRoots *roots, hid_t dataset, hid_t creation, ExternalTwin *twin,
+                        Error *error);
+void hdf5_external_close(ExternalTwin *twin);
+
+// text.c
+// Each reads one string. A value that is missing, unreadable or not a string reads as empty.
+void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size);
+void hdf5_text_dataset(hid_t dataset, char *text, size_t size);
+
+// writers.c. These take resolved paths.
+// False only if the file is certainly not HDF5.
+bool hdf5_may_be(const char *path);
 // Fails if a program has the file open for writing, since what it has not flushed reads as zeros.
 bool hdf5_check_no_writer(const char *path, Error *error);
 
@@ -76,6 +99,7 @@ bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *d
 bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error);
 bool hdf5_virtual_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                        Error *error);
+bool hdf5_virtual_segment(const Reader *file, int64_t index, Segment *segment);
 void hdf5_virtual_free(VirtualBlocks *blocks);
 
 // mappings.c
@@ -88,6 +112,7 @@ int64_t hdf5_mapped_count(hid_t virtual, hid_t creation, size_t index, hid_t sou
 // filters.c
 // Gives HDF5 the codecs that it lacks, so that no way of reading needs a plugin for them.
 void hdf5_register_codecs(void);
+void hdf5_add_plugin_folders(DataRoots *folders);
 // HDF5 itself notices a missing filter only when it reads, and does not name the filter.
 bool hdf5_check_filters(hid_t creation, const char *dataset, const char *path, Error *error);
 
@@ -98,5 +123,6 @@ bool hdf5_is_tomods(hid_t file);
 bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error);
 bool hdf5_write_finish(void *state, const Provenance *provenance, Error *error);
 void hdf5_write_release(void *state);
-bool hdf5_file_is_tomods(const char *path);
-bool hdf5_check_holds_only(const char *path, const char *dataset, Error *error);
+bool hdf5_file_is_tomods(const DataRoots *roots, const char *path);
+bool hdf5_check_holds_only(const DataRoots *roots, const char *path, const char *dataset,
+                           Error *error);

@@ -1,5 +1,6 @@
 #include "lib/format/hdf5/links.h"
 
+#include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/format/hdf5/internal.h"
 
@@ -9,16 +10,19 @@
 
 #define DEEPEST_VIRTUAL_NESTING 8
 
-hid_t hdf5_open_file(const char *path, Error *error) {
+hid_t hdf5_open_file(const DataRoots *roots, const char *path, Error *error) {
     hdf5_quiet();
-    hdf5_register_codecs();
-    if (!hdf5_check_no_writer(path, error)) {
+    heartbeat();
+    Path real;
+    if (!path_resolve(roots, path, &real, error) || !hdf5_check_no_writer(real.text, error)) {
         return H5I_INVALID_HID;
     }
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t access = hdf5_read_access(roots);
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const ShortText cause = file < 0 ? hdf5_cause() : (ShortText){""};
+    hdf5_close(access);
     if (file < 0) {
-        ShortText cause = hdf5_cause();
-        if (H5Fis_hdf5(path) > 0) {
+        if (hdf5_may_be(real.text)) {
             error_set(error, ERROR_UNREADABLE_FILE, "",
                       "%s is damaged, cut short or still being written (HDF5: %s).", path,
                       cause.text);
@@ -84,28 +88,13 @@ typedef struct {
     bool refused;
 } LinkGuard;
 
-// Before it looks beside a symbolic link's target, HDF5 tries the working directory.
-static bool check_not_shadowed(const char *parent, const char *name, const Path *found,
-                               Error *error) {
-    const char *relative = name[0] == '/' ? path_name(name) : name;
-    const Path beside_link = path_join(path_folder(parent).text, relative);
-    return access(beside_link.text, F_OK) == 0 || (name[0] == '/' && access(name, F_OK) == 0) ||
-           access(relative, F_OK) != 0 ||
-           strcmp(resolved(relative).text, resolved(found->text).text) == 0 ||
-           FAIL(error, ERROR_AMBIGUOUS_DATASET,
-                "%s refers to \"%.200s\", which is both beside its target and in tomod's working "
-                "directory. Name the link's target.",
-                parent, name);
-}
-
 // NOLINTBEGIN(readability-non-const-parameter): HDF5 fixes the signature
 static herr_t guard_link(const char *parent, const char *group, const char *child,
                          const char *object, unsigned *flags, hid_t access, void *context) {
     (void)group, (void)object, (void)flags, (void)access;
     LinkGuard *guard = context;
     Path found;
-    guard->refused = !check_reference(guard->traversal, parent, child, &found, guard->error) ||
-                     !check_not_shadowed(parent, child, &found, guard->error);
+    guard->refused = !check_reference(guard->traversal, parent, child, &found, guard->error);
     return guard->refused ? -1 : 0;
 }
 // NOLINTEND(readability-non-const-parameter)
@@ -135,34 +124,11 @@ hid_t hdf5_open_group(const Hdf5Traversal *traversal, hid_t file, const char *na
     return group;
 }
 
-// HDF5 reads what is past the end of an external file as zeros.
-static bool check_external_storage(const Hdf5Traversal *traversal, const char *parent,
-                                   hid_t dataset, hid_t creation, Error *error) {
-    hsize_t remaining = H5Pget_external_count(creation) > 0 ? H5Dget_storage_size(dataset) : 0;
-    for (int i = 0; i < H5Pget_external_count(creation); i++) {
-        Path name = {""};
-        Path real;
-        off_t offset = 0;
-        hsize_t size = 0;
-        struct stat status;
-        H5Pget_external(creation, (unsigned)i, sizeof name.text - 1, name.text, &offset, &size);
-        if (!check_reference(traversal, parent, name.text, &real, error)) {
-            return false;
-        }
-        // For external storage, HDF5 does not look beside a symbolic link's target.
-        if (name.text[0] != '/' &&
-            access(path_join(path_folder(parent).text, name.text).text, F_OK) != 0) {
-            return FAIL(error, ERROR_NO_SUCH_FILE, "\"%s\" is not beside %s.", name.text, parent);
-        }
-        size = size < remaining ? size : remaining;
-        remaining -= size;
-        if (stat(real.text, &status) != 0 || status.st_size < offset + (off_t)size) {
-            return FAIL(error, ERROR_UNREADABLE_FILE,
-                        "%s, which holds the data of %s, is cut short. Copy it again.", real.text,
-                        parent);
-        }
-    }
-    return true;
+bool hdf5_find_external_file(const Hdf5Traversal *traversal, hid_t dataset, const char *name,
+                             Path *real, Error *error) {
+    Path found;
+    return check_reference(traversal, name_of_file(dataset).text, name, &found, error) &&
+           path_resolve(traversal->roots, found.text, real, error);
 }
 
 // A source smaller than its mapping also reads as fill values.
@@ -233,7 +199,7 @@ static bool check_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, 
     if (!hdf5_find_virtual_source(traversal, virtual, creation, index, &real, dataset, error)) {
         return false;
     }
-    hid_t file = hdf5_open_file(real.text, error);
+    hid_t file = hdf5_open_file(traversal->roots, real.text, error);
     const Hdf5Traversal deeper = {traversal->roots, traversal->stamps, traversal->depth + 1};
     hid_t source = file < 0 ? file : hdf5_open_dataset(&deeper, file, dataset, error);
     bool ok = source >= 0 && check_source_extent(creation, index, source, dataset, error);
@@ -250,10 +216,9 @@ static bool check_storage(const Hdf5Traversal *traversal, hid_t dataset, Error *
                     holder.text);
     }
     hid_t creation = H5Dget_create_plist(dataset);
-    bool ok =
-        path_resolve_file(traversal->roots, holder.text, &real, error) &&
-        stamps_add(traversal->stamps, real.text, error) &&
-        check_external_storage(traversal, name_of_file(dataset).text, dataset, creation, error);
+    bool ok = path_resolve_file(traversal->roots, holder.text, &real, error) &&
+              stamps_add(traversal->stamps, real.text, error) &&
+              hdf5_check_external(traversal, dataset, creation, error);
     size_t sources = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {
         H5Pget_virtual_count(creation, &sources);

@@ -13,8 +13,8 @@ typedef struct {
     int depth;      // how many virtual datasets led here
 } Hdf5Traversal;
 
-// Each returns a negative identifier with an error. `path` is resolved already.
-hid_t hdf5_open_file(const char *path, Error *error);
+// Each returns a negative identifier with an error. `path` is absolute.
+hid_t hdf5_open_file(const DataRoots *roots, const char *path, Error *error);
 hid_t hdf5_open_dataset(const Hdf5Traversal *traversal, hid_t file, const char *name, Error *error);
 // Negative if the name leads to no group.
 hid_t hdf5_open_group(const Hdf5Traversal *traversal, hid_t file, const char *name);
@@ -25,5 +25,8 @@ bool hdf5_has_link(const Hdf5Traversal *traversal, hid_t file, const char *name)
 bool hdf5_find_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
                               size_t index, Path *path, char dataset[LONGEST_DATASET_NAME],
                               Error *error);
+// The real path of a file of the dataset's external storage.
+bool hdf5_find_external_file(const Hdf5Traversal *traversal, hid_t dataset, const char *name,
+                             Path *real, Error *error);
 // The real path of the file that holds an object.
 Path hdf5_file_of(hid_t object);

@@ -149,7 +149,7 @@ static bool read_mapping(const Reading *reading, hid_t creation, size_t index, E
         char name[LONGEST_DATASET_NAME];
         hid_t file = hdf5_find_virtual_source(&traversal, reading->dataset, creation, index, &path,
                                               name, error)
-                         ? hdf5_open_file(path.text, error)
+                         ? hdf5_open_file(reading->roots, path.text, error)
                          : H5I_INVALID_HID;
         hid_t source = file >= 0 ? hdf5_open_dataset(&traversal, file, name, error) : file;
         mapping.source = H5Pget_virtual_srcspace(creation, index);
@@ -177,18 +177,30 @@ static bool read_virtual(const Reading *reading, hid_t creation, Error *error) {
     return ok;
 }
 
+static bool read_stored(const Reading *reading, hid_t stored, Error *error) {
+    return H5Dread(stored, reading->type, reading->in_memory, reading->in_file, H5P_DEFAULT,
+                   reading->elements) >= 0 ||
+           cannot_read(reading->dataset, hdf5_cause().text, error);
+}
+
+static bool read_external(const Reading *reading, hid_t creation, Error *error) {
+    ExternalTwin twin;
+    const bool ok = hdf5_external_open(reading->roots, reading->dataset, creation, &twin, error) &&
+                    read_stored(reading, twin.dataset, error);
+    hdf5_external_close(&twin);
+    return ok;
+}
+
 bool hdf5_read_selection(const DataRoots *roots, hid_t dataset, hid_t type, hid_t in_memory,
                          hid_t in_file, void *elements, Error *error) {
     if (H5Sget_select_npoints(in_file) == 0) {
         return true;
     }
     hid_t creation = H5Dget_create_plist(dataset);
-    const bool ok =
-        H5Pget_layout(creation) == H5D_VIRTUAL
-            ? read_virtual(&(Reading){roots, dataset, type, in_memory, in_file, elements}, creation,
-                           error)
-            : H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, elements) >= 0 ||
-                  cannot_read(dataset, hdf5_cause().text, error);
+    const Reading reading = {roots, dataset, type, in_memory, in_file, elements};
+    const bool ok = H5Pget_layout(creation) == H5D_VIRTUAL ? read_virtual(&reading, creation, error)
+                    : H5Pget_external_count(creation) > 0 ? read_external(&reading, creation, error)
+                                                          : read_stored(&reading, dataset, error);
     hdf5_close(creation);
     return ok;
 }

@@ -22,7 +22,7 @@ bool hdf5_is_tomods(hid_t file) {
     H5Pset_elink_cb(access, refuse_link, NULL);
     hid_t dataset = H5Dopen2(file, PROVENANCE_GROUP "/program", access);
     hid_t creation = H5Dget_create_plist(dataset);
-    if (H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0) {
+    if (H5Pget_layout(creation) == H5D_CONTIGUOUS) {
         hdf5_text_dataset(dataset, program, sizeof program);
     }
     hdf5_close(creation);
@@ -31,9 +31,9 @@ bool hdf5_is_tomods(hid_t file) {
     return strcmp(program, "tomod") == 0;
 }
 
-bool hdf5_file_is_tomods(const char *path) {
+bool hdf5_file_is_tomods(const DataRoots *roots, const char *path) {
     Error unused;
-    hid_t file = hdf5_open_file(path, &unused);
+    hid_t file = hdf5_open_file(roots, path, &unused);
     const bool is_tomods = file >= 0 && hdf5_is_tomods(file);
     hdf5_close(file);
     return is_tomods;
@@ -82,11 +82,12 @@ static herr_t find_other(hid_t root, const char *name, const H5L_info_t *link, v
            !(search->is_tomods && goes_with(search->other.text, search->wanted.text));
 }
 
-bool hdf5_check_holds_only(const char *path, const char *dataset, Error *error) {
+bool hdf5_check_holds_only(const DataRoots *roots, const char *path, const char *dataset,
+                           Error *error) {
     if (!hdf5_may_be(path)) {
         return true;
     }
-    hid_t file = hdf5_open_file(path, error);
+    hid_t file = hdf5_open_file(roots, path, error);
     Search search = {normalised(dataset), .is_tomods = file >= 0 && hdf5_is_tomods(file)};
     const herr_t found = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, find_other, &search);
     hdf5_close(file);

@@ -4,6 +4,7 @@
 #include "lib/format/hdf5/internal.h"
 
 #include "lib/array/layout.h"
+#include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
@@ -131,6 +132,7 @@ static double covered_elements(const VirtualBlocks *blocks, bool *overlaps) {
     double covered = 0;
     for (int64_t i = 0; i < blocks->count; i++) {
         int64_t repeated = 0;
+        heartbeat();
         for (int64_t j = 0; j < i; j++) {
             Box part;
             if (overlap(&blocks->items[i].target, &blocks->items[j].target, &part)) {
@@ -265,6 +267,23 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
     file->banding =
         hdf5_of(file)->blocks && bands_are_sequential(file) ? survey.banding : BANDS_NONE;
     return true;
+}
+
+// A block is a segment if it takes whole frames, which follow each other in a contiguous source.
+bool hdf5_virtual_segment(const Reader *file, int64_t index, Segment *segment) {
+    const VirtualBlocks *blocks = hdf5_of(file)->blocks;
+    if (!blocks || index >= blocks->count || blocks->items[index].raw.shape.ndim == 0) {
+        return false;
+    }
+    const Block *block = &blocks->items[index];
+    const Layout whole = layout_dense(&block->raw.shape);
+    const Layout taken = layout_box(&whole, &block->source);
+    const Range frames = block->target.ranges[0];
+    *segment = (Segment){block->path, block->raw.offset + taken.offset * block->raw.stored.size,
+                         block->raw.stored, frames.start, frames.count};
+    return layout_is_contiguous(&taken) &&
+           box_count(&block->target) / frames.count ==
+               shape_count(&file->info.shape) / file->info.shape.dims[0];
 }
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "lib/base/system.h"
 #include "lib/base/version.h"
-#include "lib/format/hdf5/driver.h"
+#include "lib/format/hdf5/write_driver.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -71,10 +71,7 @@ static bool map_parts(hid_t creation, hid_t space, const Path *path,
 
 // Links to the provenance of the first part, if that part has any.
 static bool link_part_provenance(hid_t file, const Path *path, const JoinedPart *first) {
-    hid_t part = H5Fopen(first->path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    const bool has_provenance = H5Lexists(part, PROVENANCE_GROUP, H5P_DEFAULT) > 0;
-    hdf5_close(part);
-    return !has_provenance ||
+    return !first->has_provenance ||
            H5Lcreate_external(path_from(path->text, first->path).text, PROVENANCE_GROUP, file,
                               PART_PROVENANCE_LINK, H5P_DEFAULT, H5P_DEFAULT) >= 0;
 }

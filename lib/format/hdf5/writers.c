@@ -1,4 +1,5 @@
-// Noticing that another program is writing a file, whether or not it takes HDF5's lock.
+// Noticing that a file is HDF5, and that another program is writing it, whether or not it takes
+// HDF5's lock.
 
 #include "lib/format/hdf5/internal.h"
 
@@ -11,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#define SUPERBLOCK_HEAD_BYTES 12
 #define WRITING_FLAGS 0x05 // plain and SWMR
 
 // Linux refuses a read lease while any process has the file open for writing. Only the owner may
@@ -21,7 +23,7 @@ static bool has_local_writer(int descriptor) {
         !(system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
           system.f_type == BTRFS_SUPER_MAGIC || system.f_type == TMPFS_MAGIC ||
           system.f_type == OVERLAYFS_SUPER_MAGIC) ||
-        fcntl(descriptor, F_SETSIG, SIGURG) != 0) { // A broken lease's SIGIO would end tomod.
+        fcntl(descriptor, F_SETSIG, SIGURG) != 0) { // A broken lease's SIGIO would kill.
         return false;
     }
     if (fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0) {
@@ -31,16 +33,33 @@ static bool has_local_writer(int descriptor) {
     return false;
 }
 
-// From version 3, a writer on any machine marks the superblock until it closes the file.
-static bool is_marked_open(int descriptor) {
-    unsigned char head[12];
-    for (off_t at = 0; pread(descriptor, head, sizeof head, at) == (ssize_t)sizeof head;
+// A user block of 512 bytes, or of a larger power of two, may come first.
+static bool find_superblock(int descriptor, unsigned char head[SUPERBLOCK_HEAD_BYTES]) {
+    for (off_t at = 0; pread(descriptor, head, SUPERBLOCK_HEAD_BYTES, at) == SUPERBLOCK_HEAD_BYTES;
          at = at ? 2 * at : 512) {
         if (memcmp(head, "\x89HDF\r\n\x1a\n", 8) == 0) {
-            return head[8] >= 3 && (head[11] & WRITING_FLAGS);
+            return true;
         }
     }
     return false;
+}
+
+bool hdf5_may_be(const char *path) {
+    Error unused;
+    unsigned char head[SUPERBLOCK_HEAD_BYTES];
+    const int descriptor = open_to_read(path, &unused);
+    if (descriptor < 0) {
+        return true;
+    }
+    const bool is_hdf5 = find_superblock(descriptor, head);
+    close(descriptor);
+    return is_hdf5;
+}
+
+// From version 3, a writer on any machine marks the superblock until it closes the file.
+static bool is_marked_open(int descriptor) {
+    unsigned char head[SUPERBLOCK_HEAD_BYTES];
+    return find_superblock(descriptor, head) && head[8] >= 3 && (head[11] & WRITING_FLAGS);
 }
 
 bool hdf5_check_no_writer(const char *path, Error *error) {

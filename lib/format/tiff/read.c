@@ -135,3 +135,16 @@ bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *
                ? parallel_compute(pages, each, read_pages, &reading, error)
                : parallel_for(pages, min64(MIB / bytes, 32), read_pages, &reading, error);
 }
+
+// A single page is one segment of rows. The pages of a hyperstack do not lie along one axis.
+bool tiff_series_segment(const Reader *file, int64_t index, Segment *segment) {
+    const TiffSeries *series = tiff_of(file);
+    if (index >= series->count || series->axes.ndim > 1 || !series->pages[index].pixels) {
+        return false;
+    }
+    const TiffPage *page = &series->pages[index];
+    *segment = (Segment){file->stamps.items[page->file].path, page->pixels, file->raw.stored, index,
+                         series->axes.ndim == 0 ? file->raw.shape.dims[0] : 1};
+    segment->stored.big_endian = page->big_endian;
+    return true;
+}

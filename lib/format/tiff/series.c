@@ -2,6 +2,7 @@
 
 #include "lib/format/tiff/internal.h"
 
+#include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
 
@@ -20,7 +21,7 @@ bool tiff_refuse_damaged(const TiffFile *tiff, const char *path, Error *error) {
 bool tiff_open_to_read(TiffFile *tiff, const char *path, Error *error) {
     *tiff = (TiffFile){0};
     const int descriptor = open_to_read(path, error);
-    // No memory map, which would crash tomod if the file shrank; and no cutting up of large strips.
+    // No memory map, which would crash if the file shrank; and no cutting up of large strips.
     return descriptor >= 0 && (tiff_file_open(tiff, descriptor, path, "rmc") ||
                                tiff_refuse_damaged(tiff, path, error));
 }
@@ -236,6 +237,7 @@ static bool add_directories(Reader *file, SeriesFile *member, Error *error) {
     while (ok) {
         uint16_t count = 0;
         const uint64_t *offsets = NULL;
+        heartbeat();
         if (!(long_field(tiff.handle, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)) {
             ok = add_directory(file, member, tiff.handle, error);
         } else if (member->takes_thumbnails) {

@@ -16,13 +16,13 @@ static bool open_tiff(Reader *reader, const char *dataset, Error *error) {
     return tiff_series_open(reader, error);
 }
 
-static bool folder_is_tomods(const char *path) {
-    return tiff_is_tomods(path_join(path, slice_file_name(0).text).text);
+static bool folder_is_tomods(const DataRoots *roots, const char *path) {
+    return tiff_is_tomods(roots, path_join(path, slice_file_name(0).text).text);
 }
 
 #define TIFF_METHODS                                                                               \
-    .name = "tiff", .close = tiff_series_close, .begin = tiff_write_begin,                         \
-    .finish = tiff_write_finish, .release = tiff_write_release
+    .name = "tiff", .close = tiff_series_close, .segment = tiff_series_segment,                    \
+    .begin = tiff_write_begin, .finish = tiff_write_finish, .release = tiff_write_release
 
 const Format TIFF_FORMAT = {
     TIFF_METHODS,

@@ -41,7 +41,7 @@ static bool open_file(TiffOutput *self, int64_t frame, const char *mode) {
     const StagedFile *staged = &self->file->staged;
     const int descriptor = staged->destination.is_folder
                                ? openat(staged->descriptor, slice_file_name(frame).text,
-                                        O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE)
+                                        O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE)
                                : dup(staged->descriptor);
     lseek(descriptor, 0, SEEK_SET);
     return tiff_file_open(&self->tiff, descriptor, staged->destination.path.text, mode);
@@ -172,10 +172,12 @@ bool tiff_write_finish(void *state, const Provenance *provenance, Error *error) 
     return ok;
 }
 
-bool tiff_is_tomods(const char *path) {
+bool tiff_is_tomods(const DataRoots *roots, const char *path) {
+    (void)roots;
     TiffFile tiff;
     const char *software = NULL;
-    const bool is_tomods = tiff_file_open(&tiff, open(path, O_RDONLY | O_CLOEXEC), path, "rm") &&
+    Error unused;
+    const bool is_tomods = tiff_open_to_read(&tiff, path, &unused) &&
                            TIFFGetField(tiff.handle, TIFFTAG_SOFTWARE, &software) &&
                            text_starts_with(software, SOFTWARE);
     tiff_file_close(&tiff);

@@ -195,7 +195,8 @@ static bool open_txrm(Reader *reader, const char *dataset, Error *error) {
     (void)dataset;
     const char *path = reader->info.path.text;
     Txrm *self = reader->state = allocate(1, sizeof *self, error);
-    return self && (self->file = ole_open(path, reader->stamps.items[0].status.st_size, error)) &&
+    const Stamp *real = &reader->stamps.items[0];
+    return self && (self->file = ole_open(real->path, real->status.st_size, error)) &&
            txrm_read_metadata(self->file, path, &self->metadata, error);
 }
 

@@ -1,5 +1,5 @@
 #include "lib/facility/setup.h"
-#include "lib/format/formats.h"
+#include "lib/format/remote.h"
 #include "server/engine/matrix_input.h"
 #include "server/ops/tomography/scan_params.h"
 
@@ -19,7 +19,7 @@ static void list_dataset(void *list, const CatalogEntry *entry) {
 }
 
 static bool list_datasets(Call *call, Error *error) {
-    Reader *reader = reader_open(call->engine.roots,
+    Reader *reader = reader_open(call->plan.parser,
                                  json_text(json_get(call->params, "input"), "file"), NULL, error);
     const bool ok = reader && catalog_list(reader, LIST_ARRAYS, list_dataset,
                                            cJSON_AddArrayToObject(call->result, "datasets"), error);

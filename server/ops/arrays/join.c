@@ -124,7 +124,7 @@ static bool add_part(Call *call, const cJSON *source, JoinedPart *part, Likeness
     }
     *part = (JoinedPart){keep_text(call, reader_info(input.file)->path.text, error),
                          keep_text(call, reader_info(input.file)->dataset, error), input.whole,
-                         input.selection.box};
+                         input.selection.box, catalog_has(input.file, PROVENANCE_GROUP)};
     const bool ok = part->path && part->dataset && check_alike(likeness, &input, error) &&
                     monitor_step(&call->monitor, 0, error);
     reader_close(call->plan.files[--call->plan.file_count]);

@@ -222,10 +222,8 @@ def test_ten_times_the_rows_take_no_more_memory(tmp_path, rng, name):
         flags = "--device-memory=4M", "--host-memory=4M", f"--scratch-dir={tmp_path}"
         with Daemon(tmp_path, *flags) as daemon:
             daemon.run("stats", input={"file": "1"})  # compiling takes memory too
-            daemon.forget_peak()
-            before = daemon.status_bytes("VmRSS")
-            result = daemon.run("stats", input={"file": str(copies)})["result"]
-            assert result["mean"] == pytest.approx(rows.mean())
-            return daemon.status_bytes("VmHWM") - before
+            job, taken = daemon.run_with_peak("stats", input={"file": str(copies)})
+            assert job["result"]["mean"] == pytest.approx(rows.mean())
+            return taken
 
     assert peak(10) < peak(1) + 8 * MIB

@@ -99,8 +99,6 @@ def test_more_sources_than_descriptors(tmp_path, step):
     with Daemon(tmp_path, under=["prlimit", "--nofile=200:200"]) as daemon:
         daemon.compute("copy", input={"file": "0.h5"})
         daemon.compute("copy", input={"file": "all.h5", "select": ":1"})
-        before = daemon.status_bytes("VmRSS")
-        daemon.forget_peak()
-        found = daemon.compute("copy", input={"file": "all.h5"})
-        assert found[:, 7, 7].tolist() == list(range(1, 401))
-        assert IS_SANITIZED or daemon.status_bytes("VmHWM") - before < 64 << 20
+        _, taken = daemon.run_with_peak("copy", input={"file": "all.h5"}, output="all")
+        assert daemon.download("all")[:, 7, 7].tolist() == list(range(1, 401))
+        assert IS_SANITIZED or taken < 64 << 20

@@ -1,4 +1,4 @@
-#include "lib/format/hdf5/driver.h"
+#include "lib/format/hdf5/write_driver.h"
 
 #include "lib/base/numbers.h"
 

@@ -1,0 +1,23 @@
+// The daemon never parses a user's file itself, but asks the job's parser. The folder `remote` has
+// both sides of that: client.c, which implements this header, and answers.c.
+#pragma once
+
+#include "lib/format/reader.h"
+#include "lib/parser/parser.h"
+
+typedef struct Format Format;
+typedef struct Cursor Cursor;
+
+// The format is told from the file's content, and a folder or a pattern stands for TIFF files. If
+// the file has datasets and `dataset` is NULL, the reader has no array until catalog_open.
+Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error *error);
+
+// The rest is private to lib/format.
+
+// Memory into which the cursor reads boxes of up to this size without a copy. Call this once,
+// before the first read. Clearing the cursor frees it.
+void *remote_block(const Reader *reader, Cursor *cursor, int64_t bytes, Error *error);
+// These run the methods of Format that look into an existing output.
+bool remote_is_tomods(Parser *parser, const Format *format, const char *path);
+bool remote_check_holds_only(Parser *parser, const Format *format, const char *path,
+                             const char *dataset, Error *error);
