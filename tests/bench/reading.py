@@ -94,7 +94,7 @@ def main() -> None:
             for flags in ([], ["--host-memory=128M", "--device-memory=128M", f"--scratch-dir={root}"])
         )
         print(f"{'Milliseconds: old, new, ratio':34}{'reading':>23}{'job':>23}{'processors':>23}")
-        roomy[0].run("simulate_scan", size=32, output={"file": "small.h5"})
+        roomy[0].run("simulate_scan", shape=[30, 4, 32], output={"file": "small.h5"})
         compare("inspect", roomy, root, 15 * options.turns, "inspect", input={"file": "small.h5"})
         for name, path in write_files(root, options.frames, roomy[0]):
             source = {"file": str(path if path.parent == root else path.parent)}
