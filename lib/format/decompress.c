@@ -10,8 +10,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define BAND_BYTES (256 * KIB) // A band is as many rows of a frame as fit in this.
-#define BUFFERS_PER_THREAD 2   // one to decode from, and one to decode into
+#define BAND_BYTES (256 * KIB) // A codec decodes about this much of a larger chunk at once.
+#define BLOCK_BYTES MIB      // A thread asks its parser for this much, since each call has a cost.
+#define BUFFERS_PER_THREAD 2 // one to decode from, and one to decode into
 
 bool reader_is_compressed(const Reader *reader) {
     return reader->chunk.ndim > 0;
@@ -49,7 +50,7 @@ static Box elements_of(const Cells *cells, const Box *some, const Box *box) {
 }
 
 // Each thread takes the next few cells, decompresses them and puts them in their place, so that
-// decompressing and writing overlap. Chunks under BAND_BYTES are taken together, larger ones in
+// decompressing and writing overlap. Chunks under BLOCK_BYTES are taken together, larger ones in
 // bands.
 typedef struct {
     const Reader *file;
@@ -94,7 +95,7 @@ static bool decompress_part(const Work *work, Cursor *cursor, const Box *part, v
 
 // The most elements that a thread reads at once.
 static int64_t block_count(const Work *work, const Cursor *cursor) {
-    const int64_t bytes = cursor->reads_bands ? BAND_BYTES : work->piece_bytes;
+    const int64_t bytes = cursor->reads_bands ? BLOCK_BYTES : work->piece_bytes;
     return min64(bytes / work->file->raw.stored.size, box_count(&work->request->box));
 }
 
@@ -164,13 +165,13 @@ bool reader_decompress(const Reader *file, const Decompression *request, Error *
     Work work = {file, request, cells_of(file, &request->box), reader_chunk_bytes(file),
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     const int64_t room = request->room;
-    const int64_t piece_chunks = max64(BAND_BYTES / work.chunk_bytes, 1);
+    const int64_t piece_chunks = max64(BLOCK_BYTES / work.chunk_bytes, 1);
     work.piece_bytes = piece_chunks * work.chunk_bytes;
     work.whole_piece_threads = max64(room / (BUFFERS_PER_THREAD * work.piece_bytes), 1);
     work.pieces = pieces_of(&work.cells.grid, piece_chunks);
     work.prefers_bands = prefers_bands(&work);
-    const int64_t threads = min64(work.prefers_bands ? room / (BUFFERS_PER_THREAD * BAND_BYTES)
-                                                     : work.whole_piece_threads,
-                                  divide_up(shape_count(&work.cells.grid), piece_chunks));
+    const int64_t threads =
+        min64(work.prefers_bands ? room / (BLOCK_BYTES + BAND_BYTES) : work.whole_piece_threads,
+              divide_up(shape_count(&work.cells.grid), piece_chunks));
     return parallel_compute(clamp64(threads, 1, system_cpu_count()), 1, run_thread, &work, error);
 }

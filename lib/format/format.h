@@ -38,9 +38,9 @@ struct Format {
     // Fills in the reader, whose path is set. With a catalog, this opens only the file.
     bool (*open)(Reader *reader, const char *dataset, Error *error);
     void (*close)(void *state);
-    // Gives segment number `index` of an array that lies uncompressed in files. False if there is
-    // no such segment. This may be NULL.
-    bool (*segment)(const Reader *reader, int64_t index, Segment *segment);
+    // Appends the array's segments, whose paths belong to the reader. False if some of the array
+    // does not lie in segments. This may be NULL.
+    bool (*find_segments)(const Reader *reader, Segments *segments);
     const CatalogMethods *catalog; // NULL for a format without datasets
     bool has_columns;              // whether "dataset" names a column
 
@@ -117,8 +117,8 @@ bool reader_read_next(const Reader *reader, Cursor *cursor, const Box *box, void
 // The ReadMethod of a reader whose `raw` has a descriptor.
 bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void *dense,
                      Error *error);
-// See Format's `segment`. A reader whose `raw` has a descriptor has one segment.
-bool reader_segment(const Reader *reader, int64_t index, Segment *segment);
+// Gives none unless all of the array lies in segments. free() the items.
+Segments reader_segments(const Reader *reader);
 // The type of the elements that the ReadMethod gives.
 DType reader_stored_dtype(const Reader *reader);
 // The size of one chunk after decoding.

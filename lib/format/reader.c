@@ -86,13 +86,20 @@ bool reader_read_raw(const Reader *reader, Cursor *cursor, const Box *box, void 
     return raw_array_read(&reader->raw, box, dense, error);
 }
 
-bool reader_segment(const Reader *reader, int64_t index, Segment *segment) {
+Segments reader_segments(const Reader *reader) {
     const RawArray *raw = &reader->raw;
-    if (raw->descriptor < 0) {
-        return reader->format->segment && reader->format->segment(reader, index, segment);
+    const Shape *shape = raw->descriptor >= 0 ? &raw->shape : &reader->info.shape;
+    const Segment whole = {raw->path, raw->offset, raw->stored, 0, shape->dims[0]};
+    Segments segments = {0};
+    if (shape->ndim == 0 || shape_count(shape) == 0 || reader->chunk.ndim > 0 ||
+        !(raw->descriptor >= 0 ? segments_append(&segments, whole)
+                               : reader->format->find_segments &&
+                                     reader->format->find_segments(reader, &segments)) ||
+        segments_length(&segments) != shape->dims[0]) {
+        free(segments.items);
+        return (Segments){0};
     }
-    *segment = (Segment){raw->path, raw->offset, raw->stored, 0, raw->shape.dims[0]};
-    return index == 0;
+    return segments;
 }
 
 void reader_close(Reader *reader) {

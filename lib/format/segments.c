@@ -6,8 +6,31 @@
 #include "lib/file/raw_array.h"
 #include "lib/file/resolved.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+int64_t segments_length(const Segments *segments) {
+    const Segment *last = segments->count > 0 ? &segments->items[segments->count - 1] : NULL;
+    return last ? last->first + last->count : 0;
+}
+
+bool segments_append(Segments *segments, Segment segment) {
+    if (segment.first != segments_length(segments)) {
+        return false;
+    }
+    if (segments->count == segments->capacity) {
+        const int64_t capacity = 2 * segments->capacity + 16;
+        Segment *items = reallocarray(segments->items, (size_t)capacity, sizeof *items);
+        if (!items) {
+            return false;
+        }
+        segments->items = items;
+        segments->capacity = capacity;
+    }
+    segments->items[segments->count++] = segment;
+    return true;
+}
 
 typedef struct {
     const Segment *first; // the first that holds part of the box

@@ -27,7 +27,7 @@ static Message describe_sample(const char *second_file) {
                      .ambiguity = "is odd",
                      .axes = {0, 1, 2}};
     Message message = {0};
-    wire_reader(&message, &ROOTS, &reader, &(ReaderExtras){.segments = {segments, 2}});
+    wire_reader(&message, &ROOTS, &reader, &(ReaderExtras){.segments = {segments, .count = 2}});
     return message;
 }
 

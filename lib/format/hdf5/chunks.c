@@ -1,9 +1,15 @@
-// Reading a compressed dataset in several threads. HDF5 only fetches the chunks.
+// Reading a chunked dataset in several threads. HDF5 only fetches the chunks, or says where they
+// lie.
 
 #include "lib/format/hdf5/internal.h"
 
+#include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
+
+#include <stdlib.h>
+
+#define LEAST_SEGMENT_BYTES (64 * KIB) // Smaller chunks are read sooner than they are listed.
 
 bool hdf5_find_codecs(hid_t creation, Filters *filters) {
     *filters = (Filters){.count = H5Pget_nfilters(creation)};
@@ -107,4 +113,33 @@ bool hdf5_chunks_read(const Reader *file, Cursor *cursor, const Box *box, void *
     reading.capacity = 2 * reading.chunk_bytes + 4 * KIB;
     return parallel_compute(tiles_count(&reading.tiling), 256 * KIB / reading.chunk_bytes,
                             read_chunks, &reading, error);
+}
+
+bool hdf5_chunk_segments(const Reader *file, Segments *segments) {
+    const Hdf5Dataset *hdf5 = hdf5_of(file);
+    const int64_t length = file->info.shape.dims[0];
+    const int64_t frames = hdf5->plain_chunk.dims[0];
+    Shape whole_frames = file->info.shape;
+    whole_frames.dims[0] = frames;
+    Error unused;
+    if (!shape_equal(&whole_frames, &hdf5->plain_chunk) || !shape_check(&whole_frames, &unused)) {
+        return false;
+    }
+    const int64_t bytes = shape_count(&whole_frames) * file->raw.stored.size;
+    void *room = bytes >= LEAST_SEGMENT_BYTES ? malloc((size_t)bytes) : NULL;
+    bool ok = room != NULL;
+    for (Shape origin = {.ndim = whole_frames.ndim}; ok && origin.dims[0] < length;
+         origin.dims[0] += frames) {
+        const int64_t first = origin.dims[0];
+        hsize_t stored = 0;
+        heartbeat();
+        H5Dget_chunk_storage_size(hdf5->dataset, hdf5_dims(&origin).values, &stored);
+        const int64_t offset =
+            stored == (hsize_t)bytes ? hdf5_locate_chunk(hdf5->dataset, &origin, room) : -1;
+        ok = offset >= 0 &&
+             segments_append(segments, (Segment){hdf5->holder.text, offset, file->raw.stored, first,
+                                                 min64(frames, length - first)});
+    }
+    free(room);
+    return ok;
 }

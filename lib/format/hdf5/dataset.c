@@ -121,6 +121,10 @@ static bool choose_reader(Reader *file, hid_t creation, bool has_usual_type, Err
         if (!describe_chunks(file, creation, error)) {
             return false;
         }
+        if (has_usual_type && file->info.unwritten == 0 && file->chunk.ndim == 0) {
+            hdf5_of(file)->plain_chunk = file->chunk;
+            hdf5_of(file)->plain_chunk.ndim = file->info.shape.ndim;
+        }
         const bool can_decode =
             file->info.unwritten == 0 && hdf5_find_codecs(creation, &hdf5_of(file)->filters);
         if (can_decode && has_usual_type) {

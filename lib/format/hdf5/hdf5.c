@@ -204,6 +204,11 @@ static bool open_array(Reader *reader, Error *error) {
                                                                                             error);
 }
 
+static bool find_segments(const Reader *reader, Segments *segments) {
+    return (hdf5_of(reader)->blocks ? hdf5_virtual_segments : hdf5_chunk_segments)(reader,
+                                                                                   segments);
+}
+
 const Format HDF5_FORMAT = {
     .name = "hdf5",
     .traits = {.has_datasets = true, .can_compress = true},
@@ -211,7 +216,7 @@ const Format HDF5_FORMAT = {
     .recognises = recognises,
     .open = open_file,
     .close = hdf5_dataset_close,
-    .segment = hdf5_virtual_segment,
+    .find_segments = find_segments,
     .catalog = &(const CatalogMethods){list, has, find, text, open_array},
     .endings = {".h5", ".hdf5", ".nxs"},
     .begin = hdf5_write_begin,

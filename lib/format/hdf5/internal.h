@@ -28,6 +28,7 @@ typedef struct {
     VirtualBlocks *blocks; // set if virtual.c reads the dataset
     Filters filters;       // set if tomod decodes the chunks itself
     int descriptor;        // HDF5's descriptor of the file, set if the chunks can be read in bands
+    Shape plain_chunk;     // set if all chunks are written, and hold the stored type as it is
     AlsArray *als;         // set if als.c reads the array, and then there is no dataset
 } Hdf5Dataset;
 
@@ -52,6 +53,8 @@ void hdf5_als_free(AlsArray *array);
 // read_driver.c
 // A file access list, with which HDF5 opens only regular files under the roots.
 hid_t hdf5_read_access(const DataRoots *roots);
+// Where a chunk starts in its file, or -1. `room` must hold the chunk, but is normally not touched.
+int64_t hdf5_locate_chunk(hid_t dataset, const Shape *origin, void *room);
 
 // external.c
 typedef struct {
@@ -84,6 +87,8 @@ bool hdf5_find_codecs(hid_t creation, Filters *filters);
 // A ReadMethod. Every chunk must be written, and the reader's stored type must be the file's type.
 bool hdf5_chunks_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                       Error *error);
+// Plain chunks are segments if they are large, and hold whole frames.
+bool hdf5_chunk_segments(const Reader *file, Segments *segments);
 // Reports a damaged chunk, and returns false.
 bool hdf5_refuse_chunk(const Reader *file, const Tile *tile, const char *cause, Error *error);
 
@@ -99,7 +104,7 @@ bool hdf5_bands_read(const Reader *file, Cursor *cursor, const Box *box, void *d
 bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error);
 bool hdf5_virtual_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                        Error *error);
-bool hdf5_virtual_segment(const Reader *file, int64_t index, Segment *segment);
+bool hdf5_virtual_segments(const Reader *file, Segments *segments);
 void hdf5_virtual_free(VirtualBlocks *blocks);
 
 // mappings.c

@@ -92,10 +92,31 @@ static herr_t get_descriptor(H5FD_t *file, hid_t access, void **handle) {
     return 0;
 }
 
+// While a thread locates a chunk, a read into this room only notes its position.
+static _Thread_local struct {
+    void *room;
+    int64_t position;
+} probe;
+
+// HDF5's own function for this walks the whole index each time, and its versions disagree.
+int64_t hdf5_locate_chunk(hid_t dataset, const Shape *origin, void *room) {
+    uint32_t skipped = 0;
+    probe.room = room;
+    probe.position = -1;
+    const herr_t status =
+        H5Dread_chunk(dataset, H5P_DEFAULT, hdf5_dims(origin).values, &skipped, room);
+    probe.room = NULL;
+    return status >= 0 ? probe.position : -1;
+}
+
 // HDF5 reads ahead of its records, and expects zeros past the end of the file.
 static herr_t read_bytes(H5FD_t *file, H5FD_mem_t type, hid_t transfer, haddr_t at, size_t size,
                          void *to) {
     (void)type, (void)transfer;
+    if (to == probe.room) {
+        probe.position = (int64_t)at;
+        return 0;
+    }
     for (size_t done = 0; done < size;) {
         const ssize_t count = pread(((OpenFile *)file)->descriptor, (char *)to + done, size - done,
                                     (off_t)(at + done));

@@ -54,11 +54,11 @@ void hdf5_text_attribute(hid_t object, const char *name, char *text, size_t size
     }
 }
 
-// A string that is stored in another file does not count, because HDF5 would open that by name.
+// A string that is stored in another file does not count, because that file is not checked.
 void hdf5_text_dataset(hid_t dataset, char *text, size_t size) {
     hid_t creation = H5Dget_create_plist(dataset);
     text[0] = '\0';
-    if (H5Pget_external_count(creation) == 0) {
+    if (H5Pget_external_count(creation) == 0 && H5Pget_layout(creation) != H5D_VIRTUAL) {
         read_text(dataset, H5Dget_type(dataset), H5Dget_space(dataset), text, size);
     }
     hdf5_close(creation);

@@ -23,6 +23,7 @@ typedef struct {
     char *path, *dataset;
     Box target, source; // of the same shape, apart from axes of length 1
     RawArray raw;       // a contiguous source, which is read without HDF5; otherwise without axes
+    char *holder;       // the real file of any other source, once its segments have been found
 } Block;
 
 // A thread has one source open at a time, since there can be thousands.
@@ -36,6 +37,7 @@ void hdf5_virtual_free(VirtualBlocks *blocks) {
         for (int64_t i = 0; i < blocks->count; i++) {
             free(blocks->items[i].path);
             free(blocks->items[i].dataset);
+            free(blocks->items[i].holder);
         }
         free(blocks->items);
         free(blocks);
@@ -165,7 +167,7 @@ static bool append_inner_blocks(VirtualBlocks *blocks, const Block *outer,
             const Box shared = box_narrow(&outer->source, &part);
             ok = append_block(blocks,
                               (Block){each->path, each->dataset, source_of(&inverse, &shared),
-                                      source_of(each, &shared), each->raw},
+                                      source_of(each, &shared), .raw = each->raw},
                               error);
         }
     }
@@ -250,7 +252,7 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
     bool overlaps = false;
     const double all = (double)shape_count(&file->info.shape);
     const double covered = survey.are_blocks ? covered_elements(blocks, &overlaps) : survey.mapped;
-    file->info.unwritten = fmax(1 - (covered - survey.unwritten) / all, 0);
+    file->info.unwritten = fmin(fmax(1 - (covered - survey.unwritten) / all, 0), 1);
     const bool is_tiled = survey.are_alike && !overlaps && covered == all;
     int64_t to_open = 0;
     for (int64_t i = 0; i < blocks->count; i++) {
@@ -269,21 +271,61 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
     return true;
 }
 
-// A block is a segment if it takes whole frames, which follow each other in a contiguous source.
-bool hdf5_virtual_segment(const Reader *file, int64_t index, Segment *segment) {
-    const VirtualBlocks *blocks = hdf5_of(file)->blocks;
-    if (!blocks || index >= blocks->count || blocks->items[index].raw.shape.ndim == 0) {
+// `frame` is the number of elements at one index of the virtual dataset's first axis. The block's
+// elements must follow each other in the source, and its segments must end at whole frames.
+static bool append_shown(Segments *segments, const Block *block, int64_t frame, const Shape *shape,
+                         const Segments *stored) {
+    const Layout whole = layout_dense(shape);
+    const Layout taken = layout_box(&whole, &block->source);
+    const int64_t stride = shape_count(shape) / shape->dims[0];
+    bool ok = stored->count > 0 && layout_is_contiguous(&taken);
+    for (int64_t i = 0; ok && i < stored->count; i++) {
+        const Segment *each = &stored->items[i];
+        const int64_t first = max64(each->first * stride, taken.offset);
+        const int64_t end =
+            min64((each->first + each->count) * stride, taken.offset + box_count(&block->source));
+        const Segment shown = {
+            block->path, each->offset + (first - each->first * stride) * each->stored.size,
+            each->stored, block->target.ranges[0].start + (first - taken.offset) / frame,
+            (end - first) / frame};
+        ok = end <= first || ((end - first) % frame == 0 && segments_append(segments, shown));
+    }
+    return ok;
+}
+
+static bool append_block_segments(const Reader *file, Block *block, Segments *segments) {
+    const int64_t frame = shape_count(&file->info.shape) / file->info.shape.dims[0];
+    const RawArray *raw = &block->raw;
+    if (box_count(&block->target) != block->target.ranges[0].count * frame) {
         return false;
     }
-    const Block *block = &blocks->items[index];
-    const Layout whole = layout_dense(&block->raw.shape);
-    const Layout taken = layout_box(&whole, &block->source);
-    const Range frames = block->target.ranges[0];
-    *segment = (Segment){block->path, block->raw.offset + taken.offset * block->raw.stored.size,
-                         block->raw.stored, frames.start, frames.count};
-    return layout_is_contiguous(&taken) &&
-           box_count(&block->target) / frames.count ==
-               shape_count(&file->info.shape) / file->info.shape.dims[0];
+    if (raw->shape.ndim > 0) {
+        Segment whole = {block->path, raw->offset, raw->stored, 0, raw->shape.dims[0]};
+        return append_shown(segments, block, frame, &raw->shape, &(Segments){&whole, .count = 1});
+    }
+    Error unused;
+    const Path path = path_join("/", block->path + 1);
+    Reader *source = reader_open_as(file->format, file->roots, &path, block->dataset, &unused);
+    bool ok = source && !hdf5_of(source)->blocks && source->info.shape.ndim == block->source.ndim &&
+              (block->holder = strdup(hdf5_of(source)->holder.text));
+    if (ok) {
+        Block held = *block;
+        held.path = block->holder;
+        const Segments stored = reader_segments(source);
+        ok = stored.count > 0 && append_shown(segments, &held, frame, &source->info.shape, &stored);
+        free(stored.items);
+    }
+    reader_close(source);
+    return ok;
+}
+
+bool hdf5_virtual_segments(const Reader *file, Segments *segments) {
+    const VirtualBlocks *blocks = hdf5_of(file)->blocks;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < blocks->count; i++) {
+        ok = append_block_segments(file, &blocks->items[i], segments);
+    }
+    return ok;
 }
 
 typedef struct {

@@ -13,28 +13,9 @@
 static _Thread_local Cursor cursor;
 static _Thread_local RawArray spill;
 
-// Gives none unless all of the array lies in segments.
-static Segments find_segments(const Reader *reader) {
-    const RawArray *raw = &reader->raw;
-    const Shape *shape = raw->descriptor >= 0 ? &raw->shape : &reader->info.shape;
-    const int64_t length = shape->ndim > 0 ? shape->dims[0] : 0;
-    int64_t count = 0;
-    int64_t reached = 0;
-    for (Segment segment;
-         reached < length && reader_segment(reader, count, &segment) && segment.first == reached;
-         count++) {
-        reached += segment.count;
-    }
-    Segment *items = count > 0 && reached == length ? calloc((size_t)count, sizeof *items) : NULL;
-    for (int64_t i = 0; items && i < count; i++) {
-        reader_segment(reader, i, &items[i]);
-    }
-    return (Segments){items, items ? count : 0};
-}
-
 static void describe_reader(ParserCall *call, Reader *reader) {
     ReaderExtras extras = {reader, reader->format->catalog != NULL,
-                           .segments = find_segments(reader)};
+                           .segments = reader_segments(reader)};
     wire_reader(&call->reply, call->roots, reader, &extras);
     free(extras.segments.items);
 }

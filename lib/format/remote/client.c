@@ -29,12 +29,24 @@ static Remote *remote_of(const Reader *reader) {
     return reader->state;
 }
 
+// A request must fit in its socket. What is cut off here is still too long for the parser to
+// accept.
+static const char *clipped(const char *text, char room[PATH_MAX + 1]) {
+    room[0] = '\0';
+    text_append(room, PATH_MAX + 1, "%s", text ? text : "");
+    return text ? room : NULL;
+}
+
 // Takes what a request gives from the reply.
 typedef void (*ReplyTaker)(Message *reply, void *result);
 
 // `take` is NULL if the request gives nothing. The caller clears `reply` afterwards.
 static bool exchange(ParserConnection *connection, Request request, int descriptor, Message *reply,
                      ReplyTaker take, void *result, Error *error) {
+    char path[PATH_MAX + 1];
+    char name[PATH_MAX + 1];
+    request.path = clipped(request.path, path);
+    request.name = clipped(request.name, name);
     wire_request(reply, &request);
     if (!parser_call(connection, reply, descriptor, error)) {
         return false;

@@ -47,7 +47,7 @@ static void wire_shape(Message *message, Shape *shape, int64_t shortest) {
 }
 
 void wire_entry(Message *message, CatalogEntry *entry) {
-    entry->name = message_string(message, entry->name, LONGEST_MESSAGE);
+    entry->name = message_string(message, entry->name, PATH_MAX);
     message_require(message, entry->name != NULL);
     WIRE_FLAG(message, entry->is_link);
     if (WIRE_FLAG(message, entry->is_known)) {
@@ -167,7 +167,7 @@ static void wire_segments(Message *message, const DataRoots *roots, const Reader
 }
 
 static void wire_scanner(Message *message, ScannerRecord *record) {
-    WIRE_INTEGER(message, record->count, 1, MOST_SCANNER_VIEWS);
+    WIRE_INTEGER(message, record->count, 0, MOST_SCANNER_VIEWS);
     WIRE_INTEGER(message, record->rows, 0, MAX_ELEMENTS);
     WIRE_INTEGER(message, record->columns, 0, MAX_ELEMENTS);
     double *const numbers[] = {&record->source_axis_mm, &record->source_detector_mm,

@@ -95,7 +95,7 @@ extern const Format TIFF_SCANNER_FORMAT;
 // The methods of Format, in read.c and write.c. See format.h.
 bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
                       Error *error);
-bool tiff_series_segment(const Reader *file, int64_t index, Segment *segment);
+bool tiff_series_segments(const Reader *file, Segments *segments);
 bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error);
 bool tiff_write_finish(void *state, const Provenance *provenance, Error *error);
 void tiff_write_release(void *state);

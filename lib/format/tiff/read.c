@@ -137,14 +137,15 @@ bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *
 }
 
 // A single page is one segment of rows. The pages of a hyperstack do not lie along one axis.
-bool tiff_series_segment(const Reader *file, int64_t index, Segment *segment) {
+bool tiff_series_segments(const Reader *file, Segments *segments) {
     const TiffSeries *series = tiff_of(file);
-    if (index >= series->count || series->axes.ndim > 1 || !series->pages[index].pixels) {
-        return false;
+    bool ok = series->axes.ndim <= 1;
+    for (int64_t index = 0; ok && index < series->count; index++) {
+        const TiffPage *page = &series->pages[index];
+        Segment segment = {file->stamps.items[page->file].path, page->pixels, file->raw.stored,
+                           index, series->axes.ndim == 0 ? file->raw.shape.dims[0] : 1};
+        segment.stored.big_endian = page->big_endian;
+        ok = page->pixels && segments_append(segments, segment);
     }
-    const TiffPage *page = &series->pages[index];
-    *segment = (Segment){file->stamps.items[page->file].path, page->pixels, file->raw.stored, index,
-                         series->axes.ndim == 0 ? file->raw.shape.dims[0] : 1};
-    segment->stored.big_endian = page->big_endian;
-    return true;
+    return ok;
 }

@@ -205,6 +205,6 @@ const Format TIFF_SCANNER_FORMAT = {
     .recognises = is_header,
     .open = open_header,
     .close = close_scanner,
-    .segment = tiff_series_segment,
+    .find_segments = tiff_series_segments,
     .catalog = &CATALOG,
 };

@@ -21,7 +21,7 @@ static bool folder_is_tomods(const DataRoots *roots, const char *path) {
 }
 
 #define TIFF_METHODS                                                                               \
-    .name = "tiff", .close = tiff_series_close, .segment = tiff_series_segment,                    \
+    .name = "tiff", .close = tiff_series_close, .find_segments = tiff_series_segments,             \
     .begin = tiff_write_begin, .finish = tiff_write_finish, .release = tiff_write_release
 
 const Format TIFF_FORMAT = {
