@@ -6,6 +6,7 @@ python3 -m tests.bench.reading OLD_TOMOD NEW_TOMOD
 import argparse
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,14 +23,14 @@ from tests.support.daemon import Daemon, Json, children_of
 CODECS = ["gzip", "lz4", "bitshuffle and lz4", "blosc"]
 
 
-def processor_seconds(pid: int) -> float:
-    """Of a process and its descendants, whether they still run or not."""
-    try:
-        ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1].split()[11:15]
-        running = sum(map(processor_seconds, children_of(pid)))
-    except OSError:
-        return 0
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + running
+def processor_seconds(daemon: Daemon) -> float:
+    """Of the daemon, and of its zygote and the parsers that have ended, if it has those."""
+    zygotes = children_of(daemon.process.pid)
+    if zygotes:
+        daemon.await_no_parsers()
+    states = (Path(f"/proc/{pid}/stat").read_text() for pid in (daemon.process.pid, *zygotes))
+    ticks = sum(int(n) for state in states for n in state.rsplit(") ", 1)[1].split()[11:15])
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def write_files(root: Path, count: int, daemon: Daemon) -> Iterator[tuple[str, Path]]:
@@ -58,22 +59,28 @@ def write_files(root: Path, count: int, daemon: Daemon) -> Iterator[tuple[str, P
         yield name, root / "frames/0000.tif"
 
 
-def compare(label: str, pair: list[Daemon], touched: Path, turns: int, op: str, **params: Any) -> None:
+def compare(
+    label: str, pair: list[Daemon], touched: Path, turns: int, op: str, **params: Any
+) -> None:
     jobs: list[list[Json]] = [[], []]
     used = [0.0, 0.0]
     for turn in range(-1, turns):
         for which in (0, 1) if turn % 2 else (1, 0):
-            os.utime(touched) if op != "inspect" else None  # or it would come from the cache
-            before = processor_seconds(pair[which].process.pid)
+            os.utime(touched)  # or it would come from the cache
+            time.sleep(0.02)  # A daemon waits out the clock's tick after a change.
+            before = processor_seconds(pair[which])
             job = pair[which].run(op, **params)
             if turn >= 0:
                 jobs[which].append(job)
-                used[which] += processor_seconds(pair[which].process.pid) - before
+                used[which] += processor_seconds(pair[which]) - before
     if jobs[0][0]["result"].get("mean") != jobs[1][0]["result"].get("mean"):
         raise SystemExit(f"The builds disagree on {label}.")
     line = f"{label:34}"
     for old, new in [
-        *([np.median([j["timing"][key] for j in each]) for each in jobs] for key in ("read_s", "total_s")),
+        *(
+            [np.median([j["timing"][key] for j in each]) for each in jobs]
+            for key in ("read_s", "total_s")
+        ),
         [seconds / turns for seconds in used],
     ]:
         line += f"{1e3 * old:9.1f}{1e3 * new:8.1f}{new / max(old, 1e-9):6.2f}"
@@ -91,7 +98,10 @@ def main() -> None:
         root = Path(folder)
         roomy, tight = (
             [stack.enter_context(Daemon(root, *flags, binary=each)) for each in options.binaries]
-            for flags in ([], ["--host-memory=128M", "--device-memory=128M", f"--scratch-dir={root}"])
+            for flags in (
+                [],
+                ["--host-memory=128M", "--device-memory=128M", f"--scratch-dir={root}"],
+            )
         )
         print(f"{'Milliseconds: old, new, ratio':34}{'reading':>23}{'job':>23}{'processors':>23}")
         roomy[0].run("simulate_scan", shape=[30, 4, 32], output={"file": "small.h5"})

@@ -1,4 +1,5 @@
-"""A bounded soak on loopback. It fails on a wrong result, or if memory or descriptors grow."""
+"""A bounded soak on loopback. It fails on a wrong result, or if memory, descriptors or
+processes grow."""
 
 import argparse
 import multiprocessing
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.soak.crowd import Crowd, gathered
+from tests.support.daemon import children_of, status_bytes
 
 ROUNDS = 10
 WARM_ROUNDS = 5  # in which kernels are compiled, and the history and the allocator's arenas fill
@@ -31,17 +33,24 @@ def time_health(port: int, pipe: Connection) -> None:
 
 
 def run_rounds(crowd: Crowd, jobs: int) -> None:
-    print(f"{'jobs':>8}{'seconds':>9}{'resident, MiB':>15}{'descriptors':>13}")
-    start, resident, descriptors = time.perf_counter(), [], []
+    print("    jobs  seconds  resident, MiB  descriptors  sockets  processes")
+    daemon, start = crowd.daemon, time.perf_counter()
+    resident, descriptors, sockets = [], [], []
     for done in np.linspace(0, jobs, ROUNDS + 1)[1:]:
         crowd.work_until(done)
-        resident.append(crowd.daemon.status_bytes("VmRSS") / 2**20)
-        descriptors.append(crowd.daemon.descriptors())
+        daemon.await_no_parsers()
+        processes = [daemon.process.pid, *children_of(daemon.process.pid)]
+        resident.append(sum(status_bytes(pid, "VmRSS") for pid in processes) / 2**20)
+        descriptors.append(daemon.descriptors())
+        sockets.append(daemon.parser_sockets())
         total, seconds = crowd.endings().total(), time.perf_counter() - start
-        print(f"{total:8}{seconds:9.0f}{resident[-1]:15.1f}{descriptors[-1]:13}", flush=True)
+        line = f"{total:8}{seconds:9.0f}{resident[-1]:15.1f}{descriptors[-1]:13}"
+        print(f"{line}{sockets[-1]:9}{len(processes):11}", flush=True)
+        assert len(processes) == 2, "There is more than the daemon and its zygote."
     print(", ".join(f"{count} {ending}" for ending, count in crowd.endings().most_common()))
     assert resident[-1] - max(resident[:WARM_ROUNDS]) < MOST_GROWTH_MIB, "Memory grows."
     assert len(set(descriptors[WARM_ROUNDS:])) == 1, "Descriptors leak."
+    assert len(set(sockets)) == 1, "Sockets to parsers leak."
 
 
 def main() -> None:

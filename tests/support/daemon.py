@@ -68,6 +68,10 @@ def status_bytes(pid: int, name: str) -> int:
     return 0
 
 
+def bytes_read_by(pid: int) -> int:
+    return int(re.findall(r"\d+", Path(f"/proc/{pid}/io").read_text())[0])
+
+
 class Daemon:
     def __init__(
         self, root: Path, *flags: str, binary: str = BINARY, under: Sequence[str] = ()
@@ -169,10 +173,9 @@ class Daemon:
         return job, self.status_bytes("VmHWM") - before + in_parser
 
     def bytes_read(self) -> int:
-        """From any file, by the system's count, which adds a parser's to the zygote's at its end."""
+        """From any file, by the system's count. A parser's count passes to the zygote."""
         self.await_no_parsers()
-        counts = (Path(f"/proc/{pid}/io").read_text() for pid in (self.process.pid, self.zygote()))
-        return sum(int(re.findall(r"\d+", text)[0]) for text in counts)
+        return bytes_read_by(self.process.pid) + bytes_read_by(self.zygote())
 
     def descriptors(self) -> int:
         """Those that are not connections, which close in their own time."""
@@ -180,6 +183,16 @@ class Daemon:
         for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
                 count += not os.readlink(link).startswith("socket:")
+        return count
+
+    def parser_sockets(self) -> int:
+        """The Unix sockets of the daemon and its zygote."""
+        table = Path(f"/proc/{self.process.pid}/net/unix").read_text().splitlines()[1:]
+        names, count = {f"socket:[{row.split()[6]}]" for row in table}, 0
+        for pid in (self.process.pid, self.zygote()):
+            for link in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    count += os.readlink(link) in names
         return count
 
     def upload(self, name: str, array: NDArray[Any]) -> str:

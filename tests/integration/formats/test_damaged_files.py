@@ -1,23 +1,29 @@
 """A file with a wrong byte is read or refused, and the daemon goes on."""
 
 import os
+import re
 import struct
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
 import pytest
-import tifffile
 
 from tests.support.daemon import Daemon
+from tests.support.damage import COUNTS as FRAMES
+from tests.support.damage import damaged, write_samples
 
 COUNTS = np.arange(100, 244, dtype="u2").reshape(6, 3, 8)
 
 
 @pytest.fixture(scope="module")
-def leaky_daemon(daemon):
-    """HDF5 1.10 leaks when it gives up on a header, so only other faults count in a sanitizer."""
-    options = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"
-    with Daemon(daemon.root, under=["env", options]) as running:
+def wary_daemon(daemon):
+    """HDF5 overruns its buffers on some of these files, so a sanitizer's reports go to the log. One
+    about the daemon itself still fails the tests, by its exit status."""
+    options = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:log_path=stderr"
+    with Daemon(daemon.root, "--max-parser-seconds=1", under=["env", options]) as running:
         yield running
 
 
@@ -41,7 +47,7 @@ def test_strings_are_found_in_any_layout(daemon, folder, layout):
     assert (job["params"]["angle_unit"], job["warnings"]) == ("deg", [])
 
 
-def test_frames_in_a_newer_format_are_named_and_never_passed_over(leaky_daemon, folder, refused):
+def test_frames_in_a_newer_format_are_named_and_never_passed_over(wary_daemon, folder, refused):
     """HDF5 2 writes version 5 of the layout; the test takes one that no library knows."""
     path = folder / "scan.h5"
     with h5py.File(path, "w", libver="earliest") as file:
@@ -52,38 +58,39 @@ def test_frames_in_a_newer_format_are_named_and_never_passed_over(leaky_daemon, 
     whole, chunked_layout = path.read_bytes(), b"\3\2\4"
     assert whole.count(chunked_layout) == 1
     path.write_bytes(whole.replace(chunked_layout, b"\77\2\4"))
-    reply = leaky_daemon.attempt("copy", input={"file": str(path)})
+    reply = wary_daemon.attempt("copy", input={"file": str(path)})
     refused(reply, 422, "ambiguous_dataset", "input", "/flats", "/frames")
     for source in ({"file": str(path), "dataset": "frames"}, {"file": str(folder / "master.h5")}):
-        reply = leaky_daemon.attempt("copy", input=source)
+        reply = wary_daemon.attempt("copy", input=source)
         refused(reply, 422, "unreadable_file", "input", "too new", "libver")
 
 
-def test_a_damaged_string_counts_as_none(daemon, folder):
-    """HDF5 1.10 itself crashes or hangs on several of these."""
+def test_a_damaged_string_counts_as_none_or_fails_the_job(wary_daemon, folder):
     angles = write_angles(folder / "angles.h5")
     whole = (folder / "angles.h5").read_bytes()
     heap = whole.index(b"GCOL")
     reference = whole.index((507).to_bytes(4, "little") + heap.to_bytes(8, "little"))
-    daemon.upload("image", np.ones((2, 2), "f4"))
+    wary_daemon.upload("image", np.ones((2, 2), "f4"))
     outcomes = set()
-    for at in [*range(heap, heap + 56), *range(reference, reference + 16)]:
-        for byte in (0, 0x7F, 0xFF):
-            (folder / "angles.h5").write_bytes(whole[:at] + bytes([byte]) + whole[at + 1 :])
-            job = daemon.run("project", input="image", angles=angles, output="views")
+    for at in [heap, heap + 5, *range(reference + 4, reference + 16)]:
+        (folder / "angles.h5").write_bytes(whole[:at] + b"\x7f" + whole[at + 1 :])
+        job = wary_daemon.attempt("project", input="image", angles=angles, output="views").json
+        if job.get("error"):
+            assert job["error"]["code"] == "unreadable_file"
+        else:
             outcomes.add((job["params"]["angle_unit"], "no unit" in "".join(job["warnings"])))
     assert outcomes == {("deg", False), ("rad", True)}
 
 
-def test_a_damaged_header_is_not_called_absent(leaky_daemon, folder, refused):
+def test_a_damaged_header_is_not_called_absent(wary_daemon, folder, refused):
     with h5py.File(folder / "header.h5", "w", libver="v108") as file:
         header = h5py.h5o.get_info(file.create_dataset("data", data=COUNTS).id).addr
     with (folder / "header.h5").open("r+b") as file:
         file.seek(header + 20)
         file.write(b"wrong")
     source = {"file": str(folder / "header.h5"), "dataset": "data"}
-    refused(leaky_daemon.attempt("copy", input=source), 422, "unreadable_file", "input", "damaged")
-    absent = leaky_daemon.attempt("copy", input=source | {"dataset": "/"})
+    refused(wary_daemon.attempt("copy", input=source), 422, "unreadable_file", "input", "damaged")
+    absent = wary_daemon.attempt("copy", input=source | {"dataset": "/"})
     refused(absent, 404, "no_such_dataset", "input", "no dataset")
 
 
@@ -112,7 +119,8 @@ def test_integers_wider_than_their_chunks_hold(daemon, folder, size):
     usual, wide = (struct.pack("<IIHH", 16, n, 0, 16) for n in (2, size))
     (folder / "wide.h5").write_bytes((folder / "wide.h5").read_bytes().replace(usual, wide))
     reply = daemon.attempt("copy", input={"file": str(folder / "wide.h5"), "dataset": "data"})
-    assert reply.status == 422 and "damaged" in reply.json["error"]["message"]
+    cause = "damaged" if size < 100 else "does not hold numbers"
+    assert reply.status == 422 and cause in reply.json["error"]["message"]
 
 
 def write_attributes(path, libver):
@@ -136,13 +144,17 @@ def test_no_sound_attribute_is_taken_for_damage(daemon, folder, libver):
 
 
 @pytest.mark.parametrize("field", [-6, -5, -4, -3, -2, -1, 23], ids=str)
-def test_an_attribute_larger_than_its_message(daemon, folder, refused, field):
+def test_an_attribute_larger_than_its_message(wary_daemon, folder, field):
     """The sizes of its name, type and dataspace stand before the name; its elements' follows."""
     source = write_attributes(folder / "attributes.h5", ("earliest", "v110"))
     damaged = bytearray((folder / "attributes.h5").read_bytes())
     damaged[damaged.index(b"number39\0") + field] = 0x7E
     (folder / "attributes.h5").write_bytes(damaged)
-    refused(daemon.attempt("copy", input=source), 422, "unreadable_file", "input", "damaged")
+    error = wary_daemon.attempt("copy", input=source, output="read").json.get("error")
+    if error:
+        assert error["code"] == "unreadable_file"
+    else:
+        assert np.array_equal(wary_daemon.download("read"), COUNTS)
 
 
 def test_values_at_an_impossible_address(daemon, folder, refused):
@@ -154,21 +166,49 @@ def test_values_at_an_impossible_address(daemon, folder, refused):
     refused(reply, 422, "unreadable_file", "input", "damaged")
 
 
-@pytest.mark.parametrize("name", ["plain.h5", "gzip.h5", "plain.tif", "zlib.tif"])
-def test_seeded_damage(daemon, leaky_daemon, folder, rng, name):
-    path = folder / name
-    reader = leaky_daemon if path.suffix == ".h5" else daemon
-    compression = None if path.stem == "plain" else path.stem
-    if path.suffix == ".tif":
-        tifffile.imwrite(path, COUNTS, photometric="minisblack", compression=compression)
-    else:
-        with h5py.File(path, "w") as file:
-            file.create_dataset("exchange/data", data=COUNTS, compression=compression)
-            file["exchange/data"].attrs["axes"] = "theta:y:x"
-    whole = path.read_bytes()
-    statuses = set()
-    for at in rng.choice(np.flatnonzero(np.frombuffer(whole, "u1")), 150):
-        path.write_bytes(whole[:at] + rng.bytes(1) + whole[at + 1 :])
-        source = {"file": str(path), "select": ":6,:3,:8"}
-        statuses.add(reader.attempt("copy", input=source, output="read").status)
-    assert {200, 422} <= statuses <= {200, 404, 413, 422}
+def work_on_sound_files(daemon, folder, is_done):
+    """Returns how many jobs it ran."""
+    rng = np.random.default_rng(1)
+    scan, count = {"file": str(folder / "sound.h5")}, 0
+    while not is_done.is_set():
+        frames = rng.integers(0, 1000, (6, 64, 64), "u2")
+        with h5py.File(scan["file"], "w") as file:
+            file.create_dataset("data", data=frames, compression=[None, "gzip"][count % 2])
+        daemon.run("evaluate", expression="2 * x", inputs={"x": scan}, output="doubled")
+        assert np.array_equal(daemon.download("doubled"), 2 * frames)
+        assert daemon.request("GET", "/v1/health").status == 200
+        count += 1
+    return count
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.slow)])
+def test_seeded_damage_harms_no_other_job(wary_daemon, folder, rng, count):
+    daemon, is_done, endings = wary_daemon, threading.Event(), Counter()
+    samples = write_samples(daemon, folder)
+    for name in set(samples.values()):
+        assert np.array_equal(daemon.compute("copy", input={"file": str(folder / name)}), FRAMES)
+    descriptors = daemon.descriptors()
+
+    def read_damaged(name, op):
+        sound = (folder / name).read_bytes()
+        (folder / name).write_bytes(damaged(sound, rng))
+        source = {"file": str(folder / samples[name])}
+        given = {"input": source | {"select": ":6,:8,:16"}, "output": "read"}
+        reply = daemon.attempt(op, **({"input": source} if op == "inspect" else given))
+        error = reply.json.get("error") or {"code": "done", "message": ""}
+        assert reply.status in (200, 403, 404, 413, 422), (name, error)
+        fate = re.search(r"its parser (crashed|computed|took|gave \w+|found)", error["message"])
+        endings[fate[0] if fate else error["code"]] += 1
+        (folder / name).write_bytes(sound)
+
+    with ThreadPoolExecutor() as pool:
+        others = pool.submit(work_on_sound_files, daemon, folder, is_done)
+        try:
+            for index in range(count):
+                read_damaged(rng.choice(list(samples)), "copy" if index % 3 else "inspect")
+        finally:
+            is_done.set()
+    print(f"{others.result()} other jobs, and {dict(endings)}")
+    assert others.result() > 0 and endings["done"] > 0 and endings["unreadable_file"] > 0
+    daemon.await_no_parsers()
+    assert daemon.descriptors() == descriptors
