@@ -9,7 +9,7 @@ typedef struct {
     int64_t json_depth, json_values;
     int64_t axes, array, unwritten; // the last two in bytes
     int64_t expression;             // characters
-    int64_t queue, history, connections, idle_seconds;
+    int64_t queue, history, connections, idle_seconds, stall_seconds;
     int64_t parser_seconds, parser_memory;
 } Limits;
 

@@ -229,7 +229,12 @@ class Daemon:
         return job
 
     def cancel(self, job_id: str) -> Json:
+        """Also waits until the job's thread has let go of everything."""
         job: Json = self.request("DELETE", f"/v1/jobs/{job_id}?wait=900").json
+        deadline = time.monotonic() + 120
+        while self.get("/v1/health")["stalled_jobs"]:
+            assert time.monotonic() < deadline, self.log()
+            time.sleep(0.02)
         return job
 
     def run(self, op: str, **params: Any) -> Json:
