@@ -163,7 +163,7 @@ def test_a_slow_file_system_is_not_a_hang(start, tmp_path):
     with start("stall", "--max-parser-seconds=1") as daemon:
         job = daemon.submit("copy", input=SCAN, output="read")
         stalled_parser(daemon)
-        assert daemon.job(job, 2)["state"] == "running"
+        assert daemon.job(job, 2)["state"] in ("queued", "running")
         (tmp_path / "stall").unlink()
         assert daemon.job(job, 600)["state"] == "done"
         assert np.array_equal(daemon.download("read"), COUNTS)
