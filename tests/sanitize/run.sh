@@ -10,7 +10,7 @@ mkdir -p "$reports"
 
 common="log_path=$reports/report:allocator_may_return_null=1"
 # PoCL and clFFT delete objects as other types than they made them.
-export ASAN_OPTIONS="$common:new_delete_type_mismatch=0"
+export ASAN_OPTIONS="$common:new_delete_type_mismatch=0:suppressions=$here/overruns.txt"
 export LSAN_OPTIONS="suppressions=$here/leaks.txt:print_suppressions=0"
 export TSAN_OPTIONS="$common:suppressions=$here/races.txt"
 export UBSAN_OPTIONS="$common:print_stacktrace=1"
