@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -68,7 +69,7 @@ def damaged(sound: bytes, rng: np.random.Generator) -> bytes:
     places = rng.choice(np.flatnonzero(data), 8)
     at, sector = places[0], places[0] // SECTOR * SECTOR
 
-    def flip(where: object) -> None:
+    def flip(where: Any) -> None:
         data[where] ^= np.uint8(1 << rng.integers(8))
 
     harms: list[Callable[[], object]] = [

@@ -198,8 +198,10 @@ void wire_reader(Message *message, const DataRoots *roots, Reader *reader, Reade
         reader->notes = strdup(notes);
         message_require(message, reader->notes != NULL);
     }
+    if (reader->scanner) {
+        extras->scanner = *reader->scanner;
+    }
     if (message_flag(message, reader->scanner != NULL)) {
-        extras->scanner = message->is_received ? extras->scanner : *reader->scanner;
         wire_scanner(message, &extras->scanner);
         reader->scanner = message->is_received ? &extras->scanner : reader->scanner;
     }
