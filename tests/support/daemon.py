@@ -55,6 +55,23 @@ def write_token(path: Path, token: str) -> Path:
     return path
 
 
+def children_of(pid: int) -> list[int]:
+    """Those that the process's main thread started."""
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def status_bytes(pid: int, name: str) -> int:
+    """Such as VmRSS; see proc(5). A process that has ended has none."""
+    with contextlib.suppress(OSError, IndexError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
+    return 0
+
+
+def bytes_read_by(pid: int) -> int:
+    return int(re.findall(r"\d+", Path(f"/proc/{pid}/io").read_text())[0])
+
+
 class Daemon:
     def __init__(
         self, root: Path, *flags: str, binary: str = BINARY, under: Sequence[str] = ()
@@ -122,18 +139,43 @@ class Daemon:
         device = self.get("/v1/device")
         return device["device_memory"]["used"], device["host_memory"]["used"]
 
+    def zygote(self) -> int:
+        (pid,) = children_of(self.process.pid)
+        return pid
+
+    def parsers(self) -> list[int]:
+        return children_of(self.zygote())
+
+    def await_no_parsers(self) -> None:
+        """A job does not wait for its parser to die."""
+        end = time.monotonic() + 120
+        while self.parsers():
+            assert time.monotonic() < end, "A parser outlives its job."
+            time.sleep(0.002)
+
     def status_bytes(self, name: str) -> int:
-        """Such as VmRSS; see proc(5)."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(rf"{name}:\s*(\d+)", status)[0]) << 10
+        return status_bytes(self.process.pid, name)
 
     def forget_peak(self) -> None:
         """Starts VmHWM anew."""
         Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
 
+    def run_with_peak(self, op: str, **params: Any) -> tuple[Json, int]:
+        """The job, and the bytes that it added to the daemon and took in its parser."""
+        self.await_no_parsers()
+        self.forget_peak()
+        before, in_parser = self.status_bytes("VmRSS"), 0
+        job = self.job(self.submit(op, **params))
+        while job["state"] in ("queued", "running"):
+            in_parser = max([in_parser, *(status_bytes(pid, "VmHWM") for pid in self.parsers())])
+            job = self.job(job["id"], 0.002)
+        assert job["state"] == "done", job["error"]
+        return job, self.status_bytes("VmHWM") - before + in_parser
+
     def bytes_read(self) -> int:
-        """From any file, by the system's count."""
-        return int(re.findall(r"\d+", Path(f"/proc/{self.process.pid}/io").read_text())[0])
+        """From any file, by the system's count. A parser's count passes to the zygote."""
+        self.await_no_parsers()
+        return bytes_read_by(self.process.pid) + bytes_read_by(self.zygote())
 
     def descriptors(self) -> int:
         """Those that are not connections, which close in their own time."""
@@ -141,6 +183,16 @@ class Daemon:
         for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
                 count += not os.readlink(link).startswith("socket:")
+        return count
+
+    def parser_sockets(self) -> int:
+        """The Unix sockets of the daemon and its zygote."""
+        table = Path(f"/proc/{self.process.pid}/net/unix").read_text().splitlines()[1:]
+        names, count = {f"socket:[{row.split()[6]}]" for row in table}, 0
+        for pid in (self.process.pid, self.zygote()):
+            for link in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    count += os.readlink(link) in names
         return count
 
     def upload(self, name: str, array: NDArray[Any]) -> str:

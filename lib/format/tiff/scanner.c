@@ -205,5 +205,6 @@ const Format TIFF_SCANNER_FORMAT = {
     .recognises = is_header,
     .open = open_header,
     .close = close_scanner,
+    .find_segments = tiff_series_segments,
     .catalog = &CATALOG,
 };

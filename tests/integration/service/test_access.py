@@ -51,7 +51,7 @@ def test_every_route_but_the_public_ones_needs_the_token(secure):
         for method in methods:
             if secure.request(method.upper(), path, Authorization="").status != 401:
                 public.add(path)
-    assert public == {"/", "/page/{file}", "/v1/health"}
+    assert public == {"/", "/page/{file}", "/page/widgets/{file}", "/v1/health"}
     assert secure.request("GET", "/v1/jobs", Origin="https://example.org").status == 403
     assert secure.request("GET", "/v1/jobs", Origin=secure.url).status == 200
 
