@@ -49,6 +49,12 @@ static bool has_dot_dot(const char *tail) {
     return strstr(tail, "/../") || text_ends_with(tail, "/..");
 }
 
+static void (*observe)(const char *real);
+
+void paths_observe(void (*observer)(const char *real)) {
+    observe = observer;
+}
+
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error) {
     Path full;
     bool absolute = given[0] == '/';
@@ -81,6 +87,9 @@ bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *
         return FAIL_ERRNO(error, ENAMETOOLONG, "Cannot use \"%.200s\"", given);
     }
     text_append(real->text, sizeof real->text, "%s", tail);
+    if (observe) {
+        observe(real->text);
+    }
     return true;
 }
 

@@ -25,6 +25,8 @@ bool data_roots_hold(const DataRoots *roots, const char *real);
 // The real path that `given` leads to, which need not exist but must be under a root.
 // A relative path starts at the first root.
 bool path_resolve(const DataRoots *roots, const char *given, Path *real, Error *error);
+// From now on, each real path that is resolved in this process is shown to the observer.
+void paths_observe(void (*observer)(const char *real));
 // Like path_resolve, for a regular file that must exist.
 bool path_resolve_file(const DataRoots *roots, const char *given, Path *real, Error *error);
 // For a client, which has no roots: `given` with its folder resolved, from the working directory.

@@ -11,6 +11,9 @@ typedef struct Cursor Cursor;
 // The format is told from the file's content, and a folder or a pattern stands for TIFF files. If
 // the file has datasets and `dataset` is NULL, the reader has no array until catalog_open.
 Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error *error);
+// Visits the real paths that the parser has looked at so far, or none if it has failed.
+void readers_visit_trail(Parser *parser, void (*visit)(void *context, const char *path),
+                         void *context);
 
 // The rest is private to lib/format.
 

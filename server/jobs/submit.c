@@ -1,29 +1,34 @@
 #include "server/jobs/submit.h"
 
 #include "lib/base/system.h"
+#include "lib/format/remote.h"
 #include "server/engine/output.h"
 #include "server/engine/run.h"
 #include "server/jobs/claims.h"
 #include "server/params/places.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 typedef struct {
     Call call; // first, so that the state is also a Call
     Service *service;
-    bool has_run, has_shared_channels;
+    bool reads_files, has_run, has_shared_channels;
 } Submission;
 
-static bool names_a_file(const cJSON *value) {
-    bool found = json_get(value, "file") != NULL;
-    JSON_EACH(member, value) {
-        found = found || json_get(member, "file");
+// A resolved path is a link only if that leads nowhere, and any job may yet make its target.
+static void add_file(void *files, const char *path) {
+    struct stat status;
+    const bool dangles = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    const bool is_folder = !dangles && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (!is_folder) {
+        cJSON_AddItemToArray(files, cJSON_CreateString(dangles ? EVERY_FILE : path));
     }
-    return found;
 }
 
 static bool plan(void *state, JobReport *report, Error *error) {
-    Call *call = state;
+    Submission *self = state;
+    Call *call = &self->call;
     call->heritage = NULL;
     call->tally = (Tally){0};
     call->used = report->params;
@@ -37,10 +42,8 @@ static bool plan(void *state, JobReport *report, Error *error) {
             cJSON_AddItemToArray(report->files, cJSON_CreateString(files->items[k].path));
         }
     }
-    if (!ok && (error->code == ERROR_NO_SUCH_FILE || error->code == ERROR_NO_SUCH_DATASET ||
-                error->code == ERROR_UNREADABLE_FILE ||
-                names_a_file(json_get(call->params, error->field)))) {
-        cJSON_AddItemToArray(report->files, cJSON_CreateString(EVERY_FILE));
+    if (!ok && self->reads_files && call->plan.parser) {
+        readers_visit_trail(call->plan.parser, add_file, report->files);
     }
     return ok || store_name_holders(call->engine.store, error);
 }
@@ -165,6 +168,7 @@ static bool make_order(Service *service, const Op *op, const cJSON *given, JobOr
         return false;
     }
     claims_list(op, options->roots, order);
+    submission->reads_files = claims_have_a_file(order->reads);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "lib/format/cursor.h"
 #include "lib/format/formats.h"
 #include "lib/format/remote/protocol.h"
+#include "lib/format/remote/trail.h"
 #include "lib/format/tiles.h"
 
 #include <stdlib.h>
@@ -106,6 +107,9 @@ static bool carry_out(ParserCall *call, const Request *request, Error *error) {
         return true;
     case REQUEST_READ:
         return read_box(call, request, error);
+    case REQUEST_TRAIL:
+        trail_write(reply);
+        return true;
     case REQUEST_FINISH_CHUNK:
         return finish_chunk(reader, error);
     case REQUEST_CLEAR_CURSOR:
@@ -133,4 +137,9 @@ static void answer(ParserCall *call) {
     }
 }
 
-const ParserProgram FORMATS_PROGRAM = {formats_prepare, answer};
+static void prepare(DataRoots *libraries) {
+    formats_prepare(libraries);
+    trail_begin();
+}
+
+const ParserProgram FORMATS_PROGRAM = {prepare, answer};

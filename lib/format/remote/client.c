@@ -356,6 +356,27 @@ Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error
     return reader;
 }
 
+typedef struct {
+    void (*visit)(void *context, const char *path);
+    void *context;
+} TrailVisitor;
+
+static void take_trail(Message *reply, void *context) {
+    const TrailVisitor *visitor = context;
+    while (message_flag(reply, false)) {
+        const char *path = message_string(reply, NULL, PATH_MAX - 1);
+        if (message_require(reply, path && data_roots_hold(zygote_options()->roots, path))) {
+            visitor->visit(visitor->context, path);
+        }
+    }
+}
+
+void readers_visit_trail(Parser *parser, void (*visit)(void *context, const char *path),
+                         void *context) {
+    ask(parser, "the input", (Request){.kind = REQUEST_TRAIL}, take_trail,
+        &(TrailVisitor){visit, context}, NULL, &(Error){0});
+}
+
 bool remote_is_tomods(Parser *parser, const Format *format, const char *path) {
     Error unused;
     bool is_tomods = false;

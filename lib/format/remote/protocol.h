@@ -17,6 +17,7 @@ typedef enum {
     REQUEST_FIND, // gives an entry
     REQUEST_TEXT, // gives a text
     REQUEST_READ, // puts the box in the window; a descriptor that comes along is the cursor's spill
+    REQUEST_TRAIL, // gives what trail_write does
     // These two are about the connection's cursor.
     REQUEST_FINISH_CHUNK,
     REQUEST_CLEAR_CURSOR,

@@ -198,10 +198,14 @@ def test_a_series_that_an_earlier_job_completes_is_waited_for(daemon, folder, bu
     assert daemon.download("read")[:, 0, 0].tolist() == [1, 2]
 
 
-def test_a_mistake_is_reported_at_once(daemon, busy, refused):
+def test_a_mistake_is_reported_at_once(daemon, folder, refused):
+    busy = start_long_job(daemon, {"file": str(folder / "long.h5")})
+    (folder / "cut.h5").write_bytes((daemon.root / SCAN["file"]).read_bytes()[:999])
+    for name, status in (("cut.h5", 422), ("absent.h5", 404)):
+        assert daemon.attempt("fbp", input={"file": str(folder / name)}, wait=60).status == status
     refused(daemon.attempt("fbp", input=SCAN, rows="50:"), 422, "invalid_value", "rows")
     refused(daemon.attempt("phantom", shape=[9000] * 3), 507, "out_of_memory", None)
-    assert daemon.job(busy)["state"] == "running"
+    assert daemon.cancel(busy)["state"] == "cancelled"
 
 
 @pytest.mark.parametrize("first", ["junior", "senior"])
