@@ -12,6 +12,7 @@
 #include "server/settings.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -184,6 +185,8 @@ static bool run(Command command, const Settings *settings, Error *error) {
 }
 
 int main(int argc, char **argv) {
+    mallopt(M_ARENA_MAX,
+            2); // Each arena keeps what was freed in it, and every job has a new thread.
     Settings settings;
     Command command = COMMAND_SERVE;
     Error error;

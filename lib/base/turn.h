@@ -7,7 +7,7 @@
 
 #include "lib/base/monitor.h"
 
-// Of the jobs that began before this one and still run. They come first when memory is short.
+// Of the jobs that began before this one and use the device. They come first when memory is short.
 typedef enum { SENIORS_NONE, SENIORS_SHORT, SENIORS_LONG } Seniors;
 
 typedef struct {

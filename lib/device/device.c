@@ -1,12 +1,17 @@
 #include "lib/device/device.h"
 
 #include "lib/base/numbers.h"
+#include "lib/base/system.h"
 #include "lib/base/turn.h"
 
 // Enough queued work to hide the cost of waiting, but only a fraction of a second.
 #define GPU_QUEUED_KERNELS 128
+#define GPU_QUEUED_SECONDS 0.02
 #define CPU_QUEUED_KERNELS 32
 #define CPU_QUEUED_ITEMS (256 * KIB)
+
+// The kernels that a GPU may have queued, by how long those of this thread's job have taken.
+static _Thread_local int64_t gpu_depth = 4;
 
 static bool is_lack_of_memory(cl_int status) {
     return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
@@ -25,13 +30,20 @@ bool device_check(cl_int status, const char *action, Error *error) {
 
 bool device_finish(Device *device, Error *error) {
     turn_take();
+    const cl_int status = clFinish(device->queue);
+    if (device->queued_kernels > 0) {
+        const double each =
+            (system_seconds() - device->queued_since) / (double)device->queued_kernels;
+        gpu_depth = clamp64((int64_t)(GPU_QUEUED_SECONDS / (each + 1e-9)), 1,
+                            min64(2 * gpu_depth, GPU_QUEUED_KERNELS));
+    }
     device->queued_kernels = device->queued_items = 0;
-    return device_check(clFinish(device->queue), "finish its work", error);
+    return device_check(status, "finish its work", error);
 }
 
 bool device_pace(Device *device, int64_t items, Error *error) {
     turn_take();
-    const bool is_long = device->info.is_gpu ? device->queued_kernels >= GPU_QUEUED_KERNELS
+    const bool is_long = device->info.is_gpu ? device->queued_kernels >= gpu_depth
                                              : device->queued_kernels >= CPU_QUEUED_KERNELS ||
                                                    device->queued_items >= CPU_QUEUED_ITEMS;
     bool ok = !is_long || device_finish(device, error);
@@ -40,7 +52,7 @@ bool device_pace(Device *device, int64_t items, Error *error) {
         turn_leave();
         turn_take();
     }
-    device->queued_kernels++;
+    device->queued_since = device->queued_kernels++ ? device->queued_since : system_seconds();
     device->queued_items += items;
     return ok && turn_go_on(error);
 }

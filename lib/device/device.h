@@ -31,6 +31,7 @@ typedef struct Device {
     Pinned readback;                      // for small reads on the compute queue
     cl_mem probe_buffer;                  // for device_probe
     int64_t queued_kernels, queued_items; // since the last device_finish
+    double queued_since;
 
     Budget *host_budget;          // for buffer_new_on_host
     Budget budget;                // includes the pool

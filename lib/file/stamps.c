@@ -91,15 +91,20 @@ bool stamps_add(Stamps *stamps, const char *path, Error *error) {
     return !stamps || stamps_append(stamps, path, error);
 }
 
-bool stamps_append(Stamps *stamps, const char *path, Error *error) {
+bool stamps_append_settled(Stamps *stamps, const char *path, Error *error) {
     struct stat status;
-    if (stat(path, &status) != 0) {
-        return FAIL_ERRNO(error, errno, "Cannot open %s", path);
-    }
     heartbeat();
-    stamps->too_fresh =
-        !outwait_clock_tick(status.st_ctim) || has_writer(path) || stamps->too_fresh;
-    return append(stamps, path, &status, error);
+    return (stat(path, &status) == 0 || FAIL_ERRNO(error, errno, "Cannot open %s", path)) &&
+           append(stamps, path, &status, error);
+}
+
+bool stamps_append(Stamps *stamps, const char *path, Error *error) {
+    if (!stamps_append_settled(stamps, path, error)) {
+        return false;
+    }
+    stamps->too_fresh = !outwait_clock_tick(stamps->items[stamps->count - 1].status.st_ctim) ||
+                        has_writer(path) || stamps->too_fresh;
+    return true;
 }
 
 bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error) {

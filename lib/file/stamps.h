@@ -21,6 +21,8 @@ typedef struct {
 bool stamps_add(Stamps *stamps, const char *path, Error *error);
 // Like stamps_add, but allows a file twice, as a series may.
 bool stamps_append(Stamps *stamps, const char *path, Error *error);
+// The same, for a file that is known to be complete.
+bool stamps_append_settled(Stamps *stamps, const char *path, Error *error);
 bool stamps_copy(Stamps *copy, const Stamps *stamps, Error *error);
 void stamps_clear(Stamps *stamps);
 

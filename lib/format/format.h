@@ -94,7 +94,8 @@ struct Reader {
     int axes[MAX_DIMS];        // the stored axis behind each axis
     bool is_flipped[MAX_DIMS]; // for each stored axis
     bool is_calibrated;
-    int64_t *frames; // the stored index behind each index of the first axis, or NULL
+    int64_t *frames;        // the stored index behind each index of the first axis, or NULL
+    uint64_t unpicked_view; // the info's `view` before those were picked
 };
 
 struct Writer {

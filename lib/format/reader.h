@@ -22,11 +22,14 @@ typedef struct {
     char dataset[LONGEST_DATASET_NAME]; // for text, the table's column; may be empty
     DType dtype;
     Shape shape;
-    char units[64];     // as the file names them, or empty
-    double voxel_um;    // 0 if unknown
-    double range[2];    // for integers that tomod packed: the values of 0 and of the largest
-    double unwritten;   // the share of the array that was never written, and reads as a fill value
-    char caution[400];  // a sentence if something else about the file looks wrong
+    char units[64];    // as the file names them, or empty
+    double voxel_um;   // 0 if unknown
+    double range[2];   // for integers that tomod packed: the values of 0 and of the largest
+    double unwritten;  // the share of the array that was never written, and reads as a fill value
+    char caution[400]; // a sentence if something else about the file looks wrong
+    // The file is being written, and the shape has only the whole frames; see readers_allow_growth.
+    bool is_growing;
+    int64_t planned;    // the length that the first axis is to reach, or 0 if the file does not say
     FrameOrder order;   // what the user says that the first axis holds
     bool is_transposed; // The user says that the rotation axis lies horizontally in the frames.
     // What the names of a folder's files suggest.
@@ -56,6 +59,13 @@ bool reader_read(const Reader *reader, const Box *box, void *dense, Error *error
 int64_t reader_stored_bytes(const Reader *reader, int64_t count);
 
 void reader_set_order(Reader *reader, FrameOrder order);
+// Leaves only so many indices of the first axis. Call this before picking frames.
+void reader_cut(Reader *reader, int64_t count);
+// The length of the first axis before any cut or pick.
+int64_t reader_stored_frames(const Reader *reader);
+// Tells a frame from all others, and stays the same while its array grows. It is 0 for arrays that
+// do not grow by whole frames.
+uint64_t reader_frame_identity(const Reader *reader, int64_t frame);
 
 // These four functions rearrange the array. Call each at most once, in this order, before reading.
 

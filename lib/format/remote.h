@@ -11,6 +11,10 @@ typedef struct Cursor Cursor;
 // The format is told from the file's content, and a folder or a pattern stands for TIFF files. If
 // the file has datasets and `dataset` is NULL, the reader has no array until catalog_open.
 Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error *error);
+// From now on, the parser reads an HDF5 file that is being written with SWMR, a virtual dataset
+// whose later sources are not there yet, and the TIFFs at `path` without the last. It takes `known`
+// frames there for whole.
+bool readers_allow_growth(Parser *parser, const char *path, int64_t known, Error *error);
 // Visits the real paths that the parser has looked at so far, or none if it has failed.
 void readers_visit_trail(Parser *parser, void (*visit)(void *context, const char *path),
                          void *context);

@@ -2,6 +2,7 @@
 // its own order of axes, and the rest is done in memory.
 
 #include "lib/array/layout.h"
+#include "lib/base/digest.h"
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
@@ -19,12 +20,43 @@ bool reader_pick_frames(Reader *reader, const int64_t *frames, int64_t count, Er
     if (!(reader->frames = allocate(count, sizeof *frames, error))) {
         return false;
     }
+    reader->unpicked_view = reader->info.view;
     for (int64_t i = 0; i < count; i++) {
         reader->frames[i] = frames[i];
         note_in_view(reader, frames[i]);
     }
     reader->info.shape.dims[0] = count;
     return true;
+}
+
+void reader_cut(Reader *reader, int64_t count) {
+    reader->info.shape.dims[0] = min64(reader->info.shape.dims[0], count);
+}
+
+int64_t reader_stored_frames(const Reader *reader) {
+    return reader->raw.shape.dims[reader->axes[0]];
+}
+
+uint64_t reader_frame_identity(const Reader *reader, int64_t frame) {
+    const ReaderInfo *info = &reader->info;
+    const bool is_hdf5 = strcmp(info->format, "hdf5") == 0;
+    if (info->shape.ndim != 3 || reader->axes[0] != 0 || reader->stamps.count == 0 ||
+        !(is_hdf5 || reader->stamps.count == reader_stored_frames(reader))) {
+        return 0;
+    }
+    const int64_t stored = reader->frames ? reader->frames[frame] : frame;
+    const struct stat *file = &reader->stamps.items[is_hdf5 ? 0 : stored].status;
+    const int64_t facts[] = {(int64_t)file->st_dev,
+                             (int64_t)file->st_ino,
+                             is_hdf5 ? stored : file->st_mtim.tv_sec,
+                             is_hdf5 ? 0 : file->st_mtim.tv_nsec ^ file->st_size,
+                             info->shape.dims[1],
+                             info->shape.dims[2],
+                             info->dtype};
+    const uint64_t of_array =
+        digest_bytes(DIGEST_START ^ (reader->frames ? reader->unpicked_view : info->view),
+                     info->dataset, is_hdf5 ? strlen(info->dataset) : 0);
+    return digest_bytes(of_array, facts, sizeof facts) | 1;
 }
 
 static void swap_axes(Reader *reader, int first, int second) {

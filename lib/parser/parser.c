@@ -1,6 +1,7 @@
 #include "lib/parser/parser.h"
 
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/parser/socket.h"
 #include "lib/parser/zygote.h"
 
@@ -150,6 +151,7 @@ static bool explain_end(const Parser *parser, const char *path, Error *error) {
 // and fails the parser if the job is cancelled or the process has ended. With a negative socket it
 // waits for that end. No lock is held here.
 static bool parser_await(Parser *parser, int socket, const char *path, Error *error) {
+    turn_leave();
     struct pollfd polled[] = {{socket, POLLIN, 0}, {parser->control, POLLIN, 0}};
     bool ok = true;
     while (ok && poll(polled, COUNT_OF(polled), CANCEL_CHECK_MS) <= 0) {

@@ -92,6 +92,9 @@ bool plan_open_dataset(Plan *plan, const Reader *beside, const char *dataset, co
     if (!plan_adopt_file(plan, file, error) || !reader_interpret(file, error)) {
         return BLAME(error, field);
     }
+    if (plan->cut.frames > 0 && reader_info(file)->shape.ndim == 1) {
+        reader_cut(file, plan->cut.frames);
+    }
     *source = source_of_file(field, file);
     return true;
 }

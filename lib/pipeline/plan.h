@@ -55,10 +55,17 @@ struct Pass {
     Pass *next;
 };
 
+// For a scan that is not complete. Its lists of angles and the like may be longer than its frames.
+typedef struct {
+    int64_t frames;        // that are taken; 0 for a complete scan
+    int64_t planned_views; // or 0
+} ScanCut;
+
 // Begin with the first two members set, and the others zeroed.
 typedef struct {
     Device *device;
     Parser *parser; // It outlasts the plan.
+    ScanCut cut;
     Pass *passes;
     // These two last from one plan to the next. The owner clears the warnings, and free()s the
     // findings.

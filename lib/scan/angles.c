@@ -25,6 +25,7 @@ static bool list_range(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Err
             range->start + (range->is_full_by_default ? 2 : 1) *
                                (list->unit == UNIT_UNKNOWN ? 180 : half_turn_in(list->unit));
     }
+    range->count = range->count ? range->count : plan->cut.planned_views;
     range->count = range->count ? range->count : needs->count ? needs->count : needs->usual_count;
     double *values = plan_allocate(plan, range->count, sizeof *values, error);
     for (int64_t i = 0; values && i < range->count; i++) {
@@ -131,6 +132,10 @@ bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, A
           pick_views(plan, needs, &list, error)) ||
         !settle_unit(plan, needs->stated_span, &list, error)) {
         return BLAME(error, "angles");
+    }
+    if (plan->cut.frames > 0 && list.count > needs->count && !needs->has_gaps) {
+        list.count = needs->count;
+        list.range.count = 0;
     }
     if (needs->count && list.count != needs->count) {
         return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "angles",

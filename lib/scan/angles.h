@@ -26,6 +26,7 @@ typedef struct {
     int64_t usual_count;  // This is for a range that does not say, if `count` is 0.
     const Source *stored; // The angles in the scan's file, or NULL.
     double stated_span;   // The degrees that the file says the stage was to turn, or 0.
+    bool has_gaps;        // Frames are missing among the views.
     Picks picks[3]; // A list may also be `from_count` long, and the views' angles are then picked.
 } AngleNeeds;
 

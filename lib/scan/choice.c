@@ -196,6 +196,7 @@ bool allow_whole_angle_list(Plan *plan, const AngleSpec *spec, const Source *fra
     const Range selected = frames->selection.box.ranges[0];
     const int64_t stored_count = frames->whole.dims[0];
     const int64_t count = needs->count;
+    needs->has_gaps = places != NULL;
     if (frames->selection.axes[0] != 0 || count > MOST_VIEWS) {
         return true;
     }

@@ -154,7 +154,8 @@ static bool settle_by_step(Plan *plan, StatedRotation rotation, const AngleNeeds
                            Projections *scan, Error *error) {
     const double start = rotation.start + rotation.step * (double)scan->selected.start;
     const double stop = start + rotation.step * (double)(scan->selected.step * needs->count);
-    if (rotation.count > 0 && rotation.count != (double)scan->stored_count) {
+    if (rotation.count > 0 && rotation.count != (double)scan->stored_count &&
+        plan->cut.frames == 0) {
         return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "angles",
                        "The file has no list of angles. It says that %.0f views were to be taken, "
                        "and holds %" PRId64 ". If none is missing but at the end, set \"angles\" "
@@ -162,7 +163,7 @@ static bool settle_by_step(Plan *plan, StatedRotation rotation, const AngleNeeds
                        rotation.count, scan->stored_count, start, stop);
     }
     const AngleSpec range = {ANGLES_AS_RANGE, UNIT_DEGREES,
-                             .range = {.start = start, .stop = stop}};
+                             .range = {start, stop, .count = needs->count}};
     const bool ok = angles_settle(plan, &range, needs, &scan->angles, error);
     scan->angles.source = FROM_FILE;
     return ok;

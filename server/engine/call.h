@@ -22,8 +22,11 @@ typedef struct {
     // output is opened, and after the last pass. This may be NULL.
     void (*report)(Call *call);
     const char *made_up_ending; // If this is set, an output that is left out is a file.
-    bool only_describes;        // The op reads no elements, so its inputs may be of any size.
-    bool reads_raw;             // The op takes the numbers in files as they are stored.
+    // A job is live if it gives this parameter. It then goes at the pace of a scan, which it
+    // reads or writes in place.
+    const char *live_param;
+    bool only_describes; // The op reads no elements, so its inputs may be of any size.
+    bool reads_raw;      // The op takes the numbers in files as they are stored.
 } Op;
 
 // What all calls share.
@@ -42,6 +45,7 @@ typedef struct {
     Promise *promise;  // This is NULL for a file.
     Array *array;
     Writer *file;
+    bool is_in_place; // The op writes the file itself.
 } Output;
 
 struct Call {
@@ -59,7 +63,10 @@ struct Call {
     // The rest lasts for one run.
     Engine engine;
     Plan plan;
-    void *state; // the op's own
+    void *state;               // the op's own
+    struct Followed *followed; // This is NULL unless the job follows a scan.
+    // Takes over what a live job says of itself. NULL ends its live part.
+    void (*announce)(void *monitor_context, cJSON *status);
     int scratch_files;
     struct DecompressedCopy *copies;
     struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it

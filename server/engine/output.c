@@ -121,6 +121,14 @@ static void report_shape(Call *call, DType dtype, const Shape *shape) {
     }
 }
 
+bool output_take_place(Call *call, const Product *product, OutputPlace *place, Error *error) {
+    Output *output = begin_output(call, product->field);
+    output->is_in_place = true;
+    report_shape(call, product->dtype, &product->shape);
+    return (output_check_size(call, product, error) && find_place(call, output, place, error)) ||
+           BLAME(error, product->field);
+}
+
 bool output_adopt(Call *call, const char *field, Array *array) {
     Output *output = begin_output(call, field);
     if (output->promise) {
@@ -266,7 +274,7 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
 bool outputs_finish(Call *call, cJSON *identities, Error *error) {
     const double start = system_seconds();
     for (Output *output = call->outputs; output < call->outputs + call->output_count; output++) {
-        if (output->promise) {
+        if (output->promise || output->is_in_place) {
             continue;
         }
         const Provenance provenance = provenance_of(call);
@@ -285,7 +293,7 @@ bool outputs_commit(Call *call, Error *error) {
     const double start = system_seconds();
     for (int i = 0; i < call->output_count; i++) { // files first, since they can fail
         Output *output = &call->outputs[i];
-        if (!output->promise && !writer_commit(output->file, error)) {
+        if (!output->promise && !output->is_in_place && !writer_commit(output->file, error)) {
             return BLAME(error, output->field);
         }
     }

@@ -17,6 +17,8 @@ DatasetName output_dataset(const Call *call, const char *field);
 
 // `headroom` is the device memory to leave for slabs. A file of several arrays is opened once.
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error);
+// For an op that writes a file itself, under its final name from the start.
+bool output_take_place(Call *call, const Product *product, OutputPlace *place, Error *error);
 // Makes a finished array the output, if that is to be a name. Returns false if it is to be a file.
 bool output_adopt(Call *call, const char *field, Array *array);
 

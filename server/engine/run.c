@@ -3,6 +3,7 @@
 #include "lib/base/turn.h"
 #include "server/engine/decompression.h"
 #include "server/engine/delivery.h"
+#include "server/engine/followed.h"
 #include "server/engine/input.h"
 #include "server/engine/intermediate.h"
 #include "server/engine/output.h"
@@ -118,6 +119,9 @@ static void free_what_is_not_read_again(Call *call, const Pass *done) {
 // After a failure too, a change to a file is the better explanation.
 static bool verify_inputs(const Call *call, bool ok, Error *error) {
     ok = check_parser(call, ok, error);
+    if (call->followed && call->followed->may_grow) {
+        return ok;
+    }
     for (int i = 0; i < call->plan.file_count && (ok || error->code != ERROR_CANCELLED); i++) {
         if (!stamps_verify(reader_files(call->plan.files[i]), error)) {
             return false;
@@ -150,6 +154,8 @@ cJSON *call_end(Call *call) {
     outputs_close(call);
     release_plan(call);
     free_decompressed_copies(call, NULL);
+    followed_free(call, call->followed);
+    call->followed = NULL;
     parser_free(call->plan.parser);
     free(call->plan.findings);
     cJSON *warnings = json_warnings(&call->plan.warnings);

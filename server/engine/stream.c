@@ -2,6 +2,7 @@
 
 #include "lib/base/turn.h"
 #include "server/engine/decompression.h"
+#include "server/engine/followed.h"
 #include "server/engine/intermediate.h"
 #include "server/engine/output.h"
 
@@ -40,7 +41,8 @@ static Headroom widened_for_halo(const Call *call, const Stream *stream, Headroo
 
 // The elements may be in a decompressed copy or in the cache, in place of their file.
 static void locate_input(const Call *call, const Source *given, PinnedInput *pin) {
-    const Source source = decompressed_source(call, given);
+    const Source kept = followed_source(call, given);
+    const Source source = decompressed_source(call, &kept);
     const Intermediate *held = source.intermediate;
     StreamInput *input = pin->source;
     *input =
@@ -78,11 +80,14 @@ static void unpin_input(const Call *call, const PinnedInput *pin, bool all_read)
 // Other jobs must not make the slabs so thin that they are slow, or that the result differs. Later
 // jobs give way. If earlier ones leave too little, this job fails, and is run again after them.
 static bool await_room(const Call *call, const Stream *stream, Error *error) {
-    const int64_t rows = stream->task->whole == WHOLE_IF_IT_FITS
-                             ? INT32_MAX
-                             : max64(stream->task->granule, pipeline_rows_for_halo(stream) / 4);
-    const bool can_fit = pipeline_bytes(stream, 1) <= call->plan.device->budget.limit;
-    while (can_fit && !store_has_room(call->engine.store, pipeline_bytes(stream, rows))) {
+    const int64_t limit = call->plan.device->budget.limit;
+    const int64_t least = pipeline_bytes(stream, 1);
+    const int64_t whole =
+        stream->task->whole == WHOLE_IF_IT_FITS ? pipeline_bytes(stream, INT32_MAX) : INT64_MAX;
+    const int64_t decent =
+        pipeline_bytes(stream, max64(stream->task->granule, pipeline_rows_for_halo(stream) / 4));
+    const int64_t wanted = whole <= limit ? whole : max64(least, min64(decent, limit / 2));
+    while (least <= limit && !store_has_room(call->engine.store, wanted)) {
         if (!turn_make_room(NULL)) {
             return turn_seniors() == SENIORS_NONE ||
                    FAIL(error, ERROR_OUT_OF_MEMORY, "Other jobs hold the device's memory.");
@@ -199,6 +204,12 @@ bool fetch_ahead(Call *call, const Pass *pass, Error *error) {
     bool ok = true;
     for (int i = 0; ok && i < pass_source_count(pass); i++) {
         const Source *own = &pass->sources[i];
+        if (own->file && !followed_keep(call, own, error)) {
+            return false;
+        }
+        if (own->file && !followed_source(call, own).file) {
+            continue;
+        }
         const Source *whole = own->file ? enclosing_source(pass, own) : own;
         const bool is_main = whole != own || pass->product.field || !pass->next;
         ok = decompress_source(call, whole, is_main ? DECOMPRESSING_SHARE : 0, error) &&

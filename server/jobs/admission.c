@@ -43,13 +43,14 @@ static bool has_long_place(const Job *job) {
     int alike = 0;
     for (int i = 0; i < job->jobs->attempts; i++) {
         const Job *other = job->jobs->attempted[i];
-        if (is_rival(other, job) && other->is_long) {
+        if (is_rival(other, job) && other->is_long &&
+            other->attempt.is_live == job->order.is_live) {
             const double ratio = fmax(other->seconds, age_of(other)) / job->seconds;
-            all += are_suspects(job, other) ? MOST_LONG : 1;
+            all += are_suspects(job, other) && !job->order.is_live ? MOST_LONG : 1;
             alike += ratio < ALIKE_RATIO && other->seconds * ALIKE_RATIO > job->seconds;
         }
     }
-    return all < MOST_LONG && alike < MOST_ALIKE;
+    return all < MOST_LONG && (alike < MOST_ALIKE || job->order.is_live);
 }
 
 // A job that lacked memory has the short places to itself.
@@ -74,13 +75,23 @@ static void become_long(Job *job, double seconds) {
     }
 }
 
+// A live job's file can be followed once that job has begun to write it. A job that follows a file
+// waits for it, and so lets a live writer pass.
+static bool meet_live(const Job *earlier, const Job *job) {
+    return earlier->order.is_live && !claims_overlap(earlier->order.writes, job->order.writes) &&
+           (claims_overlap(earlier->order.writes, job->order.reads)
+                ? job->order.reads_live && !earlier->order.reads_live && earlier->attempt.status
+                : job->order.is_live);
+}
+
 // Links can lead an earlier job to any file, and show only when that job has planned.
 static const Job *find_blocker(const Job *job) {
     const bool writes_a_file = claims_have_a_file(job->order.writes);
     const Job *blocker = NULL;
     for (const Job *earlier = job->jobs->first; earlier != job; earlier = earlier->next) {
-        if (!job_is_over(earlier) && ((writes_a_file && !earlier->knows_files) ||
-                                      claims_conflict(&earlier->order, &job->order))) {
+        if (!job_is_over(earlier) &&
+            ((writes_a_file && !earlier->knows_files) ||
+             (claims_conflict(&earlier->order, &job->order) && !meet_live(earlier, job)))) {
             blocker = earlier;
         }
     }
@@ -161,17 +172,27 @@ bool admission_retries(Job *job) {
     }
     for (int i = 0; i < jobs->attempts; i++) {
         const Job *other = jobs->attempted[i];
-        job->blocker = other != job && other->is_long ? other : job->blocker;
+        job->blocker =
+            other != job && other->is_long && other->attempt.has_had_turn ? other : job->blocker;
     }
+    // A job that waits for nobody is tried once more, without short jobs beside it.
+    const bool retries = job->blocker || !job->is_tried_alone;
+    job->is_tried_alone = !job->blocker;
     job->lacked_memory = true;
-    return true;
+    return retries;
+}
+
+// A live job holds nothing until it has used the device.
+static bool can_give_way(const Job *job) {
+    const Attempt *attempt = &job->attempt;
+    return (attempt->has_had_turn || !attempt->is_live) &&
+           (attempt->wants_turn || system_seconds() < attempt->last_sign + LONGEST_SILENCE);
 }
 
 // Gives the job itself if it has no junior that can give way.
 static Job *youngest_after(const Job *job) {
     Job *const *other = job->jobs->attempted + job->jobs->attempts - 1;
-    while (*other != job && !(*other)->attempt.wants_turn &&
-           system_seconds() > (*other)->attempt.last_sign + LONGEST_SILENCE) {
+    while (*other != job && !can_give_way(*other)) {
         other--;
     }
     return *other;
@@ -209,7 +230,10 @@ Seniors admission_seniors(void *context) {
     Seniors seniors = SENIORS_NONE;
     pthread_mutex_lock(&jobs->lock);
     for (int i = 0; jobs->attempted[i] != job && seniors != SENIORS_LONG; i++) {
-        seniors = jobs->attempted[i]->is_long ? SENIORS_LONG : SENIORS_SHORT;
+        const Job *other = jobs->attempted[i];
+        seniors = !other->attempt.has_had_turn ? seniors
+                  : other->is_long             ? SENIORS_LONG
+                                               : SENIORS_SHORT;
     }
     pthread_mutex_unlock(&jobs->lock);
     return seniors;

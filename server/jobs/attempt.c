@@ -29,6 +29,20 @@ static void take_trend(void *context, const Trend *trend, bool is_new) {
     pthread_mutex_unlock(&job->jobs->lock);
 }
 
+static void take_status(void *context, cJSON *status) {
+    Job *job = context;
+    pthread_mutex_lock(&job->jobs->lock);
+    const bool is_first = !job->attempt.status;
+    cJSON_Delete(job->attempt.status);
+    job->attempt.status = status;
+    job->attempt.is_live = status != NULL;
+    if (is_first) {
+        admission_unblock(job);
+        admission_dispatch(job->jobs);
+    }
+    pthread_mutex_unlock(&job->jobs->lock);
+}
+
 bool attempt_check_device(Job *job) {
     Jobs *jobs = job->jobs;
     Error fault;
@@ -106,6 +120,8 @@ static void remove_attempt(Job *job) {
     jobs->attempts = kept;
     job->is_attempted = false;
     cJSON_Delete(job->attempt.missed);
+    cJSON_Delete(job->attempt.status);
+    job->attempt.status = NULL;
     admission_unblock(job);
 }
 
@@ -148,8 +164,8 @@ static void *run_attempt(void *argument) {
                                  admission_make_room,
                                  admission_seniors};
     JobReport report = {cJSON_Duplicate(order->params, true), cJSON_CreateObject(),
-                        .monitor = scheduler.monitor, .files = cJSON_CreateArray(),
-                        .outputs = cJSON_CreateArray()};
+                        .monitor = scheduler.monitor,         .announce = take_status,
+                        .files = cJSON_CreateArray(),         .outputs = cJSON_CreateArray()};
     Error error = {0};
     journal_set_running(jobs->options.journal, &order->id, true);
     turn_adopt(&scheduler);
@@ -179,7 +195,7 @@ bool attempt_begin(Job *job) {
     Jobs *jobs = job->jobs;
     const double now = system_seconds();
     job->attempt = (Attempt){now, .last_sign = now, .is_crowded = jobs->attempts > 0,
-                             .missed = cJSON_CreateArray()};
+                             .is_live = job->order.is_live, .missed = cJSON_CreateArray()};
     job->is_attempted = true;
     jobs->attempted[jobs->attempts++] = job;
     pthread_t thread;

@@ -56,6 +56,9 @@ cJSON *job_describe(const Job *job, JobState state, const JobReport *given) {
     if (state == JOB_RUNNING && job->attempt.solves > 0) {
         json_set(json, "solve", solve_json(job));
     }
+    if (state == JOB_RUNNING && job->attempt.status) {
+        json_set(json, "live", cJSON_Duplicate(job->attempt.status, true));
+    }
     if (state == JOB_FAILED) {
         json_set(json, "error", json_error(&job->error));
     }

@@ -12,6 +12,8 @@ typedef struct {
     _Atomic bool is_put_back; // It is to stop, and the job is to wait in the queue again.
     _Atomic bool is_crowded;  // Another attempt was under way at its last sign of life.
     bool is_planned, is_committing, has_had_turn;
+    bool is_live;  // A live job is long, but has a place of its own and is served as a short one.
+    cJSON *status; // what it has last announced
     bool wants_turn;
     double wanted_since;
     double served; // The device's time that it has had, raised to that of other long jobs.
@@ -39,6 +41,7 @@ typedef struct Job {
     bool is_long;              // by its plan, or because it has run for some time
     bool knows_files;          // Its claims hold every file that it reads, even through links.
     bool lacked_memory;        // beside other jobs
+    bool is_tried_alone;       // since it last did so
     bool is_in_order;          // No earlier job needs to end first.
     const struct Job *blocker; // It is not looked at until something happens to that job.
     struct Job *next;
@@ -46,6 +49,10 @@ typedef struct Job {
 
 static inline bool job_has_ended(const Job *job) {
     return job->state > JOB_RUNNING;
+}
+
+static inline bool job_is_patient(const Job *job) {
+    return job->is_long && !job->attempt.is_live;
 }
 
 // It has ended, and holds nothing but its record.

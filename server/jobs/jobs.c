@@ -194,10 +194,13 @@ static Job *append_job(Jobs *jobs, JobOrder *order, Error *error) {
         return NULL;
     }
     const int64_t time = strtoll(short_text("%.*s", TIME_DIGITS, order->id.text).text, NULL, 36);
-    *job = (Job){jobs, *order,
+    *job = (Job){jobs,
+                 *order,
                  .bytes = json_bytes(order->params) + json_bytes(order->request) +
                           json_bytes(order->reads),
                  .submitted = system_seconds() - 1e-6 * (double)max64(microseconds_now() - time, 0),
+                 .seconds = order->is_live ? 1e-3 : 0,
+                 .is_long = order->is_live,
                  .knows_files = !claims_have_a_file(order->reads)};
     pthread_mutex_lock(&jobs->lock);
     jobs->last_id = max64(jobs->last_id, time);

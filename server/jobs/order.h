@@ -26,9 +26,10 @@ typedef struct {
     cJSON *params, *result, *warnings;
     Tally tally;
     Monitor monitor;
-    double seconds; // what the plan is expected to take
-    bool is_short;  // what the queue makes of that
-    cJSON *files;   // the paths that planning has looked at
+    void (*announce)(void *monitor_context, cJSON *status); // as in Call
+    double seconds;                                         // what the plan is expected to take
+    bool is_short;                                          // what the queue makes of that
+    cJSON *files;                                           // the paths that planning has looked at
     cJSON *outputs; // the identities of the files that are ready to be put in place
 } JobReport;
 
@@ -49,6 +50,8 @@ typedef struct {
     cJSON *request;        // only what the user gave
     cJSON *reads, *writes; // see claims.h
     cJSON *own_files;      // the `outputs` of its attempts before a restart
+    bool is_live;          // It goes at the pace of a scan.
+    bool reads_live;       // It can read a file that a live job is still writing.
     int crashes;           // of the daemon, while this job ran
     const JobSteps *steps;
     void *state;

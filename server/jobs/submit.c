@@ -34,6 +34,7 @@ static bool plan(void *state, JobReport *report, Error *error) {
     call->used = report->params;
     call->result = report->result;
     call->monitor = report->monitor;
+    call->announce = report->announce;
     const bool ok = call_plan(call, error);
     report->seconds = plan_seconds(&call->plan);
     for (int i = 0; i < call->plan.file_count; i++) {
@@ -168,6 +169,9 @@ static bool make_order(Service *service, const Op *op, const cJSON *given, JobOr
         return false;
     }
     claims_list(op, options->roots, order);
+    const cJSON *live = op->live_param ? json_get(order->params, op->live_param) : NULL;
+    order->is_live = live && !cJSON_IsFalse(live);
+    order->reads_live = op->only_describes || (order->is_live && order->reads->child);
     submission->reads_files = claims_have_a_file(order->reads);
     return true;
 }

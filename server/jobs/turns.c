@@ -13,18 +13,18 @@
 #define LONG_TURN 0.1
 // A short job leaves its turn at each read. A long job's kernel in each gap would add up to
 // seconds.
-#define KEPT_SECONDS 0.03
+#define KEPT_SECONDS 0.15
 
 static void account_for_time(Jobs *jobs) {
     Turn *turn = &jobs->turn;
     const double now = system_seconds();
     bool long_waits = false;
     for (int i = 0; i < jobs->attempts; i++) {
-        long_waits =
-            long_waits || (jobs->attempted[i]->is_long && jobs->attempted[i]->attempt.wants_turn);
+        long_waits = long_waits ||
+                     (job_is_patient(jobs->attempted[i]) && jobs->attempted[i]->attempt.wants_turn);
     }
     const double passed = now - turn->counted;
-    if (turn->holder && turn->holder->is_long) {
+    if (turn->holder && job_is_patient(turn->holder)) {
         turn->holder->attempt.served += passed;
         turn->lead_of_short = fmax(turn->lead_of_short - SHORT_FOR_EACH_LONG * passed, 0);
     } else {
@@ -36,12 +36,15 @@ static void account_for_time(Jobs *jobs) {
 // Lower goes first. A job that is to stop needs the turn only to clean up.
 static int rank_of(const Job *job) {
     const bool short_leads = job->jobs->turn.lead_of_short > LONGEST_LEAD;
-    return job->cancel_asked || job->attempt.is_put_back ? 0 : job->is_long == short_leads ? 1 : 2;
+    return job->cancel_asked || job->attempt.is_put_back ? 0
+           : job_is_patient(job) == short_leads          ? 1
+                                                         : 2;
 }
 
 static double standing_of(const Job *job) {
     const bool holds = job == job->jobs->turn.holder;
-    return job->is_long ? job->attempt.served - holds * LONG_TURN : job->seconds / (1 + holds);
+    return job_is_patient(job) ? job->attempt.served - holds * LONG_TURN
+                               : job->seconds / (1 + holds);
 }
 
 // Of the jobs that want the turn or have it.
@@ -62,7 +65,7 @@ static bool may_take(const Job *job) {
     const Turn *turn = &job->jobs->turn;
     const Job *first = first_in_line(job->jobs);
     return !turn->holder && (!first || first == job) &&
-           (rank_of(job) < 2 || !job->is_long || turn->counted >= turn->kept_until);
+           (rank_of(job) < 2 || !job_is_patient(job) || turn->counted >= turn->kept_until);
 }
 
 void turns_take(void *context) {
@@ -85,7 +88,7 @@ void turns_take(void *context) {
     attempt->waited += turn->counted - attempt->wanted_since;
     attempt->last_sign = turn->taken = turn->counted;
     turn->least_served =
-        job->is_long ? fmax(turn->least_served, attempt->served) : turn->least_served;
+        job_is_patient(job) ? fmax(turn->least_served, attempt->served) : turn->least_served;
     turn->stalls_at = turn->counted + jobs->options.stall_seconds;
     turn->holder = job;
     pthread_mutex_unlock(&jobs->lock);

@@ -5,6 +5,7 @@
 #include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
 #include "lib/base/system.h"
+#include "lib/format/growth.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -167,6 +168,7 @@ static bool describe(Reader *file, Error *error) {
     hid_t file_type = H5Dget_type(hdf5->dataset);
     hid_t creation = H5Dget_create_plist(hdf5->dataset);
     hdf5->holder = hdf5_file_of(hdf5->dataset);
+    hdf5->had_writer |= parser_growth()->is_allowed && hdf5_has_swmr_writer(hdf5->holder.text);
     hdf5->memory_type = hdf5_type_to_read(file_type, &file->raw.stored);
     hdf5_text_attribute(hdf5->dataset, "units", file->info.units, sizeof file->info.units);
     if (!file->info.units[0]) { // as older ESRF files spell it
@@ -196,6 +198,7 @@ static bool describe(Reader *file, Error *error) {
                     file->info.dataset, file->info.path.text)) &&
               hdf5_dataset_shape(hdf5->dataset, &file->info.shape, error) &&
               hdf5_check_filters(creation, file->info.dataset, file->info.path.text, error) &&
+              hdf5_cut_to_whole_frames(file, creation, error) &&
               (shape_count(&file->info.shape) == 0 ||
                choose_reader(file, creation, H5Tequal(file_type, hdf5->memory_type) > 0, error));
     hdf5_close(creation);

@@ -2,6 +2,7 @@
 
 #include "lib/base/digest.h"
 #include "lib/base/system.h"
+#include "lib/format/growth.h"
 #include "lib/format/hdf5/internal.h"
 
 #include <string.h>
@@ -24,8 +25,14 @@ static bool open_file(Reader *reader, const char *dataset, Error *error) {
     if (!(reader->state = allocate(1, sizeof(Hdf5Dataset), error))) {
         return false;
     }
-    *hdf5_of(reader) = (Hdf5Dataset){hdf5_open_file(reader->roots, reader->info.path.text, error),
-                                     H5I_INVALID_HID, .memory_type = H5I_INVALID_HID};
+    // What is opened while a writer closes the file may still lack its last frames.
+    Path real;
+    const bool had_writer = parser_growth()->is_allowed &&
+                            path_resolve(reader->roots, reader->info.path.text, &real, error) &&
+                            hdf5_has_swmr_writer(real.text);
+    *hdf5_of(reader) =
+        (Hdf5Dataset){hdf5_open_file(reader->roots, reader->info.path.text, error), H5I_INVALID_HID,
+                      .memory_type = H5I_INVALID_HID, .had_writer = had_writer};
     return hdf5_of(reader)->file >= 0;
 }
 

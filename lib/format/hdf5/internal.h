@@ -25,6 +25,7 @@ typedef struct AlsArray AlsArray;
 typedef struct {
     hid_t file, dataset, memory_type;
     Path holder;           // the file that holds the dataset, after following links
+    bool had_writer;       // with SWMR, before the file was opened or just now
     VirtualBlocks *blocks; // set if virtual.c reads the dataset
     Filters filters;       // set if tomod decodes the chunks itself
     int descriptor;        // HDF5's descriptor of the file, set if the chunks can be read in bands
@@ -79,7 +80,16 @@ void hdf5_text_dataset(hid_t dataset, char *text, size_t size);
 // False only if the file is certainly not HDF5.
 bool hdf5_may_be(const char *path);
 // Fails if a program has the file open for writing, since what it has not flushed reads as zeros.
+// A writer that uses SWMR passes if the parser allows for growth.
 bool hdf5_check_no_writer(const char *path, Error *error);
+bool hdf5_has_swmr_writer(const char *path);
+
+// growing.c
+// If the dataset is still being written, cuts the reader's shape to its whole frames. The reader
+// must be able to read through the library.
+bool hdf5_cut_to_whole_frames(Reader *file, hid_t creation, Error *error);
+// The first frame that a mapping of a virtual dataset fills.
+int64_t hdf5_mapping_start(hid_t creation, size_t index);
 
 // chunks.c
 // Whether tomod has a codec for every filter, and every chunk passes through the filters.
@@ -121,6 +131,8 @@ void hdf5_add_plugin_folders(DataRoots *folders);
 // HDF5 itself notices a missing filter only when it reads, and does not name the filter.
 bool hdf5_check_filters(hid_t creation, const char *dataset, const char *path, Error *error);
 
+// In write.c.
+bool hdf5_set_text_attribute(hid_t file, const char *object, const char *name, const char *text);
 // Whether tomod wrote an open file; in provenance.c.
 bool hdf5_is_tomods(hid_t file);
 

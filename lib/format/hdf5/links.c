@@ -2,6 +2,7 @@
 
 #include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
+#include "lib/format/growth.h"
 #include "lib/format/hdf5/internal.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@ hid_t hdf5_open_file(const DataRoots *roots, const char *path, Error *error) {
         return H5I_INVALID_HID;
     }
     hid_t access = hdf5_read_access(roots);
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(
+        path, H5F_ACC_RDONLY | (parser_growth()->is_allowed ? H5F_ACC_SWMR_READ : 0), access);
     const ShortText cause = file < 0 ? hdf5_cause() : (ShortText){""};
     hdf5_close(access);
     if (file < 0) {
@@ -192,8 +194,8 @@ bool hdf5_find_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid
            check_reference(traversal, parent.text, name.text, path, error);
 }
 
-static bool check_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
-                                 size_t index, Error *error) {
+bool hdf5_check_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
+                               size_t index, Error *error) {
     Path real;
     char dataset[LONGEST_DATASET_NAME];
     if (!hdf5_find_virtual_source(traversal, virtual, creation, index, &real, dataset, error)) {
@@ -220,11 +222,13 @@ static bool check_storage(const Hdf5Traversal *traversal, hid_t dataset, Error *
               stamps_add(traversal->stamps, real.text, error) &&
               hdf5_check_external(traversal, dataset, creation, error);
     size_t sources = 0;
-    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+    // growing.c checks the sources of a dataset that may not have them all yet.
+    if (H5Pget_layout(creation) == H5D_VIRTUAL &&
+        !(parser_growth()->is_allowed && traversal->depth == 0)) {
         H5Pget_virtual_count(creation, &sources);
     }
     for (size_t i = 0; ok && i < sources; i++) {
-        ok = check_virtual_source(traversal, dataset, creation, i, error);
+        ok = hdf5_check_virtual_source(traversal, dataset, creation, i, error);
     }
     hdf5_close(creation);
     return ok;

@@ -30,3 +30,6 @@ bool hdf5_find_external_file(const Hdf5Traversal *traversal, hid_t dataset, cons
                              Path *real, Error *error);
 // The real path of the file that holds an object.
 Path hdf5_file_of(hid_t object);
+// Fails unless the source of this mapping is there, and has all that is mapped.
+bool hdf5_check_virtual_source(const Hdf5Traversal *traversal, hid_t virtual, hid_t creation,
+                               size_t index, Error *error);

@@ -65,8 +65,8 @@ static int compare(const H5FD_t *first, const H5FD_t *second) {
 // With a POSIX handle, HDF5 also looks for linked files beside a symbolic link's target.
 static herr_t query(const H5FD_t *file, unsigned long *features) {
     (void)file;
-    *features =
-        H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE | H5FD_FEAT_POSIX_COMPAT_HANDLE;
+    *features = H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE |
+                H5FD_FEAT_POSIX_COMPAT_HANDLE | H5FD_FEAT_SUPPORTS_SWMR_IO;
     return 0;
 }
 

@@ -245,7 +245,9 @@ bool hdf5_virtual_describe(Reader *file, hid_t creation, Error *error) {
     hdf5_of(file)->blocks = blocks;
     Survey survey = {.are_blocks = true, .are_alike = true, .banding = BANDS_FREELY};
     for (size_t i = 0; i < count; i++) {
-        if (!survey_source(file, creation, i, &survey, error)) {
+        if (hdf5_mapping_start(creation, i) <
+                file->info.shape.dims[0] + (file->info.shape.ndim == 0) &&
+            !survey_source(file, creation, i, &survey, error)) {
             return false;
         }
     }

@@ -18,7 +18,7 @@ static hid_t text_type(void) {
     return type;
 }
 
-static bool set_attribute(hid_t file, const char *object, const char *name, const char *text) {
+bool hdf5_set_text_attribute(hid_t file, const char *object, const char *name, const char *text) {
     hid_t type = text_type();
     hid_t space = H5Screate(H5S_SCALAR);
     hid_t target = H5Oopen(file, object, H5P_DEFAULT);
@@ -144,7 +144,7 @@ static bool write_angles(hid_t file, const OutputContents *contents) {
     bool ok = degrees &&
               write_small(file, contents->angles_dataset, H5T_NATIVE_DOUBLE,
                           (Shape){1, {contents->angle_count}}, degrees) &&
-              set_attribute(file, contents->angles_dataset, "units", "degrees");
+              hdf5_set_text_attribute(file, contents->angles_dataset, "units", "degrees");
     free(degrees);
     return ok;
 }
@@ -164,8 +164,8 @@ static bool write_provenance(hid_t file, const Provenance *provenance) {
 }
 
 static bool mark_classes(hid_t file) {
-    return set_attribute(file, PROVENANCE_GROUP, "NX_class", "NXprocess") &&
-           set_attribute(file, "/entry", "NX_class", "NXentry");
+    return hdf5_set_text_attribute(file, PROVENANCE_GROUP, "NX_class", "NXprocess") &&
+           hdf5_set_text_attribute(file, "/entry", "NX_class", "NXentry");
 }
 
 // Makes the first array the one that NeXus viewers show.
@@ -173,10 +173,10 @@ static bool mark_default_plot(hid_t file, const char *dataset) {
     if (strcmp(path_folder(dataset).text, "/entry/data") != 0) {
         return true;
     }
-    return set_attribute(file, "/", "default", "entry") &&
-           set_attribute(file, "/entry", "default", "data") &&
-           set_attribute(file, "/entry/data", "NX_class", "NXdata") &&
-           set_attribute(file, "/entry/data", "signal", path_name(dataset));
+    return hdf5_set_text_attribute(file, "/", "default", "entry") &&
+           hdf5_set_text_attribute(file, "/entry", "default", "data") &&
+           hdf5_set_text_attribute(file, "/entry/data", "NX_class", "NXdata") &&
+           hdf5_set_text_attribute(file, "/entry/data", "signal", path_name(dataset));
 }
 
 // Fiji's HDF5 reader takes its scale from element_size_um.
@@ -184,9 +184,10 @@ static bool describe_values(hid_t dataset, const OutputContents *contents) {
     const double *voxel = contents->spacing_um;
     return (!contents->range || set_numbers(dataset, "range", contents->range, 2)) &&
            (!contents->units ||
-            set_attribute(dataset, ".", contents->range ? "range_units" : "units",
-                          contents->units)) &&
-           (!contents->notes || set_attribute(dataset, ".", NOTES_ATTRIBUTE, contents->notes)) &&
+            hdf5_set_text_attribute(dataset, ".", contents->range ? "range_units" : "units",
+                                    contents->units)) &&
+           (!contents->notes ||
+            hdf5_set_text_attribute(dataset, ".", NOTES_ATTRIBUTE, contents->notes)) &&
            (voxel[0] * voxel[1] * voxel[2] == 0 ||
             set_numbers(dataset, "element_size_um", voxel, 3));
 }

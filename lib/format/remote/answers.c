@@ -3,6 +3,7 @@
 #include "lib/base/heartbeat.h"
 #include "lib/format/cursor.h"
 #include "lib/format/formats.h"
+#include "lib/format/growth.h"
 #include "lib/format/remote/protocol.h"
 #include "lib/format/remote/trail.h"
 #include "lib/format/tiles.h"
@@ -107,6 +108,9 @@ static bool carry_out(ParserCall *call, const Request *request, Error *error) {
         return true;
     case REQUEST_READ:
         return read_box(call, request, error);
+    case REQUEST_ALLOW_GROWTH:
+        *parser_growth() = (Growth){true, .known = request->known_frames};
+        return path_resolve(call->roots, request->path, &parser_growth()->path, error);
     case REQUEST_TRAIL:
         trail_write(reply);
         return true;

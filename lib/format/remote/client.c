@@ -356,6 +356,11 @@ Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error
     return reader;
 }
 
+bool readers_allow_growth(Parser *parser, const char *path, int64_t known, Error *error) {
+    return ask(parser, path, (Request){REQUEST_ALLOW_GROWTH, .path = path, .known_frames = known},
+               NULL, NULL, NULL, error);
+}
+
 typedef struct {
     void (*visit)(void *context, const char *path);
     void *context;

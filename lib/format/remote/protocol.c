@@ -23,6 +23,7 @@ void wire_request(Message *message, Request *request) {
     WIRE_INTEGER(message, request->box.ndim, 0, MAX_DIMS);
     message_bytes(message, request->box.ranges, request->box.ndim * (int64_t)sizeof(Range));
     WIRE_PLAIN(message, request->window_offset);
+    WIRE_PLAIN(message, request->known_frames);
     WIRE_FLAG(message, request->has_cursor);
     WIRE_FLAG(message, request->reads_bands);
 }
@@ -89,6 +90,8 @@ static void wire_info(Message *message, ReaderInfo *info) {
     WIRE_PLAIN(message, info->unwritten);
     message_require(message, info->unwritten >= 0 && info->unwritten <= 1);
     WIRE_TEXT(message, info->caution);
+    WIRE_FLAG(message, info->is_growing);
+    WIRE_INTEGER(message, info->planned, 0, MAX_ELEMENTS);
     WIRE_FLAG(message, info->is_named_as_sinograms);
     WIRE_PLAIN(message, info->named_angles);
     WIRE_TEXT(message, info->unevenness);

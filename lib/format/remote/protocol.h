@@ -17,7 +17,8 @@ typedef enum {
     REQUEST_FIND, // gives an entry
     REQUEST_TEXT, // gives a text
     REQUEST_READ, // puts the box in the window; a descriptor that comes along is the cursor's spill
-    REQUEST_TRAIL, // gives what trail_write does
+    REQUEST_ALLOW_GROWTH, // `path`, and the `known_frames`
+    REQUEST_TRAIL,        // gives what trail_write does
     // These two are about the connection's cursor.
     REQUEST_FINISH_CHUNK,
     REQUEST_CLEAR_CURSOR,
@@ -33,7 +34,7 @@ typedef struct {
     const char *path, *name, *attribute; // each may be NULL
     Listing listing;
     Box box;
-    int64_t window_offset;
+    int64_t window_offset, known_frames;
     bool has_cursor, reads_bands;
 } Request;
 

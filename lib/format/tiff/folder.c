@@ -3,6 +3,7 @@
 #include "lib/format/tiff/internal.h"
 
 #include "lib/base/system.h"
+#include "lib/format/growth.h"
 #include "lib/format/scanner/folder.h"
 
 #include <math.h>
@@ -84,9 +85,9 @@ static bool order_projections(Reader *reader, int count, Error *error) {
 }
 
 static bool open_dataset(Reader *reader, Error *error) {
-    const TiffSeries *series = tiff_of(reader);
+    TiffSeries *series = tiff_of(reader);
     const char *name = reader->info.dataset;
-    const Range files = files_of(reader, !name[0] || is_all(name) ? DATASETS[0] : name);
+    Range files = files_of(reader, !name[0] || is_all(name) ? DATASETS[0] : name);
     if (files.count == 0) {
         return FAIL(error, ERROR_NO_SUCH_DATASET, "The TIFFs in %s have no dataset \"%.100s\". %s",
                     reader->info.path.text, name + 1,
@@ -98,12 +99,22 @@ static bool open_dataset(Reader *reader, Error *error) {
         !order_projections(reader, (int)files.count, error)) {
         return false;
     }
+    // A file is whole when the next exists.
+    if (growth_is_of(&reader->info.path) && series->files[files.start].kind == FRAME_PROJECTION) {
+        reader->info.is_growing = true;
+        series->known = parser_growth()->known;
+        if (--files.count == 0) {
+            return FAIL(error, ERROR_NO_SUCH_FILE, "%s has only one projection so far.",
+                        reader->info.path.text);
+        }
+    }
     for (int64_t i = files.start; i < files.start + files.count; i++) {
         Path real;
         if (!path_resolve_file(reader->roots,
                                path_join(series->folder.text, series->files[i].path).text, &real,
                                error) ||
-            !stamps_append(&reader->stamps, real.text, error)) {
+            !(i - files.start < series->known ? stamps_append_settled
+                                              : stamps_append)(&reader->stamps, real.text, error)) {
             return false;
         }
     }

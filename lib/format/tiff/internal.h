@@ -40,10 +40,11 @@ char *tiff_notes_in(const char *text);
 
 // series.c
 typedef struct {
-    int file;          // the index among the reader's stamps
-    bool big_endian;   // the byte order of the file
-    int64_t directory; // the offset of the page's directory
-    int64_t pixels;    // the offset of the pixels if they are contiguous and uncompressed; else 0
+    int file;        // the index among the reader's stamps
+    bool big_endian; // the byte order of the file
+    int64_t
+        directory;  // the offset of the page's directory, or 0 for the first if that is not known
+    int64_t pixels; // the offset of the pixels if they are contiguous and uncompressed; else 0
 } TiffPage;
 
 typedef struct {
@@ -56,6 +57,7 @@ typedef struct {
     int file_count, file_capacity;
     bool has_only_fields; // All files are flats, or all are darks, so they need no order.
     int64_t *places;
+    int64_t known; // So many files are taken to have one page like the first, and are not opened.
 } TiffSeries;
 
 // What a page's directory says. Strips count as tiles of the page's width.

@@ -77,7 +77,7 @@ static bool read_encoded(const Reading *reading, const TiffPage *page, OpenFile 
     TiffFile *tiff = &opened->tiff;
     TiffImage image;
     if ((!tiff->handle && !tiff_open_to_read(tiff, path, error)) ||
-        (TIFFCurrentDirOffset(tiff->handle) != (uint64_t)page->directory &&
+        (page->directory && TIFFCurrentDirOffset(tiff->handle) != (uint64_t)page->directory &&
          !TIFFSetSubDirectory(tiff->handle, (uint64_t)page->directory) &&
          !tiff_refuse_damaged(tiff, path, error)) ||
         !tiff_describe(tiff->handle, path, &image, error)) {

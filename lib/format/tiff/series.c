@@ -292,7 +292,9 @@ bool tiff_series_open(Reader *file, Error *error) {
     bool ok = members && (file->state || (file->state = allocate(1, sizeof(TiffSeries), error)));
     for (int index = 0; ok && index < file->stamps.count; index++) {
         members[index].index = index;
-        ok = add_file(file, &members[index], error);
+        const bool is_known = index > 0 && index < tiff_of(file)->known && members->pages == 1;
+        ok = is_known ? append_page(tiff_of(file), (TiffPage){.file = index}, error)
+                      : add_file(file, &members[index], error);
     }
     ok = ok && arrange_pages(file, members, error);
     free(members);

@@ -109,10 +109,30 @@ static bool describe_matrix(Call *call, Error *error) {
     return true;
 }
 
+// A file that cannot be read as it is may be growing.
+static bool open_input(Call *call, Source *input, Error *error) {
+    const char *path = json_text(json_get(call->params, "input"), "file");
+    Error again;
+    if (input_open(call, "input", input, error)) {
+        return true;
+    }
+    if (!path || (error->code != ERROR_UNREADABLE_FILE && error->code != ERROR_NO_SUCH_FILE) ||
+        !readers_allow_growth(call->plan.parser, path, 0, &again) ||
+        !input_open(call, "input", input, &again) || !reader_info(input->file)->is_growing) {
+        return false;
+    }
+    const int64_t planned = reader_info(input->file)->planned;
+    CALL_WARN(call, "Only the frames that are whole by now are counted. %s", error->message);
+    cJSON_AddTrueToObject(call->result, "growing");
+    json_set_number(call->result, "planned", planned ? (double)planned : NAN);
+    call->plan.cut.frames = input->whole.dims[0];
+    return true;
+}
+
 // All is known once the input is open, so the plan has no passes.
 static bool inspect(Call *call, Error *error) {
     Source input;
-    if (!input_open(call, "input", &input, error)) {
+    if (!open_input(call, &input, error)) {
         if (source_is_matrix(call, "input")) {
             return describe_matrix(call, error);
         }
@@ -157,7 +177,8 @@ const Op INSPECT_OP = {
         "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
         "flats and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, "
         "cone and center_row or null; the cone, center_row and laminography_deg that an output of "
-        "tomod remembers; for a file with datasets, the chosen one and a list of all.",
+        "tomod remembers; for a file with datasets, the chosen one and a list of all; "
+        "growing and the planned frames for a file that is being written.",
     .params = {{INPUT_PARAM}},
     .plan = inspect,
     .only_describes = true,

@@ -1,6 +1,7 @@
 // fbp and center_sweep.
 
 #include "lib/recon/fbp.h"
+#include "server/ops/tomography/follow.h"
 #include "server/ops/tomography/volume_params.h"
 
 static const Param PARAMS[] = {
@@ -20,7 +21,9 @@ static bool plan_for_scan(Call *call, const ScanSpec *spec, Error *error) {
 
 static bool plan_fbp(Call *call, Error *error) {
     ScanSpec spec;
-    return read_scan_spec(call, FOR_SLICES, &spec, error) && plan_for_scan(call, &spec, error);
+    return must_follow(call) ? plan_following(call, error)
+                             : read_followed_spec(call, FOR_SLICES, &spec, error) &&
+                                   plan_for_scan(call, &spec, error);
 }
 
 static void report_fbp(Call *call) {
@@ -32,7 +35,9 @@ const Op FBP_OP = {
     .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
     .gives =
         "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SIZE_PARAM, PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SIZE_PARAM, PARAMS,
+                FOLLOW_PARAM}},
+    .live_param = "follow",
     .plan = plan_fbp,
     .report = report_fbp,
 };

@@ -1,5 +1,7 @@
 // phantom and simulate_scan.
 
+#include "lib/base/system.h"
+#include "lib/format/live_writer.h"
 #include "lib/sim/phantom.h"
 #include "server/engine/output.h"
 #include "server/ops/tomography/beam_params.h"
@@ -31,6 +33,9 @@ static const Param SIMULATION_PARAMS[] = {
      .help = "Photon noise: its standard deviation in the open beam, as a fraction of the beam."},
     {"stripes", &NUMBER_TYPE, .fallback = "0", .least = 0, .most = 1,
      .help = "The standard deviation of a gain error in one column of sixteen, which makes rings."},
+    {"frame_rate", &NUMBER_TYPE, .least = 0.01, .most = 1e9,
+     .help = "Write so many projections a second, as a detector does: in place and with SWMR, so "
+             "that the scan can be followed."},
     {0},
 };
 
@@ -73,6 +78,7 @@ typedef struct {
 typedef struct {
     OutputContents contents;
     Exposure exposures[FRAMES_DARKS + 1];
+    Call *call;
 } Simulation;
 
 static bool expose_slab(void *state, const Slab *slab, Error *error) {
@@ -84,6 +90,48 @@ static bool expose_slab(void *state, const Slab *slab, Error *error) {
 static int64_t exposure_scratch(void *state, int64_t frames) {
     (void)state;
     return 6 * frames * (int64_t)sizeof(cl_float4);
+}
+
+// The darks and the flats come first, all at once.
+static bool expose_in_time(const Simulation *self, LiveWriter *writer, const Slab *slab,
+                           Error *error) {
+    Call *call = self->call;
+    const int64_t *dims = self->contents.arrays[0].shape.dims;
+    const int64_t bytes = dims[1] * dims[2] * dtype_size(DTYPE_UINT16);
+    const double rate = param_number(call->params, "frame_rate", 1);
+    void *pixels = plan_allocate(&call->plan, bytes, 1, error);
+    Tensor frame = {0};
+    bool ok = pixels && tensor_new(&frame, call->plan.device, DTYPE_UINT16,
+                                   (Shape){3, {1, dims[1], dims[2]}}, error);
+    for (int kind = FRAMES_DARKS; ok && kind >= FRAMES_PROJECTIONS; kind--) {
+        const bool is_timed = kind == FRAMES_PROJECTIONS;
+        double start = 0;
+        for (int64_t i = 0; ok && i < self->contents.arrays[kind].shape.dims[0]; i++) {
+            ok = simulate_frames(&self->exposures[kind].scan, kind, &frame, i, error) &&
+                 buffer_read(frame.buffer, pixels, bytes, error);
+            start = i == 0 ? system_seconds() : start;
+            ok = ok &&
+                 monitor_sleep_until(&slab->monitor, start + is_timed * (double)i / rate, error) &&
+                 live_writer_append(writer, kind, pixels, error) &&
+                 monitor_step(&slab->monitor, is_timed * (double)i / (double)dims[0], error);
+            cJSON *status = cJSON_CreateObject();
+            json_set_integer(status, "views", is_timed * (i + 1));
+            json_set_integer(status, "planned", dims[0]);
+            call->announce(call->monitor.context, status);
+        }
+    }
+    buffer_free(frame.buffer);
+    return ok;
+}
+
+static bool write_in_time(void *state, const Slab *slab, Error *error) {
+    const Simulation *self = state;
+    const Product product = {DTYPE_UINT16, self->contents.arrays[0].shape, .field = "output"};
+    OutputPlace place;
+    LiveWriter *writer = output_take_place(self->call, &product, &place, error)
+                             ? live_writer_open(&place, &self->contents, error)
+                             : NULL;
+    return live_writer_close(writer, writer && expose_in_time(self, writer, slab, error), error);
 }
 
 static bool simulate_scan(Call *call, Error *error) {
@@ -127,9 +175,22 @@ static bool simulate_scan(Call *call, Error *error) {
                        "A Data Exchange file has fixed paths. Leave \"dataset\" out.");
     }
     bool ok = output_expect_hdf5(call, "output", error);
+    for (int frames = FRAMES_PROJECTIONS; frames <= FRAMES_DARKS; frames++) {
+        self->exposures[frames] = (Exposure){exposure.scan, frames};
+    }
+    self->call = call;
+    if (json_get(call->params, "frame_rate")) {
+        return ok &&
+               (!geometry.rays ||
+                FAIL_AT(error, ERROR_INVALID_VALUE, "frame_rate",
+                        "Only an upright parallel beam can be written at a frame rate.")) &&
+               plan_add(&call->plan,
+                        &(Pass){.task = {self, write_in_time, .is_undivided = true},
+                                .arithmetic = (double)shape_count(&shape)},
+                        error);
+    }
     for (int frames = FRAMES_DARKS; ok && frames >= FRAMES_PROJECTIONS; frames--) {
         const Shape *own = &self->contents.arrays[frames].shape;
-        self->exposures[frames] = (Exposure){exposure.scan, frames};
         ok = plan_add(&call->plan,
                       &(Pass){.task = {&self->exposures[frames], expose_slab, exposure_scratch,
                                        .output_dtype = DTYPE_UINT16, .output_shape = *own},
@@ -153,4 +214,5 @@ const Op SIMULATE_SCAN_OP = {
                 DEPTH_PARAM, OBJECT_PARAMS}},
     .plan = simulate_scan,
     .made_up_ending = ".h5",
+    .live_param = "frame_rate",
 };
