@@ -78,6 +78,7 @@ struct Reader {
     ReaderInfo info;
     Stamps stamps;
     char *notes;                  // see reader_notes
+    char *provenance;             // see reader_provenance
     const ScannerRecord *scanner; // see reader_scanner; it belongs to the state
     void *state;                  // the format's own
     ReadMethod read;

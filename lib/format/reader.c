@@ -60,6 +60,10 @@ const Stamps *reader_files(const Reader *reader) {
     return &reader->stamps;
 }
 
+const char *reader_provenance(const Reader *reader) {
+    return reader->provenance;
+}
+
 const char *reader_notes(const Reader *reader) {
     return reader->notes;
 }
@@ -114,6 +118,7 @@ void reader_close(Reader *reader) {
     }
     free(reader->frames);
     free(reader->notes);
+    free(reader->provenance);
     stamps_clear(&reader->stamps);
     free(reader);
 }

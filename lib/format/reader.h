@@ -43,6 +43,8 @@ const ReaderInfo *reader_info(const Reader *reader);
 const Stamps *reader_files(const Reader *reader);
 // What tomod noted of the array when it wrote the file, as JSON, or NULL.
 const char *reader_notes(const Reader *reader);
+// The "op", "request", "result" and "warnings" of the job that wrote the file, as JSON, or NULL.
+const char *reader_provenance(const Reader *reader);
 // What a laboratory scanner states of the scan (lib/format/scanner/record.h), or NULL.
 const ScannerRecord *reader_scanner(const Reader *reader);
 // Whether the elements are integers that stand for other values, and are read as they are stored.

@@ -159,6 +159,7 @@ static void read_notes(Reader *file) {
     if (!file->notes && H5Aexists(dataset, NOTES_ATTRIBUTE) > 0 &&
         (file->notes = malloc(LONGEST_NOTES))) {
         hdf5_text_attribute(dataset, NOTES_ATTRIBUTE, file->notes, LONGEST_NOTES);
+        file->provenance = hdf5_read_provenance(hdf5_of(file)->file);
     }
 }
 

@@ -123,6 +123,8 @@ bool hdf5_check_filters(hid_t creation, const char *dataset, const char *path, E
 
 // Whether tomod wrote an open file; in provenance.c.
 bool hdf5_is_tomods(hid_t file);
+// What reader_provenance gives, or NULL. free() it.
+char *hdf5_read_provenance(hid_t file);
 
 // The methods of Format for writing, in write.c and provenance.c. See format.h.
 bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error);

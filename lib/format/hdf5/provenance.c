@@ -3,7 +3,9 @@
 #include "lib/format/hdf5/internal.h"
 
 #include "lib/base/numbers.h"
+#include "lib/json/json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define ANGLES_NAME "rotation_angle"
@@ -16,19 +18,45 @@ static herr_t refuse_link(const char *parent, const char *group, const char *chi
     return -1;
 }
 
-bool hdf5_is_tomods(hid_t file) {
-    char program[16] = "";
+static void read_entry(hid_t file, const char *name, char *text, size_t size) {
+    text[0] = '\0';
     hid_t access = hdf5_dataset_access();
     H5Pset_elink_cb(access, refuse_link, NULL);
-    hid_t dataset = H5Dopen2(file, PROVENANCE_GROUP "/program", access);
+    hid_t dataset = H5Dopen2(file, dataset_under(PROVENANCE_GROUP, name).text, access);
     hid_t creation = H5Dget_create_plist(dataset);
     if (H5Pget_layout(creation) == H5D_CONTIGUOUS) {
-        hdf5_text_dataset(dataset, program, sizeof program);
+        hdf5_text_dataset(dataset, text, size);
     }
     hdf5_close(creation);
     hdf5_close(dataset);
     hdf5_close(access);
+}
+
+bool hdf5_is_tomods(hid_t file) {
+    char program[16];
+    read_entry(file, "program", program, sizeof program);
     return strcmp(program, "tomod") == 0;
+}
+
+char *hdf5_read_provenance(hid_t file) {
+    static const char *const IN_JSON[] = {"request", "result", "warnings"};
+    char *text = hdf5_is_tomods(file) ? malloc(LONGEST_NOTES) : NULL;
+    if (!text) {
+        return NULL;
+    }
+    cJSON *record = cJSON_CreateObject();
+    read_entry(file, "op", text, LONGEST_NOTES);
+    json_set_text(record, "op", text);
+    for (size_t i = 0; i < COUNT_OF(IN_JSON); i++) {
+        Error unused;
+        read_entry(file, IN_JSON[i], text, LONGEST_NOTES);
+        cJSON *value = json_parse(text, strlen(text), &unused);
+        json_set(record, IN_JSON[i], value ? value : cJSON_CreateNull());
+    }
+    free(text);
+    text = json_print(record);
+    cJSON_Delete(record);
+    return text;
 }
 
 bool hdf5_file_is_tomods(const DataRoots *roots, const char *path) {

@@ -322,7 +322,8 @@ static void take_reader(Message *reply, void *context) {
     reader_extras_release(&remote->extras);
     stamps_clear(&reader->stamps);
     free(reader->notes);
-    reader->notes = NULL;
+    free(reader->provenance);
+    reader->notes = reader->provenance = NULL;
     reader->scanner = NULL;
     reader->info.places = NULL;
     message_clear(&remote->description);

@@ -185,6 +185,14 @@ static void wire_scanner(Message *message, ScannerRecord *record) {
     WIRE_TEXT(message, record->caution);
 }
 
+static void wire_owned_text(Message *message, char **owned) {
+    const char *text = message_string(message, *owned, LONGEST_MESSAGE);
+    if (text && message->is_received) {
+        *owned = strdup(text);
+        message_require(message, *owned != NULL);
+    }
+}
+
 void wire_reader(Message *message, const DataRoots *roots, Reader *reader, ReaderExtras *extras) {
     WIRE_PLAIN(message, extras->handle);
     WIRE_FLAG(message, extras->has_catalog);
@@ -193,11 +201,8 @@ void wire_reader(Message *message, const DataRoots *roots, Reader *reader, Reade
     wire_stamps(message, &reader->stamps);
     wire_storage(message, reader);
     wire_segments(message, roots, reader, &extras->segments);
-    const char *notes = message_string(message, reader->notes, LONGEST_MESSAGE);
-    if (notes && message->is_received) {
-        reader->notes = strdup(notes);
-        message_require(message, reader->notes != NULL);
-    }
+    wire_owned_text(message, &reader->notes);
+    wire_owned_text(message, &reader->provenance);
     if (reader->scanner) {
         extras->scanner = *reader->scanner;
     }

@@ -59,14 +59,18 @@ char *tiff_imagej_description(const char *header, const char *record) {
     return text;
 }
 
-char *tiff_notes_in(const char *text) {
+void tiff_read_record(Reader *file, const char *text) {
     const char *line = text && text_starts_with(text, "ImageJ=") ? strstr(text, RECORD_KEY) : NULL;
     const char *record = line ? line + strlen(RECORD_KEY) : text;
     Error unused;
     cJSON *json =
         record && record[0] == '{' ? json_parse(record, strcspn(record, "\n"), &unused) : NULL;
     const cJSON *notes = json_get(json, "op") ? json_get(json, "description") : NULL;
-    char *printed = notes ? json_print(notes) : NULL;
+    if (notes) {
+        file->notes = json_print(notes);
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "description");
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "parameters");
+        file->provenance = json_print(json);
+    }
     cJSON_Delete(json);
-    return printed;
 }

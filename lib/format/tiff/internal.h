@@ -35,8 +35,8 @@ TiffDescription tiff_description_parse(const char *text, const Shape *page, DTyp
 char *tiff_imagej_header(const OutputContents *contents, bool is_folder);
 // Adds tomod's record, which is JSON, as one more line.
 char *tiff_imagej_description(const char *header, const char *record);
-// The notes in a page's description of either form, or NULL. `text` may be NULL.
-char *tiff_notes_in(const char *text);
+// Takes the notes and the provenance from a page's description of either form. `text` may be NULL.
+void tiff_read_record(Reader *file, const char *text);
 
 // series.c
 typedef struct {

@@ -200,7 +200,7 @@ static bool add_directory(Reader *file, SeriesFile *member, TIFF *handle, Error 
     TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text);
     const TiffDescription stated = tiff_description_parse(text, &image.shape, file->info.dtype);
     if (tiff_of(file)->count == 0 && !file->notes) {
-        file->notes = tiff_notes_in(text);
+        tiff_read_record(file, text);
     }
     member->first = member->pages == 0 ? stated : member->first;
     if (!check_interpretation(file, handle, &member->first, stamp->path, error)) {

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #define MOST_LISTED 200
 
@@ -109,6 +110,52 @@ static bool describe_matrix(Call *call, Error *error) {
     return true;
 }
 
+static cJSON *parse_if_any(const char *text) {
+    Error unused;
+    return text ? json_parse(text, strlen(text), &unused) : NULL;
+}
+
+// A file that was joined from parts keeps the request of the whole, which is for the parts' op.
+static void name_op_of_parts(cJSON *made, const Reader *file) {
+    cJSON *notes = parse_if_any(reader_notes(file));
+    JSON_EACH(job, json_get(notes, "history")) {
+        if (json_text(job, "op") && !json_is_text(job, "op", "join")) {
+            json_set_text(made, "op", json_text(job, "op"));
+        }
+    }
+    cJSON_Delete(notes);
+}
+
+static void describe_making(Call *call, const Reader *file) {
+    cJSON *made = parse_if_any(reader_provenance(file));
+    const cJSON *request = json_get(made, "request");
+    if (!json_text(made, "op") || !cJSON_IsObject(request)) {
+        cJSON_Delete(made);
+        return;
+    }
+    if (json_is_text(made, "op", "join") && !json_get(request, "parts")) {
+        name_op_of_parts(made, file);
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(made, "shape");
+    json_set(call->result, "made", made);
+}
+
+// The text has a fixed width, so that later times also sort later.
+static void describe_last_change(Call *call, const Stamps *files) {
+    ShortText latest = {""};
+    for (int i = 0; i < files->count; i++) {
+        const struct timespec *time = &files->items[i].status.st_mtim;
+        struct tm parts;
+        ShortText text = {""};
+        if (gmtime_r(&time->tv_sec, &parts) &&
+            strftime(text.text, sizeof text.text, "%Y-%m-%dT%H:%M:%S", &parts)) {
+            text_append(text.text, sizeof text.text, ".%03ldZ", time->tv_nsec / 1000000);
+            latest = strcmp(text.text, latest.text) > 0 ? text : latest;
+        }
+    }
+    json_set_text(call->result, "modified", latest.text);
+}
+
 // All is known once the input is open, so the plan has no passes.
 static bool inspect(Call *call, Error *error) {
     Source input;
@@ -133,6 +180,10 @@ static bool inspect(Call *call, Error *error) {
     json_set_text(call->result, "layout", "plain");
     json_set(call->result, "shape", json_shape(&shape));
     json_set_text(call->result, "dtype", dtype_name(input.dtype));
+    if (input.file) {
+        describe_last_change(call, reader_files(input.file));
+        describe_making(call, input.file);
+    }
     if (!input.file || !(reader_info(input.file)->has_datasets ||
                          strcmp(reader_info(input.file)->format, "tiff") == 0)) {
         describe_remembered_beam(call, &input);
@@ -157,7 +208,9 @@ const Op INSPECT_OP = {
         "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
         "flats and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, "
         "cone and center_row or null; the cone, center_row and laminography_deg that an output of "
-        "tomod remembers; for a file with datasets, the chosen one and a list of all.",
+        "tomod remembers; for a file with datasets, the chosen one and a list of all; for any "
+        "file, when it was last modified; for an HDF5 or TIFF output of tomod, made: the op, "
+        "request, result and warnings of its job.",
     .params = {{INPUT_PARAM}},
     .plan = inspect,
     .only_describes = true,

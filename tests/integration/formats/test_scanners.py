@@ -18,7 +18,9 @@ AS_STORED = {"flux": "none", "skip_views": []}
 
 
 def inspected(daemon, path, **members):
-    return daemon.run("inspect", input={"file": str(path), **members})["result"]
+    result = daemon.run("inspect", input={"file": str(path), **members})["result"]
+    result.pop("modified", None)
+    return result
 
 
 def prepared(daemon, folder, path, **params):
