@@ -42,7 +42,7 @@ function factText(name, value) {
  * @param {Job} job
  * @returns {import("./widgets/dom.js").Child[]}
  */
-function details({ op, params, result, timing, bytes_read }) {
+function details({ op, request, result, timing, bytes_read }) {
   const { output, history, ...others } = result ?? {};
   const facts = Object.entries(others).map(([name, value]) => [name, factText(name, value)]);
   if (result) {
@@ -54,7 +54,7 @@ function details({ op, params, result, timing, bytes_read }) {
   }
   const copies = Object.entries(COMMAND_LINES).map(([program, lineOf]) => {
     const copy = button(`Copy ${program}`, "Copy the command for this job", () =>
-      copyText(lineOf(op, params), copy),
+      copyText(lineOf(op, request), copy),
     );
     return copy;
   });

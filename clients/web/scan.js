@@ -141,6 +141,13 @@ export function axisParams(found = needsSearch() ? foundCenter() : { tilt: scan.
   };
 }
 
+/**
+ * What is on auto stays so, because a command or a request may be used again for another scan.
+ * @returns {Record<string, any>} The user's values, and none that were found.
+ */
+export const openAxisParams = () =>
+  axisParams(needsSearch() || scan.found?.tilt ? null : undefined);
+
 /** @returns {number | "auto" | null} */
 export const center = () => axisParams().center;
 

@@ -13,6 +13,7 @@ import {
   hasRays,
   leavesAxisOpen,
   onScanChange,
+  openAxisParams,
   scan,
   scanParams,
   settings,
@@ -65,6 +66,12 @@ function sliceParams() {
   return scanParams(scan.method, { ...previewPart(), output: besideScan(`_${place}.tif`) });
 }
 
+/**
+ * @param {any} params
+ * @returns {any} The same, without the values that were found for this scan.
+ */
+const withOpenAxis = (params) => scanParams(scan.method, { ...params, ...openAxisParams() });
+
 function buildFields() {
   const output = {
     ...paramOf(scan.method, "output"),
@@ -111,7 +118,7 @@ function update() {
   if (!scan.contents) return;
   if (builtFor !== scan.contents) buildFields();
   builtFor = scan.contents;
-  const params = extent === "volume" ? volumeParams() : sliceParams();
+  const params = withOpenAxis(extent === "volume" ? volumeParams() : sliceParams());
   const isKnown = extent === "volume" || !hasRays() || shownSlice() != null;
   byId("command").textContent = isKnown ? COMMAND_LINES[program](scan.method, params) : "";
   byId("copy").disabled = !isKnown;
@@ -123,7 +130,9 @@ function update() {
 
 export function runVolume() {
   if (!scan.contents) return;
-  const [op, params] = [scan.method, volumeParams()];
+  // A few rows may hold only air, so a part of the volume gets the axis that the whole scan gave.
+  const isPart = choices[partName()] != null;
+  const [op, params] = [scan.method, isPart ? volumeParams() : withOpenAxis(volumeParams())];
   const state = () => JSON.stringify([scan.method, sliceParams()]);
   const atStart = state();
   // Someone who has gone on tuning is not interrupted.

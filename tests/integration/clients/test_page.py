@@ -340,7 +340,7 @@ def test_a_name_with_markup_stays_text_and_is_quoted_for_the_shell(page, daemon,
     page.click(".entry", folder.name)
     page.click(".entry", HOSTILE_NAME)
     page.click("#file-open")
-    center = page.await_picture("slice").split()[-1]
+    page.await_picture("slice")
     page.find(".job .name", HOSTILE_NAME)
     assert page.texts("#scan-name") == [HOSTILE_NAME]
     assert page.driver.title == f"{HOSTILE_NAME} · tomod"
@@ -350,8 +350,27 @@ def test_a_name_with_markup_stays_text_and_is_quoted_for_the_shell(page, daemon,
     subprocess.run(["sh", "-c", page.texts("#command")[0]], cwd=folder, check=True)
     assert sorted(folder.iterdir()) == sorted([folder / HOSTILE_NAME, target])
     page.click("#command-choices button", "tomo")
-    words = ["fbp", str(folder / HOSTILE_NAME), "-o", str(target), "--center", center]
+    words = ["fbp", str(folder / HOSTILE_NAME), "-o", str(target), "--center", "auto"]
     assert shlex.split(page.texts("#command")[0]) == ["tomo", *words, "--server", daemon.url]
+
+
+def test_commands_and_the_volume_leave_on_auto_what_was_on_auto(page, daemon, scan, folder):
+    open_scan(page, daemon, scan, shared={"stripes": "sort"})
+    page.await_picture("slice")
+    page.type("#volume [name=output]", str(folder / "auto.h5"))
+    page.click("#command-choices button", "tomo")
+    shown = page.texts("#command")[0]
+    assert shlex.split(shown)[5:-2] == ["--stripes", "sort", "--center", "auto"]
+    page.click("#run-volume")
+    page.await_picture("result")
+    made = daemon.run("inspect", input={"file": str(folder / "auto.h5")})["result"]["made"]
+    assert made["request"]["center"] == "auto" and "tilt_deg" not in made["request"]
+
+    page.driver.execute_script("navigator.clipboard.writeText = (text) => (window.copied = text)")
+    if not page.texts(".job .actions"):
+        page.click(".job .name", "auto.h5")
+    page.click(".job button", "Copy tomo")
+    assert page.driver.execute_script("return window.copied") == shown
 
 
 def test_the_tomo_line_does_what_the_page_would(page, daemon, scan, folder):
