@@ -64,7 +64,7 @@ $(TOMOD): $(OBJECTS)
 $(TOMO): $(CLIENT_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcurl libcjson) -lunistring -lm
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs libcurl libcjson) -lcsv -lunistring -lm
 
 $(UNIT_TESTS): $(UNIT_OBJECTS) $(SHARED_OBJECTS)
 	@mkdir -p $(@D)

@@ -130,7 +130,8 @@ const Command *command_find(const char *name) {
 }
 
 bool command_run(const Command *command, const Options *options, Words arguments, Error *error) {
-    if (arguments.count < command->fewest || arguments.count > command->most || options->parts) {
+    if (arguments.count < command->fewest || arguments.count > command->most || options->parts ||
+        options->like || options->skip_done || options->summary) {
         return FAIL(error, ERROR_MALFORMED_VALUE, "Write: tomo %s %s", command->name,
                     command->arguments);
     }

@@ -34,7 +34,7 @@ static void print_entry(const char *term, const char *meaning) {
 }
 
 void help_general(void) {
-    puts("Usage: tomo OP [INPUT] [-o OUTPUT] [--PARAMETER VALUE]... [OPTION]...\n"
+    puts("Usage: tomo OP [INPUT]... [-o OUTPUT] [--PARAMETER VALUE]... [OPTION]...\n"
          "  or:  tomo COMMAND [ARGUMENT]... [OPTION]...\n"
          "Reconstruct and denoise tomographic scans with tomod. Unless a server is named,\n"
          "tomo starts a private daemon for the job, and stops it after.\n\n"
@@ -42,6 +42,7 @@ void help_general(void) {
          "  $ tomo fbp scan.h5 -o volume.h5\n"
          "  $ tomo fbp scanner_folder/ -o volume.h5\n"
          "  $ tomo tv scan.h5 -o slices/ --rows 100:110 --stripes all --dtype uint16\n"
+         "  $ tomo fbp scans/*.h5 -o 'rec/{name}.h5' --like tuned.h5 --summary night.csv\n"
          "  $ tomo fbp scan.h5 -o volume.h5 --slurm 8 -- --partition gpu --gpus 1\n\n"
          "Commands:");
     print_entry("ops", "List the ops. tomo OP --help gives each one's parameters.");
@@ -61,11 +62,18 @@ void help_general(void) {
     print_entry("--quiet", "Print only warnings and errors.");
     print_entry("--detach",
                 "Submit the job to the server or to Slurm, print its id, and do not wait.");
+    print_entry("--like FILE", "Take the settings of this earlier output, but not what belonged to "
+                               "its scan alone. Flags override them, and null drops one.");
+    print_entry(
+        "--skip-done",
+        "Pass over each input whose output is whole, up to date and made by the same request.");
+    print_entry("--summary FILE.csv",
+                "Write each scan's centre, confidence, corrections and warnings to this file.");
     print_entry("--slurm N", "Reconstruct in N parts under Slurm. What follows -- goes to sbatch.");
     print_entry("--device WHICH", "For a private daemon, as for tomod. So are --device-memory, "
                                   "--host-memory, --scratch-dir and --sync-outputs.");
     print_entry("--help, --version", "Print that and exit.");
-    puts("\nExit status:");
+    puts("\nExit status, which in a batch is that of the first scan that fails:");
     static const char *const STATUSES[][2] = {
         {"0", "Done, perhaps with warnings on standard error."},
         {"1", "A fault of the device, a disk or Slurm."},
@@ -178,7 +186,7 @@ void help_op(const cJSON *op) {
     const char *positional = parameters_positional(op);
     const bool has_input = positional && strcmp(positional, "input") == 0;
     printf("Usage: tomo %s%s%s [--PARAMETER VALUE]... [OPTION]...\n", json_text(op, "name"),
-           has_input    ? " INPUT"
+           has_input    ? " INPUT..."
            : positional ? " FILE..."
                         : "",
            catalogue_find(params, "output") ? " -o OUTPUT" : "");
@@ -198,7 +206,9 @@ void help_op(const cJSON *op) {
     putchar('\n');
     print_wrapped(
         "INPUT and OUTPUT are paths from the working directory, or @NAME for an array that "
-        "a server keeps. A LIST is 1,2,3 or JSON. --NAME and --no-NAME stand for true and "
+        "a server keeps. Each INPUT gets a job, and {name} or {folder} in another path stands for "
+        "its name or its folder's. A LIST is 1,2,3 or JSON. --NAME and --no-NAME stand for true "
+        "and "
         "false. A dot reaches into a parameter, as in --flats.dataset. tomo --help lists "
         "the options.",
         0, 0);

@@ -15,6 +15,9 @@ typedef struct {
     const cJSON *op, *schema;
     cJSON *body;
     cJSON *members; // by dotted name; they are set last, so that the order of the words is free
+    int wanted_input, input_count; // A body gets only one of the inputs.
+    bool takes_null;
+    bool overwrites;
 } Reading;
 
 const char *parameters_positional(const cJSON *op) {
@@ -118,13 +121,12 @@ static bool take(Reading *reading, ShortText name, const char *word, Error *erro
         return true;
     }
     if (earlier) {
-        return FAIL(
-            error, ERROR_REPEATED_PARAMETER, "\"%.200s\" would be a second %s.%s", word, name.text,
-            strcmp(name.text, "input") == 0
-                ? " Name an output with -o, and put a pattern such as 'tomo_*.tif' in quotes."
-                : "");
+        return FAIL(error, ERROR_REPEATED_PARAMETER, "\"%.200s\" would be a second %s.", word,
+                    name.text);
     }
-    json_set(holder, name.text, value_of(word, schema));
+    // Beside --like, null drops a setting, even one that takes a path or a text.
+    const bool is_null = reading->takes_null && strcmp(word, "null") == 0;
+    json_set(holder, name.text, is_null ? cJSON_CreateNull() : value_of(word, schema));
     return true;
 }
 
@@ -231,13 +233,12 @@ static void allow_overwriting(const Reading *reading) {
 
 static bool read_words(Reading *reading, Words words, Error *error) {
     const char *positional = parameters_positional(reading->op);
-    bool overwrites = false;
     for (int index = 0; index < words.count;) {
         const char *word = words.items[index];
         if (strcmp(word, "--overwrite") == 0) {
             const char *next = ++index < words.count ? words.items[index] : "";
-            overwrites = strcmp(next, "false") != 0;
-            index += !overwrites || strcmp(next, "true") == 0;
+            reading->overwrites = strcmp(next, "false") != 0;
+            index += !reading->overwrites || strcmp(next, "true") == 0;
         } else if (word[0] == '-') {
             if (!read_flag(reading, words, &index, error)) {
                 return false;
@@ -246,6 +247,9 @@ static bool read_words(Reading *reading, Words words, Error *error) {
             return FAIL(error, ERROR_UNKNOWN_PARAMETER,
                         "%s takes no input, so \"%.200s\" needs a flag before it, such as -o.",
                         json_text(reading->op, "name"), word);
+        } else if (strcmp(positional, "input") == 0 &&
+                   reading->input_count++ != reading->wanted_input) {
+            index++;
         } else if (!take(reading, name_of(reading->op, positional), words.items[index++], error)) {
             return false;
         }
@@ -253,20 +257,30 @@ static bool read_words(Reading *reading, Words words, Error *error) {
     if (!set_members(reading, error)) {
         return false;
     }
-    if (overwrites) {
+    if (reading->overwrites) {
         allow_overwriting(reading);
     }
     return value_anchor(reading->body, reading->schema, error);
 }
 
-cJSON *parameters_read(const cJSON *op, Words words, Error *error) {
+cJSON *parameters_read(const cJSON *op, Words words, Options *options, Error *error) {
     cJSON *schema = catalogue_schema(op);
-    Reading reading = {op, schema, cJSON_CreateObject(), cJSON_CreateObject()};
-    if (!read_words(&reading, words, error)) {
-        cJSON_Delete(reading.body);
-        reading.body = NULL;
+    cJSON *bodies = cJSON_CreateArray();
+    for (int input = 0, count = 1; bodies && input < count; input++) {
+        Reading reading = {op,
+                           schema,
+                           json_append_object(bodies),
+                           cJSON_CreateObject(),
+                           .wanted_input = input,
+                           .takes_null = options->like != NULL};
+        if (!read_words(&reading, words, error)) {
+            cJSON_Delete(bodies);
+            bodies = NULL;
+        }
+        cJSON_Delete(reading.members);
+        count = reading.input_count;
+        options->overwrites = reading.overwrites;
     }
-    cJSON_Delete(reading.members);
     cJSON_Delete(schema);
-    return reading.body;
+    return bodies;
 }

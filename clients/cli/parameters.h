@@ -4,8 +4,9 @@
 #include "clients/common/options.h"
 #include "lib/json/json.h"
 
-// The caller deletes the body.
-cJSON *parameters_read(const cJSON *op, Words words, Error *error);
+// Gives a list with a body for each input, or with one if the op takes no "input". The caller
+// deletes it. This also sets `overwrites` in the options.
+cJSON *parameters_read(const cJSON *op, Words words, Options *options, Error *error);
 // The parameter that words without a flag go to, or NULL.
 const char *parameters_positional(const cJSON *op);
 // The schema of what a flag such as --paganin.delta_beta sets, within that of the op; or NULL.

@@ -1,5 +1,8 @@
 #include "clients/cli/run_op.h"
 
+#include "clients/batch/batch.h"
+#include "clients/batch/like.h"
+#include "clients/batch/places.h"
 #include "clients/cli/parameters.h"
 #include "clients/common/catalogue.h"
 #include "clients/common/job.h"
@@ -80,10 +83,9 @@ static bool report_submission(const Options *options, const cJSON *job, Error *e
     return job && (!json_get(job, "error") || error_from_json(job, error));
 }
 
-static bool run_on_daemon(const Options *options, const cJSON *op, const cJSON *body,
-                          Error *error) {
-    Connection *connection = connection_open(options, error);
-    cJSON *job = connection ? job_submit(connection, json_text(op, "name"), body, error) : NULL;
+static bool run_job(Connection *connection, const Options *options, const cJSON *op,
+                    const cJSON *body, Error *error) {
+    cJSON *job = job_submit(connection, json_text(op, "name"), body, error);
     Progress progress = progress_begin(options->quiet);
     job = options->detach ? job : job_follow(connection, job, &progress, true, error);
     const bool ok = (options->detach ? report_submission : report_job)(options, job, error);
@@ -94,14 +96,63 @@ static bool run_on_daemon(const Options *options, const cJSON *op, const cJSON *
         report_time(connection, job);
     }
     cJSON_Delete(job);
+    return ok;
+}
+
+static bool run_on_daemon(const Options *options, const cJSON *op, cJSON *bodies, bool is_batch,
+                          Error *error) {
+    Connection *connection = connection_open(options, error);
+    const bool ok = connection &&
+                    (!options->like || like_apply(connection, options, op, bodies, error)) &&
+                    (is_batch ? batch_run(&connection, options, op, bodies, error)
+                              : run_job(connection, options, op, bodies->child, error));
     connection_close(connection);
     return ok;
 }
 
-bool run_op(const Options *options, const cJSON *op, Words words, Error *error) {
-    cJSON *body = parameters_read(op, words, error);
-    const bool ok = body && (options->server || check_self_contained(options, op, body, error)) &&
-                    (options->parts ? slurm_run : run_on_daemon)(options, op, body, error);
-    cJSON_Delete(body);
+// A second input is often an output without its -o, or the frames of one scan.
+static bool check_several(const cJSON *op, const cJSON *bodies, bool has_pattern, Error *error) {
+    const cJSON *second = cJSON_GetArrayItem(bodies, 1);
+    if (!second || !catalogue_find(json_get(op, "params"), "output") ||
+        (json_get(second, "output") ? has_pattern : cJSON_IsTrue(json_get(second, "dry_run")))) {
+        return true;
+    }
+    return FAIL(error, ERROR_REPEATED_PARAMETER,
+                "\"%.200s\" would be a second input. For a batch, give each input an output, as in "
+                "-o 'rec/{name}.h5'. For one scan, name the output with -o, and put a pattern "
+                "such as 'tomo_*.tif' in quotes.",
+                place_text(json_get(second, "input")));
+}
+
+static bool run_bodies(const Options *options, const cJSON *op, cJSON *bodies, Error *error) {
+    bool has_pattern = false;
+    for (cJSON *body = bodies->child; body; body = body->next) {
+        has_pattern = places_fill_in(op, body) || has_pattern;
+    }
+    const bool is_batch =
+        cJSON_GetArraySize(bodies) > 1 || has_pattern || options->skip_done || options->summary;
+    if (!check_several(op, bodies, has_pattern, error) ||
+        (is_batch && !batch_check(options, op, bodies, error))) {
+        return false;
+    }
+    JSON_EACH(body, options->server ? NULL : bodies) {
+        if (!check_self_contained(options, op, body, error)) {
+            return false;
+        }
+    }
+    if (options->parts && options->like) {
+        return FAIL(error, ERROR_MALFORMED_VALUE,
+                    "--like needs a daemon to read its file, and --slurm starts none here. Give "
+                    "the settings as flags. tomo inspect shows them as the file's request.");
+    }
+    return options->parts ? slurm_run(options, op, bodies->child, error)
+                          : run_on_daemon(options, op, bodies, is_batch, error);
+}
+
+bool run_op(const Options *given, const cJSON *op, Words words, Error *error) {
+    Options options = *given;
+    cJSON *bodies = parameters_read(op, words, &options, error);
+    const bool ok = bodies && run_bodies(&options, op, bodies, error);
+    cJSON_Delete(bodies);
     return ok;
 }

@@ -4,4 +4,4 @@
 #include "lib/json/json.h"
 
 // Runs the op that the words describe, and reports it.
-bool run_op(const Options *options, const cJSON *op, Words words, Error *error);
+bool run_op(const Options *given, const cJSON *op, Words words, Error *error);

@@ -17,14 +17,23 @@ static bool is_under_way(const cJSON *job) {
     return json_is_text(job, "state", "queued") || json_is_text(job, "state", "running");
 }
 
-cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error) {
+static cJSON *post(Connection *connection, const char *op, const char *query, const cJSON *body,
+                   Error *error) {
     if (interrupted()) {
         error_set(error, ERROR_CANCELLED, "", "Interrupted.");
         return NULL;
     }
     Address address = address_of("/v1/ops/", op);
-    address_append(&address, SHORT_WAIT, "");
+    address_append(&address, query, "");
     return connection_ask(connection, "POST", address.text, body, error);
+}
+
+cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error) {
+    return post(connection, op, SHORT_WAIT, body, error);
+}
+
+cJSON *job_send(Connection *connection, const char *op, const cJSON *body, Error *error) {
+    return post(connection, op, "", body, error);
 }
 
 static double restart_seconds(void) {

@@ -4,7 +4,9 @@
 #include "clients/common/connection.h"
 #include "clients/common/progress.h"
 
+// These two only start the job. The first waits a moment for its end, and the second does not.
 cJSON *job_submit(Connection *connection, const char *op, const cJSON *body, Error *error);
+cJSON *job_send(Connection *connection, const char *op, const cJSON *body, Error *error);
 // Takes over the job. `progress` may be NULL. An interrupt cancels the job if it `is_ours`, and
 // otherwise only ends the wait. The wait for a journaled job outlasts a restart of the daemon.
 cJSON *job_follow(Connection *connection, cJSON *job, Progress *progress, bool is_ours,

@@ -20,13 +20,23 @@ typedef struct {
 #define AT(member) offsetof(Options, member)
 
 static const Option OPTIONS[] = {
-    {"--server", TEXT, AT(server)},        {"--token-file", TEXT, AT(token_file)},
-    {"--ca-file", TEXT, AT(ca_file)},      {"--json", SWITCH, AT(json)},
-    {"--quiet", SWITCH, AT(quiet)},        {"--detach", SWITCH, AT(detach)},
-    {"--help", SWITCH, AT(help)},          {"-h", SWITCH, AT(help)},
-    {"--version", SWITCH, AT(version)},    {"--slurm", PARTS, 0},
-    {"--device", FOR_DAEMON, 0},           {"--device-memory", FOR_DAEMON, 0},
-    {"--host-memory", FOR_DAEMON, 0},      {"--scratch-dir", FOR_DAEMON, 0},
+    {"--server", TEXT, AT(server)},
+    {"--token-file", TEXT, AT(token_file)},
+    {"--ca-file", TEXT, AT(ca_file)},
+    {"--json", SWITCH, AT(json)},
+    {"--quiet", SWITCH, AT(quiet)},
+    {"--detach", SWITCH, AT(detach)},
+    {"--like", TEXT, AT(like)},
+    {"--skip-done", SWITCH, AT(skip_done)},
+    {"--summary", TEXT, AT(summary)},
+    {"--help", SWITCH, AT(help)},
+    {"-h", SWITCH, AT(help)},
+    {"--version", SWITCH, AT(version)},
+    {"--slurm", PARTS, 0},
+    {"--device", FOR_DAEMON, 0},
+    {"--device-memory", FOR_DAEMON, 0},
+    {"--host-memory", FOR_DAEMON, 0},
+    {"--scratch-dir", FOR_DAEMON, 0},
     {"--sync-outputs", DAEMON_BOOLEAN, 0},
 };
 

@@ -14,8 +14,10 @@ typedef struct {
 
 typedef struct {
     const char *server, *token_file, *ca_file; // or NULL
-    bool json, quiet, detach, help, version;
-    int64_t parts;                               // for Slurm; else 0
+    const char *like, *summary;                // or NULL
+    bool json, quiet, detach, skip_done, help, version;
+    bool overwrites; // --overwrite, which is among the op's words and is known once they are read
+    int64_t parts;   // for Slurm; else 0
     const char *daemon_words[MOST_DAEMON_WORDS]; // flags and values for a private daemon
     int daemon_word_count;
     Words words;  // the op or command, and all that is its own

@@ -52,17 +52,20 @@ void progress_show(Progress *progress, const char *label, double fraction) {
     if (!progress->is_wanted) {
         return;
     }
+    const ShortText title =
+        progress->subject ? short_text("%s %s", progress->subject, label) : short_text("%s", label);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     const int columns = size.ws_col ? size.ws_col : 80;
-    const int64_t length = clamp64(columns - ROUND_THE_BAR - (int)strlen(label), 0, LONGEST_BAR);
+    const int64_t length =
+        clamp64(columns - ROUND_THE_BAR - (int)strlen(title.text), 0, LONGEST_BAR);
     char bar[LONGEST_BAR + 1] = "";
     for (int64_t i = 0; i < length; i++) {
         bar[i] = (double)i + 0.5 < fraction * (double)length ? '#' : '-';
     }
     ShortText line = {""};
-    text_append(line.text, sizeof line.text, "%s [%s] %3d%%  %s", label, bar, (int)(100 * fraction),
-                time_left(progress, fraction).text);
+    text_append(line.text, sizeof line.text, "%s [%s] %3d%%  %s", title.text, bar,
+                (int)(100 * fraction), time_left(progress, fraction).text);
     fprintf(stderr, "\r%.*s\033[K", columns - 1, line.text);
     progress->is_drawn = true;
 }

@@ -5,7 +5,8 @@
 
 typedef struct {
     bool is_wanted, is_drawn;
-    const char *file; // if set, it gets the fraction now and then, for another machine to read
+    const char *subject; // if set, it stands before the label
+    const char *file;    // if set, it gets the fraction now and then, for another machine to read
     double last_written;
     double first_time,
         first_fraction; // when it first moved; what came before says nothing of the pace

@@ -232,6 +232,7 @@ def test_help_shows_every_parameter_of_every_op(daemon, alone):
         ("denoise_t", ["denoise_tv", "denoise_tgv"]),
         ("fbp scan.h5 --fi", ["--filter"]),
         ("fbp --paganin.d", ["--paganin.delta_beta", "--paganin.distance_mm"]),
+        ("fbp a.h5 b.h5 --skip-d", ["--skip-done"]),
         ("fbp --filter ha", ["hamming", "hann"]),
         ("fbp --dtype u", ["uint8", "uint16"]),
         ("fbp --direction -", ["-1"]),

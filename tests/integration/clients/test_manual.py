@@ -74,6 +74,8 @@ def test_tutorial(daemon, tmp_path):
     assert likeness == sorted(likeness), "Each step should improve the slice."
     last = tifffile.imread(tmp_path / "slices/slice_00008.tif")
     assert last.dtype == np.uint16 and np.corrcoef(last.ravel(), truth)[0, 1] > 0.97
+    night = np.loadtxt(tmp_path / "night.csv", delimiter=",", skiprows=1, usecols=2)
+    assert night == pytest.approx([61, 66.5], abs=0.3)
 
 
 def test_the_reference_is_current():
