@@ -10,6 +10,7 @@ from typing import Any
 
 from tests.bench import files, own, report
 from tests.bench.arrays import time_many_arrays
+from tests.bench.batches import time_batch
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.cones import survey_calibration, time_cones
@@ -26,6 +27,7 @@ USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "cones", "sparse
 LONG_PARTS = [
     "waiting",
     "arrays",
+    "batch",
     "centers",
     "calibration",
     "scans",
@@ -119,6 +121,9 @@ def main() -> None:
             time_waiting(daemon, 2048)
         if "arrays" in options.parts:
             time_many_arrays(Path(root), flags)
+        if "batch" in options.parts:
+            size = main_size if options.sizes or not on_gpu else 1024
+            time_batch(daemon, flags, size, options.slices or 64, options.repeats)
         if "centers" in options.parts:
             survey_centers(daemon)
         if "calibration" in options.parts:
