@@ -39,6 +39,22 @@ Shape shape_reversed(const Shape *shape) {
     return reversed;
 }
 
+Shape shape_stacked(const Shape *shape, int64_t count) {
+    Shape stack = {shape->ndim + 1, {count}};
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        stack.dims[axis + 1] = shape->dims[axis];
+    }
+    return stack;
+}
+
+Shape shape_merged(const Shape *shape) {
+    Shape merged = {shape->ndim - 1, {shape->dims[0] * shape->dims[1]}};
+    for (int axis = 2; axis < shape->ndim; axis++) {
+        merged.dims[axis - 1] = shape->dims[axis];
+    }
+    return merged;
+}
+
 ShortText shape_text(const Shape *shape) {
     ShortText result = {"("};
     for (int axis = 0; axis < shape->ndim; axis++) {

@@ -30,6 +30,10 @@ bool shape_check(const Shape *shape, Error *error);
 int64_t shape_count(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 Shape shape_reversed(const Shape *shape);
+// Of `count` such arrays along a new first axis. The shape must have fewer than MAX_DIMS axes.
+Shape shape_stacked(const Shape *shape, int64_t count);
+// With the first two axes as one.
+Shape shape_merged(const Shape *shape);
 // As NumPy prints it: "(181, 2, 640)".
 ShortText shape_text(const Shape *shape);
 

@@ -95,6 +95,8 @@ struct Reader {
     bool is_flipped[MAX_DIMS]; // for each stored axis
     bool is_calibrated;
     int64_t *frames; // the stored index behind each index of the first axis, or NULL
+    // The reader as it was before its leading axes were merged, or NULL. It owns nothing.
+    Reader *unmerged;
 };
 
 struct Writer {

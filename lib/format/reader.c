@@ -113,6 +113,7 @@ void reader_close(Reader *reader) {
         reader->format->close(reader->state);
     }
     free(reader->frames);
+    free(reader->unmerged);
     free(reader->notes);
     stamps_clear(&reader->stamps);
     free(reader);

@@ -57,12 +57,14 @@ int64_t reader_stored_bytes(const Reader *reader, int64_t count);
 
 void reader_set_order(Reader *reader, FrameOrder order);
 
-// These four functions rearrange the array. Call each at most once, in this order, before reading.
+// These five functions rearrange the array. Call each at most once, in this order, before reading.
 
 // Applies the file's calibration and orientation.
 bool reader_interpret(Reader *reader, Error *error);
 // Swaps the axis of the frames' rows with the last axis.
 void reader_transpose(Reader *reader, int row_axis);
 void reader_swap_leading_axes(Reader *reader);
+// Makes one axis of the first two, which must not have been swapped or flipped.
+bool reader_merge_leading_axes(Reader *reader, Error *error);
 // Leaves only these indices along the first axis.
 bool reader_pick_frames(Reader *reader, const int64_t *frames, int64_t count, Error *error);

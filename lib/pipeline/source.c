@@ -16,6 +16,21 @@ Source source_narrow(const Source *source, int axis, Range range) {
     return part;
 }
 
+bool source_merge_leading_axes(Source *source, Error *error) {
+    const Shape stored = source->whole;
+    const Box box = source->selection.box;
+    const int64_t length = stored.dims[1];
+    source->whole = shape_merged(&stored);
+    source->selection = selection_all(&source->whole);
+    Range *ranges = source->selection.box.ranges;
+    ranges[0] = range_of(box.ranges[0].start * length, box.ranges[0].count * length);
+    for (int axis = 2; axis < stored.ndim; axis++) {
+        ranges[axis - 1] = box.ranges[axis];
+    }
+    source->merged_length = source->array ? length : 0;
+    return !source->file || reader_merge_leading_axes(source->file, error);
+}
+
 Shape source_shape(const Source *source) {
     return selection_shape(&source->selection);
 }

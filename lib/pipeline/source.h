@@ -25,6 +25,9 @@ typedef struct {
     struct Array *array; // a named array, which only the engine can read
     Intermediate *intermediate;
     const Description *description; // of the whole array, or NULL
+    // If this is not 0, `whole` has a named array's first two axes as one, and the second was so
+    // long.
+    int64_t merged_length;
 } Source;
 
 Source source_of_file(const char *field, Reader *file);
@@ -34,6 +37,9 @@ Shape source_shape(const Source *source);
 Description source_describe(const Source *source);
 // Keeps `range` of the axis.
 Source source_narrow(const Source *source, int axis, Range range);
+// Makes one axis of the first two. The selection must keep all axes, take all of the second, and
+// have a step of 1 in the first. The description stays that of the array as it is stored.
+bool source_merge_leading_axes(Source *source, Error *error);
 // Fails unless the source is real, has elements, and has `fewest` to `most` axes. `axes` names
 // them.
 bool source_expect(const Source *source, int fewest, int most, const char *axes, Error *error);

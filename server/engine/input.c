@@ -136,8 +136,22 @@ bool input_read_box(const Call *call, const Source *source, const Box *box, void
            BLAME(error, source->field);
 }
 
+// The selection has one index along the merged axis.
+static Box unmerged_box(const Source *source) {
+    const Box *merged = &source->selection.box;
+    const int64_t index = merged->ranges[0].start;
+    Box box = {
+        merged->ndim + 1,
+        {range_of(index / source->merged_length, 1), range_of(index % source->merged_length, 1)}};
+    for (int axis = 1; axis < merged->ndim; axis++) {
+        box.ranges[axis + 1] = merged->ranges[axis];
+    }
+    return box;
+}
+
 bool input_read_numbers(const Call *call, const Source *source, double *numbers, Error *error) {
-    const bool ok = input_read_box(call, source, &source->selection.box, numbers, error);
+    const Box box = source->merged_length ? unmerged_box(source) : source->selection.box;
+    const bool ok = input_read_box(call, source, &box, numbers, error);
     dtype_widen(source->dtype, numbers, ok ? box_count(&source->selection.box) : 0);
     return ok;
 }
