@@ -71,8 +71,9 @@ Writer *writer_open(const OutputPlace *place, const OutputContents *contents, Er
 // back, and must be closed too.
 Writer *writer_open_scratch(const char *folder, DType dtype, const Shape *shape, Reader **reader,
                             Error *error);
-// Writes a box with steps of 1. `shape` is that of array number `index`, but may have more axes of
-// length 1. In a sequential or compressed file, each box must follow the last in C order.
+// Writes a box with steps of 1. `shape` is that of array number `index`, or another shape of the
+// same elements in C order. In a sequential or compressed file, each box must follow the last in C
+// order.
 bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box, const void *dense,
                   Error *error);
 // Completes the file, still under its hidden name.

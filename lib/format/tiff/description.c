@@ -27,7 +27,12 @@ static TiffDescription parse_imagej(const char *text, DType dtype) {
     const double channels = number_after(text, "\nchannels=", 1);
     TiffDescription stack = {.pages = 1, .has_channels = channels > 1};
     append_axis(&stack, number_after(text, "\nframes=", 1));
+    const int64_t frames = stack.pages;
     append_axis(&stack, number_after(text, "\nslices=", 1));
+    // tomod's own time series keep their four axes, even with one slice or one volume.
+    if (strstr(text, "\ntomod=") && strstr(text, "\nhyperstack=true")) {
+        stack.axes = (Shape){2, {frames, stack.pages / frames}};
+    }
     append_axis(&stack, channels);
     const double images =
         number_after(text, "\nimages=", strstr(text, "\ntomod=") ? (double)stack.pages : 1);

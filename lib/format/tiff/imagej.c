@@ -21,9 +21,13 @@ char *tiff_imagej_header(const OutputContents *contents, bool is_folder) {
     }
     // In a folder, ImageJ takes a spacing of exactly 1 for none, and uses the pixel's width.
     const double spacing = contents->spacing_um[0];
-    text_append(text, sizeof text, "\nslices=%" PRId64 "\nunit=um\nspacing=%.15g\nloop=false",
-                is_folder ? 1 : shape->dims[shape->ndim - 3],
-                is_folder && spacing == 1 ? 1 + 1e-12 : spacing);
+    text_append(text, sizeof text, "\nslices=%" PRId64,
+                is_folder ? 1 : shape->dims[shape->ndim - 3]);
+    if (spacing > 0) {
+        text_append(text, sizeof text, "\nunit=um\nspacing=%.15g",
+                    is_folder && spacing == 1 ? 1 + 1e-12 : spacing);
+    }
+    text_append(text, sizeof text, "\nloop=false");
     const Calibration line = contents->range
                                  ? calibration_of_range(contents->arrays[0].dtype, contents->range)
                                  : (Calibration){0};

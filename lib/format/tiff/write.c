@@ -184,11 +184,13 @@ bool tiff_is_tomods(const DataRoots *roots, const char *path) {
     return is_tomods;
 }
 
-// Only ImageJ's form of description can give Fiji the spacing in z.
+// Only ImageJ's form of description can give Fiji the spacing in z, or the axes of a time series.
+// A reconstruction always has units.
 static bool is_scaled_stack(const OutputContents *contents) {
     const OutputArray *array = &contents->arrays[0];
     const double *spacing = contents->spacing_um;
-    return spacing[0] * spacing[1] * spacing[2] > 0 && array->shape.ndim <= 4 &&
+    const bool is_time_series = array->shape.ndim == 4 && contents->units;
+    return (spacing[0] * spacing[1] * spacing[2] > 0 || is_time_series) && array->shape.ndim <= 4 &&
            array->dtype != DTYPE_COMPLEX64;
 }
 
