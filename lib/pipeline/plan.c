@@ -10,6 +10,7 @@
 #define GPU_ELEMENTS_A_SECOND 4e9
 #define CPU_ELEMENTS_A_SECOND 5e8
 #define COST_OF_MOVING 10 // Reading or writing an element takes as long as so many operations.
+#define LEAST_SHARE 0.01  // A pass that costs less of what is left does not move the progress.
 
 typedef struct Possession {
     struct Possession *next;
@@ -126,6 +127,34 @@ static double elements_moved(const Pass *pass) {
 
 double pass_cost(const Pass *pass) {
     return pass->is_skipped ? 0 : COST_OF_MOVING * elements_moved(pass) + pass->arithmetic;
+}
+
+bool passes_read(const Pass *pass, const Intermediate *intermediate) {
+    for (; pass; pass = pass->next) {
+        for (int i = 0; !pass->is_skipped && i < pass_source_count(pass); i++) {
+            if (pass->sources[i].intermediate == intermediate) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void passes_skip_for_dry_run(Pass *pass) {
+    if (pass) {
+        passes_skip_for_dry_run(pass->next);
+        pass->is_skipped = pass->product.field || (pass->intermediate && !pass->conclude &&
+                                                   !passes_read(pass->next, pass->intermediate));
+    }
+}
+
+double pass_share_of_progress(const Pass *pass) {
+    const double own = pass_cost(pass);
+    double left = 1 + own;
+    for (const Pass *later = pass->next; later; later = later->next) {
+        left += pass_cost(later);
+    }
+    return own < LEAST_SHARE * left ? 0 : own / left;
 }
 
 double plan_seconds(const Plan *plan) {

@@ -27,13 +27,27 @@ typedef struct {
 } Product;
 
 typedef struct Pass Pass;
+typedef struct Plan Plan;
 typedef bool (*PassStep)(void *state, Pass *pass, Error *error);
+
+// Work that is done part by part, such as the volumes of a time series. Each part has a plan of its
+// own, which is made just before it runs and released after, so memory does not grow with the
+// count.
+typedef struct {
+    int64_t count;
+    // Adds passes to an empty plan. One has the part's product, which it makes in C order.
+    // None may have `numbers`, or ask for a new plan.
+    bool (*plan)(void *state, int64_t index, Plan *plan, Error *error);
+} Parts;
 
 struct Pass {
     void *state;
     PassStep settle; // See above. This may be NULL.
     // The work, slab by slab. A pass without `compute` only has its `numbers` and its `conclude`.
     SlabTask task;
+    // A pass may have these in place of `compute`. Its sources then hold all that the parts read,
+    // and its output is their products along a new first axis. Without an output they are dry runs.
+    Parts parts;
     // This is called after the last slab, and may be NULL. It may set `repeats`, to have the pass
     // settled and run again, and what it wrote discarded.
     PassStep conclude;
@@ -51,12 +65,13 @@ struct Pass {
     double *numbers; // The elements of the first source go here, without a task.
 
     double arithmetic; // About how many operations the pass does, beyond moving its elements.
-    Monitor monitor;   // The engine sets this.
+    Monitor monitor;   // The engine sets this, and the next two for a part's output; see Sink.
+    int64_t part, part_count;
     Pass *next;
 };
 
 // Begin with the first two members set, and the others zeroed.
-typedef struct {
+struct Plan {
     Device *device;
     Parser *parser; // It outlasts the plan.
     Pass *passes;
@@ -67,7 +82,7 @@ typedef struct {
     int file_count;
     Reader *files[MOST_FILES_IN_A_PLAN];
     struct Possession *possessions;
-} Plan;
+};
 
 // Appends a copy of the pass, and returns that.
 Pass *plan_add(Plan *plan, const Pass *pass, Error *error);
@@ -92,6 +107,12 @@ double *plan_read_numbers(Plan *plan, const Source *source, Error *error);
 int pass_source_count(const Pass *pass);
 // The operations that a pass costs, roughly.
 double pass_cost(const Pass *pass);
+// The share of the progress that the pass takes, of what is left for it and the later ones.
+double pass_share_of_progress(const Pass *pass);
+// Whether this pass or a later one reads the intermediate.
+bool passes_read(const Pass *pass, const Intermediate *intermediate);
+// A dry run leaves out the outputs, and the passes whose results only those would have read.
+void passes_skip_for_dry_run(Pass *pass);
 // The time that the plan would take with the device to itself, to within an order of magnitude.
 double plan_seconds(const Plan *plan);
 // Fails if the pass would not fit in the device's memory, even with all of that free.

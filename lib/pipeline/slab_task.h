@@ -25,6 +25,8 @@ typedef struct {
     Writer *writer;
     int index;         // of the writer's array
     const char *field; // the parameter that names the file
+    // If `parts` is not 0, the room is for so many outputs in a row, and this is number `part`.
+    int64_t part, parts;
 } Sink;
 
 // The input rows that a task needs. Row r needs `span` input rows from first + r * step on, as far

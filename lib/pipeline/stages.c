@@ -43,6 +43,20 @@ static Box slab_output_box(const StreamState *state, int64_t index) {
     return box;
 }
 
+static Shape sink_shape(const Stream *stream) {
+    const Shape *own = &stream->task->output_shape;
+    return stream->sink->parts ? shape_stacked(own, stream->sink->parts) : *own;
+}
+
+// Where a box of the task's output lies in the sink.
+static Box sink_box(const Sink *sink, const Box *box) {
+    Box place = {box->ndim + 1, {range_of(sink->part, 1)}};
+    for (int axis = 0; sink->parts && axis < box->ndim; axis++) {
+        place.ranges[axis + 1] = box->ranges[axis];
+    }
+    return sink->parts ? place : *box;
+}
+
 // One slab on its way through a channel; `box` is its place in the source or the sink.
 typedef struct {
     StreamState *state;
@@ -90,16 +104,17 @@ bool slab_read(StreamState *state, int64_t index, Error *error) {
 static bool write_piece(void *context, const Pieces *piece, void *host, Error *error) {
     const Transfer *transfer = context;
     const Stream *stream = transfer->state->stream;
-    const Box box = box_narrow(&transfer->box, &piece->box);
+    const Box own = box_narrow(&transfer->box, &piece->box);
+    const Box box = sink_box(stream->sink, &own);
+    const Shape shape = sink_shape(stream);
     if (!monitor_step(&stream->monitor, 0, error)) {
         return false;
     }
     if (stream->sink->writer) {
-        return writer_write(stream->sink->writer, stream->sink->index, &stream->task->output_shape,
-                            &box, host, error) ||
+        return writer_write(stream->sink->writer, stream->sink->index, &shape, &box, host, error) ||
                BLAME(error, stream->sink->field);
     }
-    const Layout whole = layout_dense(&stream->task->output_shape);
+    const Layout whole = layout_dense(&shape);
     const Layout part = layout_box(&whole, &box);
     layout_scatter(stream->sink->host, host, &part, dtype_size(stream->task->output_dtype));
     return true;
@@ -132,8 +147,9 @@ static Tensor find_output(const StreamState *state, int64_t index) {
     if (!state->stream->sink->buffer) {
         return tensor_dense(state->outputs[index % 2], task->output_dtype, box_shape(&box));
     }
-    const Tensor whole =
+    Tensor whole =
         tensor_dense(state->stream->sink->buffer, task->output_dtype, task->output_shape);
+    whole.layout.offset += state->stream->sink->part * shape_count(&task->output_shape);
     return tensor_box(&whole, &box);
 }
 

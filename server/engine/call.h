@@ -61,6 +61,7 @@ struct Call {
     Plan plan;
     void *state; // the op's own
     int scratch_files;
+    bool is_in_part; // The passes that run are those of a part; see Parts.
     struct DecompressedCopy *copies;
     struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it
     Monitor monitor;           // for the work that is left

@@ -4,6 +4,7 @@
 #include "lib/format/formats.h"
 #include "server/engine/intermediate.h"
 #include "server/engine/output.h"
+#include "server/engine/parts.h"
 #include "server/engine/stream.h"
 #include "server/params/places.h"
 
@@ -14,6 +15,7 @@
 // A task whose slabs pass through a buffer, to be measured or to change their type.
 typedef struct {
     Device *device;
+    DType dtype; // of the output
     const SlabTask *inner;
     bool measures;
     ValueRange range;
@@ -47,13 +49,23 @@ static bool convert_slab(void *state, const Slab *slab, Error *error) {
     return ok;
 }
 
-static SlabTask converting_task(Conversion *conversion, DType dtype) {
-    SlabTask task = *conversion->inner;
-    task.state = conversion;
-    task.compute = convert_slab;
-    task.scratch_bytes = conversion_bytes;
-    task.output_dtype = dtype;
-    return task;
+// `state` is a Conversion, or NULL to leave the elements as they are.
+static bool stream_task(void *state, Call *call, const Pass *given, Error *error) {
+    Conversion *conversion = state;
+    Pass pass = *given;
+    if (conversion) {
+        conversion->inner = &given->task;
+        pass.task.state = conversion;
+        pass.task.compute = convert_slab;
+        pass.task.scratch_bytes = conversion_bytes;
+        pass.task.output_dtype = conversion->dtype;
+    }
+    return stream_pass(call, &pass, error);
+}
+
+static bool stream_converted(Call *call, const Pass *pass, Conversion *conversion, Error *error) {
+    return pass->parts.count ? parts_run(call, pass, &(PartSink){conversion, stream_task}, error)
+                             : stream_task(conversion, call, pass, error);
 }
 
 // What the file is to hold.
@@ -89,12 +101,12 @@ static bool read_options(const cJSON *sink, const Product *product, OutputOption
 static bool write_converted(Call *call, const Pass *given, const OutputOptions *options,
                             Error *error) {
     if (!options->has_range && options->dtype == given->product.dtype) {
-        return stream_pass(call, given, error);
+        return stream_converted(call, given, NULL, error);
     }
     Pass pass = *given;
     const double ends[] = {options->range.low, options->range.high};
     Conversion conversion = {
-        call->plan.device, &given->task,
+        call->plan.device, options->dtype,
         .range = options->has_range
                      ? options->range
                      : (ValueRange){0, options->dtype == DTYPE_UINT8 ? UINT8_MAX : UINT16_MAX}};
@@ -103,8 +115,7 @@ static bool write_converted(Call *call, const Pass *given, const OutputOptions *
         pass.product.range = ends;
     }
     pass.product.dtype = options->dtype;
-    pass.task = converting_task(&conversion, options->dtype);
-    const bool ok = stream_pass(call, &pass, error);
+    const bool ok = stream_converted(call, &pass, &conversion, error);
     if (options->has_range) {
         json_set(call->result, "clipped", cJSON_CreateBool(conversion.misfits.clipped));
     }
@@ -159,6 +170,11 @@ static bool write_whole(Call *call, const Pass *pass, Intermediate *whole,
     return write_converted(call, &copying, options, error);
 }
 
+// Parts lie end to end, so that a slab can be less than one of them.
+static Shape shape_to_keep(const Pass *pass) {
+    return pass->parts.count ? shape_merged(&pass->task.output_shape) : pass->task.output_shape;
+}
+
 bool deliver_pass(Call *call, Pass *pass, Error *error) {
     const char *field = pass->product.field;
     OutputOptions options;
@@ -174,16 +190,16 @@ bool deliver_pass(Call *call, Pass *pass, Error *error) {
         return ok;
     }
     // The whole array must be there before its first element can be written.
-    Intermediate whole = {pass->task.output_dtype, .shape = pass->task.output_shape};
-    Conversion conversion = {call->plan.device, &pass->task, .measures = true,
+    Intermediate whole = {pass->task.output_dtype, .shape = shape_to_keep(pass)};
+    Conversion conversion = {call->plan.device, whole.dtype, .measures = true,
                              .range = {INFINITY, -INFINITY}};
     Pass first = *pass;
-    first.task = measures ? converting_task(&conversion, whole.dtype) : pass->task;
     first.product.field = NULL;
     first.intermediate = &whole;
     first.monitor = monitor_part(&pass->monitor, 0, FIRST_PASS);
     const bool ok =
-        stream_pass(call, &first, error) && conclude(pass, error) &&
+        stream_converted(call, &first, measures ? &conversion : NULL, error) &&
+        conclude(pass, error) &&
         (pass->repeats ||
          ((!measures || adopt_range(&options, pass->product.dtype, conversion.range, error) ||
            BLAME(error, field)) &&

@@ -104,11 +104,16 @@ bool outputs_check(const Call *call, Error *error) {
     return true;
 }
 
-static Output *begin_output(Call *call, const char *field) {
+static Output *output_of(Call *call, const char *field) {
     Output *output = call->outputs;
     while (strcmp(output->field, field) != 0) {
         output++;
     }
+    return output;
+}
+
+static Output *begin_output(Call *call, const char *field) {
+    Output *output = output_of(call, field);
     json_set(call->result, field, cJSON_Duplicate(json_get(call->params, field), true));
     return output;
 }
@@ -223,11 +228,22 @@ bool output_expect_hdf5(const Call *call, const char *field, Error *error) {
                    call->op->name);
 }
 
+static Sink sink_of(const Output *output, const Product *product) {
+    const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
+    return (Sink){tensor.buffer, tensor.host, output->file, product->index,
+                  .field = product->field};
+}
+
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error) {
+    Output *output = output_of(call, product->field);
+    if (!product->contents && (output->array || output->file)) { // An earlier part has opened it.
+        *sink = sink_of(output, product);
+        return true;
+    }
     if (call->op->report) {
         call->op->report(call);
     }
-    Output *output = begin_output(call, product->field);
+    begin_output(call, product->field);
     const DatasetName name = output_dataset(call, product->field);
     const Description description = output_description(call, product);
     const OutputContents contents =
@@ -245,7 +261,7 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
                         (product->contents
                              ? create_laid_out_file(call, output, product, error)
                              : create_described_file(call, output, contents, &description, error));
-        *sink = (Sink){.writer = output->file, .index = product->index, .field = product->field};
+        *sink = sink_of(output, product);
         return ok;
     }
     if (turn_seniors() == SENIORS_LONG) { // They have planned on the device's memory.
@@ -258,8 +274,7 @@ bool output_open(Call *call, const Product *product, Headroom headroom, Sink *si
     if (output->array) {
         array_set_notes(output->array, output_notes(call, &description, true));
     }
-    const Tensor tensor = output->array ? array_tensor(output->array) : (Tensor){0};
-    *sink = (Sink){tensor.buffer, .host = tensor.host};
+    *sink = sink_of(output, product);
     return output->array != NULL;
 }
 

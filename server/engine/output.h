@@ -15,7 +15,7 @@ bool output_expect_hdf5(const Call *call, const char *field, Error *error);
 // The absolute path within an HDF5 output.
 DatasetName output_dataset(const Call *call, const char *field);
 
-// `headroom` is the device memory to leave for slabs. A file of several arrays is opened once.
+// `headroom` is the device memory to leave for slabs. An output that is open stays so.
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error);
 // Makes a finished array the output, if that is to be a name. Returns false if it is to be a file.
 bool output_adopt(Call *call, const char *field, Array *array);

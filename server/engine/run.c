@@ -6,31 +6,10 @@
 #include "server/engine/input.h"
 #include "server/engine/intermediate.h"
 #include "server/engine/output.h"
+#include "server/engine/parts.h"
 #include "server/engine/stream.h"
 
 #include <stdlib.h>
-
-#define LEAST_SHARE 0.01 // A pass that costs less of what is left does not move the progress.
-
-static bool is_read_from(const Pass *pass, const Intermediate *intermediate) {
-    for (; pass; pass = pass->next) {
-        for (int i = 0; !pass->is_skipped && i < pass_source_count(pass); i++) {
-            if (pass->sources[i].intermediate == intermediate) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-// A dry run leaves out the outputs, and the passes whose results only those would have read.
-static void skip_for_dry_run(Pass *pass) {
-    if (pass) {
-        skip_for_dry_run(pass->next);
-        pass->is_skipped = pass->product.field || (pass->intermediate && !pass->conclude &&
-                                                   !is_read_from(pass->next, pass->intermediate));
-    }
-}
 
 // What cannot succeed is refused before any work is done.
 static bool check_passes(Call *call, Error *error) {
@@ -60,7 +39,7 @@ static bool make_plan(Call *call, Error *error) {
         return false;
     }
     if (param_flag(call->params, "dry_run", false)) {
-        skip_for_dry_run(call->plan.passes);
+        passes_skip_for_dry_run(call->plan.passes);
     }
     return check_passes(call, error);
 }
@@ -78,14 +57,6 @@ static void release_plan(Call *call) {
     call->heritage = NULL;
 }
 
-static double share_of_progress(const Pass *pass) {
-    double left = 1;
-    for (const Pass *later = pass; later; later = later->next) {
-        left += pass_cost(later);
-    }
-    return pass_cost(pass) < LEAST_SHARE * left ? 0 : pass_cost(pass) / left;
-}
-
 static bool run_pass(Call *call, Pass *pass, Error *error) {
     pass->repeats = false;
     if (pass->settle && !pass->settle(pass->state, pass, error)) {
@@ -94,21 +65,22 @@ static bool run_pass(Call *call, Pass *pass, Error *error) {
     if (pass->is_skipped) {
         return true;
     }
-    if (pass->task.compute && !fetch_ahead(call, pass, error)) {
+    if ((pass->task.compute || pass->parts.count) && !fetch_ahead(call, pass, error)) {
         return false;
     }
-    pass->monitor = call_take_progress(call, share_of_progress(pass));
+    pass->monitor = call_take_progress(call, pass_share_of_progress(pass));
     if (pass->product.field) {
         return deliver_pass(call, pass, error);
     }
     return (!pass->numbers || input_read_numbers(call, &pass->sources[0], pass->numbers, error)) &&
            (!pass->task.compute || stream_pass(call, pass, error)) &&
+           (!pass->parts.count || parts_run(call, pass, NULL, error)) &&
            (!pass->conclude || pass->conclude(pass->state, pass, error));
 }
 
 static void free_what_is_not_read_again(Call *call, const Pass *done) {
     for (const Pass *pass = call->plan.passes; pass != done->next; pass = pass->next) {
-        if (pass->intermediate && !is_read_from(done->next, pass->intermediate)) {
+        if (pass->intermediate && !passes_read(done->next, pass->intermediate)) {
             intermediate_free(call, pass->intermediate);
         }
     }

@@ -137,15 +137,20 @@ bool stream_pass(Call *call, const Pass *pass, Error *error) {
             inputs[i].memory =
                 store_pin_for_job(call->engine.store, pins[i].pinned, headroom_for(call, &stream));
         }
+        if (pass->sources[i].merged_length) {
+            inputs[i].memory.layout = layout_dense(&pass->sources[i].whole);
+        }
     }
     bool ok = !pass->product.field ||
               output_open(call, &pass->product, headroom_for(call, &stream), &sink, error);
     stream.sink = pass->product.field ? &sink : stream.sink;
+    sink.part = pass->part;
+    sink.parts = pass->part_count;
     ok = ok && await_room(call, &stream, error);
     if (ok) {
         const Headroom headroom = widened_for_halo(call, &stream, headroom_for(call, &stream));
-        // The terms of a sum need not read all of a source.
-        for (int i = 0; i < count && !pass->task.terms.count; i++) {
+        // The terms of a sum need not read all of a source, and parts would flood the cache.
+        for (int i = 0; i < count && !pass->task.terms.count && !call->is_in_part; i++) {
             begin_caching(call, headroom, &pins[i]);
         }
         stream.room = room_for_slabs(call, &stream, headroom);
@@ -164,8 +169,8 @@ bool stream_pass(Call *call, const Pass *pass, Error *error) {
 static const Source *enclosing_source(const Pass *pass, const Source *source) {
     const Source *largest = source;
     for (; pass; pass = pass->next) {
-        for (int i = 0; pass->task.compute && !pass->is_skipped && i < pass_source_count(pass);
-             i++) {
+        const bool reads = (pass->task.compute || pass->parts.count) && !pass->is_skipped;
+        for (int i = 0; reads && i < pass_source_count(pass); i++) {
             const Source *other = &pass->sources[i];
             Box within;
             if (other->file == source->file &&
@@ -202,7 +207,7 @@ bool fetch_ahead(Call *call, const Pass *pass, Error *error) {
         const Source *whole = own->file ? enclosing_source(pass, own) : own;
         const bool is_main = whole != own || pass->product.field || !pass->next;
         ok = decompress_source(call, whole, is_main ? DECOMPRESSING_SHARE : 0, error) &&
-             (whole == own || preload(call, whole, error));
+             (whole == own || call->is_in_part || preload(call, whole, error));
     }
     return ok;
 }
