@@ -98,7 +98,13 @@ static cJSON *dry_run(Connection *connection, const Ledger *ledger, const cJSON 
 }
 
 static bool check_divisible(const Ledger *ledger, const cJSON *job, Error *error) {
-    if (cJSON_GetArraySize(json_get(json_get(job, "result"), "shape")) != 3) {
+    const int axes = cJSON_GetArraySize(json_get(json_get(job, "result"), "shape"));
+    if (axes == 4) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "views_per_volume",
+                       "--slurm cannot divide a time series. Leave --slurm out, or make one volume "
+                       "at a time with \"views\" or \"select\".");
+    }
+    if (axes != 3) {
         return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "input",
                        "One sinogram gives one slice, which cannot be split. Leave --slurm out.");
     }

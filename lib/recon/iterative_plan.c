@@ -81,3 +81,37 @@ const IterativePlan *iterative_plan(Volume *volume, const Iterative *settings, b
                     volume_plan(volume, &self->method, error);
     return ok ? self : NULL;
 }
+
+static bool keep_weight(void *state, Pass *pass, Error *error) {
+    (void)pass;
+    SeriesSolver *self = state;
+    Iterative *shared = &self->iterative;
+    shared->variation.weight = self->latest->iterative.variation.weight;
+    self->halo = self->latest->method.halo;
+    return (shared->history.values =
+                plan_allocate(self->plan, shared->iterations, sizeof(double), error));
+}
+
+static bool add_history(void *state, Pass *pass, Error *error) {
+    (void)pass, (void)error;
+    SeriesSolver *self = state;
+    History *sum = &self->iterative.history;
+    const History *own = &self->latest->iterative.history;
+    for (int64_t i = 0; i < self->iterative.iterations; i++) {
+        sum->values[i] += own->values[i];
+    }
+    sum->count = max64(sum->count, own->count);
+    sum->unfinished = sum->unfinished || own->unfinished;
+    return true;
+}
+
+bool iterative_plan_in_series(SeriesSolver *self, Volume *volume, bool is_trial, Error *error) {
+    Iterative settings = self->iterative;
+    settings.history = (History){0};
+    // Before the trial has run, a volume is planned only for its cost, which has no search in it.
+    if (!is_trial && isnan(settings.variation.weight)) {
+        settings.variation.weight = 1;
+    }
+    return (self->latest = iterative_plan(volume, &settings, is_trial, error)) &&
+           plan_add_step(volume->scan->plan, is_trial ? keep_weight : add_history, self, error);
+}

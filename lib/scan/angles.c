@@ -25,7 +25,10 @@ static bool list_range(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Err
             range->start + (range->is_full_by_default ? 2 : 1) *
                                (list->unit == UNIT_UNKNOWN ? 180 : half_turn_in(list->unit));
     }
-    range->count = range->count ? range->count : needs->count ? needs->count : needs->usual_count;
+    range->count = range->count    ? range->count
+                   : needs->period ? needs->period
+                   : needs->count  ? needs->count
+                                   : needs->usual_count;
     double *values = plan_allocate(plan, range->count, sizeof *values, error);
     for (int64_t i = 0; values && i < range->count; i++) {
         values[i] = range->start + (range->stop - range->start) * (double)i /
@@ -132,17 +135,18 @@ bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, A
         !settle_unit(plan, needs->stated_span, &list, error)) {
         return BLAME(error, "angles");
     }
-    if (needs->count && list.count != needs->count) {
+    const int64_t count = needs->period && list.count == needs->period ? needs->count : list.count;
+    if (needs->count && count != needs->count) {
         return FAIL_AT(error, ERROR_SHAPE_MISMATCH, "angles",
                        "There are %" PRId64 " angles for %" PRId64
                        " views. Give one for each view.",
                        list.count, needs->count);
     }
-    double *radians = plan_allocate(plan, list.count, sizeof *radians, error);
-    for (int64_t i = 0; radians && i < list.count; i++) {
-        radians[i] = list.values[i] * (M_PI / half_turn_in(list.unit));
+    double *radians = plan_allocate(plan, count, sizeof *radians, error);
+    for (int64_t i = 0; radians && i < count; i++) {
+        radians[i] = list.values[i % list.count] * (M_PI / half_turn_in(list.unit));
     }
-    *angles = (Angles){source, radians, list.count, list.unit, list.range};
+    *angles = (Angles){source, radians, count, list.unit, list.range};
     return radians != NULL;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     int64_t count;        // There must be so many. 0 leaves that to the user.
     int64_t usual_count;  // This is for a range that does not say, if `count` is 0.
+    int64_t period;       // If this is not 0, the angles may be for so many views, and repeat.
     const Source *stored; // The angles in the scan's file, or NULL.
     double stated_span;   // The degrees that the file says the stage was to turn, or 0.
     Picks picks[3]; // A list may also be `from_count` long, and the views' angles are then picked.

@@ -3,6 +3,7 @@
 #include "lib/scan/survey.h"
 
 #include "lib/survey/axis.h"
+#include "lib/survey/changing.h"
 #include "lib/survey/jumps.h"
 #include "lib/survey/opposites.h"
 
@@ -40,20 +41,98 @@ double survey_centroid_misfit(const Survey *survey) {
     return sum;
 }
 
+// The part of the survey that has these of the scan's views.
+static Survey survey_within(const Survey *all, Range views) {
+    int64_t first = 0;
+    int64_t end = 0;
+    for (int64_t i = 0; i < all->overview.views; i++) {
+        first += all->views[i] < views.start;
+        end += all->views[i] < views.start + views.count;
+    }
+    Survey part = *all;
+    part.overview = overview_within(&all->overview, first, end - first);
+    part.angles += first;
+    part.views += first;
+    part.jumps += first;
+    return part;
+}
+
+bool survey_keep_typical(Survey *survey, Error *error) {
+    const ScanInfo *info = &survey->scan->info;
+    const double *angles = info->projections.angles.radians;
+    const int64_t period = survey->scan->spec.series.views;
+    const int64_t all = info->views.count;
+    if (period == 0) {
+        return true;
+    }
+    // A sample that crosses one edge may be a half acquisition, which needs the full turn.
+    const bool *crosses = info->found->extent.crosses;
+    const int64_t turn = views_to_turn(angles, all, period, 2 * M_PI);
+    const int64_t count =
+        crosses[0] != crosses[1] ? turn : views_to_turn(angles, all, period, M_PI);
+    const int64_t first = min64(info->found->first_typical, all - count);
+    const Survey part = survey_within(survey, range_of(first, count));
+    const int64_t turn_views = survey_within(survey, range_of(first, turn)).overview.views;
+    bool is_full = false;
+    if (part.overview.views < 2) {
+        return true;
+    }
+    *survey = part;
+    const bool ok = is_full_turn(survey->angles, turn_views, &is_full, error);
+    survey->turn_views = is_full ? turn_views : 0;
+    return ok;
+}
+
+// Sets the survey's jumps. `jitter` is their deviation in columns, or 0 if they are not to be
+// corrected.
+static bool measure_jitter(const Survey *survey, double *jitter, Error *error) {
+    const CentroidFit fit = fit_centroids(survey);
+    double bins = fit.standard_error > fit.jitter ? 0 : fit.jitter;
+    if (!isfinite(fit.standard_error) &&
+        !jumps_from_neighbours(&survey->overview, survey->angles, survey->jumps, &bins, error)) {
+        return false;
+    }
+    *jitter = bins * (double)survey->bin > LEAST_JITTER ? bins * (double)survey->bin : 0;
+    return true;
+}
+
+// The sample of a time series follows no one sinusoid, so each volume's stretch is measured by
+// itself. A stage that jitters does so in most of them, and a sudden change shows in few.
+static bool measure_series_jitter(const Survey *survey, double *jitter, Error *error) {
+    const int64_t period = survey->scan->spec.series.views;
+    const int64_t views = survey->scan->info.views.count;
+    const int64_t stretches = views / period;
+    int64_t jittering = 0;
+    double sum = 0;
+    for (int64_t index = 0; index < stretches; index++) {
+        const Survey part = survey_within(survey, stretch_of(views, period, index));
+        double own = 0;
+        if (part.overview.views > 1 && !measure_jitter(&part, &own, error)) {
+            return false;
+        }
+        for (int64_t view = 0; own == 0 && view < part.overview.views; view++) {
+            part.jumps[view] = 0;
+        }
+        jittering += own > 0;
+        sum += own;
+    }
+    *jitter = 2 * jittering > stretches ? sum / (double)jittering : 0;
+    return true;
+}
+
 bool judge_jitter(const Survey *survey, Error *error) {
     const Scan *scan = survey->scan;
     const Overview *overview = &survey->overview;
     Findings *found = scan->info.found;
+    double jitter = 0;
     if (!scan->spec.is_checked || !scan->spec.needs_axis || scan->spec.shifts.is_given) {
         return true;
     }
-    const CentroidFit fit = fit_centroids(survey);
-    double jitter = fit.standard_error > fit.jitter ? 0 : fit.jitter;
-    if (!isfinite(fit.standard_error) &&
-        !jumps_from_neighbours(overview, survey->angles, survey->jumps, &jitter, error)) {
+    if (!(scan->spec.series.views ? measure_series_jitter : measure_jitter)(survey, &jitter,
+                                                                            error)) {
         return false;
     }
-    if (jitter * (double)survey->bin <= LEAST_JITTER) {
+    if (jitter == 0) {
         return true;
     }
     float spare[MOST_OVERVIEW_BINS];
@@ -64,7 +143,7 @@ bool judge_jitter(const Survey *survey, Error *error) {
                        spare);
         }
     }
-    found->jitter = round(jitter * (double)survey->bin * 100) / 100;
+    found->jitter = round(jitter * 100) / 100;
     PLAN_WARN(scan->plan,
               "The sample jumps by about %.2g columns from view to view, so the views were moved "
               "back. Set \"shifts\" to \"none\" to leave them as they are.",
@@ -84,10 +163,23 @@ static void straighten(const Survey *survey, float *lines, int64_t views, int64_
     }
 }
 
+// A steady change moves the centre of mass one way in half a turn, and the other way in the next.
+static CentroidFit fit_despite_change(const Survey *survey) {
+    CentroidFit fit = fit_centroids(survey);
+    if (survey->turn_views > survey->overview.views) {
+        Survey turn = *survey;
+        turn.overview.views = survey->turn_views;
+        const CentroidFit wider = fit_centroids(&turn);
+        fit.center = wider.standard_error * (double)survey->bin < DOUBTFUL_SPREAD ? wider.center
+                                                                                  : fit.center;
+    }
+    return fit;
+}
+
 // Jitter that is left in misleads the few views of a seam, and some scans have no opposite views.
 static void ask_all_views(const Survey *survey, CenterEstimate *estimate) {
     const double bin = (double)survey->bin;
-    const CentroidFit fit = fit_centroids(survey);
+    const CentroidFit fit = fit_despite_change(survey);
     const double confidence = 1 / (1 + pow(fit.standard_error * bin / DOUBTFUL_CENTROID, 2));
     const bool jitters = fit.jitter * bin > LEAST_JITTER &&
                          fit.standard_error < fit.jitter / sqrt(2 * survey->seams.count);
@@ -183,8 +275,8 @@ bool judge_axis(Survey *survey, Error *error) {
                 : ", so the frames were turned. Set \"tilt_deg\" to 0 to leave them as they are.");
     }
     straighten(survey, survey->profiles, views, width, 1, spare);
-    straighten(survey, survey->overview.values, survey->overview.views, survey->overview.width,
-               survey->bin, spare);
+    straighten(survey, survey->overview.values, max64(survey->overview.views, survey->turn_views),
+               survey->overview.width, survey->bin, spare);
     CenterEstimate estimate;
     if (scan->spec.center.kind != CENTER_AUTO) {
         return true;

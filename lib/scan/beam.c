@@ -357,3 +357,11 @@ bool scan_check_coverage(void *state, Pass *pass, Error *error) {
     coverage_release(&coverage);
     return ok;
 }
+
+bool scan_missing_angle(const Scan *scan, double *missing, Error *error) {
+    Coverage coverage;
+    const bool ok = coverage_find(&scan->info.beam.whole, &coverage, error);
+    *missing = ok ? missing_angle(scan, &coverage) : 0;
+    coverage_release(&coverage);
+    return ok;
+}

@@ -5,6 +5,7 @@
 #include "lib/center/calibration.h"
 #include "lib/scan/part.h"
 #include "lib/scan/passes.h"
+#include "lib/survey/changing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,11 +57,17 @@ static Range spread_over(Range views, int64_t most) {
     return (Range){views.start, step, divide_up(views.count, step)};
 }
 
-// A short scan has conjugate rays only at its ends. Of several turns, the middle ones suffice.
+// A short scan has conjugate rays only at its ends. Of several turns, the middle ones suffice. A
+// time series gives its first volume, or its first turn if a volume is no more than half of one.
 static void choose_views(Calibrating *self) {
     const Scan *scan = self->survey->scan;
     const Angles *angles = &scan->info.projections.angles;
-    const int64_t count = angles->count;
+    const int64_t period = scan->spec.series.views;
+    const bool suffices = period && views_to_turn(angles->radians, angles->count, 1, M_PI) < period;
+    const int64_t count = !period ? angles->count
+                          : suffices
+                              ? period
+                              : views_to_turn(angles->radians, angles->count, period, 2 * M_PI);
     double travel = 0;
     for (int64_t i = 1; i < count; i++) {
         travel += fabs(angles->radians[i] - angles->radians[i - 1]);
@@ -182,7 +189,7 @@ static bool judge_confidence(const Calibrating *self, const BeamFit *fit, double
     const bool searches = spec->center.kind == CENTER_AUTO;
     const bool refuses = spec->is_checked && !spec->only_warns && confidence < REFUSED_CONFIDENCE &&
                          overview_has_features(&self->survey->overview);
-    ShortText cause = {""};
+    ShortText cause;
     if (fit->is_contradicted && (searches || (spec->is_checked && !spec->views &&
                                               scan->info.projections.angles.source != FROM_USER))) {
         cause = short_text("Rays that should be opposite do not match about any centre. Check "

@@ -40,7 +40,7 @@ static bool needs_aligning(Plan *plan, const Projections *found, double pixel_um
 bool describe_stored_scan(Plan *plan, const Reader *file, Description *description, Error *error) {
     const ReaderInfo *info = reader_info(file);
     if (!(info->has_datasets || reader_scanner(file)) || info->shape.ndim < 2 ||
-        info->shape.ndim > 3) {
+        info->shape.ndim > 4) {
         return true;
     }
     const ScanParts parts = scan_parts_find(file);
@@ -75,7 +75,7 @@ bool describe_stored_scan(Plan *plan, const Reader *file, Description *descripti
         }
         scan->lost |= is_open && needs_aligning(&aside, &found, pixel_um) ? LOST_ALIGNMENT : 0;
         if (!isnan(pixel_um) && !stores_rows_first(file)) {
-            description->spacing_um[1] = info->shape.ndim == 3 ? pixel_um : 0;
+            description->spacing_um[1] = info->shape.ndim >= 3 ? pixel_um : 0;
             description->spacing_um[2] = pixel_um;
         }
     }

@@ -193,10 +193,12 @@ static bool check_guess(Plan *plan, const Projections *scan, Error *error) {
         dataset, reader_info(scan->frames.file)->path.text, dataset);
 }
 
-static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, Error *error) {
+// `period` is as in AngleNeeds.
+static bool settle_angles(Plan *plan, const AngleSpec *spec, int64_t period, Projections *scan,
+                          Error *error) {
     const char *dataset = scan->parts.angles.text;
     Source stored;
-    AngleNeeds needs = {.count = source_shape(&scan->frames).dims[0]};
+    AngleNeeds needs = {.count = source_shape(&scan->frames).dims[0], .period = period};
     if (scan->keys.values && scan->stored && !allow_keyed_angles(plan, scan, &needs, error)) {
         return false;
     }
@@ -216,6 +218,10 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
     if (!plan_open_dataset(plan, scan->frames.file, dataset, "angles", &stored, error)) {
         return false;
     }
+    const bool is_table = period > 0 && stored.whole.ndim == 2 && stored.whole.dims[1] == period;
+    if (is_table && !source_merge_leading_axes(&stored, error)) {
+        return false;
+    }
     const bool is_cut = scan->selected.count != scan->stored_count || scan->selected.step != 1;
     const bool follows = stored.whole.ndim == 1 && stored.whole.dims[0] == scan->stored_count;
     if (is_cut && follows) {
@@ -224,7 +230,8 @@ static bool settle_angles(Plan *plan, const AngleSpec *spec, Projections *scan, 
         needs.picks[0] = (Picks){0};
     }
     needs.stored = &stored;
-    scan->angles_dataset = follows || !is_cut ? reader_info(stored.file)->dataset : NULL;
+    scan->angles_dataset =
+        !is_table && (follows || !is_cut) ? reader_info(stored.file)->dataset : NULL;
     const bool ok = angles_settle(plan, spec, &needs, &scan->angles, error);
     return scan->parts.angles_are_guessed && ok ? check_guess(plan, scan, error) : ok;
 }
@@ -289,5 +296,6 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
     }
     const Shape shape = source_shape(frames);
     return check_side(frames, max64(shape.dims[1], spec->has_matrix ? 0 : shape.dims[2]), error) &&
-           (spec->has_matrix || settle_angles(plan, &spec->angles, scan, error));
+           (spec->has_matrix ||
+            settle_angles(plan, &spec->angles, spec->series.stored_views, scan, error));
 }

@@ -191,7 +191,12 @@ bool scan_report_faults(const Scan *scan, Error *error) {
         correction->has_dark ? "are not above the dark" : "are not above zero",
     };
     const int64_t counts[] = {faults->not_finite, faults->dead, faults->starved};
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+    if (scan->whole) {
+        CorrectionFaults *sum = &scan->whole->info.faults;
+        *sum = (CorrectionFaults){sum->seen + faults->seen, sum->not_finite + faults->not_finite,
+                                  sum->dead + faults->dead, sum->starved + faults->starved};
+    }
+    for (size_t i = 0; !scan->whole && i < COUNT_OF(counts); i++) {
         if (counts[i] > 0) {
             PLAN_WARN(scan->plan,
                       "%" PRId64 " of %" PRId64
@@ -199,7 +204,7 @@ bool scan_report_faults(const Scan *scan, Error *error) {
                       counts[i], faults->seen, causes[i]);
         }
     }
-    return counts[0] + counts[1] + counts[2] < faults->seen ||
+    return counts[0] + counts[1] + counts[2] < faults->seen || scan->whole ||
            FAIL_AT(error, ERROR_NO_SIGNAL, "input",
                    "The scan carries no signal: no sample is finite and above the dark. Check the "
                    "dataset, the darks and \"minus_log\".");

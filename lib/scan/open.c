@@ -110,33 +110,13 @@ static void drop_optional_center(Scan *scan) {
     }
 }
 
-static bool read_scan(Scan *scan, Error *error) {
+// Settles the rows, the geometry and the raw frames for the scan's views.
+static bool lay_out(Scan *scan, Error *error) {
     const ScanSpec *spec = &scan->spec;
     ScanInfo *info = &scan->info;
     const Projections *projections = &info->projections;
     Preparation *preparation = &scan->raw.preparation;
-    if (!check_rows_are_whole(spec, error) ||
-        !projections_open(scan->plan, spec, &info->projections, error) ||
-        !field_frames_open(scan->plan, spec, projections, &info->fields, error)) {
-        return false;
-    }
-    if (spec->angles_are_recalled) {
-        info->projections.angles.source = FROM_FILE;
-    }
-    drop_optional_center(scan);
-    const ScanSetup setup = scan_setup_read(&projections->file);
-    if (!scan_read_beam(scan, &setup, error) || !settle_pixel_size(spec, &setup, info, error)) {
-        return false;
-    }
-    // The file's translations do not count if the user gives shifts.
-    const PixelPitch pitch = spec->shifts.is_given
-                                 ? (PixelPitch){INFINITY, INFINITY}
-                                 : (PixelPitch){info->pixel_um * info->row_pitch, info->pixel_um};
-    if (!stated_read(scan->plan, projections, &info->fields, pitch, &info->stated, error) ||
-        !scan_choose_views(scan, error) || !start_preparation(scan, error) ||
-        !check_half_acquisition(scan, error) ||
-        (spec->retrieves_phase && !settle_phase(spec, &setup, info, error)) ||
-        !scan_rows_choose(spec, info->beam.has_rays, source_shape(&projections->frames).dims[1],
+    if (!scan_rows_choose(spec, info->beam.has_rays, source_shape(&projections->frames).dims[1],
                           &preparation->binning, &info->rows, error)) {
         return false;
     }
@@ -160,6 +140,36 @@ static bool read_scan(Scan *scan, Error *error) {
     return true;
 }
 
+static bool read_scan(Scan *scan, Error *error) {
+    const ScanSpec *spec = &scan->spec;
+    ScanInfo *info = &scan->info;
+    const Projections *projections = &info->projections;
+    if (!check_rows_are_whole(spec, error) ||
+        !projections_open(scan->plan, spec, &info->projections, error) ||
+        !field_frames_open(scan->plan, spec, projections, &info->fields, error)) {
+        return false;
+    }
+    if (spec->angles_are_recalled) {
+        info->projections.angles.source = FROM_FILE;
+    }
+    drop_optional_center(scan);
+    const ScanSetup setup = scan_setup_read(&projections->file);
+    if (!scan_read_beam(scan, &setup, error) || !settle_pixel_size(spec, &setup, info, error)) {
+        return false;
+    }
+    // The file's translations do not count if the user gives shifts.
+    const PixelPitch pitch = spec->shifts.is_given
+                                 ? (PixelPitch){INFINITY, INFINITY}
+                                 : (PixelPitch){info->pixel_um * info->row_pitch, info->pixel_um};
+    if (!stated_read(scan->plan, projections, &info->fields, pitch, &info->stated, error) ||
+        !scan_choose_views(scan, error) || !scan_check_series(scan, error) ||
+        !start_preparation(scan, error) || !check_half_acquisition(scan, error) ||
+        (spec->retrieves_phase && !settle_phase(spec, &setup, info, error))) {
+        return false;
+    }
+    return lay_out(scan, error);
+}
+
 static void release(void *state) {
     Scan *scan = state;
     buffer_free(scan->raw.preparation.correction.flat_places);
@@ -181,6 +191,44 @@ Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
                     plan_add_step(plan, scan_check_coverage, scan, error)) &&
                    scan_plan_fields(scan, scan->info.rows.needed,
                                     range_of(0, scan->raw.preparation.width), &scan->raw, error)
+               ? scan
+               : NULL;
+}
+
+// A cone's window may need fewer rows than the whole does.
+static bool share_fields(Scan *window, Error *error) {
+    const Scan *whole = window->whole;
+    Box rows;
+    if (!whole->raw.fields.field) {
+        return true;
+    }
+    if (!box_locate(&(Box){1, {whole->info.rows.needed}}, &(Box){1, {window->info.rows.needed}},
+                    &rows)) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "slices",
+                       "One volume needs rows that the whole scan does not. Leave \"slices\" and "
+                       "\"rows\" out.");
+    }
+    window->raw.fields = source_narrow(&whole->raw.fields, 1, rows.ranges[0]);
+    return true;
+}
+
+Scan *scan_open_window(Plan *plan, Scan *whole, Range views, Error *error) {
+    Scan *scan = plan_allocate_state(plan, sizeof *scan, release, error);
+    if (!scan) {
+        return NULL;
+    }
+    const Preparation *shared = &whole->raw.preparation;
+    *scan = (Scan){plan, whole, whole->spec, whole->info,
+                   .raw.preparation = {views.count,
+                                       shared->width,
+                                       {.has_dark = shared->correction.has_dark,
+                                        .normalize_by_air = shared->correction.normalize_by_air,
+                                        .minus_log = shared->correction.minus_log},
+                                       shared->binning,
+                                       .stripes = shared->stripes}};
+    scan->info.faults = (CorrectionFaults){0};
+    return scan_narrow_views(scan, views, error) && lay_out(scan, error) &&
+                   share_fields(scan, error)
                ? scan
                : NULL;
 }

@@ -56,8 +56,9 @@ typedef struct {
     bool is_corrected; // The frames are line integrals already.
 } Sinograms;
 
-typedef struct {
+typedef struct Scan {
     Plan *plan;
+    struct Scan *whole; // the scan that this is a window of, or NULL
     ScanSpec spec;
     ScanInfo info;
     Sinograms raw;

@@ -81,8 +81,19 @@ typedef struct {
     Shape size; // of a slice, or without axes
 } BeamSpec;
 
+// A scan that makes several volumes. All are 0 for one volume.
+typedef struct {
+    int64_t views, step;  // in a volume, and from one volume to the next; 0 if they are not given
+    int64_t stored_views; // the length of the second axis, if the input had four
+} SeriesSpec;
+
+static inline bool is_time_series(const SeriesSpec *series) {
+    return series->views > 0 || series->stored_views > 0;
+}
+
 typedef struct {
     Source frames;
+    SeriesSpec series;
     bool has_selection; // The user picked some of the frames.
     bool has_matrix;    // A matrix or vectors are the whole geometry, so there are no angles or
                         // centres.

@@ -20,6 +20,9 @@ typedef struct {
     int64_t *views;
     double *jumps; // in bins, from where the centre of mass should be
 
+    // In a time series, so many views from the overview's first on make a full turn. Otherwise 0.
+    int64_t turn_views;
+
     Seams seams;     // Its views count among those that are not skipped.
     float *profiles; // (view of the seams, row, column)
     FramePair pair;  // The first seam's two nearest views. It has values only for a low detector.
@@ -51,6 +54,9 @@ double survey_centroid_misfit(const Survey *survey);
 bool judge_views(Survey *survey, Error *error);
 // Finds how the sample jumps from view to view, and takes that out of the overview.
 bool judge_jitter(const Survey *survey, Error *error);
+// Leaves the survey of a time series with the views of one volume, or of half a turn if that is
+// more.
+bool survey_keep_typical(Survey *survey, Error *error);
 // Finds the tilt and the centre. This needs the profiles of the seams.
 bool judge_axis(Survey *survey, Error *error);
 // Checks the angles and the centre against the data.

@@ -158,6 +158,29 @@ static bool plan_patch(Surveying *self, Error *error) {
                       NULL, error);
 }
 
+// A steady change shifts the seam of half a turn one way, and that of the next half turn the other
+// way. So a time series takes both.
+static bool choose_seams(Survey *survey, Error *error) {
+    Seams *seams = &survey->seams;
+    const int64_t views = survey->overview.views;
+    Seams next = {0};
+    if (!seams_choose(survey->angles, views, seams, error) ||
+        (survey->turn_views > views + 1 &&
+         !seams_choose(survey->angles + views, survey->turn_views - views, &next, error))) {
+        return false;
+    }
+    const int count = seams_view_count(seams);
+    if (seams->count == 1 && next.count == 1 && next.side == seams->side &&
+        next.gap < 1.5 * seams->gap) {
+        for (int i = 0; i < count; i++) {
+            seams->views[count + i] = views + next.views[i];
+            seams->offsets[count + i] = next.offsets[i];
+        }
+        seams->count = 2;
+    }
+    return true;
+}
+
 static bool conclude_overview(void *state, Pass *pass, Error *error) {
     (void)pass;
     Surveying *self = state;
@@ -165,11 +188,12 @@ static bool conclude_overview(void *state, Pass *pass, Error *error) {
     survey->rows = range_narrow(self->candidates, self->rows);
     survey->overview.rows = self->rows.count;
     if (!judge_views(survey, error) ||
-        (!survey->scan->info.beam.has_rays && !judge_jitter(survey, error))) {
+        (!survey->scan->info.beam.has_rays && !judge_jitter(survey, error)) ||
+        !survey_keep_typical(survey, error)) {
         return false;
     }
     Seams *seams = &survey->seams;
-    if (survey->profiles && !seams_choose(survey->angles, survey->overview.views, seams, error)) {
+    if (survey->profiles && !choose_seams(survey, error)) {
         return false;
     }
     const int64_t near = survey->views[seams->views[0]];

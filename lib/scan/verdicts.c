@@ -4,6 +4,7 @@
 
 #include "lib/base/sorting.h"
 #include "lib/survey/bad_views.h"
+#include "lib/survey/changing.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -53,8 +54,8 @@ static void read_patch(const Survey *survey, double *levels) {
     }
 }
 
-// `spare` has room for three values for each view.
-static void judge_beam(Survey *survey, double *spare) {
+// `spare` has room for three values for each view, and `suspects` for one.
+static void judge_beam(Survey *survey, double *spare, bool *suspects) {
     Scan *scan = survey->scan;
     const ScanSpec *spec = &scan->spec;
     const Overview *overview = &survey->overview;
@@ -65,8 +66,12 @@ static void judge_beam(Survey *survey, double *spare) {
     const bool skips = spec->skips_bad_views && correction->minus_log;
     // The sample passes through the views of a helix, so their sums say nothing.
     const bool is_steady = scan->info.beam.setup.cone.rise_mm == 0 && !spec->beam.vectors;
+    const int64_t period = spec->series.views;
     if (skips) {
-        skip_dark_views(overview, is_steady, found->is_skipped, spare);
+        skip_dark_views(overview, is_steady && !period, found->is_skipped, spare);
+    }
+    if (skips && period) {
+        skip_interruptions(overview, period, NULL, NULL, found->is_skipped, spare, suspects);
     }
     survey->edges = edges_find(overview, found->is_skipped, spec->flux == FLUX_AIR);
     if (!correction->minus_log) {
@@ -77,7 +82,10 @@ static void judge_beam(Survey *survey, double *spare) {
     } else {
         air_levels(overview, &survey->edges, levels, spare);
     }
-    if (skips && is_steady) {
+    if (skips && period) {
+        skip_interruptions(overview, period, &survey->edges, levels, found->is_skipped, spare,
+                           suspects);
+    } else if (skips && is_steady) {
         skip_odd_views(overview, &survey->edges, levels, found->is_skipped, spare);
     }
     if (spec->flux >= FLUX_AIR && !correction->normalize_by_air) {
@@ -230,18 +238,36 @@ static bool check_coverage(const Survey *survey, const char *skipped, Error *err
                                                       : "Was the scan aborted?");
 }
 
+static bool check_jumps_back(const Survey *survey, Error *error) {
+    const Scan *scan = survey->scan;
+    const int64_t all = scan->info.all_views;
+    return !scan->spec.series.views || !scan->spec.is_checked || scan->spec.views ||
+           !turns_on_at_jumps(&survey->overview, survey->angles) ||
+           DOUBT(
+               scan, error, "angles",
+               "The angles go back after each half turn, but the views show that the stage turned "
+               "on, so every second volume would be mirrored. Give angles that run on, such as "
+               "{\"stop\": %.10g, \"count\": %" PRId64
+               "}, or \"views\": \":\" to go on with these.",
+               180 * (double)all / (double)scan->spec.series.views, all);
+}
+
 bool judge_views(Survey *survey, Error *error) {
     Scan *scan = survey->scan;
     Findings *found = scan->info.found;
     const int64_t views = survey->overview.views;
     double *spare = plan_allocate(scan->plan, 3 * views, sizeof *spare, error);
-    bool *before = plan_allocate(scan->plan, views, sizeof *before, error);
+    bool *before = plan_allocate(scan->plan, 2 * views, sizeof *before, error);
     if (!spare || !before) {
         return false;
     }
     memcpy(before, found->is_skipped, (size_t)views * sizeof *before);
     overview_weigh(&survey->overview);
-    judge_beam(survey, spare);
+    judge_beam(survey, spare, before + views);
+    if (scan->spec.series.views) {
+        found->first_typical = steadiest_stretch(&survey->overview, scan->spec.series.views,
+                                                 found->air, found->is_skipped);
+    }
     ShortText skipped = {""};
     const int64_t count = list_new_skips(scan, before, &skipped);
     if (count > 0) {
@@ -262,8 +288,21 @@ bool judge_views(Survey *survey, Error *error) {
     MeanView mean;
     overview_remove_stripes(&survey->overview, mean);
     found->extent = sample_extent(&survey->overview, mean, &survey->edges, survey->air);
-    return settle_angles(survey, error) &&
+    return settle_angles(survey, error) && check_jumps_back(survey, error) &&
            (scan->info.beam.has_rays || check_coverage(survey, skipped.text, error));
+}
+
+// The survey's angles, as they would be if they did not wrap at a full turn. The plan owns them.
+static double *unwrapped_angles(const Survey *survey, Error *error) {
+    const int64_t views = survey->overview.views;
+    double *angles = plan_allocate(survey->scan->plan, views, sizeof *angles, error);
+    double wraps = 0;
+    for (int64_t i = 0; angles && i < views; i++) {
+        const double step = i > 0 ? survey->angles[i] - survey->angles[i - 1] : 0;
+        wraps -= fabs(fabs(step) - 2 * M_PI) < WIDEST_GAP ? copysign(2 * M_PI, step) : 0;
+        angles[i] = survey->angles[i] + wraps;
+    }
+    return angles;
 }
 
 static bool check_agreement(const Survey *survey, double center, Error *error) {
@@ -272,19 +311,22 @@ static bool check_agreement(const Survey *survey, double center, Error *error) {
     const double bin = (double)survey->bin;
     Disagreement found = VIEWS_AGREE;
     Turn turn = {0};
-    if (!views_compare(&survey->overview, survey->angles, (center - (bin - 1) / 2) / bin, &found,
-                       error) ||
+    const double *onward = unwrapped_angles(survey, error);
+    if (!onward ||
+        !views_compare(&survey->overview, onward, (center - (bin - 1) / 2) / bin, &found, error) ||
         (found == OPPOSITE_VIEWS_DIFFER &&
          !turn_find(&survey->overview, survey->views, angles->count, &turn, error))) {
         return false;
     }
-    const double span = fabs(survey->angles[survey->overview.views - 1] - survey->angles[0]);
+    const double span = fabs(onward[survey->overview.views - 1] - onward[0]);
     if (found == TURNS_DIFFER) {
-        return DOUBT(scan, error, "views",
-                     "The scan has %.2g turns, and they disagree: the sample has changed, or the "
-                     "angles are wrong. Pick half a turn, as with \"views\": \"0:%.0f\", or give "
-                     "\":\" to average them.",
-                     span / (2 * M_PI), M_PI / span * (double)(angles->count - 1));
+        const int64_t half = llround(M_PI / span * (double)(angles->count - 1));
+        return DOUBT(
+            scan, error, "views",
+            "The scan has %.2g turns, and they disagree: the sample has changed, or the "
+            "angles are wrong. For a time series, give \"views_per_volume\": %" PRId64 ". Or pick "
+            "half a turn, as with \"views\": \"0:%" PRId64 "\", or give \":\" to average them.",
+            span / (2 * M_PI), half, half);
     }
     if (found == VIEWS_AGREE || angles->source == FROM_USER) {
         return true;
@@ -333,7 +375,7 @@ static double middle_center(const Scan *scan) {
 
 bool judge_geometry(const Survey *survey, Error *error) {
     const ScanSpec *spec = &survey->scan->spec;
-    return !spec->needs_axis || ((!spec->is_checked || spec->views ||
+    return !spec->needs_axis || ((!spec->is_checked || spec->views || spec->series.views ||
                                   check_agreement(survey, middle_center(survey->scan), error)) &&
                                  check_confidence(survey, error));
 }

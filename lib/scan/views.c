@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Leaves `views` of a list that has `each` values for a view. The list may be NULL.
@@ -118,12 +119,129 @@ bool scan_choose_views(Scan *scan, Error *error) {
         !pick(plan, &info->fields.view_times, views, 1, error) ||
         !pick(plan, &info->stated.gains, views, 1, error) ||
         !pick(plan, &info->shifts, views, 2, error) ||
-        !(plan->findings || begin_findings(scan, all, error))) {
+        !(scan->plan->findings || begin_findings(scan, all, error))) {
         return false;
     }
-    info->found = plan->findings;
+    info->found = scan->plan->findings;
     return (!info->found->turn.is_known || take_found_turn(scan, error)) &&
            (info->found->jitter == 0 || add_found_jumps(scan, error));
+}
+
+// Before the flats are averaged, the whole has no places.
+static bool narrow_flat_places(Scan *window, Range views, Error *error) {
+    const Buffer *all = window->whole->raw.preparation.correction.flat_places;
+    const int64_t size = sizeof(float);
+    if (!all) {
+        return true;
+    }
+    float *places = plan_allocate(window->plan, views.count, size, error);
+    return places && buffer_read_at(all, views.start * size, places, views.count * size, error) &&
+           (window->raw.preparation.correction.flat_places =
+                buffer_from(window->plan->device, places, views.count * size, error));
+}
+
+bool scan_narrow_views(Scan *window, Range views, Error *error) {
+    Plan *plan = window->plan;
+    ScanInfo *info = &window->info;
+    Projections *projections = &info->projections;
+    Findings *found = plan_allocate(plan, 1, sizeof *found, error);
+    if (!found) {
+        return false;
+    }
+    *found = findings_within(info->found, views.start, views.count);
+    info->found = found;
+    info->views = range_narrow(info->views, views);
+    projections->frames = source_narrow(&projections->frames, 0, views);
+    projections->angles.count = views.count;
+    if (!memchr(found->is_skipped, false, (size_t)views.count)) {
+        return FAIL_AT(error, ERROR_NO_SIGNAL, "views",
+                       "The views %" PRId64 " to %" PRId64
+                       " make a volume, and all are dark, blocked "
+                       "or skipped. Pick the others with \"views\", or set \"skip_views\" to [].",
+                       info->views.start, range_last(info->views));
+    }
+    return pick(plan, &projections->angles.radians, views, 1, error) &&
+           pick(plan, &info->fields.view_times, views, 1, error) &&
+           pick(plan, &info->stated.gains, views, 1, error) &&
+           pick(plan, &info->shifts, views, 2, error) && narrow_flat_places(window, views, error);
+}
+
+// Fails unless each index of a first axis of four has the same number of projections.
+static bool count_stored_views(const Scan *scan, int64_t *count, Error *error) {
+    const Projections *projections = &scan->info.projections;
+    const int64_t frames = scan->spec.series.stored_views;
+    const int64_t *stored = projections->stored;
+    const int64_t all = scan->info.all_views;
+    const int64_t volumes = projections->selected.count / frames;
+    bool is_even = all % volumes == 0 && scan->info.views.count == all;
+    *count = all / volumes;
+    for (int64_t view = 0; is_even && stored && view < all; view++) {
+        is_even = (stored[view] - projections->selected.start) / frames == view / *count;
+    }
+    return is_even ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "views_per_volume",
+                   "The views are counted through all %" PRId64
+                   " volumes of the input, and %s. Give "
+                   "\"views_per_volume\", or pick whole volumes with \"select\".",
+                   volumes,
+                   scan->info.views.count == all ? "its image_key leaves them of unequal lengths"
+                                                 : "\"views\" leaves only some");
+}
+
+// Half a turn for each volume is a safe default only for an upload of four axes.
+static bool check_series_angles(const Scan *scan, Error *error) {
+    const ScanSpec *spec = &scan->spec;
+    const AngleRange *range = &spec->angles.range;
+    const Angles *angles = &scan->info.projections.angles;
+    const bool is_range = spec->angles.kind == ANGLES_AS_RANGE;
+    const bool lacks_angles = angles->source == FROM_DEFAULT || (is_range && isnan(range->stop));
+    const double volumes = (double)(scan->info.all_views) /
+                           (double)(spec->series.views * llabs(scan->info.views.step));
+    if (!spec->series.stored_views) {
+        return !lacks_angles ||
+               FAIL_AT(
+                   error, ERROR_AMBIGUOUS_SCAN, "angles",
+                   "A time series needs the angles of all its views, and the input has none. If "
+                   "each volume is half a turn, give \"angles\": {\"stop\": %.10g}. If it is a "
+                   "full turn, give {\"stop\": %.10g}.",
+                   180 * volumes, 360 * volumes);
+    }
+    if (is_range && range->count == 0 &&
+        fabs(range->stop - range->start) > 2.01 * half_turn_in(angles->unit)) {
+        return FAIL_AT(
+            error, ERROR_AMBIGUOUS_SCAN, "angles",
+            "\"angles\" spans more than a turn, and may be for one volume or for all. Add "
+            "\"count\": %" PRId64 " for all, or %" PRId64 " for each.",
+            scan->info.all_views, spec->series.stored_views);
+    }
+    return !lacks_angles || !spec->is_checked ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "angles",
+                   "The file has no angles. If each volume has the same half turn, give "
+                   "\"angles\": {\"stop\": 180}. If the stage turned on by half a turn for each, "
+                   "give {\"stop\": %.10g, \"count\": %" PRId64 "}.",
+                   180 * volumes, scan->info.all_views);
+}
+
+bool scan_check_series(Scan *scan, Error *error) {
+    SeriesSpec *series = &scan->spec.series;
+    if (!is_time_series(series)) {
+        return true;
+    }
+    if (scan->info.beam.setup.cone.rise_mm != 0) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "cone",
+                       "A helix sees another part of the sample in each turn, so it makes no time "
+                       "series. Reconstruct it as one volume, or set \"rise_mm\" to 0.");
+    }
+    if (series->views == 0 && !count_stored_views(scan, &series->views, error)) {
+        return false;
+    }
+    series->step = series->step ? series->step : series->views;
+    return series->views <= scan->info.views.count
+               ? check_series_angles(scan, error)
+               : FAIL_AT(error, ERROR_INVALID_VALUE, "views_per_volume",
+                         "\"views_per_volume\" is %" PRId64 ", and there are only %" PRId64
+                         " views.",
+                         series->views, scan->info.views.count);
 }
 
 static bool plan_gains(Scan *scan, Error *error) {

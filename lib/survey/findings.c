@@ -27,3 +27,12 @@ void findings_copy(Findings *to, const Findings *from) {
     memcpy(to, from, (size_t)bytes_for(from->views));
     place_lists(to, from->views);
 }
+
+Findings findings_within(const Findings *all, int64_t first, int64_t count) {
+    Findings some = *all;
+    some.views = count;
+    some.air += first;
+    some.jumps += first;
+    some.is_skipped += first;
+    return some;
+}

@@ -16,6 +16,8 @@ typedef struct Findings {
     int direction;
     bool is_half_acquisition, corrects_flux;
     double jitter; // the deviation of the jumps, or 0 if they are not corrected
+    int64_t
+        first_typical; // A time series takes its axis and its lambda from the views from here on.
     // For each view. All lie in the findings' own allocation.
     int64_t views;
     double *air;   // the line integral to take off
@@ -25,5 +27,7 @@ typedef struct Findings {
 
 // Nothing is found yet, and all members are 0. free() the result.
 Findings *findings_new(int64_t views, Error *error);
+// The findings for some of the views. The lists are still those of `all`.
+Findings findings_within(const Findings *all, int64_t first, int64_t count);
 // Both have the same number of views.
 void findings_copy(Findings *to, const Findings *from);

@@ -18,6 +18,12 @@ static inline float *overview_line(const Overview *overview, int64_t view, int64
     return overview->values + (view * overview->rows + row) * overview->width;
 }
 
+// The views from `first` on, as an overview of their own that shares the values.
+static inline Overview overview_within(const Overview *all, int64_t first, int64_t count) {
+    return (Overview){overview_line(all, first, 0), count, all->rows, all->width,
+                      all->masses + first};
+}
+
 // The slope and the bend of a line, over five and seven bins so that noise counts less.
 static inline double slope_at(const float *at) {
     return at[2] - at[-2];

@@ -190,6 +190,6 @@ bool description_from_json(Plan *plan, const cJSON *json, Description *descripti
         description->spacing_um[axis] = length >= 1e-6 && length <= 1e12 ? length : 0;
     }
     const Shape *shape = &description->shape;
-    return !json_get(json, "projections") || shape->ndim < 2 || shape->ndim > 3 ||
+    return !json_get(json, "projections") || shape->ndim < 2 || shape->ndim > 4 ||
            read_scan(plan, json, shape, &description->scan, error);
 }

@@ -1,7 +1,7 @@
 // fbp and center_sweep.
 
 #include "lib/recon/fbp.h"
-#include "server/ops/tomography/volume_params.h"
+#include "server/ops/tomography/series_params.h"
 
 static const Param PARAMS[] = {
     {"filter", &CHOICE_TYPE, .fallback = "\"ramp\"", .choices = FILTER_NAMES,
@@ -11,16 +11,26 @@ static const Param PARAMS[] = {
     {0},
 };
 
+static bool plan_slices(void *state, Volume *volume, bool is_trial, Error *error) {
+    (void)is_trial;
+    const Call *call = state;
+    return fbp_plan(volume, param_choice(call->params, "filter", FILTER_NAMES),
+                    param_number(call->params, "cutoff", 1), error);
+}
+
 static bool plan_for_scan(Call *call, const ScanSpec *spec, Error *error) {
     Volume *volume = call_new_state(call, sizeof *volume, error);
+    if (volume && is_time_series(&spec->series)) {
+        return plan_time_series(call, spec, (VolumeMaker){call, plan_slices}, volume, error);
+    }
     return volume && plan_volume(call, spec, NULL, volume, error) &&
-           fbp_plan(volume, param_choice(call->params, "filter", FILTER_NAMES),
-                    param_number(call->params, "cutoff", 1), error);
+           plan_slices(call, volume, false, error);
 }
 
 static bool plan_fbp(Call *call, Error *error) {
     ScanSpec spec;
-    return read_scan_spec(call, FOR_SLICES, &spec, error) && plan_for_scan(call, &spec, error);
+    return read_scan_spec(call, FOR_SLICES, &spec, error) && read_series_spec(call, &spec, error) &&
+           plan_for_scan(call, &spec, error);
 }
 
 static void report_fbp(Call *call) {
@@ -30,9 +40,10 @@ static void report_fbp(Call *call) {
 const Op FBP_OP = {
     .name = "fbp",
     .summary = "Reconstruct slices by filtered backprojection, from a raw scan or a sinogram.",
-    .gives =
-        "Slices (z, y, x), one for each row; the center used and, if it was found, its confidence.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SIZE_PARAM, PARAMS}},
+    .gives = "Slices (z, y, x), one for each row, or (t, z, y, x) for a time series; the center "
+             "used and, if it was found, its confidence.",
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SERIES_PARAMS, SIZE_PARAM,
+                PARAMS}},
     .plan = plan_fbp,
     .report = report_fbp,
 };

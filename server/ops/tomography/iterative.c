@@ -3,7 +3,7 @@
 #include "lib/recon/iterative_plan.h"
 #include "server/engine/matrix_input.h"
 #include "server/ops/solver_params.h"
-#include "server/ops/tomography/volume_params.h"
+#include "server/ops/tomography/series_params.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,7 +46,8 @@ static const Param VARIATION_PARAMS[] = {
 
 typedef struct {
     Volume volume;
-    const IterativePlan *solver;
+    const IterativePlan *solver; // This is NULL for a time series.
+    SeriesSolver series;
 } Solving;
 
 // The matrix's columns must stand for the slices, and its rows for the data of one slice or of all.
@@ -93,6 +94,21 @@ static bool plan_with_matrix(Call *call, const ScanSpec *spec, Volume *volume, I
     return transpose != NULL;
 }
 
+static void settle_coupling(Call *call, const Geometry *geometry, Iterative *settings) {
+    if (settings->algorithm == ALGORITHM_VARIATION) {
+        settings->variation.across_slices =
+            param_flag(call->params, "couple_slices", geometry->rays && geometry->nz > 1);
+        json_set(call->used, "couple_slices", cJSON_CreateBool(settings->variation.across_slices));
+    }
+}
+
+static bool plan_series_volume(void *state, Volume *volume, bool is_trial, Error *error) {
+    Call *call = state;
+    SeriesSolver *solver = &((Solving *)call->state)->series;
+    settle_coupling(call, &volume->scan->geometry, &solver->iterative);
+    return iterative_plan_in_series(solver, volume, is_trial, error);
+}
+
 static bool plan_solver(Call *call, Algorithm algorithm, Error *error) {
     const cJSON *params = call->params;
     Iterative settings = {
@@ -114,25 +130,29 @@ static bool plan_solver(Call *call, Algorithm algorithm, Error *error) {
                        "Give either \"matrix\" or \"vectors\".");
     }
     if (!self || !read_scan_spec(call, FOR_SOLVING, &spec, error) ||
-        !(json_get(params, "matrix")
+        !read_series_spec(call, &spec, error)) {
+        return false;
+    }
+    if (is_time_series(&spec.series)) {
+        self->series = (SeriesSolver){&call->plan, .iterative = settings};
+        return plan_time_series(call, &spec, (VolumeMaker){call, plan_series_volume}, &self->volume,
+                                error);
+    }
+    if (!(json_get(params, "matrix")
               ? plan_with_matrix(call, &spec, &self->volume, &settings, error)
               : plan_volume(call, &spec, NULL, &self->volume, error))) {
         return false;
     }
-    const Geometry *geometry = &self->volume.scan->geometry;
-    if (algorithm == ALGORITHM_VARIATION) {
-        settings.variation.across_slices =
-            param_flag(params, "couple_slices", geometry->rays && geometry->nz > 1);
-        json_set(call->used, "couple_slices", cJSON_CreateBool(settings.variation.across_slices));
-    }
+    settle_coupling(call, &self->volume.scan->geometry, &settings);
     return (self->solver = iterative_plan(&self->volume, &settings,
                                           param_flag(params, "dry_run", false), error));
 }
 
 static void report(Call *call) {
     const Solving *self = call->state;
-    const Iterative *iterative = &self->solver->iterative;
-    report_volume(call, &self->volume, self->solver->method.halo);
+    const Iterative *iterative = self->solver ? &self->solver->iterative : &self->series.iterative;
+    report_volume(call, &self->volume,
+                  self->solver ? self->solver->method.halo : self->series.halo);
     if (iterative->algorithm == ALGORITHM_VARIATION) {
         json_set_number(call->result, "lambda", iterative->variation.weight);
     }
@@ -154,15 +174,16 @@ static bool plan_variation(Call *call, Error *error) {
 }
 
 #define GIVES                                                                                      \
-    "Slices (z, y, x); the iterations run, whether they converged, and the history of the "        \
+    "Slices (z, y, x), or (t, z, y, x) for a time series; the iterations run, whether they "       \
+    "converged, and the history of the "                                                           \
     "objective"
 
 const Op SIRT_OP = {
     .name = "sirt",
     .summary = "Reconstruct by the simultaneous iterative reconstruction technique.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, DIRECT_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS,
-                VECTORS_PARAM, SIRT_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, DIRECT_METHOD_PARAM, PART_PARAMS, SERIES_PARAMS,
+                SOLVER_PARAMS, VECTORS_PARAM, SIRT_PARAMS}},
     .plan = plan_sirt,
     .report = report,
 };
@@ -171,8 +192,8 @@ const Op CGLS_OP = {
     .name = "cgls",
     .summary = "Reconstruct by conjugate gradients on the least-squares problem.",
     .gives = GIVES ".",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
-                CGLS_PARAMS}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SERIES_PARAMS, SOLVER_PARAMS,
+                VECTORS_PARAM, CGLS_PARAMS}},
     .plan = plan_cgls,
     .report = report,
 };
@@ -182,8 +203,8 @@ const Op TV_OP = {
     .summary =
         "Reconstruct from few or noisy views: minimise |Ax - b|^2 / 2 + lambda * total variation.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
-                VARIATION_PARAMS, ISOTROPIC_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SERIES_PARAMS, SOLVER_PARAMS,
+                VECTORS_PARAM, VARIATION_PARAMS, ISOTROPIC_PARAM}},
     .plan = plan_variation,
     .report = report,
 };
@@ -193,8 +214,8 @@ const Op TGV_OP = {
     .summary =
         "As tv, with total generalised variation, which leaves smooth gradients without steps.",
     .gives = GIVES "; the lambda used.",
-    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SOLVER_PARAMS, VECTORS_PARAM,
-                VARIATION_PARAMS, ISOTROPIC_PARAM, ALPHA_PARAM}},
+    .params = {{RECONSTRUCTION_PARAMS, AUTO_METHOD_PARAM, PART_PARAMS, SERIES_PARAMS, SOLVER_PARAMS,
+                VECTORS_PARAM, VARIATION_PARAMS, ISOTROPIC_PARAM, ALPHA_PARAM}},
     .plan = plan_variation,
     .report = report,
 };

@@ -102,7 +102,7 @@ static void recall_pixels(Call *call, const Description *known, ScanSpec *spec) 
     if (!(spacing[2] > 0)) {
         return;
     }
-    spec->row_pitch = known->shape.ndim == 3 ? spacing[1] / spacing[2] : 0;
+    spec->row_pitch = known->shape.ndim >= 3 ? spacing[1] / spacing[2] : 0;
     spec->pixel_size_um =
         isnan(spec->pixel_size_um) && !spec->beam.has_cone ? spacing[2] : spec->pixel_size_um;
     if (known->scan.is_per_cm && !spec->is_per_cm) {

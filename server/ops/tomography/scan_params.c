@@ -232,7 +232,7 @@ void report_scan(Call *call, const Scan *scan) {
     }
     report_findings(call, scan);
     report_beam(call, scan);
-    if (scan->stitch.pairs) {
+    if (scan->stitch.pairs || info->overlap > 0) {
         json_set_number(call->result, "overlap", info->overlap);
     }
 }

@@ -23,11 +23,16 @@ const Param PART_PARAMS[] = {
     {0},
 };
 
+bool read_volume_spec(Call *call, const Shape *size, VolumeSpec *spec, Error *error) {
+    *spec = (VolumeSpec){size ? *size : read_size(call), param_flag(call->params, "mask", true),
+                         .projector = read_projector_spec(call)};
+    return input_open_optional(call, "initial", &spec->initial, error);
+}
+
 bool plan_volume(Call *call, const ScanSpec *spec, const Shape *size, Volume *volume,
                  Error *error) {
-    VolumeSpec wanted = {size ? *size : read_size(call), param_flag(call->params, "mask", true),
-                         .projector = read_projector_spec(call)};
-    if (!input_open_optional(call, "initial", &wanted.initial, error)) {
+    VolumeSpec wanted;
+    if (!read_volume_spec(call, size, &wanted, error)) {
         return false;
     }
     Scan *scan = scan_open(&call->plan, spec, error);

@@ -13,8 +13,9 @@ extern const Param PART_PARAMS[];
     INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS, VOXEL_PARAM, \
         DEPTH_PARAM, MASK_PARAM, PRECISION_PARAM
 
-// Opens the scan, plans its centres and line integrals, and opens the volume. `size` may be NULL
-// for the one in the parameters.
+// `size` may be NULL for the one in the parameters.
+bool read_volume_spec(Call *call, const Shape *size, VolumeSpec *spec, Error *error);
+// Opens the scan, plans its centres and line integrals, and opens the volume.
 bool plan_volume(Call *call, const ScanSpec *scan, const Shape *size, Volume *volume, Error *error);
 // `halo` is what the method needs.
 void report_volume(Call *call, const Volume *volume, int64_t halo);

@@ -74,6 +74,8 @@ def test_tutorial(daemon, tmp_path):
     assert likeness == sorted(likeness), "Each step should improve the slice."
     last = tifffile.imread(tmp_path / "slices/slice_00008.tif")
     assert last.dtype == np.uint16 and np.corrcoef(last.ravel(), truth)[0, 1] > 0.97
+    series = tifffile.imread(tmp_path / "series.tif")
+    assert series.shape == (4, 4, 96, 96) and np.corrcoef(series.reshape(4, -1)).min() > 0.99
 
 
 def test_the_reference_is_current():

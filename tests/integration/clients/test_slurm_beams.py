@@ -83,3 +83,9 @@ def test_a_solver_is_not_divided(tomo):
     result = tomo.attempt("tv", "scan", "-o", "v.h5", "--slurm", 2)
     assert result.returncode == 4 and "cannot be divided for a cone beam" in result.stderr
     assert not list(tomo.folder.glob("v.h5.parts-*/*.h5"))
+
+
+def test_a_time_series_is_not_divided(tomo):
+    write_scan(tomo, CIRCLE)
+    result = tomo.attempt("fbp", "scan", "-o", "v.h5", "--views_per_volume", 90, "--slurm", 2)
+    assert result.returncode != 0 and "cannot divide a time series" in result.stderr
