@@ -97,6 +97,8 @@ struct Reader {
     bool is_calibrated;
     int64_t *frames;        // the stored index behind each index of the first axis, or NULL
     uint64_t unpicked_view; // the info's `view` before those were picked
+    // The reader as it was before its leading axes were merged, or NULL. It owns nothing.
+    Reader *unmerged;
 };
 
 struct Writer {

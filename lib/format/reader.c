@@ -117,6 +117,7 @@ void reader_close(Reader *reader) {
         reader->format->close(reader->state);
     }
     free(reader->frames);
+    free(reader->unmerged);
     free(reader->notes);
     free(reader->provenance);
     stamps_clear(&reader->stamps);

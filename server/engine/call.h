@@ -68,6 +68,7 @@ struct Call {
     // Takes over what a live job says of itself. NULL ends its live part.
     void (*announce)(void *monitor_context, cJSON *status);
     int scratch_files;
+    bool is_in_part; // The passes that run are those of a part; see Parts.
     struct DecompressedCopy *copies;
     struct Heritage *heritage; // what the outputs inherit from the sources; the plan owns it
     Monitor monitor;           // for the work that is left

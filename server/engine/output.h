@@ -15,7 +15,7 @@ bool output_expect_hdf5(const Call *call, const char *field, Error *error);
 // The absolute path within an HDF5 output.
 DatasetName output_dataset(const Call *call, const char *field);
 
-// `headroom` is the device memory to leave for slabs. A file of several arrays is opened once.
+// `headroom` is the device memory to leave for slabs. An output that is open stays so.
 bool output_open(Call *call, const Product *product, Headroom headroom, Sink *sink, Error *error);
 // For an op that writes a file itself, under its final name from the start.
 bool output_take_place(Call *call, const Product *product, OutputPlace *place, Error *error);

@@ -14,6 +14,7 @@ from tests.bench.batches import time_batch
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.cones import survey_calibration, time_cones
+from tests.bench.following import time_following
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
 from tests.bench.peers import Case, time_peers
@@ -26,6 +27,7 @@ from tests.support.daemon import Daemon
 USUAL_PARTS = ["projectors", "peers", "interactive", "solvers", "cones", "sparse", "images"]
 LONG_PARTS = [
     "waiting",
+    "follow",
     "arrays",
     "batch",
     "centers",
@@ -124,6 +126,8 @@ def main() -> None:
         if "batch" in options.parts:
             size = main_size if options.sizes or not on_gpu else 1024
             time_batch(daemon, flags, size, options.slices or 64, options.repeats)
+        if "follow" in options.parts:
+            time_following(daemon, 2048 if on_gpu else 256)
         if "centers" in options.parts:
             survey_centers(daemon)
         if "calibration" in options.parts:

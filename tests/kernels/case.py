@@ -43,16 +43,25 @@ class Sparse:
         return name
 
 
+@dataclass
+class InFile:
+    array: Array
+
+    def send(self, daemon: Daemon, name: str) -> Any:
+        np.save(daemon.root / f"{name}.npy", self.array)
+        return {"file": f"{name}.npy"}
+
+
 def send(daemon: Daemon, name: str, value: Any) -> Any:
     if isinstance(value, dict):
         return {key: send(daemon, key, member) for key, member in value.items()}
     if isinstance(value, np.ndarray):
         return daemon.upload(name, value)
-    return value.send(daemon, name) if isinstance(value, Strided | Sparse) else value
+    return value.send(daemon, name) if isinstance(value, Strided | Sparse | InFile) else value
 
 
 def label(value: Any) -> str:
-    if isinstance(value, Strided | Sparse):
+    if isinstance(value, Strided | Sparse | InFile):
         return f"{type(value).__name__.lower()}_{label(value.array)}"
     if isinstance(value, np.ndarray):
         return "x".join(map(str, value.shape)) + f"_{value.dtype}".replace("_float32", "")

@@ -6,7 +6,7 @@ one by one and from six on they go in groups of 16, in either variant.
 
 import numpy as np
 
-from tests.kernels.case import Array, Case, Sparse, Strided, noise
+from tests.kernels.case import Array, Case, InFile, Sparse, Strided, noise
 
 ROUND_THE_CIRCLE = [0, 45, 90, 133, 180, 225, 271, 315, 359]
 FULL_TURN = {"start": 0, "stop": 360, "count": 9}
@@ -57,6 +57,14 @@ FBP = [
     Case("fbp", input=faulty(noise(3, 6, 9, dtype="uint16")), size=2),
     Case(
         "fbp", input=Strided(noise(3, 2, 9)), flats=noise(2, 2, 9) + 2, flat_timing="ends", size=2
+    ),
+    Case(
+        "fbp",
+        input=InFile(noise(3, 2, 5)),
+        minus_log=False,
+        center=2.3,
+        angles=[0, 60, 120],
+        follow={"preview": "live"},
     ),
     Case("center_sweep", input=noise(3, 2, 9), range=[3, 5], step=1, size=3),
 ]

@@ -12,12 +12,14 @@ Array = NDArray[Any]
 
 
 class Swmr:
-    """A Data Exchange file. With `planned`, the datasets have their full length from the start."""
+    """A Data Exchange file, whose datasets are `planned` long at once, or grow up to `limit`."""
 
-    def __init__(self, path: Path, flats: Array, planned: int = 0, **storage: Any) -> None:
+    def __init__(
+        self, path: Path, flats: Array, planned: int = 0, limit: int = 0, **storage: Any
+    ) -> None:
         self.path, self.frames, self.angles = path, 0, 0
         self.file = h5py.File(path, "w", libver=("v110", "v110"))
-        frame, most = flats.shape[1:], planned or None
+        frame, most = flats.shape[1:], planned or limit or None
         storage = {"chunks": (1, *frame)} | storage
         self.file["exchange/data_white"] = flats
         self.data = self.file.create_dataset(

@@ -245,6 +245,11 @@ bool plan_following(Call *call, Error *error) {
         return FAIL_AT(error, ERROR_INVALID_VALUE, "follow",
                        "Only a file or a folder can be followed, and not a named array.");
     }
+    if (json_get(call->params, "views_per_volume")) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "follow",
+                       "A time series cannot be followed. Follow the scan without "
+                       "\"views_per_volume\" to watch it, and make the series afterwards.");
+    }
     if (!(call->followed = allocate(1, sizeof *call->followed, error))) {
         return false;
     }

@@ -76,6 +76,8 @@ def test_tutorial(daemon, tmp_path):
     assert last.dtype == np.uint16 and np.corrcoef(last.ravel(), truth)[0, 1] > 0.97
     night = np.loadtxt(tmp_path / "night.csv", delimiter=",", skiprows=1, usecols=2)
     assert night == pytest.approx([61, 66.5], abs=0.3)
+    series = tifffile.imread(tmp_path / "series.tif")
+    assert series.shape == (4, 4, 96, 96) and np.corrcoef(series.reshape(4, -1)).min() > 0.99
 
 
 def test_the_reference_is_current():
