@@ -153,6 +153,11 @@ static bool look_ahead(Connection *connection, const Ledger *ledger, Range *pick
 
 static bool write_plan(Connection *connection, const Ledger *ledger, Error *error) {
     const cJSON *given = json_get(ledger->order, "params");
+    const cJSON *follow = json_get(given, "follow");
+    if (cJSON_IsTrue(follow) || cJSON_IsObject(follow)) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "follow",
+                       "--slurm divides only a scan that is complete. Leave one of them out.");
+    }
     Range picked = {.step = 1};
     cJSON *plan = look_ahead(connection, ledger, &picked, error)
                       ? dry_run(connection, ledger, given, error)

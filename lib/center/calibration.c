@@ -38,7 +38,8 @@ typedef struct {
 } Pyramid;
 
 static bool build_pyramid(Pyramid *pyramid, const FrameSample *sample, Error *error) {
-    *pyramid = (Pyramid){{*sample}, 1};
+    *pyramid = (Pyramid){.count = 1};
+    pyramid->levels[0] = *sample;
     bool ok = true;
     for (FrameSample *last = pyramid->levels;
          ok && last->width > COARSEST_WIDTH && pyramid->count < MOST_LEVELS; last++) {

@@ -102,7 +102,8 @@ static bool make_pair(const FrameSample *sample, const Trajectory *path, double 
     const double climb = orbit->rise * later / pow(cos(fan), 2);
     const double edges[] = {-orbit->center_row * orbit->row_pitch,
                             ((double)sample->rows - 1 - orbit->center_row) * orbit->row_pitch};
-    const double height = (double)(level - MIDDLE_LEVEL) / MIDDLE_LEVEL;
+    const int middle = MIDDLE_LEVEL;
+    const double height = (double)(level - middle) / middle;
     const double up = sample->rows == 1 ? edges[0]
                                         : height * fabs(height) * fabs(edges[height > 0]) +
                                               (spread_evenly(index, 3) - 0.5) * orbit->row_pitch;
@@ -143,7 +144,7 @@ bool conjugates_choose(Conjugates *self, const FrameSample *sample, const Pose *
     if (ok) {
         qsort(self->pairs, (size_t)self->count, sizeof *self->pairs, compare_pairs);
     }
-    for (int64_t i = 0; i < self->count; i++) {
+    for (int64_t i = 0; ok && i < self->count; i++) {
         self->pairs[i].group = (int32_t)(i * MISMATCH_GROUPS / self->count);
     }
     free(path.views);

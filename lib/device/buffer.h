@@ -24,7 +24,7 @@ Buffer *buffer_new_at_once(Device *device, int64_t bytes, Error *error);
 // functions below take it like any other.
 Buffer *buffer_new_on_host(Device *device, int64_t bytes, Error *error);
 static inline bool buffer_is_on_host(const Buffer *buffer) {
-    return buffer && !buffer->memory;
+    return buffer && buffer->pages && !buffer->memory;
 }
 // Makes sure that a buffer has at least so many bytes, or replaces it. It may start as NULL.
 bool buffer_reserve(Buffer **buffer, Device *device, int64_t bytes, Error *error);

@@ -167,7 +167,7 @@ static bool plan_start(Solving *self, Error *error) {
     // The shape is checked by an earlier pass.
     self->start = range_clip(beam->grid, min64(beam->whole.nz, source_shape(&start).dims[0]));
     return plan_add(self->volume->scan->plan,
-                    &(Pass){.task = {self, take_start, page_bytes},
+                    &(Pass){.task = {self, take_start, page_bytes, .input_axes = {0}},
                             .sources = {source_narrow(&start, 0, self->start)}},
                     error);
 }

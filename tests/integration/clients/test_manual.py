@@ -74,6 +74,10 @@ def test_tutorial(daemon, tmp_path):
     assert likeness == sorted(likeness), "Each step should improve the slice."
     last = tifffile.imread(tmp_path / "slices/slice_00008.tif")
     assert last.dtype == np.uint16 and np.corrcoef(last.ravel(), truth)[0, 1] > 0.97
+    phantom = daemon.compute("phantom", shape=[32, 128, 128])
+    assert np.corrcoef(read_volume(tmp_path / "followed.h5").ravel(), phantom.ravel())[0, 1] > 0.9
+    live = np.ravel(Image.open(tmp_path / "live.png"))
+    assert np.corrcoef(live, phantom[16].ravel())[0, 1] > 0.9
     night = np.loadtxt(tmp_path / "night.csv", delimiter=",", skiprows=1, usecols=2)
     assert night == pytest.approx([61, 66.5], abs=0.3)
     series = tifffile.imread(tmp_path / "series.tif")

@@ -85,7 +85,9 @@ def test_a_solver_is_not_divided(tomo):
     assert not list(tomo.folder.glob("v.h5.parts-*/*.h5"))
 
 
-def test_a_time_series_is_not_divided(tomo):
+def test_a_time_series_and_a_followed_scan_are_not_divided(tomo):
     write_scan(tomo, CIRCLE)
     result = tomo.attempt("fbp", "scan", "-o", "v.h5", "--views_per_volume", 90, "--slurm", 2)
     assert result.returncode != 0 and "cannot divide a time series" in result.stderr
+    result = tomo.attempt("fbp", "scan", "-o", "w.h5", "--follow", "--slurm", 2)
+    assert result.returncode != 0 and "only a scan that is complete" in result.stderr

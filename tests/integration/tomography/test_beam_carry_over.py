@@ -63,5 +63,4 @@ def test_rtk_on_the_real_scan(daemon, shared, folder):
     theirs = rtk.fdk(frames, given | {"center": found["center"] + 168, "tilt_deg": 0}, 175)
     ours = daemon.download("ours")
     inside = ndimage.binary_erosion(ours != 0, iterations=2)
-    print(relative_error(theirs[inside], ours[inside]))
     assert relative_error(theirs[inside], ours[inside]) < 0.01
