@@ -60,6 +60,6 @@ static inline bool job_is_over(const Job *job) {
     return job_has_ended(job) && !job->is_attempted;
 }
 
-// The job as users see it, if it has not ended. `report` may be NULL.
-cJSON *job_describe(const Job *job, JobState state, const JobReport *report);
+// The job as users see it, if it has not ended. `given` may be NULL.
+cJSON *job_describe(const Job *job, JobState state, const JobReport *given);
 void job_report_delete_json(const JobReport *report);

@@ -47,7 +47,7 @@ struct Jobs {
 // ending.c. The last three give up the lock meanwhile.
 void queue_set_state(Job *job, JobState state);
 // Keeps the record of a job that has ended, and forgets the oldest.
-void queue_add_to_history(Job *job, JobState state, cJSON *record);
+void queue_add_to_history(Job *newest, JobState state, cJSON *record);
 // `report` may be NULL. Does not release the order of a job that is being attempted.
 void queue_end_job(Job *job, JobState state, const JobReport *report);
 // Releases the order, after the last attempt.

@@ -66,12 +66,12 @@ def time_following(daemon: Daemon, width: int) -> None:
     with h5py.File(daemon.root / "made.h5") as file:
         frames, flats = file["exchange/data"][()], file["exchange/data_white"][()]
     (daemon.root / "made.h5").unlink()
-    for turn in ("first, which compiles", "second"):
+    for turn in ("compiling", "warm"):
         (daemon.root / "followed.h5").unlink(missing_ok=True)
         (daemon.root / "growing.h5").unlink(missing_ok=True)
         delays, rate, last = follow_once(daemon, frames, flats)
         print(
-            f"Following {width} frames of {rows} x {width}, the {turn} time: {rate / 1e9:.2f} GB/s; "
+            f"Following {width} frames of {rows} x {width}, {turn}: {rate / 1e9:.2f} GB/s; "
             f"a frame shows in {1e3 * np.median(delays):.0f} ms, at most {1e3 * max(delays):.0f}; "
             f"the volume is done {last:.2f} s after the last frame",
             flush=True,

@@ -75,7 +75,7 @@ static int64_t cut_to_chunks(Reader *file, hid_t creation) {
     int64_t in_a_layer = 1;
     for (int axis = 0; axis < shape->ndim; axis++) {
         chunk.dims[axis] = max64((int64_t)sides[axis], 1);
-        in_a_layer *= axis > 0 ? divide_up(shape->dims[axis], chunk.dims[axis]) : 1;
+        in_a_layer *= axis > 0 ? max64(divide_up(shape->dims[axis], chunk.dims[axis]), 1) : 1;
     }
     hid_t space = H5Dget_space(hdf5_of(file)->dataset);
     H5Dget_num_chunks(hdf5_of(file)->dataset, space, &written);
