@@ -8,7 +8,7 @@ import { askForToken } from "./widgets/dialogs.js";
  * @typedef {{name: string, summary: string, gives: string, params: Param[]}} Op
  * @typedef {{id: string, op: string, state: string, progress: number, params: any, result: any,
  *   warnings: string[], timing: Record<string, number>, solve?: any, error?: any,
- *   request: any, journaled?: boolean}} Job
+ *   request: any, journaled?: boolean, live?: any}} Job
  */
 
 export class ApiError extends Error {

@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { setFirstRoot } from "./command.js";
 import { button, byId, el, fill } from "./widgets/dom.js";
 import { formatBytes, formatShape } from "./widgets/format.js";
-import { inspect, openScan } from "./opening.js";
+import { inspect, inspectToFollow, openScan } from "./opening.js";
 import { showContents } from "./results.js";
 import { parseSource } from "./sources.js";
 
@@ -15,6 +15,8 @@ const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 let folder = { path: "", roots: [], entries: [] };
 // Counts the user's moves, so that a late reply to an earlier one is dropped.
 let moves = 0;
+/** @type {(contents: import("./scan.js").Contents) => void} What the main button does. */
+let accept = openScan;
 
 /**
  * @param {string} parent
@@ -87,7 +89,7 @@ function entryRow({ name, type, bytes, modified }) {
     for (const row of byId("file-list").children)
       row.ariaPressed = String(row === event.currentTarget);
     // The keyboard counts no clicks, and has no double one.
-    if (event.detail !== 1) use(openScan);
+    if (event.detail !== 1) use(accept);
   };
   return el(
     `button.entry.${type}`,
@@ -117,8 +119,11 @@ function listEntries() {
   );
 }
 
-/** @param {(contents: import("./scan.js").Contents) => void} action */
-async function use(action) {
+/**
+ * @param {typeof accept} action
+ * @param {typeof inspect} [look]
+ */
+async function use(action, look = inspect) {
   const place = parseSource(byId("file-path").value);
   if (!place) return say("Pick a file, or type a path or a pattern such as scan/tomo_*.tif.", true);
   const source = typeof place === "string" ? { array: place } : place;
@@ -130,9 +135,10 @@ async function use(action) {
   const move = ++moves;
   say("Opening…");
   try {
-    const contents = await inspect(source);
+    const contents = await look(source);
     if (move !== moves) return;
     action(contents);
+    say("");
     byId("file-dialog").close();
   } catch (error) {
     if (move !== moves) return;
@@ -145,20 +151,40 @@ async function use(action) {
   }
 }
 
-export function showFiles() {
+/**
+ * @param {string} title
+ * @param {string} verb
+ * @param {typeof accept} action
+ */
+function showDialog(title, verb, action) {
+  // What was picked for one purpose is no offer for another.
+  if (title !== byId("file-title").textContent) pick("");
+  accept = action;
+  byId("file-title").textContent = byId("file-dialog").ariaLabel = title;
+  byId("file-open").textContent = verb;
+  byId("file-view").hidden = byId("file-follow").hidden = action !== openScan;
   byId("file-dialog").showModal();
   enter(folder.path);
 }
+
+export const showFiles = () => showDialog("Open", "Open as a scan", openScan);
+
+/**
+ * @param {string} what
+ * @param {typeof accept} onPick
+ */
+export const pickFile = (what, onPick) => showDialog(`Pick the ${what}`, `Use as ${what}`, onPick);
 
 export async function setUpFiles() {
   byId("open-scan").addEventListener("click", showFiles);
   byId("file-filter").addEventListener("input", listEntries);
   byId("file-order").addEventListener("change", listEntries);
   byId("file-view").addEventListener("click", () => use(showContents));
+  byId("file-follow").addEventListener("click", () => use(openScan, inspectToFollow));
   byId("file-dialog").addEventListener("close", () => moves++);
   byId("file-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    use(openScan);
+    use(accept);
   });
   await enter("");
   setFirstRoot(folder.roots[0] ?? "");

@@ -1,9 +1,18 @@
 // The list of jobs, from this page and from any other client.
 
 import { hasEnded, request } from "./api.js";
-import { COMMAND_LINES, copyText } from "./command.js";
+import { COMMAND_LINES } from "./command.js";
+import { copyText } from "./widgets/clipboard.js";
 import { button, byId, el, fill } from "./widgets/dom.js";
-import { formatBytes, formatNumber, formatSeconds, formatShape, formatValue } from "./widgets/format.js";
+import {
+  counted,
+  formatBytes,
+  formatNumber,
+  formatSeconds,
+  formatShape,
+  formatValue,
+} from "./widgets/format.js";
+import { watchJob } from "./live.js";
 import { reportFailure } from "./widgets/messages.js";
 import { convergencePlot } from "./widgets/plot.js";
 import { noteOutput, showOutput } from "./results.js";
@@ -82,6 +91,7 @@ function jobRow(job) {
     .map(sourceName)
     .join(" → ");
   const cancel = () => reportFailure("cancel", () => request("DELETE", `v1/jobs/${id}`));
+  const watch = () => watchJob(rows.get(id).job);
   const summary = el(
     "button.summary",
     {
@@ -100,6 +110,7 @@ function jobRow(job) {
       "div.line",
       {},
       summary,
+      !hasEnded(job) && job.request.follow && button("Watch", "Show it under Live", watch),
       !hasEnded(job) && button("Cancel", "Stop the job; it leaves no output", cancel),
     ),
     state === "running" && el("progress", { max: 1, "aria-label": "Progress" }),
@@ -114,7 +125,8 @@ function jobRow(job) {
  * @param {Job} job
  * @returns {string}
  */
-function clockText({ state, progress, timing }) {
+function clockText({ state, progress, timing, live }) {
+  if (live && state === "running") return counted(live.views, "view");
   const time = formatSeconds(timing.total_s - timing.queued_s);
   return { running: `${Math.floor(progress * 100)} % · ${time}`, done: time }[state] ?? state;
 }

@@ -3,11 +3,15 @@
 import { nudgeCenter, nudgeTilt } from "./controls.js";
 import { byId, el, fill } from "./widgets/dom.js";
 import { showFiles } from "./files.js";
-import { enlarge, largePane, panes } from "./layout.js";
+import { chooseTool, enlarge, largePane, panes } from "./layout.js";
 import { showOpDialog } from "./op_dialog.js";
+import { reopenScan } from "./opening.js";
+import { reportFailure } from "./widgets/messages.js";
 import { stepSlice } from "./position.js";
-import { refreshPreviews, stepFrame, togglePin } from "./previews.js";
-import { refreshResult, stepResult } from "./results.js";
+import { refreshPreviews, stepFrame, toggleOverlay, togglePin } from "./previews.js";
+import { refreshResult, stepResult, stepResultTime } from "./results.js";
+import { changeScan, isGrowing } from "./scan.js";
+import { shownTime } from "./series.js";
 import { copyCommand } from "./volume.js";
 
 const ARROWS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
@@ -25,7 +29,14 @@ function stepDown(steps) {
   else stepSlice(steps);
 }
 
+/** @param {number} steps */
+function stepTime(steps) {
+  if (largePane() === panes.result) stepResultTime(steps);
+  else changeScan({ time: shownTime() + steps });
+}
+
 function refresh() {
+  if (isGrowing()) reportFailure("scan", reopenScan);
   refreshPreviews();
   refreshResult();
 }
@@ -49,14 +60,21 @@ const BINDINGS = [
     "Row or slice; or the result's slice",
     (...key) => stepDown(signed(...key)),
   ],
+  [["[", "]"], "The volume of a time series", (which) => stepTime(signed(which, 1))],
   [[",", "."], "Tilt by 0.05°", (which) => nudgeTilt(signed(which, 0.05))],
   [
-    ["1", "2", "3", "4"],
-    "Enlarge the slice, result, projection or sinogram",
+    ["1", "2", "3", "4", "5"],
+    "Enlarge the slice, result, projection, sinogram or live scan",
     (which) => enlarge(Object.keys(panes)[which]),
   ],
   [["-", "+", "="], "Zoom out and in", (which) => largePane().viewer.zoomBy(which ? 1.5 : 1 / 1.5)],
   [["0"], "Fit the picture", () => largePane().viewer.fit()],
+  [
+    ["h", "l", "b"],
+    "A drag pans, draws a line, or draws a box",
+    (which) => chooseTool(["pan", "line", "region"][which]),
+  ],
+  [["m"], "Overlay the mirrored opposite view, or stop", toggleOverlay],
   [["a"], "Window automatically", () => largePane().histogram.automate()],
   [["p"], "Pin the slice to compare, or unpin it", togglePin],
   [["r"], "Make the pictures anew", refresh],

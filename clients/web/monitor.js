@@ -6,6 +6,7 @@ import { byId } from "./widgets/dom.js";
 import { formatBytes } from "./widgets/format.js";
 import { showJobs } from "./jobs.js";
 import { SCRATCH_PREFIX } from "./lane.js";
+import { noteFollowers } from "./live.js";
 
 const PAUSE_MS = { busy: 400, idle: 1000, hidden: 5000 };
 const TIMEOUT_MS = 10000;
@@ -15,6 +16,8 @@ let wake = () => {};
 let isAskedAgain = false;
 let isBusy = false;
 let jobCounts = "";
+/** @type {import("./api.js").Job[]} */
+let jobs = [];
 
 export function pollSoon() {
   isAskedAgain = true;
@@ -47,12 +50,14 @@ async function poll() {
   // The counts are cheap, and say whether the list has changed.
   const counts = String((await read("metrics", "text")).match(/^tomod_jobs.*/gm));
   if (isBusy || counts !== jobCounts) {
-    const { jobs } = await read(`v1/jobs?last=${ENDED_JOBS_LISTED}&skip_outputs=${SCRATCH_PREFIX}`);
+    ({ jobs } = await read(`v1/jobs?last=${ENDED_JOBS_LISTED}&skip_outputs=${SCRATCH_PREFIX}`));
     jobCounts = counts;
     isBusy = !jobs.every(hasEnded);
     showJobs(jobs);
   }
-  showArrays((await read("v1/arrays")).arrays);
+  const { arrays } = await read("v1/arrays");
+  showArrays(arrays);
+  noteFollowers(jobs, arrays);
 }
 
 /** @param {Error | null} error Why the daemon cannot be reached. */

@@ -1,7 +1,8 @@
 // Running any op, from a form made of its description.
 
 import { ops, paramOf, paramsFor } from "./catalog.js";
-import { COMMAND_LINES, copyText } from "./command.js";
+import { COMMAND_LINES } from "./command.js";
+import { copyText } from "./widgets/clipboard.js";
 import { button, byId, el, fill } from "./widgets/dom.js";
 import { blameField, paramFields } from "./form.js";
 import { largePane, panes } from "./layout.js";

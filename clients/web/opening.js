@@ -6,7 +6,7 @@ import { byId } from "./widgets/dom.js";
 import { counted, formatNumber, formatShape } from "./widgets/format.js";
 import { enlarge } from "./layout.js";
 import { report, reportFailure } from "./widgets/messages.js";
-import { changeScan, onScanChange, scan } from "./scan.js";
+import { changeScan, isGrowing, onScanChange, scan } from "./scan.js";
 import { asObject, sourceName, sourceText } from "./sources.js";
 
 /**
@@ -15,9 +15,11 @@ import { asObject, sourceName, sourceText } from "./sources.js";
  */
 
 const ADDRESS_DELAY_MS = 300;
+/** The refusals that a scan may outgrow. */
+const MAY_PASS = ["no_such_file", "no_such_dataset", "unreadable_file", "no_array"];
 const OF_ONE_SCAN = [
   ...["center", "tilt_deg", "half_acquisition", "shifts", "flats", "darks", "flux"],
-  ...["angles", "angle_unit", "views", "skip_views"],
+  ...["angles", "angle_unit", "views", "skip_views", "views_per_volume", "volume_step"],
   ...["cone", "center_row", "direction", "laminography_deg", "depth", "voxel_size_um", "vectors"],
 ];
 
@@ -47,28 +49,78 @@ export async function inspect(source) {
 }
 
 /**
+ * @param {Contents} contents
+ * @returns {Contents} The same, taken to be still growing whatever its files look like.
+ */
+const asGrowing = (contents) => ({ ...contents, info: { ...contents.info, growing: true } });
+
+/**
+ * @param {Source} source
+ * @returns {Promise<Contents>} A scan that has not begun has no frames, and a warning says why.
+ */
+export async function inspectToFollow(source) {
+  if (!asObject(source).file) throw new Error("Only a file or a folder can be followed.");
+  try {
+    const contents = await inspect(source);
+    // An HDF5 file says itself whether it is still being written.
+    if (contents.info.format === "hdf5") return contents;
+    // The first TIFF of a folder looks like a sinogram.
+    if (contents.info.shape.length === 2) contents.info.shape.unshift(1);
+    return asGrowing(contents);
+  } catch (error) {
+    if (!MAY_PASS.includes(error.code)) throw error;
+    const shape = [0, 1, 1];
+    return asGrowing({ source, info: { shape }, storedShape: shape, warnings: [error.message] });
+  }
+}
+
+/** Stops the previews of the open scan while a job follows it. */
+export function holdScan() {
+  report("scan");
+  if (!isGrowing()) changeScan({ contents: asGrowing(scan.contents) });
+}
+
+/** Looks again at a scan that was growing, and keeps its settings. */
+export async function reopenScan() {
+  const { contents: before } = scan;
+  const contents = await inspect(before.source);
+  if (scan.contents === before) adopt(contents, { shared: scan.shared, own: scan.own });
+}
+
+/**
  * Settings carry over, since scans come in series, but for those that describe one scan.
  * @param {Contents} contents
  * @param {object} [saved] Settings from the address.
  */
 export function openScan(contents, saved) {
-  const { shape } = contents.info;
-  if (shape.length < 2 || shape.length > 3) {
-    throw new Error(`A scan has two or three axes, but this has the shape (${shape.join(", ")}).`);
-  }
   const lasting = (params) =>
     Object.fromEntries(Object.entries(params).filter(([name]) => !OF_ONE_SCAN.includes(name)));
   const shared = lasting(scan.shared);
   const own = Object.fromEntries(Object.entries(scan.own).map(([op, its]) => [op, lasting(its)]));
-  const row = shape.length === 3 ? shape[1] >> 1 : 0;
-  changeScan({ contents, shared, own, row, height: 0, found: null, outline: null, ...saved });
+  adopt(contents, { shared, own, ...saved });
+  enlarge("slice");
+}
+
+/**
+ * @param {Contents} contents
+ * @param {object} settings
+ */
+function adopt(contents, settings) {
+  const { shape, growing } = contents.info;
+  if (shape.length < 2 || shape.length > 4) {
+    throw new Error(`A scan has two to four axes, but this has the shape (${shape.join(", ")}).`);
+  }
+  const place = { row: shape.length > 2 ? shape.at(-2) >> 1 : 0, height: 0, time: 0 };
+  const method = growing ? "fbp" : scan.method;
+  changeScan({ contents, method, ...place, found: null, outline: null, ...settings });
   byId("scan-name").textContent = sourceName(contents.source);
   byId("scan-name").title = sourceText(contents.source);
   byId("scan-facts").textContent = byId("scan-facts").title = factsOf(contents.info);
   document.title = `${sourceName(contents.source)} · tomod`;
   report("address");
-  report("scan", { warnings: contents.warnings, isDismissable: true });
-  enlarge("slice");
+  // The panes say that a scan is growing, and the daemon's advice on that is for other clients.
+  const warnings = contents.warnings.filter((text) => !text.includes('"follow"'));
+  report("scan", { warnings, isDismissable: true });
 }
 
 /**
@@ -76,7 +128,10 @@ export function openScan(contents, saved) {
  * @returns {string}
  */
 function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev, ...beam }) {
-  const { cone, laminography_deg } = beam;
+  const { cone, laminography_deg, growing } = beam;
+  if (growing && !shape[0]) return "unfinished";
+  if (growing) return `unfinished · frames of ${formatShape(shape.slice(-2))}`;
+  if (shape.length === 4) return `${formatShape(shape)} ${dtype} · ${counted(shape[0], "volume")}`;
   return [
     `${formatShape(shape)} ${dtype}`,
     angles ? `${formatNumber(angles.min)}° to ${formatNumber(angles.max)}°` : "no angles",
@@ -92,21 +147,22 @@ function factsOf({ shape, dtype, angles, flats, darks, pixel_size_um, energy_kev
 }
 
 function writeAddress() {
-  const { contents, method, row, height, shared, own, found } = scan;
+  const { contents, method, row, height, time, shared, own, found } = scan;
   const tilt = found?.tilt || undefined;
-  const state = JSON.stringify({ source: contents.source, method, row, height, shared, own, tilt });
-  history.replaceState(null, "", `#${encodeURIComponent(state)}`);
+  const { source, info } = contents;
+  const state = { source, method, row, height, time, shared, own, tilt, growing: info.growing };
+  history.replaceState(null, "", `#${encodeURIComponent(JSON.stringify(state))}`);
 }
 
 async function readAddress() {
-  const { source, method, row, height, shared, own, tilt } = JSON.parse(
+  const { source, method, row, height, time, shared, own, tilt, growing } = JSON.parse(
     decodeURIComponent(location.hash.slice(1)),
   );
-  const saved = { shared: { ...shared }, own: { ...own }, found: { tilt } };
-  if (row != null) saved.row = row;
+  const saved = { shared: { ...shared }, own: { ...own }, time, found: { tilt } };
+  if (row != null && !growing) saved.row = row;
   if (Number.isFinite(height)) saved.height = height;
   if (reconstructions().includes(method)) saved.method = method;
-  openScan(await inspect(source), saved);
+  openScan(await (growing ? inspectToFollow : inspect)(source), saved);
 }
 
 export async function followAddress() {

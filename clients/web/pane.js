@@ -1,9 +1,10 @@
 // A picture with what belongs to it: its caption, whether it is up to date, its histogram, the
-// value under the cursor, and a second picture to compare it with.
+// value under the cursor, what is measured on it, and a second picture to compare it with.
 
 import { button, el, fill, segments } from "./widgets/dom.js";
 import { formatNumber, formatSeconds, formatShape } from "./widgets/format.js";
 import { Histogram } from "./widgets/histogram.js";
+import { Measurement } from "./widgets/measurement.js";
 import { report } from "./widgets/messages.js";
 import { difference } from "./widgets/pixels.js";
 import { Viewer } from "./widgets/viewer.js";
@@ -13,6 +14,8 @@ import { Viewer } from "./widgets/viewer.js";
  *   job?: import("./api.js").Job, reference?: Picture}} Picture
  */
 
+const COMPARISONS = ["wipe", "side by side", "overlay", "difference"];
+
 export class Pane {
   /** @type {Picture | null} */
   picture = null;
@@ -20,8 +23,7 @@ export class Pane {
   pinned = null;
   onStop = () => {};
   onRetry = () => {};
-  /** @type {(outcome: {picture?: Picture, error?: any}) => void} */
-  onOutcome = () => {};
+  #listeners = [];
   #comparison = "wipe";
   /** @type {import("./widgets/viewer.js").Spot | null} */
   #hovered = null;
@@ -35,6 +37,7 @@ export class Pane {
     Object.assign(this, { name, emptyText });
     this.viewer = new Viewer(title);
     this.histogram = new Histogram(() => this.#paint());
+    this.measurement = new Measurement(() => this.viewer.setMark(null));
     this.tools = el("div.tools");
     this.heading = el("h2", {}, title);
     this.labels = [el("div.label.reference"), el("div.label.caption")];
@@ -44,10 +47,7 @@ export class Pane {
     this.readout = el("span.readout");
     this.scale = el("span.scale");
     this.timing = el("span.timing");
-    this.comparisons = segments("Comparison", ["wipe", "side by side", "difference"], (mode) => {
-      this.#comparison = mode;
-      this.#arrange();
-    });
+    this.comparisons = segments("Comparison", COMPARISONS, (mode) => this.compare(mode));
     this.comparisons.classList.add("comparisons");
     const fit = button("Fit", "Show the whole picture (0, or a double click)", () =>
       this.viewer.fit(),
@@ -62,6 +62,7 @@ export class Pane {
         {},
         this.viewer.canvas,
         el("div.labels", {}, ...this.labels),
+        this.measurement.element,
         el("div.status", {}, this.statusText, this.stop, this.retry),
       ),
       el(
@@ -72,6 +73,7 @@ export class Pane {
       ),
     );
     this.viewer.onScale = (text) => (this.scale.textContent = text);
+    this.viewer.onMark = () => this.#measure();
     this.viewer.onHover = (spot) => {
       this.#hovered = spot;
       this.#read();
@@ -88,6 +90,11 @@ export class Pane {
     this.statusText.textContent = text;
     this.stop.hidden = true;
     this.retry.hidden = state !== "failed";
+  }
+
+  /** @param {(outcome: {picture?: Picture, error?: any}) => void} listener */
+  onOutcome(listener) {
+    this.#listeners.push(listener);
   }
 
   /** @param {string} [reason] */
@@ -127,7 +134,7 @@ export class Pane {
     const job = picture.job && el("small", {}, `job ${formatSeconds(picture.job.timing.total_s)}`);
     fill(this.timing, job, el("b", {}, formatSeconds((performance.now() - since) / 1000)));
     this.timing.title = "The daemon's time, and the whole time from the control to the picture";
-    this.onOutcome({ picture });
+    for (const listener of this.#listeners) listener({ picture });
   }
 
   /** @param {Error} error */
@@ -135,13 +142,24 @@ export class Pane {
     const consequence = this.picture ? " This picture is not that of the present settings." : "";
     this.#setState("failed", error.message + consequence);
     report(this.name, { error, warnings: this.picture?.warnings });
-    this.onOutcome({ error });
+    for (const listener of this.#listeners) listener({ error });
   }
 
   /** @param {Picture | null} picture */
   pin(picture) {
     this.pinned = picture;
     this.#arrange();
+  }
+
+  /** @param {string} mode How two pictures are shown. */
+  compare(mode) {
+    this.#comparison = mode;
+    this.comparisons.mark(mode);
+    this.#arrange();
+  }
+
+  #measure() {
+    this.measurement.show(this.viewer.mark, this.viewer.planes);
   }
 
   #arrange() {
@@ -151,7 +169,8 @@ export class Pane {
       ? [`A  ${reference.caption}`, `B  ${picture.caption}`]
       : ["", picture?.caption];
     viewer.planes = [reference, picture].filter(Boolean);
-    viewer.isSideBySide = this.#comparison !== "wipe";
+    viewer.isSideBySide = this.#comparison !== "wipe" && this.#comparison !== "overlay";
+    viewer.isOverlaid = this.#comparison === "overlay";
     let subtracts = Boolean(reference) && this.#comparison === "difference";
     if (subtracts && (reference.width !== picture.width || reference.height !== picture.height)) {
       captions[1] += "\nNo difference is shown: the sizes differ.";
@@ -162,11 +181,13 @@ export class Pane {
       captions[1] += `\nB − A, rms ${formatNumber(viewer.planes[0].rms, 3)}`;
     }
     this.labels.forEach((label, i) => (label.textContent = captions[i] ?? ""));
+    this.element.classList.toggle("overlaid", Boolean(reference) && viewer.isOverlaid);
     this.comparisons.hidden = !reference;
     this.element.classList.toggle("blank", !picture);
     if (picture) this.histogram.describe(viewer.planes.at(-1), subtracts);
     this.#paint();
     this.#read();
+    this.#measure();
   }
 
   #paint() {

@@ -14,6 +14,7 @@ import {
   scan,
   tilt,
 } from "./scan.js";
+import { timePart } from "./series.js";
 import { stepsOf } from "./sources.js";
 
 /** @typedef {import("./scan.js").Outline} Outline */
@@ -48,7 +49,7 @@ export function outlineOf(key, { params, result }) {
   ].find(Number.isFinite);
   return {
     key,
-    depth: result.shape.length === 3 ? result.shape[0] : 1,
+    depth: result.shape.at(-3) ?? 1,
     centerRow: params.center_row ?? (rowCount() - 1) / 2,
     voxelColumns: voxel && pixel ? voxel / pixel : params.binning,
   };
@@ -94,9 +95,9 @@ export function stepSlice(steps) {
 }
 
 /** @returns {number} How many columns a row is high. */
-function rowPitch() {
+export function rowPitch() {
   const steps = stepsOf(scan.contents.source, scan.contents.storedShape);
-  return steps.length === 3 ? Math.abs(steps[1] / steps[2]) : 1;
+  return steps.length > 2 ? Math.abs(steps.at(-2) / steps.at(-1)) : 1;
 }
 
 /** @returns {number} How far up the axis the next row looks. */
@@ -138,6 +139,8 @@ export function previewRows() {
   return `${first}:${first + bin}`;
 }
 
-/** @returns {{rows?: string, slices?: string}} What picks the slice on show from the volume. */
-export const previewPart = () =>
-  hasRays() ? { slices: shownSlice()?.toString() } : { rows: previewRows() };
+/** @returns {{rows?: string, slices?: string, views?: string}} What picks the slice on show. */
+export const previewPart = () => ({
+  ...(hasRays() ? { slices: shownSlice()?.toString() } : { rows: previewRows() }),
+  ...timePart(),
+});

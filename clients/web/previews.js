@@ -4,7 +4,8 @@ import { paramsFor } from "./catalog.js";
 import { button, segments } from "./widgets/dom.js";
 import { clamp, counted, formatNumber, formatValue } from "./widgets/format.js";
 import { Lane } from "./lane.js";
-import { panes } from "./layout.js";
+import { enlarge, panes } from "./layout.js";
+import { forgetOverlay, wantOverlay } from "./overlay.js";
 import { report } from "./widgets/messages.js";
 import {
   axisOffset,
@@ -24,6 +25,7 @@ import {
   cone,
   foundCenter,
   hasRays,
+  isGrowing,
   leavesAxisOpen,
   needsSearch,
   onScanChange,
@@ -33,6 +35,7 @@ import {
   setParam,
   settings,
 } from "./scan.js";
+import { asOneScan, hasFourAxes, isSeries, shownTime, storedTime, timePart } from "./series.js";
 import { Slider } from "./widgets/slider.js";
 import { narrow, sourceName } from "./sources.js";
 
@@ -46,10 +49,12 @@ const lanes = [sliceLane, sinogramLane, projectionLane];
 // The unit of one angle cannot be guessed, which would bring a warning, and it does not matter.
 const ONE_FRAME = { minus_log: false, angle_unit: "deg" };
 const CONE_LENGTHS = ["source_axis_mm", "source_detector_mm", "pixel_mm"];
+const GROWING = "The scan is still being written. Follow it, or press R once it has ended.";
 
 let shownContents = null;
 let frame = 0;
 let showsRaw = false;
+let showsOverlay = false;
 
 const frameSlider = new Slider("frame", "Frame", (value) => stepFrame(Math.round(value) - frame));
 const rawChoice = segments("Correction", ["flat", "raw"], (choice) => {
@@ -57,17 +62,41 @@ const rawChoice = segments("Correction", ["flat", "raw"], (choice) => {
   panes.projection.histogram.automate();
   update();
 });
+const overlayButton = button(
+  "180°",
+  "Overlay the first view and the opposite one, mirrored about the axis (M)",
+  toggleOverlay,
+);
 const pinButton = button(
   "Pin to compare",
   "Keep this slice, and compare later ones with it (P)",
   togglePin,
 );
 
+/**
+ * @param {object} search
+ * @param {() => boolean} isObsolete
+ * @returns {Promise<import("./api.js").Job>}
+ */
+async function searchSeries(search, isObsolete) {
+  const ofOneVolume = paramsFor("find_center", { ...search, ...asOneScan(0) });
+  try {
+    return await sliceLane.run("fbp", { ...search, output: sliceLane.array }, isObsolete);
+  } catch (error) {
+    // A dry run refuses a doubtful centre, and views that are too few for all but a solver.
+    if (!error.field || isObsolete()) throw error;
+    const job = await sliceLane.run("find_center", ofOneVolume, isObsolete);
+    return { ...job, warnings: [error.message, ...job.warnings] };
+  }
+}
+
 async function findAxis() {
   const search = centerSearch();
   const key = JSON.stringify(search);
   const isObsolete = () => !needsSearch() || key !== JSON.stringify(centerSearch());
-  const { result, warnings } = await sliceLane.run("find_center", search, isObsolete);
+  const { result, warnings } = await (isSeries()
+    ? searchSeries(search, isObsolete)
+    : sliceLane.run("find_center", search, isObsolete));
   const { center: column, confidence, direction, laminography_deg: lean } = result;
   // A tilt that the search was given is no finding.
   const tilt = search.tilt_deg == null ? result.tilt_deg : scan.found?.tilt;
@@ -86,15 +115,17 @@ async function findOutline() {
 /**
  * @param {import("./api.js").Job} job
  * @param {object} chosen What the user set.
+ * @param {number | null} time
  * @returns {string}
  */
-function sliceCaption({ op, params, result }, chosen) {
+function sliceCaption({ op, params, result }, chosen, time) {
   const { center: _, tilt_deg, direction, laminography_deg, cone: given, ...rest } = chosen;
-  const { lambda, skip_views, ...others } = rest;
+  const { lambda, skip_views, paganin, views_per_volume, volume_step, ...others } = rest;
   const describe = ([name, value]) =>
     `${name} ${value.file || value.array ? sourceName(value) : formatValue(value).slice(0, 40)}`;
   return [
     op,
+    time != null && `t ${time} (views ${params.views})`,
     params.slices ? `slice ${params.slices}` : rowsCaption(params.rows),
     !params.vectors && `centre ${result.center}`,
     result.tilt_deg && `tilt ${formatNumber(result.tilt_deg)}°`,
@@ -108,6 +139,7 @@ function sliceCaption({ op, params, result }, chosen) {
     result.flux && result.flux !== "none" && !chosen.flux && `flux by ${result.flux}`,
     result.skip_views?.length && `${counted(result.skip_views.length, "view")} left out`,
     result.lambda != null && `λ ${formatNumber(result.lambda, 3)}`,
+    paganin && `δ/β ${paganin.delta_beta}`,
     ...Object.entries(others).map(describe),
   ]
     .filter(Boolean)
@@ -132,15 +164,15 @@ async function makeSlice() {
     else if (needsSearch() && !foundCenter()) await findAxis();
     else break;
   }
-  const [op, chosen] = [scan.method, settings()];
+  const [op, chosen, time] = [scan.method, settings(), isSeries() ? shownTime() : null];
   const plane = await sliceLane.compute(op, scanParams(op, previewPart()));
   const unit = plane.job.result.units?.replace(/^1/, "");
-  return { ...plane, unit, caption: sliceCaption(plane.job, chosen) };
+  return { ...plane, unit, caption: sliceCaption(plane.job, chosen, time) };
 }
 
 function wantSlice() {
   const place = hasRays() ? scan.height : previewRows();
-  sliceLane.want([scan.method, scan.contents.source, settings(), place], makeSlice);
+  sliceLane.want([scan.method, scan.contents.source, settings(), place, timePart()], makeSlice);
 }
 
 function wantSinogram() {
@@ -148,7 +180,8 @@ function wantSinogram() {
   // Only joining needs the axis, so a drag of it leaves the daemon to the slice.
   const unaimed = { center: null, tilt_deg: null, direction: null };
   if (scan.shared.laminography_deg === "auto") unaimed.laminography_deg = null;
-  const params = scanParams("prepare", { rows: previewRows(), ...(isJoined ? {} : unaimed) });
+  const part = { rows: previewRows(), ...asOneScan() };
+  const params = scanParams("prepare", { ...part, ...(isJoined ? {} : unaimed) });
   // While a cone is being typed in, the slice alone says what it lacks.
   if (CONE_LENGTHS.some((name) => cone() && !cone()[name])) delete params.cone;
   sinogramLane.want(params, async () => {
@@ -168,11 +201,19 @@ const axisColumn = (row) => Number(center() ?? NaN) + axisOffset(row);
 function wantProjection() {
   const { source, storedShape, info } = scan.contents;
   if (info.shape.length === 2) return projectionLane.clear("This file is one sinogram.");
+  const axis = [-0.5, rowCount() - 0.5].map(axisColumn);
+  guide(panes.projection, { row: shownRow(), axis: axis.some(Number.isNaN) ? null : axis });
   const { flats, darks, flat_timing } = scan.shared;
-  const hasFlats = Boolean(info.flats || flats);
+  // Only a job tells whether a file with four axes has flats.
+  const hasFlats = Boolean(info.flats || flats || panes.slice.picture?.job.params.flats);
+  rawChoice.hidden = !hasFlats || showsOverlay;
+  frameSlider.element.hidden = showsOverlay;
+  if (showsOverlay) return wantOverlay(projectionLane);
   const corrects = hasFlats && !showsRaw;
-  const [index, input] = [frame, narrow(source, storedShape, [frame], true)];
-  const params = paramsFor("prepare", { input, flats, darks, flat_timing, ...ONE_FRAME });
+  const indices = hasFourAxes() ? [storedTime(), frame] : [frame];
+  const [index, input] = [indices.join(", "), narrow(source, storedShape, indices, true)];
+  const part = hasFourAxes() ? { ...asOneScan(), views: `${frame}:${frame + 1}` } : { input };
+  const params = paramsFor("prepare", { ...part, flats, darks, flat_timing, ...ONE_FRAME });
   projectionLane.want([params, corrects], async () => {
     try {
       if (corrects) {
@@ -188,10 +229,10 @@ function wantProjection() {
       caption: `frame ${index} · raw`,
     };
   });
-  rawChoice.hidden = !hasFlats;
-  const axis = [-0.5, rowCount() - 0.5].map(axisColumn);
-  guide(panes.projection, { row: shownRow(), axis: axis.some(Number.isNaN) ? null : axis });
 }
+
+/** @returns {number} Of four axes, those of one volume. */
+const frameCount = () => scan.contents.info.shape[hasFourAxes() ? 1 : 0];
 
 /**
  * @param {import("./pane.js").Pane} pane
@@ -215,14 +256,16 @@ function update() {
   if (!scan.contents) return;
   if (scan.contents !== shownContents) {
     shownContents = scan.contents;
-    for (const lane of lanes) lane.clear();
+    for (const lane of lanes) lane.clear(isGrowing() ? GROWING : undefined);
+    forgetOverlay();
     namePinnedScan();
     const { shape } = scan.contents.info;
-    frame = shape[0] >> 1;
-    frameSlider.span(0, shape[0] - 1);
-    panes.projection.tools.hidden = shape.length === 2;
-    panes.slice.tools.hidden = false;
+    frame = frameCount() >> 1;
+    frameSlider.span(0, frameCount() - 1);
+    panes.projection.tools.hidden = shape.length === 2 || isGrowing();
+    panes.slice.tools.hidden = isGrowing();
   }
+  if (isGrowing()) return report("centre");
   frameSlider.show(frame);
   report("centre", { warnings: leavesAxisOpen() ? foundCenter()?.warnings : [] });
   // The slice matters most, so it is asked for first.
@@ -234,7 +277,16 @@ function update() {
 /** @param {number} steps */
 export function stepFrame(steps) {
   if (!scan.contents) return;
-  frame = clamp(frame + (steps || 0), 0, scan.contents.info.shape[0] - 1);
+  frame = clamp(frame + (steps || 0), 0, frameCount() - 1);
+  update();
+}
+
+export function toggleOverlay() {
+  showsOverlay = !showsOverlay;
+  overlayButton.ariaPressed = String(showsOverlay);
+  panes.projection.compare("overlay");
+  panes.projection.histogram.automate();
+  if (showsOverlay) enlarge("projection");
   update();
 }
 
@@ -248,12 +300,13 @@ export function togglePin() {
 export function refreshPreviews() {
   scan.found = { tilt: scan.found?.tilt };
   scan.outline = null;
+  forgetOverlay();
   for (const lane of lanes) lane.refresh();
 }
 
 export function setUpPreviews() {
   panes.slice.tools.append(pinButton);
-  panes.projection.tools.append(frameSlider.element, rawChoice);
+  panes.projection.tools.append(frameSlider.element, rawChoice, overlayButton);
   panes.slice.tools.hidden = panes.projection.tools.hidden = true;
   panes.projection.viewer.canvas.title = "Shift-click to choose the row";
   panes.projection.viewer.onPick = ({ y }) => chooseRow(Math.floor(y * rowCount()));
@@ -264,5 +317,7 @@ export function setUpPreviews() {
     const column = x * panes.sinogram.picture.width * binning() - 0.5;
     setParam("center", Math.round(column - axisOffset(shownRow())));
   };
+  // The slice's job says what the angles and the flats are.
+  panes.slice.onOutcome(({ picture }) => picture && wantProjection());
   onScanChange(update);
 }

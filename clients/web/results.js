@@ -42,6 +42,8 @@ const indexSlider = new Slider("index", "Slice", (value) =>
   stepResult(Math.round(value) - position[axis()]),
 );
 const leadingIndices = el("span.leading");
+/** @type {Slider[]} */
+let leadingSliders = [];
 const rivalChoice = el("select", {
   "aria-label": "Compare with",
   title: "Arrays, and files viewed before, that have the same shape",
@@ -57,6 +59,12 @@ const centerButton = button("Use this centre", "Give the slice this centre of th
 
 /** @returns {number} The axis that is stepped along; negative for an image. */
 const axis = () => (position.length < 3 ? -1 : position.length - 3 + AXES.indexOf(axisName));
+
+/**
+ * @param {number} i An axis before the last three.
+ * @returns {string}
+ */
+const leadingName = (i) => (position.length === 4 ? "t" : `axis ${i}`);
 
 /**
  * @param {any} array As /v1/arrays describes it.
@@ -98,7 +106,8 @@ function update() {
   const indices = position.map((index, i) =>
     i === axis() || i < position.length - 3 ? index : null,
   );
-  const leading = position.slice(0, -3).map((index) => `[${index}]`);
+  const leading = position.slice(0, -3).map((index, i) => ` · ${leadingName(i)} ${index}`);
+  leadingSliders.forEach((slider, i) => slider.show(position[i]));
   const where = axis() < 0 ? "" : `${leading.join("")} · ${axisName} ${position[axis()]}`;
   axisChoice.hidden = indexSlider.element.hidden = axis() < 0;
   offerCenter();
@@ -133,23 +142,25 @@ function listRivals() {
 }
 
 /**
+ * @param {number} i An axis.
+ * @param {number} steps
+ */
+function stepAlong(i, steps) {
+  if (i < 0) return;
+  position[i] = clamp(position[i] + (steps || 0), 0, shown.info.shape[i] - 1);
+  update();
+}
+
+/**
  * @param {number} length
  * @param {number} i The axis, of those before the last three.
- * @returns {HTMLElement}
+ * @returns {Slider}
  */
-function leadingInput(length, i) {
-  const change = ({ target }) => {
-    target.value = position[i] = clamp(Math.round(target.value), 0, length - 1);
-    update();
-  };
-  const label = `Index along axis ${i}`;
-  return el("input.number", {
-    type: "number",
-    value: position[i],
-    "aria-label": label,
-    title: label,
-    change,
-  });
+function leadingSlider(length, i) {
+  const onInput = (value) => stepAlong(i, Math.round(value) - position[i]);
+  const slider = new Slider(`axis${i}`, leadingName(i), onInput);
+  slider.span(0, length - 1);
+  return slider;
 }
 
 /**
@@ -165,7 +176,8 @@ export function showContents(contents, comesForward = true) {
   }
   [shown, other] = [contents, null];
   if (asObject(contents.source).file) viewedFiles.set(sourceText(contents.source), contents);
-  fill(leadingIndices, ...shape.slice(0, -3).map(leadingInput));
+  leadingSliders = shape.slice(0, -3).map(leadingSlider);
+  fill(leadingIndices, ...leadingSliders.map((slider) => slider.element));
   fill(rivalChoice);
   listRivals();
   panes.result.tools.hidden = false;
@@ -199,11 +211,10 @@ async function describe(source) {
 }
 
 /** @param {number} steps */
-export function stepResult(steps) {
-  if (axis() < 0) return;
-  position[axis()] = clamp(position[axis()] + (steps || 0), 0, shown.info.shape[axis()] - 1);
-  update();
-}
+export const stepResult = (steps) => stepAlong(axis(), steps);
+
+/** @param {number} steps */
+export const stepResultTime = (steps) => stepAlong(position.length - 4, steps);
 
 /**
  * Reads again what is on show, which may now have another shape or be gone.

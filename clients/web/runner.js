@@ -8,7 +8,11 @@ import { pollSoon } from "./monitor.js";
 import { showOutput } from "./results.js";
 import { sourceName } from "./sources.js";
 
-/** @typedef {import("./api.js").Job} Job */
+/**
+ * @typedef {import("./api.js").Job} Job
+ * @typedef {{onAccepted?: () => void, onNews?: (job: Job) => void,
+ *   comesForward?: () => boolean}} Hooks
+ */
 
 const FIRST_WAIT_S = 0.3;
 const PAUSE_MS = 300;
@@ -27,14 +31,17 @@ function givenUp({ id, journaled }) {
 /**
  * Without long waits, since a browser has only six connections to share.
  * @param {Job} job
+ * @param {Hooks} hooks
  */
-async function follow(job) {
+async function follow(job, { onNews }) {
   let awaySince = null;
+  onNews?.(job);
   while (!hasEnded(job)) {
     await pause(PAUSE_MS);
     try {
       job = await request("GET", `v1/jobs/${job.id}`);
       awaySince = null;
+      onNews?.(job);
     } catch (error) {
       if (!meansAway(error)) throw error;
       awaySince ??= performance.now();
@@ -60,16 +67,16 @@ async function mayUseName(output) {
 /**
  * @param {string} op
  * @param {any} params
- * @param {() => void} onAccepted
+ * @param {Hooks} hooks
  * @returns {Promise<Job | null>}
  */
-async function runAsking(op, params, onAccepted) {
+async function runAsking(op, params, hooks) {
   try {
     const job = await startJob(op, params, FIRST_WAIT_S);
     selectJob(job.id);
     pollSoon();
-    if (job.state !== "failed") onAccepted();
-    return await follow(job);
+    if (job.state !== "failed") hooks.onAccepted?.();
+    return await follow(job, hooks);
   } catch (error) {
     const { output } = params;
     if (error.code === "cancelled") return null;
@@ -80,25 +87,41 @@ async function runAsking(op, params, onAccepted) {
       ? `${output.file} exists already. Overwrite it?`
       : `${output.file} exists, and may not be one of tomod's results. Replace it for good?`;
     if (!(await confirmAction(question, "Overwrite"))) return null;
-    return runAsking(op, { ...params, output: { ...output, overwrite: true } }, onAccepted);
+    return runAsking(op, { ...params, output: { ...output, overwrite: true } }, hooks);
   }
+}
+
+/**
+ * @param {Job} job One that is done.
+ * @param {Hooks} hooks
+ */
+async function show({ op, result, warnings }, { comesForward }) {
+  const { output, shape, nnz } = result;
+  report(output ? sourceName(output) : op, { warnings, isDismissable: true });
+  if (output && shape && nnz == null) await showOutput(result, comesForward?.() ?? true);
 }
 
 /**
  * Runs a job to its end and shows its output. Throws if it fails.
  * @param {string} op
  * @param {any} params
- * @param {{onAccepted?: () => void, comesForward?: () => boolean}} [hooks]
+ * @param {Hooks} [hooks]
  */
-export async function runAndShow(
-  op,
-  params,
-  { onAccepted = () => {}, comesForward = () => true } = {},
-) {
+export async function runAndShow(op, params, hooks = {}) {
   report(op);
-  const job = (await mayUseName(params.output)) && (await runAsking(op, params, onAccepted));
-  if (!job) return;
-  const { output, shape, nnz } = job.result;
-  report(output ? sourceName(output) : op, { warnings: job.warnings, isDismissable: true });
-  if (output && shape && nnz == null) await showOutput(job.result, comesForward());
+  const job = (await mayUseName(params.output)) && (await runAsking(op, params, hooks));
+  if (job) await show(job, hooks);
+}
+
+/**
+ * Does the same for a job that is under way.
+ * @param {Job} job
+ * @param {Hooks} hooks
+ */
+export async function rejoinAndShow(job, hooks) {
+  try {
+    await show(await follow(job, hooks), hooks);
+  } catch (error) {
+    if (error.code !== "cancelled") throw error;
+  }
 }

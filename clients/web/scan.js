@@ -2,6 +2,7 @@
 
 import { paramOf, paramsFor, reconstructions } from "./catalog.js";
 import { clamp } from "./widgets/format.js";
+import { isSeries } from "./series.js";
 
 /**
  * @typedef {import("./sources.js").Source} Source
@@ -21,6 +22,8 @@ export const scan = {
    * in unbinned columns, so that the slice stays in place when the voxels or the depth change.
    */
   height: 0,
+  /** The volume of a time series that is on show. */
+  time: 0,
   /** @type {Record<string, any>} The parameters that every method takes. */
   shared: {},
   /**
@@ -49,12 +52,16 @@ export function changeScan(changes) {
   Object.assign(scan, changes);
   for (const name of JOB_SPLITTING) delete scan.shared[name];
   scan.row = clamp(Math.round(scan.row) || 0, 0, rowCount() - 1);
+  scan.time = Math.max(Math.round(scan.time) || 0, 0);
   for (const listener of listeners) listener();
 }
 
 /** @returns {number} A sinogram has one. */
 export const rowCount = () =>
-  scan.contents?.info.shape.length === 3 ? scan.contents.info.shape[1] : 1;
+  scan.contents?.info.shape.length > 2 ? scan.contents.info.shape.at(-2) : 1;
+
+/** @returns {boolean} Whether the scan is still being written, so that it can only be followed. */
+export const isGrowing = () => Boolean(scan.contents?.info.growing);
 
 /** @returns {Record<string, any>} The parameters that the user has set. */
 export const settings = () => ({ ...scan.shared, ...scan.own[scan.method] });
@@ -99,12 +106,14 @@ export const hasAxis = () => !settings().vectors;
  * The centre is sought in the whole scan and not in the row on show, which may hold only air. So
  * it also stays put while the user tries rows, filters and stripe removal. The search of a beam
  * with rays is too slow to follow a drag of the tilt, and its centre hardly depends on that.
- * @returns {object} The parameters of find_center.
+ * @returns {object} The parameters of find_center. For a series they are those of a dry run of fbp,
+ *   which knows the volume to search in.
  */
 export function centerSearch() {
   const { stripes, stripe_window, paganin, pixel_size_um, ...others } = scan.shared;
   if (hasRays()) delete others.tilt_deg;
-  return paramsFor("find_center", { input: scan.contents.source, ...others, center: "auto" });
+  const search = { input: scan.contents.source, ...others, center: "auto", dry_run: true };
+  return paramsFor(isSeries() ? "fbp" : "find_center", search);
 }
 
 /** @returns {boolean} Whether the user leaves the centre or the lean to the search. */

@@ -1,16 +1,21 @@
 // Running the whole volume with the settings of the slice, and the command that does the same.
 
-import { paramOf } from "./catalog.js";
-import { COMMAND_LINES, copyText } from "./command.js";
-import { byId, fill, segments } from "./widgets/dom.js";
-import { paramFields } from "./form.js";
+import { paramOf, paramsFor } from "./catalog.js";
+import { COMMAND_LINES } from "./command.js";
+import { copyText } from "./widgets/clipboard.js";
+import { button, byId, fill, segments } from "./widgets/dom.js";
+import { memberParams, paramFields } from "./form.js";
+import { panes } from "./layout.js";
+import { followScan } from "./live.js";
 import { reportFailure } from "./widgets/messages.js";
 import { previewPart, shownSlice } from "./position.js";
 import { runAndShow } from "./runner.js";
 import {
   axisParams,
+  changeScan,
   foundCenter,
   hasRays,
+  isGrowing,
   leavesAxisOpen,
   onScanChange,
   openAxisParams,
@@ -18,9 +23,10 @@ import {
   scanParams,
   settings,
 } from "./scan.js";
+import { isSeries } from "./series.js";
 import { asObject, folderOf, sourceName } from "./sources.js";
 
-const STORAGE_MEMBERS = ["dtype", "compression"];
+const STORAGE_MEMBERS = ["dtype", "range", "compression"];
 const REFUSED_CONFIDENCE = 0.3;
 const DOUBTFUL_CENTER = "The centre is doubtful. Correct it, or switch auto off to accept it.";
 const DOUBTFUL_LEAN = "The centre or the lean is doubtful. Type them to accept or correct them.";
@@ -48,10 +54,14 @@ const axisIsDoubtful = () => leavesAxisOpen() && foundCenter()?.confidence < REF
 /** @returns {string} The parameter that picks a part of the volume. */
 const partName = () => (hasRays() ? "slices" : "rows");
 
+/** @returns {boolean} Whether the output is scaled to integers. */
+const takesRange = () => Boolean(choices.dtype?.includes("int"));
+
 /** @returns {any} */
 function volumeParams() {
   let output = choices.output ?? besideScan("_rec.h5");
   for (const name of STORAGE_MEMBERS) {
+    if (name === "range" && !takesRange()) continue;
     if (output.file && choices[name] && choices[name] !== "none")
       output = { ...output, [name]: choices[name] };
   }
@@ -72,6 +82,25 @@ function sliceParams() {
  */
 const withOpenAxis = (params) => scanParams(scan.method, { ...params, ...openAxisParams() });
 
+/** @returns {any} Those of fbp, which alone can follow a scan. */
+function followParams() {
+  const follow = choices.idle_s == null || { idle_s: choices.idle_s };
+  const params = { ...withOpenAxis(volumeParams()), follow };
+  return paramsFor("fbp", params);
+}
+
+/** @param {HTMLElement} field That of the range. */
+function offerWindow(field) {
+  const input = field.querySelector("input");
+  const take = () => {
+    choices.range = panes.slice.histogram.window.map((end) => Number(end.toPrecision(4)));
+    input.value = choices.range.join(", ");
+    update();
+  };
+  input.placeholder = "low, high";
+  input.after(button("◧", "Take the window of the slice's histogram", take));
+}
+
 function buildFields() {
   const output = {
     ...paramOf(scan.method, "output"),
@@ -83,20 +112,39 @@ function buildFields() {
     return { name, schema, help: schema.description, default: schema.default };
   });
   const parts = ["rows", "slices"].map((name) => paramOf(scan.method, name));
-  for (const { name } of parts) delete choices[name];
-  choices.output = scan.contents && besideScan("_rec.h5");
-  const fields = paramFields([output, ...parts, ...members], choices, (name, value) => {
+  const follow = paramOf("fbp", "follow").schema.anyOf.find((schema) => schema.properties);
+  const idle = memberParams(follow).find(({ name }) => name === "idle_s");
+  // A scan that has stopped growing is still the same scan.
+  if (!scan.contents || builtFor?.source !== scan.contents.source) {
+    for (const { name } of parts) delete choices[name];
+    choices.output = scan.contents && besideScan("_rec.h5");
+  }
+  const fields = paramFields([output, ...parts, ...members, idle], choices, (name, value) => {
     choices[name] = value;
     update();
   });
   fill(byId("volume-fields"), ...fields);
-  showPartField();
+  offerWindow(fieldOf("range"));
+  fieldOf("idle_s").querySelector("input").placeholder = "seconds of silence";
+  showWhatApplies();
 }
 
-function showPartField() {
-  for (const name of ["rows", "slices"]) {
-    byId("volume-fields").querySelector(`[data-param=${name}]`).hidden = name !== partName();
-  }
+/**
+ * @param {string} name
+ * @returns {HTMLElement}
+ */
+const fieldOf = (name) => byId("volume-fields").querySelector(`[data-param=${name}]`);
+
+function showWhatApplies() {
+  for (const name of ["rows", "slices"]) fieldOf(name).hidden = name !== partName();
+  fieldOf("range").hidden = !takesRange();
+  fieldOf("range").querySelector("button").disabled = isGrowing();
+  fieldOf("idle_s").hidden = !isGrowing();
+  byId("run-volume").hidden = isGrowing();
+  byId("run-volume").textContent = isSeries() ? "Run the whole series" : "Run the whole volume";
+  const mayGrow = scan.contents && asObject(scan.contents.source).file && !isSeries();
+  byId("follow").hidden = !isGrowing() && !mayGrow;
+  byId("follow").classList.toggle("primary", isGrowing());
 }
 
 /** @returns {string} How the volume will differ from the slice on show. */
@@ -105,6 +153,7 @@ function caveats() {
   const solvesRays = hasRays() && paramOf(scan.method, "iterations");
   const choosesLambda = paramOf(scan.method, "lambda") && lambda == null;
   return [
+    isGrowing() && "The job keeps the settings that it starts with.",
     axisIsDoubtful() && (laminography_deg === "auto" ? DOUBTFUL_LEAN : DOUBTFUL_CENTER),
     choosesLambda && "λ is chosen anew for the volume. Switch auto off to keep this one.",
     solvesRays && "The slice on show is solved apart from the volume, and may differ a little.",
@@ -120,9 +169,10 @@ function update() {
   builtFor = scan.contents;
   const params = withOpenAxis(extent === "volume" ? volumeParams() : sliceParams());
   const isKnown = extent === "volume" || !hasRays() || shownSlice() != null;
-  byId("command").textContent = isKnown ? COMMAND_LINES[program](scan.method, params) : "";
-  byId("copy").disabled = !isKnown;
-  showPartField();
+  const job = isGrowing() ? ["fbp", followParams()] : isKnown && [scan.method, params];
+  byId("command").textContent = job ? COMMAND_LINES[program](...job) : "";
+  byId("copy").disabled = !job;
+  showWhatApplies();
   // The end of a long path is out of sight in its field.
   byId("volume-name").textContent = sourceName(volumeParams().output);
   byId("volume-note").textContent = caveats();
@@ -137,6 +187,11 @@ export function runVolume() {
   const atStart = state();
   // Someone who has gone on tuning is not interrupted.
   reportFailure(op, () => runAndShow(op, params, { comesForward: () => state() === atStart }));
+}
+
+function follow() {
+  changeScan({ method: "fbp" });
+  followScan(followParams());
 }
 
 export function copyCommand() {
@@ -156,6 +211,7 @@ export function setUpVolume() {
     }),
   );
   byId("run-volume").addEventListener("click", runVolume);
+  byId("follow").addEventListener("click", follow);
   byId("copy").addEventListener("click", copyCommand);
   onScanChange(update);
 }

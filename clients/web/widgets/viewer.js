@@ -1,8 +1,9 @@
-// A canvas that shows one plane or two, and that is zoomed and panned.
+// A canvas that shows one plane or two, and that is zoomed, panned and marked.
 
 import { color, el, freshContext } from "./dom.js";
 import { clamp } from "./format.js";
-import { Bitmap } from "./pixels.js";
+import { endsOf } from "./measure.js";
+import { Bitmap, TINTS } from "./pixels.js";
 
 /**
  * @typedef {import("../npy.js").Plane} Plane
@@ -17,12 +18,19 @@ const GRIP_PX = 8;
 const MOST_SLENDER = 12;
 
 export class Viewer {
+  /** @type {"pan" | "line" | "region"} What a drag does, on all pictures. */
+  static tool = "pan";
   /** @type {Plane[]} With two, the first is on the left. */
   planes = [];
   /** @type {import("./pixels.js").Range} */
   window = [0, 1];
   isSideBySide = false;
+  /** Whether two planes lie on each other, in red and in cyan. */
+  isOverlaid = false;
   alwaysStretches = false;
+  /** @type {import("./measure.js").Mark | null} */
+  mark = null;
+  onMark = () => {};
   /**
    * @type {{row?: number, axis?: number[] | null}} Lines to draw, in the plane's pixels. The axis
    *   is given by its columns at the top and at the bottom edge.
@@ -94,9 +102,13 @@ export class Viewer {
     return this.alwaysStretches || Math.max(width / height, height / width) > MOST_SLENDER;
   }
 
+  get #isSplit() {
+    return this.planes.length > 1 && !this.isOverlaid;
+  }
+
   /** @returns {number} Where two planes meet; 0 if there is one. */
   get #seam() {
-    if (this.planes.length < 2) return 0;
+    if (!this.#isSplit) return 0;
     return Math.round(this.canvas.clientWidth * (this.isSideBySide ? 0.5 : this.#wipe));
   }
 
@@ -123,10 +135,10 @@ export class Viewer {
 
   /**
    * @param {MouseEvent} event
+   * @param {Box} [box]
    * @returns {Spot}
    */
-  #spotAt({ offsetX, offsetY }) {
-    const box = this.#boxAt(offsetX);
+  #spotAt({ offsetX, offsetY }, box = this.#boxAt(offsetX)) {
     return { x: (offsetX - box.x) / box.width, y: (offsetY - box.y) / box.height };
   }
 
@@ -144,7 +156,7 @@ export class Viewer {
    * @returns {boolean}
    */
   #isOnWipe({ offsetX }) {
-    return this.planes.length > 1 && !this.isSideBySide && Math.abs(offsetX - this.#seam) < GRIP_PX;
+    return this.#isSplit && !this.isSideBySide && Math.abs(offsetX - this.#seam) < GRIP_PX;
   }
 
   /** @param {PointerEvent} event */
@@ -153,10 +165,19 @@ export class Viewer {
     this.onHover(this.#spotInside(event));
   }
 
+  /** @param {import("./measure.js").Mark | null} mark */
+  setMark(mark) {
+    this.mark = mark;
+    this.draw();
+    this.onMark();
+  }
+
   /** @param {PointerEvent} down */
   #drag(down) {
-    if (!this.planes.length || down.button !== 0) return;
-    const [start, box, wipes] = [this.#middle, this.#boxAt(0), this.#isOnWipe(down)];
+    if (!this.planes.length || down.button > 1) return;
+    const [start, box, wipes] = [this.#middle, this.#boxAt(down.offsetX), this.#isOnWipe(down)];
+    // The middle button pans whatever the tool is.
+    const [kind, from] = [down.button ? "pan" : Viewer.tool, this.#spotAt(down)];
     let hasMoved = false;
     this.canvas.setPointerCapture(down.pointerId);
     this.canvas.onpointermove = (event) => {
@@ -165,7 +186,8 @@ export class Viewer {
       if (wipes) {
         this.#wipe = clamp(event.offsetX / this.canvas.clientWidth, 0.02, 0.98);
         this.draw();
-      } else this.#moveTo(start.x - dx / box.width, start.y - dy / box.height);
+      } else if (kind === "pan") this.#moveTo(start.x - dx / box.width, start.y - dy / box.height);
+      else if (hasMoved) this.setMark({ kind, from, to: this.#spotAt(event, box) });
     };
     this.canvas.onlostpointercapture = () => {
       this.canvas.onpointermove = null;
@@ -179,23 +201,51 @@ export class Viewer {
     if (!width || !height) return;
     const context = freshContext(this.canvas);
     if (!this.planes.length) return this.onScale("");
-    const edges = this.planes.length > 1 ? [0, this.#seam, width] : [0, width];
+    const isTinted = this.planes.length > 1 && this.isOverlaid;
     this.planes.forEach((plane, i) => {
-      const box = this.#boxAt(edges[i]);
+      const [left, right] = this.#isSplit ? [0, this.#seam, width].slice(i) : [0, width];
+      const box = this.#boxAt(left);
       context.save();
       context.beginPath();
-      context.rect(edges[i], 0, edges[i + 1] - edges[i], height);
+      context.rect(left, 0, right - left, height);
       context.clip();
       // Enlarged pixels stay squares, but a reduced picture must be averaged.
       context.imageSmoothingEnabled = box.width < 2 * plane.width && box.height < 8 * plane.height;
-      const bitmap = this.#bitmaps[i].paint(plane, this.window);
+      const bitmap = this.#bitmaps[i].paint(plane, this.window, isTinted ? TINTS[i] : undefined);
+      if (isTinted) context.globalCompositeOperation = "lighter";
       context.imageSmoothingQuality = box.width < plane.width / 2 ? "medium" : "low";
       context.drawImage(bitmap, box.x, box.y, box.width, box.height);
+      context.globalCompositeOperation = "source-over";
+      if (this.mark) this.#drawMark(context, plane, box);
       context.restore();
     });
     this.#drawLines(context);
     const percent = Math.round((100 * this.#boxAt(0).width) / this.planes.at(-1).width);
     this.onScale(this.#isStretched ? "stretched" : `${percent} %`);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Plane} plane
+   * @param {Box} box
+   */
+  #drawMark(context, plane, box) {
+    const [a, b] = endsOf(this.mark, plane);
+    const place = ({ x, y }, within) => [
+      box.x + ((x + within) / plane.width) * box.width,
+      box.y + ((y + within) / plane.height) * box.height,
+    ];
+    context.beginPath();
+    if (this.mark.kind === "line") {
+      // A ring shows where the profile starts.
+      context.arc(...place(a, 0.5), 3, 0, 2 * Math.PI);
+      context.moveTo(...place(a, 0.5));
+      context.lineTo(...place(b, 0.5));
+    } else {
+      const [[left, top], [right, bottom]] = [place(a, 0), place(b, 1)];
+      context.rect(left, top, right - left, bottom - top);
+    }
+    Object.assign(context, { strokeStyle: color("warning"), lineWidth: 1.5 }).stroke();
   }
 
   /** @param {CanvasRenderingContext2D} context */
@@ -218,7 +268,7 @@ export class Viewer {
       context.lineTo(bottom, box.y + box.height);
       context.stroke();
     }
-    if (this.planes.length > 1) {
+    if (this.#isSplit) {
       const height = this.canvas.clientHeight;
       context.fillRect(this.#seam - 0.5, 0, 1, height);
       if (!this.isSideBySide) context.fillRect(this.#seam - 3, height / 2 - 16, 6, 32);
