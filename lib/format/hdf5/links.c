@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #define DEEPEST_VIRTUAL_NESTING 8
+// An SWMR reader tries again when a checksum fails, after a pause that starts at a nanosecond and
+// doubles. So many attempts take a quarter of a second, and HDF5's own 100 would never end.
+#define READ_ATTEMPTS 28
 
 hid_t hdf5_open_file(const DataRoots *roots, const char *path, Error *error) {
     hdf5_quiet();
@@ -19,6 +22,7 @@ hid_t hdf5_open_file(const DataRoots *roots, const char *path, Error *error) {
         return H5I_INVALID_HID;
     }
     hid_t access = hdf5_read_access(roots);
+    H5Pset_metadata_read_attempts(access, parser_growth()->is_allowed ? READ_ATTEMPTS : 1);
     hid_t file = H5Fopen(
         path, H5F_ACC_RDONLY | (parser_growth()->is_allowed ? H5F_ACC_SWMR_READ : 0), access);
     const ShortText cause = file < 0 ? hdf5_cause() : (ShortText){""};
