@@ -76,35 +76,12 @@ export function timePart(time) {
 export const storedTime = (time) => Math.floor(viewsOf(time).first / scan.contents.info.shape[1]);
 
 /**
- * @param {number} index Along the first of four axes.
- * @returns {any} The angles of that volume, where those of the scan run through all volumes.
- */
-function anglesOfStored(index) {
-  const { source, info, storedShape } = scan.contents;
-  const [given, each, total] = [scan.shared.angles, info.shape[1], viewCount()];
-  const [first, end] = [index * each, (index + 1) * each];
-  if (Array.isArray(given)) return given.length === total ? given.slice(first, end) : given;
-  if (given?.count === total && given.stop != null) {
-    const { start = 0, stop, endpoint } = given;
-    const step = (stop - start) / (endpoint ? total - 1 : total);
-    return { start: start + first * step, stop: start + end * step };
-  }
-  if (given || total !== storedShape[0] * storedShape[1]) return given;
-  const selections = { [total]: `${first}:${end}`, [info.shape.slice(0, 2)]: `${index},:` };
-  const list = info.datasets?.find(
-    ({ name, shape }) => /theta|angle/i.test(name) && selections[shape],
-  );
-  return list && { file: source.file, dataset: list.name, select: selections[list.shape] };
-}
-
-/**
  * @param {number} [time]
  * @returns {object} What gives one volume's views to an op that knows no series.
  */
 export function asOneScan(time) {
   if (!hasFourAxes()) return timePart(time);
   const input = narrow(scan.contents.source, scan.contents.storedShape, [storedTime(time)]);
-  const angles = anglesOfStored(storedTime(time));
   // These count the views through all volumes, so they do not fit one.
-  return { input, angles, views: null, skip_views: null, shifts: null };
+  return { input, views: null, skip_views: null, shifts: null };
 }

@@ -25,6 +25,3 @@ static inline bool monitor_step(const Monitor *monitor, double fraction, Error *
            monitor->report(monitor->context, monitor->begin + fraction * monitor->span) ||
            FAIL(error, ERROR_CANCELLED, "The job was cancelled.");
 }
-
-// Sleeps until this time of system_seconds, unless the work is cancelled first.
-bool monitor_sleep_until(const Monitor *monitor, double seconds, Error *error);

@@ -1,6 +1,12 @@
 #include "lib/base/turn.h"
 
+#include "lib/base/system.h"
+
+#include <math.h>
 #include <stddef.h>
+#include <unistd.h>
+
+#define LONGEST_NAP 0.05
 
 static _Thread_local const Scheduler *adopted;
 static _Thread_local bool has_turn;
@@ -39,4 +45,16 @@ bool turn_make_room(const Error *lack) {
 
 Seniors turn_seniors(void) {
     return adopted ? adopted->seniors(adopted->monitor.context) : SENIORS_NONE;
+}
+
+bool turn_sleep_until(const Monitor *monitor, double seconds, Error *error) {
+    turn_leave();
+    while (monitor_step(monitor, 0, error)) {
+        const double left = seconds - system_seconds();
+        if (left <= 0) {
+            return true;
+        }
+        usleep((useconds_t)(1e6 * fmin(left, LONGEST_NAP)));
+    }
+    return false;
 }

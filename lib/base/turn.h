@@ -34,3 +34,6 @@ bool turn_go_on(Error *error);
 // there is none, or if the lack is a lasting one. `lack` may be NULL.
 bool turn_make_room(const Error *lack);
 Seniors turn_seniors(void);
+
+// Leaves the turn, and sleeps until this time of system_seconds unless the work is cancelled first.
+bool turn_sleep_until(const Monitor *monitor, double seconds, Error *error);

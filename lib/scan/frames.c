@@ -298,5 +298,5 @@ bool projections_open(Plan *plan, const ScanSpec *spec, Projections *scan, Error
     const Shape shape = source_shape(frames);
     return check_side(frames, max64(shape.dims[1], spec->has_matrix ? 0 : shape.dims[2]), error) &&
            (spec->has_matrix ||
-            settle_angles(plan, &spec->angles, spec->series.stored_views, scan, error));
+            settle_angles(plan, &spec->angles, spec->angle_period, scan, error));
 }

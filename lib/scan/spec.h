@@ -94,6 +94,9 @@ static inline bool is_time_series(const SeriesSpec *series) {
 typedef struct {
     Source frames;
     SeriesSpec series;
+    // If the frames are the first two of four axes, the length of the second. The angles may then
+    // be those of one volume, or a table.
+    int64_t angle_period;
     bool has_selection; // The user picked some of the frames.
     bool has_matrix;    // A matrix or vectors are the whole geometry, so there are no angles or
                         // centres.

@@ -20,9 +20,5 @@ Source followed_source(const Call *call, const Source *source);
 // Accepts NULL.
 void followed_free(Call *call, Followed *followed);
 
-// Runs another op as a step of the call, with its parameters, but without outputs. The step's
-// `state` starts as the given one. `trail`, unless NULL, gets a digest of the sizes and times of
-// all the files that the step has looked at.
-bool followed_run_step(Call *call, const Op *op, void *state, uint64_t *trail, Error *error);
 // Copies a dense array on the device into the store, under a name.
 bool followed_publish(Call *call, const Tensor *values, const char *name, Error *error);

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,11 @@ from tests.support.daemon import CHECKOUT, Daemon
 
 SHARED = Path(os.environ.get("TOMOD_SHARED", CHECKOUT.parent / "shared"))
 DEVICES_SEEN = set()
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, which the tested clients would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_sessionfinish(session):

@@ -73,8 +73,9 @@ static void describe_remembered_beam(Call *call, const Source *input) {
 }
 
 // What would stop a reconstruction is only a warning here, where users come to learn why.
-static void describe_scan(Call *call, const Source *frames) {
-    const ScanSpec spec = {*frames, .angles = {.unit = UNIT_UNKNOWN, .range.stop = NAN}};
+static void describe_scan(Call *call, const Source *frames, int64_t angle_period) {
+    const ScanSpec spec = {*frames, .angle_period = angle_period,
+                           .angles = {.unit = UNIT_UNKNOWN, .range.stop = NAN}};
     Projections scan;
     Error error;
     if (!projections_open(&call->plan, &spec, &scan, &error)) {
@@ -176,6 +177,12 @@ static void describe_last_change(Call *call, const Stamps *files) {
     json_set_text(call->result, "modified", latest.text);
 }
 
+static bool is_whole_series(const Source *input) {
+    const Shape shape = source_shape(input);
+    return shape.ndim == 4 && shape_equal(&shape, &input->whole) &&
+           input->dtype != DTYPE_COMPLEX64 && reader_info(input->file)->has_datasets;
+}
+
 // All is known once the input is open, so the plan has no passes.
 static bool inspect(Call *call, Error *error) {
     Source input;
@@ -215,8 +222,14 @@ static bool inspect(Call *call, Error *error) {
     if ((shape.ndim == 2 || shape.ndim == 3) && input.dtype != DTYPE_COMPLEX64) {
         json_set_integer(call->result, "projections", shape.dims[0]);
         json_set(call->result, "angles", cJSON_CreateNull());
-        describe_scan(call, &input);
+        describe_scan(call, &input, 0);
         describe_remembered_beam(call, &input);
+    } else if (is_whole_series(&input)) {
+        if (!source_merge_leading_axes(&input, error)) {
+            return false;
+        }
+        json_set(call->result, "angles", cJSON_CreateNull());
+        describe_scan(call, &input, shape.dims[1]);
     }
     return !reader_info(input.file)->has_datasets || list_datasets(call, error);
 }
@@ -231,7 +244,7 @@ const Op INSPECT_OP = {
         "tomod remembers; for a file with datasets, the chosen one and a list of all; for any "
         "file, when it was last modified; for an HDF5 or TIFF output of tomod, made: the op, "
         "request, result and warnings of its job; "
-"growing and the planned frames for a file that is being written.",
+        "growing and the planned frames for a file that is being written.",
     .params = {{INPUT_PARAM}},
     .plan = inspect,
     .only_describes = true,

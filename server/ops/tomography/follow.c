@@ -4,7 +4,9 @@
 #include "server/ops/tomography/follow.h"
 
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/format/remote.h"
+#include "server/engine/step.h"
 #include "server/ops/tomography/follow_steps.h"
 
 #include <inttypes.h>
@@ -97,7 +99,7 @@ static bool look(Call *call, Watch *watch, Error *error) {
     Following *self = &watch->following;
     const uint64_t before = watch->trail;
     self->has_progress = false;
-    watch->has_looked = followed_run_step(call, &LOOK_STEP, self, &watch->trail, &watch->hindrance);
+    watch->has_looked = step_run(call, &LOOK_STEP, self, &watch->trail, &watch->hindrance);
     watch->changed = watch->trail == before ? watch->changed : system_seconds();
     if (!watch->has_looked && !may_pass(&watch->hindrance)) {
         *error = watch->hindrance;
@@ -186,7 +188,7 @@ static bool watch_scan(Call *call, Watch *watch, const Monitor *monitor, Error *
             return false;
         }
         if (is_time_to_search(watch)) {
-            if (!followed_run_step(call, &AXIS_STEP, self, NULL, error) && !may_pass(error)) {
+            if (!step_run(call, &AXIS_STEP, self, NULL, error) && !may_pass(error)) {
                 return false;
             }
             continue;
@@ -206,8 +208,7 @@ static bool watch_scan(Call *call, Watch *watch, const Monitor *monitor, Error *
         const double done = progress->planned_views
                                 ? fmin((double)progress->views / (double)progress->planned_views, 1)
                                 : 0;
-        if (!monitor_step(monitor, done, error) ||
-            !monitor_sleep_until(monitor, now + pause, error)) {
+        if (!monitor_step(monitor, done, error) || !turn_sleep_until(monitor, now + pause, error)) {
             return false;
         }
     }

@@ -133,6 +133,19 @@ static bool moves_frames(const cJSON *params) {
            param_number(params, "tilt_deg", json_get(params, "tilt_deg") != NULL) != 0;
 }
 
+// One whole volume of a file (t, angle, row, column) is a stretch of the views of all volumes, so
+// it takes its angles from a list for all.
+static bool place_volume_in_series(ScanSpec *spec, Error *error) {
+    Source *frames = &spec->frames;
+    const Range views = frames->selection.box.ranges[1];
+    if (!frames->file || frames->whole.ndim != 4 || frames->selection.ndim != 3 ||
+        frames->selection.axes[0] != 1 || views.step != 1 || views.count != frames->whole.dims[1]) {
+        return true;
+    }
+    spec->angle_period = views.count;
+    return source_merge_leading_axes(frames, error);
+}
+
 bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *error) {
     const cJSON *params = call->params;
     const cJSON *paganin = json_get(params, "paganin");
@@ -181,7 +194,7 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
            read_fields(call, "darks", &spec->darks, error) &&
            read_slice(call, "rows", &spec->rows, error) &&
            read_slice(call, "row", &spec->sweep.row, error) && recall_scan(call, spec, error) &&
-           read_survey_spec(call, spec, error);
+           read_survey_spec(call, spec, error) && place_volume_in_series(spec, error);
 }
 
 static void report_found(Call *call, const char *field, const char *dataset, Range selection) {

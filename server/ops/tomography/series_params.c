@@ -33,7 +33,7 @@ static bool merge_time_and_views(ScanSpec *spec, Error *error) {
                        "views. To leave some out, use \"views\", \"views_per_volume\" and "
                        "\"volume_step\", which count the views through all volumes.");
     }
-    spec->series.stored_views = frames->whole.dims[1];
+    spec->series.stored_views = spec->angle_period = frames->whole.dims[1];
     return source_merge_leading_axes(frames, error);
 }
 

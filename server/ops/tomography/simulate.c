@@ -1,6 +1,7 @@
 // phantom and simulate_scan.
 
 #include "lib/base/system.h"
+#include "lib/base/turn.h"
 #include "lib/format/live_writer.h"
 #include "lib/sim/phantom.h"
 #include "server/engine/output.h"
@@ -111,7 +112,7 @@ static bool expose_in_time(const Simulation *self, LiveWriter *writer, const Sla
                  buffer_read(frame.buffer, pixels, bytes, error);
             start = i == 0 ? system_seconds() : start;
             ok = ok &&
-                 monitor_sleep_until(&slab->monitor, start + is_timed * (double)i / rate, error) &&
+                 turn_sleep_until(&slab->monitor, start + is_timed * (double)i / rate, error) &&
                  live_writer_append(writer, kind, pixels, error) &&
                  monitor_step(&slab->monitor, is_timed * (double)i / (double)dims[0], error);
             cJSON *status = cJSON_CreateObject();

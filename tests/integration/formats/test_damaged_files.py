@@ -166,6 +166,17 @@ def test_values_at_an_impossible_address(daemon, folder, refused):
     refused(reply, 422, "unreadable_file", "input", "damaged")
 
 
+def test_a_wrong_checksum_is_not_waited_for(daemon, folder, refused):
+    """`inspect` opens a file as an SWMR reader, which expects the writer to finish the block."""
+    with h5py.File(folder / "sum.h5", "w", libver=("v110", "v110")) as file:
+        file["data"] = COUNTS
+    spoilt = bytearray((folder / "sum.h5").read_bytes())
+    spoilt[44] ^= 1  # the superblock's checksum
+    (folder / "sum.h5").write_bytes(spoilt)
+    reply = daemon.attempt("inspect", input={"file": str(folder / "sum.h5")})
+    refused(reply, 422, "unreadable_file", "input", "damaged")
+
+
 def work_on_sound_files(daemon, folder, is_done):
     """Returns how many jobs it ran."""
     rng = np.random.default_rng(1)

@@ -110,6 +110,12 @@ def test_four_axes(daemon, folder, write_scan, refused):
         del file["exchange/data"]
         file.create_dataset("exchange/data", data=turning, chunks=(2, 7, 1, 64), compression="gzip")
     assert_true_to_life(daemon.compute("fbp", input=scan | {"select": "1:"}), first=1)
+    seen = daemon.run("inspect", input=scan)["result"]
+    assert (seen["layout"], seen["angles"]["max"]) == ("data_exchange", onward[-1])
+    assert seen["flats"] > 0
+    for angles in ({}, {"angles": onward.tolist()}, {"angles": {"stop": 540, "count": 3 * VIEWS}}):
+        one = daemon.compute("fbp", input=scan | {"select": "1"}, **angles)
+        assert_true_to_life(one[None], first=1)
     reply = daemon.attempt("fbp", input=scan, angles={"stop": 180})
     refused(reply, 422, "ambiguous_scan", "angles", "mirrored", '"stop": 540')
     daemon.run("copy", input=scan, output="raw")
