@@ -89,5 +89,6 @@ def test_a_time_series_and_a_followed_scan_are_not_divided(tomo):
     write_scan(tomo, CIRCLE)
     result = tomo.attempt("fbp", "scan", "-o", "v.h5", "--views_per_volume", 90, "--slurm", 2)
     assert result.returncode != 0 and "cannot divide a time series" in result.stderr
+    (tomo.folder / "failed").unlink()
     result = tomo.attempt("fbp", "scan", "-o", "w.h5", "--follow", "--slurm", 2)
     assert result.returncode != 0 and "only a scan that is complete" in result.stderr

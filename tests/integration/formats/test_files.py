@@ -1,5 +1,6 @@
 import json
 import os
+from datetime import datetime
 from urllib.parse import quote
 
 import h5py
@@ -131,6 +132,8 @@ def test_inspect(daemon, write_scan):
     scan = write_scan(frames, data_white=frames[:2], theta=np.linspace(0, np.pi, 7), units="rad")
     job = daemon.run("inspect", input=scan)
     assert len(job["result"].pop("datasets")) == 3
+    modified = datetime.fromisoformat(job["result"].pop("modified")).timestamp()
+    assert modified == pytest.approx(os.stat(scan["file"]).st_mtime, abs=0.002)
     assert job["result"] == {
         "format": "hdf5",
         "layout": "data_exchange",

@@ -1,5 +1,6 @@
 """Finding the scan in an HDF5 file, and refusing a file that holds two or is not finished."""
 
+import os
 import shutil
 
 import h5py
@@ -81,5 +82,8 @@ def test_a_writer_on_another_machine(daemon, folder, refused):
             shutil.copy(folder / "open.h5", folder / "seen.h5")
         return daemon.attempt("fbp", input={"file": str(folder / "seen.h5")})
 
-    refused(attempt("v110"), 422, "unreadable_file", "input", "marked as open")
+    refused(attempt("v110"), 422, "unreadable_file", "input", "open for writing", "Close it")
+    os.utime(folder / "seen.h5", (0, 0))
+    reply = daemon.attempt("fbp", input={"file": str(folder / "seen.h5")})
+    refused(reply, 422, "unreadable_file", "input", "marked as open", "h5clear")
     refused(attempt("earliest"), 422, "ambiguous_scan", "input", "25 %", '"select"')

@@ -142,10 +142,16 @@ def test_the_drivers_reason_comes_through_vkfft(tmp_path, rng):
     assert "The driver had no memory to run an FFT" in messages
 
 
-@pytest.mark.parametrize("kind", [ALLOCATIONS, COMMANDS])
-def test_a_failed_upload_keeps_the_old_array(faulty, kind, refused):
+def test_an_upload_tries_again_for_memory(faulty):
+    faulty.faults[ALLOCATIONS] = 1
+    faulty.upload("again", np.arange(99_999, dtype="f4"))
+    assert faulty.faults[ALLOCATIONS] < 0
+    np.testing.assert_equal(faulty.download("again"), np.arange(99_999))
+
+
+def test_a_failed_upload_keeps_the_old_array(faulty, refused):
     before = faulty.download("cube"), faulty.memory_used()
-    faulty.faults[kind] = 1
+    faulty.faults[COMMANDS] = 1
     reply = faulty.request("PUT", "/v1/arrays/cube", npy_bytes(np.ones(99, "f4")))
     refused(reply, 507, "out_of_memory", None)
     np.testing.assert_equal((faulty.download("cube"), faulty.memory_used()), before)
