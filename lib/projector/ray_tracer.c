@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-// These mirror kernels/projector/rays.cl, standing.cl and backproject_voxels.cl.
+// These mirror kernels/projector/rays.cl, standing.cl, backproject_voxels.cl and
+// backproject_patches_cpu.cl.
 #define BORDER 4
 #define BORDER_LINES 3
 #define PATCH_READ 8
@@ -267,11 +268,14 @@ bool ray_backproject(RayTracer *tracer, const VoxelSums *sums, const FrameTile *
          seen.count < (taps ? FEWEST_IN_A_GPU_LINE / 2 : FEWEST_IN_A_GPU_LINE))) {
         const ShortText options =
             short_text("%s -DTAPS=%d", tensor_input_option(frames->values.dtype), taps > 0);
+        const int64_t patches = seen.count * divide_up(tile.voxels.s[0], PATCH_WRITTEN) *
+                                divide_up(tile.voxels.s[1], PATCH_READ);
         const Launch launch =
-            launch_lines("projector/backproject_voxels.cl", "backproject_voxels", options.text,
-                         seen.count * divide_up(tile.voxels.s[0], PATCH_WRITTEN) *
-                             divide_up(tile.voxels.s[1], PATCH_READ),
-                         1);
+            taps || device_needs_work_groups(device)
+                ? launch_lines("projector/backproject_voxels.cl", "backproject_voxels",
+                               options.text, patches, 1)
+                : (Launch){"projector/backproject_patches_cpu.cl", "backproject_patches",
+                           .options = options.text, .groups = {patches}};
         return LAUNCH_IN_PARTS(
             device, &launch, (taps ? COST_OF_A_GATHER : 4 * COST_OF_AN_UPDATE) * updates_of(&tile),
             &tracer->monitor, error, ARG_BUFFER(sums->values.buffer), ARG_LONG(seen.start),

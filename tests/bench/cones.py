@@ -68,7 +68,7 @@ def time_astra(daemon: Daemon, size: int, report: Report) -> None:
 def time_rtk(daemon: Daemon, size: int, report: Report) -> None:
     frames, volumes = daemon.download("scan"), []
     report("RTK's FDK", lambda: volumes.append(rtk.fdk(frames, beam(size))[size // 3].copy()))
-    compare("RTK's FDK", volumes[-1], daemon.compute("fbp", input="scan", slices=size // 3)[0])
+    compare("RTK's FDK", volumes[-1], daemon.compute("fbp", input="scan")[size // 3])
 
 
 def time_cones(daemon: Daemon, size: int, repeats: int) -> None:
