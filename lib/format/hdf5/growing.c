@@ -72,10 +72,11 @@ static int64_t cut_to_chunks(Reader *file, hid_t creation) {
     hsize_t sides[MAX_DIMS] = {0};
     hsize_t written = 0;
     Shape chunk = {.ndim = H5Pget_chunk(creation, MAX_DIMS, sides)};
+    chunk.dims[0] = max64((int64_t)sides[0], 1);
     int64_t in_a_layer = 1;
-    for (int axis = 0; axis < shape->ndim; axis++) {
+    for (int axis = 1; axis < shape->ndim; axis++) {
         chunk.dims[axis] = max64((int64_t)sides[axis], 1);
-        in_a_layer *= axis > 0 ? max64(divide_up(shape->dims[axis], chunk.dims[axis]), 1) : 1;
+        in_a_layer *= max64(divide_up(shape->dims[axis], chunk.dims[axis]), 1);
     }
     hid_t space = H5Dget_space(hdf5_of(file)->dataset);
     H5Dget_num_chunks(hdf5_of(file)->dataset, space, &written);
