@@ -79,8 +79,8 @@ bool decompress_source(Call *call, const Source *source, double share_of_progres
         cache_create(engine->store, source->file, box, store_ample_headroom(engine->store), true);
     Writer *writer = NULL;
     if (!entry && !begin_copy_on_disk(call, source, &writer, error)) {
-return false;
-}
+        return false;
+    }
     const Decompression request = {*box,
                                    entry ? array_tensor(entry).host : NULL,
                                    writer,

@@ -9,12 +9,14 @@ bool intermediate_allocate_on_disk(Call *call, Intermediate *intermediate, Error
     scratch_files++;
     for (bool is_shared = true; is_shared;) {
         is_shared = scratch_files > call->scratch_files;
-        intermediate->writer = writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
-                                                   &intermediate->shape, &intermediate->reader, error);
+        intermediate->writer =
+            writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
+                                &intermediate->shape, &intermediate->reader, error);
         if (intermediate->writer) {
             return true;
         }
-        is_shared = error->code == ERROR_DISK_FULL && (is_shared || scratch_files > call->scratch_files);
+        is_shared =
+            error->code == ERROR_DISK_FULL && (is_shared || scratch_files > call->scratch_files);
         if (is_shared && !turn_make_room(NULL)) {
             error_set(error, ERROR_OUT_OF_MEMORY, "", "Other jobs hold the scratch space.");
             break;

@@ -57,6 +57,7 @@ const Route PAGE_ROUTES[] = {
     {"GET", "/", "Give the web page.", send_file, .content_type = "text/html", .is_public = true},
     {"GET", "/page/{file}", "Give a script, a style sheet or the icon of the web page.", send_file,
      .content_type = "*/*", .is_public = true},
-    {"GET", "/page/widgets/{file}", "Give a script of the web page's widgets.", send_file, .content_type = "text/javascript", .is_public = true},
+    {"GET", "/page/widgets/{file}", "Give a script of the web page's widgets.", send_file,
+     .content_type = "text/javascript", .is_public = true},
     {0},
 };

@@ -202,7 +202,8 @@ void journal_set_running(Journal *journal, const JobId *id, bool is_running) {
 }
 
 void journal_note_stop(Journal *journal) {
-    change_or_log(journal, true, "UPDATE jobs SET is_running = 0 WHERE is_running", (const char *[]){NULL});
+    change_or_log(journal, true, "UPDATE jobs SET is_running = 0 WHERE is_running",
+                  (const char *[]){NULL});
 }
 
 static bool read_row(const Journal *journal, sqlite3_stmt *row, cJSON *job, Error *error) {
