@@ -1,13 +1,13 @@
 #include "lib/format/decompress.h"
 
 #include "lib/array/layout.h"
+#include "lib/array/piece_queue.h"
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
 #include "lib/file/disk_space.h"
 #include "lib/format/cursor.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #define BAND_BYTES (256 * KIB) // A codec decodes about this much of a larger chunk at once.
@@ -59,19 +59,8 @@ typedef struct {
     int64_t chunk_bytes, piece_bytes;
     int64_t whole_piece_threads; // how many threads have memory for whole pieces
     bool prefers_bands;
-    pthread_mutex_t lock;
-    Pieces pieces;
-    bool has_failed;
+    PieceQueue queue;
 } Work;
-
-static bool take_piece(Work *work, bool ok, Pieces *piece) {
-    pthread_mutex_lock(&work->lock);
-    work->has_failed = work->has_failed || !ok;
-    const bool has_more = !work->has_failed && pieces_next(&work->pieces);
-    *piece = work->pieces;
-    pthread_mutex_unlock(&work->lock);
-    return has_more;
-}
 
 static bool decompress_part(const Work *work, Cursor *cursor, const Box *part, void *block,
                             Error *error) {
@@ -142,7 +131,7 @@ static bool run_thread(void *context, int64_t first, int64_t end, Error *error) 
     const int64_t block_bytes = block_count(work, &cursor) * dtype_size(work->file->info.dtype);
     void *block = takes_part ? remote_block(work->file, &cursor, block_bytes, error) : NULL;
     bool ok = block || !takes_part;
-    for (Pieces piece; takes_part && take_piece(work, ok, &piece);) {
+    for (Pieces piece; takes_part && piece_queue_take(&work->queue, ok, &piece);) {
         ok = decompress_piece(work, &cursor, &piece, block, error);
     }
     cursor_clear(&cursor);
@@ -162,12 +151,12 @@ static bool prefers_bands(const Work *work) {
 
 bool reader_decompress(const Reader *file, const Decompression *request, Error *error) {
     Work work = {file, request, cells_of(file, &request->box), reader_chunk_bytes(file),
-                 .lock = PTHREAD_MUTEX_INITIALIZER};
+                 .queue.lock = PTHREAD_MUTEX_INITIALIZER};
     const int64_t room = request->room;
     const int64_t piece_chunks = max64(BLOCK_BYTES / work.chunk_bytes, 1);
     work.piece_bytes = piece_chunks * work.chunk_bytes;
     work.whole_piece_threads = max64(room / (BUFFERS_PER_THREAD * work.piece_bytes), 1);
-    work.pieces = pieces_of(&work.cells.grid, piece_chunks);
+    work.queue.pieces = pieces_of(&work.cells.grid, piece_chunks);
     work.prefers_bands = prefers_bands(&work);
     const int64_t threads =
         min64(work.prefers_bands ? room / (BLOCK_BYTES + BAND_BYTES) : work.whole_piece_threads,

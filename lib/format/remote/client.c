@@ -2,6 +2,7 @@
 
 #include "lib/format/remote.h"
 
+#include "lib/array/piece_queue.h"
 #include "lib/base/parallel.h"
 #include "lib/base/system.h"
 #include "lib/format/cursor.h"
@@ -217,19 +218,8 @@ typedef struct {
     const Reader *reader;
     const Box *box;
     char *dense;
-    pthread_mutex_t lock;
-    Pieces pieces;
-    bool has_failed;
+    PieceQueue queue;
 } Reading;
-
-static bool take_piece(Reading *reading, bool ok, Pieces *piece) {
-    pthread_mutex_lock(&reading->lock);
-    reading->has_failed = reading->has_failed || !ok;
-    const bool has_more = !reading->has_failed && pieces_next(&reading->pieces);
-    *piece = reading->pieces;
-    pthread_mutex_unlock(&reading->lock);
-    return has_more;
-}
 
 // A cursor keeps the source of a virtual dataset open from one plain piece to the next.
 static bool read_pieces(void *context, int64_t first, int64_t end, Error *error) {
@@ -239,10 +229,10 @@ static bool read_pieces(void *context, int64_t first, int64_t end, Error *error)
     const Remote *remote = remote_of(reader);
     const int64_t size = dtype_size(reader_stored_dtype(reader));
     const bool has_cursor =
-        reader->chunk.ndim == 0 && box_count(reading->box) > reading->pieces.most;
+        reader->chunk.ndim == 0 && box_count(reading->box) > reading->queue.pieces.most;
     Cursor cursor = {0};
     bool ok = connect_cursor(remote, &cursor, error);
-    for (Pieces piece; take_piece(reading, ok, &piece);) {
+    for (Pieces piece; piece_queue_take(&reading->queue, ok, &piece);) {
         const Box part = box_narrow(reading->box, &piece.box);
         ok = read_through_window(reader, cursor.connection, has_cursor ? &cursor : NULL, &part,
                                  reading->dense + piece.first * size, error);
@@ -266,8 +256,8 @@ static bool read_remotely(const Reader *reader, Cursor *cursor, const Box *box, 
         is_plain ? PLAIN_PIECE_BYTES : max64(COMPRESSED_PIECE_BYTES, reader_chunk_bytes(reader));
     const int64_t most = bytes / dtype_size(reader_stored_dtype(reader));
     const Shape shape = box_shape(box);
-    Reading reading = {reader, box, dense, PTHREAD_MUTEX_INITIALIZER,
-                       .pieces = pieces_of(&shape, most)};
+    Reading reading = {
+        reader, box, dense, {pieces_of(&shape, most), .lock = PTHREAD_MUTEX_INITIALIZER}};
     return parallel_for(is_plain ? divide_up(box_count(box), most) : 1, PIECES_PER_THREAD,
                         read_pieces, &reading, error);
 }
