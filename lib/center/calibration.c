@@ -168,7 +168,8 @@ static bool is_full_and_upright(const FrameSample *sample, const Pose *pose) {
 }
 
 // Planes agree exactly if the sample has air beside it. The tilt and the lean that they give are
-// taken only if they do agree, and about the same centre.
+// taken only if they do agree, and about the same centre. In a short scan they are noisier than
+// conjugate rays, which are biased instead, so the tilt is the mean of both.
 static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
     if (!(fit->wants_tilt || fit->wants_lean) || is_full_and_upright(sample, &fit->pose)) {
         return;
@@ -182,9 +183,11 @@ static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
     if (share < MOST_MISMATCH_IN_AIR &&
         fabs(exact.pose.values[POSE_CENTER] - fit->pose.values[POSE_CENTER]) < SAME_CENTER &&
         fmax(exact.errors[POSE_TILT], exact.errors[POSE_LEAN]) < MOST_ERROR_IN_AIR) {
+        const double weight = fabs(fit->pose.values[POSE_LEAN]) < LEAST_LEAN ? 0.5 : 1;
         for (int i = POSE_TILT; i <= POSE_LEAN; i++) {
-            fit->pose.values[i] = exact.pose.values[i];
-            fit->errors[i] = exact.errors[i];
+            fit->pose.values[i] += weight * (exact.pose.values[i] - fit->pose.values[i]);
+            fit->errors[i] =
+                hypot(weight * exact.errors[i], weight < 1 ? weight * fit->errors[i] : 0);
         }
     }
 }

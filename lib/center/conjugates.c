@@ -10,6 +10,7 @@
 #define WIDEST_STEP 3       // usual steps, between two views that are interpolated
 #define FEWEST_PAIRS 100
 #define FEWEST_ROWS 8
+#define HEIGHT_BANDS 8
 #define TILT_ROOM 0.025 // radians
 #define EXACT_LEVELS 5  // to each side
 #define MIDDLE_LEVEL (CONJUGATE_LEVELS / 2)
@@ -116,7 +117,7 @@ static bool make_pair(const FrameSample *sample, const Trajectory *path, double 
            find_views(path, path->views[place].angle + later, pair);
 }
 
-// A line and its conjugate belong to one group. The groups are of equal size, by view and column.
+// A line and its conjugate sort together, by view and column.
 static int compare_pairs(const void *a, const void *b) {
     const RayPair *pairs[] = {a, b};
     double keys[2];
@@ -131,21 +132,27 @@ bool conjugates_choose(Conjugates *self, const FrameSample *sample, const Pose *
     Trajectory path = {0};
     *self = (Conjugates){sample, .pairs = allocate(most, sizeof(RayPair), error)};
     const bool ok = self->pairs && trace_path(&path, sample, pose->direction, error);
+    int64_t tries = 0;
     // Half a turn with a far source has only its two ends, which are a step short of opposite.
     for (int round = 0; ok && round < 2 && self->count < most / 10; round++) {
         path.beyond = round * 1.1;
         self->count = 0;
-        for (int64_t i = 0; i < TRIES_FOR_A_PAIR * most && self->count < most; i++) {
+        for (tries = 0; tries < TRIES_FOR_A_PAIR * most && self->count < most; tries++) {
             self->count +=
-                make_pair(sample, &path, reach, fabs(pose->values[POSE_TILT]) + TILT_ROOM, i,
+                make_pair(sample, &path, reach, fabs(pose->values[POSE_TILT]) + TILT_ROOM, tries,
                           &self->pairs[self->count]);
         }
     }
     if (ok) {
         qsort(self->pairs, (size_t)self->count, sizeof *self->pairs, compare_pairs);
     }
+    // Few rays of a short scan have a conjugate, and those views all show the same features. Only
+    // groups of different heights then err independently.
+    const int bands =
+        sample->rows >= CONJUGATE_LEVELS && tries > 2 * self->count ? HEIGHT_BANDS : 1;
     for (int64_t i = 0; ok && i < self->count; i++) {
-        self->pairs[i].group = (int32_t)(i * MISMATCH_GROUPS / self->count);
+        self->pairs[i].group = (int32_t)(i * (MISMATCH_GROUPS / bands) / self->count * bands +
+                                         self->pairs[i].level * bands / CONJUGATE_LEVELS);
     }
     free(path.views);
     return ok;

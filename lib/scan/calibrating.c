@@ -25,7 +25,7 @@
 #define LEAST_TURN 0.1 // pixels by which a tilt or a lean moves the frame's edge
 // The confidence is one half at these standard errors, and at this distinctness.
 #define DOUBTFUL_CENTER 0.35 // columns
-#define DOUBTFUL_TURN 1.0    // pixels at the frame's edge
+#define DOUBTFUL_TURN (0.08 * DEGREE)
 #define DOUBTFUL_DISTINCTNESS 0.35
 #define REFUSED_CONFIDENCE 0.3
 
@@ -161,25 +161,63 @@ static double significant_turn(const BeamFit *fit, int which, double lever) {
                : 0;
 }
 
-static double confidence_of(const Calibrating *self, const BeamFit *fit, double lever) {
-    const double doubt = fmax(fit->errors[POSE_CENTER] * (double)self->bin / DOUBTFUL_CENTER,
-                              fit->wants_lean ? fit->errors[POSE_LEAN] * lever / DOUBTFUL_TURN : 0);
+// How uncertain a number is, where 1 leaves a confidence of one half. A tilt is harmless while its
+// error moves the axis too little to matter in any row.
+static double doubt_of(const Calibrating *self, const BeamFit *fit, int which) {
+    const Scan *scan = self->survey->scan;
+    const double error = fit->errors[which];
+    switch (which) {
+    case POSE_CENTER:
+        return error * (double)self->bin / DOUBTFUL_CENTER;
+    case POSE_TILT:
+        return fit->wants_tilt && isnan(scan->spec.tilt_deg)
+                   ? error / fmax(DOUBTFUL_TURN, 2 * DOUBTFUL_CENTER / (double)scan->info.rows.all)
+                   : 0;
+    default:
+        return fit->wants_lean ? error / DOUBTFUL_TURN : 0;
+    }
+}
+
+static double confidence_of(const Calibrating *self, const BeamFit *fit) {
+    double doubt = 0;
+    for (int which = 0; which < POSE_COUNT; which++) {
+        doubt = fmax(doubt, doubt_of(self, fit, which));
+    }
     const double unique = fmin(fit->distinctness / DOUBTFUL_DISTINCTNESS / 2, 1);
     return fit->is_contradicted ? 0 : round(100 * fmin(1 / (1 + doubt * doubt), unique)) / 100;
 }
 
+// The fit started from the direction that the user gave, or else from 1.
 static bool judge_direction(const Scan *scan, const BeamFit *fit, double confidence, Error *error) {
     const ScanSpec *spec = &scan->spec;
+    const bool is_given = abs(spec->beam.direction) == 1;
     const bool is_asked = spec->beam.direction == DIRECTION_AUTO ||
                           spec->center.kind == CENTER_AUTO || scan->info.beam.is_stated;
-    if (!fit->wants_direction || fit->pose.direction > 0 ||
-        (!is_asked && confidence < DOUBTFUL_CONFIDENCE)) {
+    const bool is_reversed = fit->pose.direction != scan->info.found->direction;
+    if (is_given && confidence >= DOUBTFUL_CONFIDENCE && is_reversed) {
+        PLAN_WARN(scan->plan,
+                  "The views match better with a \"direction\" of %d. Yours was used, and may "
+                  "blur the slices towards their edge.",
+                  -spec->beam.direction);
+    }
+    if (is_given || !is_reversed || (!is_asked && confidence < DOUBTFUL_CONFIDENCE)) {
         return true;
     }
     scan->info.found->direction = is_asked ? -1 : 1;
     return is_asked || DOUBT(scan, error, "direction",
                              "The views turn the other way than their angles do. Set \"direction\" "
                              "to -1 or \"auto\", or to 1 to go on as it is.");
+}
+
+static bool judge_tilt(const Calibrating *self, const BeamFit *fit, bool refuses, Error *error) {
+    const ShortText message = short_text(
+        "The data do not fix the tilt of the axis; the best guess is %.2f degrees. Check "
+        "it on an outer slice, and give it as \"tilt_deg\".",
+        fit->pose.values[POSE_TILT] / DEGREE);
+    if (!refuses) {
+        PLAN_WARN(self->survey->scan->plan, "%s", message.text);
+    }
+    return !refuses || FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "tilt_deg", "%s", message.text);
 }
 
 static bool judge_confidence(const Calibrating *self, const BeamFit *fit, double center,
@@ -189,12 +227,16 @@ static bool judge_confidence(const Calibrating *self, const BeamFit *fit, double
     const bool searches = spec->center.kind == CENTER_AUTO;
     const bool refuses = spec->is_checked && !spec->only_warns && confidence < REFUSED_CONFIDENCE &&
                          overview_has_features(&self->survey->overview);
+    const char *field = fit->is_contradicted ? "angles" : "center";
     ShortText cause;
     if (fit->is_contradicted && (searches || (spec->is_checked && !spec->views &&
                                               scan->info.projections.angles.source != FROM_USER))) {
         cause = short_text("Rays that should be opposite do not match about any centre. Check "
                            "\"angles\", \"cone\", \"transpose\" and \"laminography_deg\".");
+    } else if (doubt_of(self, fit, POSE_TILT) > fmax(doubt_of(self, fit, POSE_CENTER), 1)) {
+        return judge_tilt(self, fit, refuses, error);
     } else if (confidence < DOUBTFUL_CONFIDENCE && fit->wants_lean) {
+        field = "laminography_deg";
         cause = short_text("The data do not fix the lean of the axis; the best guess is %.1f "
                            "degrees. Give it as \"laminography_deg\".",
                            fit->pose.values[POSE_LEAN] / DEGREE);
@@ -213,11 +255,7 @@ static bool judge_confidence(const Calibrating *self, const BeamFit *fit, double
     if (!refuses) {
         PLAN_WARN(scan->plan, "%s", message);
     }
-    return !refuses || FAIL_AT(error, ERROR_AMBIGUOUS_SCAN,
-                               fit->is_contradicted ? "angles"
-                               : fit->wants_lean    ? "laminography_deg"
-                                                    : "center",
-                               "%s", message);
+    return !refuses || FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, field, "%s", message);
 }
 
 static bool conclude(void *state, Pass *pass, Error *error) {
@@ -231,7 +269,8 @@ static bool conclude(void *state, Pass *pass, Error *error) {
         (isnan(spec->tilt_deg) || (spec->center.kind != CENTER_AUTO && !spec->beam.has_tilt)) &&
             self->sample.rows > 2,
         isnan(spec->beam.laminography_deg),
-        .wants_direction = scan->info.beam.finds_direction,
+        .wants_direction = scan->info.beam.finds_direction ||
+                           (spec->is_checked && is_cone(scan->info.beam.setup.cone)),
         .errors = {INFINITY, INFINITY, INFINITY}};
     fit.pose.values[POSE_CENTER] = (double)(self->sample.width - 1) / 2;
     if (!gather_views(self, error) ||
@@ -240,7 +279,7 @@ static bool conclude(void *state, Pass *pass, Error *error) {
         return false;
     }
     const double lever = (double)max64(scan->raw.preparation.width, scan->info.rows.all) / 2;
-    const double confidence = confidence_of(self, &fit, lever);
+    const double confidence = confidence_of(self, &fit);
     const double center =
         round(((fit.pose.values[POSE_CENTER] + 0.5) * (double)self->bin - 0.5) * 100) / 100;
     if (spec->center.kind == CENTER_AUTO) {

@@ -152,6 +152,36 @@ def test_what_cannot_be_right_is_refused(
     refused(reply, 422, "ambiguous_scan", field, words)
 
 
+def test_a_given_direction_wins_and_is_questioned_if_it_is_wrong(daemon, write_scan):
+    frames = counts(replace(FULL, degrees=-FULL.degrees, tilt_deg=0))
+    source = write_scan(frames, theta=FULL.degrees, data_white=np.full((1, 64, 96), 60000))
+    given = {"cone": FULL.params()["cone"], "center_row": 30.2, "slices": "30:31", "output": "v"}
+    for direction in (1, -1):
+        job = daemon.run("fbp", input=source, direction=direction, **given)
+        assert job["result"]["direction"] == direction
+        assert ["match better" in text for text in job["warnings"]] == [True] * (direction == 1)
+
+
+def test_a_lean_that_the_views_do_not_fix_is_refused(daemon, write_scan, refused, rng):
+    """The outline of a ball that overfills the frames is the same at every lean."""
+    beam = replace(FULL, degrees=np.arange(90) * 4.0, laminography_deg=30)
+    frames = 60000 * np.exp(-noisy(beam, rng, nested_balls(53, 3)) / 60)
+    source = write_scan(frames, theta=beam.degrees, data_white=np.full((1, 64, 96), 60000))
+    given = {"cone": beam.params()["cone"], "center_row": 30.2, "laminography_deg": "auto"}
+    reply = daemon.attempt("fbp", input=source, **given)
+    refused(reply, 422, "ambiguous_scan", "laminography_deg", "best guess")
+
+
+def test_a_tilt_that_the_views_do_not_fix_is_refused(daemon, write_scan, refused, rng):
+    """A tall detector whose sample lies in the middle rows, on the axis."""
+    beam = replace(FULL, rows=400, width=48, center=23.2, center_row=199.5, source=2000)
+    frames = beam.line_integrals(np.array([[0, 0, 0, 16, 1], [3, 2, 0, 2, 1]]))
+    frames = 60000 * np.exp(-(frames + rng.normal(0, 2, frames.shape)) / 40)
+    source = write_scan(frames, theta=beam.degrees, data_white=np.full((1, 400, 48), 60000))
+    reply = daemon.attempt("fbp", input=source, cone=beam.params()["cone"])
+    refused(reply, 422, "ambiguous_scan", "tilt_deg", "best guess")
+
+
 def test_a_simulated_scan_states_its_cone(daemon, folder):
     source, cone = {"file": str(folder / "simulated.h5")}, FULL.params()["cone"]
     secret = {"center": 50.2, "tilt_deg": -1, "direction": -1}
