@@ -27,11 +27,14 @@ def write_unflushed(writer: Swmr, frames: Any) -> None:
         writer.frames += 1
 
 
-def follow_once(daemon: Daemon, frames: Any, flats: Any) -> tuple[list[float], float, float]:
+def follow_once(
+    daemon: Daemon, frames: Any, flats: Any, output: Any
+) -> tuple[list[float], float, float]:
     """The middle of the scan is flushed at once, so that the writer's own speed does not count."""
     views, degrees = len(frames), np.arange(len(frames)) * 180 / len(frames)
+    for name in "followed.h5", "growing.h5":
+        (daemon.root / name).unlink(missing_ok=True)
     writer = Swmr(daemon.root / "growing.h5", flats, limit=views)
-    output = {"file": "followed.h5", "overwrite": True}
     job = daemon.submit(
         "fbp", input={"file": "growing.h5"}, follow={"preview": "live"}, output=output
     )
@@ -66,14 +69,17 @@ def time_following(daemon: Daemon, width: int) -> None:
     with h5py.File(daemon.root / "made.h5") as file:
         frames, flats = file["exchange/data"][()], file["exchange/data_white"][()]
     (daemon.root / "made.h5").unlink()
-    for turn in ("compiling", "warm"):
-        (daemon.root / "followed.h5").unlink(missing_ok=True)
-        (daemon.root / "growing.h5").unlink(missing_ok=True)
-        delays, rate, last = follow_once(daemon, frames, flats)
+    output = {"file": "followed.h5"}
+    for turn in ("compiling", "warm", "warm"):
+        # Writing is slower into memory that has long been free, so both writes follow a scan.
+        follow_once(daemon, frames, flats, "volume")
+        alone = daemon.run("copy", input="volume", output=output)["timing"]["total_s"]
+        daemon.delete("volume")
+        delays, rate, last = follow_once(daemon, frames, flats, output)
         print(
             f"Following {width} frames of {rows} x {width}, {turn}: {rate / 1e9:.2f} GB/s; "
             f"a frame shows in {1e3 * np.median(delays):.0f} ms, at most {1e3 * max(delays):.0f}; "
-            f"the volume is done {last:.2f} s after the last frame",
+            f"the volume is done {last:.2f} s after the last frame; writing it takes {alone:.2f} s",
             flush=True,
         )
     part = {"slices": f"{rows // 2}:{rows // 2 + 1}"}
@@ -83,8 +89,3 @@ def time_following(daemon: Daemon, width: int) -> None:
         raise SystemExit("The followed volume is not the one that is made afterwards.")
     (daemon.root / "followed.h5").unlink()
     (daemon.root / "growing.h5").unlink()
-    daemon.run("phantom", shape=[rows, width, width], output="volume")
-    job = daemon.run("copy", input="volume", output={"file": "followed.h5"})
-    print(f"Writing such a volume alone takes {job['timing']['total_s']:.2f} s")
-    daemon.delete("volume")
-    (daemon.root / "followed.h5").unlink()
