@@ -2,7 +2,8 @@
 # make test     unit and integration tests            make setup    only install what that needs
 # make bench    time the main ops                     make lint     formatters and linters
 # make install  under PREFIX, and DESTDIR             make format   reformat the sources
-# make dist     a folder that runs without that       make docs     regenerate docs/ops.md
+# make dist     a folder that runs without that       make docs     regenerate what lists the ops
+# make wheel    the whole product, for pip
 # The targets on the left first install the Debian or Ubuntu packages that they lack.
 # docs/development.md lists the other kinds of tests.
 
@@ -19,7 +20,7 @@ MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
 endif
 
 PACKAGES := OpenCL clFFT $(HDF5_PACKAGE) libmicrohttpd libcjson libtiff-4 libdeflate \
-            libisal liblz4 liblzf libzstd blosc sqlite3
+            libisal liblz4 liblzf libzstd blosc sqlite3 cfitsio
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla \
             -Wstrict-prototypes -Wmissing-prototypes
 # Libraries' headers count as system headers, so that only our code is held to the warnings.
@@ -38,14 +39,14 @@ UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 CLIENT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(CLIENT_SOURCES) lib/json/json.c \
                     $(addprefix lib/array/,selection.c shape.c) \
                     $(addprefix lib/file/,disk_space.c folder.c paths.c permissions.c resolved.c \
-                                          staged_file.c temporary.c) \
+                                          staged_file.c temporary.c tree.c) \
                     $(addprefix lib/base/,bearer.c digest.c error.c parallel.c system.c text.c))
 TOMOD := $(BUILD)/bin/tomod
 TOMO := $(BUILD)/bin/tomo
 FAULTY_TOMOD := $(TOMOD)-faulty
 UNIT_TESTS := $(BUILD)/bin/unit-tests
 
-.PHONY: all setup libraries demo test test-cluster soak bench install dist docs tidy lint format clean
+.PHONY: all setup libraries demo test test-cluster soak bench install dist wheel wheel-files docs tidy lint format clean
 .DELETE_ON_ERROR:
 
 all: $(TOMOD) $(TOMO)
@@ -96,8 +97,8 @@ $(BUILD)/obj/%_FILES.o: config/embed.sh
 	@config/embed.sh $*_FILES $(FOLDER) $(filter-out $<,$^) >$(@:.o=.c)
 	@$(CC) -I. $(CFLAGS) -c -o $@ $(@:.o=.c)
 
-# Undoing a shuffle and making a picture want the vectoriser.
-$(addprefix $(BUILD)/obj/lib/,codec/codecs.o format/png/preview.o): OWN_CFLAGS = -O3
+# Undoing a shuffle, making a picture and halving a chunk want the vectoriser.
+$(addprefix $(BUILD)/obj/lib/,codec/codecs.o format/png/preview.o format/zarr/layer.o): OWN_CFLAGS = -O3
 # Complex products need not rescue infinities.
 $(BUILD)/obj/lib/base/host_fft.o: OWN_CFLAGS = -fcx-limited-range
 
@@ -138,11 +139,20 @@ install:
 
 docs: $(TOMOD)
 	$(TOMOD) --list-ops | jq --raw-output --from-file config/ops.jq >docs/ops.md
+	$(TOMOD) --list-ops | $(PYTHON) config/python_types.py >clients/python/tomod/_op_types.pyi
 
 dist:
 	@config/setup.sh dist
 	@$(MAKE) all
 	@config/dist.sh $(TOMOD) $(BUILD)/dist/tomod
+
+wheel:
+	@config/setup.sh dist
+	@$(PYTHON) config/build_wheel.py $(BUILD)/dist BUILD=$(BUILD)
+
+# config/build_wheel.py packs this folder.
+wheel-files: all
+	@config/dist.sh $(TOMOD) "$(WHEEL_FILES)" libexec/tomod >/dev/null
 
 TIDY_SOURCES = $(SOURCES) $(CLIENT_SOURCES) $(wildcard tests/*/*.c)
 .SECONDARY: $(TIDY_SOURCES:%.c=$(BUILD)/obj/%.o)

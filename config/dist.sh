@@ -1,14 +1,15 @@
 #!/bin/sh
-# Usage: dist.sh TOMOD FOLDER
+# Usage: dist.sh TOMOD FOLDER [LIBRARIES]
 # Fills FOLDER with the daemon, the tomo beside it and their libraries, which they find wherever
-# the folder is moved.
+# the folder is moved. The libraries go in its sub-folder LIBRARIES, by default lib.
 set -eu
 binary=$1
 folder=$2
+lib=${3-lib}
 source=$(dirname "$0")/..
 
 rm -rf "$folder"
-mkdir -p "$folder/bin" "$folder/lib" "$folder/licenses" "$folder/config"
+mkdir -p "$folder/bin" "$folder/$lib" "$folder/licenses" "$folder/config"
 client=$(dirname "$binary")/tomo
 cp "$binary" "$client" "$folder/bin/"
 cp -r "$source/clients/curl" "$source/CHANGELOG.md" "$source/README.md" "$source/docs" \
@@ -29,13 +30,12 @@ ldd "$binary" "$client" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while re
     libc.so* | libm.so* | libdl.so* | librt.so* | libpthread.so* | libresolv.so*) continue ;;
     libstdc++.so* | libgcc_s.so*) continue ;;
     esac
-    cp -L "$path" "$folder/lib/$name"
+    cp -L "$path" "$folder/$lib/$name"
     # shellcheck disable=SC2016 # for the loader to expand
-    patchelf --set-rpath '$ORIGIN' "$folder/lib/$name"
+    patchelf --set-rpath '$ORIGIN' "$folder/$lib/$name"
 done
-find "$folder/lib" -type f -printf '*/%f\n' | xargs dpkg-query --search 2>/dev/null |
+find "$folder/$lib" -type f -printf '*/%f\n' | xargs dpkg-query --search 2>/dev/null |
     sed 's/:.*//' | while read -r package; do copy_licence "$package"; done
 strip --strip-debug "$folder"/bin/*
-# shellcheck disable=SC2016
-patchelf --set-rpath '$ORIGIN/../lib' "$folder"/bin/*
+patchelf --set-rpath "\$ORIGIN/../$lib" "$folder"/bin/*
 echo "$folder ($(du -sh "$folder" | cut -f1)): copy it anywhere and run bin/tomo or bin/tomod"

@@ -31,10 +31,6 @@ static bool list_devices(Error *error) {
         printf("%d  %s  %s, %s (%s)\n", i, devices[i].is_gpu ? "gpu" : "cpu", devices[i].name,
                format_bytes(devices[i].memory_bytes).text, devices[i].platform_name);
     }
-    const char *advice = count > 0 ? devices_hidden_gpu_advice() : NULL;
-    if (advice) {
-        fprintf(stderr, "%s\n", advice);
-    }
     return devices_choose("auto", &devices[0], error);
 }
 
@@ -53,10 +49,6 @@ static void log_start(const Service *service, const Settings *settings) {
              device->name, device->is_gpu ? "GPU" : "CPU",
              format_bytes(service_device_memory(service).budget).text,
              format_bytes(service_host_memory(service).budget).text);
-    const char *advice = device->is_gpu ? NULL : devices_hidden_gpu_advice();
-    if (advice) {
-        log_line("warning: %s", advice);
-    }
     for (int i = 0; i < settings->roots.count; i++) {
         log_line("data root %s", settings->roots.paths[i]);
     }
@@ -87,7 +79,9 @@ static const char *scratch_folder(const Settings *settings) {
     return usual && usual[0] ? usual : "/var/tmp";
 }
 
-static bool await_stop(const Service *service, const sigset_t *signals, Error *error) {
+// `parent` is 0, or the process without which the daemon stops.
+static bool await_stop(const Service *service, const sigset_t *signals, pid_t parent,
+                       Error *error) {
     bool was_healthy = true;
     for (int64_t tick = 0; jobs_are_sound(service->jobs, error) && zygote_check(error); tick++) {
         jobs_tick(service->jobs);
@@ -105,6 +99,10 @@ static bool await_stop(const Service *service, const sigset_t *signals, Error *e
             log_line("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
             return true;
         }
+        if (parent && getppid() != parent) {
+            log_line("stopping, because the program that started the daemon has ended");
+            return true;
+        }
     }
     alarm(GRACE_SECONDS + CLEAN_UP_SECONDS);
     sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = GRACE_SECONDS});
@@ -113,6 +111,7 @@ static bool await_stop(const Service *service, const sigset_t *signals, Error *e
 
 static bool serve(const Settings *settings, const Credentials *credentials, Error *error) {
     const sigset_t stop_signals = block_stop_signals();
+    const pid_t parent = settings->stops_with_parent ? getppid() : 0;
     Listener listener;
     if (!listener_open(&listener, settings->listen.text, !credentials->token, error)) {
         return false;
@@ -140,7 +139,7 @@ static bool serve(const Settings *settings, const Credentials *credentials, Erro
                listener.address.text);
         fflush(stdout);
         supervisor_tell("READY=1");
-        ok = await_stop(service, &stop_signals, error);
+        ok = await_stop(service, &stop_signals, parent, error);
         supervisor_tell("STOPPING=1");
     }
     if (service && !jobs_stop(service->jobs)) {

@@ -47,12 +47,15 @@ static const Setting SETTINGS[] = {
      "Serve HTTPS with this PEM certificate, followed by its chain."},
     {"tls-key", TEXT, AT(tls_key), "FILE", "", "Its private key, in PEM and without a passphrase."},
     {"fft", CHOICE, AT(fft), "auto|clfft|vkfft", "auto",
-     "auto is VkFFT on a GPU, else clFFT; and a kernel of our own to filter views."},
+     "auto is VkFFT on a GPU or Intel's runtime, else clFFT; and a kernel of our own to filter "
+     "views."},
     {"kernels", CHOICE, AT(kernels), "auto|cpu|gpu", "auto",
      "The variant of the kernels. Forcing one is for testing."},
     {"sync-outputs", BOOLEAN, AT(sync_outputs), "false|true", "true",
      "Wait for the disk before a new file gets its name, so that it outlasts a power cut. The bare "
      "flag means true."},
+    {"stop-with-parent", BOOLEAN, AT(stops_with_parent), "false|true", "false",
+     "Stop when the program that started the daemon has ended, even if that was killed."},
     {"max-body", BYTES, AT(limits.body), "SIZE", "16M", "The largest JSON request."},
     {"max-upload", BYTES_OR_AUTO, AT(limits.upload), "SIZE", "auto",
      "The largest upload; auto is whatever the memory budgets hold."},

@@ -10,8 +10,8 @@ enum { LOCAL_USERS_OWNER, LOCAL_USERS_ALL };
 typedef struct {
     Path listen, device, token_file, tls_certificate, tls_key, scratch_dir, state_dir;
     DataRoots roots;
-    int64_t device_memory, host_memory;          // 0 for automatic
-    int kernels, fft, sync_outputs, local_users; // indices among their choices
+    int64_t device_memory, host_memory;                             // 0 for automatic
+    int kernels, fft, sync_outputs, stops_with_parent, local_users; // indices among their choices
     Limits limits;
 } Settings;
 

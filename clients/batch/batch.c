@@ -39,10 +39,10 @@ static cJSON *scans_of(const cJSON *requests) {
 
 static bool check_skipping(const cJSON *op, const cJSON *request, Error *error) {
     const char *file = json_text(json_get(request, "output"), "file");
-    if (!file || text_ends_with(file, ".npy")) {
+    if (!file || text_ends_with(file, ".npy") || text_ends_with(file, ".mrc")) {
         return FAIL(error, ERROR_MALFORMED_VALUE,
-                    "--skip-done needs outputs that keep their request: HDF5 files, TIFFs or "
-                    "folders of TIFFs. A .npy file and an array do not.");
+                    "--skip-done needs outputs that keep their request: HDF5, Zarr, TIFFs or "
+                    "folders of TIFFs. A .npy or MRC file and an array do not.");
     }
     JSON_EACH(value, request) {
         const cJSON *param = catalogue_find(json_get(op, "params"), value->string);

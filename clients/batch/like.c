@@ -196,10 +196,11 @@ static bool take_all(const Model *model, cJSON *requests, bool is_quiet, Error *
 
 static bool check_made(const cJSON *made, const char *file, const char *op, Error *error) {
     if (!made) {
-        return FAIL(error, ERROR_INVALID_VALUE,
-                    "%.300s keeps no request, so --like cannot use it. Only an HDF5 file, a TIFF "
-                    "or a folder of TIFFs that tomod wrote keeps one. A .npy file never does.",
-                    file);
+        return FAIL(
+            error, ERROR_INVALID_VALUE,
+            "%.300s keeps no request, so --like cannot use it. Only HDF5, Zarr, a TIFF "
+            "or a folder of TIFFs that tomod wrote keeps one. A .npy or MRC file never does.",
+            file);
     }
     return json_is_text(made, "op", op) ||
            FAIL(error, ERROR_INVALID_VALUE,

@@ -6,9 +6,11 @@
 #include <string.h>
 
 const Shorthand SHORTHANDS[] = {
-    {"select", "input"},       {"dataset", "input"},    {"raw", "input"},
-    {"transpose", "input"},    {"overwrite", "output"}, {"dtype", "output"},
-    {"compression", "output"}, {"range", "output"},     {0},
+    {"select", "input"},        {"dataset", "input"},
+    {"raw", "input"},           {"transpose", "input"},
+    {"overwrite", "output"},    {"dtype", "output"},
+    {"compression", "output"},  {"range", "output"},
+    {"zarr_version", "output"}, {0},
 };
 
 typedef struct {

@@ -40,8 +40,10 @@ void ledger_begin(Ledger *ledger, const char *op, const cJSON *body, int64_t par
     json_set(ledger->order, "params", params);
     json_set_integer(ledger->order, "parts", parts);
     json_set_text(ledger->order, "version", TOMOD_VERSION);
-    text_append(ledger->folder.text, sizeof ledger->folder.text, "%s.parts-%012" PRIx64,
-                ledger_output(ledger), digest_of(ledger->order) >> 16);
+    text_append(ledger->folder.text, sizeof ledger->folder.text, "%s", ledger_output(ledger));
+    path_drop_final_slashes(&ledger->folder);
+    text_append(ledger->folder.text, sizeof ledger->folder.text, ".parts-%012" PRIx64,
+                digest_of(ledger->order) >> 16);
 }
 
 bool ledger_open(Ledger *ledger, const char *folder, Error *error) {

@@ -28,12 +28,9 @@ static bool check_request(const Options *options, const cJSON *op, const cJSON *
         return FAIL(error, ERROR_MALFORMED_VALUE,
                     "A dry run makes no slices to divide. Leave out --dry_run or --slurm.");
     }
-    return (output && (text_ends_with(output, ".h5") || text_ends_with(output, ".hdf5") ||
-                       text_ends_with(output, ".nxs")))
-               ? scheduler_check_options(options->sbatch, error)
-               : FAIL_AT(error, ERROR_MALFORMED_VALUE, "output",
-                         "Parts are joined in an HDF5 file. Name one, and convert it afterwards "
-                         "with tomo copy.");
+    return output ? scheduler_check_options(options->sbatch, error)
+                  : FAIL_AT(error, ERROR_MALFORMED_VALUE, "output",
+                            "Parts are joined in a file. Name one.");
 }
 
 static bool check_output(const Ledger *ledger, Error *error) {

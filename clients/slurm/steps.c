@@ -14,6 +14,11 @@ static void copy_member(cJSON *to, const cJSON *from, const char *name) {
     json_set(to, name, cJSON_Duplicate(json_get(from, name), true));
 }
 
+static bool is_hdf5(const char *path) {
+    return text_ends_with(path, ".h5") || text_ends_with(path, ".hdf5") ||
+           text_ends_with(path, ".nxs");
+}
+
 static cJSON *part_body(const Ledger *ledger, const cJSON *plan, const char *path, Range slices) {
     cJSON *body = cJSON_Duplicate(json_get(plan, "params"), true);
     cJSON *sink = cJSON_AddObjectToObject(body, "output");
@@ -21,7 +26,9 @@ static cJSON *part_body(const Ledger *ledger, const cJSON *plan, const char *pat
     json_set_text(sink, "file", path);
     json_set(sink, "overwrite", cJSON_CreateTrue());
     copy_member(sink, json_get(ledger->order, "output"), "dtype");
-    copy_member(sink, json_get(ledger->order, "output"), "compression");
+    if (is_hdf5(ledger_output(ledger))) {
+        copy_member(sink, json_get(ledger->order, "output"), "compression");
+    }
     copy_member(sink, plan, "range");
     return body;
 }
@@ -75,19 +82,42 @@ static cJSON *join_body(const Ledger *ledger, const cJSON *plan, Error *error) {
     copy_member(request, ledger->order, "output");
     json_set(body, "request", request);
     cJSON *sink = cJSON_AddObjectToObject(body, "output");
-    copy_member(sink, json_get(ledger->order, "output"), "file");
+    json_set_text(sink, "file",
+                  is_hdf5(ledger_output(ledger)) ? ledger_output(ledger)
+                                                 : ledger_path(ledger, "joined", ".h5").text);
     copy_member(sink, json_get(ledger->order, "output"), "dataset");
     copy_member(sink, json_get(ledger->order, "output"), "overwrite");
-    if (output_is_ours(ledger)) {
+    if (output_is_ours(ledger) || !is_hdf5(ledger_output(ledger))) {
         json_set(sink, "overwrite", cJSON_CreateTrue());
     }
     return body;
+}
+
+// Only HDF5 can show the parts where they lie. Any other output is filled from the joined parts.
+static cJSON *fill_output(Connection *connection, const Ledger *ledger, const cJSON *plan,
+                          Error *error) {
+    cJSON *body = cJSON_CreateObject();
+    cJSON *sink = cJSON_Duplicate(json_get(ledger->order, "output"), true);
+    json_set_text(cJSON_AddObjectToObject(body, "input"), "file",
+                  ledger_path(ledger, "joined", ".h5").text);
+    copy_member(sink, plan, "range");
+    if (output_is_ours(ledger)) {
+        json_set(sink, "overwrite", cJSON_CreateTrue());
+    }
+    json_set(body, "output", sink);
+    cJSON *job = job_run(connection, "copy", body, NULL, error);
+    cJSON_Delete(body);
+    return job;
 }
 
 static bool join_parts(Connection *connection, const Ledger *ledger, const cJSON *plan,
                        Error *error) {
     cJSON *body = join_body(ledger, plan, error);
     cJSON *job = body ? job_run(connection, "join", body, NULL, error) : NULL;
+    if (!is_hdf5(ledger_output(ledger)) && job_succeeded(job, error)) {
+        cJSON_Delete(job);
+        job = fill_output(connection, ledger, plan, error);
+    }
     cJSON *stamp = cJSON_CreateObject();
     stamp_file(stamp, ledger_output(ledger));
     const bool ok = job_succeeded(job, error) &&

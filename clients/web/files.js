@@ -49,7 +49,7 @@ async function enter(path) {
     if (move !== moves) return;
     if (reply.path !== folder.path) {
       byId("file-filter").value = "";
-      pick(reply.entries.some(({ name }) => /\.tiff?$/i.test(name)) ? reply.path : "");
+      pick(reply.entries.some(({ name }) => /\.(tiff?|fits?|fts|edf)$|^zarr\.json$/i.test(name)) ? reply.path : "");
     }
     folder = reply;
     say("");

@@ -104,7 +104,7 @@ function offerWindow(field) {
 function buildFields() {
   const output = {
     ...paramOf(scan.method, "output"),
-    help: "A path that ends in .h5, .npy, .tif or /, or @name to keep it in memory.",
+    help: "A path that ends in .h5, .npy, .tif, .ome.zarr, .mrc or /, or @name to keep it in memory.",
   };
   const { properties } = output.schema.anyOf.find((schema) => schema.properties);
   const members = STORAGE_MEMBERS.map((name) => {

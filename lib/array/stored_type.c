@@ -21,13 +21,13 @@ bool stored_type_dtype(StoredType stored, DType *dtype) {
 }
 
 StoredType stored_type_of(DType dtype) {
-    return (StoredType){dtype_kind(dtype), (int)dtype_size(dtype), false};
+    return (StoredType){dtype_kind(dtype), (int)dtype_size(dtype), .big_endian = false};
 }
 
 bool stored_type_is_native(StoredType stored) {
     DType dtype = DTYPE_FLOAT32;
     return stored_type_dtype(stored, &dtype) && dtype_size(dtype) == stored.size &&
-           (!stored.big_endian || stored.size == 1);
+           (!stored.big_endian || stored.size == 1) && !stored.is_biased;
 }
 
 static inline uint64_t load_bits(const char *from, int size, bool big_endian) {
@@ -48,9 +48,10 @@ static float half_to_float(uint64_t bits) {
 
 // Steps count bytes here. `size` is a constant at each call, which makes the loops tight.
 static inline void copy_bits(const char *from, int64_t from_step, char *to, int64_t to_step,
-                             int64_t count, int size, bool big_endian) {
+                             int64_t count, int size, StoredType stored) {
+    const uint64_t bias = (uint64_t)stored.is_biased << (8 * size - 1);
     for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = load_bits(from + i * from_step, size, big_endian);
+        uint64_t bits = load_bits(from + i * from_step, size, stored.big_endian) ^ bias;
         memcpy(to + i * to_step, &bits, (size_t)size);
     }
 }
@@ -59,7 +60,7 @@ static bool convert_reals(StoredType stored, const char *from, int64_t from_step
                           int64_t to_stride, int64_t count, Error *error) {
     double too_large = 0;
     if (stored.size == 4) {
-        copy_bits(from, from_step, (char *)to, 4 * to_stride, count, 4, stored.big_endian);
+        copy_bits(from, from_step, (char *)to, 4 * to_stride, count, 4, stored);
     } else if (stored.size == 2) {
         for (int64_t i = 0; i < count; i++) {
             to[i * to_stride] =
@@ -85,7 +86,8 @@ static bool narrow_integers(StoredType stored, const char *from, int64_t from_st
                             int64_t count, Error *error) {
     const uint64_t shift = stored.kind == 'i' ? (uint64_t)1 << 31 : 0;
     for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = load_bits(from + i * from_step, 8, stored.big_endian);
+        const uint64_t bits = load_bits(from + i * from_step, 8, stored.big_endian) ^
+                              (uint64_t)stored.is_biased << 63;
         if (bits + shift > UINT32_MAX) {
             return FAIL(error, ERROR_UNSUPPORTED_TYPE,
                         "The 64-bit integer %.0f does not fit 32 bits. Store the array as floats.",
@@ -107,7 +109,7 @@ bool stored_type_convert(StoredType stored, const void *from, int64_t stride, vo
         return convert_reals(stored, from, step, to, 1, count, error);
     }
     if (stored.kind == 'c') {
-        StoredType part = {'f', stored.size / 2, stored.big_endian};
+        StoredType part = {'f', stored.size / 2, .big_endian = stored.big_endian};
         return convert_reals(part, from, step, to, 2, count, error) &&
                convert_reals(part, (const char *)from + part.size, step, (float *)to + 1, 2, count,
                              error);
@@ -116,11 +118,11 @@ bool stored_type_convert(StoredType stored, const void *from, int64_t stride, vo
         return narrow_integers(stored, from, step, to, count, error);
     }
     if (stored.size == 4) {
-        copy_bits(from, step, to, 4, count, 4, stored.big_endian);
+        copy_bits(from, step, to, 4, count, 4, stored);
     } else if (stored.size == 2) {
-        copy_bits(from, step, to, 2, count, 2, stored.big_endian);
+        copy_bits(from, step, to, 2, count, 2, stored);
     } else {
-        copy_bits(from, step, to, 1, count, 1, false);
+        copy_bits(from, step, to, 1, count, 1, stored);
     }
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
     char kind; // NumPy's letter: 'b', 'u', 'i', 'f' or 'c'
     int size;
     bool big_endian;
+    bool is_biased; // The top bit is inverted, as FITS does to hold integers of the other sign.
 } StoredType;
 
 // The array type for a stored type. Integers stay integers of at most 32 bits, floats become

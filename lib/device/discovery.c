@@ -42,13 +42,8 @@ static DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     return info;
 }
 
-int devices_list(DeviceInfo devices[MAX_DEVICES]) {
-    cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) {
-        return 0;
-    }
-    int count = 0;
+static int add_devices(const cl_platform_id *platforms, cl_uint platform_count,
+                       DeviceInfo devices[MAX_DEVICES], int count) {
     for (cl_uint p = 0; p < platform_count && p < MAX_PLATFORMS; p++) {
         cl_device_id ids[MAX_DEVICES];
         cl_uint found = 0;
@@ -61,6 +56,42 @@ int devices_list(DeviceInfo devices[MAX_DEVICES]) {
         }
     }
     return count;
+}
+
+// Asks a driver for its platforms as the ICD loader would. The loader passes every later call on
+// through the table that each object of a driver carries, so it need not know the driver.
+static int add_unregistered(const char *library, DeviceInfo devices[MAX_DEVICES], int count) {
+    void *(*find)(const char *name) = NULL;
+    cl_int (*list)(cl_uint most, cl_platform_id * platforms, cl_uint * found) = NULL;
+    void *driver = dlopen(library, RTLD_LAZY | RTLD_NODELETE);
+    if (driver) {
+        *(void **)&find = dlsym(driver, "clGetExtensionFunctionAddress");
+        *(void **)&list = find ? find("clIcdGetPlatformIDsKHR") : NULL;
+        dlclose(driver);
+    }
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint found = 0;
+    return list && list(MAX_PLATFORMS, platforms, &found) == CL_SUCCESS
+               ? add_devices(platforms, found, devices, count)
+               : count;
+}
+
+// Containers have NVIDIA's driver without its registration, and pip cannot register a driver. It
+// puts Intel's for the CPU in the "lib" beside this program's "bin".
+int devices_list(DeviceInfo devices[MAX_DEVICES]) {
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint found = 0;
+    int count = clGetPlatformIDs(MAX_PLATFORMS, platforms, &found) == CL_SUCCESS
+                    ? add_devices(platforms, found, devices, 0)
+                    : 0;
+    bool has_nvidia = false;
+    for (int i = 0; i < count; i++) {
+        has_nvidia = has_nvidia || strstr(devices[i].platform_name, "NVIDIA");
+    }
+    if (!has_nvidia) {
+        count = add_unregistered("libnvidia-opencl.so.1", devices, count);
+    }
+    return count > 0 ? count : add_unregistered("$ORIGIN/../lib/libintelocl.so", devices, 0);
 }
 
 static bool matches(const DeviceInfo *device, int index, const char *wanted) {
@@ -94,28 +125,11 @@ bool devices_choose(const char *wanted, DeviceInfo *chosen, Error *error) {
         *chosen = *best;
         return true;
     }
-    const char *advice = devices_hidden_gpu_advice();
     if (count == 0) {
-        return FAIL(error, ERROR_DEVICE, "There is no OpenCL device. %s",
-                    advice ? advice : "Install a GPU driver, or pocl-opencl-icd for the CPU.");
+        return FAIL(error, ERROR_DEVICE,
+                    "There is no OpenCL device. Install a GPU's driver, or for the CPU either "
+                    "Debian's pocl-opencl-icd or pip's \"tomod[cpu]\".");
     }
-    return FAIL(error, ERROR_DEVICE, "No OpenCL device matches \"%s\". %s", wanted,
-                advice ? advice : "--list-devices shows those there are.");
-}
-
-const char *devices_hidden_gpu_advice(void) {
-    DeviceInfo devices[MAX_DEVICES];
-    for (int i = devices_list(devices) - 1; i >= 0; i--) {
-        if (strstr(devices[i].platform_name, "NVIDIA")) {
-            return NULL;
-        }
-    }
-    void *driver = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_NODELETE);
-    if (!driver) {
-        return NULL;
-    }
-    dlclose(driver);
-    return "NVIDIA's driver is installed, but OpenCL lists no GPU of it. If nvidia-smi shows one, "
-           "register the driver: echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd, or "
-           "without root, export OCL_ICD_VENDORS=libnvidia-opencl.so.1";
+    return FAIL(error, ERROR_DEVICE,
+                "No OpenCL device matches \"%s\". --list-devices shows those there are.", wanted);
 }

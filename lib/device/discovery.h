@@ -27,5 +27,3 @@ typedef struct {
 int devices_list(DeviceInfo devices[MAX_DEVICES]);
 // `wanted` is an index, "gpu", "cpu", part of a name, or "auto": the best GPU, else the CPU.
 bool devices_choose(const char *wanted, DeviceInfo *chosen, Error *error);
-// Advice for the user if NVIDIA's driver is installed but hidden from OpenCL; otherwise NULL.
-const char *devices_hidden_gpu_advice(void);

@@ -6,6 +6,7 @@
 #include "lib/device/fft_library.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_PLANS 16
 
@@ -15,9 +16,11 @@ typedef struct FftPlan {
     max_align_t plan[];   // the FFT library's own plan
 } FftPlan;
 
-// VkFFT is several times faster on a GPU. On a CPU the two libraries are equally fast.
+// VkFFT is several times faster on a GPU. On a CPU the two libraries are equally fast, but Intel's
+// runtime cannot compile all of clFFT's kernels.
 static const FftLibrary *library_of(const Device *device) {
-    bool vkfft = device->fft == FFT_AUTO ? device->info.is_gpu : device->fft == FFT_VKFFT;
+    const bool is_better = device->info.is_gpu || strstr(device->info.platform_name, "Intel");
+    const bool vkfft = device->fft == FFT_AUTO ? is_better : device->fft == FFT_VKFFT;
     return vkfft ? &VKFFT_LIBRARY : &CLFFT_LIBRARY;
 }
 

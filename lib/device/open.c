@@ -40,10 +40,9 @@ Device *device_open(const DeviceOptions *options, Error *error) {
     device->budget.reclaim_context = device;
     pthread_mutex_init(&device->pool_lock, NULL);
     pthread_mutex_init(&device->program_lock, NULL);
-    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)info.platform,
-                                          0};
+    // Naming the platform would have the loader refuse a driver that is not registered.
     cl_int status = CL_SUCCESS;
-    device->context = clCreateContext(properties, 1, &info.id, NULL, NULL, &status);
+    device->context = clCreateContext(NULL, 1, &info.id, NULL, NULL, &status);
     if (status == CL_SUCCESS) {
         device->queue = clCreateCommandQueue(device->context, info.id, 0, &status);
     }

@@ -93,8 +93,9 @@ static bool aps_flats_differ(const ScanFile *file) {
 StatedList stated_exposures(const ScanFile *file) {
     const ScannerRecord *scanner = stated_by_scanner(file);
     if (scanner) {
-        return frames_are(file, SCANNER_FLATS) ? stated_copy(&scanner->flat_seconds, 1)
-                                               : stated_copy(scanner->seconds, scanner->count);
+        return frames_are(file, SCANNER_FLATS) && !scanner->is_of_headers
+                   ? stated_copy(&scanner->flat_seconds, 1)
+                   : stated_copy(scanner->seconds, scanner->count);
     }
     const bool are_flats = frames_are(file, "/exchange/data_white");
     const bool is_aps = are_flats || frames_are(file, "/exchange/data");
@@ -118,6 +119,11 @@ StatedList stated_exposures(const ScanFile *file) {
 }
 
 StatedList stated_monitor(const ScanFile *file, bool *is_current) {
+    const ScannerRecord *scanner = stated_by_scanner(file);
+    if (scanner) {
+        *is_current = scanner->has_currents;
+        return stated_copy(scanner->doses, scanner->count);
+    }
     StatedList list = stated_list(file, "control/data");
     *is_current = !isnan(unit_factor(AMPERES, list.unit.text));
     if (*is_current) {

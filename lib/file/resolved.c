@@ -98,11 +98,22 @@ static int rename_unless_taken(int from, const char *old_name, int to, const cha
     return errno == EEXIST ? -1 : renameat(from, old_name, to, new_name);
 }
 
-int resolved_rename(const char *from, const char *to, bool may_replace) {
+static int exchange(int from, const char *old_name, int to, const char *new_name) {
+    return renameat2(from, old_name, to, new_name, RENAME_EXCHANGE);
+}
+
+static int rename_by(int (*how)(int, const char *, int, const char *), const char *from,
+                     const char *to) {
     const int source = resolved_open_parent(from);
     const int target = source < 0 ? -1 : resolved_open_parent(to);
-    const int result = target < 0 ? -1
-                                  : (may_replace ? renameat : rename_unless_taken)(
-                                        source, last_part(from), target, last_part(to));
+    const int result = target < 0 ? -1 : how(source, last_part(from), target, last_part(to));
     return close_after(source, close_after(target, result));
+}
+
+int resolved_rename(const char *from, const char *to, bool may_replace) {
+    return rename_by(may_replace ? renameat : rename_unless_taken, from, to);
+}
+
+int resolved_exchange(const char *first, const char *second) {
+    return rename_by(exchange, first, second);
 }

@@ -23,3 +23,5 @@ int resolved_mkdir(const char *path, mode_t mode);
 int resolved_remove(const char *path);
 // Unless it may replace, this fails with EEXIST if the new name is taken.
 int resolved_rename(const char *from, const char *to, bool may_replace);
+// Swaps two names at once. Some file systems cannot, and fail with EINVAL.
+int resolved_exchange(const char *first, const char *second);

@@ -7,6 +7,7 @@
 #include "lib/file/permissions.h"
 #include "lib/file/resolved.h"
 #include "lib/file/temporary.h"
+#include "lib/file/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,15 +59,19 @@ bool destination_check(const Destination *destination, Error *error) {
     if (resolved_stat(path->text, &status) != 0) {
         return errno == ENOENT || cannot_write(path, error);
     }
-    if (destination->is_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
+    const bool wants_folder = destination->is_folder || destination->is_tree;
+    if (wants_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode)) {
         return FAIL(error, ERROR_WOULD_OVERWRITE, "%s exists and is not a %s. Choose another name.",
-                    path->text, destination->is_folder ? "folder" : "regular file");
+                    path->text, wants_folder ? "folder" : "regular file");
     }
     if (destination->is_folder) {
         return (permissions_allow_replacing(path->text, error) ||
                 FAIL(error, error->code, "The folder %s is read-only. Choose another.",
                      path->text)) &&
                check_slices(destination, error);
+    }
+    if (destination->is_tree && !tree_check_replaceable(path, error)) {
+        return false;
     }
     return destination->overwrite ? permissions_allow_replacing(path->text, error)
                                   : refuse_to_overwrite(path, error);
@@ -149,13 +154,14 @@ bool staged_open(StagedFile *file, const Destination *destination, Error *error)
     }
     file->destination.durable = destination->durable || replaces_something(destination);
     // What may replace a private file is private from the start.
-    const mode_t mode = (destination->is_folder ? S_IFDIR | ACCESSPERMS : DEFFILEMODE) &
+    const bool is_file = !destination->is_folder && !destination->is_tree;
+    const mode_t mode = (!is_file ? S_IFDIR | ACCESSPERMS : DEFFILEMODE) &
                         (exists(path) ? ~(mode_t)(S_IRWXG | S_IRWXO) : ~(mode_t)0);
     file->descriptor = temporary_create(&folder, mode, &file->temporary);
     if (file->descriptor < 0) {
         return cannot_write(path, error);
     }
-    file->writes_behind = file->destination.durable && !destination->is_folder &&
+    file->writes_behind = file->destination.durable && is_file &&
                           pthread_create(&file->thread, NULL, write_behind, file) == 0;
     return destination->is_folder || permissions_copy(file->descriptor, path->text, error);
 }
@@ -232,11 +238,46 @@ static bool exchange_slices(const StagedFile *folder, Error *error) {
     return ok;
 }
 
+// The old store gets a temporary's name, so it is cleared even if the process dies. Where names
+// cannot be swapped, there is no store for a moment.
+static bool replace_tree(const StagedFile *file, Error *error) {
+    const Path *path = &file->destination.path;
+    if (resolved_exchange(file->temporary.text, path->text) == 0) {
+        temporary_remove(&file->temporary);
+        return true;
+    }
+    const Path folder = path_folder(path->text);
+    Path old;
+    const int lock = temporary_create(&folder, S_IFDIR | S_IRWXU, &old);
+    const bool is_aside = lock >= 0 && resolved_rename(path->text, old.text, true) == 0;
+    const bool ok = (is_aside && resolved_rename(file->temporary.text, path->text, true) == 0) ||
+                    cannot_write(path, error);
+    if (lock >= 0) {
+        if (ok || !is_aside) {
+            temporary_remove(&old);
+        } else {
+            resolved_rename(old.text, path->text, true);
+        }
+        close(lock);
+    }
+    return ok;
+}
+
+static bool seal_tree(const StagedFile *file, Error *error) {
+    const Destination *destination = &file->destination;
+    return permissions_copy(file->descriptor, destination->path.text, error) &&
+           (!destination->durable || tree_sync(file->descriptor) ||
+            cannot_write(&destination->path, error));
+}
+
 static bool move_into_place(const StagedFile *file, Error *error) {
     const Destination *destination = &file->destination;
     const Path *path = &destination->path;
     if (destination->is_folder && exists(path)) {
         return exchange_slices(file, error);
+    }
+    if (destination->is_tree && destination->overwrite && exists(path)) {
+        return replace_tree(file, error);
     }
     const bool may_replace = destination->overwrite && !destination->is_folder;
     return make_folders(path_folder(path->text), error) &&
@@ -266,8 +307,9 @@ bool staged_commit(StagedFile *file, Error *error) {
     stop_writing_behind(file);
     destination->durable = destination->durable || replaces_something(destination);
     if (!destination_check(destination, error) ||
-        !(destination->is_folder
-              ? seal_folder(file, error)
+        !(destination->is_folder ? seal_folder(file, error)
+          : destination->is_tree
+              ? seal_tree(file, error)
               : seal(file->descriptor, &destination->path, destination->durable, error)) ||
         !move_into_place(file, error)) {
         return false;

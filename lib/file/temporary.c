@@ -4,6 +4,7 @@
 #include "lib/base/system.h"
 #include "lib/base/text.h"
 #include "lib/file/resolved.h"
+#include "lib/file/tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -89,6 +90,7 @@ void temporary_remove(const Path *temporary) {
                 unlinkat(dirfd(folder), name, 0);
             }
         }
+        tree_empty(dirfd(folder));
         closedir(folder);
     }
     resolved_remove(temporary->text);

@@ -9,7 +9,7 @@
 // Makes a hidden file, or a hidden folder if `mode` has S_IFDIR, in `folder`. Returns a descriptor
 // that holds the lock, or a negative number with the cause in errno.
 int temporary_create(const Path *folder, mode_t mode, Path *temporary);
-// In a folder this removes only slices, so that no other file can be lost.
+// In a folder this removes only slices and the files of a store, so that no other file can be lost.
 void temporary_remove(const Path *temporary);
 
 // Replaces the slices in `folder` by those in the temporary folder, which must be complete. The

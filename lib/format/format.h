@@ -8,7 +8,7 @@
 #include "lib/format/strip_writer.h"
 #include "lib/format/writer.h"
 
-#define HEAD_BYTES 12           // bytes at the start of a file that identify its format
+#define HEAD_BYTES 212 // at the start of a file, which identify its format; a NUL follows them
 #define LONGEST_NOTES (4 * MIB) // enough for a centre in each row, and the history
 
 typedef struct {
@@ -45,10 +45,13 @@ struct Format {
     bool has_columns;              // whether "dataset" names a column
 
     const char *endings[4]; // of the paths that are written in this format
-    // Writes what comes before the elements. Then either each array has its offset in the file, or
-    // the writer has strips.
+    // Writes what comes before the elements. Then either each array has its offset in the file, the
+    // writer has strips, or the format has `write`.
     bool (*begin)(Writer *writer, const OutputContents *contents, Error *error);
-    // The methods below may be NULL. `finish` stores the final provenance.
+    // The methods below may be NULL. `write` is as writer_write, and `finish` stores the final
+    // provenance.
+    bool (*write)(Writer *writer, const Shape *shape, const Box *box, const void *dense,
+                  Error *error);
     bool (*finish)(void *state, const Provenance *provenance, Error *error);
     void (*release)(void *state);
     // These two look into an existing file, so they run in a parser process too.
@@ -132,3 +135,7 @@ int64_t reader_chunk_bytes(const Reader *reader);
 bool reader_bands_are_sequential(const Reader *reader, const Shape *part);
 // For integers that tomod packed: 0 stands for range[0], and the type's largest for range[1].
 Calibration calibration_of_range(DType dtype, const double range[2]);
+// In a format without room for notes, those that are needed follow the elements, which end at
+// `end`.
+void reader_read_trailing_notes(Reader *reader, const RawArray *file, int64_t end);
+bool writer_append_notes(const Writer *writer, const OutputContents *contents, Error *error);

@@ -6,13 +6,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-extern const Format NPY_FORMAT, TIFF_FORMAT, TIFF_FOLDER_FORMAT, HDF5_FORMAT, TXRM_FORMAT,
-    TIFF_SCANNER_FORMAT, TEXT_FORMAT;
+extern const Format NPY_FORMAT, TIFF_FORMAT, ZARR_FORMAT, FOLDER_FORMAT, HDF5_FORMAT, TXRM_FORMAT,
+    FITS_FORMAT, EDF_FORMAT, MRC_FORMAT, SCANNER_FORMAT, TEXT_FORMAT;
 
 // The first format that recognises a file reads it. Text accepts any file, so it comes last.
-static const Format *const TABLE[] = {&NPY_FORMAT,  &TIFF_FORMAT, &TIFF_FOLDER_FORMAT,
-                                      &HDF5_FORMAT, &TXRM_FORMAT, &TIFF_SCANNER_FORMAT,
-                                      &TEXT_FORMAT};
+static const Format *const TABLE[] = {&NPY_FORMAT,  &TIFF_FORMAT,    &ZARR_FORMAT, &FOLDER_FORMAT,
+                                      &HDF5_FORMAT, &TXRM_FORMAT,    &FITS_FORMAT, &EDF_FORMAT,
+                                      &MRC_FORMAT,  &SCANNER_FORMAT, &TEXT_FORMAT};
 
 static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {
     const int descriptor = open_to_read(path->text, error);
@@ -27,7 +27,7 @@ static bool read_head(const Path *path, char head[HEAD_BYTES], Error *error) {
 Reader *reader_open_here(const DataRoots *roots, const char *path, const char *dataset,
                          Error *error) {
     Path real;
-    char head[HEAD_BYTES] = "";
+    char head[HEAD_BYTES + 1] = "";
     if (!path_resolve(roots, path, &real, error)) {
         return NULL;
     }
@@ -37,7 +37,7 @@ Reader *reader_open_here(const DataRoots *roots, const char *path, const char *d
         return NULL;
     }
     const Format *const *format = TABLE;
-    while ((*format)->traits.is_folder != is_series ||
+    while (((*format)->traits.is_folder || (*format)->traits.is_tree) != is_series ||
            ((*format)->recognises && !(*format)->recognises(real.text, head))) {
         format++;
     }
@@ -65,7 +65,7 @@ const Format *format_to_write(const char *path, Error *error) {
     }
     error_set(error, ERROR_INVALID_VALUE, "",
               "The ending of \"%.300s\" names no format that tomod writes. Use .h5, .hdf5, .nxs, "
-              ".npy, .tif, .tiff, or / for a folder of TIFFs.",
+              ".npy, .tif, .ome.tif, .ome.zarr, .mrc, or / for a folder of TIFFs.",
               path);
     return NULL;
 }

@@ -43,7 +43,7 @@ Reader *reader_open_as(const Format *format, const DataRoots *roots, const Path 
     }
     reader->roots = roots;
     reader->info.path = *path;
-    if (!(format->traits.is_folder || stamp_file(reader, error)) ||
+    if (!(format->traits.is_folder || format->traits.is_tree || stamp_file(reader, error)) ||
         !format->open(reader, dataset, error) ||
         (dataset && format->catalog && !catalog_open(reader, dataset, error))) {
         reader_close(reader);
@@ -66,6 +66,15 @@ const char *reader_provenance(const Reader *reader) {
 
 const char *reader_notes(const Reader *reader) {
     return reader->notes;
+}
+
+void reader_read_trailing_notes(Reader *reader, const RawArray *file, int64_t end) {
+    Error unused;
+    const int64_t length = reader->stamps.items[0].status.st_size - end;
+    if (length > 0 && length < LONGEST_NOTES && (reader->notes = calloc((size_t)length + 1, 1)) &&
+        !read_exactly(file, reader->notes, length, end, &unused)) {
+        reader->notes[0] = '\0';
+    }
 }
 
 const ScannerRecord *reader_scanner(const Reader *reader) {

@@ -16,7 +16,8 @@ typedef enum { ORDER_AS_STATED, ORDER_PROJECTIONS, ORDER_SINOGRAMS } FrameOrder;
 
 // A new member that a format sets must be sent to the daemon in remote/protocol.c.
 typedef struct {
-    char format[8]; // "hdf5", "npy", "tiff", "txrm" or "text"
+    char format[8]; // such as "hdf5", "npy", "tiff" or "text"
+    bool is_series; // The frames are the pages of one file or of many.
     bool has_datasets;
     Path path;
     char dataset[LONGEST_DATASET_NAME]; // for text, the table's column; may be empty

@@ -8,8 +8,9 @@
 typedef struct Format Format;
 typedef struct Cursor Cursor;
 
-// The format is told from the file's content, and a folder or a pattern stands for TIFF files. If
-// the file has datasets and `dataset` is NULL, the reader has no array until catalog_open.
+// The format is told from the file's content, and a folder or a pattern stands for a store or for
+// frames. If the file has datasets and `dataset` is NULL, the reader has no array until
+// catalog_open.
 Reader *reader_open(Parser *parser, const char *path, const char *dataset, Error *error);
 // From now on, the parser reads an HDF5 file that is being written with SWMR, a virtual dataset
 // whose later sources are not there yet, and the TIFFs at `path` without the last. It takes `known`

@@ -5,6 +5,7 @@
 #include "lib/format/format.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static const Format SCRATCH_FORMAT = {.name = "scratch"};
@@ -43,13 +44,15 @@ static bool begin(Writer *writer, const OutputContents *contents, Error *error) 
                                        array->shape, &writer->times};
         bytes += shape_count(&array->shape) * dtype_size(array->dtype);
     }
-    if (contents->compressed) {
+    if (contents->compression) {
         disk_await_space(descriptor, bytes); // The file may well fit in less.
     }
-    bool ok = (contents->compressed || contents->parts ||
+    bool ok = (contents->compression || contents->parts ||
                disk_check_space(descriptor, path, bytes, error)) &&
               writer->place.format->begin(writer, contents, error);
-    for (int i = 0; ok && !writer->strips && !contents->parts && i < contents->array_count; i++) {
+    for (int i = 0; ok && !writer->strips && !writer->place.destination.is_tree &&
+                    !contents->parts && i < contents->array_count;
+         i++) {
         ok = disk_reserve(&writer->arrays[i], error);
     }
     return ok;
@@ -94,12 +97,22 @@ Writer *writer_open_scratch(const char *folder, DType dtype, const Shape *shape,
 
 bool writer_write(Writer *writer, int index, const Shape *shape, const Box *box, const void *dense,
                   Error *error) {
+    if (writer->place.format->write) {
+        return writer->place.format->write(writer, shape, box, dense, error);
+    }
     if (writer->strips) {
         return strip_writer_append(writer->strips, dense, box_count(box), error);
     }
     RawArray array = writer->arrays[index];
     array.shape = *shape;
     return raw_array_write(&array, box, dense, error);
+}
+
+bool writer_append_notes(const Writer *writer, const OutputContents *contents, Error *error) {
+    const RawArray *array = &writer->arrays[0];
+    return !contents->needs_notes ||
+           write_exactly(array, contents->notes, (int64_t)strlen(contents->notes),
+                         array->offset + shape_count(&array->shape) * array->stored.size, error);
 }
 
 bool writer_finish(Writer *writer, const Provenance *provenance, Error *error) {

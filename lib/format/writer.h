@@ -1,6 +1,7 @@
 // A file of arrays that is being written, in any format. It appears complete or not at all.
 #pragma once
 
+#include "lib/base/budget.h"
 #include "lib/file/staged_file.h"
 #include "lib/format/remote.h"
 
@@ -11,7 +12,8 @@ typedef struct Writer Writer;
 
 // What callers need to know of a format that can be written. See format_to_write.
 typedef struct {
-    bool is_folder, has_datasets, can_compress;
+    bool is_folder, is_tree; // as in Destination
+    bool has_datasets, can_compress;
     bool is_sequential; // needs its elements in C order, even without compression
 } FormatTraits;
 
@@ -23,6 +25,7 @@ typedef struct {
     // The dataset that the user named, or NULL. Such an output never drops another dataset.
     const char *dataset;
     Parser *parser; // looks into a file that is there already
+    Budget *memory; // for what a format must gather before it can write
 } OutputPlace;
 
 typedef struct {
@@ -44,6 +47,8 @@ typedef struct {
     const char *op, *parameters, *result, *warnings, *request;
 } Provenance;
 
+typedef enum { COMPRESS_NONE, COMPRESS_GZIP, COMPRESS_ZSTD } Compression;
+
 // What a file is to hold. Only uncompressed HDF5 has room for several arrays, or for parts.
 typedef struct {
     int array_count;
@@ -52,7 +57,8 @@ typedef struct {
     const double *angles;       // in radians
     int64_t angle_count;
     Provenance provenance; // as far as it is known before the arrays are written
-    bool compressed;
+    Compression compression;
+    int zarr_format;         // 2 or 3
     const JoinedPart *parts; // if set, the only array shows these parts one after the other
     int64_t part_count;
     // These describe the first array where they are known, and are otherwise NULL or 0.

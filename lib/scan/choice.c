@@ -154,8 +154,8 @@ Reader *open_chosen_array(Parser *parser, const char *path, const char *dataset,
 static bool check_flats_apply(const ScanSpec *spec, const Source *frames, const ScanParts *parts,
                               Error *error) {
     const Reader *file = frames->file;
-    if (strcmp(reader_info(file)->format, "tiff") != 0 || !parts->flats.text[0] ||
-        spec->flats.source.field || dtype_is_integer(frames->dtype)) {
+    if (!reader_info(file)->is_series || !parts->flats.text[0] || spec->flats.source.field ||
+        dtype_is_integer(frames->dtype)) {
         return true;
     }
     const CatalogEntry flats = catalog_find(file, parts->flats.text);

@@ -16,8 +16,8 @@ const FacilityLayout FACILITY_LAYOUTS[] = {
         .flat_angles = {"./theta_white"},
     },
     {
-        // lib/format shows a folder of TIFFs so, a laboratory scanner's files, and an ALS file with
-        // a dataset for each frame.
+        // lib/format shows a folder of frames so, a laboratory scanner's files, and an ALS file
+        // with a dataset for each frame.
         .name = "series",
         .root = "/projections",
         .frames_name = "projections",

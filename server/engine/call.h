@@ -35,7 +35,7 @@ typedef struct {
     const char *scratch_folder;
     const Limits *limits;
     bool sync_outputs;
-    int64_t host_memory;
+    Budget *host;
     Store *store;
     Pipeline pipeline;
 } Engine;

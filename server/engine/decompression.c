@@ -84,7 +84,7 @@ bool decompress_source(Call *call, const Source *source, double share_of_progres
     const Decompression request = {*box,
                                    entry ? array_tensor(entry).host : NULL,
                                    writer,
-                                   clamp64(engine->host_memory / 4, 16 * MIB, GIB),
+                                   clamp64(engine->host->limit / 4, 16 * MIB, GIB),
                                    engine->scratch_folder,
                                    call_take_progress(call, share_of_progress)};
     if (!entry && !request.writer) {

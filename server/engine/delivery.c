@@ -82,10 +82,9 @@ static bool read_options(const cJSON *sink, const Product *product, OutputOption
     const cJSON *range = json_get(sink, "range");
     const Format *format =
         json_get(sink, "file") ? format_to_write(json_text(sink, "file"), error) : NULL;
-    *options = (OutputOptions){choice < 0 ? product->dtype : SINK_DTYPE_VALUES[choice],
-                               .range = {NAN, NAN},
-                               .is_sequential = format && (format_traits(format).is_sequential ||
-                                                           sink_is_compressed(sink))};
+    *options = (OutputOptions){
+        choice < 0 ? product->dtype : SINK_DTYPE_VALUES[choice], .range = {NAN, NAN},
+        .is_sequential = format && (format_traits(format).is_sequential || sink_compression(sink))};
     if (range) {
         options->range = (ValueRange){range->child->valuedouble, range->child->next->valuedouble};
     }

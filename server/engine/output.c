@@ -53,14 +53,18 @@ bool outputs_declare(Call *call, cJSON *params, const char *id, Error *error) {
     return true;
 }
 
-// All the slices of a folder are replaced.
+// All the slices of a folder are replaced, and all that is in a store.
 static bool would_replace(const OutputPlace *place, const Stamps *stamps) {
-    for (int i = 0; place->destination.is_folder && i < stamps->count; i++) {
-        if (strcmp(path_folder(stamps->items[i].path).text, place->destination.path.text) == 0) {
+    const Destination *destination = &place->destination;
+    const Path inside = path_join(destination->path.text, "");
+    for (int i = 0; (destination->is_folder || destination->is_tree) && i < stamps->count; i++) {
+        const char *path = stamps->items[i].path;
+        if (text_starts_with(path, inside.text) &&
+            (destination->is_tree || !strchr(path + strlen(inside.text), '/'))) {
             return true;
         }
     }
-    return stamps_include(stamps, place->destination.path.text);
+    return stamps_include(stamps, destination->path.text);
 }
 
 static bool find_place(const Call *call, const Output *output, OutputPlace *place, Error *error) {
@@ -69,7 +73,8 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
     *place = (OutputPlace){
         {.overwrite = param_flag(sink, "overwrite", false), .durable = call->engine.sync_outputs},
         .dataset = json_text(sink, "dataset"),
-        .parser = call->plan.parser};
+        .parser = call->plan.parser,
+        .memory = call->engine.host};
     Path *path = &place->destination.path;
     if (!(place->format = format_to_write(json_text(sink, "file"), error)) ||
         !path_resolve(roots, json_text(sink, "file"), path, error)) {
@@ -77,6 +82,7 @@ static bool find_place(const Call *call, const Output *output, OutputPlace *plac
     }
     path_drop_final_slashes(path);
     place->destination.is_folder = format_traits(place->format).is_folder;
+    place->destination.is_tree = format_traits(place->format).is_tree;
     JSON_EACH(identity, call->own_files) {
         place->destination.overwrite |=
             identity->valuestring[0] &&
@@ -166,7 +172,9 @@ static void provenance_free(const Provenance *provenance) {
 static bool create_file(Call *call, Output *output, OutputContents contents, Error *error) {
     const double start = system_seconds();
     contents.provenance = provenance_of(call);
-    contents.compressed = sink_is_compressed(json_get(call->params, output->field));
+    const cJSON *sink = json_get(call->params, output->field);
+    contents.compression = sink_compression(sink);
+    contents.zarr_format = json_is_text(sink, "zarr_version", "0.4") ? 2 : 3;
     OutputPlace place;
     bool ok = find_place(call, output, &place, error) &&
               (output->file = writer_open(&place, &contents, error));
@@ -230,7 +238,7 @@ bool output_expect_hdf5(const Call *call, const char *field, Error *error) {
                        "%s writes only HDF5 files. Give \"%s\" as {\"file\": \"name.h5\"}.",
                        call->op->name, field);
     }
-    return (!json_get(sink, "dtype") && !sink_is_compressed(sink)) ||
+    return (!json_get(sink, "dtype") && !sink_compression(sink)) ||
            FAIL_AT(error, ERROR_INVALID_VALUE, field,
                    "%s writes its arrays as they are. Leave \"dtype\" and \"compression\" out.",
                    call->op->name);

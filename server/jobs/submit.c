@@ -160,7 +160,7 @@ static bool make_order(Service *service, const Op *op, const cJSON *given, JobOr
                                            options->scratch_folder,
                                            &options->limits,
                                            options->sync_outputs,
-                                           service->host.limit,
+                                           &service->host,
                                            service->store,
                                            {.device = service->pipeline.device}}},
                                .service = service};

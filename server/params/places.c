@@ -13,9 +13,9 @@ const char *const SOURCE_ORDERS[] = {"projections", "sinograms", NULL};
 static const Param SOURCE_MEMBERS[] = {
     {"array", &TEXT_TYPE, .help = "The name of an array."},
     {"file", &TEXT_TYPE,
-     .help = "An HDF5, .npy, TIFF, .txrm or text file, a folder of TIFFs, a scanner's header, or a "
-             "pattern such as "
-             "\"scan/tomo_*.tif\". A relative path starts at the first data root."},
+     .help = "An HDF5, .npy, TIFF, FITS, EDF, MRC, .txrm or text file, a Zarr store, a folder of "
+             "frames, a scanner's header, or a pattern such as \"scan/tomo_*.tif\". A relative "
+             "path starts at the first data root."},
     {"dataset", &TEXT_TYPE,
      .help = "The path within an HDF5 file, the name of a text file's column, or a folder's "
              "projections, flats, darks or all, where more than one could be meant."},
@@ -35,7 +35,8 @@ static const Param SOURCE_MEMBERS[] = {
 
 const char *const SINK_DTYPES[] = {"float32", "uint8", "uint16", NULL};
 const DType SINK_DTYPE_VALUES[] = {DTYPE_FLOAT32, DTYPE_UINT8, DTYPE_UINT16};
-static const char *const COMPRESSIONS[] = {"none", "gzip", NULL};
+static const char *const COMPRESSIONS[] = {"none", "gzip", "zstd", NULL};
+static const char *const ZARR_VERSIONS[] = {"0.5", "0.4", NULL};
 
 static bool check_ends(const Param *param, const cJSON *value, Error *error) {
     return check_list(param, value, &NUMBER_TYPE, 2, 2, error) &&
@@ -52,15 +53,18 @@ const ParamType ENDS_TYPE = {"ends", check_ends, ends_schema};
 static const Param SINK_MEMBERS[] = {
     {"file", &TEXT_TYPE, .required = true,
      .help = "The path to write. Its ending picks the format: .h5, .hdf5, .nxs, .npy, .tif, "
-             ".tiff, or / for a folder of TIFFs."},
+             ".tiff, .ome.tif, .zarr, .ome.zarr, .mrc, or / for a folder of TIFFs."},
     {"dataset", &TEXT_TYPE, .help = "The path within an HDF5 file, if not /entry/data/data."},
     {"dtype", &CHOICE_TYPE, .choices = SINK_DTYPES,
      .help = "The type to store. Default: the array's own."},
     {"range", &ENDS_TYPE, .least = -1e38, .most = 1e38,
      .help = "[low, high]: the values that become 0 and the largest integer. Default: the whole "
              "array's least and greatest, but integers that fit keep their numbers."},
-    {"compression", &CHOICE_TYPE, .fallback = "\"none\"", .choices = COMPRESSIONS,
-     .help = "For HDF5 and TIFF."},
+    {"compression", &CHOICE_TYPE, .choices = COMPRESSIONS,
+     .help =
+         "gzip is for HDF5, TIFF and Zarr, and zstd for Zarr. Default: zstd for Zarr, else none."},
+    {"zarr_version", &CHOICE_TYPE, .choices = ZARR_VERSIONS,
+     .help = "The version of OME-Zarr. Older viewers need 0.4, which has no shards. Default: 0.5."},
     {"overwrite", &BOOLEAN_TYPE, .fallback = "false",
      .help =
          "Replace the file, whole, if it exists. With \"dataset\", the file must hold no other."},
@@ -162,8 +166,13 @@ static cJSON *files_schema(const Param *param) {
     return list_schema(params_schema(&SOURCE_SET), 1, MOST_FILES);
 }
 
-bool sink_is_compressed(const cJSON *sink) {
-    return param_choice(sink, "compression", COMPRESSIONS) > 0;
+Compression sink_compression(const cJSON *sink) {
+    const char *file = json_text(sink, "file");
+    const Format *format = file ? format_to_write(file, &(Error){0}) : NULL;
+    const int choice = param_choice(sink, "compression", COMPRESSIONS);
+    return choice >= 0                               ? (Compression)choice
+           : format && format_traits(format).is_tree ? COMPRESS_ZSTD
+                                                     : COMPRESS_NONE;
 }
 
 static bool check_sink(const Param *param, const cJSON *value, Error *error) {
@@ -177,9 +186,14 @@ static bool check_sink(const Param *param, const cJSON *value, Error *error) {
     if (!format) {
         return false;
     }
-    if (!format_traits(format).can_compress && sink_is_compressed(value)) {
+    if (!format_traits(format).can_compress && sink_compression(value)) {
         return FAIL(error, ERROR_INVALID_VALUE,
-                    "A .npy file cannot be compressed. Write HDF5 or TIFF.");
+                    "A .npy or MRC file cannot be compressed. Write HDF5, TIFF or Zarr.");
+    }
+    if (!format_traits(format).is_tree &&
+        (sink_compression(value) == COMPRESS_ZSTD || json_get(value, "zarr_version"))) {
+        return FAIL(error, ERROR_INVALID_VALUE, "%s is only for a name that ends in .zarr.",
+                    json_get(value, "zarr_version") ? "\"zarr_version\"" : "zstd");
     }
     if (json_get(value, "range") && param_choice(value, "dtype", SINK_DTYPES) <= 0) {
         return FAIL(error, ERROR_INVALID_VALUE,
@@ -248,7 +262,7 @@ const Param INPUT_PARAM[] = {
 const Param OUTPUT_PARAM[] = {
     {"output", &SINK_TYPE,
      .help = "Where the result goes: a name, or {\"file\", \"dataset\", \"dtype\", \"range\", "
-             "\"compression\", \"overwrite\"}. Default: a name is made up."},
+             "\"compression\", \"zarr_version\", \"overwrite\"}. Default: a name is made up."},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/array/dtype.h"
+#include "lib/format/writer.h"
 #include "server/params/types.h"
 
 extern const ParamType SOURCE_TYPE, SINK_TYPE;
@@ -26,4 +27,4 @@ extern const char *const SOURCE_ORDERS[];
 // float32, uint8 and uint16, and NULL.
 extern const char *const SINK_DTYPES[];
 extern const DType SINK_DTYPE_VALUES[];
-bool sink_is_compressed(const cJSON *sink);
+Compression sink_compression(const cJSON *sink);

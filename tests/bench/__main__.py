@@ -37,6 +37,7 @@ LONG_PARTS = [
     "growth",
     "file",
     "tiff",
+    "zarr",
     "tv",
 ]
 
@@ -53,7 +54,7 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
         nargs="+",
         choices=USUAL_PARTS + LONG_PARTS,
         default=USUAL_PARTS,
-        help="default: those before waiting; file and tv need 52 GB under TMPDIR on a GPU",
+        help="default: those before waiting; file, zarr and tv need 52 GB under TMPDIR on a GPU",
     )
     parser.add_argument("--plot", type=Path, help="draw the times against the size in this file")
     return parser.parse_known_args()
@@ -139,7 +140,9 @@ def main() -> None:
         if "growth" in options.parts:
             time_growth(Path(root), flags, 512, 256, options.repeats)
         if "tiff" in options.parts:
-            files.time_tiff_folder(daemon, main_size)
+            files.time_output(daemon, [main_size, main_size // 2, main_size], file="slices/")
+        if "zarr" in options.parts:
+            files.time_output(daemon, [main_size] * 3, file="v.ome.zarr", dtype="uint16")
         if "tv" in options.parts:
             files.time_default_tv(daemon, main_size)
         if "file" in options.parts:

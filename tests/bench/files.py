@@ -69,21 +69,23 @@ def time_file_to_file(daemon: Daemon, size: int, syncs: bool) -> None:
     )
 
 
-def time_tiff_folder(daemon: Daemon, size: int) -> None:
-    """The formats take turns, and the first turn is not counted."""
-    scan, seconds = {"file": "raw.h5"}, {"volume.h5": list[float](), "slices/": list[float]()}
-    daemon.run("simulate_scan", shape=[size, size // 2, size], noise=0.01, output=scan)
-    for name in 3 * list(seconds):
+def time_output(daemon: Daemon, shape: list[int], **sink: str) -> None:
+    """Against float32 HDF5. The two take turns, and the first turn is not counted."""
+    scan, sinks = {"file": "raw.h5"}, [{"file": "volume.h5"}, sink]
+    seconds: list[list[float]] = [[], []]
+    daemon.run("simulate_scan", shape=shape, noise=0.01, output=scan)
+    for which in 3 * [0, 1]:
         start = time.perf_counter()
-        daemon.run("fbp", input=scan, output={"file": name})
-        seconds[name].append(time.perf_counter() - start)
-        shutil.rmtree(daemon.root / "slices", ignore_errors=True)
-        (daemon.root / "volume.h5").unlink(missing_ok=True)
+        daemon.run("fbp", input=scan, output=sinks[which])
+        seconds[which].append(time.perf_counter() - start)
+        path = daemon.root / sinks[which]["file"]
+        stored = sum(each.stat().st_size for each in path.rglob("*"))
+        (shutil.rmtree if which else os.unlink)(path)
     (daemon.root / scan["file"]).unlink()
-    hdf5, tiff = (float(np.mean(each[1:])) for each in seconds.values())
+    hdf5, other = (float(np.mean(each[1:])) for each in seconds)
     print(
-        f"{size // 2} rows of {size}² to a folder of TIFFs: {tiff:.2f} s, which is "
-        f"{tiff / hdf5:.2f} of the same to HDF5 ({hdf5:.2f} s)"
+        f"A scan of {shape} to {sink}, {stored / 1e9:.1f} GB: {other:.2f} s, which is "
+        f"{other / hdf5:.2f} of the same to HDF5 ({hdf5:.2f} s)"
     )
 
 

@@ -54,6 +54,8 @@ def write_samples(daemon: Daemon, folder: Path) -> dict[str, str]:
     for compression in (None, "zlib"):
         path = folder / f"{compression or 'plain'}.tif"
         tifffile.imwrite(path, COUNTS, photometric="minisblack", compression=compression)
+    for name in ("plain.mrc", "plain.ome.tif"):
+        daemon.run("copy", input=COUNTS, output={"file": str(folder / name)})
     parts = [{"file": str(folder / f"part{index}.h5")} for index in range(2)]
     for part, frames in zip(parts, np.split(COUNTS, 2), strict=True):
         daemon.run("copy", input=frames, output=part)

@@ -20,8 +20,8 @@ static uint8_t byte_at(int64_t index) {
 // Writes rows, last first, to a file of `length`, and says whether they could be mapped.
 static bool write_rows(FILE *file, int64_t length) {
     WriteTimes times = {0};
-    const RawArray raw = {"rows",          fileno(file),     HEADER,
-                          {'u', 1, false}, {2, {ROWS, ROW}}, .times = &times};
+    const RawArray raw = {"rows",           fileno(file),     HEADER,
+                          {'u', .size = 1}, {2, {ROWS, ROW}}, .times = &times};
     uint8_t *bytes = test_malloc(ROWS * ROW + HEADER + 1);
     for (int64_t i = 0; i < ROWS * ROW; i++) {
         bytes[i] = byte_at(i);

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._arithmetic import binary, unary
 from ._errors import TomodError
 from ._http import Json, route
 from ._npy import read_npy
@@ -26,7 +27,8 @@ LARGEST_PICTURE = 768
 class Array:
     """A handle on an array on the daemon, or in one of its files. Ops and `Client` make them.
 
-    Pass it to the next op, slice it, or download it with `numpy.asarray`. A slice moves no data.
+    Pass it to the next op, slice it, calculate with it, or download it with `numpy.asarray`. A
+    slice moves no data.
 
     Attributes
     ----------
@@ -112,6 +114,21 @@ class Array:
         so_far = select_all(self.shape) if self._selection is None else self._selection
         part._selection = narrow(so_far, key)
         return part
+
+    __add__, __radd__ = binary("x + {}"), binary("{} + x")
+    __sub__, __rsub__ = binary("x - {}"), binary("{} - x")
+    __mul__, __rmul__ = binary("x * {}"), binary("{} * x")
+    __truediv__, __rtruediv__ = binary("x / {}"), binary("{} / x")
+    __floordiv__, __rfloordiv__ = binary("x // {}"), binary("{} // x")
+    __mod__, __rmod__ = binary("x % {}"), binary("{} % x")
+    __pow__, __rpow__ = binary("x ** {}"), binary("{} ** x")
+    __and__, __rand__ = binary("x & {}"), binary("{} & x")
+    __or__, __ror__ = binary("x | {}"), binary("{} | x")
+    __lt__, __le__ = binary("x < {}"), binary("x <= {}")
+    __gt__, __ge__ = binary("x > {}"), binary("x >= {}")
+    __eq__, __ne__ = binary("x == {}"), binary("x != {}")  # type: ignore[assignment]
+    __neg__, __abs__, __invert__ = unary("-x"), unary("abs(x)"), unary("~x")
+    __hash__ = object.__hash__
 
     def __len__(self) -> int:
         if not (shape := self.shape):

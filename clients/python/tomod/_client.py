@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ._arguments import stored_source
 from ._array import Array
 from ._errors import TomodError
 from ._http import route
 from ._job import Job
+from ._operator import ProjectorPair, linear_operator
 from ._ops import python_name
 from ._paths import is_name
+from ._private import PrivateDaemon
 from ._session import Session
 from ._settings import LocalPath, read_settings
 
+if TYPE_CHECKING:
+    from ._op_types import OpTypes
+else:
+    OpTypes = object
 
-class Client:
+
+class Client(OpTypes):
     """A connection to a daemon, with a method for each of its ops. Threads may share it.
 
     An op waits for its job, which Ctrl-C cancels. It returns an `Array`, or a dict if it has no
@@ -41,6 +48,8 @@ class Client:
         The bearer token, or a file that holds it. Default: TOMOD_TOKEN, else TOMOD_TOKEN_FILE.
     ca_file
         The certificates to trust for https. Default: TOMOD_CA_FILE, else the system's.
+    progress
+        Whether a job that takes over a second shows a bar in a terminal or notebook. It needs tqdm.
     """
 
     __module__ = "tomod"
@@ -52,8 +61,9 @@ class Client:
         token: str | None = None,
         token_file: LocalPath | None = None,
         ca_file: LocalPath | None = None,
+        progress: bool = True,
     ) -> None:
-        self._session = Session(read_settings(url, token, token_file, ca_file))
+        self._session = Session(read_settings(url, token, token_file, ca_file), progress)
         ops = "".join(f"\n    {name}: {op.summary}" for name, op in self._session.ops.items())
         self.__doc__ = f"{Client.__doc__}\n    Ops\n    ---{ops}"
 
@@ -107,8 +117,19 @@ class Client:
         else:
             self._session.http.call("DELETE", route("arrays", array))
 
+    def operator(self, shape: Sequence[int], **geometry: Any) -> Any:
+        """`project` and its exact transpose as a SciPy `LinearOperator`, on flattened arrays.
+
+        `shape` is the image's or the volume's, and `geometry` has the parameters of `project`. The
+        operator's `volume_shape` and `scan_shape` give the vectors their shapes back.
+        """
+        return linear_operator(ProjectorPair(self, shape, geometry))
+
     def close(self) -> None:
-        """Frees this client's unnamed arrays, and cancels its jobs that would make only such."""
+        """Frees this client's unnamed arrays, and cancels its jobs that would make only such.
+
+        A daemon from `start` stops, with all its jobs.
+        """
         self._session.close()
 
     def __enter__(self) -> Client:
@@ -141,3 +162,37 @@ class Client:
 
     def __repr__(self) -> str:
         return f"<tomod.Client {self.url}>"
+
+
+def start(
+    data_root: LocalPath | Sequence[LocalPath] | None = None,
+    *,
+    program: LocalPath | None = None,
+    progress: bool = True,
+    **settings: object,
+) -> Client:
+    """Starts a private daemon, and returns its client.
+
+    The daemon stops on `close`, when the client and all its handles are gone, or with Python.
+
+    Parameters
+    ----------
+    data_root
+        The folder or folders whose files jobs may use. Default: all files, with relative paths
+        from the working directory.
+    program
+        The daemon to run. Default: the one that pip installed, else `tomod` on the PATH.
+    settings
+        The daemon's flags, such as `device="cpu"` or `device_memory="8G"`.
+    """
+    roots = [os.getcwd(), "/"] if data_root is None else data_root
+    daemon = PrivateDaemon(
+        program, [roots] if isinstance(roots, (str, os.PathLike)) else roots, settings
+    )
+    try:
+        client = Client(daemon.url, token=daemon.token, progress=progress)
+    except BaseException:
+        daemon.stop()
+        raise
+    client._session.own_daemon(daemon.stop)
+    return client

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from ._absence import AWAY_CODES, Absence, log
 from ._array import Array
 from ._errors import TomodError, warn_caller
 from ._http import Json, error_from, route
+from ._progress import UPDATE_SECONDS, ProgressBar
 from ._temporaries import CANCEL_SECONDS, ENDED_STATES, Lease
 
 if TYPE_CHECKING:
@@ -54,15 +56,8 @@ class Job:
 
         After `timeout` seconds it raises TimeoutError. Neither that nor Ctrl-C ends the job.
         """
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while True:
-            start = time.monotonic()
-            record = self._poll(min(max(deadline - start, 0), POLL_SECONDS))
-            if record["state"] in ENDED_STATES:
-                break
-            if time.monotonic() >= deadline:
-                raise TimeoutError(f"Job {self.id} is still {record['state']} after {timeout} s.")
-            time.sleep(max(min(start + SHORTEST_ROUND_SECONDS, deadline) - time.monotonic(), 0))
+        with closing(ProgressBar(self._session.shows_progress)) as bar:
+            record = self._await_end(timeout, bar)
         for sentence in record["warnings"]:
             warn_caller(sentence)
         if record["state"] == "failed":
@@ -82,6 +77,20 @@ class Job:
             return f"<tomod.Job {self.id} {self.op}: {error}>"
         progress = f" {record['progress']:.0%}" if record["state"] == "running" else ""
         return f"<tomod.Job {self.id} {self.op}: {record['state']}{progress}>"
+
+    def _await_end(self, timeout: float | None, bar: ProgressBar) -> Json:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            start = time.monotonic()
+            longest = UPDATE_SECONDS if bar.is_shown else POLL_SECONDS
+            record = self._poll(min(max(deadline - start, 0), longest))
+            if record["state"] in ENDED_STATES:
+                return record
+            bar.show(record)
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Job {self.id} is still {record['state']} after {timeout} s.")
+            next_round = start + min(SHORTEST_ROUND_SECONDS, longest)
+            time.sleep(max(min(next_round, deadline) - time.monotonic(), 0))
 
     def _poll(self, wait: float = 0) -> Json:
         try:

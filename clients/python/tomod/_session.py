@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,7 +22,9 @@ from ._temporaries import Sweeper, Temporary
 
 
 class Session:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shows_progress: bool) -> None:
+        self.shows_progress = shows_progress
+        self._stop_daemon: Callable[[], object] = lambda: None
         self.http = Http(settings)
         try:
             described = self.http.call("GET", "/v1/ops")
@@ -40,6 +42,11 @@ class Session:
     def close(self) -> None:
         self._is_closed = True
         self._sweeper.close()
+        self._stop_daemon()
+
+    def own_daemon(self, stop: Callable[[], None]) -> None:
+        """Handles keep the session, so the daemon lasts as long as any of them."""
+        self._stop_daemon = weakref.finalize(self, stop)
 
     def require_open(self) -> None:
         if self._is_closed:

@@ -111,7 +111,7 @@ hid_t hdf5_type_of(StoredType stored) {
     if (stored.kind != 'c') {
         return real_type_of(stored);
     }
-    hid_t part = real_type_of((StoredType){'f', stored.size / 2, stored.big_endian});
+    hid_t part = real_type_of((StoredType){'f', stored.size / 2, .big_endian = stored.big_endian});
     hid_t type = H5Tcreate(H5T_COMPOUND, (size_t)stored.size);
     H5Tinsert(type, "r", 0, part);
     H5Tinsert(type, "i", (size_t)stored.size / 2, part);
@@ -136,13 +136,13 @@ hid_t hdf5_type_to_read(hid_t file_type, StoredType *stored) {
     if (class == H5T_INTEGER || (class == H5T_ENUM && usual_size)) {
         bool is_boolean = class == H5T_ENUM && H5Tget_member_index(file_type, "TRUE") >= 0;
         char kind = H5Tget_sign(file_type) == H5T_SGN_2 && !is_boolean ? 'i' : 'u';
-        *stored = (StoredType){kind, usual_size ? (int)size : 8, big_endian};
+        *stored = (StoredType){kind, usual_size ? (int)size : 8, .big_endian = big_endian};
         return class == H5T_ENUM ? H5Tcopy(file_type) : hdf5_type_of(*stored);
     }
     if (class == H5T_FLOAT) {
-        *stored = (StoredType){'f', size > 4 ? 8 : 4, big_endian};
+        *stored = (StoredType){'f', size > 4 ? 8 : 4, .big_endian = big_endian};
     } else if (class == H5T_COMPOUND && is_complex(file_type)) {
-        *stored = (StoredType){'c', size > 8 ? 16 : 8, big_endian};
+        *stored = (StoredType){'c', size > 8 ? 16 : 8, .big_endian = big_endian};
     } else {
         return H5I_INVALID_HID;
     }

@@ -270,7 +270,7 @@ bool hdf5_write_begin(Writer *file, const OutputContents *contents, Error *error
     const OutputArray *first = &contents->arrays[0];
     StripLayout layout = {0};
     Hdf5Output *self = NULL;
-    if ((contents->compressed && first->shape.ndim > 0 && shape_count(&first->shape) > 0 &&
+    if ((contents->compression && first->shape.ndim > 0 && shape_count(&first->shape) > 0 &&
          !strip_layout_of(first->dtype, &first->shape, &layout, error)) ||
         !(self = allocate(1, sizeof *self, error))) {
         return false;

@@ -45,8 +45,8 @@ static const char *value_of(const char *text, const char *key) {
 static bool parse_type(const char *at, NpyHeader *header, Error *error) {
     char *end = NULL;
     if (at[0] && strchr("<>|=", at[0]) && at[1] && isdigit((unsigned char)at[2])) {
-        header->stored =
-            (StoredType){at[1], (int)min64(strtol(at + 2, &end, 10), 99), at[0] == '>'};
+        header->stored = (StoredType){at[1], (int)min64(strtol(at + 2, &end, 10), 99),
+                                      .big_endian = at[0] == '>'};
     }
     return (end && (*end == '\'' || *end == '"') &&
             stored_type_dtype(header->stored, &header->dtype)) ||

@@ -1,19 +1,6 @@
 #include "lib/format/format.h"
 #include "lib/format/npy/header.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-// Notes may follow the elements, where NumPy does not look.
-static void read_notes(Reader *reader, int64_t end) {
-    Error unused;
-    const int64_t length = reader->stamps.items[0].status.st_size - end;
-    if (length > 0 && length < LONGEST_NOTES && (reader->notes = calloc((size_t)length + 1, 1)) &&
-        !read_exactly(&reader->raw, reader->notes, length, end, &unused)) {
-        reader->notes[0] = '\0';
-    }
-}
-
 static bool recognises(const char *path, const char *head) {
     (void)path;
     return npy_has_magic(head);
@@ -43,7 +30,7 @@ static bool open_npy(Reader *reader, const char *dataset, Error *error) {
     raw->stored = header.stored;
     raw->shape = header.fortran_order ? shape_reversed(&header.shape) : header.shape;
     const int64_t end = raw->offset + shape_count(&header.shape) * header.stored.size;
-    read_notes(reader, end);
+    reader_read_trailing_notes(reader, raw, end);
     return read_exactly(raw, bytes, 1, end - 1, error);
 }
 
@@ -51,10 +38,8 @@ static bool begin(Writer *writer, const OutputContents *contents, Error *error) 
     char header[NPY_LONGEST_HEADER];
     RawArray *array = &writer->arrays[0];
     array->offset = npy_header_write(header, contents->arrays[0].dtype, &array->shape);
-    const int64_t end = array->offset + shape_count(&array->shape) * array->stored.size;
     return write_exactly(array, header, array->offset, 0, error) &&
-           (!contents->needs_notes ||
-            write_exactly(array, contents->notes, (int64_t)strlen(contents->notes), end, error));
+           writer_append_notes(writer, contents, error);
 }
 
 const Format NPY_FORMAT = {

@@ -62,6 +62,7 @@ static void wire_stored_type(Message *message, StoredType *stored, DType dtype) 
     WIRE_INTEGER(message, stored->kind, 'a', 'z');
     WIRE_INTEGER(message, stored->size, 1, 16);
     WIRE_FLAG(message, stored->big_endian);
+    WIRE_FLAG(message, stored->is_biased);
     DType found = DTYPE_COUNT;
     message_require(message, stored_type_dtype(*stored, &found) && found == dtype);
 }
@@ -78,6 +79,7 @@ static void *wire_count(Message *message, int64_t *count, void *items, size_t si
 
 static void wire_info(Message *message, ReaderInfo *info) {
     WIRE_TEXT(message, info->format);
+    WIRE_FLAG(message, info->is_series);
     WIRE_FLAG(message, info->has_datasets);
     WIRE_TEXT(message, info->path.text);
     message_require(message, info->path.text[0] == '/');
@@ -180,11 +182,13 @@ static void wire_scanner(Message *message, ScannerRecord *record) {
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         WIRE_PLAIN(message, *numbers[i]);
     }
-    double **const lists[] = {&record->degrees, &record->seconds, &record->row_shifts,
-                              &record->column_shifts};
+    double **const lists[] = {&record->degrees, &record->seconds, &record->doses,
+                              &record->row_shifts, &record->column_shifts};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         *lists[i] = message_list(message, *lists[i], record->count, sizeof(double));
     }
+    WIRE_FLAG(message, record->is_of_headers);
+    WIRE_FLAG(message, record->has_currents);
     WIRE_TEXT(message, record->caution);
 }
 

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LEAST_DISTANCE_MM 1e-2
 #define MOST_DISTANCE_MM 1e7 // Parallel beams are exported with a source that is far away.
@@ -21,6 +22,7 @@ ScannerRecord scanner_record_empty(void) {
 void scanner_record_release(ScannerRecord *record) {
     free(record->degrees);
     free(record->seconds);
+    free(record->doses);
     free(record->row_shifts);
     free(record->column_shifts);
 }
@@ -57,5 +59,26 @@ void scanner_open_angles(Reader *reader) {
     reader->raw.stored = stored_type_of(DTYPE_FLOAT32);
     reader->info.dtype = DTYPE_FLOAT32;
     reader->info.shape = (Shape){1, {reader->scanner->count}};
-    text_append(reader->info.units, sizeof reader->info.units, "deg");
+    reader->info.units[0] = '\0';
+    text_append(reader->info.units, sizeof reader->info.units, "%s",
+                reader->scanner->lacks_angle_unit ? "" : "deg");
+}
+
+CatalogEntry scanner_find(const Reader *reader, const char *name) {
+    if (reader->scanner && strcmp(name, SCANNER_ANGLES) == 0) {
+        return (CatalogEntry){name, .is_known = true, DTYPE_FLOAT32, {1, {reader->scanner->count}}};
+    }
+    return (CatalogEntry){name, .is_known = strcmp(name, reader->info.dataset) == 0,
+                          reader->info.dtype, reader->info.shape, .identity = 1};
+}
+
+bool scanner_list(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
+                  Error *error) {
+    (void)listing, (void)error;
+    const CatalogEntry entries[] = {scanner_find(reader, SCANNER_PROJECTIONS),
+                                    scanner_find(reader, SCANNER_ANGLES)};
+    for (size_t i = 0; reader->info.has_datasets && i < COUNT_OF(entries); i++) {
+        visit(context, &entries[i]);
+    }
+    return true;
 }

@@ -16,7 +16,8 @@
 
 static bool refuse_format(const Reader *file, Error *error) {
     return FAIL(error, ERROR_UNREADABLE_FILE,
-                "%s is neither HDF5, .npy, TIFF or .txrm, nor a text file of numbers under 32 MiB.",
+                "%s is neither HDF5, .npy, TIFF, FITS, EDF, MRC or .txrm, nor a text file of "
+                "numbers under 32 MiB.",
                 file->info.path.text);
 }
 

@@ -1,4 +1,4 @@
-// TIFF stacks, and folders of TIFF files.
+// TIFF stacks, and folders of frames, which are written as TIFFs.
 
 #include "lib/format/tiff/internal.h"
 
@@ -10,10 +10,12 @@ static bool has_magic(const char *path, const char *head) {
            memcmp(head, "II+\0", 4) == 0 || memcmp(head, "MM\0+", 4) == 0;
 }
 
+const PageFormat TIFF_PAGES = {"tiff",          {".tif", ".tiff"}, false,
+                               tiff_find_pages, tiff_decode,       tiff_close_decoded};
+
 static bool open_tiff(Reader *reader, const char *dataset, Error *error) {
     (void)dataset;
-    reader->read = tiff_series_read;
-    return tiff_series_open(reader, error);
+    return series_open(reader, &TIFF_PAGES, error);
 }
 
 static bool folder_is_tomods(const DataRoots *roots, const char *path) {
@@ -21,7 +23,7 @@ static bool folder_is_tomods(const DataRoots *roots, const char *path) {
 }
 
 #define TIFF_METHODS                                                                               \
-    .name = "tiff", .close = tiff_series_close, .find_segments = tiff_series_segments,             \
+    .name = "tiff", .close = series_close, .find_segments = series_segments,                       \
     .begin = tiff_write_begin, .finish = tiff_write_finish, .release = tiff_write_release
 
 const Format TIFF_FORMAT = {
@@ -34,12 +36,12 @@ const Format TIFF_FORMAT = {
     .is_tomods = tiff_is_tomods,
 };
 
-const Format TIFF_FOLDER_FORMAT = {
+const Format FOLDER_FORMAT = {
     TIFF_METHODS,
-    .description = "a series of TIFFs",
+    .description = "a series of frames",
     .traits = {.is_folder = true, .can_compress = true, .is_sequential = true},
-    .open = tiff_folder_open,
-    .catalog = &TIFF_FOLDER_CATALOG,
+    .open = series_open_folder,
+    .catalog = &FOLDER_CATALOG,
     .endings = {"/"},
     .is_tomods = folder_is_tomods,
 };

@@ -24,7 +24,7 @@ typedef struct {
     DType dtype;
     bool compressed, is_big;
     double height_um, width_um; // of a pixel
-    char *imagej;               // the start of the description, if that is in ImageJ's form
+    TiffWrapping wrapping;      // zeroed if the description is the record alone
     char *notes;
     int first_axis;        // the first axis that a file's description lists
     char *descriptions[2]; // for the first page, and for the other slices in a folder
@@ -118,11 +118,35 @@ static bool store_slice(void *state, int64_t frame, const void *elements, Error 
 void tiff_write_release(void *state) {
     TiffOutput *self = state;
     tiff_file_close(&self->tiff);
-    free(self->imagej);
+    free(self->wrapping.before);
     free(self->notes);
     free(self->descriptions[0]);
     free(self->descriptions[1]);
     free(self);
+}
+
+// The reserved characters can only be within JSON strings, where they can be escaped.
+static char *wrap_record(const TiffWrapping *wrapping, const char *record) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) {
+        return NULL;
+    }
+    fputs(wrapping->before, stream);
+    for (; *record; record++) {
+        if (strchr(wrapping->reserved, *record)) {
+            fprintf(stream, "\\u%04x", (unsigned)*record);
+        } else {
+            fputc(*record, stream);
+        }
+    }
+    fputs(wrapping->after, stream);
+    if (fclose(stream) != 0) {
+        free(text);
+        return NULL;
+    }
+    return text;
 }
 
 // The record in the description is JSON. It starts with "shape", so tifffile gives the pages that
@@ -145,10 +169,10 @@ static char *describe(const TiffOutput *self, const Provenance *provenance, bool
     const int length = asprintf(&record, "{\"shape\": [%s], \"op\": \"%s\", \"result\": %s%s}",
                                 lengths.text, provenance->op, provenance->result, more ? more : "");
     free(more);
-    if (length < 0 || !self->imagej) {
+    if (length < 0 || !self->wrapping.before) {
         return length < 0 ? NULL : record;
     }
-    char *text = tiff_imagej_description(self->imagej, record);
+    char *text = wrap_record(&self->wrapping, record);
     free(record);
     return text;
 }
@@ -201,6 +225,14 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
                     "A TIFF holds pictures, and the shape %s has none. Write HDF5 or .npy.",
                     shape_text(&array->shape).text);
     }
+    const char *path = file->place.destination.path.text;
+    const bool is_ome = !file->place.destination.is_folder &&
+                        (text_ends_with(path, ".ome.tif") || text_ends_with(path, ".ome.tiff"));
+    if (is_ome && array->shape.ndim > 4) {
+        return FAIL(error, ERROR_SHAPE_MISMATCH,
+                    "An OME-TIFF is written as (t, z, y, x), and the shape %s has more axes.",
+                    shape_text(&array->shape).text);
+    }
     StripLayout layout;
     TiffOutput *self = strip_layout_of(array->dtype, &array->shape, &layout, error)
                            ? allocate(1, sizeof *self, error)
@@ -217,16 +249,19 @@ bool tiff_write_begin(Writer *file, const OutputContents *contents, Error *error
     *self = (TiffOutput){file,
                          layout,
                          array->dtype,
-                         contents->compressed,
+                         contents->compression,
                          .height_um = contents->spacing_um[1],
                          .width_um = contents->spacing_um[2],
                          .first_axis = is_folder ? array->shape.ndim - 2 : 0};
     file->state = self;
 
-    const bool is_scaled = is_scaled_stack(contents) && layout.frames > 1;
-    self->imagej = is_scaled ? tiff_imagej_header(contents, is_folder) : NULL;
+    const bool is_scaled = is_ome || (is_scaled_stack(contents) && layout.frames > 1);
+    if (is_scaled) {
+        self->wrapping =
+            is_ome ? tiff_ome_wrapping(contents) : tiff_imagej_wrapping(contents, is_folder);
+    }
     self->notes = strdup(contents->notes ? contents->notes : "null");
-    if (!self->notes || (is_scaled && !self->imagej)) {
+    if (!self->notes || (is_scaled && !self->wrapping.before)) {
         return FAIL_ERRNO(error, ENOMEM, "Cannot write %s", file->place.destination.path.text);
     }
     self->descriptions[0] = describe(self, &contents->provenance, true);

@@ -211,8 +211,8 @@ static bool inspect(Call *call, Error *error) {
         describe_last_change(call, reader_files(input.file));
         describe_making(call, input.file);
     }
-    if (!input.file || !(reader_info(input.file)->has_datasets ||
-                         strcmp(reader_info(input.file)->format, "tiff") == 0)) {
+    if (!input.file ||
+        !(reader_info(input.file)->has_datasets || reader_info(input.file)->is_series)) {
         describe_remembered_beam(call, &input);
         return true;
     }
@@ -238,11 +238,11 @@ const Op INSPECT_OP = {
     .name = "inspect",
     .summary = "Say what a file or an array holds, without reading its frames.",
     .gives =
-        "format, layout, shape and dtype; for HDF5, TIFF and .txrm the counts of projections, "
+        "format, layout, shape and dtype; for a scan the counts of projections, "
         "flats and darks, the range of the angles, and pixel_size_um, energy_kev, distance_mm, "
         "cone and center_row or null; the cone, center_row and laminography_deg that an output of "
         "tomod remembers; for a file with datasets, the chosen one and a list of all; for any "
-        "file, when it was last modified; for an HDF5 or TIFF output of tomod, made: the op, "
+        "file, when it was last modified; for an HDF5, TIFF or Zarr output of tomod, made: the op, "
         "request, result and warnings of its job; "
         "growing and the planned frames for a file that is being written.",
     .params = {{INPUT_PARAM}},

@@ -43,6 +43,7 @@ static bool check_output_has_time(const Call *call, Error *error) {
     return !format || !format_traits(format).is_folder ||
            FAIL_AT(error, ERROR_INVALID_VALUE, "output",
                    "A folder of slices cannot keep the volumes of a time series apart. Write HDF5, "
+                   "Zarr, "
                    ".npy, or one .tif, which is an ImageJ hyperstack.");
 }
 

@@ -119,7 +119,7 @@ def test_arrays_go_up_through_ops_and_down(tomo, rng):
         ("fbp scan.h5 --device cpu", 2, "private daemon"),
         ("fbp scan.h5 --pixel-mm 0.2", 2, "--cone.pixel_mm?"),
         ("fbp --half_acquisition auto absent.h5 --direction -1", 3, "absent.h5"),
-        ("fbp scan.h5 -o v.tif --slurm 2", 2, "HDF5"),
+        ("fbp scan.h5 -o @v --slurm 2", 2, "file"),
         ("median scan.h5 -o v.h5 --slurm 2", 2, "reconstructions"),
         ("fbp absent.h5", 3, "absent.h5"),
         ("wait absent", 3, "no job"),

@@ -4,6 +4,7 @@ import contextlib
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -32,6 +33,9 @@ def follow(page, folder):
                 port = stack.enter_context(Daemon(folder / flags[1], *flags[2:])).port
                 continue
             script = block.replace("8470", str(port)).replace("make test", "make --just-print test")
+            script = script.replace(
+                "pip install", ": pip install"
+            )  # test_python_install.py does it
             result = subprocess.run(
                 ["bash", "-ec", exported + script],
                 cwd=folder,
@@ -88,6 +92,10 @@ def test_the_reference_is_current():
     ops = subprocess.check_output([BINARY, "--list-ops"])
     page = subprocess.check_output(["jq", "-rf", CHECKOUT / "config/ops.jq"], input=ops)
     assert page == (CHECKOUT / "docs/ops.md").read_bytes(), "Run make docs."
+    types = subprocess.check_output(
+        [sys.executable, CHECKOUT / "config/python_types.py"], input=ops
+    )
+    assert types == (CHECKOUT / "clients/python/tomod/_op_types.pyi").read_bytes(), "Run make docs."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

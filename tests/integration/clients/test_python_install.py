@@ -1,13 +1,14 @@
-"""The Python client installs offline, and then works away from the checkout."""
+"""The client alone, and the whole product, install offline and then work away from the checkout."""
 
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import CHECKOUT
+from tests.support.daemon import BINARY, CHECKOUT
 
 USE = """
 import importlib.metadata, pathlib, sys, numpy, tomod
@@ -54,3 +55,42 @@ def test_install(daemon, tmp_path, package):
     shutil.rmtree(tmp_path / "project")
     version = daemon.get("/v1/health")["version"]
     assert execute(python, "-c", USE, daemon.url, cwd=tmp_path) == f"{version} [0 1 2]\n"
+
+
+BUILD = Path(BINARY).resolve().parents[1]
+
+
+@pytest.mark.skipif(not (BUILD / "obj").exists(), reason="NO BUILD FOLDER to make the wheel of")
+def test_the_wheel_holds_the_whole_product(tmp_path):
+    execute(sys.executable, CHECKOUT / "config/build_wheel.py", ".", f"BUILD={BUILD}", cwd=tmp_path)
+    (wheel,) = tmp_path.glob("tomod-*-py3-none-manylinux*.whl")
+    assert wheel.stat().st_size < 40e6
+    venv = sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv"
+    execute(*venv, cwd=tmp_path)
+    python, tomo = tmp_path / "venv/bin/python", tmp_path / "venv/bin/tomo"
+    execute(python, "-m", "pip", "--isolated", "install", "--no-index", wheel, cwd=tmp_path)
+    assert "libexec/tomod/libhdf5" in execute("ldd", "venv/bin/tomod", cwd=tmp_path)
+    assert list(tmp_path.glob("venv/lib/*/*/tomod-*/licenses/libhdf5*"))
+    execute(
+        tomo, "simulate_scan", "--shape", "90,2,64", "--center", "34", "-o", "scan.h5", cwd=tmp_path
+    )
+    script = "import tomod; print(round(tomod.start().fbp('scan.h5').result['center']))"
+    assert execute(python, "-c", script, cwd=tmp_path) == "34\n"
+
+
+def test_pip_names_the_packages_that_it_lacks(tmp_path):
+    (tmp_path / "dpkg-query").write_text("#!/bin/sh\n")
+    (tmp_path / "dpkg-query").chmod(0o755)
+    command = (
+        sys.executable,
+        "-m",
+        "pip",
+        "--isolated",
+        "wheel",
+        "--no-index",
+        "--no-deps",
+        CHECKOUT,
+    )
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert result.returncode != 0 and "libcfitsio-dev" in result.stdout + result.stderr

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import replace
 
 import h5py
@@ -76,6 +77,16 @@ def test_the_parts_equal_one_run(tomo, beam, words, found):
     assert "auto" not in [joined["params"][name] for name in ("center", "tilt_deg", "direction")]
     assert relative_error(tomo.volume("joined.h5"), tomo.volume("whole.h5")) < 1e-5
     assert described(tomo, "joined.h5") == described(tomo, "whole.h5")
+
+
+def test_the_parts_fill_one_store(tomo):
+    write_scan(tomo, CIRCLE)
+    tomo.json("fbp", "scan", "-o", "whole.h5")
+    joined = tomo.json("fbp", "scan", "-o", "v.ome.zarr/", "--dtype", "uint16", "--slurm", 3)
+    shutil.rmtree(joined["result"]["parts"])
+    tomo.json("copy", "v.ome.zarr", "-o", "back.h5")
+    assert relative_error(tomo.volume("back.h5"), tomo.volume("whole.h5")) < 1e-4
+    assert described(tomo, "back.h5") == described(tomo, "whole.h5")
 
 
 def test_a_solver_is_not_divided(tomo):

@@ -161,7 +161,7 @@ def test_bad_series(daemon, folder, frames, refused):
     def attempt(path=folder):
         return daemon.attempt("copy", input={"file": str(path)})
 
-    refused(attempt(), 422, "unreadable_file", "input", "without .tif")
+    refused(attempt(), 422, "unreadable_file", "input", "without TIFF")
     refused(attempt(folder / "raw_*.tif"), 404, "no_such_file", "input", "raw_*.tif")
     save_series(folder, frames)
     odd = folder / "tomo_7.tif"

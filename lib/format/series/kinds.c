@@ -1,6 +1,6 @@
 // Telling flats and darks from projections by the words in their names.
 
-#include "lib/format/tiff/names.h"
+#include "lib/format/series/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ static const char *const FIELD_WORDS[FRAME_KINDS] = {
 // These may stand beside such a word.
 static const char QUALIFIERS[] = " field fields beam current before after pre post start begin end "
                                  "initial final img image images im frame frames data avg average "
-                                 "mean median ms s a b hst tif tiff ";
+                                 "mean median ms s a b hst tif tiff fits fit fts fz edf mrc ";
 
 typedef struct {
     char text[64]; // in lower case, with a space on both sides

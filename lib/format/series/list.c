@@ -1,6 +1,6 @@
 // Which files a folder or a pattern stands for, and which of them are flats and darks.
 
-#include "lib/format/tiff/internal.h"
+#include "lib/format/series/series.h"
 
 #include "lib/file/folder.h"
 #include "lib/file/temporary.h"
@@ -22,11 +22,38 @@ static bool check_complete(const Path *folder, Error *error) {
                 folder->text);
 }
 
-static bool is_tiff(const char *name) {
-    return text_ends_with(name, ".tif") || text_ends_with(name, ".tiff");
+static const PageFormat *const FORMATS[] = {&TIFF_PAGES, &FITS_PAGES, &EDF_PAGES, &MRC_PAGES};
+
+const PageFormat *series_format_of(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        for (const char *const *ending = FORMATS[i]->endings; *ending; ending++) {
+            if (text_ends_with(name, *ending)) {
+                return FORMATS[i];
+            }
+        }
+    }
+    return NULL;
 }
 
-static bool add_file(TiffSeries *series, const char *under, const char *name, FrameFile file,
+// Previews, masks and results may lie among the frames, so the format with the most files counts.
+// This is NULL if there are no frames.
+static const PageFormat *usual_format(const FolderListing *listing, const char *pattern) {
+    const PageFormat *usual = NULL;
+    int most = 0;
+    for (size_t format = 0; format < COUNT_OF(FORMATS); format++) {
+        int count = 0;
+        for (int i = 0; i < listing->count; i++) {
+            const char *name = listing->entries[i]->d_name;
+            count += series_format_of(name) == FORMATS[format] &&
+                     (!pattern || fnmatch(pattern, name, 0) == 0);
+        }
+        usual = count > most ? FORMATS[format] : usual;
+        most = count > most ? count : most;
+    }
+    return usual;
+}
+
+static bool add_file(PageSeries *series, const char *under, const char *name, FrameFile file,
                      Error *error) {
     if (series->file_count == series->file_capacity) {
         const int capacity = 2 * series->file_capacity + 16;
@@ -47,8 +74,8 @@ static bool add_file(TiffSeries *series, const char *under, const char *name, Fr
 
 static bool list_under(const Reader *file, const char *under, FolderListing *listing,
                        Error *error) {
-    Path real = tiff_of(file)->folder;
-    if ((under[0] && !path_resolve(file->roots, path_join(tiff_of(file)->folder.text, under).text,
+    Path real = pages_of(file)->folder;
+    if ((under[0] && !path_resolve(file->roots, path_join(pages_of(file)->folder.text, under).text,
                                    &real, error)) ||
         !check_complete(&real, error) || !folder_list(&real, listing, error)) {
         return false;
@@ -60,25 +87,27 @@ static bool list_under(const Reader *file, const char *under, FolderListing *lis
     return true;
 }
 
-// Adds the TIFFs of the folder itself, or of a folder in it. `pattern` may be NULL.
+// Adds the frames of the folder itself, or of a folder in it. `pattern` may be NULL.
 static bool add_files(Reader *file, const char *under, const char *pattern, FrameKind kind,
                       Error *error) {
     FolderListing listing;
     if (!list_under(file, under, &listing, error)) {
         return false;
     }
+    const PageFormat *format = usual_format(&listing, pattern);
     bool ok = true;
-    for (int i = 0; ok && i < listing.count; i++) {
+    for (int i = 0; ok && format && i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
         const FrameFile frame = {.kind = kind,
                                  .is_wanted = !pattern || fnmatch(pattern, name, 0) == 0};
-        ok = !is_tiff(name) || add_file(tiff_of(file), under, name, frame, error);
+        ok =
+            series_format_of(name) != format || add_file(pages_of(file), under, name, frame, error);
     }
     folder_listing_release(&listing);
     return ok;
 }
 
-static int count_kind(const TiffSeries *series, FrameKind kind) {
+static int count_kind(const PageSeries *series, FrameKind kind) {
     int count = 0;
     for (int i = 0; i < series->file_count; i++) {
         count += series->files[i].is_wanted && series->files[i].kind == kind;
@@ -87,7 +116,7 @@ static int count_kind(const TiffSeries *series, FrameKind kind) {
 }
 
 // A pattern picks the projections, and their flats and darks need not match it.
-static void sort_by_names(TiffSeries *series, int first) {
+static void sort_by_names(PageSeries *series, int first) {
     const char *sample = names_find_sample(series->files + first, series->file_count - first);
     const bool picks_projections = sample[0] && !name_has_field_word(sample);
     for (FrameFile *file = series->files + first; file < series->files + series->file_count;
@@ -97,14 +126,12 @@ static void sort_by_names(TiffSeries *series, int first) {
     }
 }
 
-static bool holds_tiffs(const Reader *file, const char *under) {
+static bool holds_frames(const Reader *file, const char *under) {
     FolderListing listing;
     Error unused;
     bool found = false;
     if (list_under(file, under, &listing, &unused)) {
-        for (int i = 0; i < listing.count; i++) {
-            found = found || is_tiff(listing.entries[i]->d_name);
-        }
+        found = usual_format(&listing, NULL) != NULL;
         folder_listing_release(&listing);
     }
     return found;
@@ -119,10 +146,10 @@ typedef struct {
 
 static bool add_projection_folder(Reader *file, const Subfolders *found, Error *error) {
     const int best = found->counts[1] > 0;
-    const int first = tiff_of(file)->file_count;
+    const int first = pages_of(file)->file_count;
     if (found->counts[best] > 1) {
         return FAIL(error, ERROR_AMBIGUOUS_SCAN,
-                    "%.300s holds several folders of TIFFs. Set \"file\" to one of them: %s.",
+                    "%.300s holds several folders of frames. Set \"file\" to one of them: %s.",
                     file->info.path.text, found->listing);
     }
     if (found->counts[best] == 0) {
@@ -131,12 +158,12 @@ static bool add_projection_folder(Reader *file, const Subfolders *found, Error *
     if (!add_files(file, found->last[best], NULL, FRAME_PROJECTION, error)) {
         return false;
     }
-    sort_by_names(tiff_of(file), first);
+    sort_by_names(pages_of(file), first);
     return true;
 }
 
 static bool add_subfolders(Reader *file, Error *error) {
-    const TiffSeries *series = tiff_of(file);
+    const PageSeries *series = pages_of(file);
     const bool has_projections = count_kind(series, FRAME_PROJECTION) > 0;
     FolderListing listing;
     if (!list_under(file, "", &listing, error)) {
@@ -147,7 +174,8 @@ static bool add_subfolders(Reader *file, Error *error) {
     for (int i = 0; ok && i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
         struct stat status;
-        if (is_tiff(name) || stat(path_join(series->folder.text, name).text, &status) != 0 ||
+        if (series_format_of(name) ||
+            stat(path_join(series->folder.text, name).text, &status) != 0 ||
             !S_ISDIR(status.st_mode)) {
             continue;
         }
@@ -155,7 +183,7 @@ static bool add_subfolders(Reader *file, Error *error) {
         kind = kind == FRAME_PROJECTION ? name_kind(name, path_name(series->folder.text)) : kind;
         if (kind != FRAME_PROJECTION) {
             ok = add_files(file, name, NULL, kind, error);
-        } else if (!has_projections && holds_tiffs(file, name)) {
+        } else if (!has_projections && holds_frames(file, name)) {
             const int rank = name_has_word(name, PROJECTION_WORDS);
             found.counts[rank]++;
             found.last[rank] = name;
@@ -180,7 +208,7 @@ static int compare_files(const void *first, const void *second) {
 }
 
 // Flats alone, or darks alone, are simply the series.
-static void keep_wanted(TiffSeries *series) {
+static void keep_wanted(PageSeries *series) {
     const bool is_one_kind = count_kind(series, FRAME_PROJECTION) == 0 &&
                              !(count_kind(series, FRAME_FLAT) && count_kind(series, FRAME_DARK));
     int kept = 0;
@@ -201,8 +229,8 @@ static void keep_wanted(TiffSeries *series) {
     }
 }
 
-bool tiff_list_files(Reader *file, bool takes_all, Error *error) {
-    TiffSeries *series = tiff_of(file);
+bool series_list_files(Reader *file, bool takes_all, Error *error) {
+    PageSeries *series = pages_of(file);
     struct stat status;
     const char *path = file->info.path.text;
     const char *pattern = stat(path, &status) != 0 ? path_name(path) : NULL;
@@ -220,9 +248,12 @@ bool tiff_list_files(Reader *file, bool takes_all, Error *error) {
         !add_subfolders(file, error)) {
         return false;
     }
+    esrf_prefer_reduced(series);
     keep_wanted(series);
     return series->file_count > 0 ||
-           (pattern ? FAIL(error, ERROR_NO_SUCH_FILE, "No .tif or .tiff file matches %s.", path)
-                    : FAIL(error, ERROR_UNREADABLE_FILE,
-                           "%s is a folder without .tif or .tiff files. Name a file.", path));
+           (pattern
+                ? FAIL(error, ERROR_NO_SUCH_FILE, "No TIFF, FITS, EDF or MRC file matches %s.",
+                       path)
+                : FAIL(error, ERROR_UNREADABLE_FILE,
+                       "%s is a folder without TIFF, FITS, EDF or MRC files. Name a file.", path));
 }

@@ -1,6 +1,6 @@
 // Ordering a series by the numbers in its names, and finding what is missing from it.
 
-#include "lib/format/tiff/names.h"
+#include "lib/format/series/names.h"
 
 #include "lib/base/system.h"
 

@@ -1,6 +1,7 @@
-// A folder of TIFFs as a catalog. It has datasets only if it holds flats or darks.
+// A folder of frames as a catalog. It has datasets only if it holds flats or darks, or if the
+// projections state their angles.
 
-#include "lib/format/tiff/internal.h"
+#include "lib/format/series/series.h"
 
 #include "lib/base/system.h"
 #include "lib/format/growth.h"
@@ -18,7 +19,7 @@ static bool is_all(const char *name) {
 
 // The files of a dataset, among the series' files.
 static Range files_of(const Reader *reader, const char *name) {
-    const TiffSeries *series = tiff_of(reader);
+    const PageSeries *series = pages_of(reader);
     Range range = range_of(0, 0);
     for (int i = series->file_count - 1; i >= 0; i--) {
         if (strcmp(DATASETS[series->files[i].kind], name) == 0) {
@@ -33,7 +34,7 @@ static bool refuse_several(const Reader *reader, int count, Error *error) {
               "The names in %.200s are not those of one series. Add one of these patterns to the "
               "folder's path:",
               reader->info.path.text);
-    names_suggest_patterns(tiff_of(reader)->files, count, error);
+    names_suggest_patterns(pages_of(reader)->files, count, error);
     text_append(error->message, sizeof error->message,
                 ". To read every file in natural order, set \"dataset\" to \"all\".");
     return false;
@@ -54,7 +55,7 @@ static void note_angles(const FrameFile *files, int count, ReaderInfo *info) {
 }
 
 static bool order_projections(Reader *reader, int count, Error *error) {
-    TiffSeries *series = tiff_of(reader);
+    PageSeries *series = pages_of(reader);
     const FrameFile *files = series->files;
     ReaderInfo *info = &reader->info;
     SeriesOrder order;
@@ -84,12 +85,11 @@ static bool order_projections(Reader *reader, int count, Error *error) {
     return order.is_one_series || series->has_only_fields || refuse_several(reader, count, error);
 }
 
-static bool open_dataset(Reader *reader, Error *error) {
-    TiffSeries *series = tiff_of(reader);
-    const char *name = reader->info.dataset;
+static bool open_frames(Reader *reader, const char *name, Error *error) {
+    PageSeries *series = pages_of(reader);
     Range files = files_of(reader, !name[0] || is_all(name) ? DATASETS[0] : name);
     if (files.count == 0) {
-        return FAIL(error, ERROR_NO_SUCH_DATASET, "The TIFFs in %s have no dataset \"%.100s\". %s",
+        return FAIL(error, ERROR_NO_SUCH_DATASET, "The frames in %s have no dataset \"%.100s\". %s",
                     reader->info.path.text, name + 1,
                     reader->info.has_datasets
                         ? "Its projections, flats and darks are told apart by their names."
@@ -118,7 +118,8 @@ static bool open_dataset(Reader *reader, Error *error) {
             return false;
         }
     }
-    if (!tiff_series_open(reader, error)) {
+    if (!series_open(reader, series_format_of(series->files[files.start].name), error) ||
+        !esrf_average_dark(reader, error)) {
         return false;
     }
     if (series->count != files.count || series->axes.ndim > 1) { // The files are not the frames.
@@ -128,14 +129,34 @@ static bool open_dataset(Reader *reader, Error *error) {
     return true;
 }
 
+// Angles in the headers settle what the names leave open.
+static bool open_dataset(Reader *reader, Error *error) {
+    ReaderInfo *info = &reader->info;
+    const bool wants_angles = strcmp(info->dataset, SCANNER_ANGLES) == 0;
+    if (!open_frames(reader, wants_angles ? DATASETS[0] : info->dataset, error)) {
+        return false;
+    }
+    if (series_has_angles(reader) && !is_all(info->dataset)) {
+        info->has_datasets = true;
+        info->places = NULL;
+        info->unevenness[0] = info->caution[0] = '\0';
+        info->named_angles[0] = info->named_angles[1] = 0;
+        text_append(info->dataset, sizeof info->dataset, "%s", info->dataset[0] ? "" : DATASETS[0]);
+    }
+    return !wants_angles || series_open_angles(reader, error);
+}
+
 static bool has(const Reader *reader, const char *name) {
-    return reader->info.has_datasets && files_of(reader, name).count > 0;
+    return reader->info.has_datasets &&
+           (files_of(reader, name).count > 0 ||
+            (strcmp(name, SCANNER_ANGLES) == 0 && series_has_angles(reader) &&
+             strcmp(reader->info.dataset, DATASETS[0]) == 0));
 }
 
 // A header may still lie beside the projections, if a pattern or "all" picked them or if they were
 // found in a sub-folder.
 static bool note_unread_header(Reader *file, Error *error) {
-    const TiffSeries *series = tiff_of(file);
+    const PageSeries *series = pages_of(file);
     const FrameFile *first = series->files;
     const Path named = path_folder(path_join(series->folder.text, first->path).text);
     Path folder;
@@ -151,11 +172,11 @@ static bool note_unread_header(Reader *file, Error *error) {
     file->info.unread_header = short_text("%s", path_name(header.text));
     return first->name == first->path ||
            FAIL(error, ERROR_AMBIGUOUS_SCAN,
-                "The TIFFs of %.300s are in a scanner's own folder. Set \"file\" to %.300s.",
+                "The frames of %.300s are in a scanner's own folder. Set \"file\" to %.300s.",
                 file->info.path.text, named.text);
 }
 
-bool tiff_folder_open(Reader *file, const char *dataset, Error *error) {
+bool series_open_folder(Reader *file, const char *dataset, Error *error) {
     struct stat status;
     Path header = {""};
     const bool is_pattern = stat(file->info.path.text, &status) != 0;
@@ -164,15 +185,14 @@ bool tiff_folder_open(Reader *file, const char *dataset, Error *error) {
         return false;
     }
     if (header.text[0]) {
-        return tiff_scanner_open(file, &header, dataset, error);
+        return series_open_scanner(file, &header, dataset, error);
     }
-    file->read = tiff_series_read;
-    if (!(file->state = allocate(1, sizeof(TiffSeries), error)) ||
-        !tiff_list_files(file, is_all(dataset), error) || !note_unread_header(file, error)) {
+    if (!(file->state = allocate(1, sizeof(PageSeries), error)) ||
+        !series_list_files(file, is_all(dataset), error) || !note_unread_header(file, error)) {
         return false;
     }
     const int64_t projections = files_of(file, DATASETS[0]).count;
-    file->info.has_datasets = projections < tiff_of(file)->file_count;
+    file->info.has_datasets = projections < pages_of(file)->file_count;
     if (dataset) {
         return true;
     }
@@ -187,6 +207,9 @@ bool tiff_folder_open(Reader *file, const char *dataset, Error *error) {
 }
 
 static CatalogEntry find(const Reader *reader, const char *name) {
+    if (has(reader, name) && strcmp(name, SCANNER_ANGLES) == 0) {
+        return scanner_find(reader, name);
+    }
     Error unused;
     Reader *array = has(reader, name) ? reader_open_as(reader->format, reader->roots,
                                                        &reader->info.path, name, &unused)
@@ -211,8 +234,12 @@ static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, vo
             visit(context, &entry);
         }
     }
+    if (has(reader, SCANNER_ANGLES)) {
+        const CatalogEntry entry = find(reader, SCANNER_ANGLES);
+        visit(context, &entry);
+    }
     return true;
 }
 
-const CatalogMethods TIFF_FOLDER_CATALOG = {
+const CatalogMethods FOLDER_CATALOG = {
     .list = list, .has = has, .find = find, .open = open_dataset};

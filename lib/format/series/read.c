@@ -1,11 +1,10 @@
 // Reading pages, several at once. Uncompressed pages need only pread.
 
-#include "lib/format/tiff/internal.h"
+#include "lib/format/series/series.h"
 
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 #include "lib/format/cursor.h"
-#include "lib/format/tiles.h"
 
 #include <unistd.h>
 
@@ -21,19 +20,22 @@ typedef struct {
 typedef struct {
     int index;
     int descriptor;
-    TiffFile tiff;
+    void *handle;
     Cursor *cursor;
 } OpenFile;
 
-static void close_file(OpenFile *opened) {
+static void close_file(const Reader *file, OpenFile *opened) {
     if (opened->descriptor >= 0) {
         close(opened->descriptor);
     }
     opened->descriptor = -1;
-    tiff_file_close(&opened->tiff);
+    if (opened->handle) {
+        pages_of(file)->format->close(opened->handle);
+    }
+    opened->handle = NULL;
 }
 
-static bool read_plain(const Reading *reading, const TiffPage *page, OpenFile *opened, void *to,
+static bool read_plain(const Reading *reading, const Page *page, OpenFile *opened, void *to,
                        Error *error) {
     RawArray raw = reading->file->raw;
     raw.path = reading->file->stamps.items[page->file].path;
@@ -46,47 +48,11 @@ static bool read_plain(const Reading *reading, const TiffPage *page, OpenFile *o
     return raw_array_read(&raw, &reading->area, to, error);
 }
 
-static bool decode_tiles(const Tiling *tiling, OpenFile *opened, const char *path, Error *error) {
-    TiffFile *tiff = &opened->tiff;
-    const int64_t bytes = shape_count(&tiling->tile) * tiling->stored.size;
-    void *room = cursor_room(opened->cursor, bytes, error);
-    bool ok = room != NULL;
-    for (int64_t index = 0; ok && index < tiles_count(tiling); index++) {
-        const Tile tile = tile_at(tiling, index);
-        void *target = tile_target(tiling, &tile);
-        void *elements = target ? target : room;
-        const uint32_t y = (uint32_t)tile.origin.dims[0];
-        const uint32_t x = (uint32_t)tile.origin.dims[1];
-        const Range rows = tile.within.ranges[0];
-        const int64_t needed = (range_last(rows) + 1) * (bytes / tiling->tile.dims[0]);
-        const tmsize_t made =
-            TIFFIsTiled(tiff->handle)
-                ? TIFFReadTile(tiff->handle, elements, x, y, 0, 0)
-                : TIFFReadEncodedStrip(tiff->handle, TIFFComputeStrip(tiff->handle, y, 0), elements,
-                                       bytes);
-        ok = made >= needed ? tile_copy_out(tiling, &tile, elements, error)
-                            : tiff_refuse_damaged(tiff, path, error);
-    }
-    return ok;
-}
-
-static bool read_encoded(const Reading *reading, const TiffPage *page, OpenFile *opened, void *to,
+static bool read_encoded(const Reading *reading, const Page *page, OpenFile *opened, void *to,
                          Error *error) {
-    const Reader *file = reading->file;
-    const char *path = file->stamps.items[page->file].path;
-    TiffFile *tiff = &opened->tiff;
-    TiffImage image;
-    if ((!tiff->handle && !tiff_open_to_read(tiff, path, error)) ||
-        (page->directory && TIFFCurrentDirOffset(tiff->handle) != (uint64_t)page->directory &&
-         !TIFFSetSubDirectory(tiff->handle, (uint64_t)page->directory) &&
-         !tiff_refuse_damaged(tiff, path, error)) ||
-        !tiff_describe(tiff->handle, path, &image, error)) {
-        return false;
-    }
-    return image.stored.size == file->raw.stored.size
-               ? decode_tiles(&(Tiling){image.tile, file->raw.stored, reading->area, to}, opened,
-                              path, error)
-               : FAIL(error, ERROR_FILE_CHANGED, "%s was changed while the job read it.", path);
+    return pages_of(reading->file)
+        ->format->decode(reading->file, page, &reading->area, &opened->handle, opened->cursor, to,
+                         error);
 }
 
 static int64_t page_index(const Reading *reading, int64_t nth) {
@@ -96,7 +62,7 @@ static int64_t page_index(const Reading *reading, int64_t nth) {
         const Range range = reading->pages.ranges[axis];
         index += (range.start + nth % range.count * range.step) * stride;
         nth /= range.count;
-        stride *= tiff_of(reading->file)->axes.dims[axis];
+        stride *= pages_of(reading->file)->axes.dims[axis];
     }
     return index;
 }
@@ -109,21 +75,20 @@ static bool read_pages(void *context, int64_t first, int64_t end, Error *error) 
     OpenFile opened = {-1, -1, .cursor = cursor_for_part(reading->cursor, first, &own)};
     bool ok = true;
     for (int64_t i = first; ok && i < end; i++) {
-        const TiffPage *page = &tiff_of(reading->file)->pages[page_index(reading, i)];
+        const Page *page = &pages_of(reading->file)->pages[page_index(reading, i)];
         if (page->file != opened.index) {
-            close_file(&opened);
+            close_file(reading->file, &opened);
             opened.index = page->file;
         }
         ok = (page->pixels ? read_plain : read_encoded)(reading, page, &opened,
                                                         reading->dense + i * bytes, error);
     }
-    close_file(&opened);
+    close_file(reading->file, &opened);
     cursor_clear(&own);
     return ok;
 }
 
-bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense,
-                      Error *error) {
+bool series_read(const Reader *file, Cursor *cursor, const Box *box, void *dense, Error *error) {
     const Range *last = box->ranges + box->ndim - 1;
     Reading reading = {file, *box, {2, {last[-1], last[0]}}, dense, cursor};
     reading.pages.ndim -= 2;
@@ -137,11 +102,11 @@ bool tiff_series_read(const Reader *file, Cursor *cursor, const Box *box, void *
 }
 
 // A single page is one segment of rows. The pages of a hyperstack do not lie along one axis.
-bool tiff_series_segments(const Reader *file, Segments *segments) {
-    const TiffSeries *series = tiff_of(file);
+bool series_segments(const Reader *file, Segments *segments) {
+    const PageSeries *series = pages_of(file);
     bool ok = series->axes.ndim <= 1;
     for (int64_t index = 0; ok && index < series->count; index++) {
-        const TiffPage *page = &series->pages[index];
+        const Page *page = &series->pages[index];
         Segment segment = {file->stamps.items[page->file].path, page->pixels, file->raw.stored,
                            index, series->axes.ndim == 0 ? file->raw.shape.dims[0] : 1};
         segment.stored.big_endian = page->big_endian;

@@ -1,14 +1,9 @@
-// Finding the pages of one TIFF file or of many, and checking that the pages are alike.
+// Finding the pages of a TIFF file.
 
 #include "lib/format/tiff/internal.h"
 
 #include "lib/base/heartbeat.h"
 #include "lib/base/numbers.h"
-#include "lib/base/system.h"
-
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 #define LARGEST_TILE (4 * GIB)
 
@@ -45,6 +40,9 @@ bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *erro
     const uint16_t compression = short_field(handle, TIFFTAG_COMPRESSION);
     const int64_t height = long_field(handle, TIFFTAG_IMAGELENGTH);
     const int64_t width = long_field(handle, TIFFTAG_IMAGEWIDTH);
+    const bool is_packed = bits > 8 && bits < 16 && format == SAMPLEFORMAT_UINT && samples == 1;
+    const bool is_colour = (samples == 3 || samples == 4) &&
+                           short_field(handle, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_RGB;
     *image = (TiffImage){
         {2, {height, width}},
         TIFFIsTiled(handle)
@@ -55,13 +53,17 @@ bool tiff_describe(TIFF *handle, const char *path, TiffImage *image, Error *erro
         {(char)(format >= SAMPLEFORMAT_UINT && format <= SAMPLEFORMAT_COMPLEXIEEEFP
                     ? "uifu?c"[format - 1]
                     : '?'),
-         bits / 8, false},
-        .is_compressed = compression != COMPRESSION_NONE};
-    if (samples != 1 || bits % 8 != 0 || !stored_type_dtype(image->stored, &image->dtype)) {
+         is_packed ? 2 : bits / 8, .big_endian = false},
+        .is_compressed = compression != COMPRESSION_NONE || is_packed || is_colour,
+        .bits = bits,
+        .samples = samples,
+        .is_planar = short_field(handle, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE};
+    if ((samples != 1 && !is_colour) || (bits % 8 != 0 && !is_packed) ||
+        !stored_type_dtype(image->stored, &image->dtype)) {
         return FAIL(
             error, ERROR_UNSUPPORTED_TYPE,
-            "%s has %d-bit pixels in %d %s. Save it as grey values of 8, 16, 32 or 64 bits.", path,
-            bits, samples, samples == 1 ? "channel" : "channels");
+            "%s has %d-bit pixels in %d %s. Save it as grey values of 8 to 16, 32 or 64 bits.",
+            path, bits, samples, samples == 1 ? "channel" : "channels");
     }
     if (long_field(handle, TIFFTAG_IMAGEDEPTH) > 1) {
         return FAIL(error, ERROR_UNSUPPORTED_TYPE,
@@ -95,40 +97,6 @@ static int64_t find_plain_pixels(TIFF *handle, const TiffImage *image) {
     return first < (uint64_t)MAX_ELEMENTS ? (int64_t)first : 0;
 }
 
-static bool append_page(TiffSeries *series, TiffPage page, Error *error) {
-    if (series->count == series->capacity) {
-        TiffPage *pages =
-            reallocarray(series->pages, (size_t)(2 * series->capacity + 16), sizeof *pages);
-        if (!pages) {
-            return FAIL_ERRNO(error, ENOMEM, "Cannot list the pages");
-        }
-        series->pages = pages;
-        series->capacity = 2 * series->capacity + 16;
-    }
-    series->pages[series->count++] = page;
-    return true;
-}
-
-static bool check_alike(Reader *file, const TiffImage *image, const char *path, Error *error) {
-    if (tiff_of(file)->count == 0) {
-        file->raw.stored = image->stored;
-        file->raw.shape = image->shape;
-        file->info.dtype = image->dtype;
-    }
-    if (image->is_compressed) {
-        const int64_t rows = min64(image->tile.dims[0], image->shape.dims[0]);
-        file->chunk = (Shape){3, {1, max64(file->chunk.dims[1], rows), image->shape.dims[1]}};
-    }
-    return (shape_equal(&image->shape, &file->raw.shape) && image->dtype == file->info.dtype &&
-            image->stored.size == file->raw.stored.size) ||
-           FAIL(error, ERROR_SHAPE_MISMATCH,
-                "%s has a page of %s %s, and the first of %.200s is %s %s. All frames must be "
-                "alike.",
-                path, dtype_name(image->dtype), shape_text(&image->shape).text,
-                path_name(file->stamps.items[0].path), dtype_name(file->info.dtype),
-                shape_text(&file->raw.shape).text);
-}
-
 static bool has_plain_grey_palette(TIFF *handle) {
     const uint16_t *colours[3] = {0};
     const int bits = short_field(handle, TIFFTAG_BITSPERSAMPLE);
@@ -157,7 +125,7 @@ static bool check_interpretation(Reader *file, TIFF *handle, const TiffDescripti
     const int orientation = short_field(handle, TIFFTAG_ORIENTATION);
     const Calibration own = description->calibration;
     file->ambiguity = file->ambiguity ? file->ambiguity : ambiguity_of(handle, description);
-    if (tiff_of(file)->count == 0) {
+    if (pages_of(file)->count == 0) {
         file->orientation = orientation;
         file->calibration = own;
     }
@@ -173,65 +141,55 @@ static bool check_interpretation(Reader *file, TIFF *handle, const TiffDescripti
     return true;
 }
 
-// What has been found in one file of the series.
 typedef struct {
-    int index;
+    SeriesFile *file;
     bool takes_thumbnails;
-    int64_t pages;
     TiffDescription first;
-} SeriesFile;
+} PageSearch;
 
 // ImageJ past 4 GiB, and tifffile on request, write only the first directory, before the pixels of
 // all pages. A page that was split from a stack keeps the description too, but has nothing after
 // its pixels, or only its directory.
-static bool starts_bare_pages(const TiffPage *page, int64_t page_bytes, int64_t file_bytes) {
+static bool starts_bare_pages(const Page *page, int64_t page_bytes, int64_t file_bytes) {
     const int64_t padding = min64(16, page_bytes);
-    return page->pixels > page->directory && file_bytes - page->pixels >= page_bytes + padding;
+    return page->pixels > page->place && file_bytes - page->pixels >= page_bytes + padding;
 }
 
-static bool add_directory(Reader *file, SeriesFile *member, TIFF *handle, Error *error) {
+static bool add_directory(Reader *file, PageSearch *search, TIFF *handle, Error *error) {
+    SeriesFile *member = search->file;
     const Stamp *stamp = &file->stamps.items[member->index];
     TiffImage image;
-    if (!tiff_describe(handle, stamp->path, &image, error) ||
-        !check_alike(file, &image, stamp->path, error)) {
+    if (!tiff_describe(handle, stamp->path, &image, error)) {
         return false;
     }
     const char *text = NULL;
     TIFFGetField(handle, TIFFTAG_IMAGEDESCRIPTION, &text);
-    const TiffDescription stated = tiff_description_parse(text, &image.shape, file->info.dtype);
-    if (tiff_of(file)->count == 0 && !file->notes) {
+    const TiffDescription stated = tiff_description_parse(text, &image);
+    if (pages_of(file)->count == 0 && !file->notes) {
         tiff_read_record(file, text);
     }
-    member->first = member->pages == 0 ? stated : member->first;
-    if (!check_interpretation(file, handle, &member->first, stamp->path, error)) {
+    search->first = member->pages == 0 ? stated : search->first;
+    if (!check_interpretation(file, handle, &search->first, stamp->path, error)) {
         return false;
     }
-    TiffPage page = {member->index, TIFFIsBigEndian(handle), (int64_t)TIFFCurrentDirOffset(handle),
-                     find_plain_pixels(handle, &image)};
+    const Page page = {member->index, TIFFIsBigEndian(handle),
+                       (int64_t)TIFFCurrentDirOffset(handle), find_plain_pixels(handle, &image)};
     const int64_t bytes = shape_count(&image.shape) * image.stored.size;
     const bool is_alone = member->pages == 0 && TIFFLastDirectory(handle);
     const bool has_bare_pages =
-        stated.is_truncated ? page.pixels > page.directory
+        stated.is_truncated ? page.pixels > page.place
                             : is_alone && starts_bare_pages(&page, bytes, stamp->status.st_size);
-    if (is_alone && !has_bare_pages) {
-        member->first = (TiffDescription){0};
-    }
-    for (int64_t more = has_bare_pages ? max64(stated.pages, 1) : 1; more > 0; more--) {
-        if (page.pixels && page.pixels + bytes > stamp->status.st_size) {
-            return FAIL(error, ERROR_UNREADABLE_FILE, "%s is cut short. Copy it again.",
-                        stamp->path);
-        }
-        if (!append_page(tiff_of(file), page, error)) {
-            return false;
-        }
-        page.pixels += bytes;
-        member->pages++;
-    }
-    return true;
+    member->stack = is_alone && !has_bare_pages && !stated.stack.keeps_axes ? (StatedStack){0}
+                                                                            : search->first.stack;
+    const PageLayout layout = {image.shape, image.stored,
+                               image.is_compressed ? min64(image.tile.dims[0], image.shape.dims[0])
+                                                   : 0};
+    return series_add_stack(file, member, &layout, page,
+                            has_bare_pages ? max64(stated.stack.pages, 1) : 1, error);
 }
 
-static bool add_directories(Reader *file, SeriesFile *member, Error *error) {
-    const char *path = file->stamps.items[member->index].path;
+static bool add_directories(Reader *file, PageSearch *search, Error *error) {
+    const char *path = file->stamps.items[search->file->index].path;
     TiffFile tiff;
     bool ok = tiff_open_to_read(&tiff, path, error);
     while (ok) {
@@ -239,12 +197,12 @@ static bool add_directories(Reader *file, SeriesFile *member, Error *error) {
         const uint64_t *offsets = NULL;
         heartbeat();
         if (!(long_field(tiff.handle, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)) {
-            ok = add_directory(file, member, tiff.handle, error);
-        } else if (member->takes_thumbnails) {
+            ok = add_directory(file, search, tiff.handle, error);
+        } else if (search->takes_thumbnails) {
             ok = TIFFGetField(tiff.handle, TIFFTAG_SUBIFD, &count, &offsets)
                      ? FAIL(error, ERROR_UNSUPPORTED_TYPE,
                             "%s keeps its image behind a thumbnail. Save it as a plain TIFF.", path)
-                     : add_directory(file, member, tiff.handle, error);
+                     : add_directory(file, search, tiff.handle, error);
         }
         if (!ok || TIFFLastDirectory(tiff.handle)) {
             break;
@@ -256,72 +214,8 @@ static bool add_directories(Reader *file, SeriesFile *member, Error *error) {
 }
 
 // A file that has only reduced images is a reduced copy, and the reduced images are its pages.
-static bool add_file(Reader *file, SeriesFile *member, Error *error) {
-    const bool ok = add_directories(file, member, error);
-    member->takes_thumbnails = member->pages == 0;
-    return ok && (member->pages > 0 || add_directories(file, member, error));
-}
-
-// The files of a series may each describe the whole series, as OME's do.
-static bool arrange_pages(Reader *file, const SeriesFile *members, Error *error) {
-    TiffSeries *series = tiff_of(file);
-    series->axes = (Shape){series->count > 1 || file->format->traits.is_folder, {series->count}};
-    for (const SeriesFile *member = members; member < members + file->stamps.count; member++) {
-        const TiffDescription *stated = &member->first;
-        const char *path = file->stamps.items[member->index].path;
-        if (stated->pages == series->count) {
-            series->axes = stated->axes.ndim > 1 ? stated->axes : series->axes;
-        } else if (stated->pages > member->pages) {
-            return FAIL(error, ERROR_UNREADABLE_FILE,
-                        "%s has %" PRId64 " pages, and its description says %" PRId64
-                        ". It is cut short or ends in zeros; copy it again.",
-                        path, member->pages, stated->pages);
-        } else if (stated->has_channels || stated->axes.ndim > 1) {
-            return FAIL(
-                error, ERROR_UNSUPPORTED_TYPE,
-                "The pages of %s are channels or a hyperstack, and would be mixed with other "
-                "pages as frames. Save each channel as a stack of its own.",
-                path);
-        }
-    }
-    return true;
-}
-
-bool tiff_series_open(Reader *file, Error *error) {
-    SeriesFile *members = allocate(file->stamps.count, sizeof *members, error);
-    bool ok = members && (file->state || (file->state = allocate(1, sizeof(TiffSeries), error)));
-    for (int index = 0; ok && index < file->stamps.count; index++) {
-        members[index].index = index;
-        const bool is_known = index > 0 && index < tiff_of(file)->known && members->pages == 1;
-        ok = is_known ? append_page(tiff_of(file), (TiffPage){.file = index}, error)
-                      : add_file(file, &members[index], error);
-    }
-    ok = ok && arrange_pages(file, members, error);
-    free(members);
-    if (!ok) {
-        return false;
-    }
-    const int64_t strip_rows = file->chunk.ndim > 0 ? file->chunk.dims[1] : 0;
-    const int rows = tiff_of(file)->axes.ndim; // the axis of the rows
-    file->info.shape = tiff_of(file)->axes;
-    file->info.shape.ndim += 2;
-    file->chunk.ndim = strip_rows > 0 ? file->info.shape.ndim : 0;
-    for (int axis = 0; axis < rows; axis++) {
-        file->chunk.dims[axis] = 1;
-    }
-    file->info.shape.dims[rows] = file->raw.shape.dims[0];
-    file->chunk.dims[rows] = strip_rows;
-    file->info.shape.dims[rows + 1] = file->chunk.dims[rows + 1] = file->raw.shape.dims[1];
-    return shape_check(&file->info.shape, error);
-}
-
-void tiff_series_close(void *state) {
-    TiffSeries *series = state;
-    for (int i = 0; i < series->file_count; i++) {
-        free(series->files[i].path);
-    }
-    free(series->files);
-    free(series->places);
-    free(series->pages);
-    free(state);
+bool tiff_find_pages(Reader *file, SeriesFile *member, Error *error) {
+    return add_directories(file, &(PageSearch){.file = member}, error) &&
+           (member->pages > 0 ||
+            add_directories(file, &(PageSearch){member, .takes_thumbnails = true}, error));
 }

@@ -1,6 +1,6 @@
 // The TIFFs that a laboratory scanner's header describes, as a catalog of projections and angles.
 
-#include "lib/format/tiff/internal.h"
+#include "lib/format/series/series.h"
 
 #include "lib/base/system.h"
 #include "lib/file/folder.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 typedef struct {
-    TiffSeries series; // This is first, so that the state is also that of a series of TIFFs.
+    PageSeries series; // This is first, so that the state is also that of a series of TIFFs.
     Path header;
     VendorScan scan;
     Stamps header_files;
@@ -25,7 +25,7 @@ static void close_scanner(void *state) {
     ScannerSeries *self = state;
     scanner_record_release(&self->scan.record);
     stamps_clear(&self->header_files);
-    tiff_series_close(state);
+    series_close(state);
 }
 
 // Returns false.
@@ -111,8 +111,7 @@ static bool stamp_frames(Reader *reader, Error *error) {
 static bool open_projections(Reader *reader, Error *error) {
     const ScannerRecord *record = reader->scanner;
     const Shape stated = {3, {record->count, record->rows, record->columns}};
-    reader->read = tiff_series_read;
-    if (!stamp_frames(reader, error) || !tiff_series_open(reader, error)) {
+    if (!stamp_frames(reader, error) || !series_open(reader, &TIFF_PAGES, error)) {
         return false;
     }
     return shape_equal(&reader->info.shape, &stated) ||
@@ -153,27 +152,8 @@ static bool open_dataset(Reader *reader, Error *error) {
     return stamp_header_files(reader, error);
 }
 
-// The type of the projections is known only if they are the reader's own array.
-static CatalogEntry find(const Reader *reader, const char *name) {
-    if (strcmp(name, SCANNER_ANGLES) == 0) {
-        return (CatalogEntry){name, .is_known = true, DTYPE_FLOAT32, {1, {reader->scanner->count}}};
-    }
-    return (CatalogEntry){name, .is_known = strcmp(name, reader->info.dataset) == 0,
-                          reader->info.dtype, reader->info.shape, .identity = 1};
-}
-
-static bool list(const Reader *reader, Listing listing, CatalogVisitor visit, void *context,
-                 Error *error) {
-    (void)listing, (void)error;
-    const CatalogEntry entries[] = {find(reader, SCANNER_PROJECTIONS),
-                                    find(reader, SCANNER_ANGLES)};
-    visit(context, &entries[0]);
-    visit(context, &entries[1]);
-    return true;
-}
-
-bool tiff_scanner_open(Reader *reader, const Path *header, const char *dataset, Error *error) {
-    reader->format = &TIFF_SCANNER_FORMAT;
+bool series_open_scanner(Reader *reader, const Path *header, const char *dataset, Error *error) {
+    reader->format = &SCANNER_FORMAT;
     reader->info.has_datasets = true;
     stamps_clear(&reader->stamps);
     ScannerSeries *self = reader->state = allocate(1, sizeof *self, error);
@@ -188,7 +168,7 @@ bool tiff_scanner_open(Reader *reader, const Path *header, const char *dataset, 
 }
 
 static bool open_header(Reader *reader, const char *dataset, Error *error) {
-    return tiff_scanner_open(reader, &reader->info.path, dataset, error);
+    return series_open_scanner(reader, &reader->info.path, dataset, error);
 }
 
 static bool is_header(const char *path, const char *head) {
@@ -197,14 +177,14 @@ static bool is_header(const char *path, const char *head) {
 }
 
 static const CatalogMethods CATALOG = {
-    .list = list, .has = has, .find = find, .open = open_dataset};
+    .list = scanner_list, .has = has, .find = scanner_find, .open = open_dataset};
 
-const Format TIFF_SCANNER_FORMAT = {
+const Format SCANNER_FORMAT = {
     .name = "tiff",
     .description = "a scanner's header",
     .recognises = is_header,
     .open = open_header,
     .close = close_scanner,
-    .find_segments = tiff_series_segments,
+    .find_segments = series_segments,
     .catalog = &CATALOG,
 };
