@@ -10,13 +10,14 @@
 #define DETAIL_SMOOTHINGS 16
 #define FADED_SHARE 0.1 // of each side
 
-bool sample_halve(const FrameSample *sample, FrameSample *half, Error *error) {
-    const int64_t together = sample->rows > 1 ? 2 : 1;
+bool sample_halve(const FrameSample *sample, int64_t fewest_rows, FrameSample *half, Error *error) {
+    const int64_t together = sample->rows >= 2 * fewest_rows ? 2 : 1;
     *half = *sample;
     half->rows /= together;
     half->width /= 2;
     half->orbit.spread *= 2;
     half->orbit.rise /= 2;
+    half->orbit.center = (sample->orbit.center + 0.5) / 2 - 0.5;
     half->orbit.center_row = (sample->orbit.center_row + 0.5) / (double)together - 0.5;
     half->orbit.row_pitch *= (double)together / 2;
     half->values = allocate(half->views * half->rows * half->width, sizeof *half->values, error);

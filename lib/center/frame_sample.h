@@ -1,4 +1,4 @@
-// Binned frames of a scan on the host, from which its beam is calibrated.
+// Binned frames of a scan on the host, from which its beam and its corrections are fitted.
 #pragma once
 
 #include "lib/base/error.h"
@@ -8,8 +8,8 @@ typedef struct {
     float *values; // line integrals (view, row, column)
     int64_t views, rows, width;
     const double *angles; // before the direction
-    // A column is one voxel wide, and the rows count among these. The centre, the tilt and the lean
-    // are those of a Pose.
+    // A column is one voxel wide, and the rows count among these. A calibration takes the centre,
+    // the tilt and the lean from a Pose.
     Orbit orbit;
 } FrameSample;
 
@@ -44,8 +44,9 @@ static inline double sample_at(const FrameSample *sample, int64_t view, double r
            (row - (double)y) * (high[0] + (column - (double)x) * (high[next] - high[0]) - below);
 }
 
-// A copy with pixels twice as large. free() its values.
-bool sample_halve(const FrameSample *sample, FrameSample *half, Error *error);
+// A copy with pixels twice as wide, and twice as high if that leaves enough rows. free() its
+// values.
+bool sample_halve(const FrameSample *sample, int64_t fewest_rows, FrameSample *half, Error *error);
 // Smooths the frames by a binomial filter of three pixels, so many times.
 bool sample_smooth(const FrameSample *sample, int times, Error *error);
 // Leaves the fine detail, and fades that out towards the frames' edges.

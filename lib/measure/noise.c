@@ -2,8 +2,10 @@
 // That difference cancels constants and even slopes, and keeps the noise's standard deviation. Its
 // noise is independent of the noise in the square's slope, so the steep squares, which hold the
 // edges, can be left out without bias. A robust spread of the remaining differences is the noise.
-// The squares are wider than a pixel, because reconstruction and interpolation correlate the noise
-// of neighbours. The result is the median over slices, so one unusual slice does not decide it.
+// The result is the median over slices, so one unusual slice does not decide it.
+//
+// Squares of several sizes stand in for the noise's spectrum. White noise gives the same spread at
+// each size. Correlated noise gives less in small squares, and levels off. Texture goes on rising.
 
 #include "lib/measure/noise.h"
 
@@ -14,12 +16,22 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SIDE 2
 #define LEAST_SHARE 0.01 // of the squares that must show noise
 #define MOST_SORTED 4096
 #define MEDIAN_OF_NORMAL 0.6745 // of the magnitude
 #define CUT 2.0                 // in deviations
 #define DEVIATION_WITHIN_CUT 0.8796
+#define MEDIAN_SLOPE 2.773 // of white noise with a deviation of 1
+#define LARGEST_SIDE 4
+// The ratios of two sizes' spreads for noise alone: sides 2 and 1 after the ramp filter, which
+// needs no more smoothing than white noise, and sides 4 and 2 after the smoothest filter.
+#define RAMP_WIDTH 1.43
+#define SMOOTHEST_GROWTH 1.63
+#define GROWTH_BY_DEPTH (-0.56) // a power
+
+static const double LARGEST_TRAITS[NOISE_TRAITS] = {2.4, 2, 1.43, 1.14};
+// From the spread at a side of 2 to the noise's deviation.
+static const NoiseRule DEVIATION = {1, {0.61, 0.65, -2.5, 0}};
 
 // Masked and clipped areas have no noise, and must not lower the estimate.
 static bool is_flat(const double *at, int64_t nx) {
@@ -31,17 +43,19 @@ typedef struct {
     double slope; // squared, in any unit
 } Square;
 
-static int64_t gather(Square *squares, const double *values, int64_t ny, int64_t nx) {
+// The corners are `side` columns and `down` elements apart, and the first is in this slice.
+static int64_t gather(Square *squares, const double *values, int64_t ny, int64_t nx, int64_t side,
+                      int64_t down) {
     int64_t count = 0;
-    for (int64_t y = 1; y + SIDE + 1 < ny; y++) {
-        for (int64_t x = 1; x + SIDE + 1 < nx; x++) {
+    for (int64_t y = 1; y + 1 < ny; y++) {
+        for (int64_t x = 1; x + side + 1 < nx; x++) {
             const double *top = values + y * nx + x;
-            const double *bottom = top + SIDE * nx;
-            const double diagonals[] = {top[0] - bottom[SIDE], top[SIDE] - bottom[0]};
-            squares[count] = (Square){fabs(top[0] - top[SIDE] - bottom[0] + bottom[SIDE]) / 2,
+            const double *bottom = top + down;
+            const double diagonals[] = {top[0] - bottom[side], top[side] - bottom[0]};
+            squares[count] = (Square){fabs(top[0] - top[side] - bottom[0] + bottom[side]) / 2,
                                       diagonals[0] * diagonals[0] + diagonals[1] * diagonals[1]};
-            count += !is_flat(top, nx) && !is_flat(top + SIDE, nx) && !is_flat(bottom, nx) &&
-                     !is_flat(bottom + SIDE, nx) && isfinite(squares[count].slope);
+            count += !is_flat(top, nx) && !is_flat(top + side, nx) && !is_flat(bottom, nx) &&
+                     !is_flat(bottom + side, nx) && isfinite(squares[count].slope);
         }
     }
     return count;
@@ -62,8 +76,7 @@ static double median_of(const Square *squares, int64_t count, double steepest) {
 }
 
 // The median of integers moves in coarse steps, so it only sets the cut for a mean square.
-static double robust_deviation(const Square *squares, int64_t count) {
-    const double steepest = median_of(squares, count, INFINITY);
+static double robust_deviation(const Square *squares, int64_t count, double steepest) {
     const double cut = CUT * median_of(squares, count, steepest) / MEDIAN_OF_NORMAL;
     double sum = 0;
     double within = 0;
@@ -75,22 +88,73 @@ static double robust_deviation(const Square *squares, int64_t count) {
     return sqrt(sum / within) / DEVIATION_WITHIN_CUT;
 }
 
-bool noise_estimate(const double *values, const Shape *shape, double *noise, Error *error) {
-    const int64_t pixels = shape->dims[1] * shape->dims[2];
+typedef struct {
+    double spread, slope; // Both are the deviation of white noise, or 0 if no noise shows.
+} Measure;
+
+// The squares lie in a slice if `slices` is 0, and otherwise span so many slices and `side`
+// columns.
+static bool measure(const double *values, const Shape *shape, int64_t side, int64_t slices,
+                    Measure *result, Error *error) {
+    const int64_t nx = shape->dims[2];
+    const int64_t pixels = shape->dims[1] * nx;
+    const int64_t all = shape->dims[0];
     Square *squares = allocate(pixels, sizeof *squares, error);
-    double *estimates = squares ? allocate(shape->dims[0], sizeof *estimates, error) : NULL;
+    double *spreads = squares ? allocate(2 * all, sizeof *spreads, error) : NULL;
     int64_t found = 0;
-    for (int64_t slice = 0; estimates && slice < shape->dims[0]; slice++) {
+    for (int64_t slice = 0; spreads && slice + slices < all; slice++) {
         const int64_t count =
-            gather(squares, values + slice * pixels, shape->dims[1], shape->dims[2]);
+            gather(squares, values + slice * pixels, shape->dims[1] - (slices ? 0 : side), nx, side,
+                   slices ? slices * pixels : side * nx);
         if ((double)count > LEAST_SHARE * (double)pixels) {
-            estimates[found++] = robust_deviation(squares, count);
+            const double slope = median_of(squares, count, INFINITY);
+            spreads[all + found] = sqrt(slope / MEDIAN_SLOPE);
+            spreads[found++] = robust_deviation(squares, count, slope);
         }
     }
-    if (estimates) {
-        *noise = quantile_of(estimates, found, 0.5);
+    if (spreads) {
+        *result =
+            (Measure){quantile_of(spreads, found, 0.5), quantile_of(spreads + all, found, 0.5)};
     }
-    free(estimates);
+    free(spreads);
     free(squares);
-    return estimates != NULL;
+    return spreads != NULL;
+}
+
+static double trait_of(NoiseTrait trait, double above, double below) {
+    return below > 0 ? fmin(fmax(above / below, 1), LARGEST_TRAITS[trait]) : 1;
+}
+
+bool noise_depth(const double *values, const Shape *shape, double *depth, Error *error) {
+    Measure near;
+    Measure far;
+    const bool ok =
+        measure(values, shape, 2, 1, &near, error) && measure(values, shape, 2, 2, &far, error);
+    *depth = ok ? trait_of(NOISE_DEPTH, far.spread, near.spread) : 1;
+    return ok;
+}
+
+bool noise_estimate(const double *values, const Shape *shape, double depth, Noise *noise,
+                    Error *error) {
+    Measure at[LARGEST_SIDE + 1];
+    for (int side = 1; side <= LARGEST_SIDE; side++) {
+        if (!measure(values, shape, side, 0, &at[side], error)) {
+            return false;
+        }
+    }
+    const double growth = SMOOTHEST_GROWTH * pow(depth, GROWTH_BY_DEPTH);
+    *noise = (Noise){at[2].spread,
+                     {trait_of(NOISE_WIDTH, at[2].spread, RAMP_WIDTH * at[1].spread), depth,
+                      trait_of(NOISE_TEXTURE, at[4].spread, growth * at[2].spread),
+                      trait_of(NOISE_SLOPE, at[2].slope, at[3].spread)}};
+    noise->deviation = noise_apply(noise, &DEVIATION);
+    return true;
+}
+
+double noise_apply(const Noise *noise, const NoiseRule *rule) {
+    double value = noise->deviation * rule->factor;
+    for (int i = 0; i < NOISE_TRAITS; i++) {
+        value *= pow(noise->traits[i], rule->powers[i]);
+    }
+    return value;
 }

@@ -5,9 +5,8 @@
 // That alone picks too little where the noise is low. A grid of pixels cannot hold a sharp edge,
 // and ringing predicts the views better than the true pixel means do. So a floor that grows with
 // the contrast is added in quadrature; it dims a lone pixel by about 2 % of the contrast. It and
-// the margin were fitted on 27 scans of discs and of Shepp and Logan's head, with 12 to 128 views
-// and up to 4 % noise, where they brought the worst loss against the best weight from 4.2 dB to
-// 0.7.
+// the margin were fitted on discs, on Shepp and Logan's head and on textured samples, with 12 to
+// 270 views and up to 5 % noise.
 
 #include "lib/recon/iterative_parts.h"
 
@@ -18,8 +17,8 @@
 #include <stdlib.h>
 
 #define PERIOD 8
-#define FLOOR 0.028 // times the contrast and the number of views
-#define MARGIN 1.3  // for the views held out, and because too much costs less than too little
+#define FLOOR 0.021 // times the contrast and the number of views
+#define MARGIN 1.15 // for the views held out, and because too much costs less than too little
 #define MOST_TRIALS 14
 #define NOISE_SAMPLES 20000
 

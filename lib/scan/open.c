@@ -186,7 +186,7 @@ Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
     scan->plan = plan;
     scan->spec = *spec;
     return read_scan(scan, error) && scan_plan_logarithm(scan, error) &&
-                   scan_plan_survey(scan, error) &&
+                   scan_plan_survey(scan, error) && scan_plan_alignment(scan, error) &&
                    (!scan->geometry.has_orbit ||
                     plan_add_step(plan, scan_check_coverage, scan, error)) &&
                    scan_plan_fields(scan, scan->info.rows.needed,

@@ -45,7 +45,8 @@ typedef struct {
 typedef enum { FLUX_NONE, FLUX_MONITOR, FLUX_AIR, FLUX_AUTO, FLUX_PATCH } FluxMethod;
 
 typedef struct {
-    bool is_given;        // Otherwise the file's are used.
+    bool is_given;        // Otherwise the file's are used,
+    bool is_auto;         // and with this they are the start of a search.
     const double *values; // (rows, columns) for each view, or NULL for none
     int64_t count;        // of the numbers
 } ShiftSpec;
@@ -140,3 +141,8 @@ typedef struct {
     bool keeps_survey;
     uint64_t survey_key;
 } ScanSpec;
+
+// Whether a correction is fitted on reconstructions, after the survey.
+static inline bool spec_needs_band(const ScanSpec *spec) {
+    return spec->shifts.is_auto;
+}

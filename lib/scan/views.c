@@ -89,7 +89,8 @@ static bool add_found_jumps(Scan *scan, Error *error) {
     ScanInfo *info = &scan->info;
     double *shifts = plan_allocate(scan->plan, 2 * info->views.count, sizeof *shifts, error);
     for (int64_t i = 0; shifts && i < 2 * info->views.count; i++) {
-        shifts[i] = (info->shifts ? info->shifts[i] : 0) + (i % 2 ? info->found->jumps[i / 2] : 0);
+        shifts[i] = (info->shifts ? info->shifts[i] : 0) +
+                    (i % 2 ? info->found->jumps : info->found->lifts)[i / 2];
     }
     return (info->shifts = shifts);
 }
@@ -124,7 +125,7 @@ bool scan_choose_views(Scan *scan, Error *error) {
     }
     info->found = scan->plan->findings;
     return (!info->found->turn.is_known || take_found_turn(scan, error)) &&
-           (info->found->jitter == 0 || add_found_jumps(scan, error));
+           ((info->found->jitter == 0 && !info->found->is_aligned) || add_found_jumps(scan, error));
 }
 
 // Before the flats are averaged, the whole has no places.

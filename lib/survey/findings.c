@@ -5,14 +5,15 @@
 #include <string.h>
 
 static int64_t bytes_for(int64_t views) {
-    return (int64_t)sizeof(Findings) + views * (int64_t)(2 * sizeof(double) + sizeof(bool));
+    return (int64_t)sizeof(Findings) + views * (int64_t)(3 * sizeof(double) + sizeof(bool));
 }
 
 static void place_lists(Findings *found, int64_t views) {
     found->views = views;
     found->air = (double *)(found + 1);
     found->jumps = found->air + views;
-    found->is_skipped = (bool *)(found->jumps + views);
+    found->lifts = found->jumps + views;
+    found->is_skipped = (bool *)(found->lifts + views);
 }
 
 Findings *findings_new(int64_t views, Error *error) {
@@ -33,6 +34,7 @@ Findings findings_within(const Findings *all, int64_t first, int64_t count) {
     some.views = count;
     some.air += first;
     some.jumps += first;
+    some.lifts += first;
     some.is_skipped += first;
     return some;
 }

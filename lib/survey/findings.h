@@ -7,7 +7,7 @@
 #include "lib/survey/turns.h"
 
 typedef struct Findings {
-    bool is_surveyed;
+    bool is_surveyed, is_aligned;
     Turn turn; // of a scan that has no angles
     Extent extent;
     double center,
@@ -22,6 +22,7 @@ typedef struct Findings {
     int64_t views;
     double *air;   // the line integral to take off
     double *jumps; // the columns by which the sample stands displaced, beyond the known shifts
+    double *lifts; // and the rows
     bool *is_skipped;
 } Findings;
 

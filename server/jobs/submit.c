@@ -115,7 +115,8 @@ static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
         const cJSON *value = json_get(params, param->name);
         const bool is_none =
-            param->type == &SHIFTS_TYPE && json_is_text(params, param->name, "none");
+            param->type == &SHIFTS_TYPE && (json_is_text(params, param->name, "none") ||
+                                            json_is_text(params, param->name, "auto"));
         bool ok = !takes_a_source(param->type) || is_none || bind_source(call, value, error);
         for (const cJSON *member = value && param->type == &NAMED_SOURCES_TYPE ? value->child
                                                                                : NULL;

@@ -12,6 +12,7 @@
     X(BACKPROJECT)                                                                                 \
     X(PREPARE)                                                                                     \
     X(FIND_CENTER)                                                                                 \
+    X(ALIGN)                                                                                       \
     X(CENTER_SWEEP)                                                                                \
     X(FBP)                                                                                         \
     X(SIRT)                                                                                        \

@@ -10,7 +10,7 @@ extern const ParamType SOURCE_OR_NUMBER_TYPE;
 extern const ParamType NAMED_SOURCES_TYPE; // an object whose members are sources
 extern const ParamType SOURCES_TYPE;       // a list of sources that are files
 extern const ParamType ENDS_TYPE;          // [low, high]
-extern const ParamType SHIFTS_TYPE;        // "none", a list of pairs or a source
+extern const ParamType SHIFTS_TYPE;        // "none", "auto", a list of pairs or a source
 extern const ParamType ANGLES_TYPE;        // a list, a range or a source
 
 // The usual `input` and `output`, each a table of one row.

@@ -14,6 +14,7 @@ from tests.bench.batches import time_batch
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.cones import survey_calibration, time_cones
+from tests.bench.denoising import survey_strengths
 from tests.bench.following import time_following
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
@@ -33,6 +34,7 @@ LONG_PARTS = [
     "centers",
     "calibration",
     "scans",
+    "denoising",
     "compressed",
     "growth",
     "file",
@@ -135,6 +137,8 @@ def main() -> None:
             survey_calibration(daemon, 8)
         if "scans" in options.parts:
             survey_scans(daemon)
+        if "denoising" in options.parts:
+            survey_strengths(daemon, 224)
         if "compressed" in options.parts:
             time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:

@@ -25,6 +25,7 @@ class Beam:
     tilt_deg: float = 0
     laminography_deg: float = 0
     rise: float = 0
+    shifts: Array | None = None  # the rows and columns by which each view is displaced
 
     def params(self, voxel_mm: float = 0.1, zoom: float = 2.5) -> dict[str, Any]:
         params: dict[str, Any] = {"angles": self.degrees.tolist(), "center": self.center}
@@ -56,7 +57,8 @@ class Beam:
     def rays(self, view: int) -> tuple[Array, Array]:
         """A point and a unit direction for each pixel, as (row, column, xyz)."""
         origin, axes = self.frame(view)
-        row, column = np.indices((self.rows, self.width))
+        shift = np.zeros(2) if self.shifts is None else self.shifts[view]
+        row, column = np.indices((self.rows, self.width)) - shift[:, None, None]
         offset = np.stack([column - self.center, row - self.center_row], -1) @ axes[:2]
         way = axes[2] + offset / self.source
         return origin + offset, way / np.linalg.norm(way, axis=-1, keepdims=True)

@@ -91,10 +91,8 @@ static void describe_pixels(fitsfile *handle, int bits, bool is_compressed, Fits
     const bool is_scaled = number_of(handle, "BSCALE", 1) != 1 || (zero != 0 && !is_biased) ||
                            (!is_biased && bits > 0 && !isnan(number_of(handle, "BLANK", NAN)));
     StoredType *stored = &image->layout.stored;
-    *stored = (StoredType){bits < 0                   ? 'f'
-                           : (bits == 8) != is_biased ? 'u'
-                                                      : 'i',
-                           abs(bits) / 8, true, is_biased};
+    const char integer = (bits == 8) != is_biased ? 'u' : 'i';
+    *stored = (StoredType){(char)(bits < 0 ? 'f' : integer), abs(bits) / 8, true, is_biased};
     if (is_scaled || is_compressed) {
         DType dtype = DTYPE_FLOAT32;
         stored_type_dtype(*stored, &dtype);

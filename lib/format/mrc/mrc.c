@@ -17,10 +17,10 @@
 #define LARGEST_MODE 16
 
 StoredType mrc_type_of(int32_t mode) {
-    static const StoredType TYPES[LARGEST_MODE + 1] = {
-        [0] = {'i', .size = 1}, [1] = {'i', .size = 2}, [2] = {'f', .size = 4},
-        [4] = {'c', .size = 8}, [6] = {'u', .size = 2}, [12] = {'f', .size = 2}};
-    return TYPES[mode >= 0 && mode <= LARGEST_MODE ? mode : LARGEST_MODE];
+    static const char KINDS[LARGEST_MODE + 1] = {'i', 'i', 'f', [4] = 'c', [6] = 'u', [12] = 'f'};
+    static const int SIZES[LARGEST_MODE + 1] = {1, 2, 4, [4] = 8, [6] = 2, [12] = 2};
+    const int32_t known = mode >= 0 && mode <= LARGEST_MODE ? mode : LARGEST_MODE;
+    return (StoredType){KINDS[known], .size = SIZES[known]};
 }
 
 // Old files have no stamp for their byte order, but their first axis is numbered 1, 2 or 3.

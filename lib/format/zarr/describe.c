@@ -83,11 +83,11 @@ static cJSON *array_in_version_3(const ZarrOutput *output, const ZarrArray *arra
 }
 
 static cJSON *array_in_version_2(const ZarrOutput *output, const ZarrArray *array) {
-    static const char *const CODECS[] = {[COMPRESS_NONE] = "null",
-                                         [COMPRESS_GZIP] = "{\"id\": \"gzip\", \"level\": 1}",
-                                         [COMPRESS_ZSTD] =
-                                             "{\"id\": \"blosc\", \"cname\": \"zstd\", \"clevel\": "
-                                             "1, \"shuffle\": 1, \"blocksize\": 0}"};
+    static const char *const CODECS[] = {
+        [COMPRESS_NONE] = "null",
+        [COMPRESS_GZIP] = "{\"id\": \"gzip\", \"level\": 1}",
+        [COMPRESS_ZSTD] =
+            "{\"id\":\"blosc\",\"cname\":\"zstd\",\"clevel\":1,\"shuffle\":1,\"blocksize\":0}"};
     const int size = (int)dtype_size(output->dtype);
     cJSON *node = cJSON_Parse("{\"zarr_format\": 2, \"fill_value\": 0, \"order\": \"C\", "
                               "\"filters\": null, \"dimension_separator\": \"/\"}");

@@ -1,22 +1,13 @@
 // denoise_tv, denoise_tgv and denoise_nlm.
 
 #include "lib/image/nonlinear.h"
-#include "lib/measure/noise.h"
 #include "lib/solve/chambolle_pock.h"
-#include "server/ops/images/image.h"
+#include "server/ops/images/strength.h"
 #include "server/ops/solver_params.h"
 
 #include <math.h>
 
 #define OPERATIONS 3000 // for each element, roughly
-#define SAMPLED_SLICES 4
-#define SAMPLED_PIXELS (256 * KIB)
-#define SAMPLED_COLUMNS 8192
-
-// For each unit of noise. They give about the least error on phantoms and photographs.
-#define LAMBDA_IN_IMAGES 0.85
-#define LAMBDA_IN_VOLUMES 0.5
-#define STRENGTH_PER_NOISE 1.0
 // The larger lambda is beside the noise, the farther a cut is felt. The first halo is chosen by
 // that ratio, and doubles until the slabs agree.
 #define USUAL_HALO 16
@@ -25,9 +16,18 @@
 #define FAINTEST_SEAM 3e-3
 #define SEAM_PER_TOLERANCE 15
 
+// The rules were fitted for the least error on discs and on textured samples, with white noise and
+// after filters, blurs and phase retrieval. The bench's part "denoising" measures them on others.
+static const StrengthRules TV_RULES = {
+    "lambda", 0.85, 0.5, {1.34, {0.55, 0, -8.6, -3}}, {0.78, {0.31, 1, -3.6, -2.25}}};
+static const StrengthRules TGV_RULES = {
+    "lambda", 0.85, 0.5, {1.17, {0.55, 0, -8.6, -3}}, {0.68, {0.31, 1, -3.6, -2.25}}};
+static const StrengthRules NLM_RULES = {"strength", 1, 1, {0.89, {0.24}}, {0.62, {0.24}}};
+
 static const Param NOISE_PARAM[] = {
     {"noise", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,
-     .help = "The standard deviation of the noise. \"auto\" estimates it."},
+     .help = "The standard deviation of white noise. \"auto\" estimates it, and how far it is "
+             "correlated."},
     {0},
 };
 
@@ -62,67 +62,6 @@ static const Param NLM_PARAMS[] = {
     {0},
 };
 
-static Range middle_of(int64_t all, int64_t most) {
-    return range_of((all - min64(all, most)) / 2, min64(all, most));
-}
-
-// The noise, and the parameter that sets how strongly it is removed. Each is NAN until it is known.
-typedef struct {
-    Call *call;
-    const char *name;
-    double per_noise;
-    double noise, strength;
-    bool is_narrow; // The slices are too narrow for an estimate.
-} Strength;
-
-static bool settle_strength(void *state, Pass *pass, Error *error) {
-    Strength *self = state;
-    if (pass->numbers) {
-        const Shape sample = source_shape(&pass->sources[0]);
-        if (!noise_estimate(pass->numbers,
-                            &(Shape){3, {sample.dims[1], sample.dims[2], sample.dims[3]}},
-                            &self->noise, error)) {
-            return false;
-        }
-    }
-    if (self->noise == 0 && isnan(self->strength)) {
-        CALL_WARN(self->call,
-                  "No noise was found%s, so nothing was removed. Give \"%s\" to smooth anyway.",
-                  self->is_narrow ? " in slices too narrow for an estimate" : "", self->name);
-    }
-    self->strength = isnan(self->strength) ? self->per_noise * self->noise : self->strength;
-    json_set_number(self->call->result, "noise", self->noise);
-    json_set_number(self->call->result, self->name, self->strength);
-    return true;
-}
-
-// The noise is estimated from a band through the middle of a few slices, whatever the slabs will
-// be.
-static bool plan_strength(Call *call, const ImageSource *image, const char *name, double per_noise,
-                          Strength *self, Error *error) {
-    const int64_t *dims = image->shape.dims;
-    *self = (Strength){call,
-                       name,
-                       per_noise,
-                       param_number(call->params, "noise", NAN),
-                       param_number(call->params, name, NAN),
-                       min64(dims[2], dims[3]) < LEAST_NOISE_SIDE};
-    Pass pass = {self, .conclude = settle_strength};
-    if (isnan(self->noise)) {
-        const int64_t slices = min64(dims[1], SAMPLED_SLICES);
-        const Range columns = middle_of(dims[3], SAMPLED_COLUMNS);
-        Source *sample = &pass.sources[0];
-        *sample = source_narrow(&image->source, 1,
-                                (Range){dims[1] / slices / 2, dims[1] / slices, slices});
-        selection_narrow(&sample->selection, 2,
-                         middle_of(dims[2], max64(SAMPLED_PIXELS / slices / columns.count, 16)));
-        selection_narrow(&sample->selection, 3, columns);
-        pass.numbers =
-            plan_allocate(&call->plan, box_count(&sample->selection.box), sizeof(double), error);
-    }
-    return (pass.numbers || !isnan(self->noise)) && plan_add(&call->plan, &pass, error);
-}
-
 typedef struct {
     Variation variation;
     Problem problem;
@@ -153,8 +92,7 @@ static bool take_lambda(void *state, Pass *pass, Error *error) {
     Smoothing *self = state;
     const Strength *lambda = &self->lambda;
     self->variation.weight = lambda->strength;
-    set_halo(self, llround(fmin(USUAL_HALO *
-                                    fmax(lambda->strength / (lambda->per_noise * lambda->noise), 1),
+    set_halo(self, llround(fmin(USUAL_HALO * fmax(lambda->strength / lambda->usual, 1),
                                 WIDEST_FIRST_HALO)));
     return true;
 }
@@ -186,8 +124,6 @@ static bool denoise_by_variation(Call *call, Error *error) {
         return false;
     }
     const bool couples = image.shape.dims[1] > 1 && param_flag(params, "couple_slices", true);
-    const double depth = couples ? (double)image.shape.dims[1] : 1;
-    const double per_noise = LAMBDA_IN_VOLUMES + (LAMBDA_IN_IMAGES - LAMBDA_IN_VOLUMES) / depth;
     self->variation = (Variation){0, param_flag(params, "isotropic", true), couples,
                                   param_number(params, "alpha", 0)};
     self->problem = (Problem){.iterations = param_integer(params, "iterations", 1),
@@ -206,7 +142,8 @@ static bool denoise_by_variation(Call *call, Error *error) {
                                 .operations = OPERATIONS};
     return (self->history.values =
                 plan_allocate(plan, self->problem.iterations, sizeof(double), error)) &&
-           plan_strength(call, &image, "lambda", per_noise, &self->lambda, error) &&
+           plan_strength(call, &image, json_get(params, "alpha") ? &TGV_RULES : &TV_RULES, couples,
+                         &self->lambda, error) &&
            plan_add_step(plan, take_lambda, self, error) &&
            (self->filter = plan_add_filter(plan, &image, 1, &filter, error));
 }
@@ -257,7 +194,7 @@ static bool denoise_nlm(Call *call, Error *error) {
     if (!read_border(call, DTYPE_FLOAT32, &self->border, error) ||
         !read_radii(call, "patch_radius", &image, is_volume ? 1 : 2, means->patch, error) ||
         !read_radii(call, "search_radius", &image, is_volume ? 3 : 7, means->search, error) ||
-        !plan_strength(call, &image, "strength", STRENGTH_PER_NOISE, &self->strength, error)) {
+        !plan_strength(call, &image, &NLM_RULES, means->search[0] > 0, &self->strength, error)) {
         return false;
     }
     const Window window = nonlocal_means_window(means);

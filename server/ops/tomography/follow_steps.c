@@ -25,8 +25,7 @@ static void take_described_frames(Call *call, ScanSpec *spec) {
     scan_apply_cut(&call->plan, spec, (ScanCut){progress->frames, progress->planned_views});
     spec->views = spec->slices = NULL;
     spec->skip_count = 0;
-    spec->shifts.values = NULL;
-    spec->shifts.count = 0;
+    spec->shifts = (ShiftSpec){.is_given = spec->shifts.is_given};
     spec->keeps_survey = false;
 }
 

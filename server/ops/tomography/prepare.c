@@ -1,4 +1,4 @@
-// The ops that stop short of reconstructing: prepare and find_center.
+// The ops that stop short of reconstructing: prepare, find_center and align.
 
 #include "lib/scan/describe.h"
 #include "lib/scan/part.h"
@@ -46,5 +46,51 @@ const Op FIND_CENTER_OP = {
              "laminography_deg if that is auto.",
     .params = {{INPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS}},
     .plan = plan_find_center,
+    .report = report,
+};
+
+// Views that the job leaves out get no shift.
+static bool give_shifts(void *state, const Slab *slab, Error *error) {
+    const Scan *scan = state;
+    const ScanInfo *info = &scan->info;
+    double *all = plan_allocate(scan->plan, 2 * info->all_views, sizeof *all, error);
+    for (int64_t i = 0; all && i < 2 * info->views.count; i++) {
+        all[2 * (info->views.start + i / 2 * info->views.step) + i % 2] = info->shifts[i];
+    }
+    Buffer *table =
+        all ? buffer_from_doubles(scan->plan->device, all, 2 * info->all_views, error) : NULL;
+    const Tensor shifts = tensor_dense(table, DTYPE_FLOAT32, slab->output.layout.shape);
+    const bool ok = table && tensor_copy(&slab->output, &shifts, NULL, error);
+    buffer_free(table);
+    return ok;
+}
+
+static bool plan_align(Call *call, Error *error) {
+    ScanSpec spec;
+    if (json_get(call->params, "shifts") && !json_is_text(call->params, "shifts", "auto")) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "shifts",
+                       "align finds the shifts itself. Leave \"shifts\" out.");
+    }
+    Scan *scan = read_scan_spec(call, FOR_ALIGNING, &spec, error)
+                     ? call->state = scan_open(&call->plan, &spec, error)
+                     : NULL;
+    if (!scan || !scan_plan_centers(scan, error)) {
+        return false;
+    }
+    const Shape shape = {2, {scan->info.all_views, 2}};
+    return plan_add(
+        &call->plan,
+        &(Pass){.task = {scan, give_shifts, .is_undivided = true, .output_shape = shape},
+                .product = {DTYPE_FLOAT32, shape, .field = "output"}},
+        error);
+}
+
+const Op ALIGN_OP = {
+    .name = "align",
+    .summary = "Find how far the sample stands displaced in each view, without markers.",
+    .gives = "The shifts (view, 2) in rows and columns, as \"shifts\" takes them; their root mean "
+             "square as jitter; and the center and tilt_deg that go with them.",
+    .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS}},
+    .plan = plan_align,
     .report = report,
 };

@@ -130,6 +130,7 @@ static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *er
 static bool moves_frames(const cJSON *params) {
     const cJSON *half = json_get(params, "half_acquisition");
     return (half && !cJSON_IsFalse(half)) || json_is_text(params, "center", "auto") ||
+           json_is_text(params, "shifts", "auto") ||
            param_number(params, "tilt_deg", json_get(params, "tilt_deg") != NULL) != 0;
 }
 
@@ -158,6 +159,7 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
         .needs_axis = !has_matrix && (purpose != FOR_LINE_INTEGRALS || moves_frames(params)),
         .keeps_to_rows = purpose == FOR_FINDING_CENTER,
         .is_for_solver = purpose == FOR_SOLVING,
+        .shifts.is_auto = purpose == FOR_ALIGNING || json_is_text(params, "shifts", "auto"),
         .flat_timing = (FlatTiming)max64(param_choice(params, "flat_timing", FLAT_TIMINGS), 0),
         .rows = ":",
         .slices = json_text(params, "slices"),
@@ -185,7 +187,8 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
     if (!read_beam_spec(call, &known.scan, &spec->beam, error)) {
         return false;
     }
-    spec->beam.makes_volume = purpose != FOR_LINE_INTEGRALS && purpose != FOR_FINDING_CENTER;
+    spec->beam.makes_volume =
+        purpose != FOR_LINE_INTEGRALS && purpose != FOR_FINDING_CENTER && purpose != FOR_ALIGNING;
     spec->beam.masks = param_flag(params, "mask", false);
     spec->beam.size = read_size(call);
     return (spec->has_matrix || (read_angle_spec(call, &spec->beam, &spec->angles, error) &&

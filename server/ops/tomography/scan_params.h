@@ -12,6 +12,7 @@ typedef enum {
     FOR_LINE_INTEGRALS,
     FOR_SLICES,
     FOR_SOLVING,
+    FOR_ALIGNING,
     FOR_SWEEPING,
     FOR_FINDING_CENTER
 } ScanPurpose;

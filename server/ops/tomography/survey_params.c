@@ -74,16 +74,16 @@ const Param SURVEY_PARAMS[] = {
      .help = "The projections to leave out, counted from 0. \"auto\" finds those that are dark or "
              "blocked. Default: \"auto\" for a file, else []."},
     {"shifts", &SHIFTS_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
-     .help =
-         "For each projection, the [rows, columns] by which the sample stands displaced: a "
-         "list, a source or \"none\". Default: the file's, and any sideways jitter that is found."},
+     .help = "For each projection, the [rows, columns] by which the sample stands displaced: a "
+             "list, a source, \"none\", or \"auto\" to find them as align does. Default: the "
+             "file's, and any sideways jitter that is found."},
     {0},
 };
 
 static bool read_shifts(Call *call, ShiftSpec *spec, Error *error) {
     const cJSON *given = json_get(call->params, "shifts");
-    *spec = (ShiftSpec){.is_given = given != NULL};
-    if (!given || json_is_text(call->params, "shifts", "none")) {
+    spec->is_given = given && !spec->is_auto;
+    if (!spec->is_given || json_is_text(call->params, "shifts", "none")) {
         return true;
     }
     if (!cJSON_IsArray(given)) {

@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage, sparse
 from skimage import restoration
 
-from tests.support import images, minimisers
+from tests.bench.denoising import losses, through_phase
+from tests.support import images, minimisers, textures
 from tests.support.images import gain_db, worst_error
 from tests.support.maths import relative_error
 
@@ -135,6 +136,32 @@ def test_noise_is_found_beside_a_mask_and_where_neighbours_are_alike(daemon, rng
     assert noise_in(np.round(100 + 3 * white).astype("u1")) == pytest.approx(3, rel=0.1)
     blurred = ndimage.gaussian_filter(white, 0.6)
     assert noise_in(blurred) == pytest.approx(blurred.std(), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("kind", "blur", "op"),
+    [
+        ("discs", "hann", "denoise_tv"),
+        ("discs", "paganin", "denoise_tv"),
+        ("discs", "parzen", "denoise_nlm"),
+        ("grains", "hann", "denoise_tgv"),
+        ("tissue", "parzen", "denoise_tv"),
+    ],
+)
+def test_correlated_noise_gets_a_strength_within_a_decibel_of_the_best(daemon, kind, blur, op):
+    degrees = np.arange(180.0)
+    truth, rays = textures.scanned(daemon, textures.fine_sample(kind, 10, 128, seed=3), degrees)
+    params = through_phase(rays, 2)[1] if blur == "paganin" else {"filter": blur}
+    clean, noisy = (
+        daemon.compute("fbp", input=scan, minus_log=True, **params)
+        for scan in (np.exp(-rays), textures.with_photons(np.exp(-rays), 150))
+    )
+    daemon.upload("noisy", noisy)
+    truth = clean if blur == "paganin" else truth
+    own, loss = losses(daemon, op, truth)
+    assert loss < 1 and own > textures.decibels(noisy, truth) + 1
+    found = daemon.run(op, input="noisy", output="smooth")["result"]["noise"]
+    assert found == pytest.approx((noisy - clean)[:, 20:-20, 20:-20].std(), rel=0.3)
 
 
 @pytest.mark.parametrize("op", DENOISERS)

@@ -1,6 +1,6 @@
 // From a survey's samples to its findings, warnings and refusals.
 
-#include "lib/scan/survey.h"
+#include "lib/scan/survey/survey.h"
 
 #include "lib/base/sorting.h"
 #include "lib/survey/bad_views.h"
@@ -375,9 +375,11 @@ static double middle_center(const Scan *scan) {
 
 bool judge_geometry(const Survey *survey, Error *error) {
     const ScanSpec *spec = &survey->scan->spec;
-    return !spec->needs_axis || ((!spec->is_checked || spec->views || spec->series.views ||
-                                  check_agreement(survey, middle_center(survey->scan), error)) &&
-                                 check_confidence(survey, error));
+    // Views that are yet to be aligned match poorly, and that search judges them itself.
+    return !spec->needs_axis || spec->shifts.is_auto ||
+           ((!spec->is_checked || spec->views || spec->series.views ||
+             check_agreement(survey, middle_center(survey->scan), error)) &&
+            check_confidence(survey, error));
 }
 
 bool judge_joining(const Scan *scan, Error *error) {

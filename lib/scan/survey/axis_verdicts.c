@@ -1,6 +1,6 @@
 // From a survey's samples to the jitter, the tilt and the centre.
 
-#include "lib/scan/survey.h"
+#include "lib/scan/survey/survey.h"
 
 #include "lib/survey/axis.h"
 #include "lib/survey/changing.h"
@@ -125,7 +125,8 @@ bool judge_jitter(const Survey *survey, Error *error) {
     const Overview *overview = &survey->overview;
     Findings *found = scan->info.found;
     double jitter = 0;
-    if (!scan->spec.is_checked || !scan->spec.needs_axis || scan->spec.shifts.is_given) {
+    const ScanSpec *spec = &scan->spec;
+    if (!(spec->is_checked || spec->shifts.is_auto) || !spec->needs_axis || spec->shifts.is_given) {
         return true;
     }
     if (!(scan->spec.series.views ? measure_series_jitter : measure_jitter)(survey, &jitter,
@@ -144,6 +145,9 @@ bool judge_jitter(const Survey *survey, Error *error) {
         }
     }
     found->jitter = round(jitter * 100) / 100;
+    if (spec->shifts.is_auto) {
+        return true;
+    }
     PLAN_WARN(scan->plan,
               "The sample jumps by about %.2g columns from view to view, so the views were moved "
               "back. Set \"shifts\" to \"none\" to leave them as they are.",
@@ -254,9 +258,10 @@ bool judge_axis(Survey *survey, Error *error) {
                              spare);
     }
     double slope = 0;
-    if (!spare ||
-        (isnan(scan->spec.tilt_deg) &&
-         !axis_slope(&profiles, &survey->overview, survey->angles, survey->bin, &slope, error))) {
+    // Views that jump up and down mislead these rows, so then the tilt is found with the shifts.
+    const bool finds_tilt = isnan(scan->spec.tilt_deg) && !scan->spec.shifts.is_auto;
+    if (!spare || (finds_tilt && !axis_slope(&profiles, &survey->overview, survey->angles,
+                                             survey->bin, &slope, error))) {
         return false;
     }
     slope /= (double)survey->rows.step;

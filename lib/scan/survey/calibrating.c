@@ -1,6 +1,6 @@
 // The passes that calibrate a beam with rays, and what is made of the fit.
 
-#include "lib/scan/survey.h"
+#include "lib/scan/survey/survey.h"
 
 #include "lib/center/calibration.h"
 #include "lib/scan/part.h"
@@ -288,6 +288,9 @@ static bool conclude(void *state, Pass *pass, Error *error) {
     }
     found->laminography_deg =
         fit.wants_lean ? significant_turn(&fit, POSE_LEAN, lever) : found->laminography_deg;
+    if (spec->shifts.is_auto) { // That search settles the tilt and the centre.
+        return judge_direction(scan, &fit, confidence, error);
+    }
     found->tilt_deg =
         isnan(spec->tilt_deg) ? significant_turn(&fit, POSE_TILT, lever) : found->tilt_deg;
     if (isnan(spec->tilt_deg) && found->tilt_deg != 0) {

@@ -5,7 +5,7 @@
 #include "lib/scan/scan.h"
 #include "lib/survey/mirror_tilt.h"
 
-// The passes of survey_passes.c fill this in, and the functions below judge it.
+// The passes of passes.c fill this in, and the functions below judge it.
 typedef struct {
     Scan *scan;
     Overview overview;

@@ -1,11 +1,11 @@
 // The passes of the survey. They read every view of a few rows, which have their own mean flats, so
 // that the findings do not depend on which slices a job makes.
 
+#include "lib/scan/passes.h"
 #include "lib/base/digest.h"
 #include "lib/center/telling_rows.h"
 #include "lib/scan/part.h"
-#include "lib/scan/passes.h"
-#include "lib/scan/survey.h"
+#include "lib/scan/survey/survey.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -212,8 +212,9 @@ static bool finish_survey(void *state, Pass *pass, Error *error) {
     found->is_surveyed = true;
     // The new plan refuses a half acquisition whose views make no full turn.
     const bool awaits_turn = was_half && scan->info.projections.angles.source == FROM_DEFAULT;
-    pass->replans = scan->info.beam.has_rays || found->turn.is_known || awaits_turn ||
-                    found->corrects_flux || found->tilt_deg != 0 || found->jitter != 0 ||
+    pass->replans = scan->info.beam.has_rays || spec_needs_band(&scan->spec) ||
+                    found->turn.is_known || awaits_turn || found->corrects_flux ||
+                    found->tilt_deg != 0 || found->jitter != 0 ||
                     found->is_half_acquisition != was_half ||
                     memchr(found->is_skipped, true, (size_t)found->views);
     return true;
@@ -308,8 +309,8 @@ static bool plan_pair(Surveying *self, Error *error) {
     const Scan *scan = self->survey.scan;
     const Range rows = self->candidates;
     const int64_t width = self->probe.preparation.width;
-    if (!isnan(scan->spec.tilt_deg) || rows.count < FEWEST_PAIR_ROWS || llabs(rows.step) > 2 ||
-        scan->info.views.count < 2) {
+    if (!isnan(scan->spec.tilt_deg) || scan->spec.shifts.is_auto || rows.count < FEWEST_PAIR_ROWS ||
+        llabs(rows.step) > 2 || scan->info.views.count < 2) {
         return true;
     }
     float *values = plan_allocate(scan->plan, 2 * rows.count * width, sizeof *values, error);
@@ -329,8 +330,8 @@ bool scan_plan_survey(Scan *scan, Error *error) {
                           scan->info.beam.finds_direction ||
                           (scan->info.beam.has_rays && isnan(spec->beam.laminography_deg));
     if (scan->info.found->is_surveyed ||
-        !(searches || spec->is_checked || spec->flux >= FLUX_AIR || spec->skips_bad_views ||
-          spec->half_acquisition == GIVEN_AUTO)) {
+        !(searches || spec_needs_band(spec) || spec->is_checked || spec->flux >= FLUX_AIR ||
+          spec->skips_bad_views || spec->half_acquisition == GIVEN_AUTO)) {
         return true;
     }
     const uint64_t key = key_of(scan);
@@ -346,7 +347,8 @@ bool scan_plan_survey(Scan *scan, Error *error) {
     // is given, so that the parts of a volume find the same flux as the whole.
     const ScanRows *rows = &scan->info.rows;
     const bool takes_all =
-        (isnan(spec->tilt_deg) || scan->info.beam.has_rays) && !spec->keeps_to_rows;
+        (isnan(spec->tilt_deg) || scan->info.beam.has_rays || spec_needs_band(spec)) &&
+        !spec->keeps_to_rows;
     self->candidates =
         spread_over(takes_all ? range_of(0, rows->all) : rows->of_volume, CANDIDATE_ROWS);
     const int64_t views = scan->raw.preparation.view_count;

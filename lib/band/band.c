@@ -1,0 +1,133 @@
+#include "lib/band/band.h"
+
+#include "lib/base/system.h"
+#include "lib/geometry/beam.h"
+#include "lib/geometry/rays.h"
+#include "lib/recon/view_filter.h"
+
+#include <stdlib.h>
+
+#define WIDENING 1.4       // of the volume of a truncated sample
+#define NEAREST_SOURCE 0.6 // the most for half the side, in distances of the source
+
+static int64_t side_of(const Band *band) {
+    const FrameSample *frames = &band->frames;
+    const Orbit *orbit = &frames->orbit;
+    const double last = (double)(frames->width - 1);
+    const double reach = fmin(fmax(orbit->center, last - orbit->center), last) + 1.5;
+    const double radius = reach * (band->is_truncated || orbit->lean != 0 ? WIDENING : 1);
+    return (int64_t)(2 * fmin(radius, NEAREST_SOURCE / orbit->spread));
+}
+
+static bool lay_out(BandProjector *self, const Band *band, Error *error) {
+    const FrameSample *frames = &band->frames;
+    const int64_t side = side_of(band);
+    Geometry *geometry = &self->geometry;
+    *geometry =
+        (Geometry){side, side,           frames->width, frames->views,         frames->angles,
+                   NULL, &PARALLEL_BEAM, frames->rows,  .height = frames->rows};
+    if (!band->has_rays) {
+        double *centers = self->tables = allocate(frames->rows, sizeof *centers, error);
+        for (int64_t row = 0; centers && row < frames->rows; row++) {
+            centers[row] = frames->orbit.center;
+        }
+        return (geometry->centers = centers);
+    }
+    ViewRays *rays = self->tables = allocate(frames->views, sizeof *rays, error);
+    if (!rays) {
+        return false;
+    }
+    geometry->orbit = frames->orbit;
+    geometry->orbit.tilt = 0;
+    geometry->has_orbit = true;
+    const Range rows = range_of(0, frames->rows);
+    const bool leans = frames->orbit.lean != 0;
+    geometry->nz = leans ? (int64_t)ceil(band->depth * (double)frames->width) : 1;
+    rays_follow_orbit(geometry, rays);
+    if (!leans) {
+        *geometry = rays_crop(geometry, rows,
+                              rays_slices_for(geometry, range_of(0, frames->views), rows), rays);
+    }
+    return true;
+}
+
+// The ramp levels off where neighbouring views stop overlapping in frequency.
+static bool open_filter(BandProjector *self, Device *device, double power, Error *error) {
+    const Geometry *geometry = &self->geometry;
+    const int64_t half = view_filter_length(geometry->width) / 2;
+    const double side = (double)geometry->nx;
+    const double highest = 2 * (double)geometry->view_count / (M_PI * side);
+    double *response = allocate(half + 1, sizeof *response, error);
+    for (int64_t k = 0; response && k <= half; k++) {
+        response[k] = pow(fmin(fmax(0.5 * (double)k / (double)half, 0.2 / side), highest), power);
+    }
+    self->filter = response ? view_filter_new(device, geometry, packing_unmixed(1),
+                                              &(ViewFilterDesign){.response = response}, error)
+                            : NULL;
+    free(response);
+    return self->filter != NULL;
+}
+
+bool band_projector_open(BandProjector *self, Device *device, const Band *band, double ramp_power,
+                         const Monitor *monitor, Error *error) {
+    *self = (BandProjector){0};
+    const Geometry *geometry = &self->geometry;
+    if (!lay_out(self, band, error)) {
+        return false;
+    }
+    self->volume = geometry_volume(geometry);
+    self->frames = (Shape){3, {geometry->view_count, geometry->height, geometry->width}};
+    const ProjectorOptions options = {projector_choose(device, geometry, (ProjectorSpec){0}),
+                                      .monitor = monitor_part(monitor, 0, 0)};
+    const Packing packing = band->has_rays ? packing_unmixed(geometry->nz)
+                                           : projector_packing(device, &options.choice,
+                                                               geometry->nz, geometry->centers);
+    return (self->linop = projector_new(device, geometry, packing, &options, error)) &&
+           (self->packed_volume = buffer_new(device, space_bytes(self->linop->domain), error)) &&
+           (band->has_rays ||
+            (self->packed_frames = buffer_new(device, space_bytes(self->linop->range), error))) &&
+           open_filter(self, device, ramp_power, error);
+}
+
+void band_projector_close(BandProjector *self) {
+    view_filter_free(self->filter);
+    buffer_free(self->packed_frames);
+    buffer_free(self->packed_volume);
+    linop_free(self->linop);
+    free(self->tables);
+}
+
+static Tensor as_sinograms(const BandProjector *self, const Buffer *frames) {
+    const Tensor plain = tensor_dense((Buffer *)frames, DTYPE_FLOAT32, self->frames);
+    return tensor_swap_axes(&plain, 0, 1);
+}
+
+bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error) {
+    Linop *linop = self->linop;
+    const Packing packing = linop->domain.packing;
+    const Tensor slices = tensor_dense((Buffer *)volume, DTYPE_FLOAT32, self->volume);
+    const Tensor sinograms = as_sinograms(self, frames);
+    if (!self->packed_frames) {
+        return linop->forward(linop, frames, volume, error);
+    }
+    return interleave(self->packed_volume, packing, &slices, error) &&
+           linop->forward(linop, self->packed_frames, self->packed_volume, error) &&
+           deinterleave(&sinograms, self->packed_frames, packing, (Finish){.scale = 1}, error);
+}
+
+bool band_backproject(const BandProjector *self, Buffer *volume, const Buffer *frames,
+                      Error *error) {
+    Linop *linop = self->linop;
+    const Packing packing = linop->domain.packing;
+    const Tensor slices = tensor_dense(volume, DTYPE_FLOAT32, self->volume);
+    const Tensor sinograms = as_sinograms(self, frames);
+    Buffer *packed = self->packed_frames;
+    return (!packed || interleave(packed, packing, &sinograms, error)) &&
+           linop->adjoint(linop, self->packed_volume, packed ? packed : frames, error) &&
+           deinterleave(&slices, self->packed_volume, packing, (Finish){1, .masked = true}, error);
+}
+
+bool band_filter(const BandProjector *self, Buffer *frames, Error *error) {
+    return view_filter_lines(self->filter, frames, self->frames.dims[0] * self->frames.dims[1],
+                             error);
+}

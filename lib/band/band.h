@@ -1,0 +1,33 @@
+// A band is some binned rows of all of a scan's views, which is small enough to reconstruct many
+// times. Its projector works between plain frames and a plain volume, whatever the beam.
+#pragma once
+
+#include "lib/center/frame_sample.h"
+#include "lib/projector/projector.h"
+
+typedef struct {
+    FrameSample frames; // The angles are directed, and the orbit has the centre and the tilt.
+    bool has_rays;
+    bool is_truncated; // The sample reaches past the farther edge of the detector.
+    double depth;      // of laminography's volume, in widths of the frames
+} Band;
+
+// The volume is zero outside a cylinder, which holds all that the views see. The frames count as
+// upright, whatever the band's tilt.
+typedef struct {
+    Geometry geometry;
+    Shape volume, frames;
+    Linop *linop;
+    Buffer *packed_volume, *packed_frames;
+    void *tables; // of the geometry
+    struct ViewFilter *filter;
+} BandProjector;
+
+// The filter is the ramp to this power. Close the projector even if this fails.
+bool band_projector_open(BandProjector *self, Device *device, const Band *band, double ramp_power,
+                         const Monitor *monitor, Error *error);
+void band_projector_close(BandProjector *self);
+bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error);
+bool band_backproject(const BandProjector *self, Buffer *volume, const Buffer *frames,
+                      Error *error);
+bool band_filter(const BandProjector *self, Buffer *frames, Error *error);

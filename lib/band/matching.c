@@ -1,0 +1,92 @@
+// Gauss and Newton's method, from coarse frames to fine ones. moves.h has its step.
+
+#include "lib/band/matching.h"
+
+#include "lib/band/moves.h"
+
+#include <stdlib.h>
+
+#define MOST_LEVELS 8
+#define COARSEST_WIDTH 48
+#define FEWEST_ROWS 8
+#define LONGEST_STEP 1.5 // pixels of the level
+// A level is done when its steps are this short, or are fairly short and shrink no more.
+#define SETTLED 0.015
+#define STALLED 0.1
+#define LEAST_SHRINKING 0.8
+
+typedef struct {
+    int rounds, iterations; // of the solver in each round
+} Effort;
+
+// The finest level costs most, and has little left to do.
+static const Effort FINEST = {5, 8};
+static const Effort COARSER = {16, 20};
+
+// Returns the root mean square of the step.
+static double take_step(const Moves *moves, Matching *matching) {
+    const int64_t views = moves->views.count;
+    double squares = 0;
+    for (int64_t i = 0; i < 2 * views; i++) {
+        const double step =
+            fmax(fmin(moves->shifts[i % 2 * views + i / 2], LONGEST_STEP), -LONGEST_STEP);
+        matching->shifts[i] += step;
+        squares += step * step;
+    }
+    const double most = LONGEST_STEP / (double)moves->band->frames.width;
+    matching->tilt += fmax(fmin(moves->tilt, most), -most);
+    return sqrt(squares / (double)views);
+}
+
+static bool match_level(Device *device, const Band *band, Effort effort, Matching *matching,
+                        const Monitor *monitor, double *misfit, Error *error) {
+    Moves moves;
+    bool ok = moves_open(&moves, device, band, matching->wants_tilt, monitor, error);
+    bool is_done = false;
+    double last_step = INFINITY;
+    for (int round = 0; ok && !is_done && round < effort.rounds; round++) {
+        const Monitor part =
+            monitor_part(monitor, (double)round / effort.rounds, (round + 1.0) / effort.rounds);
+        ok = moves_linearise(&moves, matching->shifts, matching->tilt, error) &&
+             moves_solve(&moves, effort.iterations, &part, misfit, error);
+        const double step = ok ? take_step(&moves, matching) : 0;
+        is_done = step < SETTLED || (step < STALLED && step > LEAST_SHRINKING * last_step);
+        last_step = step;
+    }
+    matching->is_unsettled = matching->is_unsettled || last_step > STALLED;
+    moves_close(&moves);
+    return ok;
+}
+
+static void rescale(Matching *matching, const FrameSample *from, const FrameSample *to) {
+    const double columns = from->width < to->width ? 2 : 0.5;
+    for (int64_t view = 0; view < from->views; view++) {
+        matching->shifts[2 * view] *= from->rows == to->rows ? 1 : columns;
+        matching->shifts[2 * view + 1] *= columns;
+    }
+}
+
+bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,
+                Error *error) {
+    Band levels[MOST_LEVELS] = {*band};
+    int count = 1;
+    bool ok = true;
+    for (; ok && count < MOST_LEVELS && levels[count - 1].frames.width > COARSEST_WIDTH; count++) {
+        levels[count] = *band;
+        ok = sample_halve(&levels[count - 1].frames, FEWEST_ROWS, &levels[count].frames, error);
+        rescale(matching, &levels[count - 1].frames, &levels[count].frames);
+    }
+    for (int level = count - 1; level >= 0; level--) {
+        const Monitor part =
+            monitor_part(monitor, level == count - 1 ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
+        double misfit = 0;
+        ok = ok && match_level(device, &levels[level], level > 0 || count == 1 ? COARSER : FINEST,
+                               matching, &part, &misfit, error);
+        matching->misfit = level == count - 1 ? misfit : matching->misfit;
+        if (level > 0) {
+            rescale(matching, &levels[level].frames, &levels[level - 1].frames);
+            free(levels[level].frames.values);
+        }
+    }
+    return ok;
+}

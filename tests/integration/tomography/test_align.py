@@ -1,0 +1,124 @@
+"""align, and "shifts": "auto"."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tifffile
+from scipy import ndimage
+
+from tests.support.beams import Beam
+from tests.support.daemon import Daemon
+from tests.support.maths import radii, relative_error
+from tests.support.shaking import rod_of_beads, shaken, shift_errors
+from tests.support.textures import halved
+
+PARALLEL = Beam(np.arange(90) * 2.0, rows=32, width=72, center=36.7, center_row=15.5, source=np.inf)
+CONE = Beam(np.arange(60) * 6.0, rows=28, width=48, center=24.2, center_row=13.5, source=120)
+
+
+def shaky(beam, seed=0):
+    """The frames with 1 % noise, and their shifts."""
+    shifts = shaken(len(beam.degrees), seed) * [beam.rows > 1, 1]
+    frames = replace(beam, shifts=shifts).line_integrals(balls_for(beam))
+    noise = np.random.default_rng(seed).normal(0, 0.01 * frames.max(), frames.shape)
+    return ((frames + noise) / beam.width).astype("f4"), shifts
+
+
+def balls_for(beam):
+    return rod_of_beads(0.36 * beam.width, 1.2 * max(beam.rows, 8), 30)
+
+
+@pytest.mark.parametrize(
+    ("beam", "seed"),
+    [(PARALLEL, 0), (PARALLEL, 1), (replace(PARALLEL, rows=1, center_row=0), 2), (CONE, 3)],
+    ids=["settling", "steady", "sinogram", "cone"],
+)
+def test_jitter_and_drift_are_found(daemon, beam, seed):
+    frames, shifts = shaky(beam, seed)
+    params = beam.params() if beam is CONE else {"center": beam.center}
+    found = daemon.compute("align", input=frames, **params)
+    assert shift_errors(found, shifts, beam.degrees).max() < 0.1
+
+
+def test_a_file_gets_its_centre_and_tilt_with_the_shifts(daemon, write_scan):
+    beam = replace(PARALLEL, tilt_deg=1.5)
+    frames, shifts = shaky(beam)
+    frames[40] = 9  # a view without beam
+    counts, flat = 1e4 * np.exp(-frames), np.full((1, *frames.shape[1:]), 1e4)
+    scan = write_scan(counts, data_white=flat, theta=beam.degrees)
+    result = daemon.run("align", input=scan, output="shifts")["result"]
+    assert result["tilt_deg"] == pytest.approx(1.5, abs=0.1) and result["skip_views"] == [40]
+    assert result["jitter"] == pytest.approx(np.hypot(*shifts.std(0)), rel=0.15)
+    found = daemon.download("shifts") + [0, result["center"] - beam.center]
+    kept = np.arange(90) != 40
+    assert shift_errors(found[kept], shifts[kept], beam.degrees[kept]).max() < 0.1
+
+    # The same sample, scanned where the shifts that no data can tell have put it.
+    still = replace(beam, shifts=np.where(kept[:, None], shifts - found, 0))
+    given = {"tilt_deg": 1.5, "center": beam.center, "skip_views": [40], "slices": "10:22"}
+    truth = daemon.compute("fbp", input=still.line_integrals(balls_for(beam)) / 72, **given)
+    auto = daemon.compute("fbp", input=scan, shifts="auto", slices="10:22")
+    blurred = daemon.compute("fbp", input=scan, shifts="none", **given)
+    inside = radii(truth.shape) < 30
+    errors = [relative_error(v[:, inside], truth[:, inside]) for v in (auto, blurred)]
+    assert errors[0] < 0.6 * errors[1]
+    found = {name: result[name] for name in ("center", "tilt_deg")}
+    again = daemon.compute("fbp", input=scan, shifts="shifts", slices="10:22", **found)
+    assert relative_error(again, auto) < 1e-4
+
+
+def test_a_scan_that_exceeds_the_memory_is_aligned_where_its_sample_is(tmp_path):
+    beam = replace(PARALLEL, rows=240, center_row=200, shifts=shaken(90))
+    frames = beam.line_integrals(balls_for(PARALLEL)[-30:])
+    with Daemon(tmp_path, "--device-memory=64M") as small:
+        found = small.compute("align", input=frames, center=beam.center)
+    assert shift_errors(found, beam.shifts, beam.degrees).max() < 0.1
+
+
+def test_a_still_scan_stays_and_views_that_are_left_out_get_no_shift(daemon):
+    frames = PARALLEL.line_integrals(balls_for(PARALLEL))
+    found = daemon.compute("align", input=frames, center=PARALLEL.center, views="1::2")
+    assert found.shape == (90, 2) and not found[::2].any()
+    assert 0 < abs(found).max() < 0.1
+
+
+def test_views_that_fit_no_sample_are_refused(daemon, refused, rng):
+    frames = shaky(PARALLEL)[0]
+    for params in (
+        {"input": frames, "angles": {"stop": 360}},
+        {"input": frames + rng.normal(0, 2 * frames.max(), frames.shape)},
+    ):
+        refused(daemon.attempt("align", **params), 422, "ambiguous_scan", "shifts", "angles")
+
+
+@pytest.mark.parametrize(
+    ("op", "params", "words"),
+    [
+        ("align", {"shifts": "none"}, "itself"),
+        ("align", {"views": ":5"}, "12 views"),
+        ("fbp", {"shifts": "auto", "center": [15.0, 16.0]}, "one centre"),
+        ("fbp", {"shifts": "auto", "views_per_volume": 20, "angles": {"stop": 360}}, "stays"),
+    ],
+)
+def test_what_cannot_be_aligned_is_named(daemon, refused, rng, op, params, words):
+    reply = daemon.attempt(op, input=rng.random((40, 2, 32)), **params)
+    refused(reply, 422, "invalid_value", "shifts", words)
+
+
+@pytest.mark.slow
+def test_shifts_put_into_the_real_cone_scan_are_found_again(daemon, shared, folder):
+    """For speed, it is binned after the shifts. The scan has some jitter of its own."""
+    frames = tifffile.imread(shared / "data/lab/cone_scan.tif").transpose(0, 2, 1)
+    cone = {"source_axis_mm": 308.7, "source_detector_mm": 457.7, "pixel_mm": 2 * 0.7405}
+    shifts, found = shaken(180), []
+    for moves in 0 * shifts, shifts:
+        moved = [
+            ndimage.shift(f, s, "f4", mode="nearest") for f, s in zip(frames, moves, strict=True)
+        ]
+        path = folder / f"{len(found)}.tif"
+        binned = halved(np.array(moved)[:, :174, :174], (1, 2))
+        tifffile.imwrite(path, binned.clip(1).astype("u2"))
+        params = {"cone": cone, "angles": {"stop": 360}, "center": 43.8, "tilt_deg": -0.85}
+        found.append(2 * daemon.compute("align", input={"file": str(path)}, **params))
+    assert shift_errors(found[1] - found[0], shifts, np.arange(180) * 2.0).max() < 0.2
