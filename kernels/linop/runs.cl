@@ -42,3 +42,28 @@ LINES_KERNEL multiply_runs(global float *to, global const float *first, global c
         to[i] = first[i] * second[i];
     }
 }
+
+// to[line] = keep * to[line] + the sum of the runs, each times its factor for that line. An item
+// takes `span` elements, which is 1 or 16.
+LINES_KERNEL mix_runs(global float *restrict to, float keep, global const float *restrict runs,
+                      int count, int length, global const float *restrict factors, int span) {
+    const Place at = place_in_lines((length + span - 1) / span);
+    const long first = (long)at.x * span;
+    to += (long)at.line * length;
+    factors += (long)at.line * count;
+    if (span == 16 && first + 16 <= length) {
+        float16 sum = 0;
+        for (long run = 0; run < count; run++) {
+            sum += factors[run] * vload16(0, runs + run * length + first);
+        }
+        vstore16(keep != 0 ? sum + keep * vload16(0, to + first) : sum, 0, to + first);
+        return;
+    }
+    for (long i = first; i < min(first + span, (long)length); i++) {
+        float sum = 0;
+        for (long run = 0; run < count; run++) {
+            sum += factors[run] * runs[run * length + i];
+        }
+        to[i] = keep != 0 ? sum + keep * to[i] : sum;
+    }
+}

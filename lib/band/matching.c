@@ -19,9 +19,10 @@ typedef struct {
     int rounds, iterations; // of the solver in each round
 } Effort;
 
-// The finest level costs most, and has little left to do.
+// The finest level costs most, and has little left to do. The coarsest settles the slow drifts.
 static const Effort FINEST = {5, 8};
-static const Effort COARSER = {16, 20};
+static const Effort MIDDLE = {16, 20};
+static const Effort COARSEST = {16, 40};
 
 // Returns the root mean square of the step.
 static double take_step(const Moves *moves, Matching *matching) {
@@ -80,7 +81,10 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
         const Monitor part =
             monitor_part(monitor, level == count - 1 ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
         double misfit = 0;
-        ok = ok && match_level(device, &levels[level], level > 0 || count == 1 ? COARSER : FINEST,
+        ok = ok && match_level(device, &levels[level],
+                               level == count - 1 ? COARSEST
+                               : level > 0        ? MIDDLE
+                                                  : FINEST,
                                matching, &part, &misfit, error);
         matching->misfit = level == count - 1 ? misfit : matching->misfit;
         if (level > 0) {

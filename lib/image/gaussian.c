@@ -38,7 +38,7 @@ bool normalize_locally(const Tensor *out, const Tensor *image, const Separable *
     return ok;
 }
 
-static Separable sobel(int along, int axes) {
+Separable sobel_kernel(int along, int axes) {
     static const double SLOPE[] = {-1, 0, 1};
     static const double SMOOTH[] = {1, 2, 1};
     Separable kernel = {window_of((int64_t[]){axes == 3 ? 3 : 1, 3, 3}), .repeats_constant = true,
@@ -59,7 +59,7 @@ bool structure_tensor(const Tensor *out, const Tensor *image, int axes, const Se
     Tensor slopes[3];
     bool ok = true;
     for (int i = 0; ok && i < axes; i++) {
-        const Separable derivative = sobel(3 - axes + i, axes);
+        const Separable derivative = sobel_kernel(3 - axes + i, axes);
         slopes[i] = workspace_tensor(&workspace, DTYPE_FLOAT32, image->layout.shape);
         ok = !workspace.failed &&
              correlate_separable(&slopes[i], image, &derivative, border, &early, error);

@@ -12,6 +12,9 @@ void gaussian_weights(double sigma, int64_t taps, double *weights);
 bool normalize_locally(const Tensor *out, const Tensor *image, const Separable *gaussian,
                        Border border, const Monitor *monitor, Error *error);
 
+// Sobel's derivative along z, y or x, for an image of so many axes.
+Separable sobel_kernel(int along, int axes);
+
 // The smoothed products of Sobel's derivatives along the last `axes` axes: the upper triangle, row
 // by row. Needs axes + 3 images of scratch memory.
 bool structure_tensor(const Tensor *out, const Tensor *image, int axes, const Separable *gaussian,

@@ -57,3 +57,12 @@ bool runs_multiply(Buffer *to, const Buffer *first, const Buffer *second, Runs r
     return LAUNCH(to->device, &launch, error, ARG_BUFFER(to), ARG_BUFFER(first), ARG_BUFFER(second),
                   ARG_INT(runs.length));
 }
+
+bool runs_mix(Buffer *to, int64_t mixes, double keep, const Buffer *from, Runs runs,
+              const Buffer *factors, Error *error) {
+    const int64_t span = to->device->gpu_kernels ? 1 : 16;
+    const Launch launch =
+        launch_lines(KERNELS, "mix_runs", NULL, mixes, divide_up(runs.length, span));
+    return LAUNCH(to->device, &launch, error, ARG_BUFFER(to), ARG_FLOAT(keep), ARG_BUFFER(from),
+                  ARG_INT(runs.count), ARG_INT(runs.length), ARG_BUFFER(factors), ARG_INT(span));
+}

@@ -16,3 +16,7 @@ bool runs_dot_vector(const Buffer *values, const Buffer *vector, Runs runs, doub
 bool runs_add(Buffer *to, const Buffer *from, const double *factors, Runs runs, Error *error);
 // Element by element. `to` may be one of the others.
 bool runs_multiply(Buffer *to, const Buffer *first, const Buffer *second, Runs runs, Error *error);
+// Each of the first `mixes` runs of `to` becomes `keep` times itself plus a weighted sum of the
+// runs of `from`. `factors` are float32 (mix, run).
+bool runs_mix(Buffer *to, int64_t mixes, double keep, const Buffer *from, Runs runs,
+              const Buffer *factors, Error *error);

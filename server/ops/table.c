@@ -25,6 +25,7 @@
     X(CSR_PARTS)                                                                                   \
     X(CSR_TRANSPOSE)                                                                               \
     X(SPMV)                                                                                        \
+    X(SVD)                                                                                         \
     X(SYSTEM_MATRIX)                                                                               \
     X(DENOISE_TV)                                                                                  \
     X(DENOISE_TGV)                                                                                 \
@@ -34,6 +35,7 @@
     X(KUWAHARA)                                                                                    \
     X(GAUSSIAN)                                                                                    \
     X(NORMALIZE_LOCAL)                                                                             \
+    X(SOBEL)                                                                                       \
     X(STRUCTURE_TENSOR)                                                                            \
     X(CONVOLVE)                                                                                    \
     X(DECONVOLVE)                                                                                  \
@@ -47,6 +49,7 @@
     X(RESAMPLE)                                                                                    \
     X(WARP)                                                                                        \
     X(LABEL)                                                                                       \
+    X(DISTANCE_TRANSFORM)                                                                          \
     X(MATCH_TEMPLATE)                                                                              \
     X(TRACK_SPECKLE)
 

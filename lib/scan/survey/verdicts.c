@@ -373,11 +373,21 @@ static double middle_center(const Scan *scan) {
     return given->values ? given->values[given->count / 2] : scan->info.found->center;
 }
 
+// The survey's rows are not moved up or down, so they then see different slices.
+static bool rows_are_shifted(const ScanInfo *info) {
+    bool differ = false;
+    for (int64_t view = 1; info->shifts && view < info->views.count; view++) {
+        differ = differ || fabs(info->shifts[2 * view] - info->shifts[0]) > 1;
+    }
+    return differ;
+}
+
 bool judge_geometry(const Survey *survey, Error *error) {
     const ScanSpec *spec = &survey->scan->spec;
     // Views that are yet to be aligned match poorly, and that search judges them itself.
     return !spec->needs_axis || spec->shifts.is_auto ||
            ((!spec->is_checked || spec->views || spec->series.views ||
+             rows_are_shifted(&survey->scan->info) ||
              check_agreement(survey, middle_center(survey->scan), error)) &&
             check_confidence(survey, error));
 }

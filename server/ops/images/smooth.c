@@ -1,4 +1,4 @@
-// mean, gaussian, normalize_local and structure_tensor: filters that smooth one axis at a time.
+// mean, gaussian, normalize_local, sobel and structure_tensor: filters that go one axis at a time.
 
 #include "lib/image/gaussian.h"
 #include "server/ops/images/image.h"
@@ -25,6 +25,12 @@ static const Param MEAN_PARAMS[] = {
     }
 static const Param NARROW_PARAMS[] = {GAUSSIAN_PARAMS("1"), {0}};
 static const Param WIDE_PARAMS[] = {GAUSSIAN_PARAMS("10"), {0}};
+
+static const Param SOBEL_PARAMS[] = {
+    {"axis", &INTEGER_TYPE, .fallback = "-1", .least = -3, .most = 2,
+     .help = "The axis of the derivative; negative ones count from the end."},
+    {0},
+};
 
 typedef struct {
     ImageSource image;
@@ -117,6 +123,33 @@ static bool find_structure(Call *call, Error *error) {
     self->filter.squares = true;
     return plan_add_filter(&call->plan, &self->image, 1, &self->filter, error);
 }
+
+static bool differentiate(Call *call, Error *error) {
+    Smoothing *self = call_new_state(call, sizeof *self, error);
+    if (!self || !image_open(call, "input", &self->image, error) ||
+        !read_border(call, DTYPE_FLOAT32, &self->border, error)) {
+        return false;
+    }
+    const int axes = self->image.axes;
+    const int axis = (int)param_integer(call->params, "axis", -1);
+    if (axis < -axes || axis >= axes) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "axis", "The input has %d axes, and no axis %d.",
+                       axes, axis);
+    }
+    self->kernel = sobel_kernel(axis < 0 ? 3 + axis : 3 - axes + axis, axes);
+    self->filter = (ImageFilter){self, blur_slab, .scratch_images = 1,
+                                 .wraps = border_wraps(self->border), .components = 1};
+    window_reach(&self->kernel.window, self->filter.halo);
+    return plan_add_filter(&call->plan, &self->image, 1, &self->filter, error);
+}
+
+const Op SOBEL_OP = {
+    .name = "sobel",
+    .summary = "Take Sobel's derivative along one axis, as scipy.ndimage.sobel does.",
+    .gives = "The derivative, as float32.",
+    .params = {{FILTER_PARAMS, SOBEL_PARAMS}},
+    .plan = differentiate,
+};
 
 const Op MEAN_OP = {
     .name = "mean",
