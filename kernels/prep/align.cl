@@ -1,19 +1,13 @@
 // Picks views, shifts each, and turns it so that the rotation axis is upright. Both sides are
 // (view, row, column).
 #include "device/common.cl"
+#include "prep/cubic.cl"
 
 // Mirrors AlignedView in lib/prep/alignment.c.
 typedef struct {
     int source;
     float rows, columns;
 } AlignedView;
-
-// Catmull and Rom's weights for the samples at -1, 0, 1 and 2.
-inline float4 cubic_weights(float t) {
-    return (float4)(((2 - t) * t - 1) * t, (3 * t - 5) * t * t + 2, ((4 - 3 * t) * t + 1) * t,
-                    (t - 1) * t * t) /
-           2;
-}
 
 inline float along_row(global const float *line, int4 columns, float4 weights) {
     return dot(weights,

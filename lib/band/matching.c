@@ -24,13 +24,19 @@ static const Effort FINEST = {5, 8};
 static const Effort MIDDLE = {16, 20};
 static const Effort COARSEST = {16, 40};
 
-// Returns the root mean square of the step.
+// Returns the root mean square of the step. Raising all views alike only moves the sample, so that
+// is left out.
 static double take_step(const Moves *moves, Matching *matching) {
     const int64_t views = moves->views.count;
     double squares = 0;
+    double rise = 0;
+    for (int64_t view = 0; view < views; view++) {
+        rise += moves->shifts[view] / (double)views;
+    }
     for (int64_t i = 0; i < 2 * views; i++) {
-        const double step =
-            fmax(fmin(moves->shifts[i % 2 * views + i / 2], LONGEST_STEP), -LONGEST_STEP);
+        const double step = fmax(
+            fmin(i % 2 ? moves->shifts[views + i / 2] : moves->shifts[i / 2] - rise, LONGEST_STEP),
+            -LONGEST_STEP);
         matching->shifts[i] += step;
         squares += step * step;
     }

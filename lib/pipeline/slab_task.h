@@ -5,7 +5,7 @@
 #include "lib/device/channel.h"
 #include "lib/format/writer.h"
 
-#define MOST_SOURCES 8
+#define MOST_SOURCES 24
 #define SMALL_BUFFERS (256 * KIB) // enough scratch for tables and sums
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "lib/prep/correction.h"
 
+#include "lib/prep/eigenflats.h"
+
 #include <math.h>
 
 static double mean_of(const double *values, int64_t count) {
@@ -27,8 +29,9 @@ double bright_edge_level(const double *line, int64_t width) {
     return shadow < level ? level : 0;
 }
 
-int64_t correction_bytes(const Correction *correction, int64_t views, int64_t rows) {
-    return correction->normalize_by_air ? views * rows * (int64_t)sizeof(float) : 0;
+int64_t correction_bytes(const Correction *correction, int64_t views, int64_t rows, int64_t width) {
+    return (correction->normalize_by_air + (correction->flat_weights ? width : 0)) * views * rows *
+           (int64_t)sizeof(float);
 }
 
 #define FAULT_KINDS 3
@@ -47,8 +50,7 @@ bool correction_begin(CorrectionPass *pass, Error *error) {
         return false;
     }
     return !pass->correction.normalize_by_air ||
-           ((pass->air = buffer_new(device, correction_bytes(&pass->correction, dims[0], dims[1]),
-                                    error)) &&
+           ((pass->air = buffer_new(device, lines * (int64_t)sizeof(float), error)) &&
             LAUNCH(device, &measure, error, ARG_BUFFER(pass->air), ARG_TENSOR(frames),
                    ARG_INT(lines), ARG_INT(dims[1]), ARG_INT(dims[2]),
                    ARG_TENSOR(&pass->raw.fields)));
@@ -70,8 +72,8 @@ bool correction_end(CorrectionPass *pass, bool ok, Error *error) {
     return ok;
 }
 
-bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
-                      bool stops_at_transmission, Error *error) {
+static bool correct(const Correction *correction, const Tensor *out, const RawSlab *raw,
+                    bool stops_at_transmission, Error *error) {
     const int64_t *dims = raw->frames.layout.shape.dims;
     const Launch launch =
         launch_lines("prep/correct.cl", "correct", tensor_input_option(raw->frames.dtype),
@@ -81,4 +83,26 @@ bool correction_apply(const Correction *correction, const Tensor *out, const Raw
         correction_begin(&pass, error) &&
         LAUNCH(out->buffer->device, &launch, error, ARG_TENSOR(out), CORRECTION_ARGUMENTS(&pass));
     return correction_end(&pass, ok, error);
+}
+
+bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
+                      bool stops_at_transmission, Error *error) {
+    if (!correction->flat_weights) {
+        return correct(correction, out, raw, stops_at_transmission, error);
+    }
+    Device *device = out->buffer->device;
+    const int64_t *dims = raw->frames.layout.shape.dims;
+    const Launch launch =
+        launch_lines("prep/eigenflats.cl", "steady_beam", tensor_input_option(raw->frames.dtype),
+                     dims[0] * dims[1], dims[2]);
+    RawSlab steady = *raw;
+    const bool ok =
+        tensor_new(&steady.frames, device, DTYPE_FLOAT32, raw->frames.layout.shape, error) &&
+        LAUNCH(device, &launch, error, ARG_BUFFER(steady.frames.buffer), ARG_INT2(dims[2], dims[1]),
+               ARG_TENSOR(&raw->frames), ARG_TENSOR(&raw->fields),
+               ARG_INT(raw->fields.layout.shape.dims[0] - 2), ARG_BUFFER(correction->flat_weights),
+               ARG_INT(MOST_EIGENFLATS), ARG_INT2(raw->views.start, raw->views.step)) &&
+        correct(correction, out, &steady, stops_at_transmission, error);
+    buffer_free(steady.frames.buffer);
+    return ok;
 }

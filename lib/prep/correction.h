@@ -9,6 +9,8 @@ typedef struct {
     Buffer *flat_places;
     Buffer
         *gains; // For each view, as float32, the beam's strength beside the flats'; or NULL for 1.
+    // For each view, MOST_EIGENFLATS float32 weights, or NULL. Only correction_apply takes them.
+    Buffer *flat_weights;
     bool has_dark;
     bool normalize_by_air; // divide each line by its edges, for want of a flat
     bool minus_log;
@@ -64,4 +66,4 @@ bool correction_end(CorrectionPass *pass, bool ok, Error *error);
 // `out` has the frames' shape, and is always finite.
 bool correction_apply(const Correction *correction, const Tensor *out, const RawSlab *raw,
                       bool stops_at_transmission, Error *error);
-int64_t correction_bytes(const Correction *correction, int64_t views, int64_t rows);
+int64_t correction_bytes(const Correction *correction, int64_t views, int64_t rows, int64_t width);

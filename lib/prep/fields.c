@@ -101,6 +101,7 @@ bool fields_average(Fields *fields, const Tensor *out, const Tensor *flats, cons
     }
     return average(fields, out, 0, fields->darks.count > 0 ? darks : flats,
                    range_of(0, fields->darks.count), error) &&
+           (!fields->eigenflats || eigenflats_mix(fields->eigenflats, out, flats, error)) &&
            add_levels(&fields->flats, flats, error) && add_levels(&fields->darks, darks, error) &&
            (slot == 0 || fields->has_beam || find_beam(fields, out, flats->dtype, error));
 }

@@ -1,8 +1,8 @@
 // From stacks of flats and darks to the fields that correct a scan: float32 (frame, row, column),
-// with the mean dark first and then the mean of each series of flats.
+// with the mean dark first and then the mean of each series of flats. Eigenflats follow that.
 #pragma once
 
-#include "lib/device/tensor.h"
+#include "lib/prep/eigenflats.h"
 
 // The arrays have one element for each frame, and belong to the caller.
 typedef struct {
@@ -16,8 +16,9 @@ typedef struct {
     // When each flat was taken, in the same units as the views' times. Times never decrease, and
     // the flats of a series share one. NULL if the flats give only the beam's level, and no field.
     const double *times;
-    double zingers; // as in Binning
-    bool has_beam;  // some pixel so far is brighter in the first flat than in the dark
+    double zingers;               // as in Binning
+    const Eigenflats *eigenflats; // or NULL
+    bool has_beam; // some pixel so far is brighter in the first flat than in the dark
 } Fields;
 
 // The number of series of flats that have a frame in use.

@@ -20,6 +20,7 @@ static bool bins(const Preparation *preparation) {
 
 bool preparation_only_corrects(const Preparation *preparation) {
     return !bins(preparation) && preparation->stripes.method == STRIPES_NONE &&
+           !preparation->correction.flat_weights && preparation->hardening.count == 0 &&
            !preparation->alignment.views && !preparation->stitch.pairs;
 }
 
@@ -54,7 +55,8 @@ int64_t preparation_bytes(const Preparation *preparation, int64_t rows, int64_t 
                                                        ? raw_rows / preparation->binning.rows
                                                        : rows);
     const int64_t raw_count = preparation->view_count * raw_rows * preparation->width;
-    return correction_bytes(&preparation->correction, preparation->view_count, raw_rows) +
+    return correction_bytes(&preparation->correction, preparation->view_count, raw_rows,
+                            preparation->width) +
            stripes_bytes(&preparation->stripes, &binned) +
            ((bins(preparation) ? raw_count : 0) +
             (preparation->alignment.views ? shape_count(&binned) : 0) +
@@ -101,12 +103,15 @@ static bool correct_and_align(const Preparation *preparation, const Tensor *out,
     const double pivot =
         (alignment->center_row - (double)(rows.slab_start + starts.start) - (double)(bin - 1) / 2) /
         (double)bin;
+    const RingRows place = {-pivot * (double)bin, (double)starts.step, preparation->binning.columns,
+                            preparation->correction.minus_log};
     Tensor frames = *out;
     const bool ok =
         (!alignment->views || tensor_new(&frames, out->buffer->device, DTYPE_FLOAT32,
                                          binned_shape(preparation, starts.count), error)) &&
         correct_and_bin(preparation, &frames, raw, starts, error) &&
-        stripes_remove(&preparation->stripes, &frames, error) &&
+        stripes_remove(&preparation->stripes, place, &frames, error) &&
+        hardening_undo(&preparation->hardening, &frames, error) &&
         (!alignment->views || alignment_apply(alignment, out, &frames, own, pivot, error));
     buffer_free(alignment->views ? frames.buffer : NULL);
     return ok;

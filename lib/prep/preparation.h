@@ -1,9 +1,11 @@
 // The steps from a slab of raw frames to line integrals, in their order: the correction, zingers,
-// binning, the logarithm, stripes, the alignment, and joining the halves of a half acquisition.
+// binning, the logarithm, stripes, beam hardening, the alignment, and joining the halves of a half
+// acquisition.
 #pragma once
 
 #include "lib/prep/alignment.h"
 #include "lib/prep/correction.h"
+#include "lib/prep/hardening.h"
 #include "lib/prep/stitch.h"
 #include "lib/prep/stripes.h"
 
@@ -22,6 +24,7 @@ typedef struct {
     Correction correction;
     Binning binning;
     Stripes stripes;
+    Hardening hardening;
     Alignment alignment;
     Stitch stitch;
 } Preparation;

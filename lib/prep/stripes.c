@@ -54,9 +54,17 @@ static int64_t bytes_of(int which, const Shape *scan) {
     return floats * (int64_t)sizeof(float);
 }
 
+// The strong method does not sort.
+static int buffer_count(const Stripes *stripes) {
+    return stripes->method == STRIPES_NONE     ? 0
+           : stripes->method == STRIPES_STRONG ? SORTED
+                                               : BUFFER_COUNT;
+}
+
 int64_t stripes_bytes(const Stripes *stripes, const Shape *scan) {
-    int64_t bytes = 0;
-    for (int which = 0; stripes->method != STRIPES_NONE && which < BUFFER_COUNT; which++) {
+    int64_t bytes =
+        stripes->axis ? spokes_bytes(&stripes->axis->spokes, scan->dims[1], scan->dims[2]) : 0;
+    for (int which = 0; which < buffer_count(stripes); which++) {
         bytes += round_up(bytes_of(which, scan), KIB);
     }
     return bytes;
@@ -76,7 +84,7 @@ static Launch each_view_block(const StripeFilter *self, const char *file, const 
                         divide_up(self->views, views_each(self)) * self->rows, self->width);
 }
 
-static bool fill_bad_columns(const StripeFilter *self, Error *error) {
+static bool fill_bad_columns(const StripeFilter *self, cl_float2 axis, Error *error) {
     const char *file = "prep/stripe_columns.cl";
     const Launch measure = each_column(self, file, "measure_columns");
     const Launch judge = each_column(self, file, "judge_columns");
@@ -84,7 +92,7 @@ static bool fill_bad_columns(const StripeFilter *self, Error *error) {
     return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_TENSOR(self->scan),
                   ARG_INT(self->views), ARG_INT(self->width)) &&
            LAUNCH(self->device, &judge, error, ARG_OWN(self, KEPT), ARG_OWN(self, SPARE_A),
-                  ARG_INT(self->width)) &&
+                  ARG_INT(self->width), ARG(cl_float2, axis)) &&
            LAUNCH(self->device, &fill, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
                   ARG_INT2(self->width, self->rows), ARG_OWN(self, KEPT),
                   ARG_INT(views_each(self)));
@@ -194,7 +202,16 @@ static bool move_samples(const StripeFilter *self, Error *error) {
                   ARG_INT(views_each(self)));
 }
 
-bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
+static bool remove_by_sorting(const StripeFilter *self, const Stripes *stripes, Error *error) {
+    const bool all = stripes->method == STRIPES_ALL;
+    const int64_t wide = 3 * stripes->window;
+    return make_profiles(self, error) &&
+           remove_wide_steps(self, all ? wide : stripes->window, error) &&
+           remove_fitted(self, error) && remove_bumps(self, stripes->window, error) &&
+           (!all || remove_bumps(self, wide, error)) && move_samples(self, error);
+}
+
+bool stripes_remove(const Stripes *stripes, RingRows rows, const Tensor *scan, Error *error) {
     const int64_t *dims = scan->layout.shape.dims;
     if (stripes->method == STRIPES_NONE || dims[2] < 3) {
         return true;
@@ -207,17 +224,19 @@ bool stripes_remove(const Stripes *stripes, const Tensor *scan, Error *error) {
                          dims[2],
                          .lanes = device->gpu_kernels ? 1 : 16,
                          .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
-    const bool all = stripes->method == STRIPES_ALL;
-    const int64_t wide = 3 * stripes->window;
+    const double center = stripes->axis ? ring_center(stripes->axis, rows, 0, dims[2]) : NAN;
+    const cl_float2 axis = {
+        {(float)center,
+         stripes->axis ? (float)(ring_center(stripes->axis, rows, 1, dims[2]) - center) : 0}};
     Workspace workspace = {.device = device, .error = error};
-    for (int which = 0; which < BUFFER_COUNT; which++) {
+    for (int which = 0; which < buffer_count(stripes); which++) {
         self.buffers[which] = workspace_buffer(&workspace, bytes_of(which, &scan->layout.shape));
     }
-    const bool ok = !workspace.failed && (!all || fill_bad_columns(&self, error)) &&
-                    make_profiles(&self, error) &&
-                    remove_wide_steps(&self, all ? wide : stripes->window, error) &&
-                    remove_fitted(&self, error) && remove_bumps(&self, stripes->window, error) &&
-                    (!all || remove_bumps(&self, wide, error)) && move_samples(&self, error);
+    const bool ok =
+        !workspace.failed &&
+        (stripes->method == STRIPES_SORT || fill_bad_columns(&self, axis, error)) &&
+        (stripes->method == STRIPES_STRONG ? rings_remove(stripes->axis, rows, scan, error)
+                                           : remove_by_sorting(&self, stripes, error));
     workspace_free(&workspace);
     return ok;
 }

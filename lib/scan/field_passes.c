@@ -13,7 +13,8 @@ static bool average_slab(void *fields, const Slab *slab, Error *error) {
 
 static int64_t scratch_bytes(void *state, int64_t rows) {
     const Fields *fields = state;
-    return (fields->flats.count + fields->darks.count) * (rows + 1) * (int64_t)sizeof(float);
+    return (fields->flats.count + fields->darks.count) * (rows + 1) * (int64_t)sizeof(float) +
+           (fields->eigenflats ? (int64_t)sizeof(Eigenflats) : 0);
 }
 
 static bool make_stack(Plan *plan, const Source *frames, FieldStack *stack, Error *error) {
@@ -39,7 +40,8 @@ static bool settle(void *state, Pass *pass, Error *error) {
     Averaging *self = state;
     self->fields.has_beam = false;
     self->means.shape = source_shape(&pass->sources[0]);
-    self->means.shape.dims[0] = 1 + fields_series_count(&self->fields);
+    self->means.shape.dims[0] =
+        1 + fields_series_count(&self->fields) + self->scan->info.found->eigenflats.count;
     self->into->fields = source_of_intermediate("flats", &self->means);
     pass->task =
         (SlabTask){&self->fields,        average_slab,     scratch_bytes,
@@ -112,6 +114,8 @@ bool scan_plan_fields(Scan *scan, Range rows, Range columns, Sinograms *into, Er
     *self = (Averaging){
         scan, into,
         .fields = {.times = given->flat_times, .zingers = preparation->binning.zingers}};
+    self->fields.eigenflats =
+        scan->info.found->eigenflats.count > 0 ? &scan->info.found->eigenflats : NULL;
     Pass pass = {self, settle, .conclude = conclude, .intermediate = &self->means};
     // Without flats, one view shows how bright a dark may be.
     pass.sources[0] = given->flats.field ? cut(&given->flats, rows, columns)

@@ -174,8 +174,26 @@ static void release(void *state) {
     Scan *scan = state;
     buffer_free(scan->raw.preparation.correction.flat_places);
     buffer_free(scan->raw.preparation.correction.gains);
+    buffer_free(scan->raw.preparation.correction.flat_weights);
     buffer_free(scan->raw.preparation.alignment.views);
     stitch_release(&scan->stitch);
+    free(scan->ring_axis.spokes.list);
+}
+
+// The polynomial is one of line integrals.
+static bool check_hardening(const Scan *scan, Error *error) {
+    return scan->spec.minus_log != GIVEN_FALSE || !scan->info.fields.flats.field ||
+           FAIL_AT(error, ERROR_INVALID_VALUE, "beam_hardening",
+                   "\"beam_hardening\" corrects line integrals, so it needs \"minus_log\".");
+}
+
+static bool plan_findings(Scan *scan, Error *error) {
+    const ScanSpec *spec = &scan->spec;
+    if (spec->flat_timing == FLATS_EIGEN && !scan->info.found->has_eigenflats) {
+        return scan_plan_eigenflats(scan, error);
+    }
+    return scan_plan_survey(scan, error) && scan_plan_alignment(scan, error) &&
+           scan_plan_hardening(scan, error);
 }
 
 Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
@@ -186,7 +204,9 @@ Scan *scan_open(Plan *plan, const ScanSpec *spec, Error *error) {
     scan->plan = plan;
     scan->spec = *spec;
     return read_scan(scan, error) && scan_plan_logarithm(scan, error) &&
-                   scan_plan_survey(scan, error) && scan_plan_alignment(scan, error) &&
+                   plan_findings(scan, error) &&
+                   (!(spec->fits_hardening || spec->hardening.count > 0) ||
+                    check_hardening(scan, error)) &&
                    (!scan->geometry.has_orbit ||
                     plan_add_step(plan, scan_check_coverage, scan, error)) &&
                    scan_plan_fields(scan, scan->info.rows.needed,

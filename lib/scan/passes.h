@@ -58,8 +58,11 @@ bool scan_plan_logarithm(Scan *scan, Error *error);
 // Adds the survey, unless it is done or the spec leaves nothing to find or to check. Its last pass
 // asks for a new plan if the findings change more than the centre.
 bool scan_plan_survey(Scan *scan, Error *error);
-// Adds the search for the shifts, if it is asked for and due. It asks for a new plan.
+// Adds the analysis of the flats, which asks for a new plan.
+bool scan_plan_eigenflats(Scan *scan, Error *error);
+// Each adds its search if that is asked for and due, and then asks for a new plan.
 bool scan_plan_alignment(Scan *scan, Error *error);
+bool scan_plan_hardening(Scan *scan, Error *error);
 // Averages these rows and columns of the detector. The passes set the sinograms' fields, and their
 // correction's `flat_places`, which the caller frees.
 bool scan_plan_fields(Scan *scan, Range rows, Range columns, Sinograms *into, Error *error);

@@ -64,6 +64,7 @@ typedef struct Scan {
     Sinograms raw;
     Sinograms corrected; // If earlier passes prepare the frames, their result is read instead.
     Stitch stitch;
+    RingAxis ring_axis;
     Geometry geometry; // The line integrals' geometry. A later pass settles its centres and width.
 } Scan;
 

@@ -51,7 +51,7 @@ typedef struct {
     int64_t count;        // of the numbers
 } ShiftSpec;
 
-typedef enum { FLATS_AS_TIMED, FLATS_MEAN, FLATS_AT_ENDS } FlatTiming;
+typedef enum { FLATS_AS_TIMED, FLATS_MEAN, FLATS_AT_ENDS, FLATS_EIGEN } FlatTiming;
 
 // Flats or darks. Without a source's field or a level, those in the scan's own file are used.
 typedef struct {
@@ -130,6 +130,8 @@ typedef struct {
     GivenFlag minus_log, half_acquisition;
     double zingers; // as in Binning
     Stripes stripes;
+    Hardening hardening;
+    bool fits_hardening;
     PhaseContrast phase;  // A NAN member is taken from the file.
     double pixel_size_um; // This is NAN for the file's.
     // The frames may remember these two. Otherwise they are 0.
@@ -144,5 +146,5 @@ typedef struct {
 
 // Whether a correction is fitted on reconstructions, after the survey.
 static inline bool spec_needs_band(const ScanSpec *spec) {
-    return spec->shifts.is_auto;
+    return spec->shifts.is_auto || spec->fits_hardening;
 }

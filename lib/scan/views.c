@@ -265,6 +265,13 @@ static bool plan_gains(Scan *scan, Error *error) {
                          buffer_from_doubles(scan->plan->device, gains, info->views.count, error));
 }
 
+static bool plan_flat_weights(Scan *scan, Error *error) {
+    const Findings *found = scan->info.found;
+    return found->eigenflats.count == 0 ||
+           (scan->raw.preparation.correction.flat_weights = buffer_from_doubles(
+                scan->plan->device, found->flat_weights, MOST_EIGENFLATS * found->views, error));
+}
+
 static bool keep_angles(Scan *scan, Error *error) {
     const ScanInfo *info = &scan->info;
     const double *all = info->projections.angles.radians;
@@ -278,12 +285,34 @@ static bool keep_angles(Scan *scan, Error *error) {
     return kept != NULL;
 }
 
+static bool plan_ring_axis(Scan *scan, Error *error) {
+    const ScanInfo *info = &scan->info;
+    const CenterSpec *given = &scan->spec.center;
+    RingAxis *axis = &scan->ring_axis;
+    if (scan->spec.stripes.method != STRIPES_STRONG) {
+        return true;
+    }
+    if (!info->projections.angles.radians) {
+        return FAIL_AT(error, ERROR_INVALID_VALUE, "stripes",
+                       "\"strong\" needs angles and an axis, which a matrix or \"vectors\" do not "
+                       "have. Use \"all\".");
+    }
+    axis->center = given->values ? &given->values[given->count / 2] : &info->found->center;
+    axis->slope = tan(info->found->tilt_deg * M_PI / 180) * info->row_pitch *
+                  (info->rows.is_reversed ? -1 : 1);
+    scan->raw.preparation.stripes.axis = axis;
+    return spokes_lay_out(&axis->spokes, info->projections.angles.radians, info->found->is_skipped,
+                          info->views.count, error);
+}
+
 bool scan_apply_findings(Scan *scan, Error *error) {
     const ScanInfo *info = &scan->info;
     const Findings *found = info->found;
     const CenterSpec *given = &scan->spec.center;
     Preparation *preparation = &scan->raw.preparation;
-    if (!plan_gains(scan, error) || !keep_angles(scan, error)) {
+    preparation->hardening = scan->spec.fits_hardening ? found->hardening : scan->spec.hardening;
+    if (!plan_flat_weights(scan, error) || !plan_gains(scan, error) || !keep_angles(scan, error) ||
+        !plan_ring_axis(scan, error)) {
         return false;
     }
     const double tilt_deg = scan_turns_frames(scan) ? found->tilt_deg : 0;

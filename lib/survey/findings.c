@@ -5,7 +5,8 @@
 #include <string.h>
 
 static int64_t bytes_for(int64_t views) {
-    return (int64_t)sizeof(Findings) + views * (int64_t)(3 * sizeof(double) + sizeof(bool));
+    return (int64_t)sizeof(Findings) +
+           views * (int64_t)((3 + MOST_EIGENFLATS) * sizeof(double) + sizeof(bool));
 }
 
 static void place_lists(Findings *found, int64_t views) {
@@ -13,7 +14,8 @@ static void place_lists(Findings *found, int64_t views) {
     found->air = (double *)(found + 1);
     found->jumps = found->air + views;
     found->lifts = found->jumps + views;
-    found->is_skipped = (bool *)(found->lifts + views);
+    found->flat_weights = found->lifts + views;
+    found->is_skipped = (bool *)(found->flat_weights + MOST_EIGENFLATS * views);
 }
 
 Findings *findings_new(int64_t views, Error *error) {
@@ -35,6 +37,7 @@ Findings findings_within(const Findings *all, int64_t first, int64_t count) {
     some.air += first;
     some.jumps += first;
     some.lifts += first;
+    some.flat_weights += MOST_EIGENFLATS * first;
     some.is_skipped += first;
     return some;
 }

@@ -3,12 +3,16 @@
 #pragma once
 
 #include "lib/base/warnings.h"
+#include "lib/prep/eigenflats.h"
+#include "lib/prep/hardening.h"
 #include "lib/survey/edges.h"
 #include "lib/survey/turns.h"
 
 typedef struct Findings {
-    bool is_surveyed, is_aligned;
-    Turn turn; // of a scan that has no angles
+    bool is_surveyed, is_aligned, has_eigenflats;
+    Eigenflats eigenflats;
+    Hardening hardening; // as it was fitted
+    Turn turn;           // of a scan that has no angles
     Extent extent;
     double center,
         confidence; // The centre is that of the middle row, or NAN if it was not searched for.
@@ -23,6 +27,7 @@ typedef struct Findings {
     double *air;   // the line integral to take off
     double *jumps; // the columns by which the sample stands displaced, beyond the known shifts
     double *lifts; // and the rows
+    double *flat_weights; // MOST_EIGENFLATS for each
     bool *is_skipped;
 } Findings;
 

@@ -28,7 +28,7 @@ void claims_list(const Op *op, const DataRoots *roots, JobOrder *order) {
             add_claims(roots, value, order->writes);
         } else if (takes_a_source(param->type)) {
             add_claims(roots, value, order->reads);
-        } else if (param->type == &NAMED_SOURCES_TYPE || param->type == &SOURCES_TYPE) {
+        } else if (holds_sources(param->type)) {
             JSON_EACH(member, value) {
                 add_claims(roots, member, order->reads);
             }

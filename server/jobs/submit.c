@@ -114,12 +114,11 @@ static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     const Param *param = NULL;
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
         const cJSON *value = json_get(params, param->name);
-        const bool is_none =
+        const bool is_word =
             param->type == &SHIFTS_TYPE && (json_is_text(params, param->name, "none") ||
                                             json_is_text(params, param->name, "auto"));
-        bool ok = !takes_a_source(param->type) || is_none || bind_source(call, value, error);
-        for (const cJSON *member = value && param->type == &NAMED_SOURCES_TYPE ? value->child
-                                                                               : NULL;
+        bool ok = !takes_a_source(param->type) || is_word || bind_source(call, value, error);
+        for (const cJSON *member = value && holds_sources(param->type) ? value->child : NULL;
              ok && member; member = member->next) {
             ok = bind_source(call, member, error);
         }

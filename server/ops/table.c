@@ -48,6 +48,7 @@
     X(AFFINE)                                                                                      \
     X(RESAMPLE)                                                                                    \
     X(WARP)                                                                                        \
+    X(STITCH)                                                                                      \
     X(LABEL)                                                                                       \
     X(DISTANCE_TRANSFORM)                                                                          \
     X(MATCH_TEMPLATE)                                                                              \

@@ -3,6 +3,7 @@
 #include "lib/format/formats.h"
 #include "lib/formula/formula.h"
 #include "lib/geometry/geometry.h"
+#include "lib/pipeline/slab_task.h"
 #include "server/params/lists.h"
 #include "server/store/store.h"
 
@@ -166,6 +167,14 @@ static cJSON *files_schema(const Param *param) {
     return list_schema(params_schema(&SOURCE_SET), 1, MOST_FILES);
 }
 
+static bool check_parts(const Param *param, const cJSON *value, Error *error) {
+    return check_list(param, value, &SOURCE_TYPE, 2, MOST_SOURCES, error);
+}
+
+static cJSON *parts_schema(const Param *param) {
+    return list_schema(SOURCE_TYPE.schema(param), 2, MOST_SOURCES);
+}
+
 Compression sink_compression(const cJSON *sink) {
     const char *file = json_text(sink, "file");
     const Format *format = file ? format_to_write(file, &(Error){0}) : NULL;
@@ -249,6 +258,7 @@ const ParamType SOURCE_OR_NUMBER_TYPE = {"source_or_number", check_source_or_num
 const ParamType SOURCE_TYPE = {"source", check_source, source_schema};
 const ParamType NAMED_SOURCES_TYPE = {"named_sources", check_named_sources, named_sources_schema};
 const ParamType SOURCES_TYPE = {"sources", check_files, files_schema};
+const ParamType PARTS_TYPE = {"sources", check_parts, parts_schema};
 const ParamType SINK_TYPE = {"sink", check_sink, sink_schema};
 const ParamType ANGLES_TYPE = {"angles", check_angles, angles_schema};
 
@@ -265,6 +275,10 @@ const Param OUTPUT_PARAM[] = {
              "\"compression\", \"zarr_version\", \"overwrite\"}. Default: a name is made up."},
     {0},
 };
+
+bool holds_sources(const ParamType *type) {
+    return type == &NAMED_SOURCES_TYPE || type == &SOURCES_TYPE || type == &PARTS_TYPE;
+}
 
 const char *array_named_by(const cJSON *source) {
     return cJSON_IsString(source) ? source->valuestring : json_text(source, "array");

@@ -9,6 +9,7 @@ extern const ParamType SOURCE_TYPE, SINK_TYPE;
 extern const ParamType SOURCE_OR_NUMBER_TYPE;
 extern const ParamType NAMED_SOURCES_TYPE; // an object whose members are sources
 extern const ParamType SOURCES_TYPE;       // a list of sources that are files
+extern const ParamType PARTS_TYPE;         // a list of any sources, which one pass can read
 extern const ParamType ENDS_TYPE;          // [low, high]
 extern const ParamType SHIFTS_TYPE;        // "none", "auto", a list of pairs or a source
 extern const ParamType ANGLES_TYPE;        // a list, a range or a source
@@ -18,6 +19,8 @@ extern const Param INPUT_PARAM[], OUTPUT_PARAM[];
 
 // Whether a value of this type may be one source.
 bool takes_a_source(const ParamType *type);
+// Whether each member or item of a value of this type is a source.
+bool holds_sources(const ParamType *type);
 // Whether a checked value of ANGLES_TYPE is a source.
 bool is_source(const cJSON *value);
 // The array that a checked source names, or NULL.

@@ -1,4 +1,4 @@
-"""tomod under PyTorch, which is installed apart: the projector with its gradients."""
+"""tomod under PyTorch, which is installed apart: the projector with its gradients, and a denoiser."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import Any
 import torch
 
 from ._client import Client
+from ._noise2inverse import noise2inverse
 from ._operator import ProjectorPair
 
-__all__ = ["Projector"]
+__all__ = ["Projector", "noise2inverse"]
 
 
 class _Linear(torch.autograd.Function):  # type: ignore[misc]

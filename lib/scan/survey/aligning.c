@@ -3,6 +3,7 @@
 #include "lib/band/matching.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
+#include "lib/scan/survey/survey.h"
 
 #define DEGREE (M_PI / 180)
 #define LEAST_TILT 0.3 // pixels by which the frame's edge would move
@@ -52,8 +53,8 @@ static void keep_shifts(const ScanBand *band, double *shifts) {
     for (int64_t i = 0; i < frames->views; i++) {
         const int64_t view = band->views[i];
         shifts[2 * i] = shifts[2 * i] * (double)band->bin_rows - (known ? known[2 * view] : 0);
-        shifts[2 * i + 1] = shifts[2 * i + 1] * (double)band->bin -
-                            (known ? known[2 * view + 1] - found->jumps[view] : 0);
+        shifts[2 * i + 1] =
+            shifts[2 * i + 1] * (double)band->bin - (known ? known[2 * view + 1] : 0);
     }
     if (frames->orbit.spread == 0 && frames->orbit.lean == 0) {
         remove_translation(frames, shifts);
@@ -87,6 +88,46 @@ static void keep_tilt(const Scan *scan, double tilt) {
             "0 to take it as upright.",
             found->tilt_deg);
     }
+}
+
+// The shifts can hide wrong angles from the misfit, but not from the comparison of opposite views.
+static bool judge_aligned_views(const ScanBand *band, Error *error) {
+    Scan *scan = band->scan;
+    const ScanInfo *info = &scan->info;
+    const FrameSample *frames = &band->band.frames;
+    const int64_t step = divide_up(frames->width, MOST_OVERVIEW_BINS);
+    const int64_t rows = clamp64(frames->rows / 4, 1, MOST_SURVEYED_ROWS);
+    const double slope = tan(info->found->tilt_deg * DEGREE) * frames->orbit.row_pitch;
+    Survey survey = {scan,
+                     {NULL, frames->views, rows, .width = frames->width / step},
+                     band->bin * step,
+                     .angles = (double *)frames->angles,
+                     band->views};
+    Overview *overview = &survey.overview;
+    if (!(overview->values = plan_allocate(scan->plan, frames->views * rows * overview->width,
+                                           sizeof(float), error))) {
+        return false;
+    }
+    for (int64_t line = 0; line < frames->views * rows; line++) {
+        const int64_t view = band->views[line / rows];
+        const double row =
+            (double)(frames->rows - 1) * (0.25 + ((double)(line % rows) + 0.5) / (double)rows / 2);
+        const double down =
+            (info->found->lifts[view] + (info->shifts ? info->shifts[2 * view] : 0)) /
+            (double)band->bin_rows;
+        const double right =
+            (info->found->jumps[view] + (info->shifts ? info->shifts[2 * view + 1] : 0)) /
+                (double)band->bin +
+            slope * (row - frames->orbit.center_row);
+        for (int64_t x = 0; x < overview->width * step; x++) {
+            overview->values[line * overview->width + x / step] +=
+                (float)(sample_at(frames, line / rows, row + down, (double)x + right) * band->unit /
+                        (double)step);
+        }
+    }
+    MeanView mean;
+    overview_remove_stripes(overview, mean);
+    return judge_agreement(&survey, error);
 }
 
 static bool judge(const Scan *scan, const Matching *matching, Error *error) {
@@ -128,7 +169,7 @@ static bool align(void *state, Pass *pass, Error *error) {
         keep_tilt(scan, matching.tilt);
     }
     scan->info.found->is_aligned = pass->replans = true;
-    return true;
+    return band->band.has_rays || judge_aligned_views(band, error);
 }
 
 bool scan_plan_alignment(Scan *scan, Error *error) {

@@ -126,7 +126,7 @@ bool judge_jitter(const Survey *survey, Error *error) {
     Findings *found = scan->info.found;
     double jitter = 0;
     const ScanSpec *spec = &scan->spec;
-    if (!(spec->is_checked || spec->shifts.is_auto) || !spec->needs_axis || spec->shifts.is_given) {
+    if (!spec->is_checked || !spec->needs_axis || spec->shifts.is_given || spec->shifts.is_auto) {
         return true;
     }
     if (!(scan->spec.series.views ? measure_series_jitter : measure_jitter)(survey, &jitter,
@@ -145,9 +145,6 @@ bool judge_jitter(const Survey *survey, Error *error) {
         }
     }
     found->jitter = round(jitter * 100) / 100;
-    if (spec->shifts.is_auto) {
-        return true;
-    }
     PLAN_WARN(scan->plan,
               "The sample jumps by about %.2g columns from view to view, so the views were moved "
               "back. Set \"shifts\" to \"none\" to leave them as they are.",

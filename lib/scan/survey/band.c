@@ -95,6 +95,11 @@ static bool place_band(void *state, Pass *pass, Error *error) {
         best = score > most ? first : best;
         most = fmax(most, score);
     }
+    // Far from its middle row, a cone's slices are not even enough for an aligned band's fit.
+    const Orbit *orbit = &self->band.frames.orbit;
+    if (self->is_aligned && orbit->spread != 0) {
+        best = clamp64(llround(orbit->center_row - (double)(count - 1) / 2), 0, rows - count);
+    }
     self->starts.start = best * self->bin_rows;
     self->band.frames.orbit.center_row -= (double)best;
     return sums != NULL;
@@ -140,7 +145,9 @@ static bool plan_preparation(ScanBand *self, Error *error) {
     const Stripes *stripes = &scan->spec.stripes;
     preparation->binning = (Binning){self->bin_rows, self->bin, scan->spec.zingers};
     preparation->stripes =
-        (Stripes){stripes->method, max64(stripes->window * scan->spec.binning / self->bin, 3)};
+        (Stripes){stripes->method == STRIPES_STRONG ? STRIPES_ALL : stripes->method,
+                  .window = max64(stripes->window * scan->spec.binning / self->bin, 3)};
+    preparation->hardening = scan->spec.hardening;
     preparation->alignment = (Alignment){.tilt = self->is_aligned ? orbit->tilt : 0,
                                          orbit->row_pitch,
                                          orbit->center,

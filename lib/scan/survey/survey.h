@@ -61,5 +61,7 @@ bool survey_keep_typical(Survey *survey, Error *error);
 bool judge_axis(Survey *survey, Error *error);
 // Checks the angles and the centre against the data.
 bool judge_geometry(const Survey *survey, Error *error);
+// The first of those checks, for any overview. It needs only the scan, the bin and the views.
+bool judge_agreement(const Survey *survey, Error *error);
 // Decides whether to join the halves of a full turn. This needs only the findings.
 bool judge_joining(const Scan *scan, Error *error);

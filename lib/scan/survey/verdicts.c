@@ -382,13 +382,17 @@ static bool rows_are_shifted(const ScanInfo *info) {
     return differ;
 }
 
+bool judge_agreement(const Survey *survey, Error *error) {
+    const ScanSpec *spec = &survey->scan->spec;
+    return !spec->is_checked || spec->views || spec->series.views ||
+           check_agreement(survey, middle_center(survey->scan), error);
+}
+
+// Views that are yet to be aligned are judged after that.
 bool judge_geometry(const Survey *survey, Error *error) {
     const ScanSpec *spec = &survey->scan->spec;
-    // Views that are yet to be aligned match poorly, and that search judges them itself.
     return !spec->needs_axis || spec->shifts.is_auto ||
-           ((!spec->is_checked || spec->views || spec->series.views ||
-             rows_are_shifted(&survey->scan->info) ||
-             check_agreement(survey, middle_center(survey->scan), error)) &&
+           ((rows_are_shifted(&survey->scan->info) || judge_agreement(survey, error)) &&
             check_confidence(survey, error));
 }
 

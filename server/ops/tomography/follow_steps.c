@@ -26,7 +26,9 @@ static void take_described_frames(Call *call, ScanSpec *spec) {
     spec->views = spec->slices = NULL;
     spec->skip_count = 0;
     spec->shifts = (ShiftSpec){.is_given = spec->shifts.is_given};
-    spec->keeps_survey = false;
+    spec->fits_hardening = spec->keeps_survey = false;
+    spec->flat_timing = spec->flat_timing == FLATS_EIGEN ? FLATS_MEAN : spec->flat_timing;
+    spec->stripes = (Stripes){0};
 }
 
 // The preview leaves out all that needs the whole scan.
@@ -40,7 +42,6 @@ static void simplify(const Following *self, const double *center, ScanSpec *spec
     spec->half_acquisition = GIVEN_FALSE;
     spec->flux = spec->flux == FLUX_MONITOR ? FLUX_MONITOR : FLUX_NONE;
     spec->flat_timing = FLATS_MEAN;
-    spec->stripes = (Stripes){0};
     spec->rows = ":";
 }
 

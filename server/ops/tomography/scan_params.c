@@ -2,14 +2,17 @@
 
 #include "lib/scan/passes.h"
 #include "server/ops/tomography/recall.h"
+#include "server/params/lists.h"
 
 #include <math.h>
 
 #define USUAL_ZINGER 0.1
 
 // These are in the order of StripeMethod and of FlatTiming.
-static const char *const STRIPE_METHODS[] = {"none", "sort", "all", NULL};
-static const char *const FLAT_TIMINGS[] = {"auto", "mean", "ends", NULL};
+static const char *const STRIPE_METHODS[] = {"none", "sort", "all", "strong", NULL};
+static const char *const FLAT_TIMINGS[] = {"auto", "mean", "ends", "eigen", NULL};
+
+static const char *const AUTO[] = {"auto", NULL};
 
 static bool check_rows(const Param *param, const cJSON *value, Error *error) {
     return cJSON_IsString(value) ||
@@ -54,6 +57,23 @@ static cJSON *paganin_schema(const Param *param) {
     return params_schema(&PAGANIN_SET);
 }
 
+static bool check_hardening(const Param *param, const cJSON *value, Error *error) {
+    if (!cJSON_IsArray(value)) {
+        return CHOICE_TYPE.check(param, value, error) ||
+               refuse_value(param, value, "a list of coefficients or \"auto\"", error);
+    }
+    return check_list(param, value, &NUMBER_TYPE, 1, MOST_HARDENING_POWERS, error) &&
+           (value->child->valuedouble > 0 ||
+            refuse_value(param, value, "a list that begins with the factor of p, which is above 0",
+                         error));
+}
+
+static cJSON *hardening_schema(const Param *param) {
+    return ANY_OF(list_schema(NUMBER_TYPE.schema(param), 1, MOST_HARDENING_POWERS),
+                  CHOICE_TYPE.schema(param));
+}
+
+static const ParamType HARDENING_TYPE = {"numbers_or_auto", check_hardening, hardening_schema};
 static const ParamType ROWS_TYPE = {"rows", check_rows, rows_schema};
 static const ParamType THRESHOLD_TYPE = {"flag_or_number", check_threshold, threshold_schema};
 static const ParamType PAGANIN_TYPE = {"paganin", check_paganin, paganin_schema};
@@ -68,7 +88,8 @@ const Param SCAN_PARAMS[] = {
     {"flat_timing", &CHOICE_TYPE, .fallback = "\"auto\"", .choices = FLAT_TIMINGS,
      .help = "auto interpolates between series of flats where the file says when they were taken. "
              "mean averages them all. ends takes the first half as before the scan and the rest as "
-             "after it."},
+             "after it. eigen fits each view with the flats' principal components, for a beam "
+             "whose pattern moves."},
     {"center", &CENTERS_OR_AUTO_TYPE, CENTER_BOUNDS,
      .help = "The column of the rotation axis, before binning: a number, a list with one for each "
              "row, or \"auto\". Default: the one that the input remembers, else \"auto\" for a "
@@ -85,10 +106,14 @@ const Param SCAN_PARAMS[] = {
      .help = "Remove bright specks: samples whose transmission exceeds the median of their 3 x 3 "
              "by this much. true stands for 0.1."},
     {"stripes", &CHOICE_TYPE, .fallback = "\"none\"", .choices = STRIPE_METHODS,
-     .help = "Remove the stripes that make rings. sort takes narrow ones; all also takes wide ones "
-             "and dead columns."},
+     .help =
+         "Remove the stripes that make rings. sort takes narrow ones; all also takes wide ones "
+         "and dead columns. strong is slower, and also takes blurred, drifting and broad ones."},
     {"stripe_window", &INTEGER_TYPE, .fallback = "21", .least = 3, .most = LONGEST_SIDE,
      .help = "The widest stripe for sort, in binned columns. all reaches three times as far."},
+    {"beam_hardening", &HARDENING_TYPE, .least = -1e12, .most = 1e12, .choices = AUTO,
+     .help = "Replace each line integral p by c1 p + c2 p^2 + ...: the list [c1, c2, ...], or "
+             "\"auto\" to fit it. Default: none."},
     {"paganin", &PAGANIN_TYPE,
      .help = "Retrieve the phase: {\"delta_beta\", \"energy_kev\", \"distance_mm\"}. It needs the "
              "pixel size, from the file or from \"pixel_size_um\"."},
@@ -130,7 +155,8 @@ static bool read_fields(Call *call, const char *name, FieldSpec *spec, Error *er
 static bool moves_frames(const cJSON *params) {
     const cJSON *half = json_get(params, "half_acquisition");
     return (half && !cJSON_IsFalse(half)) || json_is_text(params, "center", "auto") ||
-           json_is_text(params, "shifts", "auto") ||
+           json_is_text(params, "shifts", "auto") || json_is_text(params, "stripes", "strong") ||
+           json_is_text(params, "beam_hardening", "auto") ||
            param_number(params, "tilt_deg", json_get(params, "tilt_deg") != NULL) != 0;
 }
 
@@ -168,13 +194,19 @@ bool read_scan_spec(Call *call, ScanPurpose purpose, ScanSpec *spec, Error *erro
         .zingers = param_number(params, "zingers",
                                 param_flag(params, "zingers", false) ? USUAL_ZINGER : 0),
         .stripes = {param_choice(params, "stripes", STRIPE_METHODS),
-                    param_integer(params, "stripe_window", 0)},
+                    .window = param_integer(params, "stripe_window", 0)},
         .retrieves_phase = paganin != NULL,
         .phase = {param_number(paganin, "delta_beta", 0), param_number(paganin, "energy_kev", NAN),
                   param_number(paganin, "distance_mm", NAN)},
         .is_per_cm = json_get(params, "pixel_size_um") != NULL,
         .pixel_size_um = param_number(params, "pixel_size_um", NAN),
     };
+    const cJSON *hardening = json_get(params, "beam_hardening");
+    spec->fits_hardening = cJSON_IsString(hardening);
+    if (cJSON_IsArray(hardening)) {
+        spec->hardening.count = list_length(hardening);
+        list_read(hardening, spec->hardening.coefficients);
+    }
     if (purpose == FOR_SWEEPING) {
         spec->sweep = (SweepSpec){param_number(params, "step", 1), ends != NULL,
                                   ends ? ends->valuedouble : 0, ends ? ends->next->valuedouble : 0,
@@ -238,6 +270,14 @@ void report_scan(Call *call, const Scan *scan) {
     }
     if (info->fields.flats.field) {
         json_set_integer(call->result, "flat_series", info->flat_series);
+    }
+    if (info->found->has_eigenflats) {
+        json_set_integer(call->result, "eigenflats", info->found->eigenflats.count);
+    }
+    const Hardening *hardening = &info->found->hardening;
+    if (hardening->count > 0) {
+        json_set(call->result, "beam_hardening",
+                 cJSON_CreateDoubleArray(hardening->coefficients, hardening->count));
     }
     if (info->center_source == FROM_SEARCH) {
         json_set_text(call->used, "center", "auto");

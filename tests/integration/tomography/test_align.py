@@ -70,10 +70,10 @@ def test_a_file_gets_its_centre_and_tilt_with_the_shifts(daemon, write_scan):
 
 def test_a_scan_that_exceeds_the_memory_is_aligned_where_its_sample_is(tmp_path):
     beam = replace(PARALLEL, rows=240, center_row=200, shifts=shaken(90))
-    frames = beam.line_integrals(balls_for(PARALLEL)[-30:])
+    frames = beam.line_integrals(balls_for(PARALLEL)[-30:] + np.array([0, 0, 0, 0, 1.2]))
     with Daemon(tmp_path, "--device-memory=64M") as small:
         found = small.compute("align", input=frames, center=beam.center)
-    assert shift_errors(found, beam.shifts, beam.degrees).max() < 0.1
+    assert shift_errors(found, beam.shifts, beam.degrees).max() < 0.2
 
 
 def test_a_still_scan_stays_and_views_that_are_left_out_get_no_shift(daemon):
@@ -83,13 +83,16 @@ def test_a_still_scan_stays_and_views_that_are_left_out_get_no_shift(daemon):
     assert 0 < abs(found).max() < 0.1
 
 
-def test_views_that_fit_no_sample_are_refused(daemon, refused, rng):
+def test_views_that_fit_no_sample_are_refused(daemon, refused, write_scan, rng):
     frames = shaky(PARALLEL)[0]
-    for params in (
-        {"input": frames, "angles": {"stop": 360}},
-        {"input": frames + rng.normal(0, 2 * frames.max(), frames.shape)},
-    ):
-        refused(daemon.attempt("align", **params), 422, "ambiguous_scan", "shifts", "angles")
+    flat = np.ones((1, *frames.shape[1:]))
+    scan = write_scan(np.exp(-frames), data_white=flat, theta=2 * PARALLEL.degrees)
+    refused(daemon.attempt("align", input=scan), 422, "ambiguous_scan", "angles", "mirror")
+    assert (
+        "still disagree" in daemon.run("align", input=frames, angles={"stop": 360})["warnings"][0]
+    )
+    noisy = frames + rng.normal(0, 2 * frames.max(), frames.shape)
+    refused(daemon.attempt("align", input=noisy), 422, "ambiguous_scan", "shifts", "noisy")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
-from tests.support import maths
+from tests.bench.corrections import ring_shares
+from tests.support import maths, rings, textures
+from tests.support.beams import Beam
 from tests.support.maths import half_turn, relative_error
+from tests.support.scans import Scan
 
 METHODS = ["sort", "all"]
 
@@ -107,6 +110,66 @@ def test_stripes_with_soft_edges(daemon, sinogram):
     bumps = sum(0.05 * np.exp(-0.5 * ((np.arange(500) - x) / 1.5) ** 2) for x in (120, 190, 370))
     before, after = ring_errors(daemon, sinogram, sinogram + bumps, stripes="sort")
     assert after < before / 2
+
+
+@pytest.mark.parametrize("kind", ["tissue", "discs"])
+def test_strong_takes_blurred_drifting_and_broad_stripes(daemon, kind):
+    rays = textures.scanned(daemon, textures.fine_sample(kind, 3, 384, 9), np.arange(360) / 2)[1]
+    shares = ring_shares(daemon, -np.log(textures.with_photons(np.exp(-rays), 2e4)), seed=9)
+    assert shares.pop("none") < 0.02 and max(shares.values()) < 0.4
+
+
+def test_strong_takes_sharp_and_dead_columns_and_very_broad_stripes(each_daemon, rng):
+    exact = maths.disc_sinogram(maths.speckled_object(320), half_turn(240), 700, 349.5) / 500
+    clean = exact + rng.normal(0, 0.002, exact.shape)
+    sharp = clean + rng.normal(0, 0.01, 700)
+    sharp[:, [140, 501]] = 0.4
+    broad = clean + 0.15 * np.exp(-0.5 * ((np.arange(700) - 480) / 16) ** 2)
+    for striped in sharp, broad:
+        before, after = ring_errors(each_daemon, clean, striped, stripes="strong")
+        assert after < 0.35 * before
+
+
+@pytest.mark.parametrize("turn", [180, 360])
+@pytest.mark.parametrize("aside", [0, 0.3, 2, 5])
+def test_strong_spares_a_tube_round_the_axis(daemon, rng, turn, aside):
+    params = {"angles": (np.arange(360) * turn / 360).tolist(), "center": 130.2}
+    tube = maths.disc_sinogram(
+        [(1, 0, aside, 100), (-1, 0, aside, 95)], params["angles"], 256, 130.2
+    )
+    scan = tube / tube.max() + rng.normal(0, 0.01, tube.shape)
+    strong, plain = (
+        daemon.compute("fbp", input=scan, stripes=s, **params) for s in ("strong", "none")
+    )
+    assert relative_error(strong, plain) < 0.01
+
+
+def test_strong_follows_a_tilted_axis_in_any_rows_and_order_of_views(daemon, rng):
+    scan = Scan(rows=40, width=160, center=77.4, radius=70, tilt_deg=3, sample="spheres")
+    clean, order = (
+        scan.line_integrals() + rng.normal(0, 0.003, (180, 40, 160)),
+        rng.permutation(180),
+    )
+    striped = clean + rings.soft_stripes("blurred", clean.shape)
+    given = {"center": 77.4, "tilt_deg": 3, "stripes": "strong"}
+    whole = daemon.compute("fbp", input=striped, **given)
+    truth, plain = (
+        daemon.compute("fbp", input=s, **given | {"stripes": "none"}) for s in (clean, striped)
+    )
+    assert relative_error(whole, truth) < 0.4 * relative_error(plain, truth)
+    some = daemon.compute(
+        "fbp", input=striped[order], angles=order.tolist(), slices="30:34", **given
+    )
+    assert relative_error(some, whole[30:34]) < 1e-3
+
+
+def test_strong_needs_angles(daemon, refused):
+    scan = {
+        "input": np.ones((12, 4, 16)),
+        "stripes": "strong",
+        "vectors": Beam(np.arange(12.0)).vectors(),
+    }
+    refused(daemon.attempt("sirt", **scan), 422, "invalid_value", "stripes", "vectors")
 
 
 def test_each_row_stands_alone(each_daemon, rng):

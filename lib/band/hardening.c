@@ -1,0 +1,195 @@
+// Reconstruction is linear, so the slices of a corrected scan are a sum of those of the powers of
+// its line integrals. The coefficients of that sum solve the equations of evidence.h, each weighted
+// by its scatter. A coefficient that is not significant stays 0.
+
+#include "lib/band/hardening.h"
+
+#include "lib/band/evidence.h"
+#include "lib/base/small_matrix.h"
+#include "lib/base/system.h"
+#include "lib/linop/runs.h"
+#include "lib/linop/vectors.h"
+#include "lib/solve/least_squares.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ITERATIONS 14
+#define SMOOTHINGS 2
+#define ROUNDS 5
+#define EQUATIONS 3
+#define SIGNIFICANCE 3
+// A second coefficient under this is a cupping of under 2 %, as a sample may have by itself.
+#define FAINTEST 0.04
+#define MODEL_ERROR 0.003 // of the second coefficient, however small the scatter
+#define COVERED 0.9       // of the most views that a voxel at the same place in its slice has
+
+typedef struct {
+    Linop linop;
+    BandProjector projector;
+    Buffer *spare;
+} Weighted;
+
+static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
+    const BandProjector *projector = &((Weighted *)linop)->projector;
+    return band_project(projector, frames, volume, error) && band_filter(projector, frames, error);
+}
+
+static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {
+    const Weighted *self = (Weighted *)linop;
+    return vector_combine(self->spare, 0, frames, 1, space_floats(linop->range), error) &&
+           band_filter(&self->projector, self->spare, error) &&
+           band_backproject(&self->projector, volume, self->spare, error);
+}
+
+// `seen` is the backprojection of ones, and the depths begin as that of the frames.
+static void find_depths(const PowerVolumes *volumes, const float *seen) {
+    const int64_t *dims = volumes->shape.dims;
+    const int64_t plane = dims[1] * dims[2];
+    for (int64_t pixel = 0; pixel < plane; pixel++) {
+        float most = 0;
+        for (int64_t i = pixel; i < dims[0] * plane; i += plane) {
+            most = fmaxf(most, seen[i]);
+        }
+        for (int64_t i = pixel; i < dims[0] * plane; i += plane) {
+            volumes->depth[i] = seen[i] > COVERED * most ? volumes->depth[i] / seen[i] : NAN;
+        }
+    }
+}
+
+static bool reconstruct(Weighted *self, const Band *band, const PowerVolumes *volumes,
+                        const Monitor *monitor, Workspace *workspace) {
+    Linop *linop = &self->linop;
+    Error *error = workspace->error;
+    const Runs views = {band->frames.views, band->frames.rows * band->frames.width};
+    const int64_t bytes = space_bytes(linop->domain);
+    const int64_t floats = space_floats(linop->range);
+    const Buffer *frames =
+        workspace_keep(workspace, buffer_from(workspace->device, band->frames.values,
+                                              space_bytes(linop->range), error));
+    Buffer *power = space_take(workspace, linop->range, 1);
+    Buffer *data = space_take(workspace, linop->range, 1);
+    Buffer *volume = space_take(workspace, linop->domain, 1);
+    self->spare = space_take(workspace, linop->range, 1);
+    bool ok = !workspace->failed && buffer_fill(power, 1, range_of(0, floats), error) &&
+              band_backproject(&self->projector, volume, power, error) &&
+              buffer_read(volume, volumes->powers[0], bytes, error) &&
+              band_backproject(&self->projector, volume, frames, error) &&
+              buffer_read(volume, volumes->depth, bytes, error);
+    if (ok) {
+        find_depths(volumes, volumes->powers[0]);
+    }
+    for (int k = 0; ok && k < FITTED_POWERS; k++) {
+        Problem problem = {
+            linop,
+            linop->domain,
+            linop->range,
+            .data = data,
+            volume,
+            ITERATIONS,
+            .monitor = monitor_part(monitor, (double)k / FITTED_POWERS, (k + 1.0) / FITTED_POWERS)};
+        problem.monitor.follow = NULL;
+        const int64_t *dims = volumes->shape.dims;
+        ok = runs_multiply(power, power, frames, views, error) &&
+             vector_combine(data, 0, power, 1, floats, error) &&
+             band_filter(&self->projector, data, error) && buffer_zero(volume, error) &&
+             cgls_solve(&problem, error) && buffer_read(volume, volumes->powers[k], bytes, error) &&
+             sample_smooth(&(FrameSample){volumes->powers[k], dims[0], dims[1], .width = dims[2]},
+                           SMOOTHINGS, error);
+    }
+    return ok;
+}
+
+// Fits the coefficients from the second on, so many of them, and gives the standard error of the
+// last.
+static double solve(const Evidence *evidence, int unknowns, double *coefficients) {
+    double normal[4] = {0};
+    double sums[2] = {0};
+    for (const Evidence *equation = evidence; equation < evidence + EQUATIONS; equation++) {
+        double totals[FITTED_POWERS] = {0};
+        double squares = 0;
+        for (int block = 0; block < EVIDENCE_BLOCKS; block++) {
+            double residual = 0;
+            for (int k = 0; k < FITTED_POWERS; k++) {
+                totals[k] += equation->terms[block][k];
+                residual += equation->terms[block][k] * coefficients[k];
+            }
+            squares += residual * residual;
+        }
+        const double variance = squares + pow(MODEL_ERROR * totals[1], 2);
+        for (int i = 0; variance > 0 && i < unknowns; i++) {
+            sums[i] -= totals[1 + i] * totals[0] / variance;
+            for (int j = 0; j < unknowns; j++) {
+                normal[i * unknowns + j] += totals[1 + i] * totals[1 + j] / variance;
+            }
+        }
+    }
+    const double precision =
+        unknowns == 1 ? normal[0] : normal[3] - normal[1] * normal[2] / normal[0];
+    if (!(precision > 0) || !small_solve(normal, sums, unknowns)) {
+        return INFINITY;
+    }
+    memcpy(coefficients + 1, sums, (size_t)unknowns * sizeof *sums);
+    return 1 / sqrt(precision);
+}
+
+// The materials and the weights depend on the coefficients, so the fit is repeated.
+static bool refine(const PowerVolumes *volumes, Evidence *evidence, int unknowns,
+                   double *coefficients, double *doubt, Error *error) {
+    bool ok = true;
+    for (int round = 0; ok && round < ROUNDS; round++) {
+        ok = evidence_of_materials(volumes, coefficients, evidence, error);
+        solve(evidence, unknowns, coefficients);
+        *doubt = solve(evidence, unknowns, coefficients);
+    }
+    return ok;
+}
+
+// Hardening only ever bends the curve upwards.
+static bool is_convex(const double *coefficients) {
+    return coefficients[1] >= 0 && coefficients[1] + 3 * coefficients[2] >= 0;
+}
+
+static bool fit_volumes(const PowerVolumes *volumes, Evidence *evidence, HardeningFit *fit,
+                        Error *error) {
+    double square[FITTED_POWERS] = {1};
+    double cube[FITTED_POWERS];
+    double doubt = 0;
+    if (!refine(volumes, evidence, 1, square, &fit->doubt, error)) {
+        return false;
+    }
+    memcpy(cube, square, sizeof cube);
+    if (square[1] <= fmax(SIGNIFICANCE * fit->doubt, FAINTEST)) {
+        return true;
+    }
+    const bool ok = refine(volumes, evidence, 2, cube, &doubt, error);
+    memcpy(fit->coefficients,
+           fabs(cube[2]) > SIGNIFICANCE * doubt && is_convex(cube) ? cube : square, sizeof cube);
+    return ok;
+}
+
+bool hardening_fit(Device *device, const Band *band, bool is_whole, HardeningFit *fit,
+                   const Monitor *monitor, Error *error) {
+    *fit = (HardeningFit){{1}, INFINITY};
+    Weighted weighted = {.linop = {.forward = forward, adjoint}};
+    Workspace workspace = {device, .error = error};
+    Evidence evidence[EQUATIONS] = {0};
+    bool ok = band_projector_open(&weighted.projector, device, band, 0.5, monitor, error);
+    PowerVolumes volumes = {.shape = weighted.projector.volume};
+    const int64_t count = shape_count(&volumes.shape);
+    weighted.linop.domain = space_of(packing_unmixed(1), volumes.shape);
+    weighted.linop.range = space_of(packing_unmixed(1), weighted.projector.frames);
+    ok = ok && (volumes.depth = allocate((1 + FITTED_POWERS) * count, sizeof(float), error));
+    for (int k = 0; ok && k < FITTED_POWERS; k++) {
+        volumes.powers[k] = volumes.depth + (1 + k) * count;
+    }
+    ok = ok && reconstruct(&weighted, band, &volumes, monitor, &workspace);
+    workspace_free(&workspace);
+    band_projector_close(&weighted.projector);
+    ok = ok &&
+         (band->has_rays || !is_whole || evidence_of_masses(&band->frames, &evidence[2], error)) &&
+         fit_volumes(&volumes, evidence, fit, error);
+    free(volumes.depth);
+    return ok;
+}

@@ -1,0 +1,333 @@
+// The slopes m are K s plus the sample's own, where s are the stripes and K is a band. The fit is a
+// weighted least squares that is repeated with new weights, which express three beliefs:
+//
+// - Stripes are sparse, and so are their slopes. Each prior variance is the power last found
+// nearby, so
+//   where nothing is found nothing is removed, and a stripe's edges tell its height.
+// - A slope that no nearby stripe explains is an edge of the sample, and loses its weight.
+// - So does one that is mirrored across the axis. A stripe gives a ring on its own side only.
+//
+// The constants were fitted on textured samples and discs, with blurred, drifting and broad
+// stripes.
+
+#include "lib/prep/ring_fit.h"
+
+#include "lib/base/system.h"
+
+#include <math.h>
+#include <string.h>
+
+#define BAND 16   // columns whose stripes reach one slope
+#define OUTWARD 4 // of those lie farther from the axis
+#define TAP_COUNT 48
+#define REWEIGHTINGS 3
+// Shares of the row's largest line integral.
+#define FIRST_STRIPE 0.2
+#define STEEP_STRIPE 0.12
+#define LARGEST_STRIPE 0.37
+#define FAINTEST_STRIPE 1e-4
+#define FAINTEST_STEP 1e-3 // over the whole width
+#define FIRST_STEP 0.4     // from one column to the next, as a share of the first stripe
+// Factors on variances.
+#define SPOKE_GAIN 20
+#define BATCH_GAIN 1.7
+#define SPREAD_GAIN 19
+#define DRIFT_GAIN 3.6
+#define PRIOR_GAIN 5
+#define STEP_GAIN 4
+#define MISFIT_GAIN 0.43
+#define MIRROR_GAIN 5
+#define STEEP_GAIN 100
+// A short circle may follow the sample by chance. That falls with this power of its length.
+#define SPREAD_POWER 1.4
+// Lengths in columns.
+#define TEXTURE_LENGTH 1.3 // Spokes that are closer than this see the same.
+#define PRIOR_SPREAD 1.8
+#define STEP_SPREAD 1.5
+#define MIRROR_SPREAD 3
+
+enum {
+    SLOPES,
+    NOISE,
+    MISFIT,
+    FIRST_MISFIT,
+    PRIOR,
+    STEP_PRIOR,
+    STRIPES,
+    WORK_A,
+    WORK_B,
+    WORK_C,
+    SPARE,
+    LIST_COUNT
+};
+
+struct RingFit {
+    int64_t width, half_turn;
+    double caution;
+    double center; // that the response is for
+    double taps[TAP_COUNT];
+    double *response; // K, as (slope, column from first_column on)
+    double *normal;   // the upper band of the normal matrix, as (column, columns past it)
+    double *lists[LIST_COUNT];
+};
+
+RingFit *ring_fit_new(const Spokes *spokes, int64_t width, double caution, Error *error) {
+    const int64_t padded = width + 2 * (int64_t)BAND;
+    RingFit *self = allocate(
+        1, (int64_t)sizeof *self + (2 * BAND + LIST_COUNT) * padded * (int64_t)sizeof(double),
+        error);
+    if (self) {
+        *self = (RingFit){width, spokes->half_turn, caution, NAN, .response = (double *)(self + 1)};
+        self->normal = self->response + BAND * padded + (int64_t)BAND * BAND;
+        for (int64_t i = 0; i < LIST_COUNT; i++) {
+            self->lists[i] = self->response + (2 * (int64_t)BAND + i) * padded + BAND;
+        }
+        spokes_filter_taps(self->taps, TAP_COUNT);
+    }
+    return self;
+}
+
+// It may be off the detector, where the lists have zeros and the response is zero.
+static int64_t first_column(const RingFit *self, int64_t slope) {
+    return (double)slope + 0.5 < self->center ? slope + 1 - OUTWARD : slope + 1 + OUTWARD - BAND;
+}
+
+static double filtered_at(const RingFit *self, double distance) {
+    const double place = fabs(distance);
+    const int64_t i = (int64_t)place;
+    return i + 1 < TAP_COUNT
+               ? self->taps[i] + (place - (double)i) * (self->taps[i + 1] - self->taps[i])
+               : 0;
+}
+
+// As radial_slopes in kernels/prep/spokes.cl, for a spoke in the middle of its half turn.
+static void find_response(RingFit *self, double center) {
+    const double step = M_PI / (double)self->half_turn;
+    self->center = center;
+    memset(self->response, 0, (size_t)self->width * BAND * sizeof *self->response);
+    for (int64_t spoke = 0; 2 * spoke < self->half_turn; spoke++) {
+        const double cosine = cos((double)spoke * step);
+        const double sine = sin((double)spoke * step);
+        for (int64_t i = 0; i < self->width; i++) {
+            const double radius = (double)i + 0.5 - center;
+            const double sweep = fmax(2 * fabs(radius) * sine * step, 1);
+            const int64_t first = first_column(self, i);
+            const double weight = (spoke > 0 ? 2 : 1) * cosine * step / sweep;
+            for (int64_t j = max64(first, 0);
+                 fabs(radius) * (1 - cosine) < 2 * BAND && j < min64(first + BAND, self->width);
+                 j++) {
+                const double distance = center + radius * cosine - (double)j;
+                self->response[i * BAND + j - first] +=
+                    weight * (filtered_at(self, distance + sweep / 2) -
+                              filtered_at(self, distance - sweep / 2));
+            }
+        }
+    }
+}
+
+static void blur(RingFit *self, int list, double spread) {
+    double *values = self->lists[list];
+    double *copy = self->lists[SPARE];
+    const int64_t reach = llround(3 * spread);
+    double total = 0;
+    for (int64_t i = -reach; i < self->width + reach; i++) {
+        copy[i] = values[clamp64(i, 0, self->width - 1)];
+    }
+    for (int64_t k = -reach; k <= reach; k++) {
+        total += exp(-0.5 * pow((double)k / spread, 2));
+    }
+    memset(values, 0, (size_t)self->width * sizeof *values);
+    for (int64_t k = -reach; k <= reach; k++) {
+        const double weight = exp(-0.5 * pow((double)k / spread, 2)) / total;
+        for (int64_t i = 0; i < self->width; i++) {
+            values[i] += weight * copy[i + k];
+        }
+    }
+}
+
+static double slope_of_stripes(const RingFit *self, int64_t i) {
+    const double *stripes = self->lists[STRIPES] + first_column(self, i);
+    double sum = 0;
+    for (int k = 0; k < BAND; k++) {
+        sum += self->response[i * BAND + k] * stripes[k];
+    }
+    return sum;
+}
+
+static void find_noise(RingFit *self, const Circle *circles, double level) {
+    double *const *lists = self->lists;
+    for (int64_t i = 0; i < self->width; i++) {
+        lists[WORK_A][i] = circles[i].spoke_variance;
+        lists[WORK_B][i] = circles[i].batch_variance;
+        lists[WORK_C][i] = circles[i].spread;
+    }
+    blur(self, WORK_A, 1.5);
+    blur(self, WORK_B, 2);
+    blur(self, WORK_C, 1);
+    for (int64_t i = 0; i < self->width; i++) {
+        const double distinct = 1 + M_PI * fabs((double)i + 0.5 - self->center) / TEXTURE_LENGTH;
+        lists[NOISE][i] =
+            SPOKE_GAIN * fmax((double)self->half_turn / distinct, 1) * lists[WORK_A][i] +
+            BATCH_GAIN * lists[WORK_B][i] +
+            SPREAD_GAIN * lists[WORK_C][i] / pow(distinct, SPREAD_POWER) +
+            pow(FAINTEST_STEP * level / (double)self->width, 2);
+        lists[NOISE][i] *= self->caution;
+    }
+}
+
+static void distrust_mirrored(RingFit *self) {
+    double *const *lists = self->lists;
+    for (int64_t i = 0; i < self->width; i++) {
+        const double place = 2 * self->center - 1 - (double)i;
+        const int64_t k = (int64_t)floor(place);
+        const double *slopes = lists[SLOPES];
+        const double mirrored =
+            k < 0 || k >= self->width
+                ? 0
+                : -slopes[k] - (place - (double)k) * (slopes[k + 1] - slopes[k]);
+        lists[WORK_A][i] = slopes[i] * mirrored;
+        lists[WORK_B][i] = slopes[i] * slopes[i];
+        lists[WORK_C][i] = mirrored * mirrored;
+    }
+    for (int list = WORK_A; list <= WORK_C; list++) {
+        blur(self, list, MIRROR_SPREAD);
+    }
+    for (int64_t i = 0; i < self->width; i++) {
+        const double shared = lists[WORK_A][i];
+        const double likeness =
+            shared > 0 ? shared / lists[WORK_B][i] * (shared / lists[WORK_C][i]) : 0;
+        lists[NOISE][i] += MIRROR_GAIN * likeness * likeness * likeness * shared;
+    }
+}
+
+// A wall that is a little off the axis is not mirrored closely, but it is steeper than stripes are,
+// and on both sides.
+static void distrust_steep(RingFit *self, const Circle *circles, double level) {
+    double *powers = self->lists[WORK_A];
+    for (int64_t i = 0; i < self->width; i++) {
+        powers[i] = pow(self->lists[SLOPES][i], 2) + pow(circles[i].slopes[1], 2) +
+                    pow(circles[i].slopes[2], 2);
+    }
+    blur(self, WORK_A, MIRROR_SPREAD);
+    for (int64_t i = 0; i < self->width; i++) {
+        const int64_t opposite = llround(2 * self->center - 1 - (double)i);
+        double steepest = 0;
+        for (int k = 0; k < BAND; k++) {
+            steepest += pow(STEEP_STRIPE * level * self->response[i * BAND + k], 2);
+        }
+        const double both = opposite < 0 || opposite >= self->width
+                                ? powers[i]
+                                : fmin(powers[i], 3 * powers[opposite]);
+        const double excess = both > 0 ? pow(both / fmax(both, steepest), 3) : 0;
+        self->lists[NOISE][i] += STEEP_GAIN * excess * powers[i];
+    }
+}
+
+static void form_equations(RingFit *self, bool is_drift) {
+    double *const *lists = self->lists;
+    memset(self->normal - (int64_t)BAND * BAND, 0,
+           (size_t)(self->width + 2 * (int64_t)BAND) * BAND * sizeof(double));
+    memset(lists[STRIPES], 0, (size_t)self->width * sizeof(double));
+    for (int64_t i = 0; i < self->width; i++) {
+        const double *response = self->response + i * BAND;
+        const int64_t first = first_column(self, i);
+        const double weight =
+            1 / (is_drift ? DRIFT_GAIN * lists[NOISE][i] +
+                                MISFIT_GAIN * (lists[MISFIT][i] + lists[FIRST_MISFIT][i])
+                          : lists[NOISE][i] + MISFIT_GAIN * lists[MISFIT][i]);
+        for (int64_t j = 0; j < BAND; j++) {
+            double *restrict row = self->normal + (first + j) * BAND;
+            const double own = weight * response[j];
+            lists[STRIPES][first + j] += own * lists[SLOPES][i];
+            for (int64_t k = 0; k < BAND - j; k++) {
+                row[k] += own * response[j + k];
+            }
+        }
+        const double stiffness = i + 1 < self->width ? 1 / lists[STEP_PRIOR][i] : 0;
+        self->normal[i * BAND] += 1 / lists[PRIOR][i] + stiffness;
+        self->normal[i * BAND + 1] -= stiffness;
+        self->normal[(i + 1) * BAND] += stiffness;
+    }
+}
+
+// By Gaussian elimination, which needs no pivots for such a matrix.
+static void solve_equations(RingFit *self) {
+    double *stripes = self->lists[STRIPES];
+    for (int64_t i = 0; i < self->width; i++) {
+        const double *row = self->normal + i * BAND;
+        for (int64_t j = 1; j < BAND; j++) {
+            const double factor = row[j] / row[0];
+            double *restrict later = self->normal + (i + j) * BAND;
+            stripes[i + j] -= factor * stripes[i];
+            for (int64_t k = 0; k < BAND - j; k++) {
+                later[k] -= factor * row[j + k];
+            }
+        }
+    }
+    for (int64_t i = self->width - 1; i >= 0; i--) {
+        const double *row = self->normal + i * BAND;
+        for (int64_t j = 1; j < BAND; j++) {
+            stripes[i] -= row[j] * stripes[i + j];
+        }
+        stripes[i] /= row[0];
+    }
+}
+
+static void fit_order(RingFit *self, bool is_drift, double level) {
+    double *const *lists = self->lists;
+    for (int round = 0; round < REWEIGHTINGS; round++) {
+        for (int64_t i = 0; i < self->width; i++) {
+            lists[MISFIT][i] = pow(lists[SLOPES][i] - slope_of_stripes(self, i), 2);
+            lists[PRIOR][i] = PRIOR_GAIN * pow(lists[STRIPES][i], 2);
+            lists[STEP_PRIOR][i] = STEP_GAIN * pow(lists[STRIPES][i + 1] - lists[STRIPES][i], 2);
+        }
+        blur(self, MISFIT, 1);
+        blur(self, PRIOR, PRIOR_SPREAD);
+        blur(self, STEP_PRIOR, STEP_SPREAD);
+        const double least = round > 0 ? FAINTEST_STRIPE : FIRST_STRIPE;
+        for (int64_t i = 0; i < self->width; i++) {
+            lists[STEP_PRIOR][i] = fmax(lists[STEP_PRIOR][i], pow(FIRST_STEP * least * level, 2));
+            lists[PRIOR][i] =
+                fmin(fmax(lists[PRIOR][i], pow(least * level, 2)), pow(LARGEST_STRIPE * level, 2));
+        }
+        form_equations(self, is_drift);
+        solve_equations(self);
+    }
+}
+
+void ring_fit(RingFit *self, const Circle *circles, double center, double least_level,
+              cl_float4 *removed, cl_float4 *change) {
+    double *const *lists = self->lists;
+    double level = least_level;
+    for (int64_t i = 0; i < self->width; i++) {
+        level = fmax(level, fabsf(circles[i].level));
+    }
+    if (center != self->center) {
+        find_response(self, center);
+    }
+    find_noise(self, circles, level);
+    for (int order = 0; order < RING_ORDERS; order++) {
+        for (int64_t i = 0; i < self->width; i++) {
+            lists[STRIPES][i] = removed[i].s[order];
+        }
+        for (int64_t i = 0; i < self->width; i++) {
+            lists[SLOPES][i] = circles[i].slopes[order] + slope_of_stripes(self, i);
+        }
+        if (order == 0) {
+            distrust_mirrored(self);
+            distrust_steep(self, circles, level);
+        }
+        fit_order(self, order > 0, level);
+        if (order == 0) {
+            memcpy(lists[FIRST_MISFIT], lists[MISFIT], (size_t)self->width * sizeof(double));
+        }
+        // A row of zeros, or one whose squares leave float32's range, stays as it is.
+        for (int64_t i = 0; i < self->width; i++) {
+            change[i].s[order] =
+                isfinite(lists[STRIPES][i]) ? (float)lists[STRIPES][i] - removed[i].s[order] : 0;
+            removed[i].s[order] += change[i].s[order];
+        }
+        memset(lists[STRIPES] - BAND, 0,
+               (size_t)(self->width + 2 * (int64_t)BAND) * sizeof(double));
+    }
+}
