@@ -130,7 +130,7 @@ soak:
 bench:
 	@config/setup.sh test bench
 	@$(MAKE) $(TOMOD)
-	TOMOD=$(abspath $(TOMOD)) $(PYTHON) -m tests.bench $(BENCH_FLAGS)
+	TOMOD=$(abspath $(TOMOD)) PYTHONPATH=clients/python:$$PYTHONPATH $(PYTHON) -m tests.bench $(BENCH_FLAGS)
 
 install:
 	@config/setup.sh install

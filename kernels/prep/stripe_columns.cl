@@ -67,7 +67,7 @@ inline bool is_mirrored(global const float2 *activity, int x, int width, float c
     for (int i = max(opposite - SIDE, 0); i < min(opposite + SIDE + 1, width); i++) {
         most = abs(i - x) > 3 ? fmax(most, activity[i].y) : most;
     }
-    return most > 0.4f * activity[x].y;
+    return most > 0.7f * activity[x].y;
 }
 
 // The axis is at the column axis.x + axis.y * row, or that is NAN.

@@ -14,7 +14,8 @@ from tests.bench.batches import time_batch
 from tests.bench.centers import survey_centers
 from tests.bench.compressed import time_compressed
 from tests.bench.cones import survey_calibration, time_cones
-from tests.bench.denoising import survey_strengths
+from tests.bench.corrections import survey_hard_scans, survey_rings
+from tests.bench.denoising import survey_network, survey_strengths
 from tests.bench.following import time_following
 from tests.bench.growth import time_growth
 from tests.bench.images import time_images
@@ -35,6 +36,8 @@ LONG_PARTS = [
     "calibration",
     "scans",
     "denoising",
+    "network",
+    "corrections",
     "compressed",
     "growth",
     "file",
@@ -139,6 +142,12 @@ def main() -> None:
             survey_scans(daemon)
         if "denoising" in options.parts:
             survey_strengths(daemon, 224)
+        if "network" in options.parts:
+            survey_network(daemon, *((512, 64) if on_gpu else (128, 24)))
+        if "corrections" in options.parts:
+            survey_hard_scans(daemon, 512 if on_gpu else 128)
+            for size in 512, 1024:
+                survey_rings(daemon, size)
         if "compressed" in options.parts:
             time_compressed(Path(root), flags, 256 if on_gpu else 32, options.repeats)
         if "growth" in options.parts:

@@ -1,12 +1,17 @@
 """How well the corrections for hard scans do, on textured samples and discs."""
 
+import time
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import fft, ndimage
 
 from tests.support import rings
 from tests.support.daemon import Daemon
+from tests.support.hardening import cupping, hardened
+from tests.support.maths import relative_error
+from tests.support.shaking import shaken, shift_errors
 from tests.support.textures import KINDS, Array, fine_sample, scanned, with_photons
 
 
@@ -31,3 +36,54 @@ def survey_rings(daemon: Daemon, size: int) -> None:
             shares = ring_shares(daemon, -np.log(with_photons(np.exp(-rays), photons)), seed=22)
             figures = "".join(f"{name:>10}{100 * share:5.1f}" for name, share in shares.items())
             print(f"{kind:<8}{photons:>6} photons{figures}", flush=True)
+
+
+def seconds_of(daemon: Daemon, op: str, **params: Any) -> float:
+    """Of the second run, whose kernels are compiled."""
+    daemon.run(op, output="made", **params)
+    start = time.perf_counter()
+    daemon.run(op, output="made", **params)
+    return time.perf_counter() - start
+
+
+def moved(frames: Array, shifts: Array) -> Array:
+    """By the shift theorem, which tomod does not use."""
+    spectra = fft.rfft2(frames, workers=-1)
+    for spectrum, shift in zip(spectra, shifts, strict=True):
+        spectrum[:] = ndimage.fourier_shift(spectrum, shift, frames.shape[2])
+    return np.asarray(fft.irfft2(spectra, frames.shape[1:], workers=-1))
+
+
+def tall_scan(daemon: Daemon, kind: str, size: int, degrees: Array) -> Array:
+    """A cube's views. Its sample repeats along the axis, mirrored, to be quick to make."""
+    rays = scanned(daemon, fine_sample(kind, size // 8, size, seed=23), degrees)[1]
+    return np.tile(np.concatenate([rays, rays[:, ::-1]], 1), (1, 4, 1))
+
+
+def survey_hard_scans(daemon: Daemon, size: int) -> None:
+    degrees, rng = np.arange(size) * 180 / size, np.random.default_rng(0)
+    print(f"{size} views of {size} x {size}:")
+    for seed, kind in enumerate(KINDS):
+        rays, shifts = tall_scan(daemon, kind, size, degrees), shaken(size, seed)
+        noise = 0.01 * rays.max() * rng.standard_normal(rays.shape, "f4")
+        daemon.upload("scan", moved(rays, shifts) + noise)
+        seconds = seconds_of(daemon, "align", input="scan")
+        errors = shift_errors(daemon.download("made"), shifts, degrees)
+        print(
+            f"{kind:<8}align {seconds:.1f} s, off by {errors[0]:.3f} rows and {errors[1]:.3f} columns"
+        )
+
+        fbp = partial(daemon.compute, "fbp", input="scan", slices=f"0:{size // 8}")
+        truth, spread = fbp(input=rays), 0.55
+        daemon.upload("scan", hardened(rays, spread) + noise)
+        before, after = (cupping(fbp(beam_hardening=how), truth) for how in ([1], "auto"))
+        daemon.upload("scan", rays + noise)
+        change = relative_error(fbp(beam_hardening="auto"), fbp())
+        print(
+            f"{'':<8}cupping of {before:.1%} becomes {after:.1%}; without any, {change:.1%} changes"
+        )
+    for params in {}, {"beam_hardening": "auto"}, {"stripes": "all"}, {"stripes": "strong"}:
+        print(
+            f"fbp with {params}: {seconds_of(daemon, 'fbp', input='scan', **params):.2f} s",
+            flush=True,
+        )

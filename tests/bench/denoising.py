@@ -1,5 +1,6 @@
 """How far the default strengths are from the best, on textured samples with correlated noise."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -80,3 +81,36 @@ def survey_strengths(daemon: Daemon, size: int, kinds: tuple[str, ...] = KINDS) 
                     found.append(losses(daemon, "tv", truth, scale=scale, **params))
                 figures = "".join(f"{own:7.1f} -{loss:.1f}" for own, loss in found)
                 print(f"{kind:<8}{photons:>5} {name:<12}{figures}", flush=True)
+
+
+def survey_network(
+    daemon: Daemon, size: int, rows: int, doses: tuple[int, ...] = (300, 3000)
+) -> None:
+    """This needs PyTorch, and the Python client on the path."""
+    import tomod
+    from tomod.torch import noise2inverse
+
+    degrees = np.linspace(0, 180, 45 * size // 32, endpoint=False)
+    with tomod.Client(daemon.url) as client:
+        for kind in KINDS[:3]:
+            truth, rays = scanned(daemon, fine_sample(kind, rows, size, seed=12), degrees)
+            for photons in doses:
+                scan = client.put(-np.log(with_photons(np.exp(-rays), photons)))
+                plain = client.fbp(scan)
+                made = {
+                    "fbp": plain,
+                    **{m: getattr(client, f"denoise_{m}")(plain) for m in METHODS},
+                }
+                made["coupled tv"] = client.tv(scan, couple_slices=True)
+                start = time.perf_counter()
+                made["network"] = noise2inverse(client, scan)
+                seconds = time.perf_counter() - start
+                figures = ", ".join(
+                    f"{name} {decibels(np.asarray(volume)[4:-4], truth[4:-4]):.1f}"
+                    for name, volume in made.items()
+                )
+                print(
+                    f"{kind}, {photons} photons: {figures} dB in {seconds:.0f} s;",
+                    made["network"].result["scores"],
+                    flush=True,
+                )

@@ -26,8 +26,7 @@ def _as_slice(value: object, name: str) -> slice:
 
 
 class Halves:
-    def __init__(self, client: Client, scan: Any, output: Any, params: dict[str, Any]) -> None:
-        """An `output` that cannot be written is refused here, before any training."""
+    def __init__(self, client: Client, scan: Any, params: dict[str, Any]) -> None:
         self._client = client
         is_stored = isinstance(scan, (str, dict, Array)) or hasattr(scan, "__fspath__")
         self._scan = scan if is_stored else client.put(scan)
@@ -41,7 +40,7 @@ class Halves:
                 self._scan, **{name: params[name] for name in params.keys() - NOT_FOR_ALIGN}
             )
             self._pin(params["shifts"].result)
-        job = client.submit("fbp", self._scan, dry_run=True, output=output, **params)
+        job = client.submit("fbp", self._scan, dry_run=True, **params)
         self.found: dict[str, Any] = job.wait()
         self.warnings: list[str] = job._record["warnings"]
         self._pin(self.found)

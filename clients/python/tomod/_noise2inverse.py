@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from ._array import Array
 from ._client import Client
-from ._errors import TomodWarning, warn_caller
+from ._errors import TomodError, TomodWarning, warn_caller
 from ._halves import Halves
 from ._network import SLICE_REACH, Network, train
 from ._paths import daemon_output_path, is_name
@@ -88,7 +88,10 @@ def _write_volume(halves: Halves, network: Network, path: Path) -> None:
 
 
 def _shared_folder(client: Client, output: Any) -> Path | None:
-    """The folder of an output that is a file, if this machine has it too."""
+    """The folder of an output that is a file, if this machine has it too.
+
+    A file that is in the way is refused here, so that no training is lost.
+    """
     file = (
         output.get("file") if isinstance(output, Mapping) else None if is_name(output) else output
     )
@@ -96,9 +99,17 @@ def _shared_folder(client: Client, output: Any) -> Path | None:
         return None
     http = client._session.http
     root = http.call("GET", "/v1/files")["roots"][0]
-    folder = Path(root, daemon_output_path(file, http)).parent
+    path = Path(root, daemon_output_path(file, http))
     is_local = urlsplit(client.url).hostname in ("localhost", "127.0.0.1", "::1")
-    return folder if is_local and os.access(folder, os.W_OK) else None
+    if (
+        is_local
+        and os.path.isfile(path)
+        and not (isinstance(output, Mapping) and output.get("overwrite"))
+    ):
+        raise TomodError(
+            f'{path} exists. Give "overwrite": True to replace it.', "file_exists", "output"
+        )
+    return path.parent if is_local and os.access(path.parent, os.W_OK) else None
 
 
 def noise2inverse(
@@ -127,7 +138,8 @@ def noise2inverse(
     """
     if steps < 10 or channels < 1:
         raise ValueError("steps must be at least 10, and channels at least 1.")
-    halves = Halves(client, scan, output, params)
+    folder = _shared_folder(client, output)
+    halves = Halves(client, scan, params)
     rows, columns = halves.shape[-2:]
     if min(rows, columns) < SMALLEST_SIDE:
         raise ValueError(f"The slices must have {SMALLEST_SIDE} pixels to a side, to learn from.")
@@ -137,7 +149,6 @@ def noise2inverse(
     network = train(slabs, held, steps=steps, channels=channels, device=place, seed=seed)
     scores = _scores(client, network, slabs[..., held, :], len(halves.slices) > 1)
     del slabs
-    folder = _shared_folder(client, output)
     with tempfile.TemporaryDirectory(prefix=".noise2inverse-", dir=folder) as scratch:
         path = Path(scratch, "volume.npy")
         _write_volume(halves, network, path)

@@ -1,8 +1,15 @@
-"""The browser, for the tests of the web page."""
+"""The Python client, and the browser for the tests of the web page."""
 
 import pytest
+import tomod
 
 from tests.support.browser import Browser, what_is_missing
+
+
+@pytest.fixture
+def client(daemon):
+    with tomod.Client(daemon.url) as connected:
+        yield connected
 
 
 @pytest.fixture(scope="module")

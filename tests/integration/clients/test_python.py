@@ -22,12 +22,6 @@ from tests.support import maths
 from tests.support.daemon import CHECKOUT, Daemon
 
 
-@pytest.fixture
-def client(daemon):
-    with tomod.Client(daemon.url) as connected:
-        yield connected
-
-
 def test_fbp_of_an_array_chains_into_the_next_op(client, rng):
     scan, angles = rng.random((20, 2, 24)), np.sort(rng.uniform(0, 180, 20))
     sinogram = client.project(scan[:, 0, :20], angles=angles, width=np.int64(24), center=11)

@@ -21,12 +21,6 @@ CONE = {"source_axis_mm": 9, "source_detector_mm": 18, "pixel_mm": 0.2}
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(CHECKOUT / "clients/python")}
 
 
-@pytest.fixture
-def client(daemon):
-    with tomod.Client(daemon.url) as connected:
-        yield connected
-
-
 def test_a_private_daemon_lasts_as_long_as_its_handles(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("a.npy", np.arange(4.0))
