@@ -54,6 +54,8 @@ SPARSE = [
     Case("spmv", quick=True, matrix=Sparse(thinned(65, 257, 0.01)), input=noise(257)),
     Case("spmv", matrix=Sparse(thinned(3, 67, 0.9)), input=noise(67, 17)),
     Case("spmv", matrix=Sparse(thinned(3, 5, 0.5)), input=Strided(noise(3, 2)), transpose=True),
+    Case("svd", matrix=Strided(noise(35, 3)), rank=2),
+    Case("svd", matrix=Sparse(noise(2, 259)), rank=1),
     Case("system_matrix", size=[3, 5], angles=[10, 100, 225], width=43, center=2.3),
 ]
 

@@ -55,6 +55,8 @@ class InFile:
 def send(daemon: Daemon, name: str, value: Any) -> Any:
     if isinstance(value, dict):
         return {key: send(daemon, key, member) for key, member in value.items()}
+    if isinstance(value, tuple):
+        return [send(daemon, f"{name}{i}", item) for i, item in enumerate(value)]
     if isinstance(value, np.ndarray):
         return daemon.upload(name, value)
     return value.send(daemon, name) if isinstance(value, Strided | Sparse | InFile) else value

@@ -89,4 +89,12 @@ SEARCHES = [
     ),
 ]
 
-CASES = CONVOLUTION + WINDOWS + DIFFERENCES + FOURIER + INTERPOLATION + SEARCHES
+RAMP = np.sin(np.arange(14)[:, None, None] * noise(9, 9) / 3).astype("float32")
+WHOLE_VOLUMES = [
+    Case("distance_transform", input=noise(3, 5, 7, dtype="uint8") // 30, sampling=[2, 1, 0.5]),
+    Case("distance_transform", input=Strided(noise(9, 2, dtype="uint8") // 30)),
+    Case("stitch", parts=(RAMP[:10], RAMP[3:]), overlap=7, error=2e-2),
+    Case("stitch", parts=(noise(2, 3, 5), Strided(noise(3, 1, 7, dtype="uint16"))), overlap=0.5),
+]
+
+CASES = CONVOLUTION + WINDOWS + DIFFERENCES + FOURIER + INTERPOLATION + SEARCHES + WHOLE_VOLUMES

@@ -28,6 +28,19 @@ def striped(views: int, rows: int, width: int) -> Array:
     return scan.astype("float32")
 
 
+def blob(views: int, rows: int, width: int) -> Array:
+    """Off the axis, over half a turn, and shaking."""
+    view, row, column = np.ogrid[:views, :rows, :width]
+    across = column - (width - 1) / 2 - 2 * np.cos(np.pi * view / views) - 0.3 * (-1) ** view
+    return np.asarray(np.exp(-(across**2 + (row - rows / 2 + 0.5) ** 2) / 8), "float32")
+
+
+def wavering(count: int) -> Array:
+    return np.asarray(
+        9 + np.arange(count).reshape(-1, 1, 1) * np.linspace(0, 1, 9) * np.ones((2, 1)), "f4"
+    )
+
+
 PROJECTOR = [
     Case("project", input=noise(1, 1), angles=[30]),
     Case("project", quick=True, input=noise(9, 33), angles=ROUND_THE_CIRCLE, width=33, center=3.3),
@@ -155,6 +168,10 @@ CORRECTIONS = [
     Case("prepare", input=striped(17, 1, 33), stripes="all", error=1e-2),
     Case("prepare", input=striped(1, 2, 3), stripes="all", error=1e-2),
     Case("prepare", input=striped(33, 1, 15), stripes="sort", stripe_window=99, error=1e-2),
+    Case("prepare", input=striped(13, 1, 17), stripes="strong", center=8.2, error=5e-2, only="gpu"),
+    Case("prepare", input=Strided(noise(2, 3, 5)), beam_hardening=[1, 0.2]),
+    Case("prepare", input=wavering(2) / 2, flats=wavering(4), flat_timing="eigen", error=1e-3),
+    Case("align", input=blob(12, 1, 16), error=5e-2, only="cpu"),
     Case("prepare", input=noise(3, 2, 5), minus_log=True, paganin=PHASE, pixel_size_um=2),
     Case("prepare", input=noise(9, 2, 7), angles=FULL_TURN, half_acquisition=True, center=1.3),
     Case("prepare", input=noise(9, 1, 7), angles=FULL_TURN, half_acquisition=True, center=5.6),

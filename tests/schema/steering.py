@@ -34,7 +34,7 @@ def steer_value(value: Any, name: str, kind: str, random: Random) -> Any:
             return random.choice(TEXTS[name]) if random.random() < 0.8 else value
         if name not in ("dtype", "compression") and kind == "sink":
             return f"out_{name}"
-        if kind in ("source", "source_or_number", "named_sources", "angles"):
+        if kind in ("source", "source_or_number", "sources", "named_sources", "angles"):
             return random.choice(NAMES)
     if type(value) in (int, float) and random.random() < 0.4:
         return type(value)(random.uniform(1, 9))

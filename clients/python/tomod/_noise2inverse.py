@@ -29,7 +29,7 @@ TRAINING_VOXELS = 2**27
 TRAINING_SLABS = 4
 SMALLEST_SIDE = 32
 RIVALS = ("denoise_tv", "denoise_nlm")
-NOTABLE_DECIBELS = 0.3
+NOTABLE_SHARE = 0.005
 
 
 def _training_slabs(halves: Halves) -> NDArray[Any]:
@@ -48,8 +48,8 @@ def _scores(
 ) -> dict[str, float]:
     """Each method gets the even views' volume, and is compared with the odd views'.
 
-    The two differ by twice the variance of their noise, and a method's error is what exceeds that
-    variance. The score is the decibels by which that error is below the noise.
+    The two differ by twice the variance of their noise, and a perfect result would differ by it
+    once. The score is the share of that way which a method goes.
     """
     inner = slice(SLICE_REACH, -SLICE_REACH)
     squares = dict.fromkeys(("none", "network", *RIVALS), 0.0)
@@ -64,10 +64,7 @@ def _scores(
             error = (volume - odd[inner])[odd[inner] != 0]
             squares[name] += float(np.square(error, dtype=float).sum())
     noise = squares.pop("none") / 2
-    return {
-        name: round(-10 * math.log10(max(error / noise - 1, 0.01)), 2) if noise else 0.0
-        for name, error in squares.items()
-    }
+    return {name: round(2 - error / noise, 4) if noise else 0.0 for name, error in squares.items()}
 
 
 def _write_volume(halves: Halves, network: Network, path: Path) -> None:
@@ -107,7 +104,7 @@ def _shared_folder(client: Client, output: Any) -> Path | None:
         and not (isinstance(output, Mapping) and output.get("overwrite"))
     ):
         raise TomodError(
-            f'{path} exists. Give "overwrite": True to replace it.', "file_exists", "output"
+            f'{path} exists. Give "overwrite": True to replace it.', "would_overwrite", "output"
         )
     return path.parent if is_local and os.access(path.parent, os.W_OK) else None
 
@@ -126,8 +123,9 @@ def noise2inverse(
     """Reconstructs a scan, and denoises it with a network that learns from the scan alone.
 
     The volumes of the even and of the odd views are each other's targets. `scan`, `output` and
-    `params` are those of `fbp`. The result's "scores" say how many decibels of noise the network,
-    `denoise_tv` and `denoise_nlm` each remove, as judged by views and rows that they did not see.
+    `params` are those of `fbp`. The result's "scores" say what share of the noise's power the
+    network, `denoise_tv` and `denoise_nlm` each remove, as judged by views and rows that they did
+    not see.
 
     Parameters
     ----------
@@ -158,10 +156,10 @@ def noise2inverse(
     volume.result = halves.found | volume.result | {"scores": scores}
     volume.warnings = [*halves.warnings, *volume.warnings]
     best = max(scores, key=lambda name: scores[name])
-    if scores[best] > scores["network"] + NOTABLE_DECIBELS:
+    if scores[best] > scores["network"] + NOTABLE_SHARE:
         volume.warnings.append(
-            f"On held-out views, {best} removes {scores[best]:.1f} dB of noise and the network "
-            f"{scores['network']:.1f}. Use {best}, or train for more steps."
+            f"On held-out views, {best} removes {scores[best]:.1%} of the noise and the network "
+            f"{scores['network']:.1%}. Use {best}, or train for more steps."
         )
         warn_caller(volume.warnings[-1])
     return volume

@@ -38,9 +38,9 @@ def test_the_network_learns_and_its_score_is_true(client, dim_scan):
     errors = [
         relative_error(np.asarray(v), np.asarray(clean)) for v in (even, client.denoise_tv(even))
     ]
-    gain = 20 * np.log10(errors[0] / errors[1])
-    assert volume.result["scores"]["denoise_tv"] == pytest.approx(gain, abs=1.5)
-    assert volume.result["scores"]["network"] > 3
+    scores = volume.result["scores"]
+    assert scores["denoise_tv"] == pytest.approx(1 - (errors[1] / errors[0]) ** 2, abs=0.05)
+    assert scores["network"] > 0.7
 
 
 def test_a_file_in_slabs_and_tiles_equals_the_whole(
@@ -53,9 +53,9 @@ def test_a_file_in_slabs_and_tiles_equals_the_whole(
     assert whole.result["center"] == pytest.approx(78.5, abs=0.5)
     monkeypatch.setattr(_noise2inverse, "SLAB_VOXELS", 1)
     monkeypatch.setattr(_network, "TILE_PIXELS", 1)
-    made = noise2inverse(client, scan, output=folder / "clean.h5", **given)
+    noise2inverse(client, scan, output=folder / "clean.h5", **given)
     with h5py.File(folder / "clean.h5") as file:
-        stored = file[made.result["output"]["dataset"]]
+        stored = file["entry/data/data"]
         assert relative_error(stored[()], np.asarray(whole)) < 1e-5
         assert (stored.attrs["units"], list(stored.attrs["element_size_um"])) == ("1/cm", [4, 2, 2])
     assert {path.name for path in Path(folder).iterdir()} == {"scan.h5", "clean.h5"}
