@@ -15,6 +15,8 @@
 #define MATERIAL_SPREAD 0.07 // of the bright level: closer levels count as one material
 #define MARGIN 2             // voxels to the next material
 #define FARTHEST_VALUE 3     // from a material's median, in distances between its quartiles
+#define SHALLOW_VALLEY 0.7
+#define COMMON_PEAK 0.4 // of the tallest that is no air
 #define SAMPLED 8192
 #define BLOCKS_ACROSS 6
 #define NO_MATERIAL UINT8_MAX
@@ -45,6 +47,26 @@ static int bin_of(const Classes *self, int64_t voxel) {
     return (int)fmin(fmax((self->values[voxel] / self->level + 0.5) / 2.5 * BINS, 0), BINS - 1);
 }
 
+// Two common peaks without a deep valley between them are one. Parting them would hide the trend in
+// their values.
+static void merge_peaks(const double *heights, uint8_t *peaks) {
+    double tallest = 0;
+    for (int bin = BINS / 3; bin < BINS; bin++) {
+        tallest = fmax(tallest, heights[bin]);
+    }
+    for (int bin = 1; bin < BINS; bin++) {
+        const uint8_t low = peaks[bin - 1];
+        const uint8_t high = peaks[bin];
+        const uint8_t taller = heights[low] > heights[high] ? low : high;
+        const double lower = fmin(heights[low], heights[high]);
+        const bool is_shallow =
+            low != high && lower > COMMON_PEAK * tallest && heights[bin] > SHALLOW_VALLEY * lower;
+        for (int i = 0; is_shallow && i < BINS; i++) {
+            peaks[i] = peaks[i] == low || peaks[i] == high ? taller : peaks[i];
+        }
+    }
+}
+
 // A material is a peak of the smoothed histogram, with the slopes to its sides.
 static void classify(Classes *self) {
     double counts[BINS] = {0};
@@ -68,6 +90,7 @@ static void classify(Classes *self) {
         }
         peaks[bin] = (uint8_t)peak;
     }
+    merge_peaks(smooth, peaks);
     // The air round the sample tells nothing, and an error of the flats would bend it.
     const double shallowest = quantile_in(self, self->volumes->depth, self->level / 2, 0.02);
     for (int64_t i = 0; i < self->count; i++) {

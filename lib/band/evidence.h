@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Shape shape;
     float *powers[FITTED_POWERS]; // of each power of the frames
-    float *depth; // the mean line integral through each voxel, or NAN where views are missing
+    float *depth; // the mean path through the sample at each voxel, or NAN where views are missing
 } PowerVolumes;
 
 // Within one material, the corrected values do not depend on the depth. The first equation is for a

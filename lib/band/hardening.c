@@ -18,11 +18,15 @@
 #define ITERATIONS 14
 #define SMOOTHINGS 2
 #define ROUNDS 5
-#define EQUATIONS 3
-#define SIGNIFICANCE 3
-// A second coefficient under this is a cupping of under 2 %, as a sample may have by itself.
-#define FAINTEST 0.04
+#define SCALES 2
+#define EQUATIONS (2 * SCALES + 1)
+#define COARSE_BIN 4
+#define NARROWEST_COARSE 24
+#define SIGNIFICANCE 5 // standard errors, which come out a little low
+// A second coefficient under this is a cupping of under 3 %, as a sample may have by itself.
+#define FAINTEST 0.06
 #define MODEL_ERROR 0.003 // of the second coefficient, however small the scatter
+#define OUTLINE 0.06F     // of the largest line integral
 #define COVERED 0.9       // of the most views that a voxel at the same place in its slice has
 
 typedef struct {
@@ -43,7 +47,38 @@ static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *e
            band_backproject(&self->projector, volume, self->spare, error);
 }
 
-// `seen` is the backprojection of ones, and the depths begin as that of the frames.
+// The chords of a disc that fills the sample's outline in each line. The frames themselves would
+// carry the sample's texture into the depth.
+static bool upload_outlines(const FrameSample *frames, const Buffer *to, Error *error) {
+    const int64_t width = frames->width;
+    const int64_t count = frames->views * frames->rows * width;
+    float *chords = allocate(count, sizeof *chords, error);
+    for (int64_t start = 0; chords && start < count; start += width) {
+        const float *line = frames->values + start;
+        int64_t first = 0;
+        int64_t last = width - 1;
+        while (first < last && fminf(line[first], line[first + 1]) < OUTLINE) {
+            first++;
+        }
+        while (first < last && fminf(line[last], line[last - 1]) < OUTLINE) {
+            last--;
+        }
+        // An offset detector sees the other side half a turn later.
+        const double left = first == 0 ? 2 * frames->orbit.center - (double)last : (double)first;
+        const double right =
+            last == width - 1 ? 2 * frames->orbit.center - (double)first : (double)last;
+        for (int64_t x = first; x <= last; x++) {
+            chords[start + x] =
+                (float)(sqrt(fmax(((double)x - left) * (right - (double)x), 0)) / (double)width);
+        }
+    }
+    const bool ok =
+        chords && buffer_write_at(to, 0, chords, count * (int64_t)sizeof *chords, error);
+    free(chords);
+    return ok;
+}
+
+// `seen` is the backprojection of ones, and the depths begin as that of the outlines.
 static void find_depths(const PowerVolumes *volumes, const float *seen) {
     const int64_t *dims = volumes->shape.dims;
     const int64_t plane = dims[1] * dims[2];
@@ -75,7 +110,8 @@ static bool reconstruct(Weighted *self, const Band *band, const PowerVolumes *vo
     bool ok = !workspace->failed && buffer_fill(power, 1, range_of(0, floats), error) &&
               band_backproject(&self->projector, volume, power, error) &&
               buffer_read(volume, volumes->powers[0], bytes, error) &&
-              band_backproject(&self->projector, volume, frames, error) &&
+              upload_outlines(&band->frames, data, error) &&
+              band_backproject(&self->projector, volume, data, error) &&
               buffer_read(volume, volumes->depth, bytes, error);
     if (ok) {
         find_depths(volumes, volumes->powers[0]);
@@ -139,7 +175,9 @@ static bool refine(const PowerVolumes *volumes, Evidence *evidence, int unknowns
                    double *coefficients, double *doubt, Error *error) {
     bool ok = true;
     for (int round = 0; ok && round < ROUNDS; round++) {
-        ok = evidence_of_materials(volumes, coefficients, evidence, error);
+        for (int64_t i = 0; ok && i < SCALES && volumes[i].depth; i++) {
+            ok = evidence_of_materials(&volumes[i], coefficients, evidence + 2 * i, error);
+        }
         solve(evidence, unknowns, coefficients);
         *doubt = solve(evidence, unknowns, coefficients);
     }
@@ -169,6 +207,41 @@ static bool fit_volumes(const PowerVolumes *volumes, Evidence *evidence, Hardeni
     return ok;
 }
 
+static bool make_room(PowerVolumes *volumes, Shape shape, Error *error) {
+    const int64_t count = shape_count(&shape);
+    *volumes =
+        (PowerVolumes){shape, .depth = allocate((1 + FITTED_POWERS) * count, sizeof(float), error)};
+    for (int k = 0; volumes->depth && k < FITTED_POWERS; k++) {
+        volumes->powers[k] = volumes->depth + (1 + k) * count;
+    }
+    return volumes->depth != NULL;
+}
+
+// Grains of about a voxel make no materials of their own, but in bins they are one even material.
+static bool bin_volumes(const PowerVolumes *fine, PowerVolumes *coarse, Error *error) {
+    const int64_t *dims = fine->shape.dims;
+    const int64_t deep = min64(dims[0], COARSE_BIN);
+    const int64_t side = dims[1] / COARSE_BIN;
+    if (side < NARROWEST_COARSE) {
+        return true;
+    }
+    if (!make_room(coarse, (Shape){3, {dims[0] / deep, side, side}}, error)) {
+        return false;
+    }
+    const int64_t each = deep * COARSE_BIN * COARSE_BIN;
+    for (int64_t i = 0; i < shape_count(&coarse->shape) * each; i++) {
+        const int64_t to = i / each;
+        const int64_t z = to / side / side * deep + i % each / COARSE_BIN / COARSE_BIN;
+        const int64_t y = to / side % side * COARSE_BIN + i / COARSE_BIN % COARSE_BIN;
+        const int64_t from = (z * dims[1] + y) * dims[2] + to % side * COARSE_BIN + i % COARSE_BIN;
+        coarse->depth[to] += fine->depth[from] / (float)each;
+        for (int k = 0; k < FITTED_POWERS; k++) {
+            coarse->powers[k][to] += fine->powers[k][from] / (float)each;
+        }
+    }
+    return true;
+}
+
 bool hardening_fit(Device *device, const Band *band, bool is_whole, HardeningFit *fit,
                    const Monitor *monitor, Error *error) {
     *fit = (HardeningFit){{1}, INFINITY};
@@ -176,20 +249,19 @@ bool hardening_fit(Device *device, const Band *band, bool is_whole, HardeningFit
     Workspace workspace = {device, .error = error};
     Evidence evidence[EQUATIONS] = {0};
     bool ok = band_projector_open(&weighted.projector, device, band, 0.5, monitor, error);
-    PowerVolumes volumes = {.shape = weighted.projector.volume};
-    const int64_t count = shape_count(&volumes.shape);
-    weighted.linop.domain = space_of(packing_unmixed(1), volumes.shape);
+    PowerVolumes volumes[SCALES] = {0};
+    weighted.linop.domain = space_of(packing_unmixed(1), weighted.projector.volume);
     weighted.linop.range = space_of(packing_unmixed(1), weighted.projector.frames);
-    ok = ok && (volumes.depth = allocate((1 + FITTED_POWERS) * count, sizeof(float), error));
-    for (int k = 0; ok && k < FITTED_POWERS; k++) {
-        volumes.powers[k] = volumes.depth + (1 + k) * count;
-    }
-    ok = ok && reconstruct(&weighted, band, &volumes, monitor, &workspace);
+    ok = ok && make_room(volumes, weighted.projector.volume, error) &&
+         reconstruct(&weighted, band, volumes, monitor, &workspace) &&
+         bin_volumes(volumes, volumes + 1, error);
     workspace_free(&workspace);
     band_projector_close(&weighted.projector);
     ok = ok &&
-         (band->has_rays || !is_whole || evidence_of_masses(&band->frames, &evidence[2], error)) &&
-         fit_volumes(&volumes, evidence, fit, error);
-    free(volumes.depth);
+         (band->has_rays || !is_whole ||
+          evidence_of_masses(&band->frames, &evidence[EQUATIONS - 1], error)) &&
+         fit_volumes(volumes, evidence, fit, error);
+    free(volumes[1].depth);
+    free(volumes[0].depth);
     return ok;
 }

@@ -27,9 +27,11 @@
 // needs no more smoothing than white noise, and sides 4 and 2 after the smoothest filter.
 #define RAMP_WIDTH 1.43
 #define SMOOTHEST_GROWTH 1.63
-#define GROWTH_BY_DEPTH (-0.56) // a power
+// Powers of the trait NOISE_DEPTH.
+#define GROWTH_BY_DEPTH (-0.56)
+#define SMOOTHNESS_BY_DEPTH 2.5
 
-static const double LARGEST_TRAITS[NOISE_TRAITS] = {2.4, 2, 1.43, 1.14};
+static const double LARGEST_TRAITS[NOISE_TRAITS] = {2.4, 2, 1.43, 1.14, 1.22};
 // From the spread at a side of 2 to the noise's deviation.
 static const NoiseRule DEVIATION = {1, {0.61, 0.65, -2.5, 0}};
 
@@ -125,28 +127,37 @@ static double trait_of(NoiseTrait trait, double above, double below) {
     return below > 0 ? fmin(fmax(above / below, 1), LARGEST_TRAITS[trait]) : 1;
 }
 
-bool noise_depth(const double *values, const Shape *shape, double *depth, Error *error) {
+bool noise_between_slices(const double *values, const Shape *shape, Noise *noise, Error *error) {
     Measure near;
     Measure far;
-    const bool ok =
-        measure(values, shape, 2, 1, &near, error) && measure(values, shape, 2, 2, &far, error);
-    *depth = ok ? trait_of(NOISE_DEPTH, far.spread, near.spread) : 1;
-    return ok;
+    Measure within;
+    Measure across;
+    if (!measure(values, shape, 2, 1, &near, error) || !measure(values, shape, 2, 2, &far, error) ||
+        !measure(values, shape, LARGEST_SIDE, 0, &within, error) ||
+        !measure(values, shape, LARGEST_SIDE, 1, &across, error)) {
+        return false;
+    }
+    const double depth = noise->traits[NOISE_DEPTH] =
+        trait_of(NOISE_DEPTH, far.spread, near.spread);
+    noise->traits[NOISE_SMOOTH_DEPTH] = trait_of(NOISE_SMOOTH_DEPTH, within.spread,
+                                                 across.spread * pow(depth, SMOOTHNESS_BY_DEPTH));
+    return true;
 }
 
-bool noise_estimate(const double *values, const Shape *shape, double depth, Noise *noise,
-                    Error *error) {
+bool noise_estimate(const double *values, const Shape *shape, Noise *noise, Error *error) {
     Measure at[LARGEST_SIDE + 1];
     for (int side = 1; side <= LARGEST_SIDE; side++) {
         if (!measure(values, shape, side, 0, &at[side], error)) {
             return false;
         }
     }
+    const double depth = fmax(noise->traits[NOISE_DEPTH], 1);
     const double growth = SMOOTHEST_GROWTH * pow(depth, GROWTH_BY_DEPTH);
     *noise = (Noise){at[2].spread,
                      {trait_of(NOISE_WIDTH, at[2].spread, RAMP_WIDTH * at[1].spread), depth,
                       trait_of(NOISE_TEXTURE, at[4].spread, growth * at[2].spread),
-                      trait_of(NOISE_SLOPE, at[2].slope, at[3].spread)}};
+                      trait_of(NOISE_SLOPE, at[2].slope, at[3].spread),
+                      fmax(noise->traits[NOISE_SMOOTH_DEPTH], 1)}};
     noise->deviation = noise_apply(noise, &DEVIATION);
     return true;
 }

@@ -12,6 +12,8 @@ typedef enum {
     NOISE_DEPTH,   // Neighbouring slices share theirs, as after a blur or phase retrieval.
     NOISE_TEXTURE, // What looks like noise grows with the distance more than noise can.
     NOISE_SLOPE,   // The typical slope is steeper than the noise explains, so the sample is busy.
+    NOISE_SMOOTH_DEPTH, // What looks like noise changes less between slices than noise of its
+                        // depth.
     NOISE_TRAITS
 } NoiseTrait;
 
@@ -26,9 +28,8 @@ typedef struct {
     double powers[NOISE_TRAITS];
 } NoiseRule;
 
-// `values` are neighbouring (slice, y, x). Gives the trait NOISE_DEPTH.
-bool noise_depth(const double *values, const Shape *shape, double *depth, Error *error);
-// `values` are (slice, y, x), from anywhere in the volume.
-bool noise_estimate(const double *values, const Shape *shape, double depth, Noise *noise,
-                    Error *error);
+// Both begin with a zeroed Noise. The first may be left out. Its `values` are neighbouring (slice,
+// y, x), and those of the second may be from anywhere in the volume.
+bool noise_between_slices(const double *values, const Shape *shape, Noise *noise, Error *error);
+bool noise_estimate(const double *values, const Shape *shape, Noise *noise, Error *error);
 double noise_apply(const Noise *noise, const NoiseRule *rule);

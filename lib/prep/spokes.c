@@ -10,7 +10,7 @@
 #define KERNELS "prep/spokes.cl"
 #define MOST_IN_HALF_A_TURN 160
 #define BLUR_REACH 4
-#define FFT_VALUES (256 * KIB)
+#define FFT_LINES 64
 
 typedef struct {
     double angle;
@@ -104,7 +104,7 @@ void spokes_filter_taps(double *taps, int64_t count) {
 
 static FftShape fft_shape_for(int64_t width) {
     const int64_t length = power_of_two_above(2 * width);
-    return (FftShape){length, max64(FFT_VALUES / length, 1)};
+    return (FftShape){length, FFT_LINES};
 }
 
 static Buffer *upload_response(Device *device, int64_t length, Error *error) {

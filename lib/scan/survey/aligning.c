@@ -11,8 +11,6 @@
 #define MOST_MISFIT 0.35
 #define NOTABLE_MISFIT 0.05
 
-static const BandSize SIZE = {512, 32 * MIB, .copies = 12};
-
 // In a parallel beam, a sample that is moved as a whole shifts each view by a sine and a cosine of
 // its angle. No data can tell that, so it is taken out.
 static void remove_translation(const FrameSample *frames, double *shifts) {
@@ -177,7 +175,8 @@ bool scan_plan_alignment(Scan *scan, Error *error) {
     if (!scan->spec.shifts.is_auto || !found->is_surveyed || found->is_aligned) {
         return true;
     }
-    ScanBand *band = scan_plan_band(scan, SIZE, "shifts", error);
+    const BandSize size = {512, (scan->plan->device->info.is_gpu ? 128 : 32) * MIB, .copies = 12};
+    ScanBand *band = scan_plan_band(scan, size, "shifts", error);
     return band && plan_add(scan->plan,
                             &(Pass){band, .conclude = align,
                                     .arithmetic = scan_band_cost(band, PROJECTIONS)},

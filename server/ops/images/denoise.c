@@ -19,10 +19,11 @@
 // The rules were fitted for the least error on discs and on textured samples, with white noise and
 // after filters, blurs and phase retrieval. The bench's part "denoising" measures them on others.
 static const StrengthRules TV_RULES = {
-    "lambda", 0.85, 0.5, {1.13, {0.55, 0, -8.6, -2.2}}, {0.69, {0.22, 1.15, -3.6, -2}}};
+    "lambda", 0.85, 0.5, {1.13, {0.55, 0, -8.6, -2.2}}, {0.76, {0.35, 0.4, -3.3, -1.3, -3}}};
 static const StrengthRules TGV_RULES = {
-    "lambda", 0.85, 0.5, {1.03, {0.55, 0, -8.6, -2.2}}, {0.65, {0.2, 1.1, -3.6, -2}}};
-static const StrengthRules NLM_RULES = {"strength", 1, 1, {0.92, {0.24}}, {0.66, {0.4}}};
+    "lambda", 0.85, 0.5, {1.03, {0.55, 0, -8.6, -2.2}}, {0.71, {0.35, 0.4, -3.3, -1.3, -3}}};
+static const StrengthRules NLM_RULES = {
+    "strength", 1, 1, {0.92, {0.24}}, {0.71, {0.4, 0, 0, 0, -1.6}}};
 
 static const Param NOISE_PARAM[] = {
     {"noise", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,

@@ -18,7 +18,7 @@ static Shape sample_shape(const Pass *pass) {
 
 static bool settle_depth(void *state, Pass *pass, Error *error) {
     const Shape shape = sample_shape(pass);
-    return noise_depth(pass->numbers, &shape, &((Strength *)state)->depth, error);
+    return noise_between_slices(pass->numbers, &shape, &((Strength *)state)->found, error);
 }
 
 static bool settle_strength(void *state, Pass *pass, Error *error) {
@@ -28,13 +28,12 @@ static bool settle_strength(void *state, Pass *pass, Error *error) {
     double in_volumes = rules->given_in_volumes * self->noise;
     if (pass->numbers) {
         const Shape shape = sample_shape(pass);
-        Noise noise;
-        if (!noise_estimate(pass->numbers, &shape, self->depth, &noise, error)) {
+        if (!noise_estimate(pass->numbers, &shape, &self->found, error)) {
             return false;
         }
-        self->noise = noise.deviation;
-        in_images = noise_apply(&noise, &rules->in_images);
-        in_volumes = noise_apply(&noise, &rules->in_volumes);
+        self->noise = self->found.deviation;
+        in_images = noise_apply(&self->found, &rules->in_images);
+        in_volumes = noise_apply(&self->found, &rules->in_volumes);
     }
     if (self->noise == 0 && isnan(self->strength)) {
         CALL_WARN(self->call,
@@ -69,8 +68,7 @@ bool plan_strength(Call *call, const ImageSource *image, const StrengthRules *ru
     *self = (Strength){call,
                        rules,
                        couples_slices ? (double)dims[1] : 1,
-                       1,
-                       param_number(call->params, "noise", NAN),
+                       .noise = param_number(call->params, "noise", NAN),
                        param_number(call->params, rules->name, NAN),
                        .is_narrow = min64(dims[2], dims[3]) < LEAST_NOISE_SIDE};
     if (!isnan(self->noise)) {

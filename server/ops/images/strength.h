@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     Call *call;
     const StrengthRules *rules;
-    double slices;          // that are denoised together
-    double depth;           // See NOISE_DEPTH.
+    double slices; // that are denoised together
+    Noise found;
     double noise, strength; // Each is NAN until it is known.
     double usual;           // the strength that the noise calls for
     bool is_narrow;         // The slices are too narrow for an estimate.
