@@ -45,9 +45,11 @@ def metadata() -> bytes:
     ]
     for extra, needs in project["optional-dependencies"].items():
         lines.append(f"Provides-Extra: {extra}")
-        joints = (" and" if ";" in need else ";" for need in needs)
-        lines += [f"Requires-Dist: {n}{j} extra == '{extra}'" for n, j in zip(needs, joints)]
-    return "\n".join([*lines, "", ""]).encode() + (CHECKOUT / project["readme"]).read_bytes()
+        for need in needs:
+            joint = " and" if ";" in need else ";"
+            lines.append(f"Requires-Dist: {need}{joint} extra == '{extra}'")
+    readme: bytes = (CHECKOUT / project["readme"]).read_bytes()
+    return "\n".join([*lines, "", ""]).encode() + readme
 
 
 def build_programs(folder: Path, settings: Sequence[str]) -> None:

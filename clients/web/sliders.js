@@ -234,7 +234,7 @@ function plainSlider(name, label, [least, most, step], matters = () => true) {
 function choiceControl(name, label) {
   const param = paramOf(scan.method, name);
   const choose = (value) => setParam(name, value);
-  const isShort = param.schema.enum.length <= 3;
+  const isShort = param.schema.enum.length <= 4;
   const input = isShort
     ? segments(label, param.schema.enum, choose)
     : choiceInput(param, valueOf(name), choose);
@@ -258,6 +258,8 @@ export const FEATURED = {
   iterations: () => plainSlider("iterations", "Iterations", [1, 500, 1]),
   stripes: () => choiceControl("stripes", "Stripes"),
   stripe_window: () =>
-    plainSlider("stripe_window", "Stripe width", [3, 101, 2], () => valueOf("stripes") !== "none"),
+    plainSlider("stripe_window", "Stripe width", [3, 101, 2], () =>
+      ["sort", "all"].includes(valueOf("stripes")),
+    ),
   paganin: phaseControl,
 };

@@ -1,8 +1,9 @@
 // Equations for the coefficients c of a correction, each of the form sum(terms[k] * c[k]) = 0.
 #pragma once
 
-#include "lib/band/hardening.h"
+#include "lib/band/band.h"
 
+#define FITTED_POWERS 3
 #define EVIDENCE_BLOCKS 48
 
 // The terms are summed in blocks that are nearly independent, whose scatter gives the error.

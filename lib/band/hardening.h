@@ -1,9 +1,7 @@
 // Fitting the polynomial that undoes beam hardening.
 #pragma once
 
-#include "lib/band/band.h"
-
-#define FITTED_POWERS 3
+#include "lib/band/evidence.h"
 
 typedef struct {
     double coefficients[FITTED_POWERS]; // of p, its square and its cube; the first is 1

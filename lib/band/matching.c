@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define MOST_LEVELS 8
+#define MOST_LEVELS 16
 #define COARSEST_WIDTH 48
 #define FEWEST_ROWS 8
 #define LONGEST_STEP 1.5 // pixels of the level
@@ -65,11 +65,14 @@ static bool match_level(Device *device, const Band *band, Effort effort, Matchin
     return ok;
 }
 
+static double scale_between(int64_t from, int64_t to) {
+    return from == to ? 1 : from < to ? 2 : 0.5;
+}
+
 static void rescale(Matching *matching, const FrameSample *from, const FrameSample *to) {
-    const double columns = from->width < to->width ? 2 : 0.5;
     for (int64_t view = 0; view < from->views; view++) {
-        matching->shifts[2 * view] *= from->rows == to->rows ? 1 : columns;
-        matching->shifts[2 * view + 1] *= columns;
+        matching->shifts[2 * view] *= scale_between(from->rows, to->rows);
+        matching->shifts[2 * view + 1] *= scale_between(from->width, to->width);
     }
 }
 
@@ -78,9 +81,17 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
     Band levels[MOST_LEVELS] = {*band};
     int count = 1;
     bool ok = true;
-    for (; ok && count < MOST_LEVELS && levels[count - 1].frames.width > COARSEST_WIDTH; count++) {
+    // A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
+    // rows until its columns are few.
+    for (; ok && count < MOST_LEVELS; count++) {
+        const FrameSample *finer = &levels[count - 1].frames;
+        const bool columns = finer->width > COARSEST_WIDTH;
+        const bool rows = finer->rows / 2 >= FEWEST_ROWS && columns == band->has_rays;
+        if (!rows && !columns) {
+            break;
+        }
         levels[count] = *band;
-        ok = sample_halve(&levels[count - 1].frames, FEWEST_ROWS, &levels[count].frames, error);
+        ok = sample_halve(finer, rows, columns, &levels[count].frames, error);
         rescale(matching, &levels[count - 1].frames, &levels[count].frames);
     }
     for (int level = count - 1; level >= 0; level--) {
@@ -88,9 +99,9 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
             monitor_part(monitor, level == count - 1 ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
         double misfit = 0;
         ok = ok && match_level(device, &levels[level],
-                               level == count - 1 ? COARSEST
-                               : level > 0        ? MIDDLE
-                                                  : FINEST,
+                               levels[level].frames.width <= COARSEST_WIDTH ? COARSEST
+                               : level > 0                                  ? MIDDLE
+                                                                            : FINEST,
                                matching, &part, &misfit, error);
         matching->misfit = level == count - 1 ? misfit : matching->misfit;
         if (level > 0) {

@@ -43,7 +43,7 @@ static bool build_pyramid(Pyramid *pyramid, const FrameSample *sample, Error *er
     bool ok = true;
     for (FrameSample *last = pyramid->levels;
          ok && last->width > COARSEST_WIDTH && pyramid->count < MOST_LEVELS; last++) {
-        ok = sample_halve(last, 1, last + 1, error);
+        ok = sample_halve(last, last->rows > 1, true, last + 1, error);
         pyramid->count++;
     }
     for (int i = 0; ok && i < pyramid->count; i++) {

@@ -10,24 +10,28 @@
 #define DETAIL_SMOOTHINGS 16
 #define FADED_SHARE 0.1 // of each side
 
-bool sample_halve(const FrameSample *sample, int64_t fewest_rows, FrameSample *half, Error *error) {
-    const int64_t together = sample->rows >= 2 * fewest_rows ? 2 : 1;
+bool sample_halve(const FrameSample *sample, bool rows, bool columns, FrameSample *half,
+                  Error *error) {
+    const int64_t high = 1 + rows;
+    const int64_t wide = 1 + columns;
     *half = *sample;
-    half->rows /= together;
-    half->width /= 2;
-    half->orbit.spread *= 2;
-    half->orbit.rise /= 2;
-    half->orbit.center = (sample->orbit.center + 0.5) / 2 - 0.5;
-    half->orbit.center_row = (sample->orbit.center_row + 0.5) / (double)together - 0.5;
-    half->orbit.row_pitch *= (double)together / 2;
+    half->rows /= high;
+    half->width /= wide;
+    half->orbit.spread *= (double)wide;
+    half->orbit.rise /= (double)wide;
+    half->orbit.center = (sample->orbit.center + 0.5) / (double)wide - 0.5;
+    half->orbit.center_row = (sample->orbit.center_row + 0.5) / (double)high - 0.5;
+    half->orbit.row_pitch *= (double)high / (double)wide;
     half->values = allocate(half->views * half->rows * half->width, sizeof *half->values, error);
     for (int64_t line = 0; half->values && line < half->views * half->rows; line++) {
-        const float *low =
-            sample_frame(sample, line / half->rows) + line % half->rows * together * sample->width;
-        const float *high = low + (together - 1) * sample->width;
+        const float *first =
+            sample_frame(sample, line / half->rows) + line % half->rows * high * sample->width;
+        const float *second = first + (high - 1) * sample->width;
         for (int64_t x = 0; x < half->width; x++) {
+            const int64_t left = wide * x;
+            const int64_t right = left + wide - 1;
             half->values[line * half->width + x] =
-                (low[2 * x] + low[2 * x + 1] + high[2 * x] + high[2 * x + 1]) / 4;
+                (first[left] + first[right] + second[left] + second[right]) / 4;
         }
     }
     return half->values != NULL;

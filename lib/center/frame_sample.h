@@ -44,9 +44,9 @@ static inline double sample_at(const FrameSample *sample, int64_t view, double r
            (row - (double)y) * (high[0] + (column - (double)x) * (high[next] - high[0]) - below);
 }
 
-// A copy with pixels twice as wide, and twice as high if that leaves enough rows. free() its
-// values.
-bool sample_halve(const FrameSample *sample, int64_t fewest_rows, FrameSample *half, Error *error);
+// A copy with pixels that are twice as high, twice as wide, or both. free() its values.
+bool sample_halve(const FrameSample *sample, bool rows, bool columns, FrameSample *half,
+                  Error *error);
 // Smooths the frames by a binomial filter of three pixels, so many times.
 bool sample_smooth(const FrameSample *sample, int times, Error *error);
 // Leaves the fine detail, and fades that out towards the frames' edges.

@@ -16,7 +16,7 @@ from tests.support.textures import KINDS, Array, fine_sample, scanned, with_phot
 
 
 def ring_shares(daemon: Daemon, clean: Array, seed: int, **params: Any) -> dict[str, float]:
-    """For each kind of stripe, the share of its error that is left. For none, the slices' change."""
+    """The share of each kind's error that is left, and for none the slices' change."""
     reconstruct = partial(daemon.compute, "fbp", **params)
     truth = reconstruct(input=clean)
     change = reconstruct(input=clean, stripes="strong") - truth
@@ -69,9 +69,7 @@ def survey_hard_scans(daemon: Daemon, size: int) -> None:
         daemon.upload("scan", moved(rays, shifts) + noise)
         seconds = seconds_of(daemon, "align", input="scan")
         errors = shift_errors(daemon.download("made"), shifts, degrees)
-        print(
-            f"{kind:<8}align {seconds:.1f} s, off by {errors[0]:.3f} rows and {errors[1]:.3f} columns"
-        )
+        print(f"{kind:<8}align {seconds:.1f} s, off by {errors.round(3)} rows and columns")
 
         fbp = partial(daemon.compute, "fbp", input="scan", slices=f"0:{size // 8}")
         truth, spread = fbp(input=rays), 0.55

@@ -46,7 +46,7 @@ def losses(daemon: Daemon, op: str, truth: Array, **params: Any) -> tuple[float,
 
     def score(**given: Any) -> tuple[float, float]:
         result = daemon.run(op, input="noisy", output="smooth", **params, **given)["result"]
-        inner = slice(3, -3) if truth.ndim == 3 else ...
+        inner = slice(3, -3) if truth.ndim == 3 else slice(None)
         return decibels(scale * daemon.download("smooth")[inner], truth[inner]), result[name]
 
     own, default = score()

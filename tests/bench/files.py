@@ -80,7 +80,10 @@ def time_output(daemon: Daemon, shape: list[int], **sink: str) -> None:
         seconds[which].append(time.perf_counter() - start)
         path = daemon.root / sinks[which]["file"]
         stored = sum(each.stat().st_size for each in path.rglob("*"))
-        (shutil.rmtree if which else os.unlink)(path)
+        if which:
+            shutil.rmtree(path)
+        else:
+            path.unlink()
     (daemon.root / scan["file"]).unlink()
     hdf5, other = (float(np.mean(each[1:])) for each in seconds)
     print(

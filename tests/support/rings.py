@@ -7,7 +7,7 @@ from tests.support.textures import Array
 KINDS = ("blurred", "drifting", "broad")
 
 
-def soft_stripes(kind: str, shape: tuple[int, int, int], seed: int = 0) -> Array:
+def soft_stripes(kind: str, shape: tuple[int, ...], seed: int = 0) -> Array:
     """For line integrals of up to about 1.5. Each row has its own stripes."""
     rng, (views, rows, width) = np.random.default_rng(seed), shape
     count, spread, level = {

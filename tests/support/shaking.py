@@ -6,7 +6,7 @@ from tests.support.beams import Array
 
 
 def shaken(views: int, seed: int = 0, jitter: float = 1.5, drift: float = 5) -> Array:
-    """The rows and columns for each view. The drift is steady along one, and settles along the other."""
+    """Rows and columns for each view. The drift is steady in one, and settles in the other."""
     time = np.linspace(0, 1, views)
     paths = np.stack([time, np.exp(-4 * time)], 1)[:, :: 1 if seed % 2 else -1]
     jumps = np.random.default_rng(seed).normal(0, jitter, (views, 2))

@@ -1,4 +1,4 @@
-"""The volumes of a scan's even and of its odd views, which have the same sample and separate noise."""
+"""The volumes of a scan's even and odd views, which have one sample and separate noise."""
 
 from __future__ import annotations
 
@@ -74,4 +74,4 @@ class Halves:
                 part["slices"] = f"{some.start}:{some[-1] + 1}:{some.step}"
                 volume = np.asarray(self._client.fbp(self._scan, **self._params | part))
                 halves.append(volume.reshape(-1, *self.shape[-2:]))
-        return np.stack(halves)[:, np.clip(np.arange(first, end) - max(first, 0), 0, len(some) - 1)]
+        return np.take(halves, np.arange(first, end) - max(first, 0), 1, mode="clip")

@@ -78,7 +78,7 @@ def _places(rng: np.random.Generator, shape: Sequence[int], side: int, held: sli
     places = rng.integers(0, ends, (4 * BATCH, 5))
     places[:, 3] = tops[places[:, 3]]
     middles = (places[:, 3:] + side / 2) / [rows, columns] - 0.5
-    return places[np.argsort(np.hypot(*middles.T) > 0.47, kind="stable")[:BATCH]]
+    return np.asarray(places[np.argsort(np.hypot(*middles.T) > 0.47, kind="stable")[:BATCH]])
 
 
 def train(
@@ -90,7 +90,8 @@ def train(
     volumes = torch.from_numpy(halves).to(device)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
-        network = Network(channels, float(volumes.mean()), float(volumes.std()) or 1).to(device)
+        network = Network(channels, float(volumes.mean()), float(volumes.std()) or 1)
+    network.to(device)
     adam = torch.optim.Adam(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(adam, LEARNING_RATE, total_steps=steps)
     for step in range(steps):

@@ -1,4 +1,4 @@
-"""Denoising by a network that is trained on the scan itself (Hendriksen, Pelt and Batenburg, 2020)."""
+"""Denoising by a network that learns from the scan (Hendriksen, Pelt and Batenburg, 2020)."""
 
 from __future__ import annotations
 

@@ -40,7 +40,9 @@ class ProjectorPair:
         self._forward["method"] = trial.result.get("method")
         self._back = {k: v for k, v in self._forward.items() if k not in ("width", "height")}
         self._back["size"] = self.volume_shape[-2:]
-        self._stacks = not CROSSING & self._forward.keys() and np.ndim(geometry.get("center")) == 0
+        self._stacks = (
+            not CROSSING & self._forward.keys() and np.ndim(geometry.get("center", 0)) == 0
+        )
         if CROSSING & self._forward.keys() and len(self.volume_shape) == 3:
             self._back["depth"] = self.volume_shape[0]
         if not {"angles", "vectors"} & geometry.keys():

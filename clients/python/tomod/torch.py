@@ -1,4 +1,4 @@
-"""tomod under PyTorch, which is installed apart: the projector with its gradients, and a denoiser."""
+"""tomod under PyTorch, which is installed apart: the projector with gradients, and a denoiser."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-#include "lib/image/distance.h"
+#include "lib/pipeline/distance_passes.h"
 #include "server/ops/images/image.h"
 
 static const Param DISTANCE_PARAMS[] = {

@@ -1,5 +1,6 @@
 """tomod.torch.noise2inverse, with a network that is small enough for a CPU."""
 
+from importlib import import_module
 from pathlib import Path
 
 import h5py
@@ -11,9 +12,7 @@ from tests.support import textures
 from tests.support.maths import radii, relative_error
 
 pytest.importorskip("torch", reason="NO PYTORCH (python3-torch)")
-from tomod import _network, _noise2inverse
-from tomod.torch import noise2inverse
-
+noise2inverse = import_module("tomod.torch").noise2inverse
 QUICK = {"steps": 10, "channels": 2}
 pytestmark = pytest.mark.filterwarnings("ignore:On held-out views")
 
@@ -51,8 +50,8 @@ def test_a_file_in_slabs_and_tiles_equals_the_whole(
     given = QUICK | {"pixel_size_um": 2, "slices": "1:12:2", "device": "cpu"}
     whole = noise2inverse(client, scan, **given)
     assert whole.result["center"] == pytest.approx(78.5, abs=0.5)
-    monkeypatch.setattr(_noise2inverse, "SLAB_VOXELS", 1)
-    monkeypatch.setattr(_network, "TILE_PIXELS", 1)
+    monkeypatch.setattr("tomod._noise2inverse.SLAB_VOXELS", 1)
+    monkeypatch.setattr("tomod._network.TILE_PIXELS", 1)
     noise2inverse(client, scan, output=folder / "clean.h5", **given)
     with h5py.File(folder / "clean.h5") as file:
         stored = file["entry/data/data"]
@@ -62,7 +61,7 @@ def test_a_file_in_slabs_and_tiles_equals_the_whole(
 
 
 def test_a_large_volume_is_sampled_and_a_poor_network_is_named(client, dim_scan, monkeypatch):
-    monkeypatch.setattr(_noise2inverse, "TRAINING_VOXELS", 5 * 66 * 66)
+    monkeypatch.setattr("tomod._noise2inverse.TRAINING_VOXELS", 5 * 66 * 66)
     with pytest.warns(tomod.TomodWarning, match="Use denoise_"):
         assert noise2inverse(client, dim_scan[1], **QUICK).shape == (12, 66, 66)
     assert noise2inverse(client, dim_scan[1][:, 0], views="2:", **QUICK).shape == (66, 66)

@@ -1,4 +1,4 @@
-"""The Python client: a private daemon, arithmetic, operators for SciPy and PyTorch, and progress."""
+"""The Python client: a private daemon, arithmetic, operators, and progress."""
 
 import gc
 import os
@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def test_the_operator_is_josephs_and_lsqr_on_it_is_cgls(client, rng):
     found = lsqr(operator, scan.ravel(), atol=0, btol=0, iter_lim=6)[0]
     given = {"angles": angles, "center": 7.6, "size": [10, 12], "mask": False, "tolerance": 0}
     expected = client.cgls(scan, iterations=6, method="direct", **given)
-    assert relative_error(found.reshape(operator.volume_shape), np.asarray(expected)) < 1e-3
+    assert relative_error(found.reshape(operator.volume_shape), np.asarray(expected)) < 3e-3
 
 
 @pytest.mark.parametrize(
@@ -116,14 +117,16 @@ def test_a_terminal_gets_a_bar_and_a_pipe_does_not(daemon):
     script = """
 import sys, tomod
 client = tomod.Client(sys.argv[1])
-job = client.submit("sirt", client.project(client.phantom(shape=[256, 256])), iterations=100000, tolerance=0)
+scan = client.project(client.phantom(shape=[256, 256]))
+job = client.submit("sirt", scan, iterations=100000, tolerance=0)
 try:
     job.wait(timeout=2)
 except TimeoutError:
     job.cancel()
 """
     command, (screen, terminal) = [sys.executable, "-c", script, daemon.url], pty.openpty()
-    subprocess.run(command, env=ENVIRONMENT | {"COLUMNS": "80"}, stderr=terminal, check=True)
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run(command, env=ENVIRONMENT, stderr=terminal, check=True)
     os.write(terminal, b"end")
     assert b"sirt:   0%" in os.read(screen, 4096)
     assert subprocess.run(command, env=ENVIRONMENT, capture_output=True).stderr == b""

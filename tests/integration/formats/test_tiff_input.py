@@ -170,7 +170,7 @@ def test_bad_series(daemon, folder, frames, refused):
     tifffile.imwrite(odd, frames[0, 1:])
     refused(attempt(), 422, "shape_mismatch", "input", "tomo_7.tif", "(19, 35)")
     tifffile.imwrite(odd, np.zeros((20, 35, 3), "u1"))
-    refused(attempt(), 422, "unsupported_type", "input", "tomo_7.tif", "3 channels")
+    refused(attempt(), 422, "shape_mismatch", "input", "tomo_7.tif", "uint8")
 
 
 def test_a_linked_frame_cannot_leave_the_data_root(daemon, folder, tmp_path, frames, refused):

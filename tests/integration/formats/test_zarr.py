@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -48,7 +49,7 @@ def test_each_level_is_the_mean_of_the_last(daemon, folder, rng, zarr, shape, dt
     levels = [group[str(i)][...] for i in range(len(group))]
     np.testing.assert_array_equal(levels[0], array, strict=True)
     assert max(levels[-1].shape) <= 128 < max(levels[-2].shape)
-    for fine, coarse in zip(levels, levels[1:], strict=False):
+    for fine, coarse in pairwise(levels):
         np.testing.assert_allclose(coarse, halved(fine.astype("f4")), atol=0.5 * (dtype != "f4"))
     np.testing.assert_array_equal(read(daemon, path / "1"), levels[1])
     pytest.importorskip("yaozarrs").validate_zarr_store(path)

@@ -50,7 +50,7 @@ def test_a_file_gets_its_centre_and_tilt_with_the_shifts(daemon, write_scan):
     result = daemon.run("align", input=scan, output="shifts")["result"]
     assert result["tilt_deg"] == pytest.approx(1.5, abs=0.1) and result["skip_views"] == [40]
     assert result["jitter"] == pytest.approx(np.hypot(*shifts.std(0)), rel=0.15)
-    found = daemon.download("shifts") + [0, result["center"] - beam.center]
+    found = daemon.download("shifts") + np.array([0, result["center"] - beam.center])
     kept = np.arange(90) != 40
     assert shift_errors(found[kept], shifts[kept], beam.degrees[kept]).max() < 0.1
 

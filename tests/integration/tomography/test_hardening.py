@@ -45,11 +45,12 @@ def test_cupping_is_fitted_and_a_scan_without_it_stays(daemon, kind, rows):
 
 
 def test_a_cones_file_gets_numbers_that_serve_again(daemon, write_scan):
-    rays = CONE.line_integrals(nested_balls(30)) / 40
-    params = {"cone": CONE.params()["cone"], "slices": "6:10"}
+    beam = replace(CONE, width=100, center=49.5, source=240)
+    rays = beam.line_integrals(nested_balls(47)) / 80
+    params = {"cone": beam.params()["cone"], "slices": "6:10"}
     truth = daemon.compute("fbp", input=rays, **params)
     counts = 1e4 * np.exp(-noisy(hardened(rays, 0.6)))
-    scan = write_scan(counts, data_white=np.full((1, 16, 64), 1e4), theta=CONE.degrees)
+    scan = write_scan(counts, data_white=np.full((1, 16, 100), 1e4), theta=CONE.degrees)
     job = daemon.run("fbp", input=scan, beam_hardening="auto", output="fitted", **params)
     fitted = daemon.download("fitted")
     assert cupping(daemon.compute("fbp", input=scan, **params), truth) > 0.07

@@ -1,7 +1,7 @@
 // The squared distance separates by axes. One pass goes along the first axis, in slabs across it,
 // and a second along the other two, so neither needs the whole array.
 
-#include "lib/image/distance.h"
+#include "lib/pipeline/distance_passes.h"
 
 #include "lib/device/workspace.h"
 
