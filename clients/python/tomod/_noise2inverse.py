@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import secrets
 import tempfile
 import warnings
 from collections.abc import Mapping
@@ -30,6 +31,7 @@ TRAINING_SLABS = 4
 SMALLEST_SIDE = 32
 RIVALS = ("denoise_tv", "denoise_nlm")
 NOTABLE_SHARE = 0.005
+UNLISTABLE = 0o711
 
 
 def _training_slabs(halves: Halves) -> NDArray[Any]:
@@ -148,10 +150,10 @@ def noise2inverse(
     scores = _scores(client, network, slabs[..., held, :], len(halves.slices) > 1)
     del slabs
     with tempfile.TemporaryDirectory(prefix=".noise2inverse-", dir=folder) as scratch:
-        path = Path(scratch, "volume.npy")
+        path = Path(scratch, f"{secrets.token_hex(16)}.npy")
         _write_volume(halves, network, path)
-        if folder:  # The daemon may be another user's, and the folder's own mode protects it.
-            path.parent.chmod(folder.stat().st_mode)
+        if folder:  # The daemon may be another user's. Only it learns the file's name.
+            path.parent.chmod(UNLISTABLE)
         volume: Array = client.copy(path if folder else np.load(path, "r"), output=output)
     volume.result = halves.found | volume.result | {"scores": scores}
     volume.warnings = [*halves.warnings, *volume.warnings]

@@ -67,13 +67,28 @@ static void append_value(HeaderKey *key, double value) {
     }
 }
 
-// NICOS writes its values as Python shows bytes: b'12.5 deg'.
+// NICOS writes its values as Python shows bytes: b'12.5 deg'. A program may write its locale's
+// decimal comma, and FITS allows Fortran's exponent: 1.25D+01.
+static ShortText in_plain_notation(const char *value) {
+    value += text_starts_with(value, "b'");
+    ShortText plain = short_text("%s", value + strspn(value, "' "));
+    char *at = plain.text + strspn(plain.text, "+-0123456789");
+    if (*at == ',') {
+        *at = '.';
+    }
+    at += strspn(at, ".0123456789");
+    if (tolower((unsigned char)at[0]) == 'd' && strspn(at + 1, "+-0123456789") > 0) {
+        *at = 'e';
+    }
+    return plain;
+}
+
 void headers_note(HeaderValues *headers, int64_t page, const char *key, const char *value,
                   const char *remark) {
-    value += text_starts_with(value, "b'") + strspn(value + text_starts_with(value, "b'"), "' ");
+    const ShortText plain = in_plain_notation(value);
     char *unit = NULL;
-    const double number = strtod(value, &unit);
-    if (unit == value || !isfinite(number)) {
+    const double number = strtod(plain.text, &unit);
+    if (unit == plain.text || !isfinite(number)) {
         return;
     }
     if (page == 0 && headers->count < MOST_HEADER_KEYS) {

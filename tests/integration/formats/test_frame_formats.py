@@ -165,6 +165,14 @@ def test_headers_give_angles_exposures_and_doses(daemon, folder, rng, write):
     assert relative_error(daemon.download("found"), expected) < 0.02
 
 
+@pytest.mark.parametrize("card", ["-1.225D+01", "-1225.D-2", "'-12,25 deg'", "'-12.25deg'"])
+def test_a_headers_number_in_another_notation(daemon, folder, card):
+    for i, value in enumerate(["-20", card, "0"]):
+        header = fits.Header([fits.Card.fromstring(f"THETA   = {value}")])
+        fits.writeto(folder / f"a_{i}.fits", expose(1, 1), header, output_verify="ignore")
+    assert read(daemon, folder, dataset="angles").tolist() == [-20, -12.25, 0]
+
+
 def test_two_keys_that_could_be_the_angle_are_refused(daemon, folder, refused):
     for i, view in enumerate(SCAN.line_integrals()[:20]):
         fits.writeto(

@@ -15,4 +15,5 @@ def test_a_crowd_gets_right_results_and_leaves_nothing(tmp_path):
         assert crowd.daemon.parser_sockets() == sockets
         assert set(crowd.endings()) == {"done", "cancelled", "failed"}
         arrays = crowd.daemon.get("/v1/arrays")["arrays"]
-        assert {array["location"] for array in arrays} == {"device", "host"}
+        # Arrays had to leave the device. The last job may have needed all of it.
+        assert "host" in {array["location"] for array in arrays}
