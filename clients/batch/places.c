@@ -12,15 +12,9 @@ const char *place_text(const cJSON *place) {
                                       : json_text(place, "array");
 }
 
-// A word such as the "none" of shifts stands where an array's name could.
-static bool is_keyword(const cJSON *value) {
-    return cJSON_IsString(value) &&
-           (strcmp(value->valuestring, "none") == 0 || strcmp(value->valuestring, "auto") == 0);
-}
-
 bool holds_place(const cJSON *value, const cJSON *schema) {
     if (schema_is_place(schema)) {
-        return place_text(value) && !is_keyword(value);
+        return place_text(value) && !schema_has_word(schema, cJSON_GetStringValue(value));
     }
     JSON_EACH(child, value) {
         if (holds_place(child, child->string ? schema_member(schema, child->string)

@@ -132,6 +132,9 @@ static void print_flag(const char *parent, const char *name, const cJSON *schema
     ShortText term = {""};
     text_append(term.text, sizeof term.text, "--%s%s%s", parent, parent[0] ? "." : "", name);
     if (schema_is_place(schema)) {
+        JSON_EACH(word, json_get(schema_as(schema, "string"), "enum")) {
+            append_form(&term, word->valuestring);
+        }
         append_form(&term, schema_as(schema, "array")    ? "FILE|@ARRAY|LIST"
                            : schema_as(schema, "number") ? "FILE|@ARRAY|X"
                                                          : "FILE|@ARRAY");

@@ -132,24 +132,14 @@ static bool take(Reading *reading, ShortText name, const char *word, Error *erro
     return true;
 }
 
-static bool is_choice(const cJSON *schema, const char *word) {
-    bool is_any = json_is_text(schema, "const", word);
-    JSON_EACH(option, json_get(schema, "anyOf")) {
-        is_any = is_any || is_choice(option, word);
-    }
-    JSON_EACH(choice, json_get(schema, "enum")) {
-        is_any = is_any || (cJSON_IsString(choice) && strcmp(choice->valuestring, word) == 0);
-    }
-    return is_any;
-}
-
 // A switch takes the next word only if that can be nothing but its value.
 static bool is_value_for(const cJSON *schema, const char *word) {
     double number = 0;
     if (!word || !schema_as(schema, "boolean")) {
         return word && !text_starts_with(word, "--") && strcmp(word, "-o") != 0;
     }
-    return strcmp(word, "true") == 0 || strcmp(word, "false") == 0 || is_choice(schema, word) ||
+    return strcmp(word, "true") == 0 || strcmp(word, "false") == 0 ||
+           schema_has_word(schema, word) ||
            (schema_as(schema, "number") && parse_finite(word, &number));
 }
 

@@ -13,7 +13,7 @@
 
 // The first array that the value names, or NULL.
 static const char *named_array(const cJSON *value, const cJSON *schema) {
-    if (schema_is_place(schema)) {
+    if (schema_is_place(schema) && !schema_has_word(schema, cJSON_GetStringValue(value))) {
         return cJSON_IsString(value) ? value->valuestring : json_text(value, "array");
     }
     JSON_EACH(child, value) {

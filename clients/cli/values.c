@@ -25,18 +25,20 @@ static cJSON *numbers_of(const char *word) {
     }
 }
 
-static cJSON *place_of(const char *word) {
-    if (word[0] == '@') {
+static cJSON *place_of(const char *word, const cJSON *schema) {
+    const bool is_array = word[0] == '@';
+    if (is_array && !schema_has_word(schema, word + 1)) {
         return cJSON_CreateString(word + 1);
     }
     cJSON *place = cJSON_CreateObject();
-    json_set_text(place, "file", word);
+    json_set_text(place, is_array ? "array" : "file", word + is_array);
     return place;
 }
 
 cJSON *value_of(const char *word, const cJSON *schema) {
     const bool is_place = schema_is_place(schema);
-    if (!json_get(schema, "anyOf") && schema_as(schema, "string")) {
+    if (schema_has_word(schema, word) ||
+        (!json_get(schema, "anyOf") && schema_as(schema, "string"))) {
         return cJSON_CreateString(word);
     }
     // A folder of flats may be named with digits alone.
@@ -53,7 +55,7 @@ cJSON *value_of(const char *word, const cJSON *schema) {
     if (!value && (!is_place || word[0] == '{' || word[0] == '[')) {
         value = cJSON_ParseWithOpts(word, NULL, true);
     }
-    return value ? value : is_place ? place_of(word) : cJSON_CreateString(word);
+    return value ? value : is_place ? place_of(word, schema) : cJSON_CreateString(word);
 }
 
 static bool anchor_file(cJSON *file, Error *error) {

@@ -95,3 +95,15 @@ bool schema_is_place(const cJSON *schema) {
     const cJSON *file = schema_member(schema, "file");
     return file && !schema_as(file, "object");
 }
+
+bool schema_has_word(const cJSON *schema, const char *word) {
+    bool is_any = word && json_is_text(schema, "const", word);
+    JSON_EACH(option, json_get(schema, "anyOf")) {
+        is_any = is_any || schema_has_word(option, word);
+    }
+    JSON_EACH(choice, json_get(schema, "enum")) {
+        is_any =
+            is_any || (word && cJSON_IsString(choice) && strcmp(choice->valuestring, word) == 0);
+    }
+    return is_any;
+}

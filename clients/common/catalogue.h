@@ -20,3 +20,6 @@ void schema_each_member(const cJSON *schema, void (*visit)(const cJSON *member, 
                         void *context);
 // Whether it is of a source or a sink.
 bool schema_is_place(const cJSON *schema);
+// Whether the word, which may be NULL, is one of its choices. Where a source may stand too, as in
+// "shifts", such a word names neither a file nor an array.
+bool schema_has_word(const cJSON *schema, const char *word);

@@ -6,6 +6,7 @@
 #include "server/engine/run.h"
 #include "server/jobs/claims.h"
 #include "server/params/places.h"
+#include "server/params/types.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -115,8 +116,7 @@ static bool bind_inputs(Call *call, const cJSON *params, Error *error) {
     for (int i = 0; (param = params_at(&call->op->params, i)); i++) {
         const cJSON *value = json_get(params, param->name);
         const bool is_word =
-            param->type == &SHIFTS_TYPE && (json_is_text(params, param->name, "none") ||
-                                            json_is_text(params, param->name, "auto"));
+            value && param->choices && CHOICE_TYPE.check(param, value, &(Error){0});
         bool ok = !takes_a_source(param->type) || is_word || bind_source(call, value, error);
         for (const cJSON *member = value && holds_sources(param->type) ? value->child : NULL;
              ok && member; member = member->next) {

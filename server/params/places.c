@@ -289,7 +289,7 @@ static bool check_shifts(const Param *param, const cJSON *value, Error *error) {
 }
 
 static cJSON *shifts_schema(const Param *param) {
-    return ANY_OF(TABLE_TYPE.schema(param), SOURCE_TYPE.schema(param));
+    return ANY_OF(CHOICE_TYPE.schema(param), TABLE_TYPE.schema(param), SOURCE_TYPE.schema(param));
 }
 
 const ParamType SHIFTS_TYPE = {"shifts", check_shifts, shifts_schema};

@@ -11,7 +11,7 @@ extern const ParamType NAMED_SOURCES_TYPE; // an object whose members are source
 extern const ParamType SOURCES_TYPE;       // a list of sources that are files
 extern const ParamType PARTS_TYPE;         // a list of any sources, which one pass can read
 extern const ParamType ENDS_TYPE;          // [low, high]
-extern const ParamType SHIFTS_TYPE;        // "none", "auto", a list of pairs or a source
+extern const ParamType SHIFTS_TYPE;        // one of the choices, a list of pairs or a source
 extern const ParamType ANGLES_TYPE;        // a list, a range or a source
 
 // The usual `input` and `output`, each a table of one row.

@@ -44,8 +44,9 @@ class Arguments:
         forms = _forms(schema)
         members = {key for form in forms for key in form.get("properties", ())}
         items = next((form["items"] for form in forms if "items" in form), None)
-        if value is None:
-            return None
+        words = [word for form in forms for word in form.get("enum", ())]
+        if value is None or (isinstance(value, str) and value in words):
+            return value
         if items is not None and isinstance(value, (list, tuple)):
             if items.get("type") in ("number", "integer"):
                 return _plain(value, label)

@@ -113,7 +113,7 @@ const Param SCAN_PARAMS[] = {
      .help = "The widest stripe for sort, in binned columns. all reaches three times as far."},
     {"beam_hardening", &HARDENING_TYPE, .least = -1e12, .most = 1e12, .choices = AUTO,
      .help = "Replace each line integral p by c1 p + c2 p^2 + ...: the list [c1, c2, ...], or "
-             "\"auto\" to fit it. Default: none."},
+             "\"auto\" to fit it. Default: no correction."},
     {"paganin", &PAGANIN_TYPE,
      .help = "Retrieve the phase: {\"delta_beta\", \"energy_kev\", \"distance_mm\"}. It needs the "
              "pixel size, from the file or from \"pixel_size_um\"."},

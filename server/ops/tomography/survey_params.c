@@ -9,6 +9,7 @@
 
 // These are in the order of FluxMethod.
 static const char *const FLUX_METHODS[] = {"none", "monitor", "air", "auto", NULL};
+static const char *const SHIFT_WORDS[] = {"none", "auto", NULL};
 static const char *const AUTO[] = {"auto", NULL};
 
 static const Param PATCH_MEMBERS[] = {
@@ -73,7 +74,7 @@ const Param SURVEY_PARAMS[] = {
     {"skip_views", &VIEWS_OR_AUTO_TYPE, .least = 0, .most = MOST_VIEWS, .choices = AUTO,
      .help = "The projections to leave out, counted from 0. \"auto\" finds those that are dark or "
              "blocked. Default: \"auto\" for a file, else []."},
-    {"shifts", &SHIFTS_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE,
+    {"shifts", &SHIFTS_TYPE, .least = -LONGEST_SIDE, .most = LONGEST_SIDE, .choices = SHIFT_WORDS,
      .help = "For each projection, the [rows, columns] by which the sample stands displaced: a "
              "list, a source, \"none\", or \"auto\" to find them as align does. Default: the "
              "file's, and any sideways jitter that is found."},

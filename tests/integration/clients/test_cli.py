@@ -83,6 +83,16 @@ def test_words_become_parameters(tomo):
     assert {name: job["params"][name] for name in expected} == expected
 
 
+def test_a_parameters_own_word_names_no_file_and_no_array(daemon, tomo, alone):
+    (tomo.folder / "auto").write_text("0 0\n" * 60)
+    daemon.upload("auto", np.zeros((60, 2), "f4"))
+    meant = {"./auto": {"file": f"{tomo.folder}/./auto"}, "@auto": {"array": "auto"}}
+    for word, value in ({"auto": "auto", "none": "none"} | meant).items():
+        assert tomo.json("fbp", "scan.h5", "--shifts", word)["request"]["shifts"] == value
+    daemon.delete("auto")
+    assert "jitter" in alone.text("fbp", "scan.h5", "--shifts", "auto", "-o", "aligned.h5")
+
+
 def test_arrays_go_up_through_ops_and_down(tomo, rng):
     values = rng.random((3, 5, 7), "f4")
     np.save(tomo.folder / "a.npy", values)
@@ -237,6 +247,7 @@ def test_help_shows_every_parameter_of_every_op(daemon, alone):
         ("fbp --dtype u", ["uint8", "uint16"]),
         ("fbp --direction -", ["-1"]),
         ("fbp --laminography_deg a", ["auto"]),
+        ("fbp --shifts n", ["none"]),
         ("fbp sc", []),
     ],
 )

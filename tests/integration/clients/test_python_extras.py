@@ -62,6 +62,12 @@ def test_a_private_daemon_ends_with_a_python_that_is_killed(tmp_path):
         time.sleep(0.02)
 
 
+def test_a_parameters_own_word_names_no_array(client):
+    scan = client.project(client.phantom(shape=[48, 48]))
+    for word in "auto", "none":
+        assert client.fbp(scan, shifts=word).job["request"]["shifts"] == word
+
+
 def test_arithmetic_is_numpys(client, rng):
     a, b = rng.uniform(1, 9, (3, 5)).astype("f4"), rng.integers(1, 5, 5, "i4")
     for formula in (
