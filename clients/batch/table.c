@@ -27,8 +27,8 @@ static void add_number(Cell *cell, const cJSON *value) {
 // The result says what the job found, and the request what it was told without a search.
 static void add_corrections(Cell *cell, const cJSON *scan) {
     static const char *const CORRECTIONS[] = {
-        "tilt_deg", "laminography_deg", "half_acquisition", "jitter",  "shifts",
-        "flux",     "skip_views",       "stripes",          "zingers", "paganin",
+        "tilt_deg",   "laminography_deg", "half_acquisition", "jitter",  "shifts",     "flux",
+        "skip_views", "stripes",          "zingers",          "paganin", "eigenflats",
     };
     const cJSON *result = json_get(scan, "result");
     for (size_t i = 0; result && i < COUNT_OF(CORRECTIONS); i++) {
@@ -45,6 +45,12 @@ static void add_corrections(Cell *cell, const cJSON *scan) {
         } else if (cJSON_IsTrue(value) || cJSON_IsObject(value)) {
             add(cell, ", ", name);
         }
+    }
+    const cJSON *fitted = json_get(result, "beam_hardening");
+    if (result &&
+        cJSON_GetArraySize(fitted ? fitted
+                                  : json_get(json_get(scan, "request"), "beam_hardening")) > 1) {
+        add(cell, ", ", "beam_hardening");
     }
     if (result && (json_number(result, "direction") == -1 ||
                    json_number(json_get(scan, "request"), "direction") == -1)) {

@@ -31,6 +31,7 @@ TRAINING_SLABS = 4
 SMALLEST_SIDE = 32
 RIVALS = ("denoise_tv", "denoise_nlm")
 NOTABLE_SHARE = 0.005
+FULL_STEPS = 3000  # Fewer make a trial, whose result is given however poor it is.
 UNLISTABLE = 0o711
 
 
@@ -116,7 +117,7 @@ def noise2inverse(
     scan: Any,
     output: Any = None,
     *,
-    steps: int = 3000,
+    steps: int = FULL_STEPS,
     channels: int = 24,
     device: str | torch.device | None = None,
     seed: int = 0,
@@ -149,6 +150,13 @@ def noise2inverse(
     network = train(slabs, held, steps=steps, channels=channels, device=place, seed=seed)
     scores = _scores(client, network, slabs[..., held, :], len(halves.slices) > 1)
     del slabs
+    if scores["network"] < 0 and steps >= FULL_STEPS:
+        raise TomodError(
+            "On held-out views, the network adds more error than it removes noise. The scan has "
+            "too little noise for it, so use fbp.",
+            "ambiguous_scan",
+            "input",
+        )
     with tempfile.TemporaryDirectory(prefix=".noise2inverse-", dir=folder) as scratch:
         path = Path(scratch, f"{secrets.token_hex(16)}.npy")
         _write_volume(halves, network, path)

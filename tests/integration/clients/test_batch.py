@@ -36,6 +36,7 @@ def run_batch(tomo, *words):
 def test_a_bad_scan_is_reported_and_the_rest_go_on(tomo):
     (tomo.folder / "bad.h5").write_text("no scan")
     words = ["fbp", "bad.h5", *SCANS, "-o", "rec/{name}.h5", "--stripes", "sort"]
+    words += ["--beam_hardening", "1,0.01"]
     result = Tomo(tomo.folder).attempt(*words, "--summary", "night.csv")
     assert result.returncode == 4 and "1 of 4 scans is not done" in result.stderr
     bad, *rows = rows_of(tomo.folder / "night.csv")
@@ -44,6 +45,7 @@ def test_a_bad_scan_is_reported_and_the_rest_go_on(tomo):
     for row, center in zip(rows, CENTERS.values(), strict=True):
         assert float(row["center"]) == pytest.approx(center, abs=0.3)
         assert row["confidence"] in result.stdout and "stripes sort" in row["corrections"]
+        assert "beam_hardening" in row["corrections"]
     assert sorted(os.listdir(tomo.folder / "rec")) == sorted(SCANS)
     assert tomo.attempt(*words, "--summary", "night.csv").returncode == 5
     assert (

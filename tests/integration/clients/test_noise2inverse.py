@@ -67,6 +67,14 @@ def test_a_large_volume_is_sampled_and_a_poor_network_is_named(client, dim_scan,
     assert noise2inverse(client, dim_scan[1][:, 0], views="2:", **QUICK).shape == (66, 66)
 
 
+def test_a_full_training_that_does_harm_is_refused(client, dim_scan, folder, monkeypatch):
+    monkeypatch.setattr("tomod._noise2inverse.FULL_STEPS", QUICK["steps"])
+    clean = client.project(dim_scan[0], angles={"count": 240})
+    with pytest.raises(tomod.TomodError, match="too little noise"):
+        noise2inverse(client, clean, output=folder / "worse.h5", **QUICK)
+    assert not list(Path(folder).iterdir())
+
+
 def test_bad_input_is_refused_before_the_training(client, dim_scan, folder):
     (folder / "taken.h5").write_text("kept")
     untrainable = {"steps": 10, "device": "no such device"}
