@@ -243,7 +243,7 @@ def test_an_array_that_is_deleted_in_use_serves_its_job_and_is_then_freed(tmp_pa
         expected = daemon.compute("denoise_tv", **params)
         jobs = [daemon.submit("denoise_tv", output=name, **params) for name in ("one", "two")]
         daemon.delete("doomed")
-        assert daemon.job(jobs[1], 600)["state"] == "done"
+        assert [daemon.job(job, 600)["state"] for job in jobs] == ["done", "done"]
         for name in ("computed", "one", "two"):
             np.testing.assert_array_equal(daemon.download(name), expected)
             daemon.delete(name)

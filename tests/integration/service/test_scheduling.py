@@ -131,7 +131,7 @@ def test_names_mean_what_they_would_in_order(daemon, busy):
     assert_waits(daemon, reader)
     assert_waits(daemon, rewriter)
     daemon.cancel(busy)
-    daemon.job(rewriter, 600)
+    assert [daemon.job(job, 600)["state"] for job in (reader, rewriter)] == ["done", "done"]
     assert (daemon.download("read").shape, daemon.download("made").shape) == ((6, 7), (3, 3))
 
 
