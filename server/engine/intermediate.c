@@ -1,31 +1,37 @@
 #include "server/engine/intermediate.h"
 #include "lib/base/turn.h"
 
+#include <pthread.h>
+
 static _Atomic int scratch_files; // of all jobs
+
+// Jobs reserve their room one at a time, or two could each take half of it and both fail. Tells
+// whether other jobs held some.
+static bool try_scratch(Call *call, Intermediate *intermediate, Error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    const bool is_shared = scratch_files > call->scratch_files;
+    intermediate->writer = writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
+                                               &intermediate->shape, &intermediate->reader, error);
+    const int files = intermediate->writer != NULL;
+    call->scratch_files += files;
+    scratch_files += files;
+    pthread_mutex_unlock(&lock);
+    return is_shared;
+}
 
 // Jobs share the scratch disk as they share memory.
 bool intermediate_allocate_on_disk(Call *call, Intermediate *intermediate, Error *error) {
-    call->scratch_files++;
-    scratch_files++;
-    for (bool is_shared = true; is_shared;) {
-        is_shared = scratch_files > call->scratch_files;
-        intermediate->writer =
-            writer_open_scratch(call->engine.scratch_folder, intermediate->dtype,
-                                &intermediate->shape, &intermediate->reader, error);
-        if (intermediate->writer) {
-            return true;
+    while (try_scratch(call, intermediate, error) && !intermediate->writer &&
+           error->code == ERROR_DISK_FULL) {
+        if (!turn_make_room(NULL)) {
+            return FAIL(error, ERROR_OUT_OF_MEMORY, "Other jobs hold the scratch space.");
         }
-        is_shared =
-            error->code == ERROR_DISK_FULL && (is_shared || scratch_files > call->scratch_files);
-        if (is_shared && !turn_make_room(NULL)) {
-            error_set(error, ERROR_OUT_OF_MEMORY, "", "Other jobs hold the scratch space.");
-            break;
+        if (!turn_go_on(error)) {
+            return false;
         }
-        is_shared = is_shared && turn_go_on(error);
     }
-    call->scratch_files--;
-    scratch_files--;
-    return false;
+    return intermediate->writer != NULL;
 }
 
 bool intermediate_allocate(Call *call, Intermediate *intermediate, Error *error) {

@@ -165,6 +165,13 @@ bool admission_judge_plan(Job *job, const JobReport *report, bool is_sound) {
     return !job->attempt.is_put_back;
 }
 
+// A live job holds nothing until it has used the device.
+static bool can_give_way(const Job *job) {
+    const Attempt *attempt = &job->attempt;
+    return (attempt->has_had_turn || !attempt->is_live) &&
+           (attempt->wants_turn || system_seconds() < attempt->last_sign + LONGEST_SILENCE);
+}
+
 bool admission_retries(Job *job) {
     const Jobs *jobs = job->jobs;
     if (job->error.is_lasting || (!job->attempt.is_crowded && jobs->attempts == 1)) {
@@ -172,21 +179,15 @@ bool admission_retries(Job *job) {
     }
     for (int i = 0; i < jobs->attempts; i++) {
         const Job *other = jobs->attempted[i];
-        job->blocker =
-            other != job && other->is_long && other->attempt.has_had_turn ? other : job->blocker;
+        // A job that only reads so far may hold host memory and scratch space.
+        const bool may_hold = other->attempt.has_had_turn || can_give_way(other);
+        job->blocker = other != job && other->is_long && may_hold ? other : job->blocker;
     }
     // A job that waits for nobody is tried once more, without short jobs beside it.
     const bool retries = job->blocker || !job->is_tried_alone;
     job->is_tried_alone = !job->blocker;
     job->lacked_memory = true;
     return retries;
-}
-
-// A live job holds nothing until it has used the device.
-static bool can_give_way(const Job *job) {
-    const Attempt *attempt = &job->attempt;
-    return (attempt->has_had_turn || !attempt->is_live) &&
-           (attempt->wants_turn || system_seconds() < attempt->last_sign + LONGEST_SILENCE);
 }
 
 // Gives the job itself if it has no junior that can give way.
