@@ -36,7 +36,7 @@ static double quantile_in(const Classes *self, const float *values, double least
     double some[SAMPLED];
     int64_t found = 0;
     for (int64_t i = 0; i < SAMPLED; i++) {
-        const int64_t at = (int64_t)(fmod((double)i * M_SQRT2, 1) * (double)self->count);
+        const int64_t at = spread_place(i, self->count);
         some[found] = values[at];
         found += !isnan(self->volumes->depth[at]) && self->values[at] >= least;
     }
@@ -150,7 +150,7 @@ static Spread spread_of(const Classes *self, uint8_t material) {
     double some[SAMPLED];
     int64_t found = 0;
     for (int64_t i = 0; i < self->count && found < SAMPLED && i < 16 * (int64_t)SAMPLED; i++) {
-        const int64_t at = (int64_t)(fmod((double)i * M_SQRT2, 1) * (double)self->count);
+        const int64_t at = spread_place(i, self->count);
         some[found] = self->values[at];
         found += self->cores[at] == material;
     }

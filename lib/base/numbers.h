@@ -38,6 +38,18 @@ static inline int64_t power_of_two_above(int64_t least) {
     return power;
 }
 
+// The numbers from 0 to 1 of a sequence that fills a unit cube evenly, along one of its four axes.
+static inline double spread_evenly(int64_t index, int axis) {
+    static const double STEPS[] = {0.8566748839, 0.7338918566, 0.6287067210, 0.5385972572};
+    const double value = 0.5 + (double)index * STEPS[axis];
+    return value - (double)(int64_t)value;
+}
+
+// One of `count` places. Any run of indices spreads evenly over them, without a period.
+static inline int64_t spread_place(int64_t index, int64_t count) {
+    return (int64_t)(spread_evenly(index, 2) * (double)count);
+}
+
 // For qsort.
 static inline int compare_doubles(const void *a, const void *b) {
     double x = *(const double *)a;

@@ -26,7 +26,8 @@
 #define CLEAR_LOSS 2            // A direction with so much more mismatch is given up.
 #define REVERSAL 0.93           // The reverse direction must lessen the mismatch to this share.
 #define NEARLY_A_TURN (330 * DEGREE)
-#define AIR_SHARE 0.1 // of the highest line integral
+#define SHORT_SCAN_DOUBT 1.5 // Its groups share a part of their errors, which their scatter hides.
+#define AIR_SHARE 0.03       // of the highest line integral
 #define MOST_MISMATCH_IN_AIR 1e-4
 #define MOST_ERROR_IN_AIR (0.12 * DEGREE)
 #define SAME_CENTER 0.1 // columns
@@ -168,8 +169,7 @@ static bool is_full_and_upright(const FrameSample *sample, const Pose *pose) {
 }
 
 // Planes agree exactly if the sample has air beside it. The tilt and the lean that they give are
-// taken only if they do agree, and about the same centre. In a short scan they are noisier than
-// conjugate rays, which are biased instead, so the tilt is the mean of both.
+// taken only if they do agree, and about the same centre.
 static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
     if (!(fit->wants_tilt || fit->wants_lean) || is_full_and_upright(sample, &fit->pose)) {
         return;
@@ -183,11 +183,9 @@ static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
     if (share < MOST_MISMATCH_IN_AIR &&
         fabs(exact.pose.values[POSE_CENTER] - fit->pose.values[POSE_CENTER]) < SAME_CENTER &&
         fmax(exact.errors[POSE_TILT], exact.errors[POSE_LEAN]) < MOST_ERROR_IN_AIR) {
-        const double weight = fabs(fit->pose.values[POSE_LEAN]) < LEAST_LEAN ? 0.5 : 1;
         for (int i = POSE_TILT; i <= POSE_LEAN; i++) {
-            fit->pose.values[i] += weight * (exact.pose.values[i] - fit->pose.values[i]);
-            fit->errors[i] =
-                hypot(weight * exact.errors[i], weight < 1 ? weight * fit->errors[i] : 0);
+            fit->pose.values[i] = exact.pose.values[i];
+            fit->errors[i] = exact.errors[i];
         }
     }
 }
@@ -220,6 +218,7 @@ static bool fit_upright(const Pyramid *pyramid, BeamFit *fit, Error *error) {
                     (!fit->wants_direction || search_centers(coarsest, &fits[1], error)) &&
                     refine_both(pyramid, refine_by_conjugates, fits, error);
     *fit = fits[0];
+    fit->errors[POSE_TILT] *= is_full_and_upright(coarsest, &fit->pose) ? 1 : SHORT_SCAN_DOUBT;
     return ok;
 }
 

@@ -11,8 +11,9 @@
 #define FEWEST_PAIRS 100
 #define FEWEST_ROWS 8
 #define HEIGHT_BANDS 8
-#define TILT_ROOM 0.025 // radians
-#define EXACT_LEVELS 5  // to each side
+#define TILT_ROOM 0.025   // radians
+#define PARTING_SHARE 0.2 // of the width: how far from their crossing two rays are compared
+#define EXACT_LEVELS 5    // to each side
 #define MIDDLE_LEVEL (CONJUGATE_LEVELS / 2)
 
 typedef struct {
@@ -80,13 +81,6 @@ static bool find_views(const Trajectory *path, double angle, RayPair *pair) {
     pair->share = (float)share;
     return high.angle - low.angle <= WIDEST_STEP * path->step &&
            fabs(share - 0.5) <= 0.5 + path->beyond;
-}
-
-// The numbers from 0 to 1 of a sequence that fills the unit cube evenly, along one of its axes.
-static double spread_evenly(int64_t index, int axis) {
-    static const double STEPS[] = {0.8566748839, 0.7338918566, 0.6287067210, 0.5385972572};
-    const double value = 0.5 + (double)index * STEPS[axis];
-    return value - floor(value);
 }
 
 // The pairs crowd where they are exact, and near the axis, where a narrow overlap lies. Their
@@ -230,6 +224,23 @@ double conjugates_share(const Conjugates *self, const Pose *pose, double floor, 
                : 1;
 }
 
+// What the two rays may differ by because they part, where the sample changes with the height.
+static double parting_error(const Detector *detector, RayPair pair) {
+    const FrameSample *sample = detector->sample;
+    const double parting =
+        (pair.up[0] + pair.up[1]) * sample->orbit.spread * PARTING_SHARE * (double)sample->width;
+    double slope = 0;
+    for (int side = -1; side <= 1; side += 2) {
+        RayPair moved = pair;
+        double values[2];
+        moved.up[0] += (float)side;
+        moved.up[1] += (float)side;
+        read_pair(detector, &moved, values);
+        slope += side * (values[0] + values[1]) / 4;
+    }
+    return parting * slope;
+}
+
 void conjugates_weigh(Conjugates *self, const Pose *pose) {
     LevelSums levels[CONJUGATE_LEVELS] = {0};
     double mean = 1e-30;
@@ -238,8 +249,10 @@ void conjugates_weigh(Conjugates *self, const Pose *pose) {
         levels[level].mismatch /= fmax(levels[level].count, 1);
         mean += levels[level].mismatch / CONJUGATE_LEVELS;
     }
-    for (int level = 0; level < CONJUGATE_LEVELS; level++) {
-        self->weights[level] = mean / (levels[level].mismatch + 0.1 * mean);
+    const Detector detector = detector_at(self, pose);
+    for (RayPair *pair = self->pairs; pair < self->pairs + self->count; pair++) {
+        pair->weight = (float)(mean / (levels[pair->level].mismatch + 0.1 * mean +
+                                       pow(parting_error(&detector, *pair), 2)));
     }
 }
 
@@ -249,8 +262,7 @@ void conjugates_mismatch(const void *state, const Pose *pose, double groups[MISM
     for (const RayPair *pair = self->pairs; pair < self->pairs + self->count; pair++) {
         double values[2];
         read_pair(&detector, pair, values);
-        groups[pair->group] +=
-            self->weights[pair->level] * pow(values[0] - values[1], 2) / (double)self->count;
+        groups[pair->group] += pair->weight * pow(values[0] - values[1], 2) / (double)self->count;
     }
 }
 

@@ -12,13 +12,13 @@ typedef struct {
     float share;  // of the second of the other views
     float across; // The other ray is as far to the other side.
     float up[2];
+    float weight;
 } RayPair;
 
 typedef struct {
     const FrameSample *sample;
     RayPair *pairs;
     int64_t count;
-    double weights[CONJUGATE_LEVELS];
 } Conjugates;
 
 // Spreads at most `most` pairs evenly, up to `reach` columns from the axis. They stay within the
@@ -30,7 +30,8 @@ void conjugates_release(Conjugates *self);
 // The mismatch as a share of the rays' variance, of the pairs that are on the detector. It is 0 for
 // a perfect match, and about 1 for none. `floor` is added to the variance, which `variance` gets.
 double conjugates_share(const Conjugates *self, const Pose *pose, double floor, double *variance);
-// Weighs each level by how well its pairs match at the pose. Call it before conjugates_mismatch.
+// Weighs each pair by how well its level matches at the pose, and by how exact it can be.
+// Call it before conjugates_mismatch.
 void conjugates_weigh(Conjugates *self, const Pose *pose);
 // The weighted mean square of the differences, by groups. The state is a Conjugates.
 void conjugates_mismatch(const void *state, const Pose *pose, double groups[MISMATCH_GROUPS]);

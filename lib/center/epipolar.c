@@ -3,6 +3,14 @@
 #include "lib/base/numbers.h"
 #include "lib/base/parallel.h"
 
+// The angles between two views. The line through both sources must pass the sample, and only a lean
+// lifts it above that, so they are smaller about an upright axis.
+#define LEAST_APART (70 * M_PI / 180)
+#define MOST_APART (160 * M_PI / 180)
+#define UPRIGHT_SHARE 0.8
+#define LEAST_IN_AIR 0.5 // of all planes' squares; a few planes at the sample's rim would mislead
+#define FAINT_SHARE 0.5  // of the value up to which a line ends in air
+
 typedef struct {
     const FrameSample *sample;
     int64_t pairs;
@@ -10,6 +18,7 @@ typedef struct {
     bool is_upright;
     const Pose *pose;
     double mismatches[MISMATCH_GROUPS], squares[MISMATCH_GROUPS];
+    double all_squares[MISMATCH_GROUPS]; // with the planes that are left out
 } Comparison;
 
 // A plane through both sources.
@@ -20,8 +29,11 @@ typedef struct {
 
 // Along the line in which the plane cuts the frame. Each ray counts by its angle over the sine of
 // its angle with the baseline, so that both frames weigh a point by its distance from that line.
-static double sum_along(const FrameSample *sample, int64_t view, const ViewRays *rays,
+// Values as faint as air are faded out, since they add only noise.
+static double sum_along(const Comparison *work, int64_t view, const ViewRays *rays,
                         const Plane *plane, double phase, double *end_value) {
+    const FrameSample *sample = work->sample;
+    const double faint = isinf(work->air) ? 0 : FAINT_SHARE * work->air;
     const double per_u = vector_dot(plane->normal, rays->across);
     const double per_v = vector_dot(plane->normal, rays->up);
     const double length = hypot(per_u, per_v);
@@ -51,24 +63,36 @@ static double sum_along(const FrameSample *sample, int64_t view, const ViewRays 
         const double along = floor(first) + (double)i + phase;
         const Vector ray = vector_step(nearest, along * rays->spread, line);
         const double squared = vector_dot(ray, ray);
-        sum += sample_at(sample, view, middle[1] + start[1] + along * way[1],
-                         middle[0] + start[0] + along * way[0]) /
+        const double value = sample_at(sample, view, middle[1] + start[1] + along * way[1],
+                                       middle[0] + start[0] + along * way[0]);
+        sum += (faint > 0 ? value * value * value / (value * value + faint * faint) : value) /
                sqrt(squared * (squared - pow(vector_dot(ray, plane->baseline), 2)));
     }
     return sum * vector_length(vector_cross(nearest, line));
 }
 
-// The view that is most nearly so far from the first, in either direction.
-static int64_t partner_of(const FrameSample *sample, int64_t first, double apart) {
-    int64_t partner = first;
-    double least = INFINITY;
-    for (int64_t step = 1; step < sample->views; step++) {
-        const int64_t view = (first + step) % sample->views;
-        const double miss = fabs(cos(sample->angles[view] - sample->angles[first]) - cos(apart));
-        partner = miss < least - 1e-6 ? view : partner;
-        least = fmin(least, miss);
+static bool is_partner(const Comparison *work, int64_t first, int64_t view) {
+    const FrameSample *sample = work->sample;
+    const double turn = sample->angles[view] - sample->angles[first];
+    const double apart = fabs(sample->orbit.rise == 0 ? remainder(turn, 2 * M_PI) : turn) /
+                         (work->is_upright ? UPRIGHT_SHARE : 1);
+    return apart >= LEAST_APART && apart <= MOST_APART;
+}
+
+// The pairs take turns among the partners, so that no view's noise counts more often than
+// another's. It is `first` if there is none.
+static int64_t partner_of(const Comparison *work, int64_t first, int64_t index) {
+    int64_t count = 0;
+    for (int64_t view = 0; view < work->sample->views; view++) {
+        count += is_partner(work, first, view);
     }
-    return partner;
+    int64_t left = spread_place(index, count);
+    for (int64_t view = 0; view < work->sample->views; view++) {
+        if (is_partner(work, first, view) && left-- == 0) {
+            return view;
+        }
+    }
+    return first;
 }
 
 static Vector ray_through(const ViewRays *rays, Vector point) {
@@ -77,15 +101,11 @@ static Vector ray_through(const ViewRays *rays, Vector point) {
 }
 
 static void compare_pair(Comparison *work, int64_t group, int64_t pair) {
-    static const double APART_DEG[] = {70, 100, 130, 150};
     const FrameSample *sample = work->sample;
-    const int64_t first =
-        (group * work->pairs + pair) * sample->views / ((int64_t)MISMATCH_GROUPS * work->pairs);
-    // The line through both sources must pass the sample, and only a lean lifts it above that.
-    const double apart = (APART_DEG[(group * work->pairs + pair) % 4] + 5 * (double)(pair % 3)) *
-                         (work->is_upright ? 0.8 : 1) * M_PI / 180;
-    const int64_t views[] = {first, partner_of(sample, first, apart)};
-    const double phase = fmod(0.618034 * (double)(group * work->pairs + pair), 1);
+    const int64_t index = group * work->pairs + pair;
+    const int64_t first = index * sample->views / ((int64_t)MISMATCH_GROUPS * work->pairs);
+    const int64_t views[] = {first, partner_of(work, first, index)};
+    const double phase = spread_evenly(index, 1);
     Orbit orbit = sample->orbit;
     orbit.center = work->pose->values[POSE_CENTER];
     orbit.tilt = work->pose->values[POSE_TILT];
@@ -107,11 +127,12 @@ static void compare_pair(Comparison *work, int64_t group, int64_t pair) {
             point, vector_cross(ray_through(&rays[0], point), ray_through(&rays[1], point)),
             baseline};
         double end = 0;
-        const double a = sine * sum_along(sample, views[0], &rays[0], &plane, phase, &end);
-        const double b = sine * sum_along(sample, views[1], &rays[1], &plane, phase, &end);
+        const double a = sine * sum_along(work, views[0], &rays[0], &plane, phase, &end);
+        const double b = sine * sum_along(work, views[1], &rays[1], &plane, phase, &end);
         const double weight = isinf(work->air) ? 1 : fmin(fmax(2 - 2 * end / work->air, 0), 1);
         work->mismatches[group] += weight * (a - b) * (a - b);
         work->squares[group] += weight * (a * a + b * b);
+        work->all_squares[group] += a * a + b * b;
     }
 }
 
@@ -128,11 +149,14 @@ void epipolar_mismatch(const void *state, const Pose *pose, double groups[MISMAT
     const ViewPairs *given = state;
     Comparison work = {given->sample, given->pairs, given->air, given->is_upright, .pose = pose};
     double squares = 0;
+    double all_squares = 0;
     parallel_compute(MISMATCH_GROUPS, 1, compare_groups, &work, &(Error){0});
     for (int group = 0; group < MISMATCH_GROUPS; group++) {
         squares += work.squares[group];
+        all_squares += work.all_squares[group];
     }
     for (int group = 0; group < MISMATCH_GROUPS; group++) {
-        groups[group] = squares > 0 ? work.mismatches[group] / squares : 1.0 / MISMATCH_GROUPS;
+        groups[group] = squares > LEAST_IN_AIR * all_squares ? work.mismatches[group] / squares
+                                                             : 1.0 / MISMATCH_GROUPS;
     }
 }

@@ -57,8 +57,7 @@ static double noise_value(const FrameStack *flats, int64_t used) {
     const int64_t down = flats->rows > 1 ? width : 2;
     double some[SAMPLED];
     for (int64_t i = 0; i < SAMPLED; i++) {
-        const float *at = flats->values + (int64_t)(fmod((double)i * M_SQRT2, 1) *
-                                                    (double)(flats->count * pixels - down - 1));
+        const float *at = flats->values + spread_place(i, flats->count * pixels - down - 1);
         some[i] = fabs((double)at[0] - at[1] - at[down] + at[down + 1]) / 2;
     }
     return quantile_of(some, SAMPLED, 0.5) / 0.6745 * (sqrt((double)pixels) + sqrt((double)used));
@@ -148,7 +147,7 @@ static void add_differences(const Trial *trial, int64_t step, double *normal, do
     const int64_t pairs = trial->components->rows * width - step;
     double some[SAMPLED];
     for (int64_t i = 0; pairs > 0 && i < SAMPLED; i++) {
-        const int64_t at = (int64_t)(fmod((double)i * M_SQRT2, 1) * (double)pairs);
+        const int64_t at = spread_place(i, pairs);
         some[i] = fabsf(trial->logs[at + step] - trial->logs[at]);
     }
     const float usual = pairs > 0 ? (float)fmax(quantile_of(some, SAMPLED, 0.2), FAINTEST) : 0;

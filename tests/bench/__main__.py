@@ -137,7 +137,7 @@ def main() -> None:
         if "centers" in options.parts:
             survey_centers(daemon)
         if "calibration" in options.parts:
-            survey_calibration(daemon, 8)
+            survey_calibration(daemon, 20)
         if "scans" in options.parts:
             survey_scans(daemon)
         if "denoising" in options.parts:

@@ -22,10 +22,12 @@
 #define FEWEST_VIEWS 8
 #define FEWEST_COLUMNS 12
 #define SIGNIFICANCE 3
+#define CLEAR_TURN 1.5 // doubtful errors
 #define LEAST_TURN 0.1 // pixels by which a tilt or a lean moves the frame's edge
 // The confidence is one half at these standard errors, and at this distinctness.
 #define DOUBTFUL_CENTER 0.35 // columns
 #define DOUBTFUL_TURN (0.08 * DEGREE)
+#define HARMLESS_SHIFT 0.05 // columns by which a tilt moves the axis in the outermost row
 #define DOUBTFUL_DISTINCTNESS 0.35
 #define REFUSED_CONFIDENCE 0.3
 
@@ -153,29 +155,34 @@ static bool gather_views(Calibrating *self, Error *error) {
     return angles && spare;
 }
 
-// In degrees, or 0 if it is not significant. `lever` is the distance to the frame's edge.
-static double significant_turn(const BeamFit *fit, int which, double lever) {
-    const double turn = fit->pose.values[which];
-    return fabs(turn) > SIGNIFICANCE * fit->errors[which] && fabs(turn) * lever > LEAST_TURN
-               ? round(turn / DEGREE * 1e3) / 1e3
-               : 0;
+// The standard error that leaves a confidence of one half. A few rows of a sample that is even
+// along the axis cannot show the tilt, which then does no harm either.
+static double doubtful_error(const Calibrating *self, int which) {
+    const double rows = (double)self->survey->scan->info.rows.all;
+    return which == POSE_CENTER ? DOUBTFUL_CENTER / (double)self->bin
+           : which == POSE_TILT ? fmax(DOUBTFUL_TURN, 2 * HARMLESS_SHIFT / rows)
+                                : DOUBTFUL_TURN;
 }
 
-// How uncertain a number is, where 1 leaves a confidence of one half. A tilt is harmless while its
-// error moves the axis too little to matter in any row.
-static double doubt_of(const Calibrating *self, const BeamFit *fit, int which) {
+// In degrees, or 0 if it is not significant. Where the fit is trusted, taking a turn for 0 must not
+// add more to the error than that trust allows.
+static double significant_turn(const Calibrating *self, const BeamFit *fit, int which) {
     const Scan *scan = self->survey->scan;
-    const double error = fit->errors[which];
-    switch (which) {
-    case POSE_CENTER:
-        return error * (double)self->bin / DOUBTFUL_CENTER;
-    case POSE_TILT:
-        return fit->wants_tilt && isnan(scan->spec.tilt_deg)
-                   ? error / fmax(DOUBTFUL_TURN, 2 * DOUBTFUL_CENTER / (double)scan->info.rows.all)
-                   : 0;
-    default:
-        return fit->wants_lean ? error / DOUBTFUL_TURN : 0;
-    }
+    const double lever = (double)max64(scan->raw.preparation.width, scan->info.rows.all) / 2;
+    const double turn = fit->pose.values[which];
+    const double clear = CLEAR_TURN * doubtful_error(self, which);
+    const double least =
+        fmin(SIGNIFICANCE * fit->errors[which], fit->errors[which] < clear ? clear : INFINITY);
+    return fabs(turn) > least && fabs(turn) * lever > LEAST_TURN ? round(turn / DEGREE * 1e3) / 1e3
+                                                                 : 0;
+}
+
+// How uncertain a number is, where 1 leaves a confidence of one half.
+static double doubt_of(const Calibrating *self, const BeamFit *fit, int which) {
+    const bool is_sought = which == POSE_TILT
+                               ? fit->wants_tilt && isnan(self->survey->scan->spec.tilt_deg)
+                               : which == POSE_CENTER || fit->wants_lean;
+    return is_sought ? fit->errors[which] / doubtful_error(self, which) : 0;
 }
 
 static double confidence_of(const Calibrating *self, const BeamFit *fit) {
@@ -278,7 +285,6 @@ static bool conclude(void *state, Pass *pass, Error *error) {
          !beam_calibrate(&self->sample, &fit, error))) {
         return false;
     }
-    const double lever = (double)max64(scan->raw.preparation.width, scan->info.rows.all) / 2;
     const double confidence = confidence_of(self, &fit);
     const double center =
         round(((fit.pose.values[POSE_CENTER] + 0.5) * (double)self->bin - 0.5) * 100) / 100;
@@ -287,12 +293,12 @@ static bool conclude(void *state, Pass *pass, Error *error) {
         found->confidence = confidence;
     }
     found->laminography_deg =
-        fit.wants_lean ? significant_turn(&fit, POSE_LEAN, lever) : found->laminography_deg;
+        fit.wants_lean ? significant_turn(self, &fit, POSE_LEAN) : found->laminography_deg;
     if (spec->shifts.is_auto) { // That search settles the tilt and the centre.
         return judge_direction(scan, &fit, confidence, error);
     }
     found->tilt_deg =
-        isnan(spec->tilt_deg) ? significant_turn(&fit, POSE_TILT, lever) : found->tilt_deg;
+        isnan(spec->tilt_deg) ? significant_turn(self, &fit, POSE_TILT) : found->tilt_deg;
     if (isnan(spec->tilt_deg) && found->tilt_deg != 0) {
         PLAN_WARN(scan->plan, "The axis is tilted by %.3g degrees%s", found->tilt_deg,
                   spec->keeps_to_rows

@@ -66,6 +66,22 @@ def test_air_beside_a_sample_fixes_its_tilt_and_lean(daemon, rng, beam):
     assert found == pytest.approx((beam.tilt_deg, beam.laminography_deg), abs=0.15)
 
 
+@pytest.mark.parametrize(
+    ("beam", "radius"),
+    [
+        (replace(FULL, degrees=np.arange(205.0), tilt_deg=0.25), 30),
+        (replace(FULL, degrees=np.arange(205.0)), 53),
+        (replace(FULL, center=16.2, tilt_deg=1), 90),
+    ],
+    ids=["a slight tilt", "little air", "a deep sample and a narrow overlap"],
+)
+def test_a_tilt_is_right_or_doubted(daemon, rng, beam, radius):
+    for seed in range(4):
+        frames = noisy(beam, rng, nested_balls(radius, seed))
+        result = daemon.run("find_center", input=frames, **known(beam))["result"]
+        assert abs(result["tilt_deg"] - beam.tilt_deg) < 0.2 or result["confidence"] < 0.5
+
+
 def counts(beam, balls=BALLS):
     return np.rint(60000 * np.exp(-beam.line_integrals(balls) / 40)).astype("u2")
 
