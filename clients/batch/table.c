@@ -25,15 +25,19 @@ static void add_number(Cell *cell, const cJSON *value) {
 }
 
 // The result says what the job found, and the request what it was told without a search.
+static const cJSON *holder_of(const cJSON *scan, const char *name) {
+    const cJSON *result = json_get(scan, "result");
+    return !result || json_get(result, name) ? result : json_get(scan, "request");
+}
+
 static void add_corrections(Cell *cell, const cJSON *scan) {
     static const char *const CORRECTIONS[] = {
         "tilt_deg",   "laminography_deg", "half_acquisition", "jitter",  "shifts",     "flux",
         "skip_views", "stripes",          "zingers",          "paganin", "eigenflats",
     };
-    const cJSON *result = json_get(scan, "result");
-    for (size_t i = 0; result && i < COUNT_OF(CORRECTIONS); i++) {
+    for (size_t i = 0; i < COUNT_OF(CORRECTIONS); i++) {
         const char *name = CORRECTIONS[i];
-        const cJSON *holder = json_get(result, name) ? result : json_get(scan, "request");
+        const cJSON *holder = holder_of(scan, name);
         const cJSON *value = json_get(holder, name);
         if (cJSON_IsString(value) && !json_is_text(holder, name, "none") &&
             !json_is_text(holder, name, "auto")) {
@@ -46,14 +50,10 @@ static void add_corrections(Cell *cell, const cJSON *scan) {
             add(cell, ", ", name);
         }
     }
-    const cJSON *fitted = json_get(result, "beam_hardening");
-    if (result &&
-        cJSON_GetArraySize(fitted ? fitted
-                                  : json_get(json_get(scan, "request"), "beam_hardening")) > 1) {
+    if (cJSON_GetArraySize(json_get(holder_of(scan, "beam_hardening"), "beam_hardening")) > 1) {
         add(cell, ", ", "beam_hardening");
     }
-    if (result && (json_number(result, "direction") == -1 ||
-                   json_number(json_get(scan, "request"), "direction") == -1)) {
+    if (json_number(holder_of(scan, "direction"), "direction") == -1) {
         add(cell, ", ", "direction -1");
     }
 }

@@ -25,7 +25,10 @@ static void pin_if_open(cJSON *params, const cJSON *result, const char *name) {
 static void pin_survey(cJSON *params, const cJSON *job) {
     const cJSON *result = json_get(job, "result");
     pin_if_open(params, result, "skip_views");
-    pin_if_open(params, result, "beam_hardening");
+    // A part that knew the hardening would align other views than the plan did.
+    if (!json_is_text(params, "shifts", "auto")) {
+        pin_if_open(params, result, "beam_hardening");
+    }
     // With a cone, false would also stop an axis that is off the middle from using the far side.
     if (cJSON_IsTrue(json_get(result, "half_acquisition")) || !findings_cross_slices(job)) {
         pin_if_open(params, result, "half_acquisition");

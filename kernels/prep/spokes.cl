@@ -20,9 +20,9 @@ inline float3 orders_at(int index, int count) {
     return (float3)(1, 1.7320508f * t, 1.118034f * (3 * t * t - 1));
 }
 
-// The mean of each spoke's views, in bins of columns.
-LINES_KERNEL gather_views(global float *restrict lines, int width, int bin,
-                          global const float *restrict scan, Strides strides,
+// The mean of each spoke's views, in bins of columns, twice.
+LINES_KERNEL gather_views(global float *restrict lines, global float *restrict copy, int width,
+                          int bin, global const float *restrict scan, Strides strides,
                           global const Spoke *restrict spokes, int spoke_count,
                           global const int *restrict order) {
     const Place at = place_in_lines(width);
@@ -36,34 +36,8 @@ LINES_KERNEL gather_views(global float *restrict lines, int width, int bin,
             sum += scan[offset_of(strides, order[i], at.line / spoke_count, x)];
         }
     }
-    lines[(long)at.line * width + at.x] = sum / (bin * (spoke.end_view - spoke.first_view));
-}
-
-// Each line goes on with its edges, which meet midway through the padding.
-LINES_KERNEL pad_lines(global float2 *restrict padded, int length,
-                       global const float *restrict lines, int width, long first, long count) {
-    const Place at = place_in_lines(length);
-    if (at.x < length) {
-        const int x = at.x < (width + length) / 2 ? min(at.x, width - 1) : 0;
-        padded[(long)at.line * length + at.x] =
-            (float2)(at.line < count ? lines[(first + at.line) * width + x] : 0, 0);
-    }
-}
-
-LINES_KERNEL weigh_lines(global float2 *restrict padded, int length,
-                         global const float *restrict response) {
-    const Place at = place_in_lines(length);
-    if (at.x < length) {
-        padded[(long)at.line * length + at.x] *= response[at.x];
-    }
-}
-
-LINES_KERNEL crop_lines(global float *restrict lines, int width, long first,
-                        global const float2 *restrict padded, int length) {
-    const Place at = place_in_lines(width);
-    if (at.x < width) {
-        lines[(first + at.line) * width + at.x] = padded[(long)at.line * length + at.x].x;
-    }
+    const long i = (long)at.line * width + at.x;
+    lines[i] = copy[i] = sum / (bin * (spoke.end_view - spoke.first_view));
 }
 
 inline float line_at(global const float *line, int width, float place) {
@@ -187,8 +161,8 @@ LINES_KERNEL fit_circles(global float8 *restrict circles, global const float *re
         }
         total = top.x;
         sums /= total, top /= total, middle /= total, bottom /= total;
-        middle.y += STEADINESS,
-            bottom.z += STEADINESS; // keeps the drift small where few spokes tell it
+        // This keeps the drift small where few spokes tell it.
+        middle.y += STEADINESS, bottom.z += STEADINESS;
         fit = (sums.x * cross(middle, bottom) + sums.y * cross(bottom, top) +
                sums.z * cross(top, middle)) /
               dot(top, cross(middle, bottom));

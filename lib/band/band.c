@@ -3,7 +3,9 @@
 #include "lib/base/system.h"
 #include "lib/geometry/beam.h"
 #include "lib/geometry/rays.h"
-#include "lib/recon/view_filter.h"
+#include "lib/linop/runs.h"
+#include "lib/linop/vectors.h"
+#include "lib/prep/view_filter.h"
 
 #include <stdlib.h>
 
@@ -52,14 +54,14 @@ static bool lay_out(BandProjector *self, const Band *band, Error *error) {
 }
 
 // The ramp levels off where neighbouring views stop overlapping in frequency.
-static bool open_filter(BandProjector *self, Device *device, double power, Error *error) {
+static bool open_filter(BandProjector *self, Device *device, Error *error) {
     const Geometry *geometry = &self->geometry;
     const int64_t half = view_filter_length(geometry->width) / 2;
     const double side = (double)geometry->nx;
     const double highest = 2 * (double)geometry->view_count / (M_PI * side);
     double *response = allocate(half + 1, sizeof *response, error);
     for (int64_t k = 0; response && k <= half; k++) {
-        response[k] = pow(fmin(fmax(0.5 * (double)k / (double)half, 0.2 / side), highest), power);
+        response[k] = sqrt(fmin(fmax(0.5 * (double)k / (double)half, 0.2 / side), highest));
     }
     self->filter = response ? view_filter_new(device, geometry, packing_unmixed(1),
                                               &(ViewFilterDesign){.response = response}, error)
@@ -68,41 +70,12 @@ static bool open_filter(BandProjector *self, Device *device, double power, Error
     return self->filter != NULL;
 }
 
-bool band_projector_open(BandProjector *self, Device *device, const Band *band, double ramp_power,
-                         const Monitor *monitor, Error *error) {
-    *self = (BandProjector){0};
-    const Geometry *geometry = &self->geometry;
-    if (!lay_out(self, band, error)) {
-        return false;
-    }
-    self->volume = geometry_volume(geometry);
-    self->frames = (Shape){3, {geometry->view_count, geometry->height, geometry->width}};
-    const ProjectorOptions options = {projector_choose(device, geometry, (ProjectorSpec){0}),
-                                      .monitor = monitor_part(monitor, 0, 0)};
-    const Packing packing = band->has_rays ? packing_unmixed(geometry->nz)
-                                           : projector_packing(device, &options.choice,
-                                                               geometry->nz, geometry->centers);
-    return (self->linop = projector_new(device, geometry, packing, &options, error)) &&
-           (self->packed_volume = buffer_new(device, space_bytes(self->linop->domain), error)) &&
-           (band->has_rays ||
-            (self->packed_frames = buffer_new(device, space_bytes(self->linop->range), error))) &&
-           open_filter(self, device, ramp_power, error);
-}
-
-void band_projector_close(BandProjector *self) {
-    view_filter_free(self->filter);
-    buffer_free(self->packed_frames);
-    buffer_free(self->packed_volume);
-    linop_free(self->linop);
-    free(self->tables);
-}
-
 static Tensor as_sinograms(const BandProjector *self, const Buffer *frames) {
     const Tensor plain = tensor_dense((Buffer *)frames, DTYPE_FLOAT32, self->frames);
     return tensor_swap_axes(&plain, 0, 1);
 }
 
-bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error) {
+static bool project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error) {
     Linop *linop = self->linop;
     const Packing packing = linop->domain.packing;
     const Tensor slices = tensor_dense((Buffer *)volume, DTYPE_FLOAT32, self->volume);
@@ -130,4 +103,56 @@ bool band_backproject(const BandProjector *self, Buffer *volume, const Buffer *f
 bool band_filter(const BandProjector *self, Buffer *frames, Error *error) {
     return view_filter_lines(self->filter, frames, self->frames.dims[0] * self->frames.dims[1],
                              error);
+}
+
+static bool apply_trust(const BandProjector *self, Buffer *frames, Error *error) {
+    const int64_t *dims = self->frames.dims;
+    return !self->trust ||
+           runs_multiply(frames, frames, self->trust, (Runs){dims[0], dims[1] * dims[2]}, error);
+}
+
+static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
+    const BandProjector *self = (BandProjector *)linop;
+    return project(self, frames, volume, error) && apply_trust(self, frames, error) &&
+           band_filter(self, frames, error);
+}
+
+static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {
+    const BandProjector *self = (BandProjector *)linop;
+    return vector_combine(self->spare, 0, frames, 1, space_floats(linop->range), error) &&
+           band_filter(self, self->spare, error) && apply_trust(self, self->spare, error) &&
+           band_backproject(self, volume, self->spare, error);
+}
+
+bool band_projector_open(BandProjector *self, Device *device, const Band *band,
+                         const Monitor *monitor, Error *error) {
+    *self = (BandProjector){.weighted = {.forward = forward, adjoint}};
+    const Geometry *geometry = &self->geometry;
+    if (!lay_out(self, band, error)) {
+        return false;
+    }
+    self->volume = geometry_volume(geometry);
+    self->frames = (Shape){3, {geometry->view_count, geometry->height, geometry->width}};
+    self->weighted.domain = space_of(packing_unmixed(1), self->volume);
+    self->weighted.range = space_of(packing_unmixed(1), self->frames);
+    const ProjectorOptions options = {projector_choose(device, geometry, (ProjectorSpec){0}),
+                                      .monitor = monitor_part(monitor, 0, 0)};
+    const Packing packing = band->has_rays ? packing_unmixed(geometry->nz)
+                                           : projector_packing(device, &options.choice,
+                                                               geometry->nz, geometry->centers);
+    return (self->linop = projector_new(device, geometry, packing, &options, error)) &&
+           (self->packed_volume = buffer_new(device, space_bytes(self->linop->domain), error)) &&
+           (band->has_rays ||
+            (self->packed_frames = buffer_new(device, space_bytes(self->linop->range), error))) &&
+           (self->spare = buffer_new(device, space_bytes(self->weighted.range), error)) &&
+           open_filter(self, device, error);
+}
+
+void band_projector_close(BandProjector *self) {
+    view_filter_free(self->filter);
+    buffer_free(self->spare);
+    buffer_free(self->packed_frames);
+    buffer_free(self->packed_volume);
+    linop_free(self->linop);
+    free(self->tables);
 }

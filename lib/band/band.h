@@ -15,19 +15,23 @@ typedef struct {
 // The volume is zero outside a cylinder, which holds all that the views see. The frames count as
 // upright, whatever the band's tilt.
 typedef struct {
+    // Projects, multiplies by `trust` and filters by the root of a ramp, so that least squares
+    // converge in few steps.
+    Linop weighted;
+    const Buffer *trust; // as large as the frames, or NULL; the caller's
     Geometry geometry;
     Shape volume, frames;
     Linop *linop;
-    Buffer *packed_volume, *packed_frames;
+    Buffer *packed_volume, *packed_frames, *spare;
     void *tables; // of the geometry
     struct ViewFilter *filter;
 } BandProjector;
 
-// The filter is the ramp to this power. Close the projector even if this fails.
-bool band_projector_open(BandProjector *self, Device *device, const Band *band, double ramp_power,
+// Close the projector even if this fails.
+bool band_projector_open(BandProjector *self, Device *device, const Band *band,
                          const Monitor *monitor, Error *error);
 void band_projector_close(BandProjector *self);
-bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error);
+// Without the weights.
 bool band_backproject(const BandProjector *self, Buffer *volume, const Buffer *frames,
                       Error *error);
 bool band_filter(const BandProjector *self, Buffer *frames, Error *error);

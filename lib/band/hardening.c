@@ -29,24 +29,6 @@
 #define OUTLINE 0.06F     // of the largest line integral
 #define COVERED 0.9       // of the most views that a voxel at the same place in its slice has
 
-typedef struct {
-    Linop linop;
-    BandProjector projector;
-    Buffer *spare;
-} Weighted;
-
-static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
-    const BandProjector *projector = &((Weighted *)linop)->projector;
-    return band_project(projector, frames, volume, error) && band_filter(projector, frames, error);
-}
-
-static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {
-    const Weighted *self = (Weighted *)linop;
-    return vector_combine(self->spare, 0, frames, 1, space_floats(linop->range), error) &&
-           band_filter(&self->projector, self->spare, error) &&
-           band_backproject(&self->projector, volume, self->spare, error);
-}
-
 // The chords of a disc that fills the sample's outline in each line. The frames themselves would
 // carry the sample's texture into the depth.
 static bool upload_outlines(const FrameSample *frames, const Buffer *to, Error *error) {
@@ -93,9 +75,9 @@ static void find_depths(const PowerVolumes *volumes, const float *seen) {
     }
 }
 
-static bool reconstruct(Weighted *self, const Band *band, const PowerVolumes *volumes,
+static bool reconstruct(BandProjector *projector, const Band *band, const PowerVolumes *volumes,
                         const Monitor *monitor, Workspace *workspace) {
-    Linop *linop = &self->linop;
+    Linop *linop = &projector->weighted;
     Error *error = workspace->error;
     const Runs views = {band->frames.views, band->frames.rows * band->frames.width};
     const int64_t bytes = space_bytes(linop->domain);
@@ -106,12 +88,11 @@ static bool reconstruct(Weighted *self, const Band *band, const PowerVolumes *vo
     Buffer *power = space_take(workspace, linop->range, 1);
     Buffer *data = space_take(workspace, linop->range, 1);
     Buffer *volume = space_take(workspace, linop->domain, 1);
-    self->spare = space_take(workspace, linop->range, 1);
     bool ok = !workspace->failed && buffer_fill(power, 1, range_of(0, floats), error) &&
-              band_backproject(&self->projector, volume, power, error) &&
+              band_backproject(projector, volume, power, error) &&
               buffer_read(volume, volumes->powers[0], bytes, error) &&
               upload_outlines(&band->frames, data, error) &&
-              band_backproject(&self->projector, volume, data, error) &&
+              band_backproject(projector, volume, data, error) &&
               buffer_read(volume, volumes->depth, bytes, error);
     if (ok) {
         find_depths(volumes, volumes->powers[0]);
@@ -129,7 +110,7 @@ static bool reconstruct(Weighted *self, const Band *band, const PowerVolumes *vo
         const int64_t *dims = volumes->shape.dims;
         ok = runs_multiply(power, power, frames, views, error) &&
              vector_combine(data, 0, power, 1, floats, error) &&
-             band_filter(&self->projector, data, error) && buffer_zero(volume, error) &&
+             band_filter(projector, data, error) && buffer_zero(volume, error) &&
              cgls_solve(&problem, error) && buffer_read(volume, volumes->powers[k], bytes, error) &&
              sample_smooth(&(FrameSample){volumes->powers[k], dims[0], dims[1], .width = dims[2]},
                            SMOOTHINGS, error);
@@ -245,18 +226,16 @@ static bool bin_volumes(const PowerVolumes *fine, PowerVolumes *coarse, Error *e
 bool hardening_fit(Device *device, const Band *band, bool is_whole, HardeningFit *fit,
                    const Monitor *monitor, Error *error) {
     *fit = (HardeningFit){{1}, INFINITY};
-    Weighted weighted = {.linop = {.forward = forward, adjoint}};
+    BandProjector projector;
     Workspace workspace = {device, .error = error};
     Evidence evidence[EQUATIONS] = {0};
-    bool ok = band_projector_open(&weighted.projector, device, band, 0.5, monitor, error);
+    bool ok = band_projector_open(&projector, device, band, monitor, error);
     PowerVolumes volumes[SCALES] = {0};
-    weighted.linop.domain = space_of(packing_unmixed(1), weighted.projector.volume);
-    weighted.linop.range = space_of(packing_unmixed(1), weighted.projector.frames);
-    ok = ok && make_room(volumes, weighted.projector.volume, error) &&
-         reconstruct(&weighted, band, volumes, monitor, &workspace) &&
+    ok = ok && make_room(volumes, projector.volume, error) &&
+         reconstruct(&projector, band, volumes, monitor, &workspace) &&
          bin_volumes(volumes, volumes + 1, error);
     workspace_free(&workspace);
-    band_projector_close(&weighted.projector);
+    band_projector_close(&projector);
     ok = ok &&
          (band->has_rays || !is_whole ||
           evidence_of_masses(&band->frames, &evidence[EQUATIONS - 1], error)) &&

@@ -46,11 +46,8 @@ static bool remove_moves(Moves *self, Buffer *frames, Error *error) {
            vector_combine(frames, 1, slopes, self->tilt, space_floats(self->linop.range), error);
 }
 
-static bool project_weighted(const Moves *self, Buffer *frames, const Buffer *volume,
-                             Error *error) {
-    return band_project(&self->projector, frames, volume, error) &&
-           runs_multiply(frames, frames, self->trust, self->views, error) &&
-           band_filter(&self->projector, frames, error);
+static bool project_weighted(Moves *self, Buffer *frames, const Buffer *volume, Error *error) {
+    return self->projector.weighted.forward(&self->projector.weighted, frames, volume, error);
 }
 
 static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
@@ -60,11 +57,8 @@ static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *e
 
 // The solver's residuals have no moves left in them.
 static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {
-    const Moves *self = (Moves *)linop;
-    return vector_combine(self->spare, 0, frames, 1, space_floats(linop->range), error) &&
-           band_filter(&self->projector, self->spare, error) &&
-           runs_multiply(self->spare, self->spare, self->trust, self->views, error) &&
-           band_backproject(&self->projector, volume, self->spare, error);
+    Linop *weighted = &((Moves *)linop)->projector.weighted;
+    return weighted->adjoint(weighted, volume, frames, error);
 }
 
 bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
@@ -75,21 +69,20 @@ bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
         {.forward = forward, adjoint},         band,
         frames->rows >= FEWEST_MOVING_ROWS,    moves_tilt && frames->rows >= FEWEST_MOVING_ROWS,
         .workspace = {device, .error = error}, {views, frames->rows * frames->width}};
-    if (!band_projector_open(&self->projector, device, band, 0.5, monitor, error) ||
+    if (!band_projector_open(&self->projector, device, band, monitor, error) ||
         !(self->tables = allocate(7 * views, sizeof *self->tables, error))) {
         return false;
     }
     self->inverses = self->tables;
     self->coupling = self->tables + 3 * views;
     self->shifts = self->tables + 5 * views;
-    self->linop.domain = space_of(packing_unmixed(1), self->projector.volume);
-    self->linop.range = space_of(packing_unmixed(1), self->projector.frames);
+    self->linop.domain = self->projector.weighted.domain;
+    self->linop.range = self->projector.weighted.range;
     const int64_t bytes = space_bytes(self->linop.range);
     Workspace *workspace = &self->workspace;
     self->frames = workspace_keep(workspace, buffer_from(device, frames->values, bytes, error));
     self->data = workspace_buffer(workspace, bytes);
-    self->trust = workspace_buffer(workspace, bytes);
-    self->spare = workspace_buffer(workspace, bytes);
+    self->projector.trust = self->trust = workspace_buffer(workspace, bytes);
     for (int kind = 0; kind < MOVE_KINDS; kind++) {
         self->slopes[kind] = workspace_buffer(workspace, bytes);
     }

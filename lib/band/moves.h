@@ -19,7 +19,7 @@ typedef struct {
     BandProjector projector;
     Workspace workspace;
     Runs views;
-    Buffer *frames, *data, *trust, *spare, *volume;
+    Buffer *frames, *data, *trust, *volume;
     Buffer *slopes[MOVE_KINDS]; // The tilt's has the others projected out.
     double *tables;
     double *inverses; // of each view's normal matrix: rows, mixed, columns

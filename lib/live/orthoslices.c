@@ -2,7 +2,7 @@
 
 #include "lib/base/digest.h"
 #include "lib/device/launch.h"
-#include "lib/recon/view_filter.h"
+#include "lib/prep/view_filter.h"
 #include "lib/scan/describe.h"
 #include "lib/scan/part.h"
 

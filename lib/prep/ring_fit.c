@@ -2,8 +2,7 @@
 // weighted least squares that is repeated with new weights, which express three beliefs:
 //
 // - Stripes are sparse, and so are their slopes. Each prior variance is the power last found
-// nearby, so
-//   where nothing is found nothing is removed, and a stripe's edges tell its height.
+//   nearby, so where nothing is found nothing is removed. A stripe's edges tell its height.
 // - A slope that no nearby stripe explains is an edge of the sample, and loses its weight.
 // - So does one that is mirrored across the axis. A stripe gives a ring on its own side only.
 //

@@ -54,7 +54,8 @@ static bool remove_at(const RingAxis *axis, RingRows place, const Tensor *scan, 
     Level level = {&axis->spokes, dims[2] / bin, (double)bin,
                    .least_level = place.is_physical ? LEAST_PHYSICAL_LEVEL : 0};
     const int64_t count = rows * level.width;
-    bool ok = (level.centers = allocate(rows, sizeof *level.centers, error)) &&
+    ViewFilter *filter = spokes_filter_new(scan->buffer->device, level.width, error);
+    bool ok = filter && (level.centers = allocate(rows, sizeof *level.centers, error)) &&
               (level.circles = allocate(count, sizeof *level.circles, error)) &&
               (level.removed = allocate(2 * count, sizeof *level.removed, error));
     level.change = ok ? level.removed + count : NULL;
@@ -64,10 +65,11 @@ static bool remove_at(const RingAxis *axis, RingRows place, const Tensor *scan, 
         level.centers[row] = round(((center + 0.5) / (double)bin - 0.5) * 16) / 16;
     }
     for (int round = 0; ok && round < ROUNDS; round++) {
-        ok = spokes_measure(level.spokes, scan, bin, level.centers, level.circles, error) &&
+        ok = spokes_measure(level.spokes, filter, scan, bin, level.centers, level.circles, error) &&
              parallel_compute(rows, 1, fit_rows, &level, error) &&
              spokes_subtract(level.spokes, scan, bin, level.change, error);
     }
+    view_filter_free(filter);
     free(level.removed);
     free(level.circles);
     free(level.centers);

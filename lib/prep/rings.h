@@ -5,6 +5,7 @@
 #include "lib/prep/spokes.h"
 
 typedef struct {
+    const Device *device;
     Spokes spokes;
     // In raw columns, or NAN for the middle. It is read when the rings are removed.
     const double *center;

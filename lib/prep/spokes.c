@@ -2,7 +2,6 @@
 
 #include "lib/base/host_fft.h"
 #include "lib/base/system.h"
-#include "lib/device/fft.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 #define KERNELS "prep/spokes.cl"
 #define MOST_IN_HALF_A_TURN 160
 #define BLUR_REACH 4
-#define FFT_LINES 64
 
 typedef struct {
     double angle;
@@ -102,16 +100,12 @@ void spokes_filter_taps(double *taps, int64_t count) {
     }
 }
 
-static FftShape fft_shape_for(int64_t width) {
-    const int64_t length = power_of_two_above(2 * width);
-    return (FftShape){length, FFT_LINES};
-}
-
-static Buffer *upload_response(Device *device, int64_t length, Error *error) {
+ViewFilter *spokes_filter_new(Device *device, int64_t width, Error *error) {
+    const int64_t length = view_filter_length(width);
     HostFft fft = {0};
     double *taps = allocate(length, sizeof *taps, error);
     double complex *spectrum = taps ? allocate(length, sizeof *spectrum, error) : NULL;
-    Buffer *response = NULL;
+    ViewFilter *filter = NULL;
     if (spectrum && host_fft_plan(&fft, length, error)) {
         spokes_filter_taps(taps, length / 2 + 1);
         for (int64_t i = 0; i < length; i++) {
@@ -119,50 +113,25 @@ static Buffer *upload_response(Device *device, int64_t length, Error *error) {
         }
         host_fft(&fft, spectrum);
         for (int64_t i = 0; i < length; i++) {
-            taps[i] = creal(spectrum[i]) / (double)length;
+            taps[i] = creal(spectrum[i]);
         }
-        response = buffer_from_doubles(device, taps, length, error);
+        filter = view_filter_new(device, &(Geometry){.width = width}, packing_unmixed(1),
+                                 &(ViewFilterDesign){taps, .extend_edges = true}, error);
     }
     host_fft_release(&fft);
     free(spectrum);
     free(taps);
-    return response;
+    return filter;
 }
 
-static bool filter_lines(Buffer *out, const Buffer *lines, int64_t count, int64_t width,
-                         Error *error) {
-    Device *device = out->device;
-    const FftShape shape = fft_shape_for(width);
-    const Launch pad = launch_lines(KERNELS, "pad_lines", NULL, shape.batch, shape.length);
-    const Launch weigh = launch_lines(KERNELS, "weigh_lines", NULL, shape.batch, shape.length);
-    Buffer *response = upload_response(device, shape.length, error);
-    Buffer *padded = response ? buffer_new(device, fft_bytes(shape), error) : NULL;
-    bool ok = padded != NULL;
-    for (int64_t first = 0; ok && first < count; first += shape.batch) {
-        const int64_t some = min64(count - first, shape.batch);
-        const Launch crop = launch_lines(KERNELS, "crop_lines", NULL, some, width);
-        ok = LAUNCH(device, &pad, error, ARG_BUFFER(padded), ARG_INT(shape.length),
-                    ARG_BUFFER(lines), ARG_INT(width), ARG_LONG(first), ARG_LONG(some)) &&
-             fft_transform(padded, shape, false, error) &&
-             LAUNCH(device, &weigh, error, ARG_BUFFER(padded), ARG_INT(shape.length),
-                    ARG_BUFFER(response)) &&
-             fft_transform(padded, shape, true, error) &&
-             LAUNCH(device, &crop, error, ARG_BUFFER(out), ARG_INT(width), ARG_LONG(first),
-                    ARG_BUFFER(padded), ARG_INT(shape.length));
-    }
-    buffer_free(padded);
-    buffer_free(response);
-    return ok;
-}
-
-int64_t spokes_bytes(const Spokes *spokes, int64_t rows, int64_t width) {
+int64_t spokes_bytes(const Device *device, const Spokes *spokes, int64_t rows, int64_t width) {
     return rows * width * (3 * spokes->count * (int64_t)sizeof(float) + (int64_t)sizeof(Circle)) +
-           2 * fft_bytes(fft_shape_for(width)) +
+           view_filter_bytes(device, &(Geometry){.width = width}, packing_unmixed(1)) +
            spokes->all_views * (int64_t)(sizeof(Spoke) + sizeof(cl_int)) + 16 * KIB;
 }
 
-bool spokes_measure(const Spokes *spokes, const Tensor *scan, int64_t bin, const double *centers,
-                    Circle *circles, Error *error) {
+bool spokes_measure(const Spokes *spokes, const ViewFilter *filter, const Tensor *scan, int64_t bin,
+                    const double *centers, Circle *circles, Error *error) {
     Device *device = scan->buffer->device;
     const int64_t rows = scan->layout.shape.dims[1];
     const int64_t width = scan->layout.shape.dims[2] / bin;
@@ -187,9 +156,9 @@ bool spokes_measure(const Spokes *spokes, const Tensor *scan, int64_t bin, const
     const KernelArgument count = ARG_INT(spokes->count);
     const bool ok =
         !workspace.failed &&
-        LAUNCH(device, &gather, error, ARG_BUFFER(means), ARG_INT(width), ARG_INT(bin),
-               ARG_TENSOR(scan), ARG_BUFFER(list), count, ARG_BUFFER(order)) &&
-        filter_lines(spare, means, lines, width, error) &&
+        LAUNCH(device, &gather, error, ARG_BUFFER(means), ARG_BUFFER(spare), ARG_INT(width),
+               ARG_INT(bin), ARG_TENSOR(scan), ARG_BUFFER(list), count, ARG_BUFFER(order)) &&
+        view_filter_lines(filter, spare, lines, error) &&
         LAUNCH_IN_PARTS(device, &backproject, 30 * (double)(lines * width * spokes->half_turn),
                         &(Monitor){0}, error, ARG_BUFFER(slopes), ARG_BUFFER(spare), ARG_INT(width),
                         ARG_BUFFER(list), count, ARG_BUFFER(axes.buffer)) &&

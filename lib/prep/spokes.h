@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/device/workspace.h"
+#include "lib/prep/view_filter.h"
 
 #define RING_ORDERS 3  // A stripe may change over the scan as a polynomial with so many terms.
 #define RING_BLUR 0.75 // of the slice, in columns
@@ -36,13 +37,15 @@ typedef struct {
     cl_float unused;
 } Circle;
 
+// For spokes_measure, at this binned width.
+ViewFilter *spokes_filter_new(Device *device, int64_t width, Error *error);
 // `scan` is (view, row, column). `centers` has one for each row, in binned columns. `circles` is
 // (row, binned column).
-bool spokes_measure(const Spokes *spokes, const Tensor *scan, int64_t bin, const double *centers,
-                    Circle *circles, Error *error);
+bool spokes_measure(const Spokes *spokes, const ViewFilter *filter, const Tensor *scan, int64_t bin,
+                    const double *centers, Circle *circles, Error *error);
 // `stripes` are (row, binned column).
 bool spokes_subtract(const Spokes *spokes, const Tensor *scan, int64_t bin,
                      const cl_float4 *stripes, Error *error);
-int64_t spokes_bytes(const Spokes *spokes, int64_t rows, int64_t width);
+int64_t spokes_bytes(const Device *device, const Spokes *spokes, int64_t rows, int64_t width);
 // The filter's response to one column, at the whole distances from 0 to `count` - 1.
 void spokes_filter_taps(double *taps, int64_t count);

@@ -62,8 +62,9 @@ static int buffer_count(const Stripes *stripes) {
 }
 
 int64_t stripes_bytes(const Stripes *stripes, const Shape *scan) {
-    int64_t bytes =
-        stripes->axis ? spokes_bytes(&stripes->axis->spokes, scan->dims[1], scan->dims[2]) : 0;
+    int64_t bytes = stripes->axis ? spokes_bytes(stripes->axis->device, &stripes->axis->spokes,
+                                                 scan->dims[1], scan->dims[2])
+                                  : 0;
     for (int which = 0; which < buffer_count(stripes); which++) {
         bytes += round_up(bytes_of(which, scan), KIB);
     }

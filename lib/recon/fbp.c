@@ -1,8 +1,8 @@
 #include "lib/recon/fbp.h"
 
+#include "lib/prep/view_filter.h"
 #include "lib/projector/projector.h"
 #include "lib/recon/ray_passes.h"
-#include "lib/recon/view_filter.h"
 #include "lib/recon/view_weights.h"
 
 #include <math.h>

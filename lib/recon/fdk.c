@@ -2,7 +2,7 @@
 
 #include "lib/base/system.h"
 #include "lib/geometry/coverage.h"
-#include "lib/recon/view_filter.h"
+#include "lib/prep/view_filter.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/linop/vectors.h"
+#include "lib/prep/view_filter.h"
 #include "lib/recon/slab.h"
-#include "lib/recon/view_filter.h"
 
 // Whether FDK can give a first estimate.
 bool ray_has_start(const Geometry *geometry);

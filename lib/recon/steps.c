@@ -9,8 +9,8 @@
 
 #include "lib/base/system.h"
 #include "lib/geometry/rays.h"
+#include "lib/prep/view_filter.h"
 #include "lib/recon/ray_steps.h"
-#include "lib/recon/view_filter.h"
 #include "lib/solve/least_squares.h"
 #include "lib/solve/slice_values.h"
 

@@ -297,6 +297,7 @@ static bool plan_ring_axis(Scan *scan, Error *error) {
                        "\"strong\" needs angles and an axis, which a matrix or \"vectors\" do not "
                        "have. Use \"all\".");
     }
+    axis->device = scan->plan->device;
     axis->center = given->values ? &given->values[given->count / 2] : &info->found->center;
     axis->slope = tan(info->found->tilt_deg * M_PI / 180) * info->row_pitch *
                   (info->rows.is_reversed ? -1 : 1);

@@ -8,7 +8,10 @@
 #define DEGREE (M_PI / 180)
 #define LEAST_TILT 0.3 // pixels by which the frame's edge would move
 #define PROJECTIONS 120
-#define MOST_MISFIT 0.35
+// Past the first, simulated shifts were half a pixel off or more. A laboratory's stripes and
+// scatter leave 0.15 in a real cone-beam scan that aligns well.
+#define MOST_MISFIT 0.1
+#define MOST_MISFIT_OF_A_CONE 0.2
 #define NOTABLE_MISFIT 0.05
 
 // In a parallel beam, a sample that is moved as a whole shifts each view by a sine and a cosine of
@@ -129,7 +132,9 @@ static bool judge_aligned_views(const ScanBand *band, Error *error) {
 }
 
 static bool judge(const Scan *scan, const Matching *matching, Error *error) {
-    const double doubt = matching->misfit / MOST_MISFIT;
+    const double doubt =
+        matching->misfit /
+        (is_cone(scan->info.beam.setup.cone) ? MOST_MISFIT_OF_A_CONE : MOST_MISFIT);
     if (scan->spec.center.kind == CENTER_AUTO) {
         scan->info.found->confidence = round(100 / (1 + doubt * doubt)) / 100;
     }

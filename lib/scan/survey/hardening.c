@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #define PROJECTIONS 90
-#define NOTABLE_DOUBT 0.015
+#define MOST_DOUBT 0.015 // Twice this is a cupping of about 1.5 %.
 
 static const BandSize SIZE = {256, 6 * MIB, .copies = 10, .is_aligned = true};
 
@@ -29,9 +29,11 @@ static bool fit_band(void *state, Pass *pass, Error *error) {
                        &pass->monitor, error)) {
         return false;
     }
-    if (fit.doubt > NOTABLE_DOUBT) {
-        PLAN_WARN(scan->plan, "The sample is too uneven to show its beam hardening well, so %s.",
-                  fit.coefficients[1] > 0 ? "the correction is rough" : "none was corrected");
+    if (fit.doubt > MOST_DOUBT) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "beam_hardening",
+                       "The sample is too uneven or too noisy to show its beam hardening. Fit "
+                       "\"beam_hardening\" on a scan of an even piece of the material and give its "
+                       "numbers, or leave it out.");
     }
     for (int k = 0; k < FITTED_POWERS; k++) {
         found->hardening.coefficients[k] =

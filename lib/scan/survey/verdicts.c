@@ -384,7 +384,7 @@ static bool rows_are_shifted(const ScanInfo *info) {
 
 bool judge_agreement(const Survey *survey, Error *error) {
     const ScanSpec *spec = &survey->scan->spec;
-    return !spec->is_checked || spec->views || spec->series.views ||
+    return !(spec->is_checked || spec->shifts.is_auto) || spec->views || spec->series.views ||
            check_agreement(survey, middle_center(survey->scan), error);
 }
 

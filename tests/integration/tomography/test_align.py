@@ -88,9 +88,8 @@ def test_views_that_fit_no_sample_are_refused(daemon, refused, write_scan, rng):
     flat = np.ones((1, *frames.shape[1:]))
     scan = write_scan(np.exp(-frames), data_white=flat, theta=2 * PARALLEL.degrees)
     refused(daemon.attempt("align", input=scan), 422, "ambiguous_scan", "angles", "mirror")
-    assert (
-        "still disagree" in daemon.run("align", input=frames, angles={"stop": 360})["warnings"][0]
-    )
+    wrong = daemon.attempt("align", input=frames, angles={"stop": 360})
+    refused(wrong, 422, "ambiguous_scan", "angles", "mirror")
     noisy = frames + rng.normal(0, 2 * frames.max(), frames.shape)
     refused(daemon.attempt("align", input=noisy), 422, "ambiguous_scan", "shifts", "noisy")
 

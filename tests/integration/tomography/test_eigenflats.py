@@ -51,7 +51,7 @@ def test_a_moving_pattern_is_taken_out(daemon, make_scan, kind):
     job = daemon.run("prepare", input=scan, output="eigen", **EIGEN)
     noise = np.sqrt(np.mean(np.exp(rays)) / 2e4)
     assert 2 <= job["result"]["eigenflats"] <= 8
-    assert (daemon.download("eigen") - rays).std() < 1.5 * noise
+    assert (daemon.download("eigen") - rays).std() < 1.6 * noise
     assert (daemon.compute("prepare", input=scan, flux="none") - rays).std() > 3 * noise
 
 

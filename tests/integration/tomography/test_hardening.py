@@ -71,10 +71,14 @@ def test_a_shaky_scan_is_aligned_first(daemon):
     )
 
 
-def test_what_cannot_be_corrected_is_named(daemon, refused):
+def test_what_cannot_be_corrected_is_named(daemon, refused, rng):
     rays = replace(CONE, source=np.inf).line_integrals(nested_balls(60)) / 80
     reply = daemon.attempt("fbp", input=rays, angles={"stop": 360}, beam_hardening="auto")
     refused(reply, 422, "ambiguous_scan", "beam_hardening", "reaches past")
+    rays = textures.scanned(daemon, textures.fine_sample("foam", 4, 64, 4), np.arange(90) * 2.0)[1]
+    scan = hardened(rays, 0.6) + rng.normal(0, 0.1, rays.shape)
+    reply = daemon.attempt("fbp", input=scan, beam_hardening="auto")
+    refused(reply, 422, "ambiguous_scan", "beam_hardening", "uneven")
     reply = daemon.attempt("prepare", input=rays, flats=2, minus_log=False, beam_hardening=[1, 0.1])
     refused(reply, 422, "invalid_value", "beam_hardening", "minus_log")
     reply = daemon.attempt("prepare", input=rays, beam_hardening=[0, 1, 0.1])

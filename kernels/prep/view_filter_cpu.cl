@@ -1,9 +1,9 @@
 // The whole view filter in one kernel for CPUs. With 16 lanes an item takes one pair of views, half
 // of the lanes at a time; with one, eight pairs.
 
-#include "recon/view_source.cl"
+#include "prep/view_source.cl"
 
-#include "recon/line_filter_cpu.cl"
+#include "prep/line_filter_cpu.cl"
 
 #ifdef Input
 #define TRANSPOSE_EIGHT

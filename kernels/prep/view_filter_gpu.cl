@@ -1,8 +1,8 @@
 // The whole view filter in one kernel for GPUs: pad, transform, multiply, transform back, crop. A
 // library's transform would take five passes over memory.
 
-#include "recon/line_filter_gpu.cl"
-#include "recon/view_source.cl"
+#include "prep/line_filter_gpu.cl"
+#include "prep/view_source.cl"
 
 #if PART == 4
 typedef float4 Part;

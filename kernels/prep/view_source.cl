@@ -1,7 +1,7 @@
 // The source of a filter's views. By default it is the sinogram that the filter writes. If the type
 // Input is defined, it is raw frames, which the filter corrects and interleaves as it reads.
 
-#include "recon/view_pair.cl"
+#include "prep/view_pair.cl"
 
 #ifdef Input
 #include "prep/samples.cl"

@@ -1,4 +1,4 @@
-#include "lib/recon/view_filter.h"
+#include "lib/prep/view_filter.h"
 
 #include "lib/base/host_fft.h"
 #include "lib/base/system.h"
@@ -11,7 +11,7 @@
 // memory; there 4, past LONGEST_TRADED_WHOLE.
 #define LONGEST_ON_CPU 16384
 #define LONGEST_ON_GPU 8192
-#define LONGEST_TRADED_WHOLE 4096 // mirrors kernels/recon/line_filter_gpu.cl
+#define LONGEST_TRADED_WHOLE 4096 // mirrors kernels/prep/line_filter_gpu.cl
 #define SHORTEST_ON_GPU 32
 
 struct ViewFilter {
@@ -135,9 +135,9 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
                 filter->length, part);
     const Launch launch =
         filter->device->gpu_kernels
-            ? (Launch){"recon/view_filter_gpu.cl", "filter_views", options.text,
+            ? (Launch){"prep/view_filter_gpu.cl", "filter_views", options.text,
                        .groups = {pairs * lanes / part}, .items = {filter->length / 16}}
-            : (Launch){"recon/view_filter_cpu.cl", "filter_views", options.text,
+            : (Launch){"prep/view_filter_cpu.cl", "filter_views", options.text,
                        .groups = {lanes == 1 ? divide_up(pairs, 8) : pairs}};
     const KernelArgument arguments[] = {
         ARG_BUFFER(views->sinogram),   ARG_BUFFER(filter->weights),
@@ -152,7 +152,7 @@ static bool filter_fused(const ViewFilter *filter, const Views *views, int64_t p
 static bool filter_batch(const ViewFilter *filter, const Views *views, Range pairs, FftShape shape,
                          Error *error) {
     Device *device = filter->device;
-    const char *file = "recon/view_filter.cl";
+    const char *file = "prep/view_filter.cl";
     const ShortText options = options_for(filter, views);
     const bool has_frames = views->unused_arguments == 0;
     const Launch pad =
