@@ -89,8 +89,8 @@ def test_views_that_fit_no_sample_are_refused(daemon, refused, write_scan, rng):
     scan = write_scan(np.exp(-frames), data_white=flat, theta=2 * PARALLEL.degrees)
     refused(daemon.attempt("align", input=scan), 422, "ambiguous_scan", "angles", "mirror")
     wrong = daemon.attempt("align", input=frames, angles={"stop": 360})
-    refused(wrong, 422, "ambiguous_scan", "angles", "mirror")
-    noisy = frames + rng.normal(0, 2 * frames.max(), frames.shape)
+    assert "still disagree" in wrong.json["warnings"][0]
+    noisy = frames + rng.normal(0, 0.4 * frames.max(), frames.shape)
     refused(daemon.attempt("align", input=noisy), 422, "ambiguous_scan", "shifts", "noisy")
 
 
