@@ -22,16 +22,20 @@
 #define CUT 2.0                 // in deviations
 #define DEVIATION_WITHIN_CUT 0.8796
 #define MEDIAN_SLOPE 2.773 // of white noise with a deviation of 1
-#define LARGEST_SIDE 4
+#define LARGE_SIDE 4
+#define COARSE_SIDE 8
 // The ratios of two sizes' spreads for noise alone: sides 2 and 1 after the ramp filter, which
 // needs no more smoothing than white noise, and sides 4 and 2 after the smoothest filter.
 #define RAMP_WIDTH 1.43
 #define SMOOTHEST_GROWTH 1.63
+// The ratios of sides 4 and 2, and of 8 and 4, that noise without blotches stays under.
+#define PLAIN_GROWTH 1.075
+#define PLAIN_COARSE_GROWTH 1.13
 // Powers of the trait NOISE_DEPTH.
 #define GROWTH_BY_DEPTH (-0.56)
 #define SMOOTHNESS_BY_DEPTH 2.5
 
-static const double LARGEST_TRAITS[NOISE_TRAITS] = {2.4, 2, 1.43, 1.14, 1.22};
+static const double LARGEST_TRAITS[NOISE_TRAITS] = {2.4, 2, 1.43, 1.14, 1.22, 1.23, 1.1};
 // From the spread at a side of 2 to the noise's deviation.
 static const NoiseRule DEVIATION = {1, {0.61, 0.65, -2.5, 0}};
 
@@ -133,8 +137,8 @@ bool noise_between_slices(const double *values, const Shape *shape, Noise *noise
     Measure within;
     Measure across;
     if (!measure(values, shape, 2, 1, &near, error) || !measure(values, shape, 2, 2, &far, error) ||
-        !measure(values, shape, LARGEST_SIDE, 0, &within, error) ||
-        !measure(values, shape, LARGEST_SIDE, 1, &across, error)) {
+        !measure(values, shape, LARGE_SIDE, 0, &within, error) ||
+        !measure(values, shape, LARGE_SIDE, 1, &across, error)) {
         return false;
     }
     const double depth = noise->traits[NOISE_DEPTH] =
@@ -145,19 +149,26 @@ bool noise_between_slices(const double *values, const Shape *shape, Noise *noise
 }
 
 bool noise_estimate(const double *values, const Shape *shape, Noise *noise, Error *error) {
-    Measure at[LARGEST_SIDE + 1];
-    for (int side = 1; side <= LARGEST_SIDE; side++) {
+    Measure at[LARGE_SIDE + 1];
+    for (int side = 1; side <= LARGE_SIDE; side++) {
         if (!measure(values, shape, side, 0, &at[side], error)) {
             return false;
         }
     }
+    Measure coarse;
+    if (!measure(values, shape, COARSE_SIDE, 0, &coarse, error)) {
+        return false;
+    }
     const double depth = fmax(noise->traits[NOISE_DEPTH], 1);
     const double growth = SMOOTHEST_GROWTH * pow(depth, GROWTH_BY_DEPTH);
-    *noise = (Noise){at[2].spread,
-                     {trait_of(NOISE_WIDTH, at[2].spread, RAMP_WIDTH * at[1].spread), depth,
-                      trait_of(NOISE_TEXTURE, at[4].spread, growth * at[2].spread),
-                      trait_of(NOISE_SLOPE, at[2].slope, at[3].spread),
-                      fmax(noise->traits[NOISE_SMOOTH_DEPTH], 1)}};
+    *noise = (Noise){
+        at[2].spread,
+        {trait_of(NOISE_WIDTH, at[2].spread, RAMP_WIDTH * at[1].spread), depth,
+         trait_of(NOISE_TEXTURE, at[4].spread, growth * at[2].spread),
+         trait_of(NOISE_SLOPE, at[2].slope, at[3].spread),
+         fmax(noise->traits[NOISE_SMOOTH_DEPTH], 1),
+         trait_of(NOISE_REACH, at[4].spread, PLAIN_GROWTH * at[2].spread),
+         trait_of(NOISE_COARSE_TEXTURE, coarse.spread, PLAIN_COARSE_GROWTH * at[4].spread)}};
     noise->deviation = noise_apply(noise, &DEVIATION);
     return true;
 }

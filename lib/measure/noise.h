@@ -12,8 +12,10 @@ typedef enum {
     NOISE_DEPTH,   // Neighbouring slices share theirs, as after a blur or phase retrieval.
     NOISE_TEXTURE, // What looks like noise grows with the distance more than noise can.
     NOISE_SLOPE,   // The typical slope is steeper than the noise explains, so the sample is busy.
-    NOISE_SMOOTH_DEPTH, // What looks like noise changes less between slices than noise of its
-                        // depth.
+    NOISE_SMOOTH_DEPTH,   // What looks like noise changes less between slices than noise of its
+                          // depth.
+    NOISE_REACH,          // The noise has coarse blotches, as after phase retrieval.
+    NOISE_COARSE_TEXTURE, // It goes on growing where such blotches level off.
     NOISE_TRAITS
 } NoiseTrait;
 

@@ -18,12 +18,18 @@
 
 // The rules were fitted for the least error on discs and on textured samples, with white noise and
 // after filters, blurs and phase retrieval. The bench's part "denoising" measures them on others.
-static const StrengthRules TV_RULES = {
-    "lambda", 0.85, 0.5, {1.13, {0.55, 0, -8.6, -2.2}}, {0.76, {0.35, 0.4, -3.3, -1.3, -3}}};
-static const StrengthRules TGV_RULES = {
-    "lambda", 0.85, 0.5, {1.03, {0.55, 0, -8.6, -2.2}}, {0.71, {0.35, 0.4, -3.3, -1.3, -3}}};
+static const StrengthRules TV_RULES = {"lambda",
+                                       0.85,
+                                       0.5,
+                                       {1.22, {-0.32, 0, -14.8, -1.7, 0, 3.5, -6.7}},
+                                       {0.76, {0.35, 0.4, -3.3, -1.3, -3}}};
+static const StrengthRules TGV_RULES = {"lambda",
+                                        0.85,
+                                        0.5,
+                                        {1.11, {-0.32, 0, -14.8, -1.7, 0, 3.5, -6.7}},
+                                        {0.71, {0.35, 0.4, -3.3, -1.3, -3}}};
 static const StrengthRules NLM_RULES = {
-    "strength", 1, 1, {0.92, {0.24}}, {0.71, {0.4, 0, 0, 0, -1.6}}};
+    "strength", 1, 1, {0.92, {-0.86, 0, 0, -1.8, 0, 4.6, -5.2}}, {0.71, {0.4, 0, 0, 0, -1.6}}};
 
 static const Param NOISE_PARAM[] = {
     {"noise", &NUMBER_OR_AUTO_TYPE, .fallback = "\"auto\"", .least = 0, .most = 1e18,

@@ -165,6 +165,16 @@ def test_correlated_noise_gets_a_strength_within_a_decibel_of_the_best(daemon, k
 
 
 @pytest.mark.parametrize("op", DENOISERS)
+def test_a_single_slice_with_coarse_noise_is_smoothed_enough(daemon, op):
+    degrees = np.linspace(0, 180, 313, endpoint=False)
+    truth, rays = textures.scanned(daemon, textures.fine_sample("discs", 20, 224, 14), degrees)
+    seen, params = through_phase(rays / 64, 4)
+    scan = textures.with_photons(seen, 6000)
+    daemon.upload("noisy", 64e-4 * daemon.compute("fbp", input=scan, minus_log=True, **params)[10])
+    assert losses(daemon, op, truth[10])[1] < 1
+
+
+@pytest.mark.parametrize("op", DENOISERS)
 @pytest.mark.parametrize("shape", [(64, 64), (1, 1)])
 def test_a_clean_image_stays_and_that_is_said(daemon, op, shape):
     clean = daemon.compute("phantom", shape=shape)
