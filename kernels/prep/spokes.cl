@@ -3,8 +3,8 @@
 #include "device/common.cl"
 #include "prep/cubic.cl"
 
-#define SMOOTH_SHARE 3.7f // times a circle's lower roughness, at which a spoke loses weight
-#define MISFIT_SHARE 0.3f
+#define SMOOTH_SHARE 0.75f // times a circle's lower roughness, at which a spoke loses weight
+#define MISFIT_SHARE 0.2f
 #define STEADINESS 0.01f
 #define BATCHES 12 // of spokes in half a turn, whose scatter gives the error
 
@@ -118,7 +118,7 @@ inline float median_slope(global const float *slopes, int width, int count) {
 }
 
 // Fits the slopes round one circle by polynomials in the angle, mostly where the slice is smooth.
-// Gives the fit, its variance by the single spokes and by the batches, and the mean line integral.
+// Gives a Circle of lib/prep/spokes.h.
 LINES_KERNEL fit_circles(global float8 *restrict circles, global const float *restrict slopes,
                          global const float *restrict roughness, global const float *restrict means,
                          int width, int spoke_count, int half_turn) {
@@ -168,7 +168,7 @@ LINES_KERNEL fit_circles(global float8 *restrict circles, global const float *re
               dot(top, cross(middle, bottom));
     }
     const int batch = max(half_turn / BATCHES, 1);
-    float spread = 0, singles = 0, batches = 0, part = 0;
+    float spread = 0, singles = 0, batches = 0, part = 0, slow = 0, mean = 0;
     for (long i = 0; i < spoke_count; i++) {
         const float3 orders = orders_at(i, spoke_count);
         const float slope = slopes[i * width];
@@ -177,12 +177,14 @@ LINES_KERNEL fit_circles(global float8 *restrict circles, global const float *re
         spread += (slope - dot(fit, orders)) * (slope - dot(fit, orders)) / spoke_count;
         singles += error * error;
         part += error;
+        mean += (slope - dot(fit, orders)) / batch;
         if ((i + 1) % batch == 0 || i + 1 == spoke_count) {
             batches += part * part;
-            part = 0;
+            slow += mean * mean * batch / spoke_count;
+            part = mean = 0;
         }
     }
-    circles[(long)at.line * width + at.x] = (float8)(fit, singles, batches, level, spread, 0);
+    circles[(long)at.line * width + at.x] = (float8)(fit, singles, batches, level, spread, slow);
 }
 
 // `stripes` are (row, binned column), with a number for each order. `ranks` place the views in the

@@ -1,10 +1,12 @@
 // The slopes m are K s plus the sample's own, where s are the stripes and K is a band. The fit is a
-// weighted least squares that is repeated with new weights, which express three beliefs:
+// weighted least squares that is repeated with new weights, which express these beliefs:
 //
-// - Stripes are sparse, and so are their slopes. Each prior variance is the power last found
-//   nearby, so where nothing is found nothing is removed. A stripe's edges tell its height.
+// - Stripes are sparse, and so are their slopes and curvatures. Each prior variance is the power
+//   last found nearby, so where nothing is found nothing is removed. A stripe's edges tell its
+//   height, and its mean tells where a drift may be.
 // - A slope that no nearby stripe explains is an edge of the sample, and loses its weight.
 // - So does one that is mirrored across the axis. A stripe gives a ring on its own side only.
+// - So does one that slowly leaves its fit, as a round wall does that is off the axis.
 //
 // The constants were fitted on textured samples and discs, with blurred, drifting and broad
 // stripes.
@@ -22,27 +24,33 @@
 #define REWEIGHTINGS 3
 // Shares of the row's largest line integral.
 #define FIRST_STRIPE 0.2
-#define STEEP_STRIPE 0.12
+#define FIRST_DRIFT 0.05
+#define STEEP_STRIPE 0.08
 #define LARGEST_STRIPE 0.37
 #define FAINTEST_STRIPE 1e-4
 #define FAINTEST_STEP 1e-3 // over the whole width
-#define FIRST_STEP 0.4     // from one column to the next, as a share of the first stripe
 // Factors on variances.
-#define SPOKE_GAIN 20
-#define BATCH_GAIN 1.7
-#define SPREAD_GAIN 19
-#define DRIFT_GAIN 3.6
-#define PRIOR_GAIN 5
-#define STEP_GAIN 4
-#define MISFIT_GAIN 0.43
-#define MIRROR_GAIN 5
-#define STEEP_GAIN 100
+#define SPOKE_GAIN 88
+#define BATCH_GAIN 4
+#define SPREAD_GAIN 140
+#define DRIFT_GAIN 0.4
+#define PRIOR_GAIN 16
+#define STEP_GAIN 20
+#define CURVE_GAIN 40
+#define DRIFT_PRIOR_SHARE 0.1
+#define LOWER_ORDERS_SHARE 0.5
+#define SLOW_GAIN 25
+#define MISFIT_GAIN 0.13
+#define MIRROR_GAIN 6
+#define STEEP_GAIN 20
 // A short circle may follow the sample by chance. That falls with this power of its length.
-#define SPREAD_POWER 1.4
+#define SPREAD_POWER 1.9
+// The power of the share of the spokes' scatter that is slow. It spares all but round walls.
+#define SLOW_POWER 16
 // Lengths in columns.
 #define TEXTURE_LENGTH 1.3 // Spokes that are closer than this see the same.
-#define PRIOR_SPREAD 1.8
-#define STEP_SPREAD 1.5
+#define PRIOR_SPREAD 2.5
+#define STEP_SPREAD 1.7
 #define MIRROR_SPREAD 3
 
 enum {
@@ -52,6 +60,9 @@ enum {
     FIRST_MISFIT,
     PRIOR,
     STEP_PRIOR,
+    CURVE_PRIOR,
+    LOWER_POWERS, // of the stripes of the lower orders
+    LOWER_STEPS,
     STRIPES,
     WORK_A,
     WORK_B,
@@ -222,6 +233,28 @@ static void distrust_steep(RingFit *self, const Circle *circles, double level) {
     }
 }
 
+static void distrust_slow(RingFit *self, const Circle *circles) {
+    double *slow = self->lists[WORK_A];
+    for (int64_t i = 0; i < self->width; i++) {
+        const double own = circles[i].slow_spread;
+        slow[i] = own > 0 ? own * pow(fmin(own / circles[i].spread, 1), SLOW_POWER) : 0;
+    }
+    blur(self, WORK_A, 1);
+    for (int64_t i = 0; i < self->width; i++) {
+        self->lists[NOISE][i] += self->caution * SLOW_GAIN * slow[i];
+    }
+}
+
+// The stripes from column `first` on, times these factors, should sum to 0 with this variance.
+static void add_prior(RingFit *self, int64_t first, const double *factors, int64_t count,
+                      double variance) {
+    for (int64_t j = 0; first >= 0 && first + count <= self->width && j < count; j++) {
+        for (int64_t k = j; k < count; k++) {
+            self->normal[(first + j) * BAND + k - j] += factors[j] * factors[k] / variance;
+        }
+    }
+}
+
 static void form_equations(RingFit *self, bool is_drift) {
     double *const *lists = self->lists;
     memset(self->normal - (int64_t)BAND * BAND, 0,
@@ -242,10 +275,9 @@ static void form_equations(RingFit *self, bool is_drift) {
                 row[k] += own * response[j + k];
             }
         }
-        const double stiffness = i + 1 < self->width ? 1 / lists[STEP_PRIOR][i] : 0;
-        self->normal[i * BAND] += 1 / lists[PRIOR][i] + stiffness;
-        self->normal[i * BAND + 1] -= stiffness;
-        self->normal[(i + 1) * BAND] += stiffness;
+        add_prior(self, i, (double[]){1}, 1, lists[PRIOR][i]);
+        add_prior(self, i, (double[]){-1, 1}, 2, lists[STEP_PRIOR][i]);
+        add_prior(self, i - 1, (double[]){1, -2, 1}, 3, lists[CURVE_PRIOR][i]);
     }
 }
 
@@ -272,25 +304,53 @@ static void solve_equations(RingFit *self) {
     }
 }
 
+// No stripe counts as fainter than `least` or as stronger than `most`.
+static void find_priors(RingFit *self, bool is_drift, double least, double most) {
+    double *const *lists = self->lists;
+    const double *stripes = lists[STRIPES];
+    const double share = is_drift ? DRIFT_PRIOR_SHARE : 1;
+    for (int64_t i = 0; i < self->width; i++) {
+        lists[PRIOR][i] = share * PRIOR_GAIN * (pow(stripes[i], 2) + lists[LOWER_POWERS][i]);
+        lists[STEP_PRIOR][i] =
+            share * STEP_GAIN * (pow(stripes[i + 1] - stripes[i], 2) + lists[LOWER_STEPS][i]);
+        lists[CURVE_PRIOR][i] = pow(stripes[i + 1] - 2 * stripes[i] + stripes[i - 1], 2);
+    }
+    blur(self, PRIOR, PRIOR_SPREAD);
+    blur(self, STEP_PRIOR, STEP_SPREAD);
+    blur(self, CURVE_PRIOR, PRIOR_SPREAD);
+    for (int64_t i = 0; i < self->width; i++) {
+        lists[PRIOR][i] = fmin(fmax(lists[PRIOR][i], least * least), most * most);
+        lists[STEP_PRIOR][i] = fmax(lists[STEP_PRIOR][i], least * least);
+        lists[CURVE_PRIOR][i] = CURVE_GAIN * fmax(lists[CURVE_PRIOR][i], least * least);
+    }
+}
+
 static void fit_order(RingFit *self, bool is_drift, double level) {
     double *const *lists = self->lists;
+    const double first = is_drift ? FIRST_DRIFT : FIRST_STRIPE;
     for (int round = 0; round < REWEIGHTINGS; round++) {
         for (int64_t i = 0; i < self->width; i++) {
             lists[MISFIT][i] = pow(lists[SLOPES][i] - slope_of_stripes(self, i), 2);
-            lists[PRIOR][i] = PRIOR_GAIN * pow(lists[STRIPES][i], 2);
-            lists[STEP_PRIOR][i] = STEP_GAIN * pow(lists[STRIPES][i + 1] - lists[STRIPES][i], 2);
         }
         blur(self, MISFIT, 1);
-        blur(self, PRIOR, PRIOR_SPREAD);
-        blur(self, STEP_PRIOR, STEP_SPREAD);
-        const double least = round > 0 ? FAINTEST_STRIPE : FIRST_STRIPE;
-        for (int64_t i = 0; i < self->width; i++) {
-            lists[STEP_PRIOR][i] = fmax(lists[STEP_PRIOR][i], pow(FIRST_STEP * least * level, 2));
-            lists[PRIOR][i] =
-                fmin(fmax(lists[PRIOR][i], pow(least * level, 2)), pow(LARGEST_STRIPE * level, 2));
-        }
+        find_priors(self, is_drift, (round > 0 ? FAINTEST_STRIPE : first) * level,
+                    LARGEST_STRIPE * level);
         form_equations(self, is_drift);
         solve_equations(self);
+    }
+}
+
+static void sum_lower_orders(RingFit *self, const cl_float4 *removed, int order) {
+    for (int64_t i = 0; i < self->width; i++) {
+        const cl_float4 *next = &removed[min64(i + 1, self->width - 1)];
+        double powers = 0;
+        double steps = 0;
+        for (int k = 0; k < order; k++) {
+            powers += pow(removed[i].s[k], 2);
+            steps += pow(next->s[k] - removed[i].s[k], 2);
+        }
+        self->lists[LOWER_POWERS][i] = LOWER_ORDERS_SHARE * powers;
+        self->lists[LOWER_STEPS][i] = LOWER_ORDERS_SHARE * steps;
     }
 }
 
@@ -315,7 +375,9 @@ void ring_fit(RingFit *self, const Circle *circles, double center, double least_
         if (order == 0) {
             distrust_mirrored(self);
             distrust_steep(self, circles, level);
+            distrust_slow(self, circles);
         }
+        sum_lower_orders(self, removed, order);
         fit_order(self, order > 0, level);
         if (order == 0) {
             memcpy(lists[FIRST_MISFIT], lists[MISFIT], (size_t)self->width * sizeof(double));

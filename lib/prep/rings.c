@@ -11,7 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define ROUNDS 4
+#define ROUNDS 6
 #define BIN_RATIO 3
 #define NARROWEST_BINNED 200
 #define FEWEST_COLUMNS 16

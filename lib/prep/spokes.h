@@ -34,7 +34,7 @@ typedef struct {
     cl_float spoke_variance, batch_variance; // of the first
     cl_float level;                          // the column's mean line integral
     cl_float spread;                         // the mean square of all spokes about the fit
-    cl_float unused;
+    cl_float slow_spread;                    // the same of the batches' means
 } Circle;
 
 // For spokes_measure, at this binned width.

@@ -31,9 +31,11 @@ def ring_shares(daemon: Daemon, clean: Array, seed: int, **params: Any) -> dict[
 def survey_rings(daemon: Daemon, size: int) -> None:
     print("Percent of the rings' error that is left, and of change without any:")
     for kind in KINDS:
-        rays = scanned(daemon, fine_sample(kind, 6, size, seed=21), np.arange(size) * 180 / size)[1]
+        rays = scanned(daemon, fine_sample(kind, 12, size, seed=24), np.arange(size) * 180 / size)[
+            1
+        ]
         for photons in 2000, 20000:
-            shares = ring_shares(daemon, -np.log(with_photons(np.exp(-rays), photons)), seed=22)
+            shares = ring_shares(daemon, -np.log(with_photons(np.exp(-rays), photons)), seed=25)
             figures = "".join(f"{name:>10}{100 * share:5.1f}" for name, share in shares.items())
             print(f"{kind:<8}{photons:>6} photons{figures}", flush=True)
 

@@ -131,17 +131,16 @@ def test_strong_takes_sharp_and_dead_columns_and_very_broad_stripes(each_daemon,
 
 
 @pytest.mark.parametrize("turn", [180, 360])
-@pytest.mark.parametrize("aside", [0, 0.3, 2, 5])
-def test_strong_spares_a_tube_round_the_axis(daemon, rng, turn, aside):
+def test_strong_spares_tubes_and_rods_near_the_axis(daemon, rng, turn):
     params = {"angles": (np.arange(360) * turn / 360).tolist(), "center": 130.2}
-    tube = maths.disc_sinogram(
-        [(1, 0, aside, 100), (-1, 0, aside, 95)], params["angles"], 256, 130.2
-    )
-    scan = tube / tube.max() + rng.normal(0, 0.01, tube.shape)
+    places = [(0, y) for y in (0, 0.3, 2, 3, 5, 7, 9, 13)] + [(7, 7), (6, 0)]
+    shapes = [[(1, *at, 100), (-1, *at, inner)] for at in places for inner in (95, 80, 1)]
+    rays = np.stack([maths.disc_sinogram(s, params["angles"], 256, 130.2) for s in shapes], 1)
+    scan = rays / rays.max((0, 2), keepdims=True) + rng.normal(0, 0.01, rays.shape)
     strong, plain = (
         daemon.compute("fbp", input=scan, stripes=s, **params) for s in ("strong", "none")
     )
-    assert relative_error(strong, plain) < 0.01
+    assert max(map(relative_error, strong, plain)) < 0.02
 
 
 def test_strong_follows_a_tilted_axis_in_any_rows_and_order_of_views(daemon, rng):
