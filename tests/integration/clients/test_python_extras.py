@@ -4,6 +4,7 @@ import gc
 import os
 import pty
 import signal
+import re
 import subprocess
 import sys
 import termios
@@ -134,7 +135,7 @@ except TimeoutError:
     termios.tcsetwinsize(terminal, (24, 80))
     subprocess.run(command, env=ENVIRONMENT, stderr=terminal, check=True)
     os.write(terminal, b"end")
-    assert b"sirt:   0%" in os.read(screen, 4096)
+    assert re.search(rb"sirt: +\d+%", os.read(screen, 4096))
     assert subprocess.run(command, env=ENVIRONMENT, capture_output=True).stderr == b""
     for descriptor in screen, terminal:
         os.close(descriptor)

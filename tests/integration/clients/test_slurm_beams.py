@@ -11,7 +11,9 @@ import pytest
 
 from tests.support import scanners
 from tests.support.beams import Beam, nested_balls
+from tests.support.hardening import hardened
 from tests.support.maths import relative_error
+from tests.support.shaking import shaken
 from tests.support.tomo import Tomo
 
 # As with afterok, no job runs after one that has failed.
@@ -77,6 +79,17 @@ def test_the_parts_equal_one_run(tomo, beam, words, found):
     assert "auto" not in [joined["params"][name] for name in ("center", "tilt_deg", "direction")]
     assert relative_error(tomo.volume("joined.h5"), tomo.volume("whole.h5")) < 1e-5
     assert described(tomo, "joined.h5") == described(tomo, "whole.h5")
+
+
+@pytest.mark.slow
+def test_the_parts_align_and_harden_as_one_run_does(tomo, tmp_path):
+    beam = Beam(np.arange(90) * 2.0, 24, 80, 39.5, 11.5, np.inf, shifts=shaken(90) / 2)
+    np.save(tmp_path / "lines.npy", hardened(beam.line_integrals(nested_balls(32)) / 40, 0.6))
+    words = ("fbp", tmp_path / "lines.npy", "--shifts", "auto", "--beam_hardening", "auto")
+    whole = tomo.json(*words, "-o", "whole.h5")
+    tomo.json(*words, "-o", "joined.h5", "--slurm", 2)
+    assert len(whole["result"]["beam_hardening"]) > 1
+    assert relative_error(tomo.volume("joined.h5"), tomo.volume("whole.h5")) < 1e-3
 
 
 def test_the_parts_fill_one_store(tomo):

@@ -149,12 +149,15 @@ def test_an_upload_tries_again_for_memory(faulty):
     np.testing.assert_equal(faulty.download("again"), np.arange(99_999))
 
 
-def test_a_failed_upload_keeps_the_old_array(faulty, refused):
-    before = faulty.download("cube"), faulty.memory_used()
-    faulty.faults[COMMANDS] = 1
-    reply = faulty.request("PUT", "/v1/arrays/cube", npy_bytes(np.ones(99, "f4")))
-    refused(reply, 507, "out_of_memory", None)
-    np.testing.assert_equal((faulty.download("cube"), faulty.memory_used()), before)
+def test_a_failed_upload_keeps_the_old_array(tmp_path, refused):
+    """The daemon has run no job, since an upload beside one may go to the host."""
+    with FaultyDaemon(tmp_path) as faulty:
+        faulty.upload("kept", np.arange(50, dtype="f4"))
+        before = faulty.download("kept"), faulty.memory_used()
+        faulty.faults[COMMANDS] = 1
+        reply = faulty.request("PUT", "/v1/arrays/kept", npy_bytes(np.ones(99, "f4")))
+        refused(reply, 507, "out_of_memory", None)
+        np.testing.assert_equal((faulty.download("kept"), faulty.memory_used()), before)
 
 
 @pytest.mark.parametrize("is_busy", [True, False])
