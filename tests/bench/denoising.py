@@ -66,7 +66,7 @@ def survey_strengths(daemon: Daemon, size: int, kinds: tuple[str, ...] = KINDS) 
     )
     print("the same of a slice, and the op tv.")
     for kind in kinds:
-        truth, rays = scanned(daemon, fine_sample(kind, 20, size, seed=15, grain=1.05), degrees)
+        truth, rays = scanned(daemon, fine_sample(kind, 20, size, seed=16, grain=1.05), degrees)
         for photons in 250, 2500:
             for name, scan, params in noisy_scans(rays, photons):
                 scale = 4e-4 * float(name.split()[1]) ** 2 if "paganin" in params else 1
