@@ -30,7 +30,8 @@
 #define AIR_SHARE 0.03       // of the highest line integral
 #define MOST_MISMATCH_IN_AIR 1e-4
 #define MOST_ERROR_IN_AIR (0.12 * DEGREE)
-#define SAME_CENTER 0.1 // columns
+#define SURE_TILT (0.025 * DEGREE) // A full turn with a smaller error saves the time of the planes.
+#define SAME_CENTER 0.1            // columns
 
 // The sample and its halves, from the finest on.
 typedef struct {
@@ -171,7 +172,8 @@ static bool is_full_and_upright(const FrameSample *sample, const Pose *pose) {
 // Planes agree exactly if the sample has air beside it. The tilt and the lean that they give are
 // taken only if they do agree, and about the same centre.
 static void refine_in_air(const FrameSample *sample, BeamFit *fit) {
-    if (!(fit->wants_tilt || fit->wants_lean) || is_full_and_upright(sample, &fit->pose)) {
+    if (!(fit->wants_tilt || fit->wants_lean) ||
+        (is_full_and_upright(sample, &fit->pose) && fit->errors[POSE_TILT] < SURE_TILT)) {
         return;
     }
     double highest = 0;

@@ -111,11 +111,12 @@ def calibration_errors(daemon: Daemon, orbit: Beam, radius: float, seed: int) ->
     )["result"]
     names = ("center", "tilt_deg", "laminography_deg")
     errors = [abs(found.get(name, 0) - getattr(scan, name)) for name in names]
-    return [*errors, found["direction"] != direction]
+    return [*errors, found["direction"] != direction, found["confidence"] < 0.5]
 
 
 def survey_calibration(daemon: Daemon, scans: int) -> None:
-    print(f"The largest errors of {scans} scans: centre, tilt, lean, and 1 for a wrong direction")
+    print(f"The largest errors of {scans} scans: centre, tilt, lean, and 1 for a wrong direction.")
+    print("Those that were doubted are only counted.")
     for width in (96, 256):
         rows, low = 2 * width // 3, width // 3
         full = Beam(np.arange(180) * 2.0, rows, width, width / 2, (rows - 1) / 2, 2.7 * width)
@@ -128,7 +129,8 @@ def survey_calibration(daemon: Daemon, scans: int) -> None:
             "laminography": replace(full, laminography_deg=30),
         }
         for name, orbit in orbits.items():
-            errors = [
-                calibration_errors(daemon, orbit, 0.31 * width, seed) for seed in range(scans)
-            ]
-            print(f"{width:4} {name:14}", np.max(errors, 0).round(2), flush=True)
+            errors = np.array(
+                [calibration_errors(daemon, orbit, 0.31 * width, seed) for seed in range(scans)]
+            )
+            sure = errors[errors[:, -1] == 0, :-1]
+            print(f"{width:4} {name:14}", sure.max(0).round(2), scans - len(sure), flush=True)

@@ -22,8 +22,8 @@
 #define FEWEST_VIEWS 8
 #define FEWEST_COLUMNS 12
 #define SIGNIFICANCE 3
-#define CLEAR_TURN 1.5 // doubtful errors
-#define LEAST_TURN 0.1 // pixels by which a tilt or a lean moves the frame's edge
+#define CLEAR_TURN 1.5  // doubtful errors
+#define LEAST_TURN 0.05 // pixels by which a tilt or a lean moves the frame's edge
 // The confidence is one half at these standard errors, and at this distinctness.
 #define DOUBTFUL_CENTER 0.35 // columns
 #define DOUBTFUL_TURN (0.08 * DEGREE)
