@@ -3,8 +3,8 @@
 import gc
 import os
 import pty
-import signal
 import re
+import signal
 import subprocess
 import sys
 import termios
