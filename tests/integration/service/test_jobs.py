@@ -121,7 +121,8 @@ def test_an_input_that_changes_fails_the_job(tmp_path):
 
 
 def test_clients_at_once_each_get_their_own(tmp_path):
-    with Daemon(tmp_path, "--device-memory=3M", "--host-memory=64M") as daemon:
+    """The device is too small for all arrays, but holds a job beside seven transfers."""
+    with Daemon(tmp_path, "--device-memory=4500K", "--host-memory=64M") as daemon:
 
         def work(client):
             rng = np.random.default_rng(client)
