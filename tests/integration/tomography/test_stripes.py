@@ -140,7 +140,9 @@ def test_strong_spares_tubes_and_rods_near_the_axis(daemon, rng, turn):
     strong, plain = (
         daemon.compute("fbp", input=scan, stripes=s, **params) for s in ("strong", "none")
     )
-    assert max(map(relative_error, strong, plain)) < 0.02
+    errors = list(map(relative_error, strong, plain))
+    assert max(errors[::3]) < 0.01  # the thin tubes
+    assert max(errors) < 0.02
 
 
 def test_strong_follows_a_tilted_axis_in_any_rows_and_order_of_views(daemon, rng):
