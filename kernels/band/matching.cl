@@ -1,8 +1,9 @@
 // Moves the views of a band back by their shifts and their tilt, as kernels/prep/align.cl does. A
 // Gaussian interpolates, which blurs alike at every shift and has exact slopes.
-#include "device/common.cl"
+#include "band/pattern.cl"
 
 #define TAPS 6
+#define STRIP 8     // rows that are left out together
 #define SPREAD 0.9f // of the Gaussian, in pixels
 
 // The weights of the samples from 2 before a place to 3 after it, and of the slope there.
@@ -25,12 +26,21 @@ inline float trust_at(float place, int count) {
     return count < TAPS + 2 ? 1 : smoothstep(0.5f, 2.5f, fmin(place, count - 1 - place));
 }
 
-// `shifts` are (row, column) for each view. All outputs but `trust` are multiplied by that.
+// Half of the frames is every other strip of rows. A few rows have no such half that could be
+// reconstructed, so there each view counts less in other columns than its neighbours do.
+inline float share_in_half(int view, int row, int x, int2 size) {
+    return size.y < STRIP ? 0.6f + 0.4f * sinpi(8.0f * x / size.x + view % 2)
+                          : (row + STRIP / 2) / STRIP % 2;
+}
+
+// `shifts` are (row, column) for each view. All outputs but `trust` are multiplied by that. The
+// slopes are without those of the pattern, which begins at `start` of the unknowns.
 LINES_KERNEL move_back(global float *restrict values, global float *restrict trust,
                        global float *restrict by_row, global float *restrict by_column,
                        global float *restrict by_tilt, global const float *restrict frames,
                        int2 size, global const float2 *restrict shifts, float2 pivot, float4 turn,
-                       float row_pitch) {
+                       float row_pitch, global const float *restrict unknowns, long start,
+                       int is_halved) {
     const Place at = place_in_lines(size.x);
     if (at.x >= size.x) {
         return;
@@ -54,7 +64,12 @@ LINES_KERNEL move_back(global float *restrict values, global float *restrict tru
         }
         sums += (float3)(down[j] * along.x, down_slopes[j] * along.x, down[j] * along.y);
     }
-    const float weight = trust_at(place.x, size.x) * trust_at(place.y, size.y);
+    global const float *pattern = unknowns + start;
+    const float2 spot = (float2)(at.x, row) + shifts[view].yx, dx = {0.5f, 0}, dy = dx.yx;
+    sums.y -= frame_at(pattern, size, spot + dy) - frame_at(pattern, size, spot - dy);
+    sums.z -= frame_at(pattern, size, spot + dx) - frame_at(pattern, size, spot - dx);
+    const float weight = trust_at(place.x, size.x) * trust_at(place.y, size.y) *
+                         (is_halved ? share_in_half(view, row, at.x, size) : 1);
     const long i = (long)at.line * size.x + at.x;
     sums *= weight;
     trust[i] = weight;

@@ -12,6 +12,30 @@
 #define WIDENING 1.4       // of the volume of a truncated sample
 #define NEAREST_SOURCE 0.6 // the most for half the side, in distances of the source
 
+// The products are of neighbouring views, so noise adds only chance. Three times that is taken off.
+double band_edge_change(const Band *band) {
+    const FrameSample *frames = &band->frames;
+    const int64_t last = frames->width - 1;
+    const int64_t step = frames->rows * frames->width;
+    const double pairs = (double)(frames->views - 1);
+    double sum = 0;
+    double noise = 0;
+    for (int64_t row = 0; row < frames->rows; row++) {
+        const float *edge = frames->values + row * frames->width +
+                            (2 * frames->orbit.center < (double)last ? last : 0);
+        double means[2] = {0};
+        for (int64_t view = 1; view < frames->views; view++, edge += step) {
+            means[0] += edge[0] / pairs;
+            means[1] += edge[step] / pairs;
+            sum += (double)edge[0] * edge[step] / pairs;
+            noise += pow(edge[0] - edge[step], 2) / 2 / pairs;
+        }
+        sum -= means[0] * means[1];
+    }
+    const double rows = (double)frames->rows;
+    return sqrt(fmax(sum - 3 * noise / sqrt(rows * pairs), 0) / rows);
+}
+
 static int64_t side_of(const Band *band) {
     const FrameSample *frames = &band->frames;
     const Orbit *orbit = &frames->orbit;
@@ -75,7 +99,7 @@ static Tensor as_sinograms(const BandProjector *self, const Buffer *frames) {
     return tensor_swap_axes(&plain, 0, 1);
 }
 
-static bool project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error) {
+bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error) {
     Linop *linop = self->linop;
     const Packing packing = linop->domain.packing;
     const Tensor slices = tensor_dense((Buffer *)volume, DTYPE_FLOAT32, self->volume);
@@ -111,10 +135,13 @@ static bool apply_trust(const BandProjector *self, Buffer *frames, Error *error)
            runs_multiply(frames, frames, self->trust, (Runs){dims[0], dims[1] * dims[2]}, error);
 }
 
+bool band_weigh(const BandProjector *self, Buffer *frames, Error *error) {
+    return apply_trust(self, frames, error) && band_filter(self, frames, error);
+}
+
 static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
     const BandProjector *self = (BandProjector *)linop;
-    return project(self, frames, volume, error) && apply_trust(self, frames, error) &&
-           band_filter(self, frames, error);
+    return band_project(self, frames, volume, error) && band_weigh(self, frames, error);
 }
 
 static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {

@@ -12,6 +12,10 @@ typedef struct {
     double depth;      // of laminography's volume, in widths of the frames
 } Band;
 
+// How much the farther edge of the frames changes as the sample turns, apart from the noise. It is
+// a root mean square.
+double band_edge_change(const Band *band);
+
 // The volume is zero outside a cylinder, which holds all that the views see. The frames count as
 // upright, whatever the band's tilt.
 typedef struct {
@@ -22,8 +26,9 @@ typedef struct {
     Geometry geometry;
     Shape volume, frames;
     Linop *linop;
-    Buffer *packed_volume, *packed_frames, *spare;
-    void *tables; // of the geometry
+    Buffer *packed_volume, *packed_frames;
+    Buffer *spare; // After the adjoint, it holds the weighted frames that were backprojected.
+    void *tables;  // of the geometry
     struct ViewFilter *filter;
 } BandProjector;
 
@@ -32,6 +37,9 @@ bool band_projector_open(BandProjector *self, Device *device, const Band *band,
                          const Monitor *monitor, Error *error);
 void band_projector_close(BandProjector *self);
 // Without the weights.
+bool band_project(const BandProjector *self, Buffer *frames, const Buffer *volume, Error *error);
 bool band_backproject(const BandProjector *self, Buffer *volume, const Buffer *frames,
                       Error *error);
+// The weights alone.
+bool band_weigh(const BandProjector *self, Buffer *frames, Error *error);
 bool band_filter(const BandProjector *self, Buffer *frames, Error *error);

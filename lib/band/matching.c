@@ -2,13 +2,10 @@
 
 #include "lib/band/matching.h"
 
-#include "lib/band/moves.h"
-
 #include <stdlib.h>
 
 #define MOST_LEVELS 16
 #define COARSEST_WIDTH 48
-#define FEWEST_ROWS 8
 #define LONGEST_STEP 1.5 // pixels of the level
 // A level is done when its steps are this short, or are fairly short and shrink no more.
 #define SETTLED 0.015
@@ -48,19 +45,21 @@ static double take_step(const Moves *moves, Matching *matching) {
 static bool match_level(Device *device, const Band *band, Effort effort, Matching *matching,
                         const Monitor *monitor, double *misfit, Error *error) {
     Moves moves;
-    bool ok = moves_open(&moves, device, band, matching->wants_tilt, monitor, error);
+    bool ok = moves_open(&moves, device, band, matching->spec, monitor, error);
     bool is_done = false;
     double last_step = INFINITY;
     for (int round = 0; ok && !is_done && round < effort.rounds; round++) {
         const Monitor part =
             monitor_part(monitor, (double)round / effort.rounds, (round + 1.0) / effort.rounds);
+        // The volume has the first claim on what either could explain.
+        moves.has_pattern = round > 0;
         ok = moves_linearise(&moves, matching->shifts, matching->tilt, error) &&
              moves_solve(&moves, effort.iterations, &part, misfit, error);
         const double step = ok ? take_step(&moves, matching) : 0;
-        is_done = step < SETTLED || (step < STALLED && step > LEAST_SHRINKING * last_step);
+        is_done = moves.has_pattern &&
+                  (step < SETTLED || (step < STALLED && step > LEAST_SHRINKING * last_step));
         last_step = step;
     }
-    matching->is_unsettled = matching->is_unsettled || last_step > STALLED;
     moves_close(&moves);
     return ok;
 }
@@ -86,7 +85,7 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
     for (; ok && count < MOST_LEVELS; count++) {
         const FrameSample *finer = &levels[count - 1].frames;
         const bool columns = finer->width > COARSEST_WIDTH;
-        const bool rows = finer->rows / 2 >= FEWEST_ROWS && columns == band->has_rays;
+        const bool rows = finer->rows / 2 >= FEWEST_MOVING_ROWS && columns == band->has_rays;
         if (!rows && !columns) {
             break;
         }
@@ -110,4 +109,32 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
         }
     }
     return ok;
+}
+
+void remove_translation(const FrameSample *frames, double *shifts, bool spares_mean) {
+    const double count = (double)frames->views;
+    double means[3] = {0};
+    for (int64_t view = 0; spares_mean && view < frames->views; view++) {
+        means[0] += cos(frames->angles[view]) / count;
+        means[1] += sin(frames->angles[view]) / count;
+    }
+    double cc = 0;
+    double cs = 0;
+    double ss = 0;
+    double sums[2] = {0};
+    for (int64_t view = 0; view < frames->views; view++) {
+        const double c = cos(frames->angles[view]) - means[0];
+        const double s = sin(frames->angles[view]) - means[1];
+        cc += c * c;
+        cs += c * s;
+        ss += s * s;
+        sums[0] += c * shifts[2 * view];
+        sums[1] += s * shifts[2 * view];
+    }
+    const double determinant = cc * ss - cs * cs;
+    for (int64_t view = 0; determinant > 1e-4 * count * count && view < frames->views; view++) {
+        shifts[2 * view] -= ((ss * sums[0] - cs * sums[1]) * cos(frames->angles[view]) +
+                             (cc * sums[1] - cs * sums[0]) * sin(frames->angles[view])) /
+                            determinant;
+    }
 }

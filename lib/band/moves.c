@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FEWEST_MOVING_ROWS 8
 #define DAMPING 1e-4 // keeps a view that shows nothing along one axis from moving along it
 
 // Takes the best shifts out of some frames, and keeps them.
@@ -46,29 +45,51 @@ static bool remove_moves(Moves *self, Buffer *frames, Error *error) {
            vector_combine(frames, 1, slopes, self->tilt, space_floats(self->linop.range), error);
 }
 
-static bool project_weighted(Moves *self, Buffer *frames, const Buffer *volume, Error *error) {
-    return self->projector.weighted.forward(&self->projector.weighted, frames, volume, error);
+static int64_t pattern_start(const Moves *self) {
+    return space_floats(self->projector.weighted.domain);
 }
 
-static bool forward(Linop *linop, Buffer *frames, const Buffer *volume, Error *error) {
-    return project_weighted((Moves *)linop, frames, volume, error) &&
+// Without a pattern, none of the views is gathered, so it stays 0.
+static bool launch_pattern(const Moves *self, const char *kernel, int64_t views,
+                           const Buffer *frames, const Buffer *unknowns, Error *error) {
+    const FrameSample *sample = &self->band->frames;
+    const Launch launch =
+        launch_lines("band/pattern.cl", kernel, NULL, views * sample->rows, sample->width);
+    return LAUNCH(self->workspace.device, &launch, error, ARG_BUFFER(frames), ARG_BUFFER(unknowns),
+                  ARG_LONG(pattern_start(self)), ARG_INT2(sample->width, sample->rows),
+                  ARG_INT(self->has_pattern ? sample->views : 0), ARG_BUFFER(self->places));
+}
+
+static bool project_weighted(Moves *self, Buffer *frames, const Buffer *unknowns, Error *error) {
+    return band_project(&self->projector, frames, unknowns, error) &&
+           launch_pattern(self, "add_pattern", self->views.count, frames, unknowns, error) &&
+           band_weigh(&self->projector, frames, error);
+}
+
+static bool forward(Linop *linop, Buffer *frames, const Buffer *unknowns, Error *error) {
+    return project_weighted((Moves *)linop, frames, unknowns, error) &&
            remove_moves((Moves *)linop, frames, error);
 }
 
 // The solver's residuals have no moves left in them.
-static bool adjoint(Linop *linop, Buffer *volume, const Buffer *frames, Error *error) {
-    Linop *weighted = &((Moves *)linop)->projector.weighted;
-    return weighted->adjoint(weighted, volume, frames, error);
+static bool adjoint(Linop *linop, Buffer *unknowns, const Buffer *frames, Error *error) {
+    Moves *self = (Moves *)linop;
+    BandProjector *projector = &self->projector;
+    return projector->weighted.adjoint(&projector->weighted, unknowns, frames, error) &&
+           (launch_pattern(self, "gather_pattern", 1, projector->spare, unknowns, error));
 }
 
-bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
+bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
                 const Monitor *monitor, Error *error) {
     const FrameSample *frames = &band->frames;
     const int64_t views = frames->views;
-    *self = (Moves){
-        {.forward = forward, adjoint},         band,
-        frames->rows >= FEWEST_MOVING_ROWS,    moves_tilt && frames->rows >= FEWEST_MOVING_ROWS,
-        .workspace = {device, .error = error}, {views, frames->rows * frames->width}};
+    spec.moves_rows = spec.moves_rows && frames->rows >= FEWEST_MOVING_ROWS;
+    spec.moves_tilt = spec.moves_tilt && frames->rows >= FEWEST_MOVING_ROWS;
+    *self = (Moves){{.forward = forward, adjoint},
+                    band,
+                    spec,
+                    .workspace = {device, .error = error},
+                    {views, frames->rows * frames->width}};
     if (!band_projector_open(&self->projector, device, band, monitor, error) ||
         !(self->tables = allocate(7 * views, sizeof *self->tables, error))) {
         return false;
@@ -76,7 +97,8 @@ bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
     self->inverses = self->tables;
     self->coupling = self->tables + 3 * views;
     self->shifts = self->tables + 5 * views;
-    self->linop.domain = self->projector.weighted.domain;
+    self->linop.domain =
+        space_of(packing_unmixed(1), (Shape){1, {pattern_start(self) + self->views.length}});
     self->linop.range = self->projector.weighted.range;
     const int64_t bytes = space_bytes(self->linop.range);
     Workspace *workspace = &self->workspace;
@@ -86,12 +108,13 @@ bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
     for (int kind = 0; kind < MOVE_KINDS; kind++) {
         self->slopes[kind] = workspace_buffer(workspace, bytes);
     }
-    self->volume = space_take(workspace, self->linop.domain, 1);
+    self->unknowns = space_take(workspace, self->linop.domain, 1);
     return !workspace->failed;
 }
 
 void moves_close(Moves *self) {
     workspace_free(&self->workspace);
+    buffer_free(self->places);
     free(self->tables);
     band_projector_close(&self->projector);
 }
@@ -107,7 +130,7 @@ static bool invert_normal_matrices(Moves *self, Error *error) {
                     runs_dot(slopes[MOVE_COLUMN], slopes[MOVE_COLUMN], self->views, columns, error);
     for (int64_t view = 0; ok && view < views; view++) {
         const double least = DAMPING * (rows[view] + columns[view]);
-        const bool moves_row = self->moves_rows && rows[view] > least;
+        const bool moves_row = self->spec.moves_rows && rows[view] > least;
         const double a = moves_row ? rows[view] : 1;
         const double b = moves_row ? mixed[view] : 0;
         const double c = columns[view];
@@ -130,23 +153,25 @@ bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *erro
     const Launch launch = launch_lines("band/matching.cl", "move_back", NULL,
                                        frames->views * frames->rows, frames->width);
     Buffer *const *slopes = self->slopes;
-    Buffer *table = buffer_from_doubles(device, shifts, 2 * frames->views, error);
-    bool ok = table &&
+    buffer_free(self->places);
+    self->places = buffer_from_doubles(device, shifts, 2 * frames->views, error);
+    bool ok = self->places &&
               LAUNCH(device, &launch, error, ARG_BUFFER(self->data), ARG_BUFFER(self->trust),
                      ARG_BUFFER(slopes[MOVE_ROW]), ARG_BUFFER(slopes[MOVE_COLUMN]),
                      ARG_BUFFER(slopes[MOVE_TILT]), ARG_BUFFER(self->frames),
-                     ARG_INT2(frames->width, frames->rows), ARG_BUFFER(table),
-                     ARG(cl_float2, pivot), ARG(cl_float4, turn), ARG_FLOAT(pitch)) &&
+                     ARG_INT2(frames->width, frames->rows), ARG_BUFFER(self->places),
+                     ARG(cl_float2, pivot), ARG(cl_float4, turn), ARG_FLOAT(pitch),
+                     ARG_BUFFER(self->unknowns), ARG_LONG(pattern_start(self)),
+                     ARG_INT(self->spec.is_halved)) &&
               band_filter(&self->projector, self->data, error);
-    buffer_free(table);
-    for (int kind = 0; ok && kind < MOVE_TILT + self->moves_tilt; kind++) {
+    for (int kind = 0; ok && kind < MOVE_TILT + self->spec.moves_tilt; kind++) {
         ok = band_filter(&self->projector, slopes[kind], error);
     }
     ok = ok && invert_normal_matrices(self, error) &&
-         (!self->moves_tilt ||
+         (!self->spec.moves_tilt ||
           (remove_shifts(self, slopes[MOVE_TILT], error) &&
            dot_all(self, slopes[MOVE_TILT], slopes[MOVE_TILT], &self->tilt_squares, error)));
-    if (ok && self->moves_tilt) {
+    if (ok && self->spec.moves_tilt) {
         memcpy(self->coupling, self->shifts, 2 * (size_t)frames->views * sizeof *self->shifts);
     }
     return ok;
@@ -157,15 +182,15 @@ bool moves_solve(Moves *self, int64_t iterations, const Monitor *monitor, double
     Linop *linop = &self->linop;
     const int64_t floats = space_floats(linop->range);
     Buffer *rest = space_buffer(self->workspace.device, linop->range, 1, error);
-    Problem problem = {linop,        linop->domain, linop->range,       .data = rest,
-                       self->volume, iterations,    .monitor = *monitor};
+    Problem problem = {linop,          linop->domain, linop->range,       .data = rest,
+                       self->unknowns, iterations,    .monitor = *monitor};
     problem.monitor.follow = NULL;
     double all = 0;
     double left = 0;
     const bool ok = rest && vector_combine(rest, 0, self->data, 1, floats, error) &&
                     remove_moves(self, rest, error) && dot_all(self, rest, rest, &all, error) &&
                     cgls_solve(&problem, error) &&
-                    project_weighted(self, rest, self->volume, error) &&
+                    project_weighted(self, rest, self->unknowns, error) &&
                     vector_combine(rest, -1, self->data, 1, floats, error) &&
                     remove_moves(self, rest, error) && dot_all(self, rest, rest, &left, error);
     buffer_free(rest);

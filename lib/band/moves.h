@@ -5,6 +5,9 @@
 // a fade at the edges. For any x the best moves are known, view by view, so the operator here is W
 // A with the span of W G projected out. Solving for x then settles the moves too, even the slow
 // drifts that alternating between the two would take hundreds of rounds to find.
+//
+// What the flats leave stands still on the detector, and would hold the views where they are. So x
+// also has a frame of this pattern, which A adds to each view.
 #pragma once
 
 #include "lib/band/band.h"
@@ -12,14 +15,24 @@
 
 enum { MOVE_ROW, MOVE_COLUMN, MOVE_TILT, MOVE_KINDS };
 
+#define FEWEST_MOVING_ROWS 8
+
 typedef struct {
-    Linop linop; // between the plain volume and the plain frames
-    const Band *band;
     bool moves_rows, moves_tilt;
+    bool is_halved; // Only half of the frames counts.
+} MovesSpec;
+
+typedef struct {
+    Linop linop; // between the unknowns and the plain frames
+    const Band *band;
+    MovesSpec spec;
+    bool has_pattern; // The caller's to set. Until then the pattern is 0.
     BandProjector projector;
     Workspace workspace;
     Runs views;
-    Buffer *frames, *data, *trust, *volume;
+    Buffer *frames, *data, *trust;
+    Buffer *unknowns;           // the plain volume, then the pattern
+    Buffer *places;             // the shifts that the frames were moved back by
     Buffer *slopes[MOVE_KINDS]; // The tilt's has the others projected out.
     double *tables;
     double *inverses; // of each view's normal matrix: rows, mixed, columns
@@ -29,12 +42,12 @@ typedef struct {
 } Moves;
 
 // Close it even if this fails.
-bool moves_open(Moves *self, Device *device, const Band *band, bool moves_tilt,
+bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
                 const Monitor *monitor, Error *error);
 void moves_close(Moves *self);
 // Moves the frames back by `shifts`, which are (row, column) for each view, and by the tilt.
 bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *error);
-// Improves the volume, and leaves the moves that are then best in `shifts` and `tilt`. `misfit` is
-// the share of the frames that stays unexplained.
+// Improves the unknowns, and leaves the moves that are then best in `shifts` and `tilt`. `misfit`
+// is the share of the frames that stays unexplained.
 bool moves_solve(Moves *self, int64_t iterations, const Monitor *monitor, double *misfit,
                  Error *error);

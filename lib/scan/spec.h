@@ -47,6 +47,7 @@ typedef enum { FLUX_NONE, FLUX_MONITOR, FLUX_AIR, FLUX_AUTO, FLUX_PATCH } FluxMe
 typedef struct {
     bool is_given;        // Otherwise the file's are used,
     bool is_auto;         // and with this they are the start of a search.
+    bool aligns_rows;     // That search moves the views along the axis too.
     const double *values; // (rows, columns) for each view, or NULL for none
     int64_t count;        // of the numbers
 } ShiftSpec;

@@ -19,7 +19,8 @@ typedef struct Findings {
     double tilt_deg, laminography_deg;
     int direction;
     bool is_half_acquisition, corrects_flux;
-    double jitter; // the deviation of the jumps, or 0 if they are not corrected
+    double jitter;            // the deviation of the jumps, or 0 if they are not corrected
+    double shift_uncertainty; // of an alignment, in pixels
     int64_t
         first_typical; // A time series takes its axis and its lambda from the views from here on.
     // For each view. All lie in the findings' own allocation.

@@ -1,48 +1,17 @@
 // The passes of "shifts": "auto". They run after the survey, on a plan that has its findings.
 
-#include "lib/band/matching.h"
+#include "lib/band/sharpness.h"
+#include "lib/band/uncertainty.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
 #include "lib/scan/survey/survey.h"
 
 #define DEGREE (M_PI / 180)
-#define LEAST_TILT 0.3 // pixels by which the frame's edge would move
-#define PROJECTIONS 120
-// Past the first, simulated shifts were half a pixel off or more. A laboratory's stripes and
-// scatter leave 0.15 in a real cone-beam scan that aligns well.
-#define MOST_MISFIT 0.1
-#define MOST_MISFIT_OF_A_CONE 0.2
-#define NOTABLE_MISFIT 0.05
-
-// In a parallel beam, a sample that is moved as a whole shifts each view by a sine and a cosine of
-// its angle. No data can tell that, so it is taken out.
-static void remove_translation(const FrameSample *frames, double *shifts) {
-    const double count = (double)frames->views;
-    double means[3] = {0};
-    for (int64_t view = 0; view < frames->views; view++) {
-        means[0] += cos(frames->angles[view]) / count;
-        means[1] += sin(frames->angles[view]) / count;
-    }
-    double cc = 0;
-    double cs = 0;
-    double ss = 0;
-    double sums[2] = {0};
-    for (int64_t view = 0; view < frames->views; view++) {
-        const double c = cos(frames->angles[view]) - means[0];
-        const double s = sin(frames->angles[view]) - means[1];
-        cc += c * c;
-        cs += c * s;
-        ss += s * s;
-        sums[0] += c * shifts[2 * view + 1];
-        sums[1] += s * shifts[2 * view + 1];
-    }
-    const double determinant = cc * ss - cs * cs;
-    for (int64_t view = 0; determinant > 1e-4 * count * count && view < frames->views; view++) {
-        shifts[2 * view + 1] -= ((ss * sums[0] - cs * sums[1]) * cos(frames->angles[view]) +
-                                 (cc * sums[1] - cs * sums[0]) * sin(frames->angles[view])) /
-                                determinant;
-    }
-}
+#define LEAST_TILT 0.3  // pixels by which the frame's edge would move
+#define STILL_EDGE 0.01 // of the largest line integral
+#define PROJECTIONS 240
+#define MOST_UNCERTAINTY 0.5 // pixels, after binning
+#define MOST_MISFIT 0.2      // A real cone-beam scan without flats has 0.08.
 
 // The findings hold what goes beyond the file's shifts. The rows' mean is 0, and so is that of the
 // columns if the centre is searched for.
@@ -57,8 +26,8 @@ static void keep_shifts(const ScanBand *band, double *shifts) {
         shifts[2 * i + 1] =
             shifts[2 * i + 1] * (double)band->bin - (known ? known[2 * view + 1] : 0);
     }
-    if (frames->orbit.spread == 0 && frames->orbit.lean == 0) {
-        remove_translation(frames, shifts);
+    if (frames->orbit.spread == 0 && frames->orbit.lean == 0) { // No data can tell it.
+        remove_translation(frames, shifts + 1, true);
     }
     double means[2] = {0};
     for (int64_t i = 0; i < 2 * frames->views; i++) {
@@ -131,44 +100,96 @@ static bool judge_aligned_views(const ScanBand *band, Error *error) {
     return judge_agreement(&survey, error);
 }
 
-static bool judge(const Scan *scan, const Matching *matching, Error *error) {
-    const double doubt =
-        matching->misfit /
-        (is_cone(scan->info.beam.setup.cone) ? MOST_MISFIT_OF_A_CONE : MOST_MISFIT);
-    if (scan->spec.center.kind == CENTER_AUTO) {
-        scan->info.found->confidence = round(100 / (1 + doubt * doubt)) / 100;
-    }
-    if (matching->misfit > NOTABLE_MISFIT) {
-        PLAN_WARN(
-            scan->plan,
-            "After the alignment, the views still disagree by %.0f %%, so the shifts are less "
-            "sure. Compare a slice with and without them.",
-            100 * matching->misfit);
-    }
-    return (doubt <= 1 && !matching->is_unsettled) ||
+static bool judge_misfit(const Matching *matching, Error *error) {
+    return matching->misfit <= MOST_MISFIT ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                   "No shifts make the views agree with one sample%s. Check \"angles\", the flats "
-                   "and the beam's geometry. A sample that changed its shape cannot be aligned.",
-                   doubt > 1 ? ", or they are too noisy to tell" : "");
+                   "No shifts make the views agree with one sample, or they are too noisy to tell. "
+                   "Check \"angles\", the flats "
+                   "and the beam's geometry. A sample that changed its shape cannot be aligned.");
+}
+
+static bool judge_drift(const ScanBand *band, const Matching *matching, const double *start,
+                        const Monitor *monitor, Error *error) {
+    const Scan *scan = band->scan;
+    double columns = 0;
+    if (!find_false_drift(scan->plan->device, &band->band, matching, start, monitor, &columns,
+                          error)) {
+        return false;
+    }
+    columns *= (double)band->bin;
+    scan->info.found->shift_uncertainty = columns;
+    return columns <= MOST_UNCERTAINTY * (double)scan->spec.binning ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                   "The views agree best with a sideways drift of %.2f pixels that spoils the "
+                   "slices, so it is not real. "
+                   "Beam hardening or scatter has bent the line integrals. Give the numbers of "
+                   "\"beam_hardening\", or leave "
+                   "\"shifts\" out: a file's sideways jitter is still corrected.",
+                   columns);
+}
+
+static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
+                              const Monitor *monitor, Error *error) {
+    const Scan *scan = band->scan;
+    const double binning = (double)scan->spec.binning;
+    const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
+    double off[2] = {0};
+    if (!matching_uncertainty(scan->plan->device, &band->band, matching, pixel, monitor, off,
+                              error)) {
+        return false;
+    }
+    const double doubt =
+        fmax(fmax(off[0], off[1]) / MOST_UNCERTAINTY, matching->misfit / MOST_MISFIT);
+    Findings *found = scan->info.found;
+    found->shift_uncertainty =
+        ceil(100 * fmax(found->shift_uncertainty, binning * fmax(off[0], off[1]))) / 100;
+    if (scan->spec.center.kind == CENTER_AUTO) {
+        found->confidence = round(100 / (1 + doubt * doubt)) / 100;
+    }
+    if (!(off[1] <= MOST_UNCERTAINTY)) {
+        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                       "The sideways shifts are uncertain by %.2f pixels, and over half a pixel "
+                       "would spoil the slices. "
+                       "The views are too noisy, show too little of the sample, or have the wrong "
+                       "\"angles\". With \"binning\", the pixels are larger.",
+                       binning * off[1]);
+    }
+    return off[0] <= MOST_UNCERTAINTY ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                   "The shifts along the axis are uncertain by %.2f pixels, and over half a pixel "
+                   "would spoil the slices. "
+                   "The sample changes too little along the axis for this noise, or the \"angles\" "
+                   "are wrong. "
+                   "Give \"align_rows\": false to find only the sideways shifts.",
+                   binning * off[0]);
 }
 
 static bool align(void *state, Pass *pass, Error *error) {
-    const ScanBand *band = state;
+    ScanBand *band = state;
     const Scan *scan = band->scan;
-    const FrameSample *frames = &band->band.frames;
-    Matching matching = {plan_allocate(scan->plan, 2 * frames->views, sizeof(double), error),
-                         frames->orbit.tilt, .wants_tilt = isnan(scan->spec.tilt_deg)};
-    for (int64_t i = 0; matching.shifts && scan->info.shifts && i < 2 * frames->views; i++) {
-        matching.shifts[i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
-                             (double)(i % 2 ? band->bin : band->bin_rows);
+    const int64_t count = 2 * band->band.frames.views;
+    double *start = plan_allocate(scan->plan, 2 * count, sizeof *start, error);
+    if (!start) {
+        return false;
     }
-    if (!matching.shifts ||
-        !band_match(scan->plan->device, &band->band, &matching, &pass->monitor, error) ||
-        !judge(scan, &matching, error)) {
+    for (int64_t i = 0; scan->info.shifts && i < count; i++) {
+        start[i] = start[count + i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
+                                      (double)(i % 2 ? band->bin : band->bin_rows);
+    }
+    // A faint holder that leaves the detector in some views would otherwise pass for a drift.
+    band->band.is_truncated = band->band.is_truncated || band_edge_change(&band->band) > STILL_EDGE;
+    Matching matching = {start + count, band->band.frames.orbit.tilt,
+                         .spec = {scan->spec.shifts.aligns_rows, isnan(scan->spec.tilt_deg)}};
+    const Monitor parts[] = {monitor_part(&pass->monitor, 0, 0.5),
+                             monitor_part(&pass->monitor, 0.5, 0.6),
+                             monitor_part(&pass->monitor, 0.6, 1)};
+    if (!band_match(scan->plan->device, &band->band, &matching, &parts[0], error) ||
+        !judge_misfit(&matching, error) || !judge_drift(band, &matching, start, &parts[1], error) ||
+        !judge_uncertainty(band, &matching, &parts[2], error)) {
         return false;
     }
     keep_shifts(band, matching.shifts);
-    if (matching.wants_tilt) {
+    if (matching.spec.moves_tilt) {
         keep_tilt(scan, matching.tilt);
     }
     scan->info.found->is_aligned = pass->replans = true;

@@ -328,7 +328,8 @@ static bool check_agreement(const Survey *survey, double center, Error *error) {
             "half a turn, as with \"views\": \"0:%" PRId64 "\", or give \":\" to average them.",
             span / (2 * M_PI), half, half);
     }
-    if (found == VIEWS_AGREE || angles->source == FROM_USER) {
+    // Shifts that were matched to wrong angles mean nothing, whoever gave the angles.
+    if (found == VIEWS_AGREE || (angles->source == FROM_USER && !scan->spec.shifts.is_auto)) {
         return true;
     }
     ShortText guess = {"The angles are wrong, or the sample has moved"};
@@ -339,7 +340,10 @@ static bool check_agreement(const Survey *survey, double center, Error *error) {
     return DOUBT(scan, error, "angles",
                  "Views that should be opposite, by the %s angles, are no mirror images. %s. Give "
                  "\"angles\", or \"views\": \":\" to go on with these.",
-                 angles->source == FROM_FILE ? "file's" : "assumed", guess.text);
+                 angles->source == FROM_FILE   ? "file's"
+                 : angles->source == FROM_USER ? "given"
+                                               : "assumed",
+                 guess.text);
 }
 
 static bool check_confidence(const Survey *survey, Error *error) {

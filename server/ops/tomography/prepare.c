@@ -88,8 +88,9 @@ static bool plan_align(Call *call, Error *error) {
 const Op ALIGN_OP = {
     .name = "align",
     .summary = "Find how far the sample stands displaced in each view, without markers.",
-    .gives = "The shifts (view, 2) in rows and columns, as \"shifts\" takes them; their root mean "
-             "square as jitter; and the center and tilt_deg that go with them.",
+    .gives =
+        "The shifts (view, 2) in rows and columns, as \"shifts\" takes them; their root mean "
+        "square as jitter; their shift_uncertainty; and the center and tilt_deg that go with them.",
     .params = {{INPUT_PARAM, OUTPUT_PARAM, ANGLE_PARAMS, SCAN_PARAMS, SURVEY_PARAMS, BEAM_PARAMS}},
     .plan = plan_align,
     .report = report,

@@ -78,11 +78,15 @@ const Param SURVEY_PARAMS[] = {
      .help = "For each projection, the [rows, columns] by which the sample stands displaced: a "
              "list, a source, \"none\", or \"auto\" to find them as align does. Default: the "
              "file's, and any sideways jitter that is found."},
+    {"align_rows", &BOOLEAN_TYPE,
+     .help = "Whether \"shifts\": \"auto\" and align also search along the axis. Give false for a "
+             "sample that is even along it. Default: true."},
     {0},
 };
 
 static bool read_shifts(Call *call, ShiftSpec *spec, Error *error) {
     const cJSON *given = json_get(call->params, "shifts");
+    spec->aligns_rows = !cJSON_IsFalse(json_get(call->params, "align_rows"));
     spec->is_given = given && !spec->is_auto;
     if (!spec->is_given || json_is_text(call->params, "shifts", "none")) {
         return true;
@@ -195,6 +199,9 @@ void report_findings(Call *call, const Scan *scan) {
     }
     if (found->jitter != 0) {
         json_set_number(call->result, "jitter", found->jitter);
+    }
+    if (found->is_aligned) {
+        json_set_number(call->result, "shift_uncertainty", found->shift_uncertainty);
     }
     if (scan->spec.flux != FLUX_NONE) {
         const bool by_file =

@@ -14,6 +14,7 @@ from tests.support.shaking import rod_of_beads, shaken, shift_errors
 from tests.support.textures import halved
 
 PARALLEL = Beam(np.arange(90) * 2.0, rows=32, width=72, center=36.7, center_row=15.5, source=np.inf)
+SINOGRAM = replace(PARALLEL, rows=1, center_row=0)
 CONE = Beam(np.arange(60) * 6.0, rows=28, width=48, center=24.2, center_row=13.5, source=120)
 
 
@@ -31,7 +32,7 @@ def balls_for(beam):
 
 @pytest.mark.parametrize(
     ("beam", "seed"),
-    [(PARALLEL, 0), (PARALLEL, 1), (replace(PARALLEL, rows=1, center_row=0), 2), (CONE, 3)],
+    [(PARALLEL, 0), (PARALLEL, 1), (SINOGRAM, 2), (CONE, 3)],
     ids=["settling", "steady", "sinogram", "cone"],
 )
 def test_jitter_and_drift_are_found(daemon, beam, seed):
@@ -83,13 +84,57 @@ def test_a_still_scan_stays_and_views_that_are_left_out_get_no_shift(daemon):
     assert 0 < abs(found).max() < 0.1
 
 
-def test_views_that_fit_no_sample_are_refused(daemon, refused, write_scan, rng):
-    frames = shaky(PARALLEL)[0]
-    flat = np.ones((1, *frames.shape[1:]))
-    scan = write_scan(np.exp(-frames), data_white=flat, theta=2 * PARALLEL.degrees)
-    refused(daemon.attempt("align", input=scan), 422, "ambiguous_scan", "angles", "mirror")
-    wrong = daemon.attempt("align", input=frames, angles={"stop": 360})
-    assert "still disagree" in wrong.json["warnings"][0]
+def test_what_the_flats_left_does_not_hold_the_views_back(daemon, rng):
+    frames, shifts = shaky(PARALLEL, 1)
+    pattern = ndimage.gaussian_filter(rng.standard_normal(frames.shape[1:]), 2)
+    frames += 0.05 * frames.max() * pattern / pattern.std()
+    found = daemon.compute("align", input=frames, center=PARALLEL.center)
+    assert shift_errors(found, shifts, PARALLEL.degrees).max() < 0.1
+
+
+def test_a_sample_that_is_even_along_the_axis_is_aligned_only_sideways(daemon, refused, rng):
+    sinogram, shifts = shaky(SINOGRAM)
+    frames = sinogram + rng.normal(0, 0.01 * sinogram.max(), (90, 12, 72))
+    params = {"input": frames, "center": SINOGRAM.center}
+    refused(daemon.attempt("align", **params), 422, "ambiguous_scan", "shifts", "align_rows")
+    found = daemon.compute("align", **params, align_rows=False)
+    assert not found[:, 0].any() and shift_errors(found, shifts, SINOGRAM.degrees)[1] < 0.1
+
+
+def test_the_uncertainty_follows_the_error_until_it_is_refused(daemon, refused, rng):
+    frames, shifts = shaky(SINOGRAM)
+    noise = frames.max() * rng.standard_normal(frames.shape)
+    params = {"center": SINOGRAM.center, "output": "shifts"}
+    for level in 0.01, 0.04:
+        stated = daemon.run("align", input=frames + level * noise, **params)["result"]
+        error = shift_errors(daemon.download("shifts"), shifts, SINOGRAM.degrees)[1]
+        assert error / 2 < stated["shift_uncertainty"] < 3 * error
+    noisy = daemon.attempt("align", input=frames + 0.09 * noise, **params)
+    refused(noisy, 422, "ambiguous_scan", "shifts", "uncertain")
+
+
+def ring_of_rods(count, reach, radius, levels):
+    turn = np.linspace(0, 2 * np.pi, count, endpoint=False) + 0.3
+    return np.c_[reach * np.cos(turn), reach * np.sin(turn), 0 * turn, radius + 0 * turn, levels]
+
+
+def test_no_drift_is_made_up_for_a_still_scan(daemon, refused):
+    """Bent line integrals, and a holder that leaves the detector, each fit a drift better than none."""
+    beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
+    rods = beam.line_integrals(ring_of_rods(5, 48, 16, [4, 2, 1, 1, 0.3]))
+    rods *= 4 / rods.max()
+    params = {"angles": {"stop": 360}, "center": beam.center}
+    holder = beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
+    assert daemon.compute("align", input=rods + holder, **params).std(0).max() < 0.2
+    scattered = -np.log(0.95 * np.exp(-rods) + 0.05)
+    reply = daemon.attempt("align", input=scattered, **params)
+    refused(reply, 422, "ambiguous_scan", "shifts", "beam_hardening")
+
+
+def test_views_that_fit_no_sample_are_refused(daemon, refused, rng):
+    wrong = daemon.attempt("align", input=shaky(PARALLEL)[0], angles={"stop": 360})
+    refused(wrong, 422, "ambiguous_scan", "angles", "mirror")
+    frames = shaky(SINOGRAM)[0]
     noisy = frames + rng.normal(0, 0.4 * frames.max(), frames.shape)
     refused(daemon.attempt("align", input=noisy), 422, "ambiguous_scan", "shifts", "noisy")
 

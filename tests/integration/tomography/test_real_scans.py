@@ -137,6 +137,13 @@ def test_folder_of_tiffs(reader, refused):
     assert np.isfinite(reader.download("slices")).all()
 
 
+def test_the_neutrons_scatter_is_not_taken_for_a_drift(reader, refused):
+    """That drift would make a pentagon of the densest rod."""
+    scan = {"input": {"file": "sinogram_360_neutron_image.tif"}, "angles": {"stop": 360}}
+    reply = reader.attempt("fbp", **scan, shifts="auto")
+    refused(reply, 422, "ambiguous_scan", "shifts", "not real")
+
+
 def test_neutron_sinogram(reader):
     scan = {
         "input": {"file": "sinogram_360_neutron_image.tif"},
