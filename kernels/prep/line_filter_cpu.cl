@@ -3,7 +3,7 @@
 // lanes its own transform, so it needs no shuffles. It leaves the spectrum in bit-reversed order,
 // which is fine for a pointwise product. LENGTH is a power of two.
 
-#include "recon/response.cl"
+#include "prep/response.cl"
 
 typedef struct {
     float8 re, im;

@@ -3,7 +3,7 @@
 // memory. The spectrum stays in bit-reversed order. LENGTH is a power of two, from 32 to 8192.
 
 #include "device/inlined.cl"
-#include "recon/response.cl"
+#include "prep/response.cl"
 
 #define ITEMS (LENGTH / 16)
 #define PASSES (LENGTH > 4096 ? 4 : LENGTH > 256 ? 3 : 2)

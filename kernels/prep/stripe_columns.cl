@@ -60,19 +60,9 @@ inline bool ends_abruptly(global const float2 *activity, int x, int width, int d
     return activity[reflected(x + distance * direction, width)].x > 2 * STILL * usual;
 }
 
-// A wall round the axis moves a little across the columns on both sides of it.
-inline bool is_mirrored(global const float2 *activity, int x, int width, float center) {
-    const int opposite = round(2 * center - x);
-    float most = 0;
-    for (int i = max(opposite - SIDE, 0); i < min(opposite + SIDE + 1, width); i++) {
-        most = abs(i - x) > 3 ? fmax(most, activity[i].y) : most;
-    }
-    return most > 0.7f * activity[x].y;
-}
-
-// The axis is at the column axis.x + axis.y * row, or that is NAN.
+// The top of a wall wavers across a few columns, but they are sound. `walls` are 0 elsewhere.
 LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *restrict activity,
-                           int width, float2 axis) {
+                           global const uchar *restrict walls, int width) {
     const Place at = place_in_lines(width);
     if (at.x >= width) {
         return;
@@ -91,9 +81,9 @@ LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *r
 #define NEIGHBOUR(k) activity[reflected(at.x + (k), width)].y
     // One neighbour may be erratic too.
     const float beside = fmin(fmax(NEIGHBOUR(-1), NEIGHBOUR(2)), fmax(NEIGHBOUR(-2), NEIGHBOUR(1)));
-    const bool is_wild =
-        own.y > 3 * most.y && own.y > 4 * beside && own.y > 0.08f * fmax(most.x, usual) &&
-        (isnan(axis.x) || !is_mirrored(activity, at.x, width, axis.x + axis.y * at.line));
+    const bool is_wild = own.y > 3 * most.y && own.y > 4 * beside &&
+                         own.y > 0.08f * fmax(most.x, usual) &&
+                         !walls[(long)at.line * width + at.x];
     is_bad[(long)at.line * width + at.x] = is_dead || is_wild;
 }
 

@@ -6,6 +6,8 @@
 
 #define BANDS 15
 
+enum { NO_WALL, MOVING_WALL, STILL_WALL }; // See stripe_walls.cl.
+
 typedef union {
     float16 all;
     float each[16];

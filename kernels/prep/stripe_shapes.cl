@@ -43,11 +43,15 @@ LINES_KERNEL find_quartiles(global float *quartiles, global const float *restric
 }
 
 // Keeps the steps beside a step that exceeds its bar and stands out in its row, unless nearby steps
-// cancel them, as at a narrow stripe.
+// cancel them, as at a narrow stripe. A stripe also leaves the slope as it is, which the edge of a
+// rod or a tube round the axis does not.
 LINES_KERNEL keep_lasting_steps(global float *restrict kept, global const float *restrict steps,
                                 global const float *restrict bars,
-                                global const float2 *restrict quartiles, int width) {
+                                global const float2 *restrict quartiles,
+                                global const float16 *restrict profiles,
+                                global const uchar *restrict walls, int width) {
     EACH_COLUMN(at, index, width)
+    profiles += index - at.x;
     const float2 quartile = quartiles[at.line];
     bool is_near = false;
     float net = 0;
@@ -57,7 +61,12 @@ LINES_KERNEL keep_lasting_steps(global float *restrict kept, global const float 
         is_near |= abs(k) <= 1 && fabs(step) > bars[index + k] &&
                    fabs(step - (quartile.x + quartile.y) / 2) > 4 * (quartile.y - quartile.x);
     }
-    kept[index] = is_near && net / steps[index] > 0.5f ? steps[index] : 0;
+    const float bend =
+        band_median(rise(profiles, at.x + 3, width) - rise(profiles, at.x - 3, width));
+    kept[index] = is_near && walls[index] != STILL_WALL && net / steps[index] > 0.5f &&
+                          fabs(net) > 5 * fabs(bend)
+                      ? steps[index]
+                      : 0;
 }
 
 // The last of some steps from `first` on that cancel within `widest` columns, or else `first`.
@@ -181,8 +190,9 @@ LINES_KERNEL subtract_bumps(global float16 *restrict profiles,
 }
 
 // A pixel that responds wrongly to some brightness leaves a spike in a run of bands: curvatures of
-// 1, -2 and 1 times its height, which no edge has.
+// 1, -2 and 1 times its height, which no edge has. Still walls go back to what was `found`.
 LINES_KERNEL remove_spikes(global float16 *restrict to, global const float16 *restrict profiles,
+                           global const float16 *restrict found, global const uchar *restrict walls,
                            int width) {
     EACH_COLUMN(at, index, width)
     profiles += index - at.x;
@@ -195,5 +205,5 @@ LINES_KERNEL remove_spikes(global float16 *restrict to, global const float16 *re
     for (int band = 0; band < 16; band++) {
         change.each[band] = median_of_bands(heights, clamp(band - 2, 0, BANDS - 5), 5);
     }
-    to[index] = profiles[at.x] - change.all;
+    to[index] = walls[index] == STILL_WALL ? found[index] : profiles[at.x] - change.all;
 }

@@ -3,8 +3,8 @@
 // whole pairs with all their lanes: transform = pair * LANES + lane.
 
 #include "linop/lanes.cl"
+#include "prep/response.cl"
 #include "prep/view_source.cl"
-#include "recon/response.cl"
 
 // An item takes all lanes of a sinogram, where they are neighbours, but only one lane of frames.
 LINES_KERNEL pad_views(global float2 *restrict batch, global const Lanes *restrict sinogram,

@@ -40,7 +40,8 @@ static bool fit_rows(void *context, int64_t first, int64_t end, Error *error) {
     return fit != NULL;
 }
 
-double ring_center(const RingAxis *axis, RingRows rows, int64_t row, int64_t width) {
+// The column of the axis in one of the rows, which are `width` long.
+static double ring_center(const RingAxis *axis, RingRows rows, int64_t row, int64_t width) {
     const double middle = isnan(*axis->center) ? (double)(width * rows.bin - 1) / 2 : *axis->center;
     return (middle + axis->slope * (rows.first + (double)row * rows.step) + 0.5) /
                (double)rows.bin -

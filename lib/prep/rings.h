@@ -5,7 +5,7 @@
 #include "lib/prep/spokes.h"
 
 typedef struct {
-    const Device *device;
+    const Device *device; // The memory that is needed depends on it.
     Spokes spokes;
     // In raw columns, or NAN for the middle. It is read when the rings are removed.
     const double *center;
@@ -19,7 +19,5 @@ typedef struct {
     bool is_physical;   // The values are logarithms of a transmission.
 } RingRows;
 
-// The column of the axis in one of the rows, which are `width` long.
-double ring_center(const RingAxis *axis, RingRows rows, int64_t row, int64_t width);
 // `scan` is finite float32 (view, row, column), and is changed in place, each row by itself.
 bool rings_remove(const RingAxis *axis, RingRows rows, const Tensor *scan, Error *error);

@@ -23,6 +23,7 @@ enum {
     OFFSETS,
     THRESHOLDS,
     KEPT,
+    WALLS,
     SUMMARIES,
     SORTED,
     BUFFER_COUNT
@@ -85,7 +86,20 @@ static Launch each_view_block(const StripeFilter *self, const char *file, const 
                         divide_up(self->views, views_each(self)) * self->rows, self->width);
 }
 
-static bool fill_bad_columns(const StripeFilter *self, cl_float2 axis, Error *error) {
+static bool find_walls(const StripeFilter *self, Error *error) {
+    const char *file = "prep/stripe_walls.cl";
+    const Launch average = each_column(self, file, "average_columns");
+    const Launch ridges = each_column(self, file, "find_ridges");
+    const Launch walls = each_column(self, file, "find_walls");
+    const KernelArgument width = ARG_INT(self->width);
+    return LAUNCH(self->device, &average, error, ARG_OWN(self, SPARE_A), ARG_TENSOR(self->scan),
+                  ARG_INT(self->views), width) &&
+           LAUNCH(self->device, &ridges, error, ARG_OWN(self, SPARE_B), ARG_OWN(self, SPARE_A),
+                  width) &&
+           LAUNCH(self->device, &walls, error, ARG_OWN(self, WALLS), ARG_OWN(self, SPARE_B), width);
+}
+
+static bool fill_bad_columns(const StripeFilter *self, Error *error) {
     const char *file = "prep/stripe_columns.cl";
     const Launch measure = each_column(self, file, "measure_columns");
     const Launch judge = each_column(self, file, "judge_columns");
@@ -93,7 +107,7 @@ static bool fill_bad_columns(const StripeFilter *self, cl_float2 axis, Error *er
     return LAUNCH(self->device, &measure, error, ARG_OWN(self, SPARE_A), ARG_TENSOR(self->scan),
                   ARG_INT(self->views), ARG_INT(self->width)) &&
            LAUNCH(self->device, &judge, error, ARG_OWN(self, KEPT), ARG_OWN(self, SPARE_A),
-                  ARG_INT(self->width), ARG(cl_float2, axis)) &&
+                  ARG_OWN(self, WALLS), ARG_INT(self->width)) &&
            LAUNCH(self->device, &fill, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
                   ARG_INT2(self->width, self->rows), ARG_OWN(self, KEPT),
                   ARG_INT(views_each(self)));
@@ -138,7 +152,8 @@ static bool remove_wide_steps(const StripeFilter *self, int64_t widest, Error *e
            LAUNCH(self->device, &rank, error, ARG_OWN(self, SUMMARIES), ARG_OWN(self, OFFSETS),
                   width) &&
            LAUNCH(self->device, &keep, error, ARG_OWN(self, KEPT), ARG_OWN(self, OFFSETS),
-                  ARG_OWN(self, THRESHOLDS), ARG_OWN(self, SUMMARIES), width) &&
+                  ARG_OWN(self, THRESHOLDS), ARG_OWN(self, SUMMARIES), ARG_OWN(self, SMOOTHED),
+                  ARG_OWN(self, WALLS), width) &&
            LAUNCH(self->device, &pair, error, ARG_OWN(self, KEPT), ARG_INT(self->rows), width,
                   ARG_INT(widest)) &&
            LAUNCH(self->device, &subtract, error, ARG_OWN(self, SMOOTHED), ARG_OWN(self, KEPT),
@@ -197,7 +212,7 @@ static bool move_samples(const StripeFilter *self, Error *error) {
     const Launch despike = each_column(self, SHAPES_FILE, "remove_spikes");
     const Launch move = each_view_block(self, BANDS_FILE, "move_samples");
     return LAUNCH(self->device, &despike, error, ARG_OWN(self, SPARE_A), ARG_OWN(self, SMOOTHED),
-                  ARG_INT(self->width)) &&
+                  ARG_OWN(self, FOUND), ARG_OWN(self, WALLS), ARG_INT(self->width)) &&
            LAUNCH(self->device, &move, error, ARG_TENSOR(self->scan), ARG_INT(self->views),
                   ARG_INT2(self->width, self->rows), ARG_OWN(self, FOUND), ARG_OWN(self, SPARE_A),
                   ARG_INT(views_each(self)));
@@ -225,17 +240,13 @@ bool stripes_remove(const Stripes *stripes, RingRows rows, const Tensor *scan, E
                          dims[2],
                          .lanes = device->gpu_kernels ? 1 : 16,
                          .options = device->gpu_kernels ? "-DLANES=1" : "-DLANES=16"};
-    const double center = stripes->axis ? ring_center(stripes->axis, rows, 0, dims[2]) : NAN;
-    const cl_float2 axis = {
-        {(float)center,
-         stripes->axis ? (float)(ring_center(stripes->axis, rows, 1, dims[2]) - center) : 0}};
     Workspace workspace = {.device = device, .error = error};
     for (int which = 0; which < buffer_count(stripes); which++) {
         self.buffers[which] = workspace_buffer(&workspace, bytes_of(which, &scan->layout.shape));
     }
     const bool ok =
-        !workspace.failed &&
-        (stripes->method == STRIPES_SORT || fill_bad_columns(&self, axis, error)) &&
+        !workspace.failed && find_walls(&self, error) &&
+        (stripes->method == STRIPES_SORT || fill_bad_columns(&self, error)) &&
         (stripes->method == STRIPES_STRONG ? rings_remove(stripes->axis, rows, scan, error)
                                            : remove_by_sorting(&self, stripes, error));
     workspace_free(&workspace);

@@ -130,19 +130,24 @@ def test_strong_takes_sharp_and_dead_columns_and_very_broad_stripes(each_daemon,
         assert after < 0.35 * before
 
 
+THIN_TUBES = [(0.3, 20, 0), (0, 60, 0.3)]  # off the axis, radius, filling
+
+
 @pytest.mark.parametrize("turn", [180, 360])
-def test_strong_spares_tubes_and_rods_near_the_axis(daemon, rng, turn):
+def test_tubes_and_rods_near_the_axis_are_spared(daemon, rng, turn):
     params = {"angles": (np.arange(360) * turn / 360).tolist(), "center": 130.2}
     places = [(0, y) for y in (0, 0.3, 2, 3, 5, 7, 9, 13)] + [(7, 7), (6, 0)]
     shapes = [[(1, *at, 100), (-1, *at, inner)] for at in places for inner in (95, 80, 1)]
+    shapes += [[(1, 0, y, r), (fill - 1, 0, y, r - 5)] for y, r, fill in THIN_TUBES]
     rays = np.stack([maths.disc_sinogram(s, params["angles"], 256, 130.2) for s in shapes], 1)
     scan = rays / rays.max((0, 2), keepdims=True) + rng.normal(0, 0.01, rays.shape)
-    strong, plain = (
-        daemon.compute("fbp", input=scan, stripes=s, **params) for s in ("strong", "none")
-    )
-    errors = list(map(relative_error, strong, plain))
-    assert max(errors[::3]) < 0.01  # the thin tubes
-    assert max(errors) < 0.02
+    plain = daemon.compute("fbp", input=scan, **params)
+    for method in (*METHODS, "strong"):
+        errors = list(
+            map(relative_error, daemon.compute("fbp", input=scan, stripes=method, **params), plain)
+        )
+        assert max(errors[:30:3] + errors[30:]) < 0.01, method  # the thin tubes
+        assert max(errors) < 0.02, method
 
 
 def test_strong_follows_a_tilted_axis_in_any_rows_and_order_of_views(daemon, rng):
