@@ -5,81 +5,36 @@
 //   last found nearby, so where nothing is found nothing is removed. A stripe's edges tell its
 //   height, and its mean tells where a drift may be.
 // - A slope that no nearby stripe explains is an edge of the sample, and loses its weight.
-// - So does one that is mirrored across the axis. A stripe gives a ring on its own side only.
-// - So does one that slowly leaves its fit, as a round wall does that is off the axis.
+// - ring_noise.c has what else makes a slope uncertain.
 //
 // The constants were fitted on textured samples and discs, with blurred, drifting and broad
 // stripes.
 
-#include "lib/prep/ring_fit.h"
+#include "lib/prep/ring_lists.h"
 
 #include "lib/base/system.h"
 
 #include <math.h>
 #include <string.h>
 
-#define BAND 16   // columns whose stripes reach one slope
 #define OUTWARD 4 // of those lie farther from the axis
-#define TAP_COUNT 48
 #define REWEIGHTINGS 3
 // Shares of the row's largest line integral.
 #define FIRST_STRIPE 0.2
 #define FIRST_DRIFT 0.05
-#define STEEP_STRIPE 0.08
 #define LARGEST_STRIPE 0.37
 #define FAINTEST_STRIPE 1e-4
-#define FAINTEST_STEP 1e-3 // over the whole width
 // Factors on variances.
-#define SPOKE_GAIN 88
-#define BATCH_GAIN 4
-#define SPREAD_GAIN 140
 #define DRIFT_GAIN 0.4
 #define PRIOR_GAIN 16
 #define STEP_GAIN 20
 #define CURVE_GAIN 40
 #define DRIFT_PRIOR_SHARE 0.1
 #define LOWER_ORDERS_SHARE 0.5
-#define SLOW_GAIN 25
 #define MISFIT_GAIN 0.13
-#define MIRROR_GAIN 6
-#define STEEP_GAIN 20
-// A short circle may follow the sample by chance. That falls with this power of its length.
-#define SPREAD_POWER 1.9
-// The power of the share of the spokes' scatter that is slow. It spares all but round walls.
-#define SLOW_POWER 16
 // Lengths in columns.
-#define TEXTURE_LENGTH 1.3 // Spokes that are closer than this see the same.
 #define PRIOR_SPREAD 2.5
 #define STEP_SPREAD 1.7
-#define MIRROR_SPREAD 3
-
-enum {
-    SLOPES,
-    NOISE,
-    MISFIT,
-    FIRST_MISFIT,
-    PRIOR,
-    STEP_PRIOR,
-    CURVE_PRIOR,
-    LOWER_POWERS, // of the stripes of the lower orders
-    LOWER_STEPS,
-    STRIPES,
-    WORK_A,
-    WORK_B,
-    WORK_C,
-    SPARE,
-    LIST_COUNT
-};
-
-struct RingFit {
-    int64_t width, half_turn;
-    double caution;
-    double center; // that the response is for
-    double taps[TAP_COUNT];
-    double *response; // K, as (slope, column from first_column on)
-    double *normal;   // the upper band of the normal matrix, as (column, columns past it)
-    double *lists[LIST_COUNT];
-};
 
 RingFit *ring_fit_new(const Spokes *spokes, int64_t width, double caution, Error *error) {
     const int64_t padded = width + 2 * (int64_t)BAND;
@@ -135,26 +90,6 @@ static void find_response(RingFit *self, double center) {
     }
 }
 
-static void blur(RingFit *self, int list, double spread) {
-    double *values = self->lists[list];
-    double *copy = self->lists[SPARE];
-    const int64_t reach = llround(3 * spread);
-    double total = 0;
-    for (int64_t i = -reach; i < self->width + reach; i++) {
-        copy[i] = values[clamp64(i, 0, self->width - 1)];
-    }
-    for (int64_t k = -reach; k <= reach; k++) {
-        total += exp(-0.5 * pow((double)k / spread, 2));
-    }
-    memset(values, 0, (size_t)self->width * sizeof *values);
-    for (int64_t k = -reach; k <= reach; k++) {
-        const double weight = exp(-0.5 * pow((double)k / spread, 2)) / total;
-        for (int64_t i = 0; i < self->width; i++) {
-            values[i] += weight * copy[i + k];
-        }
-    }
-}
-
 static double slope_of_stripes(const RingFit *self, int64_t i) {
     const double *stripes = self->lists[STRIPES] + first_column(self, i);
     double sum = 0;
@@ -162,87 +97,6 @@ static double slope_of_stripes(const RingFit *self, int64_t i) {
         sum += self->response[i * BAND + k] * stripes[k];
     }
     return sum;
-}
-
-static void find_noise(RingFit *self, const Circle *circles, double level) {
-    double *const *lists = self->lists;
-    for (int64_t i = 0; i < self->width; i++) {
-        lists[WORK_A][i] = circles[i].spoke_variance;
-        lists[WORK_B][i] = circles[i].batch_variance;
-        lists[WORK_C][i] = circles[i].spread;
-    }
-    blur(self, WORK_A, 1.5);
-    blur(self, WORK_B, 2);
-    blur(self, WORK_C, 1);
-    for (int64_t i = 0; i < self->width; i++) {
-        const double distinct = 1 + M_PI * fabs((double)i + 0.5 - self->center) / TEXTURE_LENGTH;
-        lists[NOISE][i] =
-            SPOKE_GAIN * fmax((double)self->half_turn / distinct, 1) * lists[WORK_A][i] +
-            BATCH_GAIN * lists[WORK_B][i] +
-            SPREAD_GAIN * lists[WORK_C][i] / pow(distinct, SPREAD_POWER) +
-            pow(FAINTEST_STEP * level / (double)self->width, 2);
-        lists[NOISE][i] *= self->caution;
-    }
-}
-
-static void distrust_mirrored(RingFit *self) {
-    double *const *lists = self->lists;
-    for (int64_t i = 0; i < self->width; i++) {
-        const double place = 2 * self->center - 1 - (double)i;
-        const int64_t k = (int64_t)floor(place);
-        const double *slopes = lists[SLOPES];
-        const double mirrored =
-            k < 0 || k >= self->width
-                ? 0
-                : -slopes[k] - (place - (double)k) * (slopes[k + 1] - slopes[k]);
-        lists[WORK_A][i] = slopes[i] * mirrored;
-        lists[WORK_B][i] = slopes[i] * slopes[i];
-        lists[WORK_C][i] = mirrored * mirrored;
-    }
-    for (int list = WORK_A; list <= WORK_C; list++) {
-        blur(self, list, MIRROR_SPREAD);
-    }
-    for (int64_t i = 0; i < self->width; i++) {
-        const double shared = lists[WORK_A][i];
-        const double likeness =
-            shared > 0 ? shared / lists[WORK_B][i] * (shared / lists[WORK_C][i]) : 0;
-        lists[NOISE][i] += MIRROR_GAIN * likeness * likeness * likeness * shared;
-    }
-}
-
-// A wall that is a little off the axis is not mirrored closely, but it is steeper than stripes are,
-// and on both sides.
-static void distrust_steep(RingFit *self, const Circle *circles, double level) {
-    double *powers = self->lists[WORK_A];
-    for (int64_t i = 0; i < self->width; i++) {
-        powers[i] = pow(self->lists[SLOPES][i], 2) + pow(circles[i].slopes[1], 2) +
-                    pow(circles[i].slopes[2], 2);
-    }
-    blur(self, WORK_A, MIRROR_SPREAD);
-    for (int64_t i = 0; i < self->width; i++) {
-        const int64_t opposite = llround(2 * self->center - 1 - (double)i);
-        double steepest = 0;
-        for (int k = 0; k < BAND; k++) {
-            steepest += pow(STEEP_STRIPE * level * self->response[i * BAND + k], 2);
-        }
-        const double both = opposite < 0 || opposite >= self->width
-                                ? powers[i]
-                                : fmin(powers[i], 3 * powers[opposite]);
-        const double excess = both > 0 ? pow(both / fmax(both, steepest), 3) : 0;
-        self->lists[NOISE][i] += STEEP_GAIN * excess * powers[i];
-    }
-}
-
-static void distrust_slow(RingFit *self, const Circle *circles) {
-    double *slow = self->lists[WORK_A];
-    for (int64_t i = 0; i < self->width; i++) {
-        const double own = circles[i].slow_spread;
-        slow[i] = own > 0 ? own * pow(fmin(own / circles[i].spread, 1), SLOW_POWER) : 0;
-    }
-    blur(self, WORK_A, 1);
-    for (int64_t i = 0; i < self->width; i++) {
-        self->lists[NOISE][i] += self->caution * SLOW_GAIN * slow[i];
-    }
 }
 
 // The stripes from column `first` on, times these factors, should sum to 0 with this variance.
@@ -315,9 +169,9 @@ static void find_priors(RingFit *self, bool is_drift, double least, double most)
             share * STEP_GAIN * (pow(stripes[i + 1] - stripes[i], 2) + lists[LOWER_STEPS][i]);
         lists[CURVE_PRIOR][i] = pow(stripes[i + 1] - 2 * stripes[i] + stripes[i - 1], 2);
     }
-    blur(self, PRIOR, PRIOR_SPREAD);
-    blur(self, STEP_PRIOR, STEP_SPREAD);
-    blur(self, CURVE_PRIOR, PRIOR_SPREAD);
+    ring_blur(self, PRIOR, PRIOR_SPREAD);
+    ring_blur(self, STEP_PRIOR, STEP_SPREAD);
+    ring_blur(self, CURVE_PRIOR, PRIOR_SPREAD);
     for (int64_t i = 0; i < self->width; i++) {
         lists[PRIOR][i] = fmin(fmax(lists[PRIOR][i], least * least), most * most);
         lists[STEP_PRIOR][i] = fmax(lists[STEP_PRIOR][i], least * least);
@@ -332,7 +186,7 @@ static void fit_order(RingFit *self, bool is_drift, double level) {
         for (int64_t i = 0; i < self->width; i++) {
             lists[MISFIT][i] = pow(lists[SLOPES][i] - slope_of_stripes(self, i), 2);
         }
-        blur(self, MISFIT, 1);
+        ring_blur(self, MISFIT, 1);
         find_priors(self, is_drift, (round > 0 ? FAINTEST_STRIPE : first) * level,
                     LARGEST_STRIPE * level);
         form_equations(self, is_drift);
@@ -364,7 +218,7 @@ void ring_fit(RingFit *self, const Circle *circles, double center, double least_
     if (center != self->center) {
         find_response(self, center);
     }
-    find_noise(self, circles, level);
+    ring_find_noise(self, circles, level);
     for (int order = 0; order < RING_ORDERS; order++) {
         for (int64_t i = 0; i < self->width; i++) {
             lists[STRIPES][i] = removed[i].s[order];
@@ -373,9 +227,7 @@ void ring_fit(RingFit *self, const Circle *circles, double center, double least_
             lists[SLOPES][i] = circles[i].slopes[order] + slope_of_stripes(self, i);
         }
         if (order == 0) {
-            distrust_mirrored(self);
-            distrust_steep(self, circles, level);
-            distrust_slow(self, circles);
+            ring_distrust_walls(self, circles, level);
         }
         sum_lower_orders(self, removed, order);
         fit_order(self, order > 0, level);

@@ -30,10 +30,9 @@ def ring_shares(daemon: Daemon, clean: Array, seed: int, **params: Any) -> dict[
 
 def survey_rings(daemon: Daemon, size: int) -> None:
     print("Percent of the rings' error that is left, and of change without any:")
+    degrees = np.arange(size) * 180 / size
     for kind in KINDS:
-        rays = scanned(daemon, fine_sample(kind, 12, size, seed=24), np.arange(size) * 180 / size)[
-            1
-        ]
+        _, rays = scanned(daemon, fine_sample(kind, 12, size, seed=24), degrees)
         for photons in 2000, 20000:
             shares = ring_shares(daemon, -np.log(with_photons(np.exp(-rays), photons)), seed=25)
             figures = "".join(f"{name:>10}{100 * share:5.1f}" for name, share in shares.items())
