@@ -65,9 +65,11 @@ LINES_KERNEL move_back(global float *restrict values, global float *restrict tru
         sums += (float3)(down[j] * along.x, down_slopes[j] * along.x, down[j] * along.y);
     }
     global const float *pattern = unknowns + start;
-    const float2 spot = (float2)(at.x, row) + shifts[view].yx, dx = {0.5f, 0}, dy = dx.yx;
-    sums.y -= frame_at(pattern, size, spot + dy) - frame_at(pattern, size, spot - dy);
-    sums.z -= frame_at(pattern, size, spot + dx) - frame_at(pattern, size, spot - dx);
+    const float2 shift = shifts[view];
+    sums.y -= pattern_at(pattern, size, at.x, row, shift.y, shift.x + 0.5f) -
+              pattern_at(pattern, size, at.x, row, shift.y, shift.x - 0.5f);
+    sums.z -= pattern_at(pattern, size, at.x, row, shift.y + 0.5f, shift.x) -
+              pattern_at(pattern, size, at.x, row, shift.y - 0.5f, shift.x);
     const float weight = trust_at(place.x, size.x) * trust_at(place.y, size.y) *
                          (is_halved ? share_in_half(view, row, at.x, size) : 1);
     const long i = (long)at.line * size.x + at.x;

@@ -6,18 +6,20 @@
 
 #define MOST_LEVELS 16
 #define COARSEST_WIDTH 48
+// Half of the frames is searched from near the solution. In thicker rows it could lose its way.
+#define THICKEST_HALVED 4
 #define LONGEST_STEP 1.5 // pixels of the level
 // A level is done when its steps are this short, or are fairly short and shrink no more.
-#define SETTLED 0.015
+#define SETTLED 0.007
 #define STALLED 0.1
-#define LEAST_SHRINKING 0.8
+#define LEAST_SHRINKING 0.9
 
 typedef struct {
     int rounds, iterations; // of the solver in each round
 } Effort;
 
 // The finest level costs most, and has little left to do. The coarsest settles the slow drifts.
-static const Effort FINEST = {5, 8};
+static const Effort FINEST = {4, 8};
 static const Effort MIDDLE = {16, 20};
 static const Effort COARSEST = {16, 40};
 
@@ -51,13 +53,17 @@ static bool match_level(Device *device, const Band *band, Effort effort, Matchin
     for (int round = 0; ok && !is_done && round < effort.rounds; round++) {
         const Monitor part =
             monitor_part(monitor, (double)round / effort.rounds, (round + 1.0) / effort.rounds);
-        // The volume has the first claim on what either could explain.
-        moves.has_pattern = round > 0;
-        ok = moves_linearise(&moves, matching->shifts, matching->tilt, error) &&
-             moves_solve(&moves, effort.iterations, &part, misfit, error);
+        ok = moves_linearise(&moves, matching->shifts, matching->tilt, error);
+        // The volume has the first claim on what either could explain. A step without the pattern
+        // would undo what the level before has found.
+        if (ok && round == 0) {
+            const Monitor start = monitor_part(monitor, 0, 0);
+            ok = moves_solve(&moves, effort.iterations, &start, misfit, error);
+            moves.has_pattern = true;
+        }
+        ok = ok && moves_solve(&moves, effort.iterations, &part, misfit, error);
         const double step = ok ? take_step(&moves, matching) : 0;
-        is_done = moves.has_pattern &&
-                  (step < SETTLED || (step < STALLED && step > LEAST_SHRINKING * last_step));
+        is_done = step < SETTLED || (step < STALLED && step > LEAST_SHRINKING * last_step);
         last_step = step;
     }
     moves_close(&moves);
@@ -80,12 +86,14 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
     Band levels[MOST_LEVELS] = {*band};
     int count = 1;
     bool ok = true;
+    const int64_t fewest_rows =
+        max64(FEWEST_MOVING_ROWS, matching->spec.is_halved * band->frames.rows / THICKEST_HALVED);
     // A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
     // rows until its columns are few.
     for (; ok && count < MOST_LEVELS; count++) {
         const FrameSample *finer = &levels[count - 1].frames;
         const bool columns = finer->width > COARSEST_WIDTH;
-        const bool rows = finer->rows / 2 >= FEWEST_MOVING_ROWS && columns == band->has_rays;
+        const bool rows = finer->rows / 2 >= fewest_rows && columns == band->has_rays;
         if (!rows && !columns) {
             break;
         }

@@ -75,8 +75,12 @@ static bool forward(Linop *linop, Buffer *frames, const Buffer *unknowns, Error 
 static bool adjoint(Linop *linop, Buffer *unknowns, const Buffer *frames, Error *error) {
     Moves *self = (Moves *)linop;
     BandProjector *projector = &self->projector;
+    const FrameSample *sample = &self->band->frames;
+    const Launch levels = launch_lines("band/pattern.cl", "gather_levels", NULL, 1, sample->rows);
     return projector->weighted.adjoint(&projector->weighted, unknowns, frames, error) &&
-           (launch_pattern(self, "gather_pattern", 1, projector->spare, unknowns, error));
+           launch_pattern(self, "gather_pattern", 1, projector->spare, unknowns, error) &&
+           LAUNCH(self->workspace.device, &levels, error, ARG_BUFFER(unknowns),
+                  ARG_LONG(pattern_start(self)), ARG_INT2(sample->width, sample->rows));
 }
 
 bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
@@ -97,8 +101,8 @@ bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
     self->inverses = self->tables;
     self->coupling = self->tables + 3 * views;
     self->shifts = self->tables + 5 * views;
-    self->linop.domain =
-        space_of(packing_unmixed(1), (Shape){1, {pattern_start(self) + self->views.length}});
+    self->linop.domain = space_of(
+        packing_unmixed(1), (Shape){1, {pattern_start(self) + self->views.length + frames->rows}});
     self->linop.range = self->projector.weighted.range;
     const int64_t bytes = space_bytes(self->linop.range);
     Workspace *workspace = &self->workspace;

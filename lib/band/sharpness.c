@@ -83,8 +83,8 @@ static void subtract(const FrameSample *frames, double *change, const double *fr
     remove_translation(frames, change + 1, false);
 }
 
-bool find_false_drift(Device *device, const Band *band, const Matching *found, const double *start,
-                      const Monitor *monitor, double *columns, Error *error) {
+bool remove_false_drift(Device *device, const Band *band, Matching *found, const double *start,
+                        const Monitor *monitor, double *columns, Error *error) {
     const FrameSample *frames = &band->frames;
     Focus self = {.tilt = found->tilt, allocate(4 * frames->views, sizeof(double), error)};
     if (!self.shifts) {
@@ -107,7 +107,11 @@ bool find_false_drift(Device *device, const Band *band, const Matching *found, c
     for (int64_t view = 0; view < frames->views; view++) {
         squares += pow(drift[2 * view + 1], 2) / (double)frames->views;
     }
-    *columns = self.variation < (1 - CLEAR_GAIN) * variation ? sqrt(squares) : 0;
+    *columns = 0;
+    if (self.variation < (1 - CLEAR_GAIN) * variation) {
+        *columns = sqrt(squares);
+        memcpy(found->shifts, self.shifts, 2 * (size_t)frames->views * sizeof *self.shifts);
+    }
     moves_close(&self.moves);
     free(self.shifts);
     return ok;

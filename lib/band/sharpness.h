@@ -5,7 +5,7 @@
 
 #include "lib/band/matching.h"
 
-// Sets `columns` to the root mean square of the drift that the slices are clearly better without.
-// That is a part of what was found beyond the shifts at the `start`.
-bool find_false_drift(Device *device, const Band *band, const Matching *found, const double *start,
-                      const Monitor *monitor, double *columns, Error *error);
+// Takes out of the shifts the drift that the slices are clearly better without, and sets `columns`
+// to its root mean square. It is a part of what was found beyond the shifts at the `start`.
+bool remove_false_drift(Device *device, const Band *band, Matching *found, const double *start,
+                        const Monitor *monitor, double *columns, Error *error);

@@ -108,12 +108,12 @@ static bool judge_misfit(const Matching *matching, Error *error) {
                    "and the beam's geometry. A sample that changed its shape cannot be aligned.");
 }
 
-static bool judge_drift(const ScanBand *band, const Matching *matching, const double *start,
+static bool judge_drift(const ScanBand *band, Matching *matching, const double *start,
                         const Monitor *monitor, Error *error) {
     const Scan *scan = band->scan;
     double columns = 0;
-    if (!find_false_drift(scan->plan->device, &band->band, matching, start, monitor, &columns,
-                          error)) {
+    if (!remove_false_drift(scan->plan->device, &band->band, matching, start, monitor, &columns,
+                            error)) {
         return false;
     }
     columns *= (double)band->bin;

@@ -87,7 +87,8 @@ def test_a_still_scan_stays_and_views_that_are_left_out_get_no_shift(daemon):
 def test_what_the_flats_left_does_not_hold_the_views_back(daemon, rng):
     frames, shifts = shaky(PARALLEL, 1)
     pattern = ndimage.gaussian_filter(rng.standard_normal(frames.shape[1:]), 2)
-    frames += 0.05 * frames.max() * pattern / pattern.std()
+    stripes = pattern[:, :1] / pattern[:, 0].std()  # as a multilayer leaves them
+    frames += 0.05 * frames.max() * (pattern / pattern.std() + stripes)
     found = daemon.compute("align", input=frames, center=PARALLEL.center)
     assert shift_errors(found, shifts, PARALLEL.degrees).max() < 0.1
 
