@@ -20,7 +20,6 @@
 #define SAMPLED 8192
 #define BLOCKS_ACROSS 6
 #define NO_MATERIAL UINT8_MAX
-#define FEWEST_COMPARED_ROWS 4
 
 typedef struct {
     const PowerVolumes *volumes;

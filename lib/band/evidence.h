@@ -5,6 +5,7 @@
 
 #define FITTED_POWERS 3
 #define EVIDENCE_BLOCKS 48
+#define FEWEST_COMPARED_ROWS 4
 
 // The terms are summed in blocks that are nearly independent, whose scatter gives the error.
 typedef struct {

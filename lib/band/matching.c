@@ -2,12 +2,15 @@
 
 #include "lib/band/matching.h"
 
+#include "lib/base/system.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_LEVELS 16
 #define COARSEST_WIDTH 48
-// Half of the frames is searched from near the solution. In thicker rows it could lose its way.
-#define THICKEST_HALVED 4
+// In thicker rows than these, a search from near the solution could lose its way.
+#define THICKEST_NEAR 4
 #define LONGEST_STEP 1.5 // pixels of the level
 // A level is done when its steps are this short, or are fairly short and shrink no more.
 #define SETTLED 0.007
@@ -44,10 +47,11 @@ static double take_step(const Moves *moves, Matching *matching) {
     return sqrt(squares / (double)views);
 }
 
-static bool match_level(Device *device, const Band *band, Effort effort, Matching *matching,
-                        const Monitor *monitor, double *misfit, Error *error) {
+static bool match_level(Device *device, const Band *band, Effort effort, MovesSpec spec,
+                        Matching *matching, const Monitor *monitor, Error *error) {
+    double *misfit = &matching->fine_misfit;
     Moves moves;
-    bool ok = moves_open(&moves, device, band, matching->spec, monitor, error);
+    bool ok = moves_open(&moves, device, band, spec, monitor, error);
     bool is_done = false;
     double last_step = INFINITY;
     for (int round = 0; ok && !is_done && round < effort.rounds; round++) {
@@ -87,7 +91,7 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
     int count = 1;
     bool ok = true;
     const int64_t fewest_rows =
-        max64(FEWEST_MOVING_ROWS, matching->spec.is_halved * band->frames.rows / THICKEST_HALVED);
+        max64(FEWEST_MOVING_ROWS, matching->spec.is_halved * band->frames.rows / THICKEST_NEAR);
     // A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
     // rows until its columns are few.
     for (; ok && count < MOST_LEVELS; count++) {
@@ -104,19 +108,38 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
     for (int level = count - 1; level >= 0; level--) {
         const Monitor part =
             monitor_part(monitor, level == count - 1 ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
-        double misfit = 0;
-        ok = ok && match_level(device, &levels[level],
-                               levels[level].frames.width <= COARSEST_WIDTH ? COARSEST
-                               : level > 0                                  ? MIDDLE
-                                                                            : FINEST,
-                               matching, &part, &misfit, error);
-        matching->misfit = level == count - 1 ? misfit : matching->misfit;
+        const FrameSample *frames = &levels[level].frames;
+        const Effort effort = frames->width <= COARSEST_WIDTH ? COARSEST
+                              : level > 0                     ? MIDDLE
+                                                              : FINEST;
+        MovesSpec spec = matching->spec;
+        if (matching->is_near && frames->rows < band->frames.rows / THICKEST_NEAR) {
+            spec.moves_rows = false;
+        }
+        ok = ok && match_level(device, &levels[level], effort, spec, matching, &part, error);
+        matching->misfit = level == count - 1 ? matching->fine_misfit : matching->misfit;
         if (level > 0) {
             rescale(matching, &levels[level].frames, &levels[level - 1].frames);
             free(levels[level].frames.values);
         }
     }
     return ok;
+}
+
+bool matching_copy_as_start(Matching *copy, const Matching *matching, int64_t views, Error *error) {
+    *copy = *matching;
+    copy->is_near = true;
+    if ((copy->shifts = allocate(2 * views, sizeof *copy->shifts, error))) {
+        memcpy(copy->shifts, matching->shifts, 2 * (size_t)views * sizeof *copy->shifts);
+    }
+    return copy->shifts != NULL;
+}
+
+void matching_adopt(Matching *matching, const Matching *better, int64_t views) {
+    memcpy(matching->shifts, better->shifts, 2 * (size_t)views * sizeof *better->shifts);
+    matching->tilt = better->tilt;
+    matching->misfit = better->misfit;
+    matching->fine_misfit = better->fine_misfit;
 }
 
 void remove_translation(const FrameSample *frames, double *shifts, bool spares_mean) {

@@ -8,11 +8,16 @@ typedef struct {
     double *shifts;
     double tilt; // likewise
     MovesSpec spec;
-    double misfit; // the share of the coarsest frames that no volume explains
+    bool is_near; // The rows' shifts are near those of the start.
+    double misfit,
+        fine_misfit; // the shares of the coarsest and finest frames that no volume explains
 } Matching;
 
 bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,
                 Error *error);
+// For another search, from near the same shifts. free() the copy's.
+bool matching_copy_as_start(Matching *copy, const Matching *matching, int64_t views, Error *error);
+void matching_adopt(Matching *matching, const Matching *better, int64_t views);
 // Takes out of every other number from `shifts` on its sine and cosine of the angle. Those are the
 // shifts of a sample that is moved as a whole. In half a turn a sine is much like a constant, which
 // `spares_mean` leaves out of the fit.

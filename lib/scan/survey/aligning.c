@@ -1,6 +1,8 @@
 // The passes of "shifts": "auto". They run after the survey, on a plan that has its findings.
 
 #include "lib/band/sharpness.h"
+#include "lib/band/straightening.h"
+#include "lib/band/strays.h"
 #include "lib/band/uncertainty.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
@@ -108,6 +110,15 @@ static bool judge_misfit(const Matching *matching, Error *error) {
                    "and the beam's geometry. A sample that changed its shape cannot be aligned.");
 }
 
+static bool judge_strays(bool is_sure, Error *error) {
+    return is_sure ||
+           FAIL_AT(
+               error, ERROR_AMBIGUOUS_SCAN, "shifts",
+               "The views fit in several places along the axis. The sample repeats along it, or "
+               "changes too little for such large moves. Give \"align_rows\": false to find only "
+               "the sideways shifts.");
+}
+
 static bool judge_drift(const ScanBand *band, Matching *matching, const double *start,
                         const Monitor *monitor, Error *error) {
     const Scan *scan = band->scan;
@@ -173,19 +184,25 @@ static bool align(void *state, Pass *pass, Error *error) {
         return false;
     }
     for (int64_t i = 0; scan->info.shifts && i < count; i++) {
-        start[i] = start[count + i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
-                                      (double)(i % 2 ? band->bin : band->bin_rows);
+        start[i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
+                   (double)(i % 2 ? band->bin : band->bin_rows);
     }
     // A faint holder that leaves the detector in some views would otherwise pass for a drift.
     band->band.is_truncated = band->band.is_truncated || band_edge_change(&band->band) > STILL_EDGE;
     Matching matching = {start + count, band->band.frames.orbit.tilt,
                          .spec = {scan->spec.shifts.aligns_rows, isnan(scan->spec.tilt_deg)}};
-    const Monitor parts[] = {monitor_part(&pass->monitor, 0, 0.5),
-                             monitor_part(&pass->monitor, 0.5, 0.6),
-                             monitor_part(&pass->monitor, 0.6, 1)};
-    if (!band_match(scan->plan->device, &band->band, &matching, &parts[0], error) ||
-        !judge_misfit(&matching, error) || !judge_drift(band, &matching, start, &parts[1], error) ||
-        !judge_uncertainty(band, &matching, &parts[2], error)) {
+    const bool *crosses = scan->info.found->extent.crosses;
+    const bool is_whole = !crosses[0] && !crosses[1];
+    const Monitor parts[] = {
+        monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.6),
+        monitor_part(&pass->monitor, 0.6, 0.7), monitor_part(&pass->monitor, 0.7, 1)};
+    Device *device = scan->plan->device;
+    bool is_sure = false;
+    if (!match_without_strays(device, &band->band, start, &matching, &parts[0], &is_sure, error) ||
+        !judge_misfit(&matching, error) || !judge_strays(is_sure, error) ||
+        !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
+        !judge_drift(band, &matching, start, &parts[2], error) ||
+        !judge_uncertainty(band, &matching, &parts[3], error)) {
         return false;
     }
     keep_shifts(band, matching.shifts);

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from tests.support.beams import Beam
 from tests.support.daemon import Daemon
+from tests.support.hardening import hardened
 from tests.support.maths import radii, relative_error
 from tests.support.shaking import rod_of_beads, shaken, shift_errors
 from tests.support.textures import halved
@@ -127,9 +128,34 @@ def test_no_drift_is_made_up_for_a_still_scan(daemon, refused):
     params = {"angles": {"stop": 360}, "center": beam.center}
     holder = beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
     assert daemon.compute("align", input=rods + holder, **params).std(0).max() < 0.2
-    scattered = -np.log(0.95 * np.exp(-rods) + 0.05)
+    scattered = -np.log(0.95 * np.exp(-rods - holder) + 0.05)
     reply = daemon.attempt("align", input=scattered, **params)
     refused(reply, 422, "ambiguous_scan", "shifts", "beam_hardening")
+
+
+def test_hardened_rods_that_pass_each_other_are_not_taken_for_a_drift(daemon):
+    shifts = shaken(180, 1) * [0, 1]
+    beam = Beam(np.arange(180.0), 1, 192, 95.5, 0, np.inf, shifts=shifts)
+    rods = beam.line_integrals(ring_of_rods(3, 40, 25, [2, 1, 1]))
+    found = daemon.compute("align", input=hardened(3 * rods / rods.max(), 0.7), center=beam.center)
+    assert shift_errors(found, shifts, beam.degrees)[1] < 0.1
+
+
+def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):
+    def scan(period, jitter):
+        shifts = shaken(40, 1, jitter) * [1, 0.5 / jitter]
+        beam = Beam(np.arange(40) * 4.5, 64, 32, 15.5, 31.5, np.inf, shifts=shifts)
+        balls = ring_of_rods(3, 6, period / 4, [2, 1, 1])
+        heights = np.outer([0, 3, 5], [0, 0, 1, 0, 0])
+        stack = np.vstack([balls + heights + [0, 0, z, 0, 0] for z in range(-48, 49, period)])
+        frames = beam.line_integrals(stack)
+        frames += np.random.default_rng(0).normal(0, 0.01 * frames.max(), frames.shape)
+        return beam, {"input": frames / 10, "center": beam.center}
+
+    beam, params = scan(period=12, jitter=1)
+    assert shift_errors(daemon.compute("align", **params), beam.shifts, beam.degrees).max() < 0.2
+    reply = daemon.attempt("align", **scan(period=24, jitter=6)[1])
+    refused(reply, 422, "ambiguous_scan", "shifts", "several places")
 
 
 def test_views_that_fit_no_sample_are_refused(daemon, refused, rng):
