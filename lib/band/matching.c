@@ -2,6 +2,7 @@
 
 #include "lib/band/matching.h"
 
+#include "lib/band/strays.h"
 #include "lib/base/system.h"
 
 #include <stdlib.h>
@@ -74,54 +75,98 @@ static bool match_level(Device *device, const Band *band, Effort effort, MovesSp
     return ok;
 }
 
-static double scale_between(int64_t from, int64_t to) {
-    return from == to ? 1 : from < to ? 2 : 0.5;
-}
+// The band, and ever coarser copies of it.
+typedef struct {
+    Band levels[MOST_LEVELS];
+    double pixels[MOST_LEVELS][2]; // their height and width, in the band's
+    int count;
+} Pyramid;
 
-static void rescale(Matching *matching, const FrameSample *from, const FrameSample *to) {
-    for (int64_t view = 0; view < from->views; view++) {
-        matching->shifts[2 * view] *= scale_between(from->rows, to->rows);
-        matching->shifts[2 * view + 1] *= scale_between(from->width, to->width);
-    }
-}
-
-bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,
-                Error *error) {
-    Band levels[MOST_LEVELS] = {*band};
-    int count = 1;
-    bool ok = true;
+// A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
+// rows until its columns are few.
+static bool build_pyramid(Pyramid *self, const Band *band, bool is_halved, Error *error) {
+    *self = (Pyramid){{*band}, {{1, 1}}, 1};
     const int64_t fewest_rows =
-        max64(FEWEST_MOVING_ROWS, matching->spec.is_halved * band->frames.rows / THICKEST_NEAR);
-    // A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
-    // rows until its columns are few.
-    for (; ok && count < MOST_LEVELS; count++) {
-        const FrameSample *finer = &levels[count - 1].frames;
+        max64(FEWEST_MOVING_ROWS, is_halved * band->frames.rows / THICKEST_NEAR);
+    bool ok = true;
+    for (; ok && self->count < MOST_LEVELS; self->count++) {
+        const int level = self->count;
+        const FrameSample *finer = &self->levels[level - 1].frames;
         const bool columns = finer->width > COARSEST_WIDTH;
         const bool rows = finer->rows / 2 >= fewest_rows && columns == band->has_rays;
         if (!rows && !columns) {
             break;
         }
-        levels[count] = *band;
-        ok = sample_halve(finer, rows, columns, &levels[count].frames, error);
-        rescale(matching, &levels[count - 1].frames, &levels[count].frames);
+        self->levels[level] = *band;
+        self->pixels[level][0] = self->pixels[level - 1][0] * (1 + rows);
+        self->pixels[level][1] = self->pixels[level - 1][1] * (1 + columns);
+        ok = sample_halve(finer, rows, columns, &self->levels[level].frames, error);
     }
-    for (int level = count - 1; level >= 0; level--) {
+    return ok;
+}
+
+static bool match_levels(Device *device, const Pyramid *pyramid, int coarsest, int finest,
+                         Matching *matching, const Monitor *monitor, Error *error) {
+    bool ok = true;
+    for (int level = coarsest; ok && level >= finest; level--) {
+        const Band *band = &pyramid->levels[level];
+        const double *pixel = pyramid->pixels[level];
+        const bool is_top = level == pyramid->count - 1;
         const Monitor part =
-            monitor_part(monitor, level == count - 1 ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
-        const FrameSample *frames = &levels[level].frames;
-        const Effort effort = frames->width <= COARSEST_WIDTH ? COARSEST
-                              : level > 0                     ? MIDDLE
-                                                              : FINEST;
+            monitor_part(monitor, is_top ? 0 : ldexp(1, -level - 1), ldexp(1, -level));
+        const Effort effort = band->frames.width <= COARSEST_WIDTH ? COARSEST
+                              : level > 0                          ? MIDDLE
+                                                                   : FINEST;
         MovesSpec spec = matching->spec;
-        if (matching->is_near && frames->rows < band->frames.rows / THICKEST_NEAR) {
-            spec.moves_rows = false;
+        spec.moves_rows = spec.moves_rows && !(matching->is_near && pixel[0] > THICKEST_NEAR);
+        for (int64_t i = 0; i < 2 * band->frames.views; i++) {
+            matching->shifts[i] /= pixel[i % 2];
         }
-        ok = ok && match_level(device, &levels[level], effort, spec, matching, &part, error);
-        matching->misfit = level == count - 1 ? matching->fine_misfit : matching->misfit;
-        if (level > 0) {
-            rescale(matching, &levels[level].frames, &levels[level - 1].frames);
-            free(levels[level].frames.values);
+        ok = match_level(device, band, effort, spec, matching, &part, error);
+        for (int64_t i = 0; i < 2 * band->frames.views; i++) {
+            matching->shifts[i] *= pixel[i % 2];
         }
+        matching->misfit = is_top ? matching->fine_misfit : matching->misfit;
+    }
+    return ok;
+}
+
+// Searches down to a level with thick rows and without, and keeps the better result.
+static bool match_both_ways(Device *device, const Pyramid *pyramid, int finest, Matching *matching,
+                            const Monitor *monitor, Error *error) {
+    const FrameSample *frames = &pyramid->levels[0].frames;
+    const int top = pyramid->count - 1;
+    const Monitor quiet = monitor_part(monitor, 0, 0);
+    Matching start = {0};
+    Matching near = {0};
+    const bool ok = matching_copy_as_start(&start, matching, frames->views, error) &&
+                    matching_copy_as_start(&near, matching, frames->views, error) &&
+                    match_levels(device, pyramid, top, finest, &near, &quiet, error) &&
+                    match_levels(device, pyramid, top, finest, matching, monitor, error);
+    if (ok) {
+        avoid_strays(frames, start.shifts, &near, matching);
+    }
+    free(near.shifts);
+    free(start.shifts);
+    return ok;
+}
+
+bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,
+                Error *error) {
+    Pyramid pyramid;
+    bool ok = build_pyramid(&pyramid, band, matching->spec.is_halved, error);
+    int level = pyramid.count - 1;
+    if (ok && matching->spec.moves_rows && !matching->is_near &&
+        pyramid.pixels[level][0] > THICKEST_NEAR) {
+        // They are compared in the thinnest rows that cost little.
+        while (pyramid.pixels[level][0] > 1 + band->has_rays) {
+            level--;
+        }
+        ok = match_both_ways(device, &pyramid, level--, matching, monitor, error);
+    }
+    ok = ok && match_levels(device, &pyramid, level, 0, matching, monitor, error);
+    for (int i = 1; i < pyramid.count; i++) {
+        free(pyramid.levels[i].frames.values);
     }
     return ok;
 }

@@ -2,7 +2,6 @@
 
 #include "lib/band/sharpness.h"
 #include "lib/band/straightening.h"
-#include "lib/band/strays.h"
 #include "lib/band/uncertainty.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
@@ -110,8 +109,8 @@ static bool judge_misfit(const Matching *matching, Error *error) {
                    "and the beam's geometry. A sample that changed its shape cannot be aligned.");
 }
 
-static bool judge_strays(bool is_sure, Error *error) {
-    return is_sure ||
+static bool judge_strays(const Matching *matching, Error *error) {
+    return !matching->has_strayed ||
            FAIL_AT(
                error, ERROR_AMBIGUOUS_SCAN, "shifts",
                "The views fit in several places along the axis. The sample repeats along it, or "
@@ -184,8 +183,8 @@ static bool align(void *state, Pass *pass, Error *error) {
         return false;
     }
     for (int64_t i = 0; scan->info.shifts && i < count; i++) {
-        start[i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
-                   (double)(i % 2 ? band->bin : band->bin_rows);
+        start[i] = start[count + i] = scan->info.shifts[2 * band->views[i / 2] + i % 2] /
+                                      (double)(i % 2 ? band->bin : band->bin_rows);
     }
     // A faint holder that leaves the detector in some views would otherwise pass for a drift.
     band->band.is_truncated = band->band.is_truncated || band_edge_change(&band->band) > STILL_EDGE;
@@ -197,9 +196,8 @@ static bool align(void *state, Pass *pass, Error *error) {
         monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.6),
         monitor_part(&pass->monitor, 0.6, 0.7), monitor_part(&pass->monitor, 0.7, 1)};
     Device *device = scan->plan->device;
-    bool is_sure = false;
-    if (!match_without_strays(device, &band->band, start, &matching, &parts[0], &is_sure, error) ||
-        !judge_misfit(&matching, error) || !judge_strays(is_sure, error) ||
+    if (!band_match(device, &band->band, &matching, &parts[0], error) ||
+        !judge_misfit(&matching, error) || !judge_strays(&matching, error) ||
         !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
         !judge_drift(band, &matching, start, &parts[2], error) ||
         !judge_uncertainty(band, &matching, &parts[3], error)) {

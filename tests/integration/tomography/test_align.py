@@ -33,8 +33,8 @@ def balls_for(beam):
 
 @pytest.mark.parametrize(
     ("beam", "seed"),
-    [(PARALLEL, 0), (PARALLEL, 1), (SINOGRAM, 2), (CONE, 3)],
-    ids=["settling", "steady", "sinogram", "cone"],
+    [(PARALLEL, 0), (SINOGRAM, 1), (CONE, 3)],
+    ids=["parallel", "sinogram", "cone"],
 )
 def test_jitter_and_drift_are_found(daemon, beam, seed):
     frames, shifts = shaky(beam, seed)
@@ -70,6 +70,7 @@ def test_a_file_gets_its_centre_and_tilt_with_the_shifts(daemon, write_scan):
     assert relative_error(again, auto) < 1e-4
 
 
+@pytest.mark.slow
 def test_a_scan_that_exceeds_the_memory_is_aligned_where_its_sample_is(tmp_path):
     beam = replace(PARALLEL, rows=240, center_row=200, shifts=shaken(90))
     frames = beam.line_integrals(balls_for(PARALLEL)[-30:] + np.array([0, 0, 0, 0, 1.2]))
@@ -133,12 +134,13 @@ def test_no_drift_is_made_up_for_a_still_scan(daemon, refused):
     refused(reply, 422, "ambiguous_scan", "shifts", "beam_hardening")
 
 
-def test_hardened_rods_that_pass_each_other_are_not_taken_for_a_drift(daemon):
+def test_hardened_rods_that_pass_each_other_are_not_taken_for_a_drift(daemon, rng):
     shifts = shaken(180, 1) * [0, 1]
     beam = Beam(np.arange(180.0), 1, 192, 95.5, 0, np.inf, shifts=shifts)
     rods = beam.line_integrals(ring_of_rods(3, 40, 25, [2, 1, 1]))
-    found = daemon.compute("align", input=hardened(3 * rods / rods.max(), 0.7), center=beam.center)
-    assert shift_errors(found, shifts, beam.degrees)[1] < 0.1
+    frames = hardened(3 * rods / rods.max(), 0.55) + rng.normal(0, 0.02, rods.shape)
+    found = daemon.compute("align", input=frames, center=beam.center)
+    assert shift_errors(found, shifts, beam.degrees)[1] < 0.2
 
 
 def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):

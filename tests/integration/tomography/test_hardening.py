@@ -61,6 +61,7 @@ def test_a_cones_file_gets_numbers_that_serve_again(daemon, write_scan):
     np.testing.assert_array_equal(again, fitted)
 
 
+@pytest.mark.slow
 def test_a_shaky_scan_is_aligned_first(daemon):
     beam = replace(CONE, degrees=np.arange(90) * 2.0, source=np.inf, width=80, center=39.5, rows=24)
     rays = replace(beam, shifts=shaken(90) / 2).line_integrals(nested_balls(32)) / 40

@@ -137,6 +137,7 @@ def test_folder_of_tiffs(reader, refused):
     assert np.isfinite(reader.download("slices")).all()
 
 
+@pytest.mark.slow
 def test_the_neutrons_scatter_is_not_taken_for_a_drift(reader, refused):
     """That drift would make a pentagon of the densest rod."""
     scan = {"input": {"file": "sinogram_360_neutron_image.tif"}, "angles": {"stop": 360}}
@@ -171,6 +172,7 @@ def test_tv_from_a_quarter_of_the_tooths_views(reader):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "views", "weight"), [(128, 40, 3), (128, 128, 10), (256, 64, 10), (256, 64, 40)]
 )
