@@ -51,7 +51,9 @@ def gpu_kernels_daemon(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(params=["daemon", "clfft_daemon", "gpu_kernels_daemon"])
+@pytest.fixture(
+    params=["daemon", pytest.param("clfft_daemon", marks=pytest.mark.slow), "gpu_kernels_daemon"]
+)
 def each_daemon(request, daemon):
     """Every variant of the kernels and the FFT."""
     if request.param == "clfft_daemon":

@@ -156,7 +156,7 @@ def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):
 
     beam, params = scan(period=12, jitter=1)
     assert shift_errors(daemon.compute("align", **params), beam.shifts, beam.degrees).max() < 0.2
-    reply = daemon.attempt("align", **scan(period=24, jitter=6)[1])
+    reply = daemon.attempt("align", **scan(period=12, jitter=6)[1])
     refused(reply, 422, "ambiguous_scan", "shifts", "several places")
 
 
