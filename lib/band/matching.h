@@ -8,10 +8,10 @@ typedef struct {
     double *shifts;
     double tilt; // likewise
     MovesSpec spec;
-    bool is_near; // The rows' shifts are near those of the start.
-    double misfit,
-        fine_misfit;  // the shares of the coarsest and finest frames that no volume explains
-    bool has_strayed; // The views fit in several places along the axis.
+    bool is_near;       // The rows' shifts are near those of the start.
+    double misfit;      // the share of the coarsest frames that no volume explains
+    double fine_misfit; // likewise of the finest
+    bool has_strayed;   // The views fit in several places along the axis.
 } Matching;
 
 bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,

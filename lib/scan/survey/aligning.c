@@ -188,8 +188,9 @@ static bool align(void *state, Pass *pass, Error *error) {
     }
     // A faint holder that leaves the detector in some views would otherwise pass for a drift.
     band->band.is_truncated = band->band.is_truncated || band_edge_change(&band->band) > STILL_EDGE;
-    Matching matching = {start + count, band->band.frames.orbit.tilt,
-                         .spec = {scan->spec.shifts.aligns_rows, isnan(scan->spec.tilt_deg)}};
+    Matching matching = {
+        start + count, band->band.frames.orbit.tilt,
+        .spec = {.moves_rows = scan->spec.shifts.aligns_rows, isnan(scan->spec.tilt_deg)}};
     const bool *crosses = scan->info.found->extent.crosses;
     const bool is_whole = !crosses[0] && !crosses[1];
     const Monitor parts[] = {

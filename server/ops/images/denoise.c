@@ -18,16 +18,12 @@
 
 // The rules were fitted for the least error on discs and on textured samples, with white noise and
 // after filters, blurs and phase retrieval. The bench's part "denoising" measures them on others.
-#define VARIATION_RULES(in_images, in_volumes)                                                     \
-    {                                                                                              \
-        "lambda", 0.85, 0.5, {in_images, {-0.32, 0, -14.8, -1.7, 0, 3.5, -6.7}}, {                 \
-            in_volumes, {                                                                          \
-                -0.39, 0.4, -3.3, -1.25, -3, 2.1, -1.7                                             \
-            }                                                                                      \
-        }                                                                                          \
-    }
-static const StrengthRules TV_RULES = VARIATION_RULES(1.22, 0.76);
-static const StrengthRules TGV_RULES = VARIATION_RULES(1.11, 0.71);
+#define IMAGE_POWERS -0.32, 0, -14.8, -1.7, 0, 3.5, -6.7
+#define VOLUME_POWERS -0.39, 0.4, -3.3, -1.25, -3, 2.1, -1.7
+static const StrengthRules TV_RULES = {
+    "lambda", 0.85, 0.5, {1.22, {IMAGE_POWERS}}, {0.76, {VOLUME_POWERS}}};
+static const StrengthRules TGV_RULES = {
+    "lambda", 0.85, 0.5, {1.11, {IMAGE_POWERS}}, {0.71, {VOLUME_POWERS}}};
 static const StrengthRules NLM_RULES = {
     "strength", 1, 1, {0.92, {-0.86, 0, 0, -1.8, 0, 4.6, -5.2}}, {0.71, {0.4, 0, 0, 0, -1.6}}};
 

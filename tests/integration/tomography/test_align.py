@@ -122,7 +122,7 @@ def ring_of_rods(count, reach, radius, levels):
 
 
 def test_no_drift_is_made_up_for_a_still_scan(daemon, refused):
-    """Bent line integrals, and a holder that leaves the detector, each fit a drift better than none."""
+    """Bent line integrals, and a holder that leaves the detector, each look like a drift."""
     beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
     rods = beam.line_integrals(ring_of_rods(5, 48, 16, [4, 2, 1, 1, 0.3]))
     rods *= 4 / rods.max()
