@@ -144,7 +144,12 @@ static bool match_both_ways(Device *device, const Pyramid *pyramid, int finest, 
                     match_levels(device, pyramid, top, finest, &near, &quiet, error) &&
                     match_levels(device, pyramid, top, finest, matching, monitor, error);
     if (ok) {
-        avoid_strays(frames, start.shifts, &near, matching);
+        const RowTrust trust = rows_to_trust(frames, start.shifts, matching->shifts, near.shifts,
+                                             matching->fine_misfit / near.fine_misfit);
+        matching->has_strayed = trust == TRUST_NEITHER;
+        if (trust != TRUST_THICK_ROWS) {
+            matching_adopt(matching, &near, frames->views);
+        }
     }
     free(near.shifts);
     free(start.shifts);

@@ -1,5 +1,7 @@
 #include "lib/band/strays.h"
 
+#include <math.h>
+
 // These are in rows.
 #define SAME_PLACE 2
 #define NEAR_SPREAD                                                                                \
@@ -22,15 +24,15 @@ static Distance distance_between(const double *first, const double *second, int6
     return (Distance){largest, sqrt(squares / (double)views)};
 }
 
-void avoid_strays(const FrameSample *frames, const double *start, const Matching *near,
-                  Matching *found) {
+RowTrust rows_to_trust(const FrameSample *frames, const double *start, const double *thick,
+                       const double *thin, double misfit_ratio) {
     const int64_t views = frames->views;
     // Views that have left the band fit anything.
-    const bool is_better =
-        found->fine_misfit < CLEARLY_LESS * near->fine_misfit &&
-        3 * distance_between(found->shifts, start, views).largest < (double)frames->rows;
-    if (!is_better && distance_between(found->shifts, near->shifts, views).largest > SAME_PLACE) {
-        found->has_strayed = distance_between(near->shifts, start, views).spread > NEAR_SPREAD;
-        matching_adopt(found, near, views);
+    const bool is_better = misfit_ratio < CLEARLY_LESS &&
+                           3 * distance_between(thick, start, views).largest < (double)frames->rows;
+    if (is_better || distance_between(thick, thin, views).largest <= SAME_PLACE) {
+        return TRUST_THICK_ROWS;
     }
+    return distance_between(thin, start, views).spread > NEAR_SPREAD ? TRUST_NEITHER
+                                                                     : TRUST_THIN_ROWS;
 }

@@ -3,9 +3,11 @@
 // against what thin rows find.
 #pragma once
 
-#include "lib/band/matching.h"
+#include "lib/center/frame_sample.h"
 
-// `found` was searched for with thick rows, and `near` without, both from the `start`. Replaces the
-// first unless it fits clearly better, and marks it if neither can be trusted.
-void avoid_strays(const FrameSample *frames, const double *start, const Matching *near,
-                  Matching *found);
+typedef enum { TRUST_THICK_ROWS, TRUST_THIN_ROWS, TRUST_NEITHER } RowTrust;
+
+// The lists have (row, column) for each view. Both searches began at the `start`, and
+// `misfit_ratio` is the misfit of the one with thick rows over the other's.
+RowTrust rows_to_trust(const FrameSample *frames, const double *start, const double *thick,
+                       const double *thin, double misfit_ratio);
