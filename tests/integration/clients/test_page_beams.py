@@ -77,6 +77,7 @@ def test_a_helix_is_stepped_through_and_swept_beyond_the_detectors_height(page, 
     page.await_picture("slice", "slice 21")
 
 
+@pytest.mark.slow
 def test_the_lean_is_stated_found_and_overridden(page, daemon, folder):
     source = {"file": str(folder / "plate.h5")}
     leaning = {"cone": CONE, "angles": {"stop": 360}, "laminography_deg": 30}

@@ -71,6 +71,7 @@ def test_opposite_views_agree_only_about_the_true_centre(page, daemon):
     assert float(page.await_picture("projection", f"about {CENTER}").split()[-1]) < wrong / 20
 
 
+@pytest.mark.slow
 def test_phase_picked_flats_and_a_range_reach_the_volume(page, daemon):
     with h5py.File(daemon.root / "scan.h5") as file:
         np.save(daemon.root / "bright.npy", file["exchange/data_white"][:] * np.float32(1.2))

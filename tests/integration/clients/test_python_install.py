@@ -61,6 +61,7 @@ BUILD = Path(BINARY).resolve().parents[1]
 
 
 @pytest.mark.skipif(not (BUILD / "obj").exists(), reason="NO BUILD FOLDER to make the wheel of")
+@pytest.mark.slow
 def test_the_wheel_holds_the_whole_product(tmp_path):
     execute(sys.executable, CHECKOUT / "config/build_wheel.py", ".", f"BUILD={BUILD}", cwd=tmp_path)
     (wheel,) = tmp_path.glob("tomod-*-py3-none-manylinux*.whl")

@@ -61,11 +61,31 @@ def described(tomo, name):
     ("beam", "words", "found"),
     [
         (CIRCLE, "--binning 2", {"direction": -1, "skip_views": [40], "flux": "air"}),
-        (CIRCLE, "--rows 2:30 --depth 60 --voxel_size_um 70 --slices -14::4", {}),
-        (replace(CIRCLE, width=30, center=6.4), "", {"half_acquisition": True}),
-        (replace(CIRCLE, width=72, center=22.4), "", {"half_acquisition": False}),
+        pytest.param(
+            CIRCLE,
+            "--rows 2:30 --depth 60 --voxel_size_um 70 --slices -14::4",
+            {},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            replace(CIRCLE, width=30, center=6.4),
+            "",
+            {"half_acquisition": True},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            replace(CIRCLE, width=72, center=22.4),
+            "",
+            {"half_acquisition": False},
+            marks=pytest.mark.slow,
+        ),
         (HELIX, "--cone.rise_mm 1.6", {"direction": 1}),
-        (replace(CIRCLE, laminography_deg=30), "--laminography_deg auto", {}),
+        pytest.param(
+            replace(CIRCLE, laminography_deg=30),
+            "--laminography_deg auto",
+            {},
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["binned", "picked", "offset", "off the middle", "helix", "laminography"],
 )

@@ -194,6 +194,7 @@ def test_tiff_in_strips_and_tiles(tight, counts, storage):
         check(tight, {"file": "a.tif"}, frames, selects)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's memory is not the daemon's")
 @pytest.mark.parametrize(
     "name",

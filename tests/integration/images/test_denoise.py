@@ -164,6 +164,7 @@ def test_correlated_noise_gets_a_strength_within_a_decibel_of_the_best(daemon, k
     assert found == pytest.approx((noisy - clean)[:, 20:-20, 20:-20].std(), rel=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", DENOISERS)
 def test_a_single_slice_with_coarse_noise_is_smoothed_enough(daemon, op):
     degrees = np.linspace(0, 180, 313, endpoint=False)

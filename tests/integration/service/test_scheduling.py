@@ -70,6 +70,7 @@ def test_what_the_page_asks_for_runs_at_once_and_is_the_same(daemon):
     assert daemon.cancel(long_job)["state"] == "cancelled"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["auto", "2M"])
 def test_the_long_job_is_none_the_worse(daemon, memory):
     with Daemon(daemon.root, f"--device-memory={memory}") as shared:

@@ -160,6 +160,7 @@ def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):
     refused(reply, 422, "ambiguous_scan", "shifts", "several places")
 
 
+@pytest.mark.slow
 def test_views_that_fit_no_sample_are_refused(daemon, refused, rng):
     wrong = daemon.attempt("align", input=shaky(PARALLEL)[0], angles={"stop": 360})
     refused(wrong, 422, "ambiguous_scan", "angles", "mirror")

@@ -40,7 +40,9 @@ def test_sirt_follows_its_formula(daemon):
 
 
 @pytest.mark.parametrize(
-    ("op", "beam"), [("tv", SPARSE), ("tgv", SPARSE), ("tv", HELIX)], ids=["tv", "tgv", "helix"]
+    ("op", "beam"),
+    [("tv", SPARSE), pytest.param("tgv", SPARSE, marks=pytest.mark.slow), ("tv", HELIX)],
+    ids=["tv", "tgv", "helix"],
 )
 def test_few_views_with_no_parameters(daemon, op, beam):
     frames = beam.line_integrals(BALLS)

@@ -52,6 +52,7 @@ def test_the_lean_of_a_plate_that_is_wider_than_the_detector(daemon, rng):
     assert found == pytest.approx([49.3, 1.2, -38], abs=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "beam",
     [replace(FULL, degrees=np.arange(205.0)), replace(FULL, laminography_deg=30)],
@@ -66,6 +67,7 @@ def test_air_beside_a_sample_fixes_its_tilt_and_lean(daemon, rng, beam):
     assert found == pytest.approx((beam.tilt_deg, beam.laminography_deg), abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("beam", "radius"),
     [

@@ -176,6 +176,7 @@ def test_a_drifting_beam_does_not_shift_the_axis(daemon, rng, stop, drift):
         assert job["warnings"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [180, 360])
 @pytest.mark.parametrize("noise", [0.003, pytest.param(0.02, marks=pytest.mark.slow)])
 def test_the_inside_of_a_faint_sample_gives_its_axis_or_a_warning(daemon, rng, stop, noise):

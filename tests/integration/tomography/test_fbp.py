@@ -171,7 +171,13 @@ def test_slices_of_very_different_scale_do_not_mix(each_daemon, rng):
 
 @pytest.mark.parametrize(
     ("width", "rows"),
-    [(9, 1), (128, 17), (200, 1), (1025, 2), pytest.param(2560, 6, marks=pytest.mark.slow)],
+    [
+        (9, 1),
+        (128, 17),
+        pytest.param(200, 1, marks=pytest.mark.slow),
+        (1025, 2),
+        pytest.param(2560, 6, marks=pytest.mark.slow),
+    ],
 )
 def test_the_gpus_fused_filter(fused_gpu_daemon, rng, width, rows):
     """Its transforms have two to four passes, the last of two to sixteen points."""

@@ -228,7 +228,7 @@ def test_what_cannot_be_followed(daemon, folder, refused):
     )
 
 
-@pytest.mark.parametrize("memory", ["auto", "1M"])
+@pytest.mark.parametrize("memory", [pytest.param("auto", marks=pytest.mark.slow), "1M"])
 def test_a_simulated_scan_is_followed_beside_other_jobs(tmp_path, memory):
     scan, given = {"file": "scan.h5"}, {"shape": [60, 40, 96], "center": 46.2, "noise": 0.01}
     with Daemon(tmp_path, f"--device-memory={memory}") as daemon:

@@ -133,6 +133,7 @@ def test_nan_stays_in_its_slice(both_daemons, rng, op):
     assert np.array_equal(*(np.delete(a, [4, 17], 1 - axis) for a in (clean, spoiled)))
 
 
+@pytest.mark.slow
 def test_a_detector_of_16384_columns(both_daemons):
     discs = [(1, 5000, 0, 40), (2, -7000, 2, 90)]
     given = {"input": disc_sinogram(discs, half_turn(8), 16384, 8200.3), "center": 8200.3}

@@ -28,7 +28,10 @@ def test_a_given_polynomial_follows_the_logarithm(each_daemon, rng):
     assert relative_error(slices, each_daemon.compute("fbp", input=expected)) < 1e-5
 
 
-@pytest.mark.parametrize(("kind", "rows"), [("grains", 12), ("discs", 12), ("tissue", 64)])
+@pytest.mark.parametrize(
+    ("kind", "rows"),
+    [("grains", 12), ("discs", 12), pytest.param("tissue", 64, marks=pytest.mark.slow)],
+)
 def test_cupping_is_fitted_and_a_scan_without_it_stays(daemon, kind, rows):
     rays = textures.scanned(daemon, textures.fine_sample(kind, rows, 128, 4), np.arange(180.0))[1]
     truth = daemon.compute("fbp", input=rays)

@@ -133,7 +133,7 @@ def test_strong_takes_sharp_and_dead_columns_and_very_broad_stripes(each_daemon,
 THIN_TUBES = [(0.3, 20, 0), (0, 60, 0.3)]  # off the axis, radius, filling
 
 
-@pytest.mark.parametrize("turn", [180, 360])
+@pytest.mark.parametrize("turn", [180, pytest.param(360, marks=pytest.mark.slow)])
 def test_tubes_and_rods_near_the_axis_are_spared(daemon, rng, turn):
     params = {"angles": (np.arange(360) * turn / 360).tolist(), "center": 130.2}
     places = [(0, y) for y in (0, 0.3, 2, 3, 5, 7, 9, 13)] + [(7, 7), (6, 0)]

@@ -126,6 +126,7 @@ def test_coupled_slabs_leave_no_seam(daemon, tmp_path):
     assert cut["result"]["history"][-1] == pytest.approx(whole["result"]["history"][-1], rel=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", ["tv", "tgv"])
 def test_strongly_coupled_slabs_agree_or_are_refused(daemon, tmp_path, refused, op):
     scan, _ = wavy_scan(half_turn(16), 200, 24, 0.03)
