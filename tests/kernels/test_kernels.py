@@ -10,6 +10,8 @@ from tests.support.daemon import CHECKOUT
 # They need inline PTX for NVIDIA's matrix units.
 NOT_PORTABLE = {"backproject_half.cl", "pack_halves.cl", "project_half.cl"}
 
+# Results that are rounded to a step may differ by that too.
+ROUNDED = {"shift_uncertainty": 0.01}
 RUNS = [
     (case, variant)
     for case in tomography_cases.CASES + image_cases.CASES + array_cases.CASES
@@ -46,7 +48,7 @@ def test_a_real_device_agrees(simulate, expected, case, variant):
     results, _ = simulate(case, variant)
     assert results.keys() == expected(case).keys()
     for name, values in expected(case).items():
-        error = case.error * np.abs(values).max(initial=0)
+        error = case.error * np.abs(values).max(initial=0) + ROUNDED.get(name, 0)
         np.testing.assert_allclose(results[name], values, rtol=0, atol=error, err_msg=name)
 
 
