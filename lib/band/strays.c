@@ -4,8 +4,8 @@
 
 // These are in rows.
 #define SAME_PLACE 2
-#define NEAR_SPREAD                                                                                \
-    3 // With a larger root mean square of the moves, thin rows may have slipped too.
+// With a larger root mean square of the moves, thin rows may have slipped too.
+#define NEAR_SPREAD 3
 // Right moves left under half the misfit in simulations, and strays over 0.7 of it.
 #define CLEARLY_LESS 0.7
 
