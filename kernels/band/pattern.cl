@@ -1,64 +1,75 @@
 // The pattern that stands still on the detector, as the views that were moved back see it. It is a
 // frame, followed by a level for each row. The ramp filter hardly passes a stripe along a row, so
 // the frame alone would take too many iterations to form one.
-#include "device/common.cl"
-#include "device/inlined.cl"
+#include "device/runs.cl"
 
 #define LEVEL_SCALE 1.5f
 
-INLINED float pixel_at(global const float *frame, int width, int rows, int x, int y) {
-    return x >= 0 && x < width && y >= 0 && y < rows ? frame[y * width + x] : 0;
+// The run that begins at (x, y), with zeros outside the frame.
+INLINED Floats run_at(global const float *frame, int4 size, int x, int y) {
+    if (y < 0 || y >= size.y) {
+        return 0;
+    }
+    frame += y * size.x;
+    if (x >= 0 && x + WIDTH <= size.x) {
+        return load_floats(frame + x);
+    }
+    floatsLanes lanes;
+    for (int lane = 0; lane < WIDTH; lane++) {
+        lanes.each[lane] = (uint)(x + lane) < size.x ? frame[x + lane] : 0;
+    }
+    return lanes.all;
 }
 
-// Interpolates linearly, with zeros outside the frame. The shift stays apart from the pixel, so
-// that a CPU works out its weights once for a line.
-INLINED float frame_at(global const float *frame, int width, int rows, int x, int y, float right,
-                       float down) {
-    x += (int)floor(right), y += (int)floor(down);
-    right -= floor(right), down -= floor(down);
-    return (1 - down) * ((1 - right) * pixel_at(frame, width, rows, x, y) +
-                         right * pixel_at(frame, width, rows, x + 1, y)) +
-           down * ((1 - right) * pixel_at(frame, width, rows, x, y + 1) +
-                   right * pixel_at(frame, width, rows, x + 1, y + 1));
+// Interpolates linearly. `shift` is (down, right).
+INLINED Floats frame_at(global const float *frame, int4 size, Spot at, float2 shift) {
+    const int x = at.x + (int)floor(shift.y), y = at.y + (int)floor(shift.x);
+    const float2 part = shift - floor(shift), rest = 1 - part;
+    return rest.x * (rest.y * run_at(frame, size, x, y) + part.y * run_at(frame, size, x + 1, y)) +
+           part.x * (rest.y * run_at(frame, size, x, y + 1) +
+                     part.y * run_at(frame, size, x + 1, y + 1));
 }
 
-INLINED float pattern_at(global const float *pattern, int2 size, int x, int y, float right,
-                         float down) {
-    return frame_at(pattern, size.x, size.y, x, y, right, down) +
-           LEVEL_SCALE * frame_at(pattern + size.x * size.y, 1, size.y, 0, y, 0, down);
+INLINED Floats pattern_at(global const float *pattern, int4 size, Spot at, float2 shift) {
+    global const float *levels = pattern + size.x * size.y;
+    const int y = at.y + (int)floor(shift.x);
+    const float level = mix((uint)y < size.y ? levels[y] : 0,
+                            (uint)(y + 1) < size.y ? levels[y + 1] : 0, shift.x - floor(shift.x));
+    return frame_at(pattern, size, at, shift) + LEVEL_SCALE * level;
 }
 
-// The pattern begins at `start` of the unknowns. `shifts` are (row, column) for each view.
-LINES_KERNEL add_pattern(global float *restrict frames, global const float *restrict unknowns,
-                         long start, int2 size, int views, global const float2 *restrict shifts) {
-    const Place at = place_in_lines(size.x);
-    if (at.x < size.x) {
-        const float2 shift = shifts[at.line / size.y];
-        frames[(long)at.line * size.x + at.x] +=
-            pattern_at(unknowns + start, size, at.x, at.line % size.y, shift.y, shift.x);
+// The pattern begins at `start` of the unknowns. `size` is of the frames, and `shifts` are (row,
+// column) for each view.
+RUNS_KERNEL add_pattern(global float *restrict frames, global const float *restrict unknowns,
+                        long start, int4 size, global const float2 *restrict shifts) {
+    const Spot at = spot_in(size);
+    if (at.exists) {
+        frames += index_in(size, at.z, 0, 0);
+        store_floats(frames + at.y * size.x + at.x,
+                     run_at(frames, size, at.x, at.y) +
+                         pattern_at(unknowns + start, size, at, shifts[at.z]),
+                     size.x - at.x);
     }
 }
 
-// This and gather_levels are the transpose of add_pattern.
-LINES_KERNEL gather_pattern(global const float *restrict frames, global float *restrict unknowns,
-                            long start, int2 size, int views,
-                            global const float2 *restrict shifts) {
-    const Place at = place_in_lines(size.x);
-    if (at.x >= size.x) {
+// This and gather_levels are the transpose of add_pattern. It is launched for one frame.
+RUNS_KERNEL gather_pattern(global const float *restrict frames, global float *restrict unknowns,
+                           long start, int4 size, global const float2 *restrict shifts) {
+    const Spot at = spot_in(size);
+    if (!at.exists) {
         return;
     }
-    float sum = 0;
-    for (int view = 0; view < views; view++) {
-        sum += frame_at(frames + (long)view * size.y * size.x, size.x, size.y, at.x, at.line,
-                        -shifts[view].y, -shifts[view].x);
+    Floats sum = 0;
+    for (int view = 0; view < size.z; view++) {
+        sum += frame_at(frames + index_in(size, view, 0, 0), size, at, -shifts[view]);
     }
-    unknowns[start + at.line * size.x + at.x] = sum;
+    store_floats(unknowns + start + at.y * size.x + at.x, sum, size.x - at.x);
 }
 
 // The frames are 0 where a view reaches past the detector, so the frame has all that the levels
 // need.
-LINES_KERNEL gather_levels(global float *unknowns, long start, int2 size) {
-    const int row = place_in_lines(size.y).x;
+RUNS_KERNEL gather_levels(global float *unknowns, long start, int4 size) {
+    const int row = get_global_id(0);
     if (row >= size.y) {
         return;
     }

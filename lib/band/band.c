@@ -12,6 +12,12 @@
 #define WIDENING 1.4       // of the volume of a truncated sample
 #define NEAREST_SOURCE 0.6 // the most for half the side, in distances of the source
 
+double band_reach(const Band *band) {
+    const double center = band->frames.orbit.center;
+    const double last = (double)(band->frames.width - 1);
+    return fmin(fmax(center, last - center), last);
+}
+
 // The products are of neighbouring views, so noise adds only chance. Three times that is taken off.
 double band_edge_change(const Band *band) {
     const FrameSample *frames = &band->frames;
@@ -37,10 +43,8 @@ double band_edge_change(const Band *band) {
 }
 
 static int64_t side_of(const Band *band) {
-    const FrameSample *frames = &band->frames;
-    const Orbit *orbit = &frames->orbit;
-    const double last = (double)(frames->width - 1);
-    const double reach = fmin(fmax(orbit->center, last - orbit->center), last) + 1.5;
+    const Orbit *orbit = &band->frames.orbit;
+    const double reach = band_reach(band) + 1.5;
     const double radius = reach * (band->is_truncated || orbit->lean != 0 ? WIDENING : 1);
     return (int64_t)(2 * fmin(radius, NEAREST_SOURCE / orbit->spread));
 }

@@ -12,6 +12,8 @@ typedef struct {
     double depth;      // of laminography's volume, in widths of the frames
 } Band;
 
+// From the axis to the farther edge of the frames, in columns.
+double band_reach(const Band *band);
 // How much the farther edge of the frames changes as the sample turns, apart from the noise. It is
 // a root mean square.
 double band_edge_change(const Band *band);

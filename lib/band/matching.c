@@ -2,14 +2,13 @@
 
 #include "lib/band/matching.h"
 
+#include "lib/band/pyramid.h"
 #include "lib/band/strays.h"
 #include "lib/base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_LEVELS 16
-#define COARSEST_WIDTH 48
 // In thicker rows than these, a search from near the solution could lose its way.
 #define THICKEST_NEAR 4
 #define LONGEST_STEP 1.5 // pixels of the level
@@ -75,36 +74,6 @@ static bool match_level(Device *device, const Band *band, Effort effort, MovesSp
     return ok;
 }
 
-// The band, and ever coarser copies of it.
-typedef struct {
-    Band levels[MOST_LEVELS];
-    double pixels[MOST_LEVELS][2]; // their height and width, in the band's
-    int count;
-} Pyramid;
-
-// A slow drift along the axis shows best in the sums of thin rows. So a parallel beam keeps its
-// rows until its columns are few.
-static bool build_pyramid(Pyramid *self, const Band *band, bool is_halved, Error *error) {
-    *self = (Pyramid){{*band}, {{1, 1}}, 1};
-    const int64_t fewest_rows =
-        max64(FEWEST_MOVING_ROWS, is_halved * band->frames.rows / THICKEST_NEAR);
-    bool ok = true;
-    for (; ok && self->count < MOST_LEVELS; self->count++) {
-        const int level = self->count;
-        const FrameSample *finer = &self->levels[level - 1].frames;
-        const bool columns = finer->width > COARSEST_WIDTH;
-        const bool rows = finer->rows / 2 >= fewest_rows && columns == band->has_rays;
-        if (!rows && !columns) {
-            break;
-        }
-        self->levels[level] = *band;
-        self->pixels[level][0] = self->pixels[level - 1][0] * (1 + rows);
-        self->pixels[level][1] = self->pixels[level - 1][1] * (1 + columns);
-        ok = sample_halve(finer, rows, columns, &self->levels[level].frames, error);
-    }
-    return ok;
-}
-
 static bool match_levels(Device *device, const Pyramid *pyramid, int coarsest, int finest,
                          Matching *matching, const Monitor *monitor, Error *error) {
     bool ok = true;
@@ -137,14 +106,12 @@ static bool match_both_ways(Device *device, const Pyramid *pyramid, int finest, 
     const FrameSample *frames = &pyramid->levels[0].frames;
     const int top = pyramid->count - 1;
     const Monitor quiet = monitor_part(monitor, 0, 0);
-    Matching start = {0};
     Matching near = {0};
-    const bool ok = matching_copy_as_start(&start, matching, frames->views, error) &&
-                    matching_copy_as_start(&near, matching, frames->views, error) &&
+    const bool ok = matching_copy_as_start(&near, matching, frames->views, error) &&
                     match_levels(device, pyramid, top, finest, &near, &quiet, error) &&
                     match_levels(device, pyramid, top, finest, matching, monitor, error);
     if (ok) {
-        const RowTrust trust = rows_to_trust(frames, start.shifts, matching->shifts, near.shifts,
+        const RowTrust trust = rows_to_trust(frames, matching->start, matching->shifts, near.shifts,
                                              matching->fine_misfit / near.fine_misfit);
         matching->has_strayed = trust == TRUST_NEITHER;
         if (trust != TRUST_THICK_ROWS) {
@@ -152,14 +119,15 @@ static bool match_both_ways(Device *device, const Pyramid *pyramid, int finest, 
         }
     }
     free(near.shifts);
-    free(start.shifts);
     return ok;
 }
 
 bool band_match(Device *device, const Band *band, Matching *matching, const Monitor *monitor,
                 Error *error) {
     Pyramid pyramid;
-    bool ok = build_pyramid(&pyramid, band, matching->spec.is_halved, error);
+    const int64_t fewest_rows =
+        max64(FEWEST_MOVING_ROWS, matching->spec.is_halved * band->frames.rows / THICKEST_NEAR);
+    bool ok = pyramid_build(&pyramid, band, fewest_rows, error);
     int level = pyramid.count - 1;
     if (ok && matching->spec.moves_rows && !matching->is_near &&
         pyramid.pixels[level][0] > THICKEST_NEAR) {
@@ -170,9 +138,7 @@ bool band_match(Device *device, const Band *band, Matching *matching, const Moni
         ok = match_both_ways(device, &pyramid, level--, matching, monitor, error);
     }
     ok = ok && match_levels(device, &pyramid, level, 0, matching, monitor, error);
-    for (int i = 1; i < pyramid.count; i++) {
-        free(pyramid.levels[i].frames.values);
-    }
+    pyramid_free(&pyramid);
     return ok;
 }
 
@@ -190,6 +156,15 @@ void matching_adopt(Matching *matching, const Matching *better, int64_t views) {
     matching->tilt = better->tilt;
     matching->misfit = better->misfit;
     matching->fine_misfit = better->fine_misfit;
+}
+
+double matching_pixel_at(const Matching *matching, const FrameSample *frames, int64_t view,
+                         double row, double column) {
+    const Orbit *orbit = &frames->orbit;
+    const double *shift = matching->shifts + 2 * view;
+    return sample_at(
+        frames, view, row + shift[0] - matching->tilt * (column - orbit->center) / orbit->row_pitch,
+        column + shift[1] + matching->tilt * (row - orbit->center_row) * orbit->row_pitch);
 }
 
 void remove_translation(const FrameSample *frames, double *shifts, bool spares_mean) {

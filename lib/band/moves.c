@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PATTERN_FILE "band/pattern.cl"
 #define DAMPING 1e-4 // keeps a view that shows nothing along one axis from moving along it
 
 // Takes the best shifts out of some frames, and keeps them.
@@ -49,20 +50,32 @@ static int64_t pattern_start(const Moves *self) {
     return space_floats(self->projector.weighted.domain);
 }
 
+static bool add_pattern(const Moves *self, Buffer *frames, const Buffer *unknowns, Error *error) {
+    const cl_int4 size = size_of(&self->projector.frames);
+    const Launch launch = launch_runs(PATTERN_FILE, "add_pattern", &self->tiling, size);
+    return !self->has_pattern ||
+           LAUNCH(self->workspace.device, &launch, error, ARG_BUFFER(frames), ARG_BUFFER(unknowns),
+                  ARG_LONG(pattern_start(self)), ARG(cl_int4, size), ARG_BUFFER(self->places));
+}
+
 // Without a pattern, none of the views is gathered, so it stays 0.
-static bool launch_pattern(const Moves *self, const char *kernel, int64_t views,
-                           const Buffer *frames, const Buffer *unknowns, Error *error) {
-    const FrameSample *sample = &self->band->frames;
-    const Launch launch =
-        launch_lines("band/pattern.cl", kernel, NULL, views * sample->rows, sample->width);
-    return LAUNCH(self->workspace.device, &launch, error, ARG_BUFFER(frames), ARG_BUFFER(unknowns),
-                  ARG_LONG(pattern_start(self)), ARG_INT2(sample->width, sample->rows),
-                  ARG_INT(self->has_pattern ? sample->views : 0), ARG_BUFFER(self->places));
+static bool gather_pattern(const Moves *self, Buffer *unknowns, const Buffer *frames,
+                           Error *error) {
+    Device *device = self->workspace.device;
+    cl_int4 size = size_of(&self->projector.frames);
+    size.s[2] = 1;
+    const Launch pixels = launch_runs(PATTERN_FILE, "gather_pattern", &self->tiling, size);
+    const Launch levels = launch_items(PATTERN_FILE, "gather_levels", &self->tiling, size.s[1]);
+    const KernelArgument start = ARG_LONG(pattern_start(self));
+    size.s[2] = self->has_pattern ? (cl_int)self->views.count : 0;
+    return LAUNCH(device, &pixels, error, ARG_BUFFER(frames), ARG_BUFFER(unknowns), start,
+                  ARG(cl_int4, size), ARG_BUFFER(self->places)) &&
+           LAUNCH(device, &levels, error, ARG_BUFFER(unknowns), start, ARG(cl_int4, size));
 }
 
 static bool project_weighted(Moves *self, Buffer *frames, const Buffer *unknowns, Error *error) {
     return band_project(&self->projector, frames, unknowns, error) &&
-           launch_pattern(self, "add_pattern", self->views.count, frames, unknowns, error) &&
+           add_pattern(self, frames, unknowns, error) &&
            band_weigh(&self->projector, frames, error);
 }
 
@@ -75,25 +88,20 @@ static bool forward(Linop *linop, Buffer *frames, const Buffer *unknowns, Error 
 static bool adjoint(Linop *linop, Buffer *unknowns, const Buffer *frames, Error *error) {
     Moves *self = (Moves *)linop;
     BandProjector *projector = &self->projector;
-    const FrameSample *sample = &self->band->frames;
-    const Launch levels = launch_lines("band/pattern.cl", "gather_levels", NULL, 1, sample->rows);
     return projector->weighted.adjoint(&projector->weighted, unknowns, frames, error) &&
-           launch_pattern(self, "gather_pattern", 1, projector->spare, unknowns, error) &&
-           LAUNCH(self->workspace.device, &levels, error, ARG_BUFFER(unknowns),
-                  ARG_LONG(pattern_start(self)), ARG_INT2(sample->width, sample->rows));
+           gather_pattern(self, unknowns, projector->spare, error);
 }
 
 bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
                 const Monitor *monitor, Error *error) {
     const FrameSample *frames = &band->frames;
     const int64_t views = frames->views;
-    spec.moves_rows = spec.moves_rows && frames->rows >= FEWEST_MOVING_ROWS;
-    spec.moves_tilt = spec.moves_tilt && frames->rows >= FEWEST_MOVING_ROWS;
     *self = (Moves){{.forward = forward, adjoint},
                     band,
                     spec,
                     .workspace = {device, .error = error},
-                    {views, frames->rows * frames->width}};
+                    {views, frames->rows * frames->width},
+                    tiling_of(device, run_width(device, 1), 1, USUAL_ACROSS, " ")};
     if (!band_projector_open(&self->projector, device, band, monitor, error) ||
         !(self->tables = allocate(7 * views, sizeof *self->tables, error))) {
         return false;
@@ -147,27 +155,31 @@ static bool invert_normal_matrices(Moves *self, Error *error) {
     return ok;
 }
 
-bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *error) {
+bool moves_move_back(Moves *self, const double *shifts, double tilt, Error *error) {
     Device *device = self->workspace.device;
     const FrameSample *frames = &self->band->frames;
     const double pitch = frames->orbit.row_pitch;
     const cl_float4 turn = {
         {(float)(cos(tilt) - 1), (float)(tan(tilt) * pitch), (float)(-sin(tilt) / pitch), 0}};
     const cl_float2 pivot = {{(float)frames->orbit.center, (float)frames->orbit.center_row}};
-    const Launch launch = launch_lines("band/matching.cl", "move_back", NULL,
-                                       frames->views * frames->rows, frames->width);
+    const cl_int4 size = size_of(&self->projector.frames);
+    const Launch launch = launch_runs("band/matching.cl", "move_back", &self->tiling, size);
     Buffer *const *slopes = self->slopes;
     buffer_free(self->places);
     self->places = buffer_from_doubles(device, shifts, 2 * frames->views, error);
-    bool ok = self->places &&
-              LAUNCH(device, &launch, error, ARG_BUFFER(self->data), ARG_BUFFER(self->trust),
-                     ARG_BUFFER(slopes[MOVE_ROW]), ARG_BUFFER(slopes[MOVE_COLUMN]),
-                     ARG_BUFFER(slopes[MOVE_TILT]), ARG_BUFFER(self->frames),
-                     ARG_INT2(frames->width, frames->rows), ARG_BUFFER(self->places),
-                     ARG(cl_float2, pivot), ARG(cl_float4, turn), ARG_FLOAT(pitch),
-                     ARG_BUFFER(self->unknowns), ARG_LONG(pattern_start(self)),
-                     ARG_INT(self->spec.is_halved)) &&
-              band_filter(&self->projector, self->data, error);
+    return self->places &&
+           LAUNCH(device, &launch, error, ARG_BUFFER(self->data), ARG_BUFFER(self->trust),
+                  ARG_BUFFER(slopes[MOVE_ROW]), ARG_BUFFER(slopes[MOVE_COLUMN]),
+                  ARG_BUFFER(slopes[MOVE_TILT]), ARG_BUFFER(self->frames), ARG(cl_int4, size),
+                  ARG_BUFFER(self->places), ARG(cl_float2, pivot), ARG(cl_float4, turn),
+                  ARG_FLOAT(pitch), ARG_BUFFER(self->unknowns), ARG_LONG(pattern_start(self)),
+                  ARG_INT(self->spec.is_halved)) &&
+           band_filter(&self->projector, self->data, error);
+}
+
+bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *error) {
+    Buffer *const *slopes = self->slopes;
+    bool ok = moves_move_back(self, shifts, tilt, error);
     for (int kind = 0; ok && kind < MOVE_TILT + self->spec.moves_tilt; kind++) {
         ok = band_filter(&self->projector, slopes[kind], error);
     }
@@ -176,7 +188,7 @@ bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *erro
           (remove_shifts(self, slopes[MOVE_TILT], error) &&
            dot_all(self, slopes[MOVE_TILT], slopes[MOVE_TILT], &self->tilt_squares, error)));
     if (ok && self->spec.moves_tilt) {
-        memcpy(self->coupling, self->shifts, 2 * (size_t)frames->views * sizeof *self->shifts);
+        memcpy(self->coupling, self->shifts, 2 * (size_t)self->views.count * sizeof *self->shifts);
     }
     return ok;
 }

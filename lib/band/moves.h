@@ -11,6 +11,7 @@
 #pragma once
 
 #include "lib/band/band.h"
+#include "lib/device/runs.h"
 #include "lib/linop/runs.h"
 
 enum { MOVE_ROW, MOVE_COLUMN, MOVE_TILT, MOVE_KINDS };
@@ -18,8 +19,8 @@ enum { MOVE_ROW, MOVE_COLUMN, MOVE_TILT, MOVE_KINDS };
 #define FEWEST_MOVING_ROWS 8
 
 typedef struct {
-    bool moves_rows, moves_tilt;
-    bool is_halved; // Only half of the frames counts.
+    bool moves_rows, moves_tilt; // Each needs FEWEST_MOVING_ROWS.
+    bool is_halved;              // Only half of the frames counts.
 } MovesSpec;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     BandProjector projector;
     Workspace workspace;
     Runs views;
+    Tiling tiling;
     Buffer *frames, *data, *trust;
     Buffer *unknowns;           // the plain volume, then the pattern
     Buffer *places;             // the shifts that the frames were moved back by
@@ -46,6 +48,8 @@ bool moves_open(Moves *self, Device *device, const Band *band, MovesSpec spec,
                 const Monitor *monitor, Error *error);
 void moves_close(Moves *self);
 // Moves the frames back by `shifts`, which are (row, column) for each view, and by the tilt.
+bool moves_move_back(Moves *self, const double *shifts, double tilt, Error *error);
+// That, and what a step from there needs.
 bool moves_linearise(Moves *self, const double *shifts, double tilt, Error *error);
 // Improves the unknowns, and leaves the moves that are then best in `shifts` and `tilt`. `misfit`
 // is the share of the frames that stays unexplained.

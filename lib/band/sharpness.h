@@ -1,11 +1,18 @@
-// A slow sideways drift shows only in the coarsest shapes of the views. Beam hardening and scatter
-// change those too, so a matching can make up a drift, and find it again in any part of the frames.
-// Such a drift gives itself away in the slices, whose total variation falls without it.
+// How sharp the slices of a band are with some shifts.
 #pragma once
 
-#include "lib/band/matching.h"
+#include "lib/band/moves.h"
 
-// Takes out of the shifts the drift that the slices are clearly better without, and sets `columns`
-// to its root mean square. It is a part of what was found beyond the shifts at the `start`.
-bool remove_false_drift(Device *device, const Band *band, Matching *found, const double *start,
-                        const Monitor *monitor, double *columns, Error *error);
+typedef struct {
+    Moves moves;
+    Buffer *roots;
+    double tilt;
+} Sharpness;
+
+// Close it even if this fails.
+bool sharpness_open(Sharpness *self, Device *device, const Band *band, double tilt,
+                    const Monitor *monitor, Error *error);
+void sharpness_close(Sharpness *self);
+// `shifts` are (row, column) for each view. `blur` is the logarithm of the slices' total variation
+// over the norm of their gradient. The variation alone would fall as they get blurred.
+bool sharpness_measure(Sharpness *self, const double *shifts, double *blur, Error *error);

@@ -27,13 +27,9 @@ static bool move_back(const FrameSample *frames, const Matching *found, FrameSam
     for (int64_t line = 0; moved->values && line < moved->views * moved->rows; line++) {
         const int64_t view = line / moved->rows;
         const double row = (double)(first + line % moved->rows);
-        const double right = found->shifts[2 * view + 1] +
-                             found->tilt * (row - orbit->center_row) * orbit->row_pitch;
         for (int64_t x = 0; x < moved->width; x++) {
-            const double down = found->shifts[2 * view] -
-                                found->tilt * ((double)x - orbit->center) / orbit->row_pitch;
             moved->values[line * moved->width + x] =
-                (float)sample_at(frames, view, row + down, (double)x + right);
+                (float)matching_pixel_at(found, frames, view, row, (double)x);
         }
     }
     return moved->values != NULL;

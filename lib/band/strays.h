@@ -11,3 +11,6 @@ typedef enum { TRUST_THICK_ROWS, TRUST_THIN_ROWS, TRUST_NEITHER } RowTrust;
 // `misfit_ratio` is the misfit of the one with thick rows over the other's.
 RowTrust rows_to_trust(const FrameSample *frames, const double *start, const double *thick,
                        const double *thin, double misfit_ratio);
+// Whether the frames repeat along the axis, and the moves from the `start` span nearly a period. A
+// view that moved farther would have been taken for one that moved a period less.
+bool rows_may_have_slipped(const FrameSample *frames, const double *start, const double *found);

@@ -7,7 +7,8 @@
 #include "lib/band/matching.h"
 
 // Sets `off` to the root mean square of the differences in rows and in columns, apart from what
-// moves the whole sample. Its units are so many of the band's rows and columns as `pixel` says.
+// moves the whole sample and from what focus.h finds. Its units are so many of the band's rows and
+// columns as `pixel` says.
 bool matching_uncertainty(Device *device, const Band *band, const Matching *found,
                           const double pixel[2], const Monitor *monitor, double off[2],
                           Error *error);

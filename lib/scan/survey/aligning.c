@@ -1,7 +1,9 @@
 // The passes of "shifts": "auto". They run after the survey, on a plan that has its findings.
 
-#include "lib/band/sharpness.h"
+#include "lib/band/false_drift.h"
+#include "lib/band/focus.h"
 #include "lib/band/straightening.h"
+#include "lib/band/strays.h"
 #include "lib/band/uncertainty.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
@@ -62,13 +64,11 @@ static void keep_tilt(const Scan *scan, double tilt) {
 }
 
 // The shifts can hide wrong angles from the misfit, but not from the comparison of opposite views.
-static bool judge_aligned_views(const ScanBand *band, Error *error) {
+static bool judge_aligned_views(const ScanBand *band, const Matching *matching, Error *error) {
     Scan *scan = band->scan;
-    const ScanInfo *info = &scan->info;
     const FrameSample *frames = &band->band.frames;
     const int64_t step = divide_up(frames->width, MOST_OVERVIEW_BINS);
     const int64_t rows = clamp64(frames->rows / 4, 1, MOST_SURVEYED_ROWS);
-    const double slope = tan(info->found->tilt_deg * DEGREE) * frames->orbit.row_pitch;
     Survey survey = {scan,
                      {NULL, frames->views, rows, .width = frames->width / step},
                      band->bin * step,
@@ -80,20 +80,12 @@ static bool judge_aligned_views(const ScanBand *band, Error *error) {
         return false;
     }
     for (int64_t line = 0; line < frames->views * rows; line++) {
-        const int64_t view = band->views[line / rows];
         const double row =
             (double)(frames->rows - 1) * (0.25 + ((double)(line % rows) + 0.5) / (double)rows / 2);
-        const double down =
-            (info->found->lifts[view] + (info->shifts ? info->shifts[2 * view] : 0)) /
-            (double)band->bin_rows;
-        const double right =
-            (info->found->jumps[view] + (info->shifts ? info->shifts[2 * view + 1] : 0)) /
-                (double)band->bin +
-            slope * (row - frames->orbit.center_row);
         for (int64_t x = 0; x < overview->width * step; x++) {
             overview->values[line * overview->width + x / step] +=
-                (float)(sample_at(frames, line / rows, row + down, (double)x + right) * band->unit /
-                        (double)step);
+                (float)(matching_pixel_at(matching, frames, line / rows, row, (double)x) *
+                        band->unit / (double)step);
         }
     }
     MeanView mean;
@@ -109,8 +101,9 @@ static bool judge_misfit(const Matching *matching, Error *error) {
                    "and the beam's geometry. A sample that changed its shape cannot be aligned.");
 }
 
-static bool judge_strays(const Matching *matching, Error *error) {
-    return !matching->has_strayed ||
+static bool judge_strays(const Band *band, const Matching *matching, Error *error) {
+    return !(matching->has_strayed ||
+             rows_may_have_slipped(&band->frames, matching->start, matching->shifts)) ||
            FAIL_AT(
                error, ERROR_AMBIGUOUS_SCAN, "shifts",
                "The views fit in several places along the axis. The sample repeats along it, or "
@@ -118,12 +111,33 @@ static bool judge_strays(const Matching *matching, Error *error) {
                "the sideways shifts.");
 }
 
-static bool judge_drift(const ScanBand *band, Matching *matching, const double *start,
-                        const Monitor *monitor, Error *error) {
+// `off` is in the job's pixels.
+static bool judge_focus(const ScanBand *band, Matching *matching, const Monitor *monitor,
+                        double off[2], Error *error) {
+    const Scan *scan = band->scan;
+    if (!band_focus(scan->plan->device, &band->band, matching, monitor, off, error)) {
+        return false;
+    }
+    const double binning = (double)scan->spec.binning;
+    off[0] *= (double)band->bin_rows / binning;
+    off[1] *= (double)band->bin / binning;
+    const bool is_sideways = !(off[1] <= MOST_UNCERTAINTY);
+    return (!is_sideways && off[0] <= MOST_UNCERTAINTY) ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                   "The sample reaches past the detector, so only the edges in the slices can tell "
+                   "a slow drift. They are too few or too noisy: the drift %s is uncertain by %.2f "
+                   "pixels, and over half a pixel would spoil the slices. %s",
+                   is_sideways ? "sideways" : "along the axis", binning * off[is_sideways],
+                   is_sideways ? "Give \"binning\", or leave \"shifts\" out: a file's sideways "
+                                 "jitter is still corrected."
+                               : "Give \"align_rows\": false to find only the sideways shifts.");
+}
+
+static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor *monitor,
+                        Error *error) {
     const Scan *scan = band->scan;
     double columns = 0;
-    if (!remove_false_drift(scan->plan->device, &band->band, matching, start, monitor, &columns,
-                            error)) {
+    if (!remove_false_drift(scan->plan->device, &band->band, matching, monitor, &columns, error)) {
         return false;
     }
     columns *= (double)band->bin;
@@ -139,7 +153,7 @@ static bool judge_drift(const ScanBand *band, Matching *matching, const double *
 }
 
 static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
-                              const Monitor *monitor, Error *error) {
+                              const double unfocused[2], const Monitor *monitor, Error *error) {
     const Scan *scan = band->scan;
     const double binning = (double)scan->spec.binning;
     const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
@@ -148,6 +162,8 @@ static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
                               error)) {
         return false;
     }
+    off[0] = hypot(off[0], unfocused[0]);
+    off[1] = hypot(off[1], unfocused[1]);
     const double doubt =
         fmax(fmax(off[0], off[1]) / MOST_UNCERTAINTY, matching->misfit / MOST_MISFIT);
     Findings *found = scan->info.found;
@@ -188,20 +204,25 @@ static bool align(void *state, Pass *pass, Error *error) {
     }
     // A faint holder that leaves the detector in some views would otherwise pass for a drift.
     band->band.is_truncated = band->band.is_truncated || band_edge_change(&band->band) > STILL_EDGE;
-    Matching matching = {
-        start + count, band->band.frames.orbit.tilt,
-        .spec = {.moves_rows = scan->spec.shifts.aligns_rows, isnan(scan->spec.tilt_deg)}};
+    const bool has_rows = band->band.frames.rows >= FEWEST_MOVING_ROWS;
+    Matching matching = {start, start + count, band->band.frames.orbit.tilt,
+                         .spec = {.moves_rows = has_rows && scan->spec.shifts.aligns_rows,
+                                  has_rows && isnan(scan->spec.tilt_deg)}};
     const bool *crosses = scan->info.found->extent.crosses;
     const bool is_whole = !crosses[0] && !crosses[1];
     const Monitor parts[] = {
         monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.6),
         monitor_part(&pass->monitor, 0.6, 0.7), monitor_part(&pass->monitor, 0.7, 1)};
     Device *device = scan->plan->device;
+    double unfocused[2] = {0};
     if (!band_match(device, &band->band, &matching, &parts[0], error) ||
-        !judge_misfit(&matching, error) || !judge_strays(&matching, error) ||
-        !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
-        !judge_drift(band, &matching, start, &parts[2], error) ||
-        !judge_uncertainty(band, &matching, &parts[3], error)) {
+        !judge_misfit(&matching, error) || !judge_strays(&band->band, &matching, error) ||
+        !(band_needs_focus(&band->band)
+              ? judge_focus(band, &matching, &parts[1], unfocused, error)
+              : match_straightened(device, &band->band, is_whole, &matching, &parts[1], error)) ||
+        !judge_drift(band, &matching, &parts[2], error) ||
+        !judge_uncertainty(band, &matching, unfocused, &parts[3], error) ||
+        !(band->band.has_rays || judge_aligned_views(band, &matching, error))) {
         return false;
     }
     keep_shifts(band, matching.shifts);
@@ -209,7 +230,7 @@ static bool align(void *state, Pass *pass, Error *error) {
         keep_tilt(scan, matching.tilt);
     }
     scan->info.found->is_aligned = pass->replans = true;
-    return band->band.has_rays || judge_aligned_views(band, error);
+    return true;
 }
 
 bool scan_plan_alignment(Scan *scan, Error *error) {
