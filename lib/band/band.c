@@ -9,7 +9,8 @@
 
 #include <stdlib.h>
 
-#define WIDENING 1.4       // of the volume of a truncated sample
+#define WIDENING 1.4 // of the volume of a truncated sample
+#define WIDER 2.0
 #define NEAREST_SOURCE 0.6 // the most for half the side, in distances of the source
 
 double band_reach(const Band *band) {
@@ -45,7 +46,7 @@ double band_edge_change(const Band *band) {
 static int64_t side_of(const Band *band) {
     const Orbit *orbit = &band->frames.orbit;
     const double reach = band_reach(band) + 1.5;
-    const double radius = reach * (band->is_truncated || orbit->lean != 0 ? WIDENING : 1);
+    const double radius = reach * (band->is_wider ? WIDER : band->is_truncated || orbit->lean != 0 ? WIDENING : 1);
     return (int64_t)(2 * fmin(radius, NEAREST_SOURCE / orbit->spread));
 }
 

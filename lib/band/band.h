@@ -10,6 +10,7 @@ typedef struct {
     bool has_rays;
     bool is_truncated; // The sample reaches past the farther edge of the detector.
     double depth;      // of laminography's volume, in widths of the frames
+    bool is_wider;     // The volume reaches farther past the detector, for a second opinion.
 } Band;
 
 // From the axis to the farther edge of the frames, in columns.

@@ -2,7 +2,11 @@
 
 #include "lib/band/sharpness.h"
 
+#include <stdlib.h>
+#include <stdio.h>
+
 #define MOST_SWEEPS 5
+#define FADING_ROWS 2 // mirrors trust_at in kernels/band/matching.cl
 // A wave's height is its root mean square, in pixels.
 #define PROBE 1.5   // over the harmonic: the height by which a wave is tried
 #define FARTHEST 2  // probes in one step
@@ -10,6 +14,8 @@
 // Chance changes the blur by about this over the slices' radius, from one probe to the next. The
 // slices may all be alike, so more of them do not lessen it.
 #define CHANCE 0.33
+// What a matching cannot see of a true drift may exceed what it cannot see of a push.
+#define UNSEEN 2
 
 // The even ones are of the rows. The matching finds the higher ones.
 static const int HARMONICS[] = {2, 3, 4, 5, 7};
@@ -59,18 +65,32 @@ static bool try_wave(Sharpness *sharpness, int wave, double blur, double *shifts
     return ok;
 }
 
-bool band_focus(Device *device, const Band *band, Matching *found, const Monitor *monitor,
+// Views that have moved along the axis miss the outer slices. Those would get sharper or less so as
+// a wave takes more views from them.
+static int64_t rows_missed(const FrameSample *frames, const double *shifts) {
+    double squares = 0;
+    for (int64_t view = 0; view < frames->views; view++) {
+        squares += pow(shifts[2 * view], 2) / (double)frames->views;
+    }
+    return llround(FADING_ROWS + 2 * sqrt(squares));
+}
+
+static bool sharpen(Device *device, const Band *band, Matching *found, const Monitor *monitor,
                 double doubts[2], Error *error) {
     const FrameSample *frames = &band->frames;
     Sharpness sharpness;
     bool ok = sharpness_open(&sharpness, device, band, found->tilt, monitor, error);
+    const int64_t slices = sharpness.moves.projector.volume.dims[0];
+    const int64_t missed = rows_missed(frames, found->shifts);
+    const bool moves_rows = found->spec.moves_rows && 2 * missed < frames->rows;
+    sharpness.margin = clamp64((slices - frames->rows) / 2 + missed, 0, (slices - 1) / 2);
     double stride = INFINITY;
     for (int sweep = 0; ok && sweep < MOST_SWEEPS && stride > SETTLED; sweep++) {
         Trial trials[WAVES] = {0};
         double blur = 0;
         ok = sharpness_measure(&sharpness, found->shifts, &blur, error);
         for (int wave = 0; ok && wave < WAVES; wave++) {
-            ok = ((axis_of(wave) == 0 && !found->spec.moves_rows) ||
+            ok = ((axis_of(wave) == 0 && !moves_rows) ||
                   try_wave(&sharpness, wave, blur, found->shifts, &trials[wave], error)) &&
                  monitor_step(monitor, (sweep + (wave + 1.0) / WAVES) / MOST_SWEEPS, error);
         }
@@ -83,16 +103,48 @@ bool band_focus(Device *device, const Band *band, Matching *found, const Monitor
             doubts[axis_of(wave)] = hypot(doubts[axis_of(wave)], hypot(trial->doubt, trial->step));
         }
     }
+    doubts[0] = moves_rows ? doubts[0] : INFINITY;
     sharpness_close(&sharpness);
     return ok;
 }
 
-void remove_focused(const FrameSample *frames, double *shifts) {
-    for (int wave = 0; wave < WAVES; wave++) {
-        double height = 0;
-        for (int64_t view = 0; view < frames->views; view++) {
-            height += shifts[2 * view + axis_of(wave)] * wave_at(frames, wave, view);
+bool band_focus(Device *device, const Band *band, Matching *found, const Monitor *monitor,
+                double doubts[2], Error *error) {
+    const int64_t views = band->frames.views;
+    Matching sharp;
+    double own[2] = {0};
+    const bool ok = matching_copy_as_start(&sharp, found, views, error) &&
+                    sharpen(device, band, &sharp, monitor, own, error);
+    for (int axis = 0; ok && axis < 2; axis++) {
+        double squares = 0;
+        for (int64_t i = axis; i < 2 * views; i += 2) {
+            squares += pow(sharp.shifts[i] - found->shifts[i], 2) / (double)views;
         }
-        add_wave(frames, wave, -height / (double)frames->views, shifts);
+        fprintf(stderr,"FIT m%.2f f%.2f d%.2f\n",doubts[axis],own[axis],sqrt(squares));
+        // Two searches may also agree on a drift that the slices contradict.
+        const double matched = fmax(UNSEEN * doubts[axis], sqrt(squares) - own[axis]);
+        for (int64_t i = axis; own[axis] < matched && i < 2 * views; i += 2) {
+            found->shifts[i] = sharp.shifts[i];
+        }
+        doubts[axis] = fmin(matched, own[axis]);
+    }
+    free(sharp.shifts);
+    return ok;
+}
+
+void remove_harmonics(const FrameSample *frames, double *shifts, double lost[2]) {
+    lost[0] = lost[1] = 0;
+    for (int wave = 0; wave < WAVES; wave++) {
+        const int axis = axis_of(wave);
+        double product = 0;
+        double squares = 0;
+        for (int64_t view = 0; view < frames->views; view++) {
+            product += shifts[2 * view + axis] * wave_at(frames, wave, view);
+            squares += pow(wave_at(frames, wave, view), 2);
+        }
+        if (squares > 0) {
+            add_wave(frames, wave, -product / squares, shifts);
+            lost[axis] = hypot(lost[axis], product / sqrt(squares * (double)frames->views));
+        }
     }
 }

@@ -9,10 +9,10 @@
 
 // In laminography all views cross, which fixes the shifts. Those of a helix are no harmonics.
 bool band_needs_focus(const Band *band);
-// Gives the harmonics the heights with which the slices are sharpest. `doubts` are the likely
-// errors in the band's rows and columns, as root mean squares. They are large if there are few
-// edges.
+// `doubts` are the likely errors of these harmonics in the band's rows and columns, as root mean
+// squares. Along each axis where the slices tell them better, the shifts and the doubt are replaced.
 bool band_focus(Device *device, const Band *band, Matching *found, const Monitor *monitor,
                 double doubts[2], Error *error);
-// Takes those harmonics out of a list of (row, column) for each view.
-void remove_focused(const FrameSample *frames, double *shifts);
+// Takes these harmonics out of a list of (row, column) for each view, and gives the root mean square
+// that each axis lost.
+void remove_harmonics(const FrameSample *frames, double *shifts, double lost[2]);

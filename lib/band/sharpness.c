@@ -17,15 +17,16 @@ bool sharpness_measure(Sharpness *self, const double *shifts, double *blur, Erro
     Linop *weighted = &moves->projector.weighted;
     const int64_t *dims = moves->projector.volume.dims;
     const double reach = band_reach(moves->band);
+    const int64_t slices = dims[0] - 2 * self->margin;
     const Launch launch =
-        launch_lines("band/sharpness.cl", "root_of_steepness", NULL, dims[0] * dims[1], dims[2]);
-    const Runs all = {1, weighted->domain.per_slice};
+        launch_lines("band/sharpness.cl", "root_of_steepness", NULL, slices * dims[1], dims[2]);
+    const Runs all = {1, slices * dims[1] * dims[2]};
     double variation = 0;
     double squares = 0;
     const bool ok = moves_move_back(moves, shifts, self->tilt, error) &&
                     weighted->adjoint(weighted, moves->unknowns, moves->data, error) &&
                     LAUNCH(moves->workspace.device, &launch, error, ARG_BUFFER(self->roots),
-                           ARG_BUFFER(moves->unknowns), ARG_INT(dims[2]), ARG_FLOAT(reach)) &&
+                           ARG_BUFFER(moves->unknowns), ARG_INT(dims[2]), ARG_FLOAT(reach), ARG_INT(self->margin)) &&
                     runs_dot(self->roots, self->roots, all, &variation, error) &&
                     runs_multiply(self->roots, self->roots, self->roots, all, error) &&
                     runs_dot(self->roots, self->roots, all, &squares, error);

@@ -7,16 +7,41 @@
 // The drifts by which the start is pushed, in pixels. They have the shapes that the volume absorbs
 // best.
 #define CLIMB 3.0 // of the rows, from the first view to the last
-#define SWAY 1.0  // of the columns, to each side and three times in a turn
+#define SWAY 1.0  // to each side: twice in a turn for the rows, and three times for the columns
+#define UNSEEN_PUSH 0.4 // A search that leaves more of it will not be relied on.
 
 static double push_at(const FrameSample *frames, int64_t shift) {
     const int64_t view = shift / 2;
-    return shift % 2 ? SWAY * cos(3 * frames->angles[view])
-                     : CLIMB * (((double)view + 0.5) / (double)frames->views - 0.5);
+    const double angle = frames->angles[view];
+    return shift % 2 ? SWAY * cos(3 * angle)
+                     : SWAY * cos(2 * angle) +
+                           CLIMB * (((double)view + 0.5) / (double)frames->views - 0.5);
 }
 
-bool matching_uncertainty(Device *device, const Band *band, const Matching *found,
-                          const double pixel[2], const Monitor *monitor, double off[2],
+// The rows' mean only moves the sample, but the columns' is an error of the centre.
+static Uncertainty measure_differences(const FrameSample *frames, double *differences) {
+    const int64_t views = frames->views;
+    remove_translation(frames, differences + 1, false);
+    if (frames->orbit.lean != 0) {
+        remove_translation(frames, differences, true);
+    }
+    double mean = 0;
+    for (int64_t view = 0; view < views; view++) {
+        mean += differences[2 * view] / (double)views;
+    }
+    for (int64_t view = 0; view < views; view++) {
+        differences[2 * view] -= mean;
+    }
+    Uncertainty off = {0};
+    remove_harmonics(frames, differences, off.slow);
+    for (int64_t i = 0; i < 2 * views; i++) {
+        off.rest[i % 2] = hypot(off.rest[i % 2], differences[i] / sqrt((double)views));
+    }
+    return off;
+}
+
+static bool search_again(Device *device, const Band *band, const Matching *found,
+                          const double pixel[2], const Monitor *monitor, Uncertainty *off,
                           Error *error) {
     const FrameSample *frames = &band->frames;
     const int64_t views = frames->views;
@@ -36,25 +61,33 @@ bool matching_uncertainty(Device *device, const Band *band, const Matching *foun
                      push_at(frames, i);
     }
     const bool ok = band_match(device, band, &again, monitor, error);
-    for (int64_t i = 0; ok && i < 2 * views; i++) {
-        shifts[i] = (shifts[i] - found->shifts[i]) / pixel[i % 2];
+    for (int64_t i = 0; i < 2 * views; i++) {
+        shifts[i] -= found->shifts[i];
     }
-    if (band_needs_focus(band)) {
-        remove_focused(frames, shifts);
-    }
-    for (int axis = 0; ok && axis < 2; axis++) {
-        if (axis == 1 || frames->orbit.lean != 0) {
-            remove_translation(frames, shifts + axis, axis == 0);
-        }
-        double mean = 0;
-        double squares = 0;
-        for (int64_t view = 0; view < views; view++) {
-            mean += shifts[2 * view + axis] / (double)views;
-            squares += pow(shifts[2 * view + axis], 2) / (double)views;
-        }
-        // The columns' mean is an error of the centre.
-        off[axis] = sqrt(fabs(axis == 0 ? squares - mean * mean : squares));
-    }
+    *off = measure_differences(frames, shifts);
     free(shifts);
+    return ok;
+}
+
+bool matching_uncertainty(Device *device, const Band *band, const Matching *found,
+                          const double pixel[2], const Monitor *monitor, Uncertainty *off,
+                          Error *error) {
+    const double share = band_needs_focus(band) ? 0.5 : 1;
+    const Monitor parts[] = {monitor_part(monitor, 0, share), monitor_part(monitor, share, 1)};
+    if (!search_again(device, band, found, pixel, &parts[0], off, error)) {
+        return false;
+    }
+    const bool sees = off->slow[1] < UNSEEN_PUSH * pixel[1] ||
+                      (found->spec.moves_rows && off->slow[0] < UNSEEN_PUSH * pixel[0]);
+    if (!band_needs_focus(band) || !sees) {
+        return true;
+    }
+    // Both searches are led to the same false drift by what lies outside their volume.
+    Band wider = *band;
+    wider.is_wider = true;
+    Uncertainty other = {0};
+    const bool ok = search_again(device, &wider, found, pixel, &parts[1], &other, error);
+    off->slow[0] = fmax(off->slow[0], other.slow[0]);
+    off->slow[1] = fmax(off->slow[1], other.slow[1]);
     return ok;
 }

@@ -6,9 +6,13 @@
 
 #include "lib/band/matching.h"
 
-// Sets `off` to the root mean square of the differences in rows and in columns, apart from what
-// moves the whole sample and from what focus.h finds. Its units are so many of the band's rows and
-// columns as `pixel` says.
+// Root mean squares in the band's rows and columns, apart from what moves the whole sample.
+typedef struct {
+    double slow[2]; // of the harmonics in focus.h
+    double rest[2];
+} Uncertainty;
+
+// The push is measured in pixels of so many of the band's rows and columns as `pixel` says.
 bool matching_uncertainty(Device *device, const Band *band, const Matching *found,
-                          const double pixel[2], const Monitor *monitor, double off[2],
+                          const double pixel[2], const Monitor *monitor, Uncertainty *off,
                           Error *error);

@@ -111,26 +111,15 @@ static bool judge_strays(const Band *band, const Matching *matching, Error *erro
                "the sideways shifts.");
 }
 
-// `off` is in the job's pixels.
-static bool judge_focus(const ScanBand *band, Matching *matching, const Monitor *monitor,
-                        double off[2], Error *error) {
-    const Scan *scan = band->scan;
-    if (!band_focus(scan->plan->device, &band->band, matching, monitor, off, error)) {
-        return false;
-    }
-    const double binning = (double)scan->spec.binning;
-    off[0] *= (double)band->bin_rows / binning;
-    off[1] *= (double)band->bin / binning;
-    const bool is_sideways = !(off[1] <= MOST_UNCERTAINTY);
-    return (!is_sideways && off[0] <= MOST_UNCERTAINTY) ||
-           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                   "The sample reaches past the detector, so only the edges in the slices can tell "
-                   "a slow drift. They are too few or too noisy: the drift %s is uncertain by %.2f "
-                   "pixels, and over half a pixel would spoil the slices. %s",
-                   is_sideways ? "sideways" : "along the axis", binning * off[is_sideways],
-                   is_sideways ? "Give \"binning\", or leave \"shifts\" out: a file's sideways "
-                                 "jitter is still corrected."
-                               : "Give \"align_rows\": false to find only the sideways shifts.");
+static bool find_uncertainty(const ScanBand *band, Matching *matching, const Monitor *monitor,
+                             Uncertainty *off, Error *error) {
+    Device *device = band->scan->plan->device;
+    const double binning = (double)band->scan->spec.binning;
+    const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
+    const Monitor parts[] = {monitor_part(monitor, 0, 0.6), monitor_part(monitor, 0.6, 1)};
+    return matching_uncertainty(device, &band->band, matching, pixel, &parts[0], off, error) &&
+           (!band_needs_focus(&band->band) ||
+            band_focus(device, &band->band, matching, &parts[1], off->slow, error));
 }
 
 static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor *monitor,
@@ -153,17 +142,12 @@ static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor 
 }
 
 static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
-                              const double unfocused[2], const Monitor *monitor, Error *error) {
+                              const Uncertainty *parts, Error *error) {
     const Scan *scan = band->scan;
     const double binning = (double)scan->spec.binning;
-    const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
-    double off[2] = {0};
-    if (!matching_uncertainty(scan->plan->device, &band->band, matching, pixel, monitor, off,
-                              error)) {
-        return false;
-    }
-    off[0] = hypot(off[0], unfocused[0]);
-    off[1] = hypot(off[1], unfocused[1]);
+    const double off[2] = {
+        hypot(parts->slow[0], parts->rest[0]) * (double)band->bin_rows / binning,
+        hypot(parts->slow[1], parts->rest[1]) * (double)band->bin / binning};
     const double doubt =
         fmax(fmax(off[0], off[1]) / MOST_UNCERTAINTY, matching->misfit / MOST_MISFIT);
     Findings *found = scan->info.found;
@@ -172,22 +156,18 @@ static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
     if (scan->spec.center.kind == CENTER_AUTO) {
         found->confidence = round(100 / (1 + doubt * doubt)) / 100;
     }
-    if (!(off[1] <= MOST_UNCERTAINTY)) {
-        return FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                       "The sideways shifts are uncertain by %.2f pixels, and over half a pixel "
-                       "would spoil the slices. "
-                       "The views are too noisy, show too little of the sample, or have the wrong "
-                       "\"angles\". With \"binning\", the pixels are larger.",
-                       binning * off[1]);
-    }
-    return off[0] <= MOST_UNCERTAINTY ||
+    const int axis = !(off[1] <= MOST_UNCERTAINTY);
+    const char *cause =
+        band_needs_focus(&band->band) && parts->slow[axis] > parts->rest[axis]
+            ? "The sample reaches past the detector, so only sharp edges in the slices can tell a slow drift, and it has too few for this noise."
+        : axis ? "The views are too noisy, show too little of the sample, or have the wrong \"angles\"."
+               : "The sample changes too little along the axis for this noise, or the \"angles\" are wrong.";
+    return off[axis] <= MOST_UNCERTAINTY ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                   "The shifts along the axis are uncertain by %.2f pixels, and over half a pixel "
-                   "would spoil the slices. "
-                   "The sample changes too little along the axis for this noise, or the \"angles\" "
-                   "are wrong. "
-                   "Give \"align_rows\": false to find only the sideways shifts.",
-                   binning * off[0]);
+                   "The %s are uncertain by %.2f pixels, and over half a pixel would spoil the slices. %s %s",
+                   axis ? "sideways shifts" : "shifts along the axis", binning * off[axis], cause,
+                   axis ? "With \"binning\", the pixels are larger."
+                        : "Give \"align_rows\": false to find only the sideways shifts.");
 }
 
 static bool align(void *state, Pass *pass, Error *error) {
@@ -211,17 +191,16 @@ static bool align(void *state, Pass *pass, Error *error) {
     const bool *crosses = scan->info.found->extent.crosses;
     const bool is_whole = !crosses[0] && !crosses[1];
     const Monitor parts[] = {
-        monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.6),
-        monitor_part(&pass->monitor, 0.6, 0.7), monitor_part(&pass->monitor, 0.7, 1)};
+        monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.5),
+        monitor_part(&pass->monitor, 0.5, 0.9), monitor_part(&pass->monitor, 0.9, 1)};
     Device *device = scan->plan->device;
-    double unfocused[2] = {0};
+    Uncertainty off;
     if (!band_match(device, &band->band, &matching, &parts[0], error) ||
         !judge_misfit(&matching, error) || !judge_strays(&band->band, &matching, error) ||
-        !(band_needs_focus(&band->band)
-              ? judge_focus(band, &matching, &parts[1], unfocused, error)
-              : match_straightened(device, &band->band, is_whole, &matching, &parts[1], error)) ||
-        !judge_drift(band, &matching, &parts[2], error) ||
-        !judge_uncertainty(band, &matching, unfocused, &parts[3], error) ||
+        !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
+        !find_uncertainty(band, &matching, &parts[2], &off, error) ||
+        !judge_drift(band, &matching, &parts[3], error) ||
+        !judge_uncertainty(band, &matching, &off, error) ||
         !(band->band.has_rays || judge_aligned_views(band, &matching, error))) {
         return false;
     }

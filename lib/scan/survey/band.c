@@ -201,7 +201,7 @@ static bool lay_out(ScanBand *self, BeamSetup setup, Error *error) {
         plan_allocate(scan->plan, kept * frames.rows * frames.width, sizeof(float), error);
     self->band = (Band){frames, info->beam.has_rays,
                         info->found->extent.crosses[setup.center < (double)(width - 1) / 2],
-                        (depth ? (double)depth * voxel : (double)info->rows.all) / (double)width};
+ .depth =                        (depth ? (double)depth * voxel : (double)info->rows.all) / (double)width};
     return kept > 0 && frames.values;
 }
 
