@@ -68,9 +68,11 @@ LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *r
         return;
     }
     activity += (long)at.line * width;
-    float usual = 0;
+    float usual = 0, noise = INFINITY;
     for (int k = 0; k < 64; k++) {
-        usual += activity[(2 * k + 1) * width / 128].x / 64;
+        const float other = activity[(2 * k + 1) * width / 128].x;
+        usual += other / 64;
+        noise = fmin(noise, other);
     }
     const float2 left = side_median(activity, at.x - 1 - SIDE, width);
     const float2 right = side_median(activity, at.x + 2, width);
@@ -81,7 +83,7 @@ LINES_KERNEL judge_columns(global uchar *restrict is_bad, global const float2 *r
 #define NEIGHBOUR(k) activity[reflected(at.x + (k), width)].y
     // One neighbour may be erratic too.
     const float beside = fmin(fmax(NEIGHBOUR(-1), NEIGHBOUR(2)), fmax(NEIGHBOUR(-2), NEIGHBOUR(1)));
-    const bool is_wild = own.y > 3 * most.y && own.y > 4 * beside &&
+    const bool is_wild = own.y > 3 * most.y && own.y > 4 * beside && own.y > 1.5f * noise &&
                          own.y > 0.08f * fmax(most.x, usual) &&
                          !walls[(long)at.line * width + at.x];
     is_bad[(long)at.line * width + at.x] = is_dead || is_wild;

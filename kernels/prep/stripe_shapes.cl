@@ -153,12 +153,19 @@ LINES_KERNEL measure_bumps(global Lanes *restrict heights, global Lanes *restric
     scatters[index] = fmax(median_of(near, outer), median_of(near + count - outer, outer));
 }
 
-// `verdicts` are the common height, the bands' disagreement on it, the scatter, and the bend.
+// `verdicts` are the common height, the bands' disagreement on it, the scatter, and the bend. A
+// wall that crosses the axis makes a bump in most bands, and only the outermost ones disagree.
 LINES_KERNEL judge_bumps(global float4 *restrict verdicts, global const float16 *restrict heights,
                          global const float16 *restrict scatters,
                          global const float16 *restrict bends, int width) {
     EACH_COLUMN(at, index, width)
-    verdicts[index] = (float4)(band_consensus(heights[index]), band_median(scatters[index]),
+    const float2 common = band_consensus(heights[index]);
+    const Bands deviations = {fabs(heights[index] - common.x)};
+    float mean = 0;
+    for (int band = 0; band < BANDS; band++) {
+        mean += deviations.each[band] / BANDS;
+    }
+    verdicts[index] = (float4)(common.x, fmax(common.y, 0.8f * mean), band_median(scatters[index]),
                                fabs(band_median(bends[index])));
 }
 

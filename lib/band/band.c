@@ -46,7 +46,9 @@ double band_edge_change(const Band *band) {
 static int64_t side_of(const Band *band) {
     const Orbit *orbit = &band->frames.orbit;
     const double reach = band_reach(band) + 1.5;
-    const double radius = reach * (band->is_wider ? WIDER : band->is_truncated || orbit->lean != 0 ? WIDENING : 1);
+    const double radius = reach * (band->is_wider                           ? WIDER
+                                   : band->is_truncated || orbit->lean != 0 ? WIDENING
+                                                                            : 1);
     return (int64_t)(2 * fmin(radius, NEAREST_SOURCE / orbit->spread));
 }
 

@@ -3,7 +3,6 @@
 #include "lib/band/sharpness.h"
 
 #include <stdlib.h>
-#include <stdio.h>
 
 #define MOST_SWEEPS 5
 #define FADING_ROWS 2 // mirrors trust_at in kernels/band/matching.cl
@@ -76,7 +75,7 @@ static int64_t rows_missed(const FrameSample *frames, const double *shifts) {
 }
 
 static bool sharpen(Device *device, const Band *band, Matching *found, const Monitor *monitor,
-                double doubts[2], Error *error) {
+                    double doubts[2], Error *error) {
     const FrameSample *frames = &band->frames;
     Sharpness sharpness;
     bool ok = sharpness_open(&sharpness, device, band, found->tilt, monitor, error);
@@ -120,7 +119,6 @@ bool band_focus(Device *device, const Band *band, Matching *found, const Monitor
         for (int64_t i = axis; i < 2 * views; i += 2) {
             squares += pow(sharp.shifts[i] - found->shifts[i], 2) / (double)views;
         }
-        fprintf(stderr,"FIT m%.2f f%.2f d%.2f\n",doubts[axis],own[axis],sqrt(squares));
         // Two searches may also agree on a drift that the slices contradict.
         const double matched = fmax(UNSEEN * doubts[axis], sqrt(squares) - own[axis]);
         for (int64_t i = axis; own[axis] < matched && i < 2 * views; i += 2) {

@@ -26,7 +26,8 @@ bool sharpness_measure(Sharpness *self, const double *shifts, double *blur, Erro
     const bool ok = moves_move_back(moves, shifts, self->tilt, error) &&
                     weighted->adjoint(weighted, moves->unknowns, moves->data, error) &&
                     LAUNCH(moves->workspace.device, &launch, error, ARG_BUFFER(self->roots),
-                           ARG_BUFFER(moves->unknowns), ARG_INT(dims[2]), ARG_FLOAT(reach), ARG_INT(self->margin)) &&
+                           ARG_BUFFER(moves->unknowns), ARG_INT(dims[2]), ARG_FLOAT(reach),
+                           ARG_INT(self->margin)) &&
                     runs_dot(self->roots, self->roots, all, &variation, error) &&
                     runs_multiply(self->roots, self->roots, self->roots, all, error) &&
                     runs_dot(self->roots, self->roots, all, &squares, error);

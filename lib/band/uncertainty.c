@@ -41,8 +41,8 @@ static Uncertainty measure_differences(const FrameSample *frames, double *differ
 }
 
 static bool search_again(Device *device, const Band *band, const Matching *found,
-                          const double pixel[2], const Monitor *monitor, Uncertainty *off,
-                          Error *error) {
+                         const double pixel[2], const Monitor *monitor, Uncertainty *off,
+                         Error *error) {
     const FrameSample *frames = &band->frames;
     const int64_t views = frames->views;
     Matching again;

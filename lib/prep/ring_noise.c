@@ -17,6 +17,7 @@
 #define SPOKE_GAIN 88
 #define BATCH_GAIN 4
 #define SPREAD_GAIN 140
+#define DRIFT_SPREAD_GAIN 4 // A wall that passes the axis fits a short circle as a drift does.
 #define SLOW_GAIN 25
 #define MIRROR_GAIN 6
 #define STEEP_GAIN 20
@@ -48,12 +49,16 @@ void ring_blur(RingFit *self, int list, double spread) {
     }
 }
 
+static double drift_power(const Circle *circle) {
+    return pow(circle->slopes[1], 2) + pow(circle->slopes[2], 2);
+}
+
 void ring_find_noise(RingFit *self, const Circle *circles, double level) {
     double *const *lists = self->lists;
     for (int64_t i = 0; i < self->width; i++) {
         lists[WORK_A][i] = circles[i].spoke_variance;
         lists[WORK_B][i] = circles[i].batch_variance;
-        lists[WORK_C][i] = circles[i].spread;
+        lists[WORK_C][i] = circles[i].spread + DRIFT_SPREAD_GAIN * drift_power(&circles[i]);
     }
     ring_blur(self, WORK_A, 1.5);
     ring_blur(self, WORK_B, 2);
@@ -99,8 +104,7 @@ static void distrust_mirrored(RingFit *self) {
 static void distrust_steep(RingFit *self, const Circle *circles, double level) {
     double *powers = self->lists[WORK_A];
     for (int64_t i = 0; i < self->width; i++) {
-        powers[i] = pow(self->lists[SLOPES][i], 2) + pow(circles[i].slopes[1], 2) +
-                    pow(circles[i].slopes[2], 2);
+        powers[i] = pow(self->lists[SLOPES][i], 2) + drift_power(&circles[i]);
     }
     ring_blur(self, WORK_A, MIRROR_SPREAD);
     for (int64_t i = 0; i < self->width; i++) {

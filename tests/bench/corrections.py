@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import fft, ndimage
 
 from tests.support import rings
 from tests.support.daemon import Daemon
 from tests.support.hardening import cupping, hardened
 from tests.support.maths import relative_error
-from tests.support.shaking import shaken, shift_errors
+from tests.support.shaking import moved, shaken, shift_errors
 from tests.support.textures import KINDS, Array, fine_sample, scanned, with_photons
 
 
@@ -45,14 +44,6 @@ def seconds_of(daemon: Daemon, op: str, **params: Any) -> float:
     start = time.perf_counter()
     daemon.run(op, output="made", **params)
     return time.perf_counter() - start
-
-
-def moved(frames: Array, shifts: Array) -> Array:
-    """By the shift theorem, which tomod does not use."""
-    spectra = fft.rfft2(frames, workers=-1)
-    for spectrum, shift in zip(spectra, shifts, strict=True):
-        spectrum[:] = ndimage.fourier_shift(spectrum, shift, frames.shape[2])
-    return np.asarray(fft.irfft2(spectra, frames.shape[1:], workers=-1))
 
 
 def tall_scan(daemon: Daemon, kind: str, size: int, degrees: Array) -> Array:

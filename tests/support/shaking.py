@@ -1,6 +1,7 @@
 """Scans of a sample that jitters and drifts."""
 
 import numpy as np
+from scipy import fft, ndimage
 
 from tests.support.beams import Array
 
@@ -11,6 +12,14 @@ def shaken(views: int, seed: int = 0, jitter: float = 1.5, drift: float = 5) -> 
     paths = np.stack([time, np.exp(-4 * time)], 1)[:, :: 1 if seed % 2 else -1]
     jumps = np.random.default_rng(seed).normal(0, jitter, (views, 2))
     return np.asarray(jumps + drift * (paths - paths.mean(0)))
+
+
+def moved(frames: Array, shifts: Array) -> Array:
+    """By the shift theorem, which tomod does not use."""
+    spectra = fft.rfft2(frames, workers=-1)
+    for spectrum, shift in zip(spectra, shifts, strict=True):
+        spectrum[:] = ndimage.fourier_shift(spectrum, shift, frames.shape[2])
+    return np.asarray(fft.irfft2(spectra, frames.shape[1:], workers=-1))
 
 
 def shift_errors(found: Array, true: Array, degrees: Array) -> Array:

@@ -122,6 +122,36 @@ static bool find_uncertainty(const ScanBand *band, Matching *matching, const Mon
             band_focus(device, &band->band, matching, &parts[1], off->slow, error));
 }
 
+static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
+                              const Uncertainty *parts, Error *error) {
+    const Scan *scan = band->scan;
+    const double binning = (double)scan->spec.binning;
+    const double off[2] = {hypot(parts->slow[0], parts->rest[0]) * (double)band->bin_rows / binning,
+                           hypot(parts->slow[1], parts->rest[1]) * (double)band->bin / binning};
+    const double doubt =
+        fmax(fmax(off[0], off[1]) / MOST_UNCERTAINTY, matching->misfit / MOST_MISFIT);
+    Findings *found = scan->info.found;
+    found->shift_uncertainty = ceil(100 * binning * fmax(off[0], off[1])) / 100;
+    if (scan->spec.center.kind == CENTER_AUTO) {
+        found->confidence = round(100 / (1 + doubt * doubt)) / 100;
+    }
+    const int axis = !(off[1] <= MOST_UNCERTAINTY);
+    const char *cause = band_needs_focus(&band->band) && parts->slow[axis] > parts->rest[axis]
+                            ? "The sample reaches past the detector, so only sharp edges in the "
+                              "slices can tell a slow drift, and it has too few for this noise."
+                        : axis ? "The views are too noisy, show too little of the sample, or have "
+                                 "the wrong \"angles\"."
+                               : "The sample changes too little along the axis for this noise, or "
+                                 "the \"angles\" are wrong.";
+    return off[axis] <= MOST_UNCERTAINTY ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                   "The %s are uncertain by %.2f pixels, and over half a pixel would spoil the "
+                   "slices. %s %s",
+                   axis ? "sideways shifts" : "shifts along the axis", binning * off[axis], cause,
+                   axis ? "With \"binning\", the pixels are larger."
+                        : "Give \"align_rows\": false to find only the sideways shifts.");
+}
+
 static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor *monitor,
                         Error *error) {
     const Scan *scan = band->scan;
@@ -130,7 +160,8 @@ static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor 
         return false;
     }
     columns *= (double)band->bin;
-    scan->info.found->shift_uncertainty = columns;
+    Findings *found = scan->info.found;
+    found->shift_uncertainty = fmax(found->shift_uncertainty, ceil(100 * columns) / 100);
     return columns <= MOST_UNCERTAINTY * (double)scan->spec.binning ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
                    "The views agree best with a sideways drift of %.2f pixels that spoils the "
@@ -139,35 +170,6 @@ static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor 
                    "\"beam_hardening\", or leave "
                    "\"shifts\" out: a file's sideways jitter is still corrected.",
                    columns);
-}
-
-static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
-                              const Uncertainty *parts, Error *error) {
-    const Scan *scan = band->scan;
-    const double binning = (double)scan->spec.binning;
-    const double off[2] = {
-        hypot(parts->slow[0], parts->rest[0]) * (double)band->bin_rows / binning,
-        hypot(parts->slow[1], parts->rest[1]) * (double)band->bin / binning};
-    const double doubt =
-        fmax(fmax(off[0], off[1]) / MOST_UNCERTAINTY, matching->misfit / MOST_MISFIT);
-    Findings *found = scan->info.found;
-    found->shift_uncertainty =
-        ceil(100 * fmax(found->shift_uncertainty, binning * fmax(off[0], off[1]))) / 100;
-    if (scan->spec.center.kind == CENTER_AUTO) {
-        found->confidence = round(100 / (1 + doubt * doubt)) / 100;
-    }
-    const int axis = !(off[1] <= MOST_UNCERTAINTY);
-    const char *cause =
-        band_needs_focus(&band->band) && parts->slow[axis] > parts->rest[axis]
-            ? "The sample reaches past the detector, so only sharp edges in the slices can tell a slow drift, and it has too few for this noise."
-        : axis ? "The views are too noisy, show too little of the sample, or have the wrong \"angles\"."
-               : "The sample changes too little along the axis for this noise, or the \"angles\" are wrong.";
-    return off[axis] <= MOST_UNCERTAINTY ||
-           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                   "The %s are uncertain by %.2f pixels, and over half a pixel would spoil the slices. %s %s",
-                   axis ? "sideways shifts" : "shifts along the axis", binning * off[axis], cause,
-                   axis ? "With \"binning\", the pixels are larger."
-                        : "Give \"align_rows\": false to find only the sideways shifts.");
 }
 
 static bool align(void *state, Pass *pass, Error *error) {
@@ -199,8 +201,8 @@ static bool align(void *state, Pass *pass, Error *error) {
         !judge_misfit(&matching, error) || !judge_strays(&band->band, &matching, error) ||
         !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
         !find_uncertainty(band, &matching, &parts[2], &off, error) ||
-        !judge_drift(band, &matching, &parts[3], error) ||
         !judge_uncertainty(band, &matching, &off, error) ||
+        !judge_drift(band, &matching, &parts[3], error) ||
         !(band->band.has_rays || judge_aligned_views(band, &matching, error))) {
         return false;
     }

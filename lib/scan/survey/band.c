@@ -199,9 +199,10 @@ static bool lay_out(ScanBand *self, BeamSetup setup, Error *error) {
                           beam_orbit(&setup, angles, kept)};
     frames.values =
         plan_allocate(scan->plan, kept * frames.rows * frames.width, sizeof(float), error);
-    self->band = (Band){frames, info->beam.has_rays,
-                        info->found->extent.crosses[setup.center < (double)(width - 1) / 2],
- .depth =                        (depth ? (double)depth * voxel : (double)info->rows.all) / (double)width};
+    self->band =
+        (Band){frames, info->beam.has_rays,
+               info->found->extent.crosses[setup.center < (double)(width - 1) / 2],
+               .depth = (depth ? (double)depth * voxel : (double)info->rows.all) / (double)width};
     return kept > 0 && frames.values;
 }
 

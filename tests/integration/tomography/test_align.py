@@ -11,8 +11,8 @@ from tests.support.beams import Beam
 from tests.support.daemon import Daemon
 from tests.support.hardening import hardened
 from tests.support.maths import radii, relative_error
-from tests.support.shaking import rod_of_beads, shaken, shift_errors
-from tests.support.textures import halved
+from tests.support.shaking import moved, rod_of_beads, shaken, shift_errors
+from tests.support.textures import fine_sample, halved, scanned
 
 PARALLEL = Beam(np.arange(90) * 2.0, rows=32, width=72, center=36.7, center_row=15.5, source=np.inf)
 SINOGRAM = replace(PARALLEL, rows=1, center_row=0)
@@ -121,17 +121,47 @@ def ring_of_rods(count, reach, radius, levels):
     return np.c_[reach * np.cos(turn), reach * np.sin(turn), 0 * turn, radius + 0 * turn, levels]
 
 
-def test_no_drift_is_made_up_for_a_still_scan(daemon, refused):
-    """Bent line integrals, and a holder that leaves the detector, each look like a drift."""
-    beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
-    rods = beam.line_integrals(ring_of_rods(5, 48, 16, [4, 2, 1, 1, 0.3]))
-    rods *= 4 / rods.max()
+def rods_in_a_holder(shifts):
+    """The holder is faint, and leaves the detector."""
+    beam = Beam(np.arange(180) * 2.0, 1, 192, 95.5, 0, np.inf, shifts=shifts)
+    rods = beam.line_integrals(ring_of_rods(3, 40, 25, [2, 1, 1]))
+    return beam, 3 * rods / rods.max() + beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
+
+
+def test_a_truncated_samples_drift_is_found_by_its_edges_or_refused(daemon, refused, rng):
+    beam, rays = rods_in_a_holder(shaken(180, 1) * [0, 1])
     params = {"angles": {"stop": 360}, "center": beam.center}
-    holder = beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
-    assert daemon.compute("align", input=rods + holder, **params).std(0).max() < 0.2
-    scattered = -np.log(0.95 * np.exp(-rods - holder) + 0.05)
-    reply = daemon.attempt("align", input=scattered, **params)
-    refused(reply, 422, "ambiguous_scan", "shifts", "beam_hardening")
+    found = daemon.compute("align", input=rays + rng.normal(0, 0.03, rays.shape), **params)
+    assert shift_errors(found, beam.shifts, beam.degrees)[1] < 0.2
+
+    soft = ndimage.gaussian_filter(rng.standard_normal((128, 128)), 2) + 0.5
+    views = daemon.compute("project", input=soft * (radii(soft.shape) < 62), angles={"count": 90})
+    reply = daemon.attempt("align", input=views[:, 16:-16] / 50, center=47.5)
+    refused(reply, 422, "ambiguous_scan", "shifts", "past the detector")
+
+
+@pytest.mark.slow
+def test_a_truncated_samples_drift_is_found_along_the_axis_too(daemon, rng):
+    degrees, shifts = np.arange(120) * 1.5, shaken(120, 2)
+    rays = scanned(daemon, fine_sample("discs", 52, 128, 2), degrees)[1]
+    frames = moved(rays, shifts)[:, 10:-10, 16:-16] + rng.normal(0, 0.015, (120, 32, 96))
+    found = daemon.compute("align", input=frames, center=47.5)
+    assert shift_errors(found, shifts, degrees).max() < 0.2
+
+
+@pytest.mark.slow
+def test_a_drift_that_comes_from_far_outside_the_detector_is_refused(daemon, refused):
+    rays = scanned(daemon, fine_sample("tissue", 1, 340, 1), np.arange(192) * 180 / 192)[1]
+    reply = daemon.attempt("align", input=rays[..., 74:-74], center=95.5)
+    refused(reply, 422, "ambiguous_scan", "shifts", "past the detector")
+
+
+def test_no_drift_is_made_up_for_a_still_scan(daemon):
+    """Scatter bends the line integrals, and a truncated sample's bend cannot be fitted."""
+    beam, rays = rods_in_a_holder(np.zeros((180, 2)))
+    scattered = -np.log(0.95 * np.exp(-rays) + 0.05)
+    found = daemon.compute("align", input=scattered, angles={"stop": 360}, center=beam.center)
+    assert found.std(0).max() < 0.2
 
 
 def test_hardened_rods_that_pass_each_other_are_not_taken_for_a_drift(daemon, rng):
@@ -156,7 +186,7 @@ def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):
 
     beam, params = scan(period=12, jitter=1)
     assert shift_errors(daemon.compute("align", **params), beam.shifts, beam.degrees).max() < 0.2
-    reply = daemon.attempt("align", **scan(period=12, jitter=6)[1])
+    reply = daemon.attempt("align", **scan(period=12, jitter=2.5)[1])
     refused(reply, 422, "ambiguous_scan", "shifts", "several places")
 
 

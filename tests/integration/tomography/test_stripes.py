@@ -131,6 +131,8 @@ def test_strong_takes_sharp_and_dead_columns_and_very_broad_stripes(each_daemon,
 
 
 THIN_TUBES = [(0.3, 20, 0), (0, 60, 0.3)]  # off the axis, radius, filling
+# Their walls pass through the axis, or nearly: x, y, outer and inner radius.
+CROSSING_TUBES = [(14, 0, 12, 7), (8, 0, 12, 4), (12, 0, 20, 12), (0, 37, 45, 37)]
 
 
 @pytest.mark.parametrize("turn", [180, pytest.param(360, marks=pytest.mark.slow)])
@@ -139,6 +141,7 @@ def test_tubes_and_rods_near_the_axis_are_spared(daemon, rng, turn):
     places = [(0, y) for y in (0, 0.3, 2, 3, 5, 7, 9, 13)] + [(7, 7), (6, 0)]
     shapes = [[(1, *at, 100), (-1, *at, inner)] for at in places for inner in (95, 80, 1)]
     shapes += [[(1, 0, y, r), (fill - 1, 0, y, r - 5)] for y, r, fill in THIN_TUBES]
+    shapes += [[(1, x, y, r), (-1, x, y, bore)] for x, y, r, bore in CROSSING_TUBES]
     rays = np.stack([maths.disc_sinogram(s, params["angles"], 256, 130.2) for s in shapes], 1)
     scan = rays / rays.max((0, 2), keepdims=True) + rng.normal(0, 0.01, rays.shape)
     plain = daemon.compute("fbp", input=scan, **params)
@@ -148,6 +151,15 @@ def test_tubes_and_rods_near_the_axis_are_spared(daemon, rng, turn):
         )
         assert max(errors[:30:3] + errors[30:]) < 0.01, method  # the thin tubes
         assert max(errors) < 0.02, method
+
+
+def test_the_ridges_of_a_still_capillary_are_not_taken_for_erratic_columns(daemon, rng):
+    rays = maths.disc_sinogram([(1, 0, 0, 10), (-1, 0, 0, 2)], half_turn(90), 64, 31.2)
+    scan = rays / rays.max() + rng.normal(0, 0.01, rays.shape)
+    assert (
+        abs(daemon.compute("prepare", input=scan, stripes="strong", center=31.2) - scan).max()
+        < 0.02
+    )
 
 
 def test_strong_follows_a_tilted_axis_in_any_rows_and_order_of_views(daemon, rng):
