@@ -13,8 +13,8 @@
 // Chance changes the blur by about this over the slices' radius, from one probe to the next. The
 // slices may all be alike, so more of them do not lessen it.
 #define CHANCE 0.33
-// What a matching cannot see of a true drift may exceed what it cannot see of a push.
-#define UNSEEN 2
+// With a larger doubt the slices have no edges to speak of, and the search wanders.
+#define MOST_DOUBT 0.7
 
 // The even ones are of the rows. The matching finds the higher ones.
 static const int HARMONICS[] = {2, 3, 4, 5, 7};
@@ -35,9 +35,9 @@ static void add_wave(const FrameSample *frames, int wave, double height, double 
     }
 }
 
-bool band_needs_focus(const Band *band) {
-    const Orbit *orbit = &band->frames.orbit;
-    return band->is_truncated && orbit->lean == 0 && orbit->rise == 0;
+// The drift in a helix need not repeat with each turn, and laminography's slices are never sharp.
+static bool can_be_focused(const Band *band) {
+    return band->frames.orbit.lean == 0 && band->frames.orbit.rise == 0;
 }
 
 typedef struct {
@@ -81,7 +81,8 @@ static bool sharpen(Device *device, const Band *band, Matching *found, const Mon
     bool ok = sharpness_open(&sharpness, device, band, found->tilt, monitor, error);
     const int64_t slices = sharpness.moves.projector.volume.dims[0];
     const int64_t missed = rows_missed(frames, found->shifts);
-    const bool moves_rows = found->spec.moves_rows && 2 * missed < frames->rows;
+    const bool moves_rows = found->spec.moves_rows && band->is_truncated && can_be_focused(band) &&
+                            2 * missed < frames->rows;
     sharpness.margin = clamp64((slices - frames->rows) / 2 + missed, 0, (slices - 1) / 2);
     double stride = INFINITY;
     for (int sweep = 0; ok && sweep < MOST_SWEEPS && stride > SETTLED; sweep++) {
@@ -119,12 +120,15 @@ bool band_focus(Device *device, const Band *band, Matching *found, const Monitor
         for (int64_t i = axis; i < 2 * views; i += 2) {
             squares += pow(sharp.shifts[i] - found->shifts[i], 2) / (double)views;
         }
-        // Two searches may also agree on a drift that the slices contradict.
-        const double matched = fmax(UNSEEN * doubts[axis], sqrt(squares) - own[axis]);
-        for (int64_t i = axis; own[axis] < matched && i < 2 * views; i += 2) {
-            found->shifts[i] = sharp.shifts[i];
+        if (own[axis] < fmin(sqrt(squares), MOST_DOUBT)) { // The slices contradict the matching.
+            doubts[axis] = fmax(doubts[axis], sqrt(squares));
         }
-        doubts[axis] = fmin(matched, own[axis]);
+        if (own[axis] < doubts[axis] && can_be_focused(band)) {
+            doubts[axis] = own[axis];
+            for (int64_t i = axis; i < 2 * views; i += 2) {
+                found->shifts[i] = sharp.shifts[i];
+            }
+        }
     }
     free(sharp.shifts);
     return ok;

@@ -1,14 +1,13 @@
-// Two facts fix the shifts of a whole sample. Opposite views are mirror images, and the low moments
-// of the views follow from those of the sample. The second is lost if the sample reaches past the
-// detector, since the unseen part may have any moments. Then no matching can tell the low harmonics
-// of the angle that keep the mirror: the even ones along the axis, and the odd ones sideways. They
-// still blur the slices' edges, so they are found as a lens is focused.
+// Two facts fix the shifts. Opposite views are mirror images, and the low moments of the views
+// follow from those of the sample. A drift that keeps the mirror rests on the second alone. It is
+// made of low harmonics of the angle: even ones along the axis, and odd ones sideways. If the
+// sample reaches past the detector, a matching is blind to them, since the unseen part may have any
+// moments. If hardening or scatter bends the moments, it makes them up. But they blur the edges in
+// the slices, so they can be found as a lens is focused.
 #pragma once
 
 #include "lib/band/matching.h"
 
-// In laminography all views cross, which fixes the shifts. Those of a helix are no harmonics.
-bool band_needs_focus(const Band *band);
 // `doubts` are the likely errors of these harmonics in the band's rows and columns, as root mean
 // squares. Along each axis where the slices tell them better, the shifts and the doubt are
 // replaced.

@@ -7,7 +7,7 @@ typedef struct {
     Moves moves;
     Buffer *roots;
     double tilt;
-    int64_t margin; // So many slices at each end are left out. The caller may set it.
+    int64_t margin; // So many slices at each end are left out. The caller's to set.
 } Sharpness;
 
 // Close it even if this fails.

@@ -8,7 +8,10 @@
 // best.
 #define CLIMB 3.0 // of the rows, from the first view to the last
 #define SWAY 1.0  // to each side: twice in a turn for the rows, and three times for the columns
-#define UNSEEN_PUSH 0.4 // A search that leaves more of it will not be relied on.
+// The slow part of the error is up to so many times that of the difference, because the two
+// searches share what misleads them.
+#define SLOW_GAIN 2
+#define HOPELESS 0.8 // With so much of a slow error, a matching will not be relied on.
 
 static double push_at(const FrameSample *frames, int64_t shift) {
     const int64_t view = shift / 2;
@@ -34,6 +37,8 @@ static Uncertainty measure_differences(const FrameSample *frames, double *differ
     }
     Uncertainty off = {0};
     remove_harmonics(frames, differences, off.slow);
+    off.slow[0] *= SLOW_GAIN;
+    off.slow[1] *= SLOW_GAIN;
     for (int64_t i = 0; i < 2 * views; i++) {
         off.rest[i % 2] = hypot(off.rest[i % 2], differences[i] / sqrt((double)views));
     }
@@ -72,14 +77,15 @@ static bool search_again(Device *device, const Band *band, const Matching *found
 bool matching_uncertainty(Device *device, const Band *band, const Matching *found,
                           const double pixel[2], const Monitor *monitor, Uncertainty *off,
                           Error *error) {
-    const double share = band_needs_focus(band) ? 0.5 : 1;
+    const bool is_cut = band->is_truncated && band->frames.orbit.lean == 0;
+    const double share = is_cut ? 0.5 : 1;
     const Monitor parts[] = {monitor_part(monitor, 0, share), monitor_part(monitor, share, 1)};
     if (!search_again(device, band, found, pixel, &parts[0], off, error)) {
         return false;
     }
-    const bool sees = off->slow[1] < UNSEEN_PUSH * pixel[1] ||
-                      (found->spec.moves_rows && off->slow[0] < UNSEEN_PUSH * pixel[0]);
-    if (!band_needs_focus(band) || !sees) {
+    const bool sees = off->slow[1] < HOPELESS * pixel[1] ||
+                      (found->spec.moves_rows && off->slow[0] < HOPELESS * pixel[0]);
+    if (!is_cut || !sees) {
         return true;
     }
     // Both searches are led to the same false drift by what lies outside their volume.

@@ -58,10 +58,18 @@ def survey_hard_scans(daemon: Daemon, size: int) -> None:
     for seed, kind in enumerate(KINDS):
         rays, shifts = tall_scan(daemon, kind, size, degrees), shaken(size, seed)
         noise = 0.01 * rays.max() * rng.standard_normal(rays.shape, "f4")
-        daemon.upload("scan", moved(rays, shifts) + noise)
+        frames = moved(rays, shifts) + noise
+        daemon.upload("scan", frames)
         seconds = seconds_of(daemon, "align", input="scan")
         errors = shift_errors(daemon.download("made"), shifts, degrees)
         print(f"{kind:<8}align {seconds:.1f} s, off by {errors.round(3)} rows and columns")
+        daemon.upload("scan", frames[..., size // 8 : -size // 8])
+        start = time.perf_counter()
+        refusal = daemon.attempt("align", input="scan", output="made").json.get("error")
+        seconds = time.perf_counter() - start
+        errors = shift_errors(daemon.download("made"), shifts, degrees)
+        outcome = refusal["message"] if refusal else f"off by {errors.round(3)}"
+        print(f"{'':<8}with three quarters of the columns: {seconds:.1f} s, {outcome}")
 
         fbp = partial(daemon.compute, "fbp", input="scan", slices=f"0:{size // 8}")
         truth, spread = fbp(input=rays), 0.55

@@ -1,6 +1,5 @@
 // The passes of "shifts": "auto". They run after the survey, on a plan that has its findings.
 
-#include "lib/band/false_drift.h"
 #include "lib/band/focus.h"
 #include "lib/band/straightening.h"
 #include "lib/band/strays.h"
@@ -111,17 +110,6 @@ static bool judge_strays(const Band *band, const Matching *matching, Error *erro
                "the sideways shifts.");
 }
 
-static bool find_uncertainty(const ScanBand *band, Matching *matching, const Monitor *monitor,
-                             Uncertainty *off, Error *error) {
-    Device *device = band->scan->plan->device;
-    const double binning = (double)band->scan->spec.binning;
-    const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
-    const Monitor parts[] = {monitor_part(monitor, 0, 0.6), monitor_part(monitor, 0.6, 1)};
-    return matching_uncertainty(device, &band->band, matching, pixel, &parts[0], off, error) &&
-           (!band_needs_focus(&band->band) ||
-            band_focus(device, &band->band, matching, &parts[1], off->slow, error));
-}
-
 static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
                               const Uncertainty *parts, Error *error) {
     const Scan *scan = band->scan;
@@ -136,11 +124,11 @@ static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
         found->confidence = round(100 / (1 + doubt * doubt)) / 100;
     }
     const int axis = !(off[1] <= MOST_UNCERTAINTY);
-    const char *cause = band_needs_focus(&band->band) && parts->slow[axis] > parts->rest[axis]
+    const char *cause = band->band.is_truncated && parts->slow[axis] > parts->rest[axis]
                             ? "The sample reaches past the detector, so only sharp edges in the "
                               "slices can tell a slow drift, and it has too few for this noise."
-                        : axis ? "The views are too noisy, show too little of the sample, or have "
-                                 "the wrong \"angles\"."
+                        : axis ? "The views are too noisy, have the wrong \"angles\", or are bent "
+                                 "by scatter or by a \"beam_hardening\" that must be given."
                                : "The sample changes too little along the axis for this noise, or "
                                  "the \"angles\" are wrong.";
     return off[axis] <= MOST_UNCERTAINTY ||
@@ -150,26 +138,6 @@ static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
                    axis ? "sideways shifts" : "shifts along the axis", binning * off[axis], cause,
                    axis ? "With \"binning\", the pixels are larger."
                         : "Give \"align_rows\": false to find only the sideways shifts.");
-}
-
-static bool judge_drift(const ScanBand *band, Matching *matching, const Monitor *monitor,
-                        Error *error) {
-    const Scan *scan = band->scan;
-    double columns = 0;
-    if (!remove_false_drift(scan->plan->device, &band->band, matching, monitor, &columns, error)) {
-        return false;
-    }
-    columns *= (double)band->bin;
-    Findings *found = scan->info.found;
-    found->shift_uncertainty = fmax(found->shift_uncertainty, ceil(100 * columns) / 100);
-    return columns <= MOST_UNCERTAINTY * (double)scan->spec.binning ||
-           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
-                   "The views agree best with a sideways drift of %.2f pixels that spoils the "
-                   "slices, so it is not real. "
-                   "Beam hardening or scatter has bent the line integrals. Give the numbers of "
-                   "\"beam_hardening\", or leave "
-                   "\"shifts\" out: a file's sideways jitter is still corrected.",
-                   columns);
 }
 
 static bool align(void *state, Pass *pass, Error *error) {
@@ -194,15 +162,17 @@ static bool align(void *state, Pass *pass, Error *error) {
     const bool is_whole = !crosses[0] && !crosses[1];
     const Monitor parts[] = {
         monitor_part(&pass->monitor, 0, 0.4), monitor_part(&pass->monitor, 0.4, 0.5),
-        monitor_part(&pass->monitor, 0.5, 0.9), monitor_part(&pass->monitor, 0.9, 1)};
+        monitor_part(&pass->monitor, 0.5, 0.8), monitor_part(&pass->monitor, 0.8, 1)};
     Device *device = scan->plan->device;
+    const double binning = (double)scan->spec.binning;
+    const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
     Uncertainty off;
     if (!band_match(device, &band->band, &matching, &parts[0], error) ||
         !judge_misfit(&matching, error) || !judge_strays(&band->band, &matching, error) ||
         !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
-        !find_uncertainty(band, &matching, &parts[2], &off, error) ||
+        !matching_uncertainty(device, &band->band, &matching, pixel, &parts[2], &off, error) ||
+        !band_focus(device, &band->band, &matching, &parts[3], off.slow, error) ||
         !judge_uncertainty(band, &matching, &off, error) ||
-        !judge_drift(band, &matching, &parts[3], error) ||
         !(band->band.has_rays || judge_aligned_views(band, &matching, error))) {
         return false;
     }

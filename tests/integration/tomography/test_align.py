@@ -112,7 +112,7 @@ def test_the_uncertainty_follows_the_error_until_it_is_refused(daemon, refused, 
         stated = daemon.run("align", input=frames + level * noise, **params)["result"]
         error = shift_errors(daemon.download("shifts"), shifts, SINOGRAM.degrees)[1]
         assert error / 2 < stated["shift_uncertainty"] < 3 * error
-    noisy = daemon.attempt("align", input=frames + 0.09 * noise, **params)
+    noisy = daemon.attempt("align", input=frames + 0.14 * noise, **params)
     refused(noisy, 422, "ambiguous_scan", "shifts", "uncertain")
 
 
@@ -121,15 +121,11 @@ def ring_of_rods(count, reach, radius, levels):
     return np.c_[reach * np.cos(turn), reach * np.sin(turn), 0 * turn, radius + 0 * turn, levels]
 
 
-def rods_in_a_holder(shifts):
-    """The holder is faint, and leaves the detector."""
-    beam = Beam(np.arange(180) * 2.0, 1, 192, 95.5, 0, np.inf, shifts=shifts)
-    rods = beam.line_integrals(ring_of_rods(3, 40, 25, [2, 1, 1]))
-    return beam, 3 * rods / rods.max() + beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
-
-
 def test_a_truncated_samples_drift_is_found_by_its_edges_or_refused(daemon, refused, rng):
-    beam, rays = rods_in_a_holder(shaken(180, 1) * [0, 1])
+    beam = Beam(np.arange(180) * 2.0, 1, 192, 95.5, 0, np.inf, shifts=shaken(180, 1) * [0, 1])
+    rods = beam.line_integrals(ring_of_rods(3, 40, 25, [2, 1, 1]))
+    holder = beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))  # It leaves the detector.
+    rays = 3 * rods / rods.max() + holder
     params = {"angles": {"stop": 360}, "center": beam.center}
     found = daemon.compute("align", input=rays + rng.normal(0, 0.03, rays.shape), **params)
     assert shift_errors(found, beam.shifts, beam.degrees)[1] < 0.2
@@ -156,12 +152,19 @@ def test_a_drift_that_comes_from_far_outside_the_detector_is_refused(daemon, ref
     refused(reply, 422, "ambiguous_scan", "shifts", "past the detector")
 
 
-def test_no_drift_is_made_up_for_a_still_scan(daemon):
-    """Scatter bends the line integrals, and a truncated sample's bend cannot be fitted."""
-    beam, rays = rods_in_a_holder(np.zeros((180, 2)))
-    scattered = -np.log(0.95 * np.exp(-rays) + 0.05)
-    found = daemon.compute("align", input=scattered, angles={"stop": 360}, center=beam.center)
-    assert found.std(0).max() < 0.2
+def test_scatter_makes_up_no_drift_in_a_still_scan(daemon, refused):
+    beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
+
+    def scan(rods, scatter):
+        rays = beam.line_integrals(rods)
+        rays = -np.log((1 - scatter) * np.exp(-4 * rays / rays.max()) + scatter)
+        rays += np.random.default_rng(0).normal(0, 0.01 * rays.max(), rays.shape)
+        return {"input": rays, "angles": {"stop": 360}, "center": beam.center}
+
+    thin = scan(ring_of_rods(5, 48, 16, [4, 2, 1, 1, 0.3]), 0.05)
+    assert daemon.compute("align", **thin).std(0).max() < 0.2
+    thick = scan(ring_of_rods(3, 40, 25, [2, 1, 1]), 0.15)
+    refused(daemon.attempt("align", **thick), 422, "ambiguous_scan", "shifts", "scatter")
 
 
 def test_hardened_rods_that_pass_each_other_are_not_taken_for_a_drift(daemon, rng):
