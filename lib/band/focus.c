@@ -82,7 +82,7 @@ static bool sharpen(Device *device, const Band *band, Matching *found, const Mon
     const int64_t slices = sharpness.moves.projector.volume.dims[0];
     const int64_t missed = rows_missed(frames, found->shifts);
     const bool moves_rows = found->spec.moves_rows && band->is_truncated && can_be_focused(band) &&
-                            2 * missed < frames->rows;
+                            frames->rows - 2 * missed >= FEWEST_MOVING_ROWS;
     sharpness.margin = clamp64((slices - frames->rows) / 2 + missed, 0, (slices - 1) / 2);
     double stride = INFINITY;
     for (int sweep = 0; ok && sweep < MOST_SWEEPS && stride > SETTLED; sweep++) {

@@ -9,7 +9,7 @@
 #define CLIMB 3.0 // of the rows, from the first view to the last
 #define SWAY 1.0  // to each side: twice in a turn for the rows, and three times for the columns
 // The slow part of the error is up to so many times that of the difference, because the two
-// searches share what misleads them.
+// searches share what misleads them. Along the axis, only truncation does.
 #define SLOW_GAIN 2
 #define HOPELESS 0.8 // With so much of a slow error, a matching will not be relied on.
 
@@ -22,7 +22,8 @@ static double push_at(const FrameSample *frames, int64_t shift) {
 }
 
 // The rows' mean only moves the sample, but the columns' is an error of the centre.
-static Uncertainty measure_differences(const FrameSample *frames, double *differences) {
+static Uncertainty measure_differences(const Band *band, double *differences) {
+    const FrameSample *frames = &band->frames;
     const int64_t views = frames->views;
     remove_translation(frames, differences + 1, false);
     if (frames->orbit.lean != 0) {
@@ -37,7 +38,7 @@ static Uncertainty measure_differences(const FrameSample *frames, double *differ
     }
     Uncertainty off = {0};
     remove_harmonics(frames, differences, off.slow);
-    off.slow[0] *= SLOW_GAIN;
+    off.slow[0] *= band->is_truncated ? SLOW_GAIN : 1;
     off.slow[1] *= SLOW_GAIN;
     for (int64_t i = 0; i < 2 * views; i++) {
         off.rest[i % 2] = hypot(off.rest[i % 2], differences[i] / sqrt((double)views));
@@ -69,7 +70,7 @@ static bool search_again(Device *device, const Band *band, const Matching *found
     for (int64_t i = 0; i < 2 * views; i++) {
         shifts[i] -= found->shifts[i];
     }
-    *off = measure_differences(frames, shifts);
+    *off = measure_differences(band, shifts);
     free(shifts);
     return ok;
 }

@@ -124,13 +124,14 @@ static bool judge_uncertainty(const ScanBand *band, const Matching *matching,
         found->confidence = round(100 / (1 + doubt * doubt)) / 100;
     }
     const int axis = !(off[1] <= MOST_UNCERTAINTY);
-    const char *cause = band->band.is_truncated && parts->slow[axis] > parts->rest[axis]
-                            ? "The sample reaches past the detector, so only sharp edges in the "
-                              "slices can tell a slow drift, and it has too few for this noise."
-                        : axis ? "The views are too noisy, have the wrong \"angles\", or are bent "
-                                 "by scatter or by a \"beam_hardening\" that must be given."
-                               : "The sample changes too little along the axis for this noise, or "
-                                 "the \"angles\" are wrong.";
+    const char *cause =
+        band->band.is_truncated && parts->slow[axis] > parts->rest[axis]
+            ? "The sample reaches past the detector, so only sharp edges in the "
+              "slices can tell a slow drift, and it has too few for this noise."
+        : axis ? "The views are too noisy or coarse, have the wrong \"angles\", or are bent "
+                 "by scatter or by a \"beam_hardening\" that must be given."
+               : "The sample changes too little along the axis for this noise, or "
+                 "the \"angles\" are wrong.";
     return off[axis] <= MOST_UNCERTAINTY ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
                    "The %s are uncertain by %.2f pixels, and over half a pixel would spoil the "

@@ -84,13 +84,14 @@ def test_words_become_parameters(tomo):
 
 
 def test_a_parameters_own_word_names_no_file_and_no_array(daemon, tomo, alone):
+    tomo.text("simulate_scan", "-o", "wide.h5", "--shape", "60,2,96")
     (tomo.folder / "auto").write_text("0 0\n" * 60)
     daemon.upload("auto", np.zeros((60, 2), "f4"))
     meant = {"./auto": {"file": f"{tomo.folder}/./auto"}, "@auto": {"array": "auto"}}
     for word, value in ({"auto": "auto", "none": "none"} | meant).items():
-        assert tomo.json("fbp", "scan.h5", "--shifts", word)["request"]["shifts"] == value
+        assert tomo.json("fbp", "wide.h5", "--shifts", word)["request"]["shifts"] == value
     daemon.delete("auto")
-    assert "jitter" in alone.text("fbp", "scan.h5", "--shifts", "auto", "-o", "aligned.h5")
+    assert "jitter" in alone.text("fbp", "wide.h5", "--shifts", "auto", "-o", "aligned.h5")
 
 
 def test_arrays_go_up_through_ops_and_down(tomo, rng):

@@ -112,7 +112,7 @@ def test_the_uncertainty_follows_the_error_until_it_is_refused(daemon, refused, 
         stated = daemon.run("align", input=frames + level * noise, **params)["result"]
         error = shift_errors(daemon.download("shifts"), shifts, SINOGRAM.degrees)[1]
         assert error / 2 < stated["shift_uncertainty"] < 3 * error
-    noisy = daemon.attempt("align", input=frames + 0.14 * noise, **params)
+    noisy = daemon.attempt("align", input=frames + 0.115 * noise, **params)
     refused(noisy, 422, "ambiguous_scan", "shifts", "uncertain")
 
 
