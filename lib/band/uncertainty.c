@@ -9,8 +9,9 @@
 #define CLIMB 3.0 // of the rows, from the first view to the last
 #define SWAY 1.0  // to each side: twice in a turn for the rows, and three times for the columns
 // The slow part of the error is up to so many times that of the difference, because the two
-// searches share what misleads them. Along the axis, only truncation does.
-#define SLOW_GAIN 2
+// searches share what misleads them.
+#define WHOLE_GAIN 1.5
+#define TRUNCATED_GAIN 2.0
 #define HOPELESS 0.8 // With so much of a slow error, a matching will not be relied on.
 
 static double push_at(const FrameSample *frames, int64_t shift) {
@@ -38,8 +39,9 @@ static Uncertainty measure_differences(const Band *band, double *differences) {
     }
     Uncertainty off = {0};
     remove_harmonics(frames, differences, off.slow);
-    off.slow[0] *= band->is_truncated ? SLOW_GAIN : 1;
-    off.slow[1] *= SLOW_GAIN;
+    for (int axis = 0; axis < 2; axis++) {
+        off.slow[axis] *= band->is_truncated ? TRUNCATED_GAIN : WHOLE_GAIN;
+    }
     for (int64_t i = 0; i < 2 * views; i++) {
         off.rest[i % 2] = hypot(off.rest[i % 2], differences[i] / sqrt((double)views));
     }

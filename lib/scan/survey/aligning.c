@@ -11,6 +11,8 @@
 #define DEGREE (M_PI / 180)
 #define LEAST_TILT 0.3  // pixels by which the frame's edge would move
 #define STILL_EDGE 0.01 // of the largest line integral
+#define SHORT_ARC (165 * DEGREE)
+#define FEWEST_SHORT_ARC_ROWS 24
 #define PROJECTIONS 240
 #define MOST_UNCERTAINTY 0.5 // pixels, after binning
 #define MOST_MISFIT 0.2      // A real cone-beam scan without flats has 0.08.
@@ -92,6 +94,23 @@ static bool judge_aligned_views(const ScanBand *band, const Matching *matching, 
     return judge_agreement(&survey, error);
 }
 
+// Over a short arc, only the rows' sums tell a drift along the axis. With few of them, the
+// projector's own errors made up a drift of a pixel, which a second search found again.
+static bool judge_arc(const FrameSample *frames, const Matching *matching, Error *error) {
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int64_t view = 0; view < frames->views; view++) {
+        least = fmin(least, frames->angles[view]);
+        most = fmax(most, frames->angles[view]);
+    }
+    return !matching->spec.moves_rows || most - least >= SHORT_ARC ||
+           frames->rows >= FEWEST_SHORT_ARC_ROWS ||
+           FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
+                   "Over less than half a turn, fewer than %d rows cannot tell a drift along the "
+                   "axis. Give \"align_rows\": false to find only the sideways shifts.",
+                   FEWEST_SHORT_ARC_ROWS);
+}
+
 static bool judge_misfit(const Matching *matching, Error *error) {
     return matching->misfit <= MOST_MISFIT ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
@@ -168,7 +187,8 @@ static bool align(void *state, Pass *pass, Error *error) {
     const double binning = (double)scan->spec.binning;
     const double pixel[2] = {binning / (double)band->bin_rows, binning / (double)band->bin};
     Uncertainty off;
-    if (!band_match(device, &band->band, &matching, &parts[0], error) ||
+    if (!judge_arc(&band->band.frames, &matching, error) ||
+        !band_match(device, &band->band, &matching, &parts[0], error) ||
         !judge_misfit(&matching, error) || !judge_strays(&band->band, &matching, error) ||
         !match_straightened(device, &band->band, is_whole, &matching, &parts[1], error) ||
         !matching_uncertainty(device, &band->band, &matching, pixel, &parts[2], &off, error) ||

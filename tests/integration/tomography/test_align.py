@@ -100,6 +100,8 @@ def test_a_sample_that_is_even_along_the_axis_is_aligned_only_sideways(daemon, r
     frames = sinogram + rng.normal(0, 0.01 * sinogram.max(), (90, 12, 72))
     params = {"input": frames, "center": SINOGRAM.center}
     refused(daemon.attempt("align", **params), 422, "ambiguous_scan", "shifts", "align_rows")
+    short = daemon.attempt("align", **params, views=":70")
+    refused(short, 422, "ambiguous_scan", "shifts", "half a turn", "align_rows")
     found = daemon.compute("align", **params, align_rows=False)
     assert not found[:, 0].any() and shift_errors(found, shifts, SINOGRAM.degrees)[1] < 0.1
 
