@@ -95,7 +95,7 @@ static bool judge_aligned_views(const ScanBand *band, const Matching *matching, 
 }
 
 // Over a short arc, only the rows' sums tell a drift along the axis. With few of them, the
-// projector's own errors made up a drift of a pixel, which a second search found again.
+// projector's own errors can make up a drift of a pixel, which a second search finds again.
 static bool judge_arc(const FrameSample *frames, const Matching *matching, Error *error) {
     double least = INFINITY;
     double most = -INFINITY;
