@@ -35,7 +35,8 @@ inline Floats share_in_half(Spot at, Floats columns, int4 size) {
 
 // Each lane's pixel, or the nearest one on the frame.
 Floats gather_pixels(global const float *frame, int4 size, Ints x, Ints y) {
-    const intsLanes places = {clamp(y, 0, size.y - 1) * size.x + clamp(x, 0, size.x - 1)};
+    const intsLanes places = {clamp(y, (Ints)0, (Ints)(size.y - 1)) * size.x +
+                              clamp(x, (Ints)0, (Ints)(size.x - 1))};
     floatsLanes lanes;
     EACH(lane, WIDTH) {
         lanes.each[lane] = frame[places.each[lane]];
