@@ -48,3 +48,11 @@ bool widest_gap(const double *angles, int64_t count, double period, double *gap,
     free(sorted);
     return true;
 }
+
+Span span_of(const double *values, int64_t count) {
+    Span span = {INFINITY, -INFINITY};
+    for (int64_t i = 0; i < count; i++) {
+        span = (Span){fmin(span.least, values[i]), fmax(span.most, values[i])};
+    }
+    return span;
+}

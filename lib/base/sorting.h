@@ -10,3 +10,9 @@
 double quantile_of(double *values, int64_t count, double share);
 // The widest range without any of the angles, on a circle that is `period` long.
 bool widest_gap(const double *angles, int64_t count, double period, double *gap, Error *error);
+
+typedef struct {
+    double least, most;
+} Span;
+
+Span span_of(const double *values, int64_t count);

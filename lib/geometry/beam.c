@@ -1,5 +1,6 @@
 #include "lib/geometry/beam.h"
 
+#include "lib/base/sorting.h"
 #include "lib/geometry/rays.h"
 
 #include <inttypes.h>
@@ -27,18 +28,6 @@ bool cone_check(Cone cone, Error *error) {
 static double raw_pitch(const BeamSetup *beam) {
     const double pixel_um = is_cone(beam->cone) ? cone_pixel_um(beam->cone) : beam->pixel_um;
     return beam->voxel_um > 0 ? pixel_um / beam->voxel_um : 1 / (double)beam->bin_columns;
-}
-
-typedef struct {
-    double least, most;
-} Span;
-
-static Span span_of(const double *angles, int64_t count) {
-    Span span = {INFINITY, -INFINITY};
-    for (int64_t view = 0; view < count; view++) {
-        span = (Span){fmin(span.least, angles[view]), fmax(span.most, angles[view])};
-    }
-    return span;
 }
 
 Orbit beam_orbit(const BeamSetup *beam, const double *angles, int64_t count) {

@@ -1,5 +1,6 @@
 #include "lib/scan/angles.h"
 
+#include "lib/base/sorting.h"
 #include "lib/geometry/geometry.h"
 
 #include <inttypes.h>
@@ -8,14 +9,9 @@
 
 #define RADIANS_SPAN 6.4 // a little over a full turn
 
-static double span_of(const AngleSpec *list) {
-    double least = INFINITY;
-    double most = -INFINITY;
-    for (int64_t i = 0; i < list->count; i++) {
-        least = fmin(least, list->values[i]);
-        most = fmax(most, list->values[i]);
-    }
-    return most - least;
+static double arc_of(const AngleSpec *list) {
+    const Span span = span_of(list->values, list->count);
+    return span.most - span.least;
 }
 
 static bool list_range(Plan *plan, const AngleNeeds *needs, AngleSpec *list, Error *error) {
@@ -90,7 +86,7 @@ static bool settle_unit(Plan *plan, double stated_span, AngleSpec *list, Error *
     if (list->unit != UNIT_UNKNOWN) {
         return true;
     }
-    const bool is_narrow = span_of(list) < RADIANS_SPAN;
+    const bool is_narrow = arc_of(list) < RADIANS_SPAN;
     if (list->stored_unit && list->stored_unit[0]) {
         list->unit = angle_unit_named(list->stored_unit);
         return list->unit != UNIT_UNKNOWN ||
@@ -98,7 +94,7 @@ static bool settle_unit(Plan *plan, double stated_span, AngleSpec *list, Error *
                        "The angles are in \"%s\", which is not known as a unit of angles. They "
                        "span %.4g. If they are %s, set \"angle_unit\" to \"%s\". Otherwise name "
                        "their unit there, or give \"angles\".",
-                       list->stored_unit, span_of(list), is_narrow ? "radians" : "degrees",
+                       list->stored_unit, arc_of(list), is_narrow ? "radians" : "degrees",
                        is_narrow ? "rad" : "deg");
     }
     if (stated_span > 0 && (stated_span < RADIANS_SPAN) == is_narrow) {
@@ -110,13 +106,13 @@ static bool settle_unit(Plan *plan, double stated_span, AngleSpec *list, Error *
         PLAN_WARN(plan,
                   "The angles have no unit and span %.4g, so they were taken as %s. Set "
                   "\"angle_unit\" to be sure.",
-                  span_of(list), is_narrow ? "radians" : "degrees");
+                  arc_of(list), is_narrow ? "radians" : "degrees");
     }
     return list->kind == ANGLES_STORED || list->count < 8 || !is_narrow ||
            FAIL(error, ERROR_INVALID_VALUE,
                 "The angles span only %.3g, so they are probably radians, and typed angles are "
                 "degrees. Set \"angle_unit\" to \"rad\" or \"deg\".",
-                span_of(list));
+                arc_of(list));
 }
 
 bool angles_settle(Plan *plan, const AngleSpec *spec, const AngleNeeds *needs, Angles *angles,

@@ -4,6 +4,7 @@
 #include "lib/band/straightening.h"
 #include "lib/band/strays.h"
 #include "lib/band/uncertainty.h"
+#include "lib/base/sorting.h"
 #include "lib/scan/passes.h"
 #include "lib/scan/survey/band.h"
 #include "lib/scan/survey/survey.h"
@@ -97,13 +98,8 @@ static bool judge_aligned_views(const ScanBand *band, const Matching *matching, 
 // Over a short arc, only the rows' sums tell a drift along the axis. With few of them, the
 // projector's own errors can make up a drift of a pixel, which a second search finds again.
 static bool judge_arc(const FrameSample *frames, const Matching *matching, Error *error) {
-    double least = INFINITY;
-    double most = -INFINITY;
-    for (int64_t view = 0; view < frames->views; view++) {
-        least = fmin(least, frames->angles[view]);
-        most = fmax(most, frames->angles[view]);
-    }
-    return !matching->spec.moves_rows || most - least >= SHORT_ARC ||
+    const Span span = span_of(frames->angles, frames->views);
+    return !matching->spec.moves_rows || span.most - span.least >= SHORT_ARC ||
            frames->rows >= FEWEST_SHORT_ARC_ROWS ||
            FAIL_AT(error, ERROR_AMBIGUOUS_SCAN, "shifts",
                    "Over less than half a turn, fewer than %d rows cannot tell a drift along the "
