@@ -154,6 +154,14 @@ def test_a_drift_that_comes_from_far_outside_the_detector_is_refused(daemon, ref
     refused(reply, 422, "ambiguous_scan", "shifts", "past the detector")
 
 
+def test_a_holder_that_leaves_the_detector_makes_up_no_drift(daemon):
+    beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
+    rods = beam.line_integrals(ring_of_rods(5, 48, 16, [4, 2, 1, 1, 0.3]))
+    rays = 4 * rods / rods.max() + beam.line_integrals(ring_of_rods(3, 105, 8, [0.015] * 3))
+    found = daemon.compute("align", input=rays, angles={"stop": 360}, center=beam.center)
+    assert found.std(0).max() < 0.2
+
+
 def test_scatter_makes_up_no_drift_in_a_still_scan(daemon, refused):
     beam = Beam(np.arange(180) * 2.0, rows=1, width=192, center=95.5, center_row=0, source=np.inf)
 
@@ -191,8 +199,9 @@ def test_views_do_not_stray_along_a_sample_that_repeats(daemon, refused):
 
     beam, params = scan(period=12, jitter=1)
     assert shift_errors(daemon.compute("align", **params), beam.shifts, beam.degrees).max() < 0.2
-    reply = daemon.attempt("align", **scan(period=12, jitter=2.5)[1])
-    refused(reply, 422, "ambiguous_scan", "shifts", "several places")
+    for jitter in 2.5, 6:
+        reply = daemon.attempt("align", **scan(period=12, jitter=jitter)[1])
+        refused(reply, 422, "ambiguous_scan", "shifts", "several places")
 
 
 @pytest.mark.slow
